@@ -1,0 +1,56 @@
+function(sources_in variable)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# The runtime goes on the board: it needs only the standard library and threads.
+find_package(Threads REQUIRED)
+sources_in(runtime_sources base tensor kernels decode ir runtime)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(FILTER runtime_sources EXCLUDE REGEX "^kernels/avx")
+endif()
+add_library(edgewise_rt STATIC ${runtime_sources})
+target_include_directories(edgewise_rt PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(edgewise_rt PUBLIC Threads::Threads)
+
+# GCC vectorizes loops of unknown length only at -O3.
+sources_in(hot_sources kernels runtime/steps)
+set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_property(SOURCE kernels/avx2/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+set_property(SOURCE kernels/avx512/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
+             -mavx512f -mavx512bw -mavx512vnni)
+
+if(EDGEWISE_RUNTIME_ONLY)
+  return()
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PICTURES REQUIRED IMPORTED_TARGET libturbojpeg spng)
+
+# Debian ships no usable CMake package for these two.
+find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+find_library(OPENCV_CORE_LIBRARY opencv_core REQUIRED)
+find_library(OPENCV_IMGPROC_LIBRARY opencv_imgproc REQUIRED)
+find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)
+
+sources_in(toolchain_sources formats passes cut data compile quantize report flow)
+add_library(edgewise_toolchain STATIC ${toolchain_sources})
+target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
+target_link_libraries(edgewise_toolchain
+  PUBLIC edgewise_rt
+  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES
+          ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
+          ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
+set_property(SOURCE formats/onnx/file.cpp PROPERTY COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
+set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
+
+sources_in(cli_sources cli)
+add_executable(edgewise ${cli_sources})
+target_link_libraries(edgewise PRIVATE edgewise_toolchain CLI11::CLI11)
+set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS
+             EDGEWISE_VERSION="${PROJECT_VERSION}")

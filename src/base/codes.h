@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string_view>
+
+/// Diagnostic codes. Scripts match on them, so a spelling never changes.
+/// A test keeps docs/diagnostics.md in step with this list.
+namespace edgewise::code {
+
+// The command line and the machine.
+inline constexpr std::string_view usage = "usage";
+inline constexpr std::string_view out_of_memory = "out-of-memory";
+inline constexpr std::string_view internal_error = "internal-error";
+
+// Files.
+inline constexpr std::string_view file_missing = "file-missing";
+inline constexpr std::string_view file_empty = "file-empty";
+inline constexpr std::string_view file_damaged = "file-damaged";
+inline constexpr std::string_view file_too_new = "file-too-new";
+inline constexpr std::string_view wrong_file_kind = "wrong-file-kind";
+inline constexpr std::string_view cannot_read = "cannot-read";
+inline constexpr std::string_view cannot_write = "cannot-write";
+
+// Models.
+inline constexpr std::string_view unsupported_opset = "unsupported-opset";
+inline constexpr std::string_view unsupported_operator = "unsupported-operator";
+inline constexpr std::string_view invalid_node = "invalid-node";
+inline constexpr std::string_view invalid_model = "invalid-model";
+inline constexpr std::string_view free_axes = "free-axes";
+inline constexpr std::string_view batch_assumed = "batch-assumed";
+inline constexpr std::string_view training_mode = "training-mode";
+inline constexpr std::string_view scales_not_kept = "scales-not-kept";
+inline constexpr std::string_view head_not_recognised = "head-not-recognised";
+
+// Inputs and their preprocessing.
+inline constexpr std::string_view recipe_unknown = "recipe-unknown";
+inline constexpr std::string_view recipe_invalid = "recipe-invalid";
+inline constexpr std::string_view recipe_inferred = "recipe-inferred";
+inline constexpr std::string_view recipe_defaults = "recipe-defaults";
+inline constexpr std::string_view recipe_replaced = "recipe-replaced";
+inline constexpr std::string_view class_names = "class-names";
+inline constexpr std::string_view input_mismatch = "input-mismatch";
+
+// Calibration and quantization.
+inline constexpr std::string_view no_samples = "no-samples";
+inline constexpr std::string_view files_skipped = "files-skipped";
+inline constexpr std::string_view few_samples = "few-samples";
+inline constexpr std::string_view not_finite = "not-finite";
+inline constexpr std::string_view rewrite_mismatch = "rewrite-mismatch";
+inline constexpr std::string_view nothing_quantized = "nothing-quantized";
+inline constexpr std::string_view quantization_loss = "quantization-loss";
+inline constexpr std::string_view stage_missing = "stage-missing";
+
+// Evaluation.
+inline constexpr std::string_view invalid_labels = "invalid-labels";
+inline constexpr std::string_view labels_unmatched = "labels-unmatched";
+inline constexpr std::string_view no_metric = "no-metric";
+
+}  // namespace edgewise::code

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/codes.h"
+#include "base/text.h"
+
+namespace edgewise {
+
+enum class Severity { note, warning, error };
+constexpr auto names(Severity) { return std::array{"note", "warning", "error"}; }
+
+/// One finding. `message` gives the place and the cause, `help` the remedy.
+struct Diagnostic {
+  Severity severity = Severity::error;
+  std::string code;
+  std::string message;
+  std::vector<std::string> nodes;  ///< Names from the user's file.
+  std::string help;
+
+  static void fields(auto& self, auto&& field) {
+    field("severity", self.severity);
+    field("code", self.code);
+    field("message", self.message);
+    field("nodes", self.nodes);
+    field("help", self.help);
+  }
+};
+
+/// Stops the work with one diagnostic for each cause found.
+class Error : public std::exception {
+ public:
+  Error(std::string_view code, std::string message, std::string help,
+        std::vector<std::string> nodes = {});
+  explicit Error(std::vector<Diagnostic> diagnostics) : diagnostics_(std::move(diagnostics)) {}
+
+  const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+  const char* what() const noexcept override { return diagnostics_.front().message.c_str(); }
+
+ private:
+  std::vector<Diagnostic> diagnostics_;
+};
+
+/// Data that breaks a rule. It knows only the cause: whoever knows the place turns it into an
+/// Error.
+class Invalid : public std::exception {
+ public:
+  explicit Invalid(std::string cause) : cause_(std::move(cause)) {}
+  const char* what() const noexcept override { return cause_.c_str(); }
+
+ private:
+  std::string cause_;
+};
+
+template <class... Parts>
+[[noreturn, gnu::cold]] void reject(const Parts&... cause) {
+  throw Invalid(cat(cause...));
+}
+
+template <class... Parts>
+void require(bool condition, const Parts&... cause) {
+  if (!condition) reject(cause...);
+}
+
+/// Receives the notes, warnings and progress of work that goes on. A front end overrides `show`.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+
+  void note(std::string_view code, std::string message, std::string help = {},
+            std::vector<std::string> nodes = {});
+  void warn(std::string_view code, std::string message, std::string help = {},
+            std::vector<std::string> nodes = {});
+  void add(Diagnostic diagnostic);
+  const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+
+  virtual void progress(std::string_view /*activity*/, size_t /*done*/, size_t /*total*/) {}
+
+ protected:
+  virtual void show(const Diagnostic& /*diagnostic*/) {}
+
+ private:
+  std::vector<Diagnostic> diagnostics_;
+};
+
+}  // namespace edgewise

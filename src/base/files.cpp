@@ -1,0 +1,110 @@
+#include "base/files.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "base/diagnostic.h"
+
+namespace edgewise {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Close {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+std::string last_system_error() { return lowercase(std::generic_category().message(errno)); }
+
+[[noreturn]] void fail_to_write(const Path& path, std::string_view cause) {
+  throw Error(code::cannot_write, cat("cannot write `", path, "`: ", cause),
+              "choose another output path, or check its permissions and free space");
+}
+
+}  // namespace
+
+std::string read_file(const Path& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) {
+    throw Error(code::wrong_file_kind, cat("`", path, "` is a folder, not a file"),
+                "give the path of a file");
+  }
+  const File file(std::fopen(path.c_str(), "rb"));
+  if (!file && (errno == ENOENT || errno == ENOTDIR)) {
+    throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
+  }
+  std::string bytes;
+  if (const auto size = fs::file_size(path, error); !error) bytes.reserve(size);
+  std::array<char, 1 << 16> chunk{};
+  while (file) {
+    const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
+    if (count == 0) break;
+    bytes.append(chunk.data(), count);
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    throw Error(code::cannot_read, cat("cannot read `", path, "`: ", last_system_error()),
+                "check the file's permissions");
+  }
+  if (bytes.empty()) {
+    throw Error(code::file_empty, cat("`", path, "` is empty"),
+                "copy, download or export the file again");
+  }
+  return bytes;
+}
+
+OutputFiles::~OutputFiles() {
+  std::error_code ignored;
+  for (const Pending& file : pending_) fs::remove(file.temporary, ignored);
+}
+
+void OutputFiles::check(const Path& path) const {
+  std::error_code error;
+  if (!path.has_filename() || fs::is_directory(path, error)) fail_to_write(path, "it is a folder");
+  if (fs::exists(path, error)) {
+    if (!fs::is_regular_file(path, error)) fail_to_write(path, "it is not a regular file");
+    for (const Path& input : inputs_) {
+      if (fs::equivalent(path, input, error)) fail_to_write(path, "it is an input of this command");
+    }
+  }
+  Path folder = path.parent_path();
+  while (folder.has_relative_path() && !fs::exists(folder, error)) folder = folder.parent_path();
+  if (!folder.empty() && !fs::is_directory(folder, error)) {
+    fail_to_write(path, cat("`", folder, "` is a file, not a folder"));
+  }
+}
+
+void OutputFiles::add(const Path& path, std::string_view bytes) {
+  check(path);
+  std::error_code error;
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
+  if (error) fail_to_write(path, lowercase(error.message()));
+
+  static std::atomic<unsigned> serial{0};
+  const Path temporary = path.parent_path() / cat(".edgewise-", getpid(), "-", serial++, ".part");
+  pending_.push_back({temporary, path});
+  const File file(std::fopen(temporary.c_str(), "wb"));
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
+    fail_to_write(path, last_system_error());
+  }
+}
+
+std::vector<Path> OutputFiles::commit() {
+  std::vector<Path> written;
+  for (const Pending& file : pending_) {
+    std::error_code error;
+    fs::rename(file.temporary, file.destination, error);
+    if (error) fail_to_write(file.destination, lowercase(error.message()));
+    written.push_back(file.destination);
+  }
+  pending_.clear();
+  return written;
+}
+
+}  // namespace edgewise

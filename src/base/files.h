@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace edgewise {
+
+using Path = std::filesystem::path;
+
+/// The file's bytes. Throws an Error if it is missing, unreadable, a folder or empty.
+std::string read_file(const Path& path);
+
+/// Files that appear together or not at all. Each is written under a temporary name beside its
+/// destination, and `commit` renames them; until then, earlier files of those names are untouched.
+class OutputFiles {
+ public:
+  /// No output may replace one of `inputs`.
+  explicit OutputFiles(std::vector<Path> inputs) : inputs_(std::move(inputs)) {}
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+  ~OutputFiles();
+
+  /// Throws if `path` plainly cannot be written, so that long work need not be done first.
+  void check(const Path& path) const;
+  void add(const Path& path, std::string_view bytes);
+  std::vector<Path> commit();
+
+ private:
+  struct Pending {
+    Path temporary;
+    Path destination;
+  };
+  std::vector<Path> inputs_;
+  std::vector<Pending> pending_;
+};
+
+}  // namespace edgewise

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "flow/bench.h"
+#include "flow/build.h"
+#include "flow/eval.h"
+#include "flow/run.h"
+
+namespace edgewise::cli {
+
+/// The four verbs that write a model take the same options.
+struct BuildCommand {
+  BuildResult (*verb)(const BuildOptions&, Reporter&) = nullptr;
+  BuildOptions options;
+};
+
+/// ModelOptions alone stands for `inspect`.
+using Command = std::variant<BuildCommand, ModelOptions, RunOptions, EvalOptions, BenchOptions>;
+
+/// Null if it has printed help or the version instead. Throws an Error for bad usage.
+std::optional<Command> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace edgewise::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/document.h"
+#include "flow/bench.h"
+#include "flow/build.h"
+#include "flow/eval.h"
+#include "flow/inspect.h"
+#include "flow/run.h"
+
+// Each verb's result for `--json`. Scripts rely on these keys: add to them, but never rename one.
+
+namespace edgewise::cli {
+
+Document as_json(const BuildResult& result);
+Document as_json(const Inspection& result);
+Document as_json(const RunResult& result);
+Document as_json(const EvalResult& result);
+Document as_json(const BenchResult& result);
+
+}  // namespace edgewise::cli

@@ -1,0 +1,83 @@
+#include <iostream>
+
+#include "base/reflect.h"
+#include "cli/arguments.h"
+#include "cli/json_output.h"
+#include "cli/terminal.h"
+#include "cli/text_output.h"
+#include "formats/json.h"
+
+namespace edgewise::cli {
+namespace {
+
+constexpr int bad_input = 2;
+
+BuildResult execute(const BuildCommand& command, Reporter& reporter) {
+  return command.verb(command.options, reporter);
+}
+Inspection execute(const ModelOptions& options, Reporter& reporter) {
+  return inspect_model(options, reporter);
+}
+RunResult execute(const RunOptions& options, Reporter& reporter) {
+  return run_model(options, reporter);
+}
+EvalResult execute(const EvalOptions& options, Reporter& reporter) {
+  return evaluate_model(options, reporter);
+}
+BenchResult execute(const BenchOptions& options, Reporter& reporter) {
+  return bench_model(options, reporter);
+}
+
+/// The exception in flight, as diagnostics.
+std::vector<Diagnostic> current_failure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.diagnostics();
+  } catch (const std::bad_alloc&) {
+    return Error(code::out_of_memory, "there is not enough memory",
+                 "use fewer --threads or a smaller input")
+        .diagnostics();
+  } catch (const std::exception& error) {
+    return Error(code::internal_error, error.what(),
+                 "this is a bug in Edgewise: please report it with the command and the model")
+        .diagnostics();
+  }
+}
+
+int run(int argc, const char* const* argv) {
+  // Looked for by hand, because a failure to parse the other flags must be JSON too.
+  const bool json = std::count(argv + 1, argv + argc, std::string_view("--json")) > 0;
+  TerminalReporter reporter;
+  Document answer;
+  int status = 0;
+  try {
+    const std::optional<Command> command = parse_arguments(argc, argv);
+    if (!command) return 0;
+    std::visit(
+        [&](const auto& options) {
+          const auto result = execute(options, reporter);
+          if (json) {
+            answer = as_json(result);
+          } else {
+            print(std::cout, result);
+          }
+        },
+        *command);
+  } catch (const std::exception&) {
+    for (Diagnostic& diagnostic : current_failure()) reporter.add(std::move(diagnostic));
+    status = bad_input;
+  }
+  if (json)
+    std::cout << to_json(answer.add("diagnostics", to_document(reporter.diagnostics()))) << '\n';
+  if (std::cout.flush()) return status;
+  reporter.add(Error(code::cannot_write, "cannot write to standard output", "check where it leads")
+                   .diagnostics()
+                   .front());
+  return bad_input;
+}
+
+}  // namespace
+}  // namespace edgewise::cli
+
+int main(int argc, char** argv) { return edgewise::cli::run(argc, argv); }

@@ -1,0 +1,108 @@
+#include "cli/text_output.h"
+
+#include "cli/terminal.h"
+
+namespace edgewise::cli {
+namespace {
+
+std::string scaled(int64_t amount, std::string_view unit) {
+  constexpr std::array prefixes{"", "k", "M", "G", "T"};
+  auto value = static_cast<double>(amount);
+  size_t prefix = 0;
+  for (; value >= 1000 && prefix + 1 < prefixes.size(); ++prefix) value /= 1000;
+  return cat(fixed_text(value, prefix == 0 ? 0 : 2), " ", prefixes[prefix], unit);
+}
+
+void print_description(std::ostream& out, const Description& description) {
+  if (const std::string kind = summarize(description); !kind.empty()) out << "A " << kind << '\n';
+  for (const Table& table : describe(description)) print(out, table);
+}
+
+void print_files(std::ostream& out, const std::vector<Path>& files) {
+  constexpr size_t most_listed = 8;
+  for (size_t i = 0; i < std::min(files.size(), most_listed); ++i)
+    out << "Wrote " << printable(files[i].string()) << '\n';
+  if (files.size() > most_listed)
+    out << "  and " << counted(files.size() - most_listed, "more file") << '\n';
+}
+
+Table sample_table(const SampleResult& sample, const Description& description) {
+  if (const auto& detections = sample.findings.detections) {
+    Table table{cat(sample.input, ": ", counted(detections->size(), "detection")),
+                {{"label", "score", "left", "top", "right", "bottom"}}};
+    for (const Detection& found : *detections) {
+      table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 2)});
+      for (const float coordinate : found.box)
+        table.rows.back().push_back(fixed_text(coordinate, 1));
+    }
+    return table;
+  }
+  if (const auto& classes = sample.findings.classes) {
+    Table table{sample.input, {{"label", "score"}}};
+    for (const RankedClass& found : *classes)
+      table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 3)});
+    return table;
+  }
+  Table table{sample.input, {{"output", "shape"}}};
+  for (const Port& port : description.outputs) table.rows.push_back({port.name, cat(port.shape)});
+  return table;
+}
+
+}  // namespace
+
+void print(std::ostream& out, const BuildResult& result) {
+  print_description(out, result.description);
+  if (result.quantization) print(out, describe(*result.quantization));
+  print_files(out, result.files);
+}
+
+void print(std::ostream& out, const Inspection& result) {
+  print_description(out, result.description);
+  Table operators{cat("Operators, as ", result.stage), {{"operator", "count"}}};
+  for (const auto& [label, count] : result.operators) operators.rows.push_back({label, cat(count)});
+  print(out, operators);
+  print(out, Table{"Cost",
+                   {{"multiply-adds", "in int8", "constants", "inputs", "outputs", "arena"},
+                    {scaled(result.cost.macs, ""),
+                     cat(fixed_text(100 * result.cost.int8_share(), 1), "%"),
+                     scaled(result.cost.constant_bytes, "B"), scaled(result.input_bytes, "B"),
+                     scaled(result.output_bytes, "B"), scaled(result.arena_bytes, "B")}}});
+}
+
+void print(std::ostream& out, const RunResult& result) {
+  for (const SampleResult& sample : result.samples)
+    print(out, sample_table(sample, result.description));
+  print_files(out, result.files);
+}
+
+void print(std::ostream& out, const EvalResult& result) {
+  Table table{cat("Accuracy on ", counted(result.samples, "picture")), {{"metric", "percent"}}};
+  for (const auto& [name, percent] : result.metrics)
+    table.rows.push_back({name, fixed_text(percent, 2)});
+  print(out, table);
+}
+
+void print(std::ostream& out, const BenchResult& result) {
+  Table layers{"Layers", {{"ms", "GMAC/s", "operator", "shape", "node"}}};
+  for (const LayerTime& layer : result.layers) {
+    const std::string rate =
+        layer.macs > 0 ? fixed_text(static_cast<double>(layer.macs) / layer.median_ms / 1e6, 1)
+                       : "-";
+    layers.rows.push_back(
+        {fixed_text(layer.median_ms, 3), rate, layer.op, cat(layer.shape), layer.node});
+  }
+  if (!result.layers.empty()) print(out, layers);
+
+  Table times{cat(counted(result.runs, "run"), " on ", counted(result.threads, "thread"), " with ",
+                  result.isa, " kernels"),
+              {{"to", "median ms", "p90 ms", "per second"}}};
+  const auto add = [&](const char* what, const Latency& latency) {
+    times.rows.push_back({what, fixed_text(latency.median, 2), fixed_text(latency.p90, 2),
+                          fixed_text(latency.per_second(), 1)});
+  };
+  add("all outputs", result.latency);
+  if (result.decoded) add("decoded results", *result.decoded);
+  print(out, times);
+}
+
+}  // namespace edgewise::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <ostream>
+
+#include "flow/bench.h"
+#include "flow/build.h"
+#include "flow/eval.h"
+#include "flow/inspect.h"
+#include "flow/run.h"
+
+// Each verb's result for people.
+
+namespace edgewise::cli {
+
+void print(std::ostream& out, const BuildResult& result);
+void print(std::ostream& out, const Inspection& result);
+void print(std::ostream& out, const RunResult& result);
+void print(std::ostream& out, const EvalResult& result);
+void print(std::ostream& out, const BenchResult& result);
+
+}  // namespace edgewise::cli

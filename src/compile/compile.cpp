@@ -1,0 +1,187 @@
+#include "compile/compile.h"
+
+#include <numeric>
+
+#include "compile/reshape_order.h"
+#include "ir/builder.h"
+#include "ir/emulator.h"
+#include "runtime/steps/step.h"
+
+namespace edgewise {
+namespace {
+
+Type plain(const Type& type) { return type.is_quantized() ? Type::float32(type.shape) : type; }
+
+/// A source value as the compiled graph stores it: axis i there is the source's axis `order[i]`.
+struct Stored {
+  ValueId id = 0;
+  Permutation order;
+};
+
+/// Leaves every value in the order that its producer finds cheapest. A Transpose in the source only
+/// changes the label, and elements move when a reader needs another order.
+class Compiler {
+ public:
+  explicit Compiler(const Graph& source) : source_(source), forms_(source.values.size()) {
+    b_.graph.layout = Layout::nhwc;
+    b_.graph.segments = source.segments;
+  }
+
+  Compilation run() {
+    for (const ValueId id : source_.inputs)
+      b_.input(source_.values[id].name, plain(source_.type(id)));
+    for (size_t i = 0; i < source_.inputs.size(); ++i) {
+      const ValueId id = source_.inputs[i];
+      define(id, {b_.graph.inputs[i], natural_order(id)});
+    }
+    for (const Node& node : source_.nodes) {
+      b_.origin = node.origin;
+      define(node.output, lower(node));
+    }
+    for (const ValueId id : source_.heads) b_.graph.heads.push_back(result(id, nchw_to_nhwc()));
+    for (const ValueId id : source_.outputs)
+      b_.graph.outputs.push_back(result(id, natural_order(id)));
+
+    Compilation compilation{std::move(b_.graph), {}};
+    for (const auto& forms : forms_)
+      compilation.holders.push_back(forms.empty() ? 0 : forms.front().id);
+    return compilation;
+  }
+
+ private:
+  Permutation natural_order(ValueId id) const { return identity_order(source_.shape(id).rank()); }
+
+  void define(ValueId id, Stored stored) {
+    stored.id = stored_as(stored.id, source_.type(id));
+    forms_[id] = {stored};
+    Value& value = b_.graph.values[stored.id];
+    if (!value.name.empty() && value.source_shape.rank() > 0) return;
+    value.name = source_.values[id].name;
+    value.source_shape = source_.shape(id);
+    value.source_order = stored.order;
+  }
+
+  ValueId result(ValueId id, const Permutation& order) {
+    return stored_as(in_order(id, order), plain(source_.type(id)));
+  }
+
+  Stored first_form(ValueId id) {
+    if (forms_[id].empty())
+      forms_[id].push_back({b_.constant(*source_.constant(id)), natural_order(id)});
+    return forms_[id].front();
+  }
+
+  /// `order` may have more axes than the value, which is then broadcast from the front.
+  ValueId in_order(ValueId id, const Permutation& order) {
+    const Stored first = first_form(id);
+    for (const Stored& form : forms_[id]) {
+      if (form.order == order) return form.id;
+    }
+    const Shape shape = with_rank(source_.shape(id), order.rank());
+    const int added = order.rank() - first.order.rank();
+    Permutation current = identity_order(added);
+    for (const int64_t axis : first.order) current.push_back(axis + added);
+
+    const ValueId moved = same_memory_order(shape, current, order)
+                              ? b_.reshape(first.id, permute(shape, order))
+                              : b_.transpose(b_.reshape(first.id, permute(shape, current)),
+                                             permute(inverse(current), order));
+    forms_[id].push_back({moved, order});
+    return moved;
+  }
+
+  /// `f` of a quantized value, quantized again. The emulator fills the table, so the two agree.
+  ValueId through_table(const Unary& f, ValueId x, const Type& storage) {
+    Tensor levels(b_.type(x).with_shape({256}));
+    std::iota(levels.mutable_values<uint8_t>().begin(), levels.mutable_values<uint8_t>().end(), 0);
+    const Tensor table = evaluate(f, {&levels, 1}, storage.with_shape({256}));
+    if (table.type() == levels.type() && table.bytes() == levels.bytes()) return x;
+    return b_.add(Lookup{}, {x, b_.constant(table)});
+  }
+
+  ValueId apply(const Unary& f, ValueId x, const Type& storage) {
+    if (b_.type(x).is_quantized() && storage.is_quantized()) return through_table(f, x, storage);
+    return b_.add(f, {x}, storage);
+  }
+
+  ValueId stored_as(ValueId x, const Type& storage) {
+    return b_.type(x).stored_like(storage) ? x : apply(Unary{}, x, storage);
+  }
+
+  /// That of the largest computed input, which would cost the most to move.
+  Permutation preferred_order(const Node& node) {
+    Permutation order = natural_order(node.output);
+    int64_t largest = 0;
+    for (const ValueId id : node.inputs) {
+      const Type& type = source_.type(id);
+      if (source_.constant(id) == nullptr && type.shape.rank() == order.rank() &&
+          type.elements() > largest) {
+        largest = type.elements();
+        order = first_form(id).order;
+      }
+    }
+    return order;
+  }
+
+  Stored lower(const Node& node) {
+    const ValueId x = node.inputs[0];
+    if (const auto* transpose = node.as<Transpose>()) {
+      const Stored stored = first_form(x);
+      return {stored.id, permute(inverse(transpose->order), stored.order)};
+    }
+    if (const auto* reshape = node.as<Reshape>()) {
+      const auto [before, after] =
+          reshape_orders(source_.shape(x), first_form(x).order, reshape->shape);
+      return {b_.reshape(in_order(x, before), permute(reshape->shape, after)), after};
+    }
+    const Permutation preferred = preferred_order(node);
+    std::vector<ValueId> inputs;
+    if (const std::optional<Operator> op = reordered(node.op, preferred)) {
+      for (const ValueId id : node.inputs) inputs.push_back(in_order(id, preferred));
+      return {emit(*op, inputs, source_.type(node.output)), preferred};
+    }
+    const bool spatial = traits_of(node.op).spatial;
+    for (const ValueId id : node.inputs) {
+      inputs.push_back(
+          in_order(id, spatial && inputs.empty() ? nchw_to_nhwc() : natural_order(id)));
+    }
+    return {emit(node.op, inputs, source_.type(node.output)),
+            spatial ? nchw_to_nhwc() : natural_order(node.output)};
+  }
+
+  /// Adds the node with operands that its step can take. `define` converts the result if need be.
+  ValueId emit(const Operator& op, std::vector<ValueId> inputs, const Type& wanted) {
+    if (const auto* unary = std::get_if<Unary>(&op)) return apply(*unary, inputs[0], wanted);
+    const Traits traits = traits_of(op);
+    if (runtime::converts_operands(op) ||
+        (traits.integer_sums && b_.type(inputs[0]).is_quantized())) {
+      return b_.add(op, std::move(inputs), wanted);
+    }
+    const Type storage = traits.moves_data ? wanted : plain(wanted);
+    for (ValueId& input : inputs) {
+      if (b_.type(input).is_real())
+        input = stored_as(input, traits.moves_data ? wanted : plain(b_.type(input)));
+    }
+    return b_.add(op, std::move(inputs), storage);
+  }
+
+  const Graph& source_;
+  Builder b_;
+  std::vector<std::vector<Stored>> forms_;  ///< For each source value; the first is the original.
+};
+
+}  // namespace
+
+Compilation compile_traceably(const Graph& graph) { return Compiler(graph).run(); }
+
+Graph compile(const Graph& graph) { return pruned(compile_traceably(graph).graph); }
+
+Tensor in_source_form(const Value& value, ConstView stored) {
+  Tensor tensor = dequantized(Tensor(stored));
+  if (value.source_shape.rank() == 0) return tensor;
+  tensor = tensor.reshaped(permute(value.source_shape, value.source_order));
+  return evaluate(Transpose{inverse(value.source_order)}, {&tensor, 1},
+                  tensor.type().with_shape(value.source_shape));
+}
+
+}  // namespace edgewise

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace edgewise {
+
+struct Compilation {
+  Graph graph;
+  /// For each computed value of the source graph, the compiled value that holds its elements.
+  std::vector<ValueId> holders;
+};
+
+/// Turns an NCHW graph into the form that the runtime takes, with the same results to the bit:
+/// pictures channels-last, quantized activations as tables, every change of scale a node of its
+/// own, and the source's shapes and plain types at both ends.
+Graph compile(const Graph& graph);
+
+/// As `compile`, for those who need to find values again. It leaves unused constants in.
+Compilation compile_traceably(const Graph& graph);
+
+/// A compiled value as the source model has it: float32 and in its own shape.
+Tensor in_source_form(const Value& value, ConstView stored);
+
+}  // namespace edgewise

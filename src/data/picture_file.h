@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/files.h"
+#include "kernels/pixel/picture.h"
+
+namespace edgewise {
+
+/// Reads a JPEG or PNG, told apart by content, and turns it upright as its EXIF data says.
+/// Transparency is ignored.
+Picture read_picture(const Path& path);
+
+std::string to_png(const Picture& picture);
+
+}  // namespace edgewise

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "base/files.h"
+#include "base/function_ref.h"
+#include "ir/model.h"
+
+namespace edgewise {
+
+/// One value for each of a model's inputs.
+struct Sample {
+  std::string name;
+  std::vector<Tensor> inputs;
+  std::optional<Picture> picture;  ///< Behind the first input, if it came from one.
+};
+
+/// Samples that are read only when asked for.
+class SampleSet {
+ public:
+  /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
+  /// picture, a .npy array of one or more samples, or a folder of either, searched in depth and in
+  /// order.
+  SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter);
+
+  size_t size() const { return feeds_.front().items.size(); }
+  /// The file behind the first input.
+  const Path& path(size_t index) const { return feeds_.front().items[index].path; }
+  std::vector<Path> paths() const;
+  /// Null unless that input is fed with pictures alone.
+  const Recipe* recipe_used(size_t input) const;
+
+  /// Safe to call from several threads.
+  Sample load(size_t index) const;
+
+  /// Keeps only the samples at these indices.
+  void select(std::span<const size_t> indices);
+
+ private:
+  struct Item {
+    Path path;
+    std::optional<Tensor> stack;  ///< For an array of several samples, which is read once.
+    int64_t position = 0;
+  };
+  struct Feed {
+    Port port;
+    Type type;
+    std::vector<Item> items;
+  };
+
+  Feed& feed_for(std::string_view& argument);
+  static void add(Feed& feed, const Path& path, Reporter& reporter);
+
+  std::vector<Feed> feeds_;
+};
+
+/// Loads and visits all samples on `threads` threads, showing progress as `activity`. A file that
+/// cannot be read is named in a warning and skipped, unless no other is left. Returns the indices
+/// that were visited.
+std::vector<size_t> for_each_sample(
+    const SampleSet& samples, int threads, std::string_view activity, Reporter& reporter,
+    FunctionRef<void(size_t index, const Sample&, int thread)> visit);
+
+}  // namespace edgewise

@@ -1,0 +1,97 @@
+#include "flow/recipe_flags.h"
+
+namespace edgewise {
+namespace {
+
+std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
+  std::vector<float> numbers;
+  for (const std::string_view part : split(text, ',')) {
+    const std::optional<float> number = parse_float(part);
+    require(number.has_value(), flag, " takes one number or three with commas between them, not `",
+            text, "`");
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+void parse_resize(std::string_view text, Recipe& recipe) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  const std::optional<Fit> fit = enum_named<Fit>(parts[0]);
+  const int64_t side = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  require(fit && (fit == Fit::center_crop ? side > 0 && side <= UINT16_MAX : parts.size() == 1),
+          "--resize takes stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE, not `",
+          text, "`");
+  recipe.fit = *fit;
+  recipe.short_side = static_cast<int32_t>(side);
+}
+
+Recipe with_flags(Recipe recipe, const RecipeFlags& flags) {
+  if (flags.color) {
+    const std::optional<Color> color = enum_named<Color>(lowercase(*flags.color));
+    require(color.has_value(), "--color takes rgb, bgr or gray, not `", *flags.color, "`");
+    recipe.color = *color;
+  }
+  if (flags.mean) recipe.mean = parse_numbers("--mean", *flags.mean);
+  if (flags.deviation) recipe.deviation = parse_numbers("--std", *flags.deviation);
+  if (flags.resize) parse_resize(*flags.resize, recipe);
+  recipe.pad_value = flags.pad_value.value_or(recipe.pad_value);
+  return recipe;
+}
+
+std::vector<std::string> defaults_taken(const Recipe& recipe, const RecipeFlags& flags) {
+  std::vector<std::string> taken;
+  if (!flags.color && recipe.channels() > 1) taken.push_back(cat("--color ", recipe.color));
+  if (!flags.mean) taken.push_back(cat("--mean ", join(recipe.mean)));
+  if (!flags.deviation) taken.push_back(cat("--std ", join(recipe.deviation)));
+  if (!flags.resize) taken.push_back(cat("--resize ", recipe.resize_flag()));
+  if (!flags.pad_value && recipe.pads()) taken.push_back(cat("--pad-value ", recipe.pad_value));
+  return taken;
+}
+
+void apply_to(Port& port, const RecipeFlags& flags, Reporter& reporter) {
+  const std::optional<Recipe> before = port.recipe;
+  Recipe defaults;
+  if (port.picture_size()[0] == 1) defaults.color = Color::gray;
+  const Recipe& recipe = port.recipe.emplace(with_flags(before.value_or(defaults), flags));
+  check_port(port);
+
+  if (before && *before != recipe) {
+    reporter.note(code::recipe_replaced, cat("the flags change the preprocessing of `", port.name,
+                                             "` to ", recipe.flags()));
+  }
+  if (const auto taken = defaults_taken(recipe, flags); !before && !taken.empty()) {
+    reporter.note(code::recipe_defaults,
+                  cat("assuming ", join(taken, " "), " for `", port.name, "`"),
+                  "state these too if training used other values");
+  }
+  const auto [low, high] = std::minmax_element(recipe.mean.begin(), recipe.mean.end());
+  if (flags.mean && *low > 0 && *high < 1) {
+    reporter.warn(code::recipe_invalid, "--mean looks as if it were in 0..1 units",
+                  "--mean and --std apply to pixels of 0..255: multiply both by 255");
+  }
+}
+
+}  // namespace
+
+void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter) {
+  if (!flags.any()) return;
+  bool applied = false;
+  for (Port& port : description.inputs) {
+    if (!port.layout) continue;
+    try {
+      apply_to(port, flags, reporter);
+    } catch (const Invalid& cause) {
+      throw Error(code::recipe_invalid,
+                  cat("cannot prepare pictures for the input `", port.name, "`: ", cause.what()),
+                  "correct that flag");
+    }
+    applied = true;
+  }
+  if (!applied) {
+    throw Error(code::recipe_invalid,
+                "preprocessing flags are given, but no input has the shape of one picture",
+                "leave them out, and give .npy arrays that are already preprocessed");
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ir/model.h"
+
+namespace edgewise {
+
+/// The preprocessing flags, as typed.
+struct RecipeFlags {
+  std::optional<std::string> color;
+  std::optional<std::string> mean;
+  std::optional<std::string> deviation;
+  std::optional<std::string> resize;
+  std::optional<int32_t> pad_value;
+
+  bool any() const { return color || mean || deviation || resize || pad_value; }
+};
+
+/// Gives each picture input its recipe: the flags, over what it already has, over stated defaults.
+void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter);
+
+}  // namespace edgewise

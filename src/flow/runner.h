@@ -1,0 +1,53 @@
+#pragma once
+
+#include "data/samples.h"
+#include "flow/model_file.h"
+#include "runtime/engine.h"
+
+namespace edgewise {
+
+/// What a sample's outputs mean. At most one list is set, by the kind of model.
+struct Findings {
+  std::optional<std::vector<Detection>> detections;
+  std::optional<std::vector<RankedClass>> classes;
+};
+
+/// Runs one stage of a model: the quantized stage in the emulator, and the others in the runtime.
+class Runner {
+ public:
+  /// With `fuse` off, an observer sees every value.
+  Runner(const ModelFile& file, Stage stage, bool fuse = true);
+
+  /// With the graph that really runs, whose values an observer sees.
+  const Model& model() const { return model_; }
+  /// Null for the emulator.
+  const runtime::Engine* engine() const { return engine_ ? &*engine_ : nullptr; }
+
+  /// Runs samples one after another. Each thread needs its own.
+  class Session {
+   public:
+    Session(const Runner& runner, int threads);
+
+    /// Without `all_outputs`, a detector stops at its heads.
+    void run(std::span<const Tensor> inputs, bool all_outputs, Observer observer = {});
+
+    // Of the last run.
+    std::vector<ConstView> outputs() const;
+    std::vector<ConstView> heads() const;
+    /// Boxes are in the pixels of the sample's picture, if it has one.
+    Findings decode(const Sample& sample, const DecodeOptions& options) const;
+
+   private:
+    std::vector<ConstView> results(size_t first, size_t count) const;
+
+    const Model& model_;
+    std::optional<runtime::Context> context_;
+    std::vector<Tensor> emulated_;
+  };
+
+ private:
+  Model model_;
+  std::optional<runtime::Engine> engine_;
+};
+
+}  // namespace edgewise

@@ -1,0 +1,96 @@
+#include "formats/archive/archive.h"
+
+#include <list>
+
+#include "base/reflect.h"
+#include "formats/archive/zip.h"
+#include "formats/json.h"
+#include "ir/serialize.h"
+#include "runtime/model_file.h"
+
+namespace edgewise {
+namespace {
+
+constexpr int64_t format_version = 1;
+constexpr std::string_view manifest_member = "edgewise.json";
+constexpr std::string_view constants_member = "constants.bin";
+constexpr std::string_view source_member = "source/model.onnx";
+
+std::string graph_member(Stage stage) { return cat("graphs/", stage, ".json"); }
+// Numbered, so that no name from a model becomes a path that an unzip tool would follow.
+std::string external_member(size_t index) { return cat("source/external-", index, ".bin"); }
+
+Archive parse(std::string_view bytes, const Path& path) {
+  std::map<std::string, std::string> members = read_zip(bytes);
+  const auto member = [&](std::string_view name) -> std::string& {
+    const auto found = members.find(std::string(name));
+    require(found != members.end(), "it has no `", name, "`");
+    return found->second;
+  };
+  const Document manifest = from_json(member(manifest_member));
+  check_format_version(from_document<int64_t>(manifest.at("version")), format_version, path);
+
+  Archive archive;
+  archive.source.model = std::move(member(source_member));
+  size_t index = 0;
+  for (const Document& name : manifest.at("external").as<Document::List>()) {
+    archive.source.external[name.as<std::string>()] = std::move(member(external_member(index++)));
+  }
+  for (const Stage stage : from_document<std::vector<Stage>>(manifest.at("stages"))) {
+    Model model = read_model(manifest.at("description"), from_json(member(graph_member(stage))),
+                             member(constants_member));
+    require(stage != Stage::compiled && model.graph.layout == Layout::nchw,
+            "it holds a compiled graph");
+    archive.description = std::move(model.description);
+    archive.graphs[stage] = std::move(model.graph);
+  }
+  require(archive.graphs.contains(Stage::parsed), "it has no parsed graph");
+  return archive;
+}
+
+}  // namespace
+
+bool looks_like_archive(std::string_view bytes) {
+  constexpr std::string_view zip_signature = "PK\3\4";
+  constexpr size_t first_name = 30;
+  return !bytes.empty() && zip_signature.starts_with(bytes.substr(0, zip_signature.size())) &&
+         manifest_member.starts_with(
+             bytes.substr(std::min(first_name, bytes.size()), manifest_member.size()));
+}
+
+std::string write_archive(const Archive& archive) {
+  std::vector<ZipMember> members{{std::string(manifest_member), {}}};
+  ConstantPool constants;
+  std::vector<Stage> stages;
+  std::list<std::string> graph_texts;
+  for (const auto& [stage, graph] : archive.graphs) {
+    stages.push_back(stage);
+    members.push_back(
+        {graph_member(stage), graph_texts.emplace_back(to_json(write_graph(graph, constants)))});
+  }
+  members.push_back({std::string(constants_member), constants.bytes()});
+  members.push_back({std::string(source_member), archive.source.model});
+  std::vector<std::string> external;
+  for (const auto& [name, bytes] : archive.source.external) {
+    members.push_back({external_member(external.size()), bytes});
+    external.push_back(name);
+  }
+  const std::string manifest =
+      to_json(Fields()("version", format_version)("stages", stages)("external", external)(
+                  "description", write_description(archive.description))
+                  .done(),
+              1);
+  members.front().bytes = manifest;
+  return write_zip(members);
+}
+
+Archive read_archive(std::string_view bytes, const Path& path) {
+  try {
+    return parse(bytes, path);
+  } catch (const Invalid& cause) {
+    throw Error(code::file_damaged, cat("the archive `", path, "` is damaged: ", cause.what()),
+                "copy it again, or remake it from the source model");
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,79 @@
+#include "formats/onnx/inputs.h"
+
+namespace edgewise::onnx_format {
+namespace {
+
+/// The declared shape with a name for each free axis: `[1,3,height,?]`.
+std::string pattern(const FileValue& input) {
+  if (!input.shape) return "[...]";
+  std::vector<std::string> sizes;
+  for (const auto& [size, symbol] : *input.shape) {
+    sizes.push_back(size ? cat(*size) : symbol.empty() ? "?" : symbol);
+  }
+  return cat(sizes);
+}
+
+void check_given(const FileValue& input, const Shape& given) {
+  if (!input.shape) return;
+  bool fits = std::ssize(*input.shape) == given.rank();
+  for (int axis = 0; fits && axis < given.rank(); ++axis) {
+    fits = (*input.shape)[axis].size.value_or(given[axis]) == given[axis];
+  }
+  if (fits) return;
+  throw Error(code::input_mismatch,
+              cat("--tensor-shapes gives `", input.name, "` the shape ", given,
+                  ", but the file declares ", pattern(input)),
+              "only free axes can be set; export the model again for another fixed size");
+}
+
+/// Null if an axis other than the first is free.
+std::optional<Shape> declared_shape(const FileValue& input, Reporter& reporter) {
+  if (!input.shape) return std::nullopt;
+  Shape shape;
+  for (const Dimension& dimension : *input.shape) {
+    if (!dimension.size && shape.rank() > 0) return std::nullopt;
+    shape.push_back(dimension.size.value_or(1));
+  }
+  if (shape.rank() > 0 && !input.shape->front().size) {
+    reporter.note(code::batch_assumed,
+                  cat("the input `", input.name, "` has a free batch size; using 1"),
+                  "choose another with --tensor-shapes");
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::vector<Port> resolve_inputs(const File& file, const InputShapes& shapes, Reporter& reporter) {
+  std::vector<std::string> names;
+  for (const FileValue& input : file.inputs) names.push_back(input.name);
+  for (const auto& [name, shape] : shapes) {
+    if (std::count(names.begin(), names.end(), name) > 0) continue;
+    throw Error(code::input_mismatch,
+                cat("--tensor-shapes names `", name, "`, which is not an input"),
+                cat("the inputs are: ", join(names)));
+  }
+
+  std::vector<Port> ports;
+  std::vector<std::string> unresolved;
+  for (const FileValue& input : file.inputs) {
+    const auto element = element_type(input.element_type);
+    require(element.has_value(), "the input `", input.name,
+            "` is not a tensor of a supported type");
+    const auto given = shapes.find(input.name);
+    if (given != shapes.end()) check_given(input, given->second);
+    if (const auto shape =
+            given != shapes.end() ? given->second : declared_shape(input, reporter)) {
+      ports.push_back(
+          {input.name, *shape, std::string(element->name), picture_layout(*shape), std::nullopt});
+    } else {
+      unresolved.push_back(cat(input.name, "=", pattern(input)));
+    }
+  }
+  if (unresolved.empty()) return ports;
+  throw Error(
+      code::free_axes, cat("the model leaves input sizes free: ", join(unresolved)),
+      cat("add --tensor-shapes ", join(unresolved, " "), " with a number for each free axis"));
+}
+
+}  // namespace edgewise::onnx_format

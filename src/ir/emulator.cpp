@@ -1,0 +1,66 @@
+#include "ir/emulator.h"
+
+namespace edgewise {
+
+Tensor dequantized(const Tensor& tensor) {
+  if (!tensor.type().is_quantized()) return tensor;
+  const Quantization& q = *tensor.type().quantization;
+  Tensor result = tensor.converted(DType::float32);
+  const int64_t per_scale = tensor.elements() / std::ssize(q.scales);
+  int64_t index = 0;
+  for (float& value : result.mutable_values<float>()) {
+    value =
+        scalar::dequantize(static_cast<int32_t>(value), q.scale(index++ / per_scale), q.zero_point);
+  }
+  return result;
+}
+
+Tensor stored_as(const Tensor& tensor, const Type& storage) {
+  if (tensor.type().stored_like(storage)) return tensor;
+  Tensor reals = dequantized(tensor);
+  if (!storage.is_quantized()) return reals;
+  const Quantization& q = *storage.quantization;
+  Tensor result(storage.with_shape(tensor.shape()));
+  const auto values = reals.values<float>();
+  std::transform(values.begin(), values.end(), result.mutable_view().as<uint8_t>(),
+                 [&](float x) { return scalar::quantize(x, q.scale(), q.zero_point); });
+  return result;
+}
+
+Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& output) {
+  const bool on_integers = std::holds_alternative<Lookup>(op) ||
+                           (traits_of(op).integer_sums && inputs[0].type().is_quantized());
+  std::vector<Tensor> operands;
+  for (const Tensor& input : inputs) operands.push_back(on_integers ? input : dequantized(input));
+  Tensor result(output.is_quantized() && !on_integers ? Type::float32(output.shape) : output);
+  evaluate_plain(op, views_of(operands), result.mutable_view());
+  return stored_as(result, output);
+}
+
+std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs, Observer observer) {
+  require(graph.layout == Layout::nchw, "the emulator runs only NCHW graphs");
+  const Dataflow flow(graph);
+  std::vector<std::optional<Tensor>> known;
+  for (const Value& value : graph.values) known.push_back(value.constant);
+  const auto learn = [&](ValueId id, Tensor tensor) {
+    if (observer) observer(id, tensor.view());
+    known[id] = std::move(tensor);
+  };
+
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    learn(graph.inputs[i], stored_as(inputs[i], graph.type(graph.inputs[i])));
+  }
+  for (const Node& node : graph.nodes) {
+    std::vector<Tensor> operands;
+    for (const ValueId id : node.inputs) operands.push_back(*known[id]);
+    learn(node.output, evaluate(node.op, operands, graph.type(node.output)));
+    for (const ValueId id : node.inputs) {
+      if (flow.consumers(id).back() == &node && !flow.is_result(id)) known[id].reset();
+    }
+  }
+  std::vector<Tensor> results;
+  for (const ValueId id : graph.results()) results.push_back(dequantized(*known[id]));
+  return results;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "ir/graph.h"
+
+// The plain evaluation of a graph, float or quantized, one node at a time. It is slow and obvious
+// on purpose: the runtime is tested against it, bit for bit.
+
+namespace edgewise {
+
+/// Sees each value as soon as it is known.
+using Observer = FunctionRef<void(ValueId, ConstView)>;
+
+/// `tensor` stored as `storage` is: quantized, dequantized or as it was.
+Tensor stored_as(const Tensor& tensor, const Type& storage);
+Tensor dequantized(const Tensor& tensor);
+
+Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& output);
+
+/// Runs an NCHW graph and gives its results, outputs before heads, with real numbers as float32.
+std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs,
+                            Observer observer = {});
+
+}  // namespace edgewise

@@ -1,0 +1,145 @@
+#include "ir/graph.h"
+
+namespace edgewise {
+namespace {
+
+void verify_node(const Graph& graph, const Node& node) {
+  const Type& declared = graph.type(node.output);
+  const Type inferred = infer_type(node.op, graph.types(node.inputs), graph.layout);
+  const bool quantized_result =
+      inferred.dtype == DType::float32 && is_quantized_as(declared, DType::uint8);
+  require(declared.shape == inferred.shape && (declared.stored_like(inferred) || quantized_result),
+          "a ", operator_name(node.op), " gives ", inferred.dtype, inferred.shape, " where ",
+          declared.dtype, declared.shape, " is declared");
+}
+
+}  // namespace
+
+std::vector<Type> Graph::types(std::span<const ValueId> ids) const {
+  std::vector<Type> list;
+  for (const ValueId id : ids) list.push_back(type(id));
+  return list;
+}
+
+std::vector<ValueId> Graph::results() const {
+  std::vector<ValueId> list = outputs;
+  list.insert(list.end(), heads.begin(), heads.end());
+  return list;
+}
+
+Dataflow::Dataflow(const Graph& graph)
+    : producers_(graph.values.size()),
+      consumers_(graph.values.size()),
+      results_(graph.values.size()) {
+  for (const Node& node : graph.nodes) {
+    producers_[node.output] = &node;
+    for (const ValueId input : node.inputs) consumers_[input].push_back(&node);
+  }
+  for (const ValueId id : graph.results()) results_[id] = true;
+}
+
+const Node* Dataflow::sole_consumer(ValueId id) const {
+  return consumers_[id].size() == 1 && !results_[id] ? consumers_[id].front() : nullptr;
+}
+
+const Node* Dataflow::computing_producer(ValueId id) const {
+  const Node* node = producer(id);
+  while (node != nullptr && traits_of(node->op).moves_data) node = producer(node->inputs[0]);
+  return node;
+}
+
+std::vector<bool> needed_for(const Graph& graph, std::span<const ValueId> results,
+                             std::span<const ValueId> frontier) {
+  std::vector<bool> needed(graph.values.size());
+  std::vector<bool> given(graph.values.size());
+  for (const ValueId id : results) needed[id] = true;
+  for (const ValueId id : frontier) given[id] = true;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!needed[node->output] || given[node->output]) continue;
+    for (const ValueId input : node->inputs) needed[input] = true;
+  }
+  return needed;
+}
+
+Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
+               std::span<const ValueId> outputs, std::span<const ValueId> heads) {
+  std::vector<ValueId> results(outputs.begin(), outputs.end());
+  results.insert(results.end(), heads.begin(), heads.end());
+  const std::vector<bool> needed = needed_for(graph, results, inputs);
+
+  Graph part;
+  part.segments = graph.segments;
+  part.layout = graph.layout;
+  std::vector<std::optional<ValueId>> renumbered(graph.values.size());
+  const auto define = [&](ValueId id) {
+    renumbered[id] = static_cast<ValueId>(part.values.size());
+    part.values.push_back(graph.values[id]);
+    return *renumbered[id];
+  };
+  const auto use = [&](ValueId id) {
+    if (renumbered[id]) return *renumbered[id];
+    require(graph.constant(id) != nullptr, "the tensor `", graph.values[id].name,
+            "` is needed too");
+    return define(id);
+  };
+  for (const ValueId id : inputs) part.inputs.push_back(define(id));
+  for (Node node : graph.nodes) {
+    if (!needed[node.output] || renumbered[node.output]) continue;
+    for (ValueId& input : node.inputs) input = use(input);
+    node.output = define(node.output);
+    part.nodes.push_back(std::move(node));
+  }
+  for (const ValueId id : outputs) part.outputs.push_back(use(id));
+  for (const ValueId id : heads) part.heads.push_back(use(id));
+  return part;
+}
+
+Graph pruned(const Graph& graph) {
+  return subgraph(graph, graph.inputs, graph.outputs, graph.heads);
+}
+
+void verify(const Graph& graph) {
+  std::vector<bool> defined;
+  for (const Value& value : graph.values) {
+    check_type(value.type);
+    check_shape(value.source_shape);
+    check_permutation(value.source_order, value.source_shape.rank());
+    require(value.source_shape.rank() == 0 || value.source_shape.product() == value.type.elements(),
+            "a value's source shape does not fit it");
+    require(value.constant || !is_quantized_as(value.type, DType::int8),
+            "only weights can be int8");
+    defined.push_back(value.constant.has_value());
+  }
+  const auto exists = [&](ValueId id) { return id >= 0 && id < std::ssize(defined); };
+  const auto use = [&](ValueId id) {
+    require(exists(id) && defined[id], "value ", id, " is read before it is made");
+  };
+  const auto define = [&](ValueId id) {
+    require(exists(id) && !defined[id], "value ", id, " cannot be made here");
+    defined[id] = true;
+  };
+  for (const ValueId id : graph.inputs) define(id);
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) use(id);
+    define(node.output);
+    require(node.origin.segment >= 0 && node.origin.segment < std::ssize(graph.segments),
+            "a node is in no segment");
+    verify_node(graph, node);
+  }
+  for (const ValueId id : graph.results()) use(id);
+}
+
+Cost cost_of(const Graph& graph) {
+  Cost cost;
+  for (const Node& node : graph.nodes) {
+    const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
+    cost.macs += macs;
+    if (graph.type(node.inputs[0]).is_quantized()) cost.int8_macs += macs;
+  }
+  for (const Value& value : graph.values) {
+    if (value.constant) cost.constant_bytes += value.type.bytes();
+  }
+  return cost;
+}
+
+}  // namespace edgewise

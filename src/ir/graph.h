@@ -1,0 +1,121 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/operator.h"
+
+namespace edgewise {
+
+/// An index into Graph::values.
+using ValueId = int32_t;
+
+struct Value {
+  std::string name;  ///< In the user's file; empty for a value that only a rewrite made.
+  Type type;
+  std::optional<Tensor> constant;
+  /// In a compiled graph, the shape in the user's file and the order in which its axes are stored.
+  Shape source_shape;
+  Permutation source_order;
+};
+
+enum class Device { npu, host };
+constexpr auto names(Device) { return std::array{"npu", "host"}; }
+
+/// A run of nodes on one device. For the cpu target, `npu` marks what may be quantized.
+struct Segment {
+  Device device = Device::npu;
+
+  static void fields(auto& self, auto&& field) { field("device", self.device); }
+};
+
+/// Where a node came from and where it runs. Rewrites hand it on to the nodes that they make.
+struct Origin {
+  std::vector<std::string> sources;  ///< The user's nodes; the last one gives the output.
+  int32_t segment = 0;
+};
+
+struct Node {
+  Operator op;
+  std::vector<ValueId> inputs;
+  ValueId output = 0;
+  Origin origin;
+
+  template <class Op>
+  const Op* as() const {
+    return std::get_if<Op>(&op);
+  }
+};
+
+/// Values with static shapes, and nodes in running order. It serves every stage from import to
+/// the compiled model.
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<ValueId> heads;  ///< What a recognised detector's decoder reads.
+  std::vector<Segment> segments{Segment{}};
+  Layout layout = Layout::nchw;
+
+  const Type& type(ValueId id) const { return values[id].type; }
+  const Shape& shape(ValueId id) const { return values[id].type.shape; }
+  /// Null for a value that is computed.
+  const Tensor* constant(ValueId id) const {
+    return values[id].constant ? &*values[id].constant : nullptr;
+  }
+  std::vector<Type> types(std::span<const ValueId> ids) const;
+  Device device(const Node& node) const { return segments[node.origin.segment].device; }
+  /// The outputs, then the heads: all that must survive a rewrite.
+  std::vector<ValueId> results() const;
+};
+
+/// Who makes and who reads each value. Valid until the graph changes.
+class Dataflow {
+ public:
+  explicit Dataflow(const Graph& graph);
+
+  /// Null for an input or a constant.
+  const Node* producer(ValueId id) const { return producers_[id]; }
+  /// A node that reads the value twice is listed twice.
+  const std::vector<const Node*>& consumers(ValueId id) const { return consumers_[id]; }
+  bool is_result(ValueId id) const { return results_[id]; }
+  /// The one reader of a value that nothing else needs, or null.
+  const Node* sole_consumer(ValueId id) const;
+  /// The nearest node above `id` that does more than move its first input's data, or null.
+  const Node* computing_producer(ValueId id) const;
+
+ private:
+  std::vector<const Node*> producers_;
+  std::vector<std::vector<const Node*>> consumers_;
+  std::vector<bool> results_;
+};
+
+/// For each value, whether one of `results` needs it. The search does not go beyond `frontier`.
+std::vector<bool> needed_for(const Graph& graph, std::span<const ValueId> results,
+                             std::span<const ValueId> frontier = {});
+
+/// The part that computes `outputs` and `heads` from `inputs`, renumbered. Throws Invalid if
+/// those inputs are not enough.
+Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
+               std::span<const ValueId> outputs, std::span<const ValueId> heads = {});
+
+/// Without the nodes and values that no result needs.
+Graph pruned(const Graph& graph);
+
+/// Throws Invalid unless every index, type and attribute is sound. Loaders rely on it.
+void verify(const Graph& graph);
+
+struct Cost {
+  int64_t macs = 0;
+  int64_t int8_macs = 0;
+  int64_t constant_bytes = 0;
+
+  double int8_share() const {
+    return macs == 0 ? 0 : static_cast<double>(int8_macs) / static_cast<double>(macs);
+  }
+};
+
+Cost cost_of(const Graph& graph);
+
+}  // namespace edgewise

@@ -1,0 +1,81 @@
+#include "ir/operator.h"
+
+namespace edgewise {
+
+std::string_view operator_name(const Operator& op) {
+  return std::visit([]<class Op>(const Op&) { return Op::name; }, op);
+}
+
+std::string operator_label(const Operator& op) {
+  return std::visit(
+      []<class Op>(const Op& concrete) {
+        if constexpr (requires { concrete.function; }) {
+          return cat(concrete.function);
+        } else if constexpr (requires { concrete.kind; }) {
+          return cat(concrete.kind, "_", Op::name);
+        } else {
+          return cat(Op::name);
+        }
+      },
+      op);
+}
+
+Traits traits_of(const Operator& op) {
+  return std::visit([]<class Op>(const Op&) { return Op::traits; }, op);
+}
+
+bool keeps_scale(const Operator& op) {
+  return std::visit(
+      []<class Op>(const Op& concrete) {
+        if constexpr (requires { concrete.keeps_scale(); }) return concrete.keeps_scale();
+        return Op::traits.moves_data;
+      },
+      op);
+}
+
+std::optional<Operator> reordered(const Operator& op, const Permutation& order) {
+  return std::visit(
+      [&]<class Op>(const Op& concrete) -> std::optional<Operator> {
+        if constexpr (requires { concrete.reordered(order); }) return concrete.reordered(order);
+        if (Op::traits.elementwise) return concrete;
+        return std::nullopt;
+      },
+      op);
+}
+
+Type infer_type(const Operator& op, Types inputs, Layout layout) {
+  const Traits traits = traits_of(op);
+  require(std::ssize(inputs) >= traits.min_inputs && std::ssize(inputs) <= traits.max_inputs,
+          operator_name(op), " cannot take ", counted(inputs.size(), "input"));
+  std::vector<Type> seen(inputs.begin(), inputs.end());
+  if (!traits.integer_sums && !std::holds_alternative<Lookup>(op)) {
+    for (Type& type : seen) {
+      if (type.is_quantized()) type = Type::float32(type.shape);
+    }
+  }
+  const bool channels_last = traits.spatial && layout == Layout::nhwc;
+  if (channels_last) {
+    require(seen[0].shape.rank() == 4, "expected 4 axes, found ", seen[0].shape);
+    seen[0].shape = as_nchw(seen[0].shape, layout);
+  }
+  Type result = std::visit([&](const auto& concrete) { return concrete.infer(seen); }, op);
+  if (channels_last) result.shape = permute(result.shape, nchw_to_nhwc());
+  check_shape(result.shape);
+  return result;
+}
+
+int64_t count_macs(const Operator& op, Types inputs, const Type& output) {
+  return std::visit(
+      [&](const auto& concrete) -> int64_t {
+        if constexpr (requires { concrete.macs(inputs, output); })
+          return concrete.macs(inputs, output);
+        return 0;
+      },
+      op);
+}
+
+void evaluate_plain(const Operator& op, Inputs inputs, View output) {
+  std::visit([&](const auto& concrete) { concrete.evaluate(inputs, output); }, op);
+}
+
+}  // namespace edgewise

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cmath>
+
+#include "ir/ops/common.h"
+#include "kernels/reference/scalar.h"
+#include "kernels/strided.h"
+
+namespace edgewise {
+
+inline kernels::Walk broadcast_walk(const Shape& a, const Shape& b, const Shape& output) {
+  return kernels::Walk::merged(output, broadcast_strides(a, output), broadcast_strides(b, output));
+}
+
+/// Sets each output element to `combine` of the two broadcast inputs' elements.
+template <class In, class Out, class Combine>
+void combine_broadcast(Inputs in, View output, Combine combine) {
+  const kernels::Walk walk = broadcast_walk(in[0].shape(), in[1].shape(), output.shape());
+  walk.for_each_row(0, walk.rows(), [&](int64_t row, int64_t a, int64_t b) {
+    for (int64_t i = 0; i < walk.row_length(); ++i) {
+      output.as<Out>()[row * walk.row_length() + i] = static_cast<Out>(combine(
+          in[0].as<In>()[a + i * walk.first.back()], in[1].as<In>()[b + i * walk.second.back()]));
+    }
+  });
+}
+
+/// Arithmetic with broadcasting. Integers wrap, and their division drops the fraction.
+struct Binary {
+  static constexpr std::string_view name = "binary";
+  static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2, .elementwise = true};
+
+  BinaryFunction function = BinaryFunction::add;
+
+  static void fields(auto& self, auto&& field) { field("function", self.function); }
+
+  Type infer(Types in) const {
+    require_same_dtype(in[0], in[1]);
+    if (function == BinaryFunction::power || function == BinaryFunction::prelu)
+      require_float(in[0]);
+    return in[0].with_shape(broadcast(in[0].shape, in[1].shape));
+  }
+
+  void evaluate(Inputs in, View output) const {
+    with_element_type(output.type().dtype, [&]<class T>(T) {
+      combine_broadcast<T, T>(in, output, [this](T a, T b) {
+        if constexpr (std::is_integral_v<T>) {
+          return on_integers(a, b);
+        } else {
+          return scalar::apply(function, a, b);
+        }
+      });
+    });
+  }
+
+ private:
+  uint64_t on_integers(int64_t a, int64_t b) const {
+    const auto wrapping = static_cast<uint64_t>(a);
+    switch (function) {
+      case BinaryFunction::add: return wrapping + b;
+      case BinaryFunction::subtract: return wrapping - b;
+      case BinaryFunction::multiply: return wrapping * b;
+      case BinaryFunction::minimum: return std::min(a, b);
+      case BinaryFunction::maximum: return std::max(a, b);
+      default:
+        require(b != 0, "an integer is divided by zero");
+        return b == -1 ? -wrapping : static_cast<uint64_t>(a / b);
+    }
+  }
+};
+
+}  // namespace edgewise

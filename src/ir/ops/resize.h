@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cmath>
+
+#include "ir/ops/common.h"
+
+namespace edgewise {
+
+// The choices and their spellings are ONNX's.
+enum class Interpolation { nearest, linear, cubic };
+constexpr auto names(Interpolation) { return std::array{"nearest", "linear", "cubic"}; }
+
+enum class Coordinates {
+  half_pixel,
+  pytorch_half_pixel,
+  align_corners,
+  asymmetric,
+  tf_half_pixel_for_nn
+};
+constexpr auto names(Coordinates) {
+  return std::array{"half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric",
+                    "tf_half_pixel_for_nn"};
+}
+
+enum class Rounding { round_prefer_floor, round_prefer_ceil, floor, ceil };
+constexpr auto names(Rounding) {
+  return std::array{"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"};
+}
+
+/// Resamples height (axis 0 here) and width (axis 1).
+struct Resize {
+  static constexpr std::string_view name = "resize";
+  static constexpr Traits traits{.spatial = true};
+
+  std::array<int32_t, 2> sizes{};
+  std::array<float, 2>
+      scales{};  ///< What coordinates divide by; not always the ratio of the sizes.
+  Interpolation interpolation = Interpolation::nearest;
+  Coordinates coordinates = Coordinates::asymmetric;
+  Rounding rounding = Rounding::floor;
+  float cubic_coefficient = -0.75F;
+
+  static void fields(auto& self, auto&& field) {
+    field("sizes", self.sizes);
+    field("scales", self.scales);
+    field("interpolation", self.interpolation);
+    field("coordinates", self.coordinates);
+    field("rounding", self.rounding);
+    field("cubic_coefficient", self.cubic_coefficient);
+  }
+
+  /// The input positions that one output position reads along an axis.
+  struct Taps {
+    static constexpr int most = 4;
+    int count = 0;
+    std::array<int64_t, most> index{};
+    std::array<float, most> weight{};
+  };
+
+  Taps taps(int axis, int64_t position, int64_t in_size) const {
+    const auto last = static_cast<float>(in_size - 1);
+    float x = source(axis, static_cast<float>(position), last);
+    Taps result;
+    const auto add = [&](float at, float weight) {
+      result.index[result.count] =
+          std::min(static_cast<int64_t>(std::clamp(at, 0.0F, last)), in_size - 1);
+      result.weight[result.count++] = weight;
+    };
+    if (interpolation == Interpolation::nearest) {
+      add(nearest(x), 1);
+    } else if (interpolation == Interpolation::linear) {
+      x = std::clamp(x, 0.0F, last);
+      add(std::floor(x), 1 - (x - std::floor(x)));
+      add(std::floor(x) + 1, x - std::floor(x));
+    } else {
+      for (const float step : {-1.0F, 0.0F, 1.0F, 2.0F}) {
+        add(std::floor(x) + step, cubic_weight(std::abs(std::floor(x) + step - x)));
+      }
+    }
+    return result;
+  }
+
+  bool keeps_scale() const { return interpolation == Interpolation::nearest; }
+
+  Type infer(Types in) const {
+    require_float(in[0]);
+    const auto [n, channels, height, width] = in[0].shape.as<4>();
+    require(height > 0 && width > 0 && scales[0] > 0 && scales[1] > 0,
+            "sizes and scales must be positive");
+    return Type::float32({n, channels, sizes[0], sizes[1]});
+  }
+
+  void evaluate(Inputs in, View output) const {
+    const auto [n, channels, height, width] = in[0].shape().as<4>();
+    for (int64_t i = 0; i < output.elements(); ++i) {
+      const float* plane = in[0].as<float>() + i / sizes[1] / sizes[0] * height * width;
+      const Taps y = taps(0, i / sizes[1] % sizes[0], height);
+      const Taps x = taps(1, i % sizes[1], width);
+      float sum = 0;
+      for (int row = 0; row < y.count; ++row) {
+        for (int column = 0; column < x.count; ++column) {
+          sum += plane[y.index[row] * width + x.index[column]] * (y.weight[row] * x.weight[column]);
+        }
+      }
+      output.as<float>()[i] = keeps_scale() ? plane[y.index[0] * width + x.index[0]] : sum;
+    }
+  }
+
+ private:
+  float source(int axis, float position, float last) const {
+    const bool single = sizes[axis] == 1;
+    const float centre = (position + 0.5F) / scales[axis];
+    switch (coordinates) {
+      case Coordinates::half_pixel: return centre - 0.5F;
+      case Coordinates::pytorch_half_pixel: return single ? 0 : centre - 0.5F;
+      case Coordinates::align_corners:
+        return single ? 0 : position * last / static_cast<float>(sizes[axis] - 1);
+      case Coordinates::asymmetric: return position / scales[axis];
+      case Coordinates::tf_half_pixel_for_nn: break;
+    }
+    return centre;
+  }
+
+  float nearest(float x) const {
+    if (rounding == Rounding::round_prefer_floor) return std::ceil(x - 0.5F);
+    if (rounding == Rounding::round_prefer_ceil) return std::floor(x + 0.5F);
+    return rounding == Rounding::floor ? std::floor(x) : std::ceil(x);
+  }
+
+  /// Keys' kernel.
+  float cubic_weight(float d) const {
+    const float a = cubic_coefficient;
+    return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
+  }
+};
+
+}  // namespace edgewise

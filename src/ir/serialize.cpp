@@ -1,0 +1,134 @@
+#include "ir/serialize.h"
+
+#include "base/aligned_buffer.h"
+#include "base/reflect.h"
+
+namespace edgewise {
+namespace {
+
+struct ValueRecord {
+  std::string name;
+  Type type;
+  std::optional<int64_t> offset;
+  Shape source_shape;
+  Permutation source_order;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("type", self.type);
+    field("offset", self.offset);
+    field("source_shape", self.source_shape);
+    field("source_order", self.source_order);
+  }
+};
+
+struct NodeRecord {
+  std::string op;
+  Document attributes;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<std::string> sources;
+  int32_t segment = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("op", self.op);
+    field("attributes", self.attributes);
+    field("inputs", self.inputs);
+    field("outputs", self.outputs);
+    field("sources", self.sources);
+    field("segment", self.segment);
+  }
+};
+
+struct GraphRecord {
+  Layout layout = Layout::nchw;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::vector<ValueId> heads;
+  std::vector<Segment> segments;
+  std::vector<ValueRecord> values;
+  std::vector<NodeRecord> nodes;
+
+  static void fields(auto& self, auto&& field) {
+    field("layout", self.layout);
+    field("inputs", self.inputs);
+    field("outputs", self.outputs);
+    field("heads", self.heads);
+    field("segments", self.segments);
+    field("values", self.values);
+    field("nodes", self.nodes);
+  }
+};
+
+template <size_t Index = 0>
+Operator read_operator(const NodeRecord& node) {
+  if constexpr (Index == std::variant_size_v<Operator>) {
+    reject("`", node.op, "` is not a known operator");
+  } else {
+    using Op = std::variant_alternative_t<Index, Operator>;
+    return node.op == Op::name ? from_document<Op>(node.attributes)
+                               : read_operator<Index + 1>(node);
+  }
+}
+
+Value read_value(const ValueRecord& record, std::string_view constants) {
+  Value value{record.name, record.type, std::nullopt, record.source_shape, record.source_order};
+  if (record.offset) {
+    check_type(record.type);
+    require(*record.offset >= 0 && *record.offset <= std::ssize(constants),
+            "a constant lies outside the file");
+    value.constant.emplace(record.type, constants.substr(*record.offset, record.type.bytes()));
+  }
+  return value;
+}
+
+}  // namespace
+
+int64_t ConstantPool::add(const Tensor& tensor) {
+  const auto [entry, is_new] =
+      offsets_.emplace(tensor.bytes(), round_up(std::ssize(bytes_), buffer_alignment));
+  if (is_new) {
+    bytes_.resize(entry->second);
+    bytes_ += tensor.bytes();
+  }
+  return entry->second;
+}
+
+Document write_graph(const Graph& graph, ConstantPool& constants) {
+  GraphRecord record{
+      graph.layout, graph.inputs, graph.outputs, graph.heads, graph.segments, {}, {}};
+  for (const Value& value : graph.values) {
+    record.values.push_back(
+        {value.name, value.type, std::nullopt, value.source_shape, value.source_order});
+    if (value.constant) record.values.back().offset = constants.add(*value.constant);
+  }
+  for (const Node& node : graph.nodes) {
+    record.nodes.push_back({std::string(operator_name(node.op)),
+                            std::visit([](const auto& op) { return to_document(op); }, node.op),
+                            node.inputs,
+                            {node.output},
+                            node.origin.sources,
+                            node.origin.segment});
+  }
+  return to_document(record);
+}
+
+Document write_description(const Description& description) { return to_document(description); }
+
+Model read_model(const Document& description, const Document& graph, std::string_view constants) {
+  const auto record = from_document<GraphRecord>(graph);
+  Model model{
+      from_document<Description>(description),
+      {{}, {}, record.inputs, record.outputs, record.heads, record.segments, record.layout}};
+  for (const ValueRecord& value : record.values)
+    model.graph.values.push_back(read_value(value, constants));
+  for (const NodeRecord& node : record.nodes) {
+    require(node.outputs.size() == 1, "a node has ", node.outputs.size(), " outputs");
+    model.graph.nodes.push_back(
+        {read_operator(node), node.inputs, node.outputs[0], {node.sources, node.segment}});
+  }
+  verify(model);
+  return model;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "base/document.h"
+#include "ir/model.h"
+
+// The one encoding of a graph, shared by archives and compiled models. See docs/formats.md.
+
+namespace edgewise {
+
+/// The bytes of constants, each once and on a 64-byte boundary. The tensors must outlive it.
+class ConstantPool {
+ public:
+  /// The tensor's offset.
+  int64_t add(const Tensor& tensor);
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+  std::unordered_map<std::string_view, int64_t> offsets_;
+};
+
+Document write_graph(const Graph& graph, ConstantPool& constants);
+Document write_description(const Description& description);
+
+/// Gives a verified model, or throws Invalid.
+Model read_model(const Document& description, const Document& graph, std::string_view constants);
+
+}  // namespace edgewise

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/functions.h"
+
+// Formulas that hold for a float and for a vector of floats alike. They use only correctly rounded
+// operations in a fixed order, and the build forbids contraction, so every CPU gets the same bits.
+
+namespace edgewise::formulas {
+
+template <class Real>
+struct BitsOf {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias.
+  typedef uint32_t type __attribute__((vector_size(sizeof(Real))));
+};
+template <>
+struct BitsOf<float> {
+  using type = uint32_t;
+};
+
+template <class Real>
+[[gnu::always_inline]] inline Real splat(float value) {
+  return value - Real{};  // Unlike adding zero, this keeps the sign of -0 and compiles to nothing.
+}
+
+/// Both give `b` if either is NaN, as the x86 instructions do.
+template <class Real>
+[[gnu::always_inline]] inline Real smaller(Real a, Real b) {
+  return a < b ? a : b;
+}
+template <class Real>
+[[gnu::always_inline]] inline Real larger(Real a, Real b) {
+  return a > b ? a : b;
+}
+
+/// Keeps NaN.
+template <class Real>
+[[gnu::always_inline]] inline Real clamp(Real x, float low, float high) {
+  return smaller(splat<Real>(high), larger(splat<Real>(low), x));
+}
+
+/// Added to a float below 2^22, this rounds it half to even and leaves the integer in the low bits.
+inline constexpr float rounding_bias = 0x1.8p23F;
+inline constexpr uint32_t rounding_bias_bits = __builtin_bit_cast(uint32_t, rounding_bias);
+
+/// e^x as 2^n * e^r with |r| <= ln(2) / 2, where seven Taylor terms reach float precision.
+template <class Real>
+[[gnu::always_inline]] inline Real exp(Real x) {
+  using Bits = typename BitsOf<Real>::type;
+  constexpr float log2_e = 0x1.715476p0F;
+  constexpr float ln2_head = 0x1.62e4p-1F;  // Short, so that its product with n is exact.
+  constexpr float ln2_tail = 0x1.7f7d1cp-20F;
+  x = clamp(x, -104.0F, 89.0F);
+  const Real biased = x * log2_e + rounding_bias;
+  const Real n = biased - rounding_bias;
+  const Real r = x - n * ln2_head - n * ln2_tail;
+  Real series = r * (1.0F / 5040) + 1.0F / 720;
+  series = series * r + 1.0F / 120;
+  series = series * r + 1.0F / 24;
+  series = series * r + 1.0F / 6;
+  series = series * r + 0.5F;
+  series = series * r + 1.0F;
+  series = series * r + 1.0F;
+  // 2^n itself may not be a normal float, but its two halves are.
+  const Bits exponents = __builtin_bit_cast(Bits, biased) - rounding_bias_bits + 2 * 127;
+  const Bits half = exponents >> 1;
+  return series * __builtin_bit_cast(Real, half << 23) *
+         __builtin_bit_cast(Real, (exponents - half) << 23);
+}
+
+/// Calls `use` with `f` as a callable on Real. Returns false for a function that needs libm.
+template <class Real, class Use>
+[[gnu::always_inline]] inline bool with_formula(const Pointwise& f, Use&& use) {
+  const float alpha = f.alpha;
+  const float beta = f.beta;
+  switch (f.function) {
+    case UnaryFunction::identity: use([](Real x) { return x; }); break;
+    case UnaryFunction::relu: use([](Real x) { return larger(Real{}, x); }); break;
+    case UnaryFunction::leaky_relu: use([=](Real x) { return x < 0 ? x * alpha : x; }); break;
+    case UnaryFunction::clip: use([=](Real x) { return clamp(x, alpha, beta); }); break;
+    case UnaryFunction::sigmoid: use([](Real x) { return 1.0F / (1.0F + exp(-x)); }); break;
+    case UnaryFunction::silu: use([](Real x) { return x / (1.0F + exp(-x)); }); break;
+    case UnaryFunction::hard_sigmoid:
+      use([=](Real x) { return clamp(x * alpha + beta, 0, 1); });
+      break;
+    case UnaryFunction::hard_swish:
+      use([](Real x) { return x * clamp(x * (1.0F / 6) + 0.5F, 0, 1); });
+      break;
+    case UnaryFunction::exp: use([](Real x) { return exp(x); }); break;
+    default: return false;
+  }
+  return true;
+}
+
+/// Calls `use` with `f` as a callable on two Reals. Returns false for a function that needs libm.
+template <class Real, class Use>
+[[gnu::always_inline]] inline bool with_formula(BinaryFunction f, Use&& use) {
+  switch (f) {
+    case BinaryFunction::add: use([](Real a, Real b) { return a + b; }); break;
+    case BinaryFunction::subtract: use([](Real a, Real b) { return a - b; }); break;
+    case BinaryFunction::multiply: use([](Real a, Real b) { return a * b; }); break;
+    case BinaryFunction::divide: use([](Real a, Real b) { return a / b; }); break;
+    case BinaryFunction::minimum: use([](Real a, Real b) { return smaller(b, a); }); break;
+    case BinaryFunction::maximum: use([](Real a, Real b) { return larger(b, a); }); break;
+    case BinaryFunction::prelu: use([](Real a, Real b) { return a < 0 ? a * b : a; }); break;
+    case BinaryFunction::power: return false;
+  }
+  return true;
+}
+
+}  // namespace edgewise::formulas

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+
+namespace edgewise {
+
+enum class UnaryFunction {
+  identity,
+  relu,
+  leaky_relu,
+  clip,
+  sigmoid,
+  silu,
+  hard_sigmoid,
+  hard_swish,
+  exp,
+  tanh,
+  erf,
+  gelu,
+  gelu_tanh,
+  softplus,
+  mish,
+  elu,
+  abs,
+  log,
+  sqrt,
+  floor,
+  ceil,
+  round,
+  sin,
+  cos
+};
+constexpr auto names(UnaryFunction) {
+  return std::array{"identity",     "relu",       "leaky_relu", "clip",  "sigmoid", "silu",
+                    "hard_sigmoid", "hard_swish", "exp",        "tanh",  "erf",     "gelu",
+                    "gelu_tanh",    "softplus",   "mish",       "elu",   "abs",     "log",
+                    "sqrt",         "floor",      "ceil",       "round", "sin",     "cos"};
+}
+
+/// A function of one real number.
+struct Pointwise {
+  UnaryFunction function = UnaryFunction::identity;
+  float alpha = 0;  ///< The slope of leaky_relu and hard_sigmoid, elu's factor, clip's lower bound.
+  float beta = 0;   ///< The offset of hard_sigmoid, clip's upper bound.
+};
+
+enum class BinaryFunction { add, subtract, multiply, divide, minimum, maximum, prelu, power };
+constexpr auto names(BinaryFunction) {
+  return std::array{"add",     "subtract", "multiply", "divide",
+                    "minimum", "maximum",  "prelu",    "power"};
+}
+
+}  // namespace edgewise

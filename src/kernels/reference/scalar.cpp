@@ -1,0 +1,61 @@
+#include "kernels/reference/scalar.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "kernels/formulas.h"
+
+namespace edgewise::scalar {
+namespace {
+
+double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+// In double, so that the float result does not depend on which libm computes it.
+double apply_with_libm(const Pointwise& f, double x) {
+  constexpr double sqrt_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  switch (f.function) {
+    case UnaryFunction::tanh: return std::tanh(x);
+    case UnaryFunction::erf: return std::erf(x);
+    case UnaryFunction::gelu: return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+    case UnaryFunction::gelu_tanh:
+      return x / 2 * (1 + std::tanh(sqrt_2_over_pi * (x + 0.044715 * x * x * x)));
+    case UnaryFunction::softplus: return softplus(x);
+    case UnaryFunction::mish: return x * std::tanh(softplus(x));
+    case UnaryFunction::elu: return x < 0 ? f.alpha * std::expm1(x) : x;
+    case UnaryFunction::abs: return std::abs(x);
+    case UnaryFunction::log: return std::log(x);
+    case UnaryFunction::sqrt: return std::sqrt(x);
+    case UnaryFunction::floor: return std::floor(x);
+    case UnaryFunction::ceil: return std::ceil(x);
+    case UnaryFunction::round: return std::nearbyint(x);
+    case UnaryFunction::sin: return std::sin(x);
+    case UnaryFunction::cos: return std::cos(x);
+    default: return std::nan("");
+  }
+}
+
+}  // namespace
+
+float apply(const Pointwise& f, float x) {
+  float y = 0;
+  if (formulas::with_formula<float>(f, [&](auto formula) { y = formula(x); })) return y;
+  return static_cast<float>(apply_with_libm(f, x));
+}
+
+float apply(BinaryFunction f, float a, float b) {
+  float y = 0;
+  if (formulas::with_formula<float>(f, [&](auto formula) { y = formula(a, b); })) return y;
+  return static_cast<float>(std::pow(double{a}, double{b}));
+}
+
+float exp(float x) { return formulas::exp(x); }
+float sigmoid(float x) { return apply({UnaryFunction::sigmoid}, x); }
+
+uint8_t round_to_byte(float steps, int32_t zero_point) {
+  if (std::isnan(steps)) return 0;
+  const float level = std::nearbyint(steps) + static_cast<float>(zero_point);
+  return static_cast<uint8_t>(std::clamp(level, 0.0F, 255.0F));
+}
+
+}  // namespace edgewise::scalar

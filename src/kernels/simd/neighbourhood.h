@@ -1,0 +1,65 @@
+#pragma once
+
+#include "kernels/simd/vectors.h"
+
+// Kernels that make one output pixel from several input pixels, a vector of channels at a time.
+
+namespace edgewise::kernels::simd {
+
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_pixel(const Patch& patch, Visit visit) {
+  for (int64_t row = 0; row < patch.rows; ++row) {
+    for (int64_t column = 0; column < patch.columns; ++column) {
+      visit(Source{patch.first.data + row * patch.row_bytes + column * patch.column_bytes,
+                   patch.first.encoding});
+    }
+  }
+}
+
+template <class Isa>
+[[gnu::flatten]] void maximum(const Patch& patch, Destination y) {
+  using Floats = typename Isa::Floats;
+  using Bytes = typename Isa::Bytes;
+  const Encoding& x = patch.first.encoding;
+  if (x.quantized && y.encoding.quantized && x.scale == y.encoding.scale &&
+      x.zero_point == y.encoding.zero_point) {
+    return for_each_vector<sizeof(Bytes)>(patch.channels, [&](int64_t index, int64_t count) {
+      Bytes best{};
+      for_each_pixel(patch, [&](const Source& pixel) {
+        best = formulas::larger(load<Bytes>(pixel.data + index, count), best);
+      });
+      store(best, y.data + index, count);
+    });
+  }
+  for_each_vector<Isa::lanes>(patch.channels, [&](int64_t index, int64_t count) {
+    auto best = formulas::splat<Floats>(-__builtin_inff());
+    for_each_pixel(patch, [&](const Source& pixel) {
+      best = formulas::larger(load_reals<Isa>(pixel, index, count), best);
+    });
+    store_reals<Isa>(best, y, index, count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void average(const Patch& patch, float divisor, Destination y) {
+  for_each_vector<Isa::lanes>(patch.channels, [&](int64_t index, int64_t count) {
+    typename Isa::Floats sum{};
+    for_each_pixel(patch,
+                   [&](const Source& pixel) { sum += load_reals<Isa>(pixel, index, count); });
+    store_reals<Isa>(sum / divisor, y, index, count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void blend(const Blend& blend, Destination y) {
+  for_each_vector<Isa::lanes>(blend.channels, [&](int64_t index, int64_t count) {
+    typename Isa::Floats sum{};
+    for (int64_t tap = 0; tap < blend.taps; ++tap) {
+      const Source pixel{blend.image.data + blend.offsets[tap], blend.image.encoding};
+      sum += load_reals<Isa>(pixel, index, count) * blend.weights[tap];
+    }
+    store_reals<Isa>(sum, y, index, count);
+  });
+}
+
+}  // namespace edgewise::kernels::simd

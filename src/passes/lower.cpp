@@ -1,0 +1,106 @@
+#include "passes/passes.h"
+#include "passes/rewriter.h"
+
+namespace edgewise {
+namespace {
+
+bool is_dense_layer(const Rewriter& r, const Node& node) {
+  return node.as<MatMul>() != nullptr && r.graph.constant(node.inputs[1]) != nullptr &&
+         r.shape(node.inputs[1]).rank() == 2 && r.type(node.inputs[0]).elements() > 0;
+}
+
+/// Each row becomes a pixel of a 1x1 convolution. In channels-last, the transposes cost nothing.
+ValueId dense_as_conv(Rewriter& r, const Node& matmul, ValueId bias) {
+  const auto [depth, columns] = r.shape(matmul.inputs[1]).as<2>();
+  Shape shape = r.shape(matmul.inputs[0]);
+  const ValueId pixels = r.reshape(matmul.inputs[0], {1, shape.product() / depth, 1, depth});
+  const ValueId weights = r.reshape(r.transpose(matmul.inputs[1], {1, 0}), {columns, depth, 1, 1});
+  const ValueId result =
+      r.add(Conv{}, {r.transpose(pixels, nhwc_to_nchw()), weights, r.reshape(bias, {columns})});
+  shape[shape.rank() - 1] = columns;
+  return r.reshape(r.transpose(result, nchw_to_nhwc()), shape);
+}
+
+std::optional<ValueId> lower_dense_with_bias(Rewriter& r, const Node& node) {
+  if (node.as<Binary>() == nullptr || node.as<Binary>()->function != BinaryFunction::add)
+    return std::nullopt;
+  for (const size_t side : {0, 1}) {
+    const std::optional<Node> matmul = r.mergeable<MatMul>(node.inputs[side]);
+    const ValueId bias = node.inputs[1 - side];
+    if (!matmul || !is_dense_layer(r, *matmul) || r.graph.constant(bias) == nullptr) continue;
+    const Shape product = r.shape(matmul->output);
+    if (matmul->origin.segment == node.origin.segment &&
+        with_rank(r.shape(bias), product.rank()) == with_rank({product.back()}, product.rank())) {
+      r.absorb(*matmul);
+      return dense_as_conv(r, *matmul, bias);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ValueId> lower_dense(Rewriter& r, const Node& node) {
+  if (!is_dense_layer(r, node)) return std::nullopt;
+  return dense_as_conv(r, node,
+                       r.constant(Tensor(Type::float32({r.shape(node.inputs[1]).back()}))));
+}
+
+/// The weights of one filter for each phase: [M, C, kh, kw] becomes [M * sy * sx, C, ty, tx].
+Tensor phase_weights(const Tensor& weights, const Window& from, const Window& to) {
+  const auto [filters, channels, height, width] = weights.shape().as<4>();
+  const Shape split{filters, from.y.stride, from.x.stride, channels, to.y.kernel, to.x.kernel};
+  Tensor result(Type::float32(split));
+  const Strides strides = dense_strides(split);
+  for (int64_t i = 0; i < weights.elements(); ++i) {
+    const int64_t y = i / width % height * from.y.dilation;
+    const int64_t x = i % width * from.x.dilation;
+    const int64_t plane = i / (height * width);
+    const int64_t at = plane / channels * strides[0] + y % from.y.stride * strides[1] +
+                       x % from.x.stride * strides[2] + plane % channels * strides[3] +
+                       (to.y.kernel - 1 - y / from.y.stride) * strides[4] +
+                       (to.x.kernel - 1 - x / from.x.stride);
+    result.mutable_view().as<float>()[at] = weights.view().as<float>()[i];
+  }
+  return result.reshaped({split.part(0, 3).product(), channels, to.y.kernel, to.x.kernel});
+}
+
+/// Output pixels at the same position within the stride, a phase, use the same taps. So one
+/// ordinary convolution gives all phases as channels, and a pixel shuffle interleaves them.
+std::optional<ValueId> lower_conv_transpose(Rewriter& r, const Node& node) {
+  const auto* op = node.as<ConvTranspose>();
+  if (op == nullptr) return std::nullopt;
+  const Shape wanted = infer_type(node.op, r.graph.types(node.inputs), Layout::nchw).shape;
+  const auto phase_slide = [&](const Slide& slide, int axis) {
+    const auto taps = static_cast<int32_t>(ceil_div(slide.extent(), slide.stride));
+    const int64_t positions = ceil_div(slide.pad_before + wanted[axis], slide.stride);
+    const int64_t beyond = std::max<int64_t>(positions - r.shape(node.inputs[0])[axis], 0);
+    return Slide{.kernel = taps, .pad_before = taps - 1, .pad_after = static_cast<int32_t>(beyond)};
+  };
+  const auto& [y, x] = op->window;
+  const Conv conv{{phase_slide(y, 2), phase_slide(x, 3)}, op->groups};
+  const int64_t filters = wanted[1];
+  const int64_t phases = int64_t{y.stride} * x.stride;
+  const ValueId weights =
+      r.constant(phase_weights(*r.graph.constant(node.inputs[1]), op->window, conv.window));
+  const ValueId bias = r.add(Expand{{filters, phases}}, {r.reshape(node.inputs[2], {filters, 1})});
+
+  ValueId result = r.add(conv, {node.inputs[0], weights, r.reshape(bias, {filters * phases})});
+  const auto [n, channels, height, width] = r.shape(result).as<4>();
+  result = r.transpose(r.reshape(result, {n, filters, y.stride, x.stride, height, width}),
+                       {0, 1, 4, 2, 5, 3});
+  result = r.reshape(result, {n, filters, height * y.stride, width * x.stride});
+  return r.slice(
+      result,
+      Slice::whole(wanted).along(2, y.pad_before, wanted[2]).along(3, x.pad_before, wanted[3]));
+}
+
+}  // namespace
+
+Graph lower_to_convolutions(const Graph& graph) {
+  // A sweep of its own, because it must meet a product that has not been lowered yet.
+  constexpr std::array first{Rule{"lower-dense-with-bias", lower_dense_with_bias}};
+  constexpr std::array second{Rule{"lower-dense", lower_dense},
+                              Rule{"lower-conv-transpose", lower_conv_transpose}};
+  return rewrite(rewrite(graph, first), second);
+}
+
+}  // namespace edgewise

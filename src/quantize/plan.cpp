@@ -1,0 +1,175 @@
+#include "quantize/plan.h"
+
+#include <map>
+#include <numeric>
+
+namespace edgewise {
+namespace {
+
+/// Whether the node may work on 8-bit values when its inputs are. The others, such as exponentials
+/// and divisions, need more range or precision than that.
+bool tolerates_8_bits(const Graph& graph, const Node& node) {
+  using U = UnaryFunction;
+  if (const auto* unary = node.as<Unary>()) {
+    constexpr std::array wide{U::exp, U::log, U::sqrt, U::floor, U::ceil, U::round, U::sin, U::cos};
+    return std::count(wide.begin(), wide.end(), unary->function) == 0;
+  }
+  if (const auto* binary = node.as<Binary>()) {
+    const bool by_constant = graph.constant(node.inputs[1]) != nullptr;
+    return binary->function != BinaryFunction::power &&
+           (binary->function != BinaryFunction::divide || by_constant);
+  }
+  const Traits traits = traits_of(node.op);
+  return traits.moves_data || (traits.spatial && !traits.integer_sums);
+}
+
+class Planner {
+ public:
+  explicit Planner(const Graph& graph)
+      : graph_(graph),
+        flow_(graph),
+        integer_(graph.values.size()),
+        follows_(graph.values.size()),
+        quantized_(graph.values.size()),
+        parent_(graph.values.size()) {
+    std::iota(parent_.begin(), parent_.end(), 0);
+  }
+
+  Plan run() {
+    choose_values();
+    for (const Node& node : graph_.nodes) share_scales(node);
+    std::map<ValueId, ScaleGroup> groups;
+    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
+      if (!quantized_[id]) continue;
+      ScaleGroup& group = groups[root(id)];
+      group.members.push_back(id);
+      if (has_new_values(id)) group.observed.push_back(id);
+    }
+    Plan plan{{}, integer_};
+    for (auto& [id, group] : groups) {
+      group.consumer = sole_activation(group);
+      plan.groups.push_back(std::move(group));
+    }
+    return plan;
+  }
+
+ private:
+  /// The inputs that are computed real numbers.
+  std::vector<ValueId> activations(const Node& node) const {
+    std::vector<ValueId> ids;
+    std::copy_if(node.inputs.begin(), node.inputs.end(), std::back_inserter(ids), [&](ValueId id) {
+      return graph_.constant(id) == nullptr && graph_.type(id).is_real();
+    });
+    return ids;
+  }
+
+  /// Attention logits need more than 8 bits, so the products around a softmax stay in float.
+  bool feeds_softmax(ValueId id) const {
+    const Node* reader = flow_.sole_consumer(id);
+    while (reader != nullptr && tolerates_8_bits(graph_, *reader))
+      reader = flow_.sole_consumer(reader->output);
+    return reader != nullptr && reader->as<Softmax>() != nullptr;
+  }
+
+  void choose_values() {
+    std::vector<bool> available(graph_.values.size());  // As 8 bits, if someone wants it so.
+    for (const Node& node : graph_.nodes) {
+      if (node.as<Conv>() != nullptr && graph_.device(node) == Device::npu &&
+          Conv::depth(graph_.type(node.inputs[1])) <= max_integer_depth) {
+        integer_[node.output] = available[node.inputs[0]] = true;
+      }
+    }
+    for (const Node& node : graph_.nodes) {
+      const std::vector<ValueId> inputs = activations(node);
+      const bool fed =
+          graph_.device(node) == Device::npu && !inputs.empty() &&
+          std::all_of(inputs.begin(), inputs.end(), [&](ValueId id) { return available[id]; });
+      if (node.as<MatMul>() != nullptr) {
+        integer_[node.output] = fed && inputs.size() == 2 && !feeds_softmax(node.output) &&
+                                graph_.shape(inputs[0]).back() <= max_integer_depth;
+      }
+      follows_[node.output] = fed && tolerates_8_bits(graph_, node);
+      if (integer_[node.output] || follows_[node.output]) available[node.output] = true;
+    }
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      if (!integer_[node->output] && !(follows_[node->output] && quantized_[node->output]))
+        continue;
+      for (const ValueId id : activations(*node)) quantized_[id] = true;
+    }
+  }
+
+  ValueId root(ValueId id) {
+    while (parent_[id] != id) id = parent_[id] = parent_[parent_[id]];
+    return id;
+  }
+
+  /// Whether only one reader depends on the scale of `id` and of all that it is copied from.
+  bool is_private(ValueId id) const {
+    while (flow_.sole_consumer(id) != nullptr) {
+      const Node* producer = flow_.producer(id);
+      if (producer == nullptr || !keeps_scale(producer->op) || !quantized_[producer->inputs[0]])
+        return true;
+      id = producer->inputs[0];
+    }
+    return false;
+  }
+
+  /// Saturating to the range of a ReLU's or a clip's output does that operator's work.
+  bool saturation_replaces_reader(ValueId id) const {
+    const Node* reader = flow_.sole_consumer(id);
+    const auto* f = reader != nullptr ? reader->as<Unary>() : nullptr;
+    return f != nullptr &&
+           (f->function == UnaryFunction::relu || f->function == UnaryFunction::clip) &&
+           quantized_[reader->output] && is_private(id);
+  }
+
+  void share_scales(const Node& node) {
+    if (!quantized_[node.output]) return;
+    const std::vector<ValueId> inputs = activations(node);
+    const bool one_source = std::all_of(inputs.begin(), inputs.end(),
+                                        [&](ValueId id) { return root(id) == root(inputs[0]); });
+    for (const ValueId id : inputs) {
+      // A concatenation's widest part would coarsen the others for their other readers too, so
+      // parts that have other readers keep their scales and are converted on the way in.
+      const bool copies = keeps_scale(node.op) && (one_source || is_private(id));
+      if (quantized_[id] && (copies || saturation_replaces_reader(id)))
+        parent_[root(id)] = root(node.output);
+    }
+  }
+
+  bool has_new_values(ValueId id) {
+    if (saturation_replaces_reader(id)) return false;
+    const Node* producer = flow_.producer(id);
+    if (producer == nullptr || !traits_of(producer->op).moves_data) return true;
+    const ValueId source = producer->inputs[0];
+    return root(source) != root(id) || graph_.type(id).elements() > graph_.type(source).elements();
+  }
+
+  Pointwise sole_activation(const ScaleGroup& group) {
+    std::vector<const Node*> readers;
+    for (const ValueId id : group.members) {
+      if (flow_.is_result(id)) return {};
+      for (const Node* reader : flow_.consumers(id)) {
+        if (root(reader->output) != root(id)) readers.push_back(reader);
+      }
+    }
+    const Unary* f = readers.size() == 1 && tolerates_8_bits(graph_, *readers[0])
+                         ? readers[0]->as<Unary>()
+                         : nullptr;
+    return f != nullptr ? Pointwise(*f) : Pointwise{};
+  }
+
+  const Graph& graph_;
+  Dataflow flow_;
+  // Each by the node's output.
+  std::vector<bool> integer_;
+  std::vector<bool> follows_;
+  std::vector<bool> quantized_;
+  std::vector<ValueId> parent_;  ///< Union-find over values that share a scale.
+};
+
+}  // namespace
+
+Plan make_plan(const Graph& graph) { return Planner(graph).run(); }
+
+}  // namespace edgewise

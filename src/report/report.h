@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ir/model.h"
+
+namespace edgewise {
+
+/// A titled table of text, whose first row is the heading.
+struct Table {
+  std::string title;
+  std::vector<std::vector<std::string>> rows;
+};
+
+/// What the model takes and gives, and where it is cut. The terminal and the page both show these.
+std::vector<Table> describe(const Description& description);
+
+/// "DFL head, 80 classes, strides 8, 16, 32", or empty for a model of no known kind.
+std::string summarize(const Description& description);
+
+/// One offline page. Every string is shown as text.
+std::string report_page(std::string_view title, std::span<const Table> tables,
+                        std::span<const Diagnostic> diagnostics);
+
+}  // namespace edgewise

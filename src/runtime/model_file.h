@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/files.h"
+#include "ir/model.h"
+
+// The .ewm container. See docs/formats.md.
+
+namespace edgewise {
+
+/// Also true for the first bytes of one, so that a cut-off file is named as such.
+bool looks_like_compiled_model(std::string_view bytes);
+
+std::string write_compiled_model(const Model& model);
+
+/// `path` is for messages.
+Model read_compiled_model(std::string_view bytes, const Path& path);
+
+/// Throws the Error for a file whose format version is beyond `supported`.
+void check_format_version(int64_t version, int64_t supported, const Path& path);
+
+}  // namespace edgewise

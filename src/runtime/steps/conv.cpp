@@ -1,0 +1,228 @@
+#include "base/aligned_buffer.h"
+#include "kernels/packing.h"
+#include "runtime/steps/step.h"
+
+namespace edgewise::runtime {
+namespace {
+
+using kernels::word_size;
+
+/// Convolves a band of output rows at a time. The band's input is first staged in scratch memory,
+/// padded and in the kernel's operand type, so that the kernel needs no checks and reads from
+/// cache.
+class ConvStep : public Step {
+ public:
+  explicit ConvStep(const Site& site)
+      : kernels_(site.kernels),
+        window_(site.node.as<Conv>()->window),
+        in_(site.input(0).shape),
+        out_(site.output().shape),
+        input_encoding_(encoding_of(site.input(0))),
+        output_encoding_(encoding_of(site.output())),
+        kernel_(input_encoding_.quantized ? kernels_.int8_product : kernels_.float_product),
+        depthwise_(site.node.as<Conv>()->groups == in_[3] && in_[3] == out_[3] && in_[3] > 1),
+        groups_(depthwise_ ? 1 : site.node.as<Conv>()->groups),
+        // Where a kernel row's taps are adjacent in memory, they make one run. That is what lets
+        // a three-channel stem fill its words.
+        taps_per_run_(
+            site.node.as<Conv>()->groups == 1 && window_.x.dilation == 1 ? window_.x.kernel : 1),
+        run_length_(site.input(1).shape[1] * taps_per_run_),
+        layout_(kernel_, window_.taps() / taps_per_run_, run_length_, out_[3] / groups_,
+                depthwise_ ? out_[3] : kernel_.max_columns),
+        staged_size_(depthwise_ ? word_size : word_size / operands_per_word(kernel_.operands)),
+        staged_row_bytes_(window_.x.padded(in_[2]) * in_[3] * staged_size_),
+        weights_(layout_.bytes() * groups_),
+        initial_(layout_.padded_columns() * groups_ * word_size),
+        multipliers_(layout_.padded_columns() * groups_) {
+    check_shape({window_.y.padded(in_[1]), window_.x.padded(in_[2]), in_[3]});
+    plan_bands();
+    pack(site);
+    if (site.activation == nullptr) return;
+    if (const auto* unary = site.activation->as<Unary>()) {
+      activation_ = unary;
+    } else {
+      table_ = site.graph.constant(site.activation->inputs[1])->view().as<uint8_t>();
+    }
+  }
+
+  int64_t scratch_bytes() const override {
+    return staged_ ? input_rows(band_rows_) * staged_row_bytes_ + int64_t{buffer_alignment} : 0;
+  }
+
+  void run(const Call& call) const override {
+    const int64_t height = out_[1];
+    const int64_t threads = call.pool.size();
+    const int64_t bands = std::min(height, round_up(ceil_div(height, band_rows_), threads));
+    call.pool.for_each(out_[0] * bands, [&](int64_t task, int thread) {
+      const int64_t first = height * (task % bands) / bands;
+      const int64_t rows = height * (task % bands + 1) / bands - first;
+      const std::byte* image = call.inputs[0].data() + task / bands * in_[1] * input_row_bytes();
+      const std::byte* input = staged_ ? stage(image, first, rows, call.scratch_of(thread))
+                                       : image + first * window_.y.stride * input_row_bytes();
+      const int64_t first_pixel = (task / bands * height + first) * out_[2];
+      convolve(input, rows * out_[2], call.output.data() + first_pixel * out_[3] * output_size());
+    });
+  }
+
+ private:
+  int64_t input_size() const { return input_encoding_.quantized ? 1 : word_size; }
+  int64_t output_size() const { return output_encoding_.quantized ? 1 : word_size; }
+  int64_t input_row_bytes() const { return in_[2] * in_[3] * input_size(); }
+  int64_t input_rows(int64_t output_rows) const {
+    return (output_rows - 1) * window_.y.stride + window_.y.extent();
+  }
+
+  void plan_bands() {
+    // Small enough to stay in L2 beside the weights, yet with pixels enough to pay for reading
+    // them.
+    constexpr int64_t band_bytes = 128 << 10;
+    constexpr int64_t least_pixels = 96;
+    const int64_t row_bytes =
+        staged_row_bytes_ * window_.y.stride + out_[2] * out_[3] * output_size();
+    band_rows_ =
+        std::min(out_[1], std::max(band_bytes / row_bytes, ceil_div(least_pixels, out_[2])));
+    const bool reads_past_runs =
+        depthwise_ || run_length_ % operands_per_word(kernel_.operands) != 0;
+    staged_ =
+        window_.y.pads() || window_.x.pads() || staged_size_ != input_size() || reads_past_runs;
+
+    const auto offset = [&](int64_t y, int64_t x) {
+      return y * staged_row_bytes_ + x * in_[3] * staged_size_;
+    };
+    for (int64_t pixel = 0; pixel < band_rows_ * out_[2]; ++pixel) {
+      pixel_offsets_.push_back(
+          offset(pixel / out_[2] * window_.y.stride, pixel % out_[2] * window_.x.stride));
+    }
+    for (int64_t tap = 0; tap < window_.taps(); tap += taps_per_run_) {
+      run_offsets_.push_back(offset(tap / window_.x.kernel * window_.y.dilation,
+                                    tap % window_.x.kernel * window_.x.dilation));
+    }
+  }
+
+  void pack(const Site& site) {
+    const Tensor* weights = site.graph.constant(site.node.inputs[1]);
+    const Tensor* bias = site.graph.constant(site.node.inputs[2]);
+    require(weights != nullptr && bias != nullptr, "a convolution's weights must be constant");
+    if (kernel_.operands == kernels::Operands::floats) pack_weights<float, float>(*weights);
+    if (kernel_.operands == kernels::Operands::int16_pairs) pack_weights<int8_t, int16_t>(*weights);
+    if (kernel_.operands == kernels::Operands::byte_quads) pack_weights<int8_t, int8_t>(*weights);
+
+    const int64_t filters = out_[3] / groups_;
+    const int64_t depth = Conv::depth(weights->type());
+    for (int64_t filter = 0; filter < out_[3]; ++filter) {
+      const int64_t slot = filter / filters * layout_.padded_columns() + filter % filters;
+      uint32_t word = 0;
+      std::memcpy(&word, bias->view().data() + filter * word_size, word_size);
+      if (input_encoding_.quantized) {
+        // Kernels multiply the stored bytes, so the zero point's share comes off beforehand.
+        for (const int8_t w : weights->values<int8_t>().subspan(filter * depth, depth)) {
+          word -= static_cast<uint32_t>(w * input_encoding_.zero_point);
+        }
+        multipliers_[slot] = sum_multiplier(site.input(0), weights->type(), filter, site.output());
+      }
+      std::memcpy(initial_.data() + slot * word_size, &word, word_size);
+    }
+  }
+
+  template <class Stored, class Operand>
+  void pack_weights(const Tensor& weights) {
+    const int64_t channels = weights.shape()[1];
+    const int64_t taps = window_.taps();
+    for (int64_t group = 0; group < groups_; ++group) {
+      const Stored* filters = weights.view().as<Stored>() + group * weights.elements() / groups_;
+      layout_.pack(weights_.data() + group * layout_.bytes(),
+                   [=, this](int64_t run, int64_t position, int64_t filter) -> Operand {
+                     return filters[(filter * channels + position % channels) * taps +
+                                    run * taps_per_run_ + position / channels];
+                   });
+    }
+  }
+
+  const std::byte* stage(const std::byte* image, int64_t first, int64_t rows,
+                         std::byte* scratch) const {
+    if (!input_encoding_.quantized) {
+      stage_as<float, float>(image, first, rows, scratch);
+    } else if (staged_size_ == 1) {
+      stage_as<uint8_t, uint8_t>(image, first, rows, scratch);
+    } else if (staged_size_ == 2) {
+      stage_as<uint8_t, uint16_t>(image, first, rows, scratch);
+    } else {
+      stage_as<uint8_t, uint32_t>(image, first, rows, scratch);
+    }
+    return scratch;
+  }
+
+  template <class From, class To>
+  void stage_as(const std::byte* image, int64_t first, int64_t rows, std::byte* scratch) const {
+    const auto zero = static_cast<To>(input_encoding_.zero_point);
+    const int64_t length = in_[2] * in_[3];
+    auto* to = reinterpret_cast<To*>(scratch);
+    const int64_t top = first * window_.y.stride - window_.y.pad_before;
+    for (int64_t y = top; y < top + input_rows(rows); ++y) {
+      to = std::fill_n(to, window_.x.pad_before * in_[3], zero);
+      to = y < 0 || y >= in_[1]
+               ? std::fill_n(to, length, zero)
+               : std::copy_n(reinterpret_cast<const From*>(image) + y * length, length, to);
+      to = std::fill_n(to, window_.x.pad_after * in_[3], zero);
+    }
+  }
+
+  void convolve(const std::byte* input, int64_t pixels, std::byte* output) const {
+    kernels::Product product;
+    product.row_offsets = pixel_offsets_.data();
+    product.rows = pixels;
+    product.run_offsets = run_offsets_.data();
+    product.runs = std::ssize(run_offsets_);
+    product.words_per_run = layout_.words_per_run();
+    product.output_row_bytes = out_[3] * output_size();
+    for (int64_t group = 0; group < groups_; ++group) {
+      product.input = input + group * (in_[3] / groups_) * staged_size_;
+      for (int64_t index = 0; index < layout_.blocks(); ++index) {
+        const auto block = layout_.block(index);
+        const int64_t slot = group * layout_.padded_columns() + block.first_column;
+        const int64_t filter = group * (out_[3] / groups_) + block.first_column;
+        product.columns = block.columns;
+        product.weights = weights_.data() + group * layout_.bytes() + block.byte_offset;
+        product.initial = initial_.data() + slot * word_size;
+        product.multipliers = &multipliers_[slot];
+        product.output = {output + filter * output_size(), output_encoding_};
+        (depthwise_ ? kernel_.depthwise : kernel_.dense)(product);
+      }
+    }
+    auto* bytes = reinterpret_cast<uint8_t*>(output);
+    if (table_ != nullptr) kernels_.lookup(table_, bytes, bytes, pixels * out_[3]);
+    if (activation_ != nullptr)
+      kernels_.unary(*activation_, {output, {}}, {output, {}}, pixels * out_[3]);
+  }
+
+  const kernels::KernelSet& kernels_;
+  Window window_;
+  Shape in_;
+  Shape out_;
+  kernels::Encoding input_encoding_;
+  kernels::Encoding output_encoding_;
+  const kernels::ProductKernel& kernel_;
+  bool depthwise_;
+  int64_t
+      groups_;  ///< Products that are run one after another; a depthwise kernel does all at once.
+  int64_t taps_per_run_;
+  int64_t run_length_;
+  kernels::PackedLayout layout_;
+  int64_t staged_size_;
+  int64_t staged_row_bytes_;
+  AlignedBuffer weights_;
+  AlignedBuffer initial_;
+  std::vector<float> multipliers_;
+  bool staged_ = true;
+  int64_t band_rows_ = 1;
+  std::vector<int64_t> pixel_offsets_;
+  std::vector<int64_t> run_offsets_;
+  const Pointwise* activation_ = nullptr;
+  const uint8_t* table_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_conv_step(const Site& site) { return std::make_unique<ConvStep>(site); }
+
+}  // namespace edgewise::runtime

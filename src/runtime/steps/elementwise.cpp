@@ -1,0 +1,164 @@
+#include "runtime/steps/step.h"
+
+namespace edgewise::runtime {
+namespace {
+
+/// How an operand is stored, to address its elements.
+struct Storage {
+  kernels::Encoding encoding;
+  int64_t size;
+
+  explicit Storage(const Type& type)
+      : encoding(encoding_of(type)), size(element_size(type.dtype)) {}
+
+  kernels::Source at(ConstView view, int64_t index, bool repeats = false) const {
+    return {view.data() + index * size, encoding, repeats};
+  }
+  kernels::Destination at(View view, int64_t index) const {
+    return {view.data() + index * size, encoding};
+  }
+};
+
+class UnaryStep : public Step {
+ public:
+  explicit UnaryStep(const Site& site)
+      : kernels_(site.kernels), op_(*site.node.as<Unary>()), x_(site.input(0)), y_(site.output()) {}
+
+  void run(const Call& call) const override {
+    const int64_t count = call.output.elements();
+    call.share(count, count, [&](int64_t begin, int64_t end) {
+      kernels_.unary(op_, x_.at(call.inputs[0], begin), y_.at(call.output, begin), end - begin);
+    });
+  }
+
+ private:
+  const kernels::KernelSet& kernels_;
+  Unary op_;
+  Storage x_;
+  Storage y_;
+};
+
+class LookupStep : public Step {
+ public:
+  explicit LookupStep(const Site& site) : kernels_(site.kernels) {}
+
+  void run(const Call& call) const override {
+    const int64_t count = call.output.elements();
+    call.share(count, count, [&](int64_t begin, int64_t end) {
+      kernels_.lookup(call.inputs[1].as<uint8_t>(), call.inputs[0].as<uint8_t>() + begin,
+                      call.output.as<uint8_t>() + begin, end - begin);
+    });
+  }
+
+ private:
+  const kernels::KernelSet& kernels_;
+};
+
+class BinaryStep : public Step {
+ public:
+  explicit BinaryStep(const Site& site)
+      : kernels_(site.kernels),
+        function_(site.node.as<Binary>()->function),
+        walk_(broadcast_walk(site.input(0).shape, site.input(1).shape, site.output().shape)),
+        a_(site.input(0)),
+        b_(site.input(1)),
+        y_(site.output()) {}
+
+  void run(const Call& call) const override {
+    const int64_t length = walk_.row_length();
+    const int64_t a_step = walk_.first.back();
+    const int64_t b_step = walk_.second.back();
+    const auto combine = [&](int64_t y, int64_t a, int64_t b, int64_t count) {
+      kernels_.binary(function_, a_.at(call.inputs[0], a, a_step == 0),
+                      b_.at(call.inputs[1], b, b_step == 0), y_.at(call.output, y), count);
+    };
+    if (walk_.rows() == 1) {
+      return call.share(length, length, [&](int64_t begin, int64_t end) {
+        combine(begin, begin * a_step, begin * b_step, end - begin);
+      });
+    }
+    call.share(walk_.rows(), call.output.elements(), [&](int64_t begin, int64_t end) {
+      walk_.for_each_row(begin, end, [&](int64_t row, int64_t a, int64_t b) {
+        combine(row * length, a, b, length);
+      });
+    });
+  }
+
+ private:
+  const kernels::KernelSet& kernels_;
+  BinaryFunction function_;
+  kernels::Walk walk_;
+  Storage a_;
+  Storage b_;
+  Storage y_;
+};
+
+/// Takes as many lines as fit in the L1 cache, so that one vector pass does all their exponentials.
+class SoftmaxStep : public Step {
+ public:
+  explicit SoftmaxStep(const Site& site)
+      : kernels_(site.kernels), axis_(site.output().shape, site.node.as<Softmax>()->axis) {
+    require(!site.input(0).is_quantized() && !site.output().is_quantized(),
+            "a softmax takes and gives floats");
+  }
+
+  void run(const Call& call) const override {
+    const int64_t block = axis_.size * axis_.inner;
+    const int64_t together = ceil_div(4096, block);
+    call.share(axis_.outer, call.output.elements(), [&](int64_t begin, int64_t end) {
+      for (int64_t first = begin; first < end; first += together) {
+        const float* x = call.inputs[0].as<float>() + first * block;
+        float* y = call.output.as<float>() + first * block;
+        const int64_t count = std::min(together, end - first) * block;
+        if (axis_.inner == 1) {
+          normalize(x, y, count, std::integral_constant<int64_t, 1>{});
+        } else {
+          normalize(x, y, count, axis_.inner);
+        }
+      }
+    });
+  }
+
+ private:
+  template <class Stride>
+  void normalize(const float* x, float* y, int64_t count, Stride inner) const {
+    const int64_t block = axis_.size * inner;
+    const auto for_each_line = [&](auto visit) {
+      for (int64_t start = 0; start < count; start += block) {
+        for (int64_t lane = 0; lane < inner; ++lane) visit(x + start + lane, y + start + lane);
+      }
+    };
+    for_each_line([=](const float* from, float* to) {
+      float peak = -HUGE_VALF;
+      for (int64_t i = 0; i < block; i += inner) peak = std::max(peak, from[i]);
+      for (int64_t i = 0; i < block; i += inner) to[i] = from[i] - peak;
+    });
+    auto* bytes = reinterpret_cast<std::byte*>(y);
+    kernels_.unary({UnaryFunction::exp}, {bytes, {}}, {bytes, {}}, count);
+    for_each_line([=](const float*, float* to) {
+      float total = 0;
+      for (int64_t i = 0; i < block; i += inner) total += to[i];
+      for (int64_t i = 0; i < block; i += inner) to[i] /= total;
+    });
+  }
+
+  const kernels::KernelSet& kernels_;
+  AroundAxis axis_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_unary_step(const Site& site) {
+  return std::make_unique<UnaryStep>(site);
+}
+std::unique_ptr<Step> make_lookup_step(const Site& site) {
+  return std::make_unique<LookupStep>(site);
+}
+std::unique_ptr<Step> make_binary_step(const Site& site) {
+  return std::make_unique<BinaryStep>(site);
+}
+std::unique_ptr<Step> make_softmax_step(const Site& site) {
+  return std::make_unique<SoftmaxStep>(site);
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,115 @@
+#include <cstring>
+
+#include "runtime/steps/step.h"
+
+namespace edgewise::runtime {
+namespace {
+
+/// Makes each output pixel from a few input pixels. The operator's `taps` are tabulated once, and
+/// `Derived` has `make_pixel(image, y_taps, x_taps, output)`.
+template <class Derived, class Op>
+class PixelStep : public Step {
+ public:
+  void run(const Call& call) const override {
+    const int64_t height = std::ssize(taps_[0]);
+    const int64_t out_pixel_bytes = in_[3] * element_size(call.output.type().dtype);
+    call.share(in_[0] * height, call.output.elements(), [&](int64_t begin, int64_t end) {
+      kernels::Destination y{call.output.data() + begin * std::ssize(taps_[1]) * out_pixel_bytes,
+                             output_encoding_};
+      for (int64_t row = begin; row < end; ++row) {
+        const std::byte* image = call.inputs[0].data() + row / height * in_[1] * row_bytes_;
+        for (const auto& x_taps : taps_[1]) {
+          static_cast<const Derived*>(this)->make_pixel(image, taps_[0][row % height], x_taps, y);
+          y.data += out_pixel_bytes;
+        }
+      }
+    });
+  }
+
+ protected:
+  explicit PixelStep(const Site& site)
+      : kernels_(site.kernels),
+        op_(*site.node.as<Op>()),
+        in_(site.input(0).shape),
+        input_encoding_(encoding_of(site.input(0))),
+        output_encoding_(encoding_of(site.output())),
+        pixel_bytes_(in_[3] * element_size(site.input(0).dtype)),
+        row_bytes_(in_[2] * pixel_bytes_) {
+    for (int axis = 0; axis < 2; ++axis) {
+      for (int64_t position = 0; position < site.output().shape[1 + axis]; ++position) {
+        taps_[axis].push_back(op_.taps(axis, position, in_[1 + axis]));
+      }
+    }
+  }
+
+  const kernels::KernelSet& kernels_;
+  const Op& op_;
+  Shape in_;
+  kernels::Encoding input_encoding_;
+  kernels::Encoding output_encoding_;
+  int64_t pixel_bytes_;
+  int64_t row_bytes_;
+
+ private:
+  std::array<std::vector<typename Op::Taps>, 2> taps_;
+};
+
+class PoolStep : public PixelStep<PoolStep, Pool> {
+ public:
+  explicit PoolStep(const Site& site) : PixelStep(site) {}
+
+  void make_pixel(const std::byte* image, const Pool::Taps& y, const Pool::Taps& x,
+                  kernels::Destination output) const {
+    const kernels::Patch patch{
+        .first = {image + y.first * row_bytes_ + x.first * pixel_bytes_, input_encoding_},
+        .rows = y.count,
+        .columns = x.count,
+        .row_bytes = op_.window.y.dilation * row_bytes_,
+        .column_bytes = op_.window.x.dilation * pixel_bytes_,
+        .channels = in_[3],
+    };
+    if (op_.kind == Pooling::max) return kernels_.maximum(patch, output);
+    kernels_.average(patch, static_cast<float>(y.divisor * x.divisor), output);
+  }
+};
+
+class ResizeStep : public PixelStep<ResizeStep, Resize> {
+ public:
+  explicit ResizeStep(const Site& site)
+      : PixelStep(site), same_storage_(site.input(0).stored_like(site.output())) {}
+
+  void make_pixel(const std::byte* image, const Resize::Taps& y, const Resize::Taps& x,
+                  kernels::Destination output) const {
+    const auto offset = [&](int row, int column) {
+      return y.index[row] * row_bytes_ + x.index[column] * pixel_bytes_;
+    };
+    if (op_.keeps_scale() && same_storage_) {
+      std::memcpy(output.data, image + offset(0, 0), pixel_bytes_);
+      return;
+    }
+    constexpr int most = Resize::Taps::most * Resize::Taps::most;
+    std::array<int64_t, most> offsets;
+    std::array<float, most> weights;
+    int64_t taps = 0;
+    for (int row = 0; row < y.count; ++row) {
+      for (int column = 0; column < x.count; ++column, ++taps) {
+        offsets[taps] = offset(row, column);
+        weights[taps] = y.weight[row] * x.weight[column];
+      }
+    }
+    kernels_.blend({{image, input_encoding_}, offsets.data(), weights.data(), taps, in_[3]},
+                   output);
+  }
+
+ private:
+  bool same_storage_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_pool_step(const Site& site) { return std::make_unique<PoolStep>(site); }
+std::unique_ptr<Step> make_resize_step(const Site& site) {
+  return std::make_unique<ResizeStep>(site);
+}
+
+}  // namespace edgewise::runtime

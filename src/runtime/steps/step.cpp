@@ -1,0 +1,48 @@
+#include "runtime/steps/step.h"
+
+namespace edgewise::runtime {
+namespace {
+
+/// For operators that only copy, or that take no time worth a kernel.
+class PlainStep : public Step {
+ public:
+  explicit PlainStep(const Site& site) : op_(site.node.op) {
+    const bool copies = traits_of(op_).moves_data;
+    for (const Type& type : site.graph.types(site.node.inputs)) {
+      require(copies ? !type.is_real() || type.stored_like(site.output())
+                     : !type.is_quantized() && !site.output().is_quantized(),
+              "a ", operator_name(op_), " cannot convert its operands");
+    }
+  }
+
+  void run(const Call& call) const override { evaluate_plain(op_, call.inputs, call.output); }
+
+ private:
+  const Operator& op_;
+};
+
+}  // namespace
+
+bool converts_operands(const Operator& op) {
+  return std::holds_alternative<Unary>(op) || std::holds_alternative<Binary>(op) ||
+         std::holds_alternative<Pool>(op) || std::holds_alternative<Resize>(op);
+}
+
+std::unique_ptr<Step> make_step(const Site& site) {
+  const Node& node = site.node;
+  if (traits_of(node.op).integer_sums) {
+    require(site.input(0).is_quantized() || !site.output().is_quantized(),
+            "a float product cannot quantize its output");
+  }
+  if (node.as<Conv>()) return make_conv_step(site);
+  if (node.as<MatMul>()) return make_matmul_step(site);
+  if (node.as<Pool>()) return make_pool_step(site);
+  if (node.as<Resize>()) return make_resize_step(site);
+  if (node.as<Unary>()) return make_unary_step(site);
+  if (node.as<Lookup>()) return make_lookup_step(site);
+  if (node.as<Binary>() && site.output().is_real()) return make_binary_step(site);
+  if (node.as<Softmax>()) return make_softmax_step(site);
+  return std::make_unique<PlainStep>(site);
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+
+#include "base/thread_pool.h"
+#include "ir/graph.h"
+#include "kernels/kernel_set.h"
+
+namespace edgewise::runtime {
+
+/// The memory and threads of one run of one step.
+struct Call {
+  Inputs inputs;
+  View output;
+  ThreadPool& pool;
+  std::byte* scratch;
+  int64_t scratch_stride;
+
+  std::byte* scratch_of(int thread) const { return scratch + thread * scratch_stride; }
+
+  /// Calls `work(begin, end)` on ranges that cover `count` items, on several threads if the
+  /// `elements` that they come to are worth the hand-over.
+  template <class Work>
+  void share(int64_t count, int64_t elements, Work work) const {
+    constexpr int64_t elements_per_task = 16384;
+    const int64_t tasks = std::clamp<int64_t>(elements / elements_per_task, 1, pool.size());
+    pool.for_each(
+        tasks, [&](int64_t task, int) { work(count * task / tasks, count * (task + 1) / tasks); });
+  }
+};
+
+/// A node made ready for this CPU. Running it changes nothing in it and allocates nothing.
+class Step {
+ public:
+  virtual ~Step() = default;
+  /// For each thread.
+  virtual int64_t scratch_bytes() const { return 0; }
+  virtual void run(const Call& call) const = 0;
+};
+
+/// What a step is made from. The graph outlives the step.
+struct Site {
+  const Graph& graph;
+  const Node& node;
+  const kernels::KernelSet& kernels;
+  const Node* activation = nullptr;  ///< A Unary or Lookup that a Conv applies to its own output.
+
+  const Type& input(size_t index) const { return graph.type(node.inputs[index]); }
+  const Type& output() const { return graph.type(node.output); }
+};
+
+inline kernels::Encoding encoding_of(const Type& type) {
+  if (!type.is_quantized()) return {};
+  require(type.dtype == DType::uint8, "only a convolution takes int8 weights");
+  return {true, type.quantization->scale(), type.quantization->zero_point};
+}
+
+std::unique_ptr<Step> make_conv_step(const Site& site);
+std::unique_ptr<Step> make_matmul_step(const Site& site);
+std::unique_ptr<Step> make_pool_step(const Site& site);
+std::unique_ptr<Step> make_resize_step(const Site& site);
+std::unique_ptr<Step> make_unary_step(const Site& site);
+std::unique_ptr<Step> make_lookup_step(const Site& site);
+std::unique_ptr<Step> make_binary_step(const Site& site);
+std::unique_ptr<Step> make_softmax_step(const Site& site);
+
+/// Whether a step for `op` reads and writes quantized values in any mix with floats. For the other
+/// operators, a compiled graph has to convert them.
+bool converts_operands(const Operator& op);
+
+/// Throws Invalid for operands that the operator's step cannot take.
+std::unique_ptr<Step> make_step(const Site& site);
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,124 @@
+#include "tensor/npy.h"
+
+#include <bit>
+#include <cstring>
+
+#include "base/integers.h"
+
+namespace edgewise {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+struct Header {
+  bool big_endian = false;
+  char kind = 'f';
+  int64_t item_size = 4;
+  bool fortran_order = false;
+  Shape shape;
+};
+
+// The header is a Python dictionary of three known keys, so finding them is enough.
+std::string_view entry(std::string_view header, std::string_view key, char open, char close) {
+  const size_t position = header.find(cat("'", key, "'"));
+  require(position != std::string_view::npos, "its header has no `", key, "`");
+  const size_t first = header.find(open, position + key.size() + 2);
+  const size_t last = header.find(close, first + 1);
+  require(first != std::string_view::npos && last != std::string_view::npos,
+          "its header is malformed");
+  return header.substr(first + 1, last - first - 1);
+}
+
+Header parse_header(std::string_view text) {
+  Header header;
+  const std::string_view type = entry(text, "descr", '\'', '\'');
+  constexpr std::array known{"f2", "f4", "f8", "b1", "i1", "i2",
+                             "i4", "i8", "u1", "u2", "u4", "u8"};
+  require(type.size() == 3 && std::count(known.begin(), known.end(), type.substr(1)) == 1,
+          "its element type `", type, "` is not a plain number");
+  header.big_endian = type[0] == '>';
+  header.kind = type[1];
+  header.item_size = type[2] - '0';
+  header.fortran_order = trim(entry(text, "fortran_order", ':', ',')).starts_with("True");
+  for (const std::string_view size : split(entry(text, "shape", '(', ')'), ',')) {
+    if (!trim(size).empty()) header.shape.push_back(parse_integer(size).value_or(-1));
+  }
+  check_shape(header.shape);
+  return header;
+}
+
+DType stored_type(const Header& header) {
+  if (header.kind == 'f') return DType::float32;
+  if (header.kind == 'b') return DType::boolean;
+  if (header.item_size == 1) return header.kind == 'u' ? DType::uint8 : DType::int8;
+  return header.kind == 'i' && header.item_size == 4 ? DType::int32 : DType::int64;
+}
+
+template <class T>
+T read_item(const Header& header, const char* item) {
+  const int64_t unused_bits = 64 - 8 * header.item_size;
+  uint64_t bits = 0;
+  std::memcpy(&bits, item, header.item_size);
+  if (header.big_endian) bits = __builtin_bswap64(bits) >> unused_bits;
+  if constexpr (std::is_integral_v<T>) {
+    const int64_t extended = static_cast<int64_t>(bits << unused_bits) >> unused_bits;
+    return static_cast<T>(header.kind == 'i' ? extended : static_cast<int64_t>(bits));
+  } else {
+    if (header.item_size == 2) return half_to_float(static_cast<uint16_t>(bits));
+    if (header.item_size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+    return static_cast<float>(std::bit_cast<double>(bits));
+  }
+}
+
+Tensor read_items(const Header& header, std::string_view data) {
+  const Type type{stored_type(header), header.shape, {}};
+  const int64_t count = type.elements();
+  require(std::ssize(data) == count * header.item_size, "it has ", data.size(),
+          " bytes of data where the shape ", type.shape, " needs ", count * header.item_size);
+  if (!header.big_endian && !header.fortran_order && header.item_size == element_size(type.dtype)) {
+    return {type, data};
+  }
+  Strides strides = dense_strides(type.shape);
+  for (int axis = 0; header.fortran_order && axis < strides.rank(); ++axis) {
+    strides[axis] = type.shape.part(0, axis).product();
+  }
+  Tensor tensor(type);
+  with_element_type(type.dtype, [&]<class T>(T) {
+    T* items = tensor.mutable_view().as<T>();
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t position = header.fortran_order ? offset_of(i, type.shape, strides) : i;
+      items[i] = read_item<T>(header, &data[position * header.item_size]);
+    }
+  });
+  return tensor;
+}
+
+}  // namespace
+
+bool looks_like_npy(std::string_view bytes) { return bytes.starts_with(magic); }
+
+Tensor from_npy(std::string_view bytes) {
+  require(looks_like_npy(bytes), "it is not a NumPy array");
+  require(bytes.size() >= 12, "it is cut off");
+  const size_t length_size = bytes[6] == 1 ? 2 : 4;
+  uint32_t length = 0;
+  std::memcpy(&length, &bytes[8], length_size);
+  bytes.remove_prefix(8 + length_size);
+  require(length <= bytes.size(), "it is cut off");
+  return read_items(parse_header(bytes.substr(0, length)), bytes.substr(length));
+}
+
+std::string to_npy(ConstView tensor) {
+  constexpr std::array descriptions{"<f4", "|u1", "|i1", "<i4", "<i8", "|b1"};
+  constexpr int64_t preamble = 10;
+  std::string header = cat("{'descr': '", descriptions[static_cast<size_t>(tensor.type().dtype)],
+                           "', 'fortran_order': False, 'shape': (", join(tensor.shape()),
+                           tensor.shape().rank() == 1 ? ",), }" : "), }");
+  header.resize(round_up(preamble + std::ssize(header) + 1, 64) - preamble, ' ');
+  header.back() = '\n';
+  std::string bytes(magic);
+  bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  return bytes.append(header).append(tensor.as<char>(), tensor.type().bytes());
+}
+
+}  // namespace edgewise

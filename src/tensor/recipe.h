@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensor/type.h"
+
+namespace edgewise {
+
+enum class Color { rgb, bgr, gray };
+constexpr auto names(Color) { return std::array{"rgb", "bgr", "gray"}; }
+
+/// How a picture of any size becomes one of the input's size.
+enum class Fit { stretch, letterbox, letterbox_top_left, center_crop };
+constexpr auto names(Fit) {
+  return std::array{"stretch", "letterbox", "letterbox-top-left", "center-crop"};
+}
+
+/// The preprocessing that turns a picture into a model's input.
+struct Recipe {
+  Color color = Color::rgb;
+  std::vector<float> mean{0};  ///< In 0..255 units: one value, or one for each model channel.
+  std::vector<float> deviation{1};
+  Fit fit = Fit::stretch;
+  int32_t short_side = 0;  ///< What a centre crop first scales the picture's shorter side to.
+  int32_t pad_value = 114;
+
+  int channels() const { return color == Color::gray ? 1 : 3; }
+  bool pads() const { return fit == Fit::letterbox || fit == Fit::letterbox_top_left; }
+
+  float normalize(float pixel, size_t channel) const {
+    return (pixel - mean[channel % mean.size()]) / deviation[channel % deviation.size()];
+  }
+
+  /// The value of `--resize`, and all the flags that state this recipe.
+  std::string resize_flag() const;
+  std::string flags() const;
+
+  bool operator==(const Recipe& other) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("color", self.color);
+    field("mean", self.mean);
+    field("std", self.deviation);
+    field("resize", self.fit);
+    field("short_side", self.short_side);
+    field("pad_value", self.pad_value);
+  }
+};
+
+/// An input or output as the user's file declares it.
+struct Port {
+  std::string name;
+  Shape shape;
+  std::string dtype;             ///< The file's own type, which graphs may have widened.
+  std::optional<Layout> layout;  ///< Set for an input that can take a picture.
+  std::optional<Recipe> recipe;
+
+  /// The input's channels, height and width. Needs `layout`.
+  std::array<int64_t, 3> picture_size() const { return as_nchw(shape, *layout).part(1, 4).as<3>(); }
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("shape", self.shape);
+    field("dtype", self.dtype);
+    field("layout", self.layout);
+    field("recipe", self.recipe);
+  }
+};
+
+/// The layout in which `shape` is one picture of 1 or 3 channels, if there is one.
+std::optional<Layout> picture_layout(const Shape& shape);
+
+/// Throws Invalid if the port's layout or recipe cannot produce its shape.
+void check_port(const Port& port);
+
+}  // namespace edgewise

@@ -1,0 +1,22 @@
+#include "tensor/type.h"
+
+#include <cmath>
+
+namespace edgewise {
+
+void check_type(const Type& type) {
+  check_shape(type.shape);
+  if (!type.is_quantized()) return;
+  const auto& [scales, zero_point] = *type.quantization;
+  const bool per_tensor = scales.size() == 1;
+  const bool per_channel = type.shape.rank() > 0 && std::ssize(scales) == type.shape[0];
+  const bool activation =
+      type.dtype == DType::uint8 && per_tensor && zero_point >= 0 && zero_point <= UINT8_MAX;
+  const bool weights = type.dtype == DType::int8 && (per_tensor || per_channel) && zero_point == 0;
+  require(activation || weights, "a quantization does not fit its ", type.dtype, " tensor");
+  for (const float scale : scales) {
+    require(std::isfinite(scale) && scale > 0, "a quantization has the scale ", scale);
+  }
+}
+
+}  // namespace edgewise
