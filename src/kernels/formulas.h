@@ -104,7 +104,7 @@ template <class Real, class Use>
     case BinaryFunction::minimum: use([](Real a, Real b) { return smaller(b, a); }); break;
     case BinaryFunction::maximum: use([](Real a, Real b) { return larger(b, a); }); break;
     case BinaryFunction::prelu: use([](Real a, Real b) { return a < 0 ? a * b : a; }); break;
-    case BinaryFunction::power: return false;
+    default: return false;
   }
   return true;
 }

@@ -44,10 +44,11 @@ struct Pointwise {
   float beta = 0;   ///< The offset of hard_sigmoid, clip's upper bound.
 };
 
-enum class BinaryFunction { add, subtract, multiply, divide, minimum, maximum, prelu, power };
+/// The result of `modulo` has the divisor's sign, as in Python.
+enum class BinaryFunction { add, subtract, multiply, divide, minimum, maximum, prelu, power, modulo };
 constexpr auto names(BinaryFunction) {
   return std::array{"add",     "subtract", "multiply", "divide",
-                    "minimum", "maximum",  "prelu",    "power"};
+                    "minimum", "maximum",  "prelu",    "power", "modulo"};
 }
 
 }  // namespace edgewise

@@ -80,8 +80,7 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
       if (worker) all.merge(std::move(worker->histograms[index]));
     }
     const Recipe* recipe = recipe_behind(group, graph, samples);
-    group.quantization = activation_quantization(
-        recipe != nullptr ? range_of(*recipe) : least_error_range(all, group.consumer));
+    group.quantization = recipe != nullptr ? covering(range_of(*recipe)) : least_error(all, group.consumer);
   }
   return used;
 }

@@ -10,88 +10,98 @@ namespace {
 
 constexpr int steps = UINT8_MAX;
 
-/// Sums over the bins below some bin, each weighted by its count.
-struct Moments {
-  double count = 0;
-  double value = 0;
-  double square = 0;
-  double slope_square = 0;
-
-  Moments operator-(const Moments& other) const {
-    return {count - other.count, value - other.value, square - other.square,
-            slope_square - other.slope_square};
-  }
-  /// The squared error of giving `constant` for all of them.
-  double error_of(double constant) const {
-    return square - 2 * constant * value + constant * constant * count;
-  }
-};
-
-/// One candidate for an end of the range.
-struct Bound {
-  float position;
-  double clipping_error;
-  double slope_square_below;
-};
-
-}  // namespace
-
-Range least_error_range(const Histogram& histogram, const Pointwise& consumer) {
-  const auto f = [&](double x) -> double { return scalar::apply(consumer, static_cast<float>(x)); };
-  const double width = histogram.width();
-  std::vector<Moments> below(Histogram::bins + 1);
-  for (int bin = 0; bin < Histogram::bins; ++bin) {
-    below[bin + 1] = below[bin];
-    if (histogram.count(bin) == 0) continue;
-    const auto count = static_cast<double>(histogram.count(bin));
-    const double x = histogram.centre(bin);
-    const double value = f(x);
-    const double slope = (f(x + width / 2) - f(x - width / 2)) / width;
-    below[bin + 1].count += count;
-    below[bin + 1].value += count * value;
-    below[bin + 1].square += count * value * value;
-    below[bin + 1].slope_square += count * slope * slope;
-  }
-
-  // Widest first, so that a tie clips the least.
-  const auto bounds_within = [&](float extreme, bool upper) {
-    constexpr int candidates = 128;
-    std::vector<Bound> bounds;
-    for (int i = candidates; i >= 0; --i) {
-      const float position = extreme * static_cast<float>(i) / candidates;
-      const double edge = (position - histogram.centre(0)) / width + 0.5;
-      const Moments& lower = below[static_cast<size_t>(upper ? std::ceil(edge) : std::floor(edge))];
-      const double error =
-          i == candidates ? 0 : (upper ? below.back() - lower : lower).error_of(f(position));
-      bounds.push_back({position, error, lower.slope_square});
+/// The error, after the consumer, of replacing all the values in an interval by one.
+class ErrorModel {
+ public:
+  ErrorModel(const Histogram& histogram, const Pointwise& consumer)
+      : consumer_(consumer), first_centre_(histogram.centre(0)), width_(histogram.width()), below_(1) {
+    for (int bin = 0; bin < Histogram::bins; ++bin) {
+      const auto count = static_cast<double>(histogram.count(bin));
+      const double value = count > 0 ? seen(histogram.centre(bin)) : 0;
+      const Moments last = below_.back();
+      below_.push_back({last.count + count, last.sum + count * value, last.squares + count * value * value});
     }
-    return bounds;
+  }
+
+  double error(double from, double to, double replacement) const {
+    const Moments& a = below(from);
+    const Moments& b = below(to);
+    const double value = seen(replacement);
+    return b.squares - a.squares - 2 * value * (b.sum - a.sum) + value * value * (b.count - a.count);
+  }
+
+ private:
+  struct Moments {
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
   };
-  const std::vector<Bound> lows = bounds_within(histogram.min(), false);
-  const std::vector<Bound> highs = bounds_within(histogram.max(), true);
 
-  Range best{histogram.min(), histogram.max()};
-  double least = std::numeric_limits<double>::infinity();
-  for (const Bound& low : lows) {
-    for (const Bound& high : highs) {
-      const double step = (double{high.position} - low.position) / steps;
-      const double rounding = (high.slope_square_below - low.slope_square_below) * step * step / 12;
-      const double error = low.clipping_error + high.clipping_error + rounding;
-      if (step > 0 && error < least) {
-        least = error;
-        best = {low.position, high.position};
-      }
-    }
+  double seen(double x) const { return scalar::apply(consumer_, static_cast<float>(x)); }
+
+  const Moments& below(double x) const {
+    return below_[static_cast<size_t>(std::clamp<double>((x - first_centre_) / width_ + 1, 0, Histogram::bins))];
+  }
+
+  Pointwise consumer_;
+  double first_centre_;
+  double width_;
+  std::vector<Moments> below_;  ///< Over the bins before each bin.
+};
+
+struct Choice {
+  double error = std::numeric_limits<double>::infinity();
+  double least_clipping = std::numeric_limits<double>::infinity();
+  int32_t zero_point = 0;
+};
+
+/// Errors are measured on the real grid, not assumed to be even over a step: most of a SiLU's
+/// outputs lie within a step or two of zero, where it matters just where the levels fall.
+Choice best_zero_point(const ErrorModel& model, double scale) {
+  const auto at = [&](double level) { return level * scale; };
+  std::array<double, 2 * steps + 2> rounding_below{};  // By level, from -steps.
+  for (int level = -steps; level <= steps; ++level) {
+    rounding_below[steps + level + 1] = rounding_below[steps + level] + model.error(at(level - 0.5), at(level + 0.5), at(level));
+  }
+  Choice best;
+  for (int zero_point = 0; zero_point <= steps; ++zero_point) {
+    const int low = -zero_point;
+    const int high = steps - zero_point;
+    const double clipping = model.error(-HUGE_VAL, at(low - 0.5), at(low)) + model.error(at(high + 0.5), HUGE_VAL, at(high));
+    const double error = clipping + rounding_below[steps + high + 1] - rounding_below[steps + low];
+    best.least_clipping = std::min(best.least_clipping, clipping);
+    if (error < best.error) best = {error, best.least_clipping, zero_point};
   }
   return best;
 }
 
-Quantization activation_quantization(Range range) {
+}  // namespace
+
+Quantization covering(Range range) {
   const double low = std::min(range.low, 0.0F);
   const double high = std::max(range.high, 0.0F);
   // A tensor that was silent in calibration gets an ordinary scale, which keeps biases in range.
   const double scale = (high - low > 1e-20 ? high - low : 1) / steps;
   return {{static_cast<float>(scale)}, static_cast<int32_t>(std::lrint(-low / scale))};
+}
+
+Quantization least_error(const Histogram& histogram, const Pointwise& consumer) {
+  constexpr int scales_per_octave = 64;
+  constexpr int octaves = 8;
+  const ErrorModel model(histogram, consumer);
+  Quantization best = covering({histogram.min(), histogram.max()});
+  const double widest = best.scale();
+  double least = std::numeric_limits<double>::infinity();
+  for (int i = 0; i <= octaves * scales_per_octave; ++i) {
+    const double scale = widest * std::exp2(-static_cast<double>(i) / scales_per_octave);
+    const Choice choice = best_zero_point(model, scale);
+    if (choice.least_clipping >= least) break;  // Finer scales only clip more.
+    if (choice.error < least) {
+      least = choice.error;
+      best = {{static_cast<float>(scale)}, choice.zero_point};
+    }
+  }
+  return best;
 }
 
 }  // namespace edgewise

@@ -57,6 +57,11 @@ ValueId power(Conversion& c) {
   return c.b.binary(B::power, c.input(0), exponent);
 }
 
+ValueId modulo(Conversion& c) {
+  require_support(!c.flag("fmod"), "a remainder with the dividend's sign");
+  return binary<B::modulo>(c);
+}
+
 ValueId cast(Conversion& c) {
   const auto to = element_type(c.integer("to", 0));
   require_support(to.has_value(), "a cast to element type ", c.integer("to", 0));
@@ -126,6 +131,7 @@ Converters arithmetic_converters() {
       {"Max", fold_inputs<B::maximum>},
       {"Min", fold_inputs<B::minimum>},
       {"Mish", unary<U::mish>},
+      {"Mod", modulo},
       {"Mul", binary<B::multiply>},
       {"Neg",
        [](Conversion& c) { return c.b.binary(B::multiply, c.input(0), scalar_like(c, -1)); }},

@@ -46,7 +46,9 @@ float apply(const Pointwise& f, float x) {
 float apply(BinaryFunction f, float a, float b) {
   float y = 0;
   if (formulas::with_formula<float>(f, [&](auto formula) { y = formula(a, b); })) return y;
-  return static_cast<float>(std::pow(double{a}, double{b}));
+  if (f == BinaryFunction::power) return static_cast<float>(std::pow(double{a}, double{b}));
+  const float rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 float exp(float x) { return formulas::exp(x); }
