@@ -41,7 +41,9 @@ def scene(rng: np.random.Generator, height: int, width: int) -> tuple[Picture, l
         kind = int(rng.integers(len(CLASSES)))
         points = centre + outline(rng, kind, radius)
         colour = rng.permutation([rng.uniform(190, 255), rng.uniform(90, 255), rng.uniform(0, 255)])
-        cv2.fillPoly(picture, [np.rint(points * 16).astype(np.int32)], colour.tolist(), cv2.LINE_AA, 4)
+        cv2.fillPoly(
+            picture, [np.rint(points * 16).astype(np.int32)], colour.tolist(), cv2.LINE_AA, 4
+        )
         (left, top), (right, bottom) = points.min(axis=0) + 0.5, points.max(axis=0) + 0.5
         figures.append(Figure(kind, (float(left), float(top), float(right), float(bottom))))
         discs.append((centre, radius))

@@ -78,8 +78,11 @@ class Detector(nn.Module):
 
 
 def targets(figures: list[Figure]) -> tuple[Tensor, Tensor]:
-    """Class flags [classes, N] and side distances [4, N] for the cells near each figure's middle."""
-    flags, distances = torch.zeros(len(CLASSES), len(CELL_STRIDES)), torch.zeros(4, len(CELL_STRIDES))
+    """Class flags [classes, N] and side distances [4, N] for the cells at each figure's middle."""
+    flags, distances = (
+        torch.zeros(len(CLASSES), len(CELL_STRIDES)),
+        torch.zeros(4, len(CELL_STRIDES)),
+    )
     for figure in figures:
         box = torch.tensor(figure.box)[:, None] / CELL_STRIDES
         stride = STRIDES[figure.box[2] - figure.box[0] > 30]
@@ -103,7 +106,9 @@ def example(rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
 def loss(model: Detector, pictures: Tensor, flags: Tensor, distances: Tensor) -> Tensor:
     bins, classes = model.logits(pictures)
     positive = flags.amax(1, keepdim=True)
-    two_nearest_bins = (1 - (distances[:, None] - torch.arange(BINS).view(1, -1, 1, 1)).abs()).relu()
+    two_nearest_bins = (
+        1 - (distances[:, None] - torch.arange(BINS).view(1, -1, 1, 1)).abs()
+    ).relu()
     box_loss = functional.cross_entropy(bins, two_nearest_bins, reduction="none") * positive
     class_loss = functional.binary_cross_entropy_with_logits(classes, flags, reduction="sum")
     return (box_loss.sum() / 2 + class_loss) / positive.sum()
@@ -112,9 +117,13 @@ def loss(model: Detector, pictures: Tensor, flags: Tensor, distances: Tensor) ->
 def train(rng: np.random.Generator) -> Detector:
     model = Detector()
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 8e-3, total_steps=STEPS, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, 8e-3, total_steps=STEPS, pct_start=0.1
+    )
     for step in range(STEPS):
-        batch = [torch.stack(part) for part in zip(*(example(rng) for _ in range(BATCH)), strict=True)]
+        batch = [
+            torch.stack(part) for part in zip(*(example(rng) for _ in range(BATCH)), strict=True)
+        ]
         value = loss(model, *batch)
         optimizer.zero_grad()
         torch.autograd.backward(value)
@@ -122,7 +131,8 @@ def train(rng: np.random.Generator) -> Detector:
         schedule.step()
         if step % 100 == 0:
             print(f"step {step}: loss {value.item():.3f}", flush=True)
-    return model.eval()
+    model.eval()
+    return model
 
 
 def write_pictures(rng: np.random.Generator) -> None:

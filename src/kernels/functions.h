@@ -45,10 +45,20 @@ struct Pointwise {
 };
 
 /// The result of `modulo` has the divisor's sign, as in Python.
-enum class BinaryFunction { add, subtract, multiply, divide, minimum, maximum, prelu, power, modulo };
+enum class BinaryFunction {
+  add,
+  subtract,
+  multiply,
+  divide,
+  minimum,
+  maximum,
+  prelu,
+  power,
+  modulo
+};
 constexpr auto names(BinaryFunction) {
-  return std::array{"add",     "subtract", "multiply", "divide",
-                    "minimum", "maximum",  "prelu",    "power", "modulo"};
+  return std::array{"add",     "subtract", "multiply", "divide", "minimum",
+                    "maximum", "prelu",    "power",    "modulo"};
 }
 
 }  // namespace edgewise

@@ -80,7 +80,8 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
       if (worker) all.merge(std::move(worker->histograms[index]));
     }
     const Recipe* recipe = recipe_behind(group, graph, samples);
-    group.quantization = recipe != nullptr ? covering(range_of(*recipe)) : least_error(all, group.consumer);
+    group.quantization =
+        recipe != nullptr ? covering(range_of(*recipe)) : least_error(all, group.consumer);
   }
   return used;
 }

@@ -16,7 +16,8 @@ bool tolerates_8_bits(const Graph& graph, const Node& node) {
   }
   if (const auto* binary = node.as<Binary>()) {
     const bool by_constant = graph.constant(node.inputs[1]) != nullptr;
-    return binary->function != BinaryFunction::power && binary->function != BinaryFunction::modulo &&
+    return binary->function != BinaryFunction::power &&
+           binary->function != BinaryFunction::modulo &&
            (binary->function != BinaryFunction::divide || by_constant);
   }
   const Traits traits = traits_of(node.op);

@@ -14,12 +14,16 @@ constexpr int steps = UINT8_MAX;
 class ErrorModel {
  public:
   ErrorModel(const Histogram& histogram, const Pointwise& consumer)
-      : consumer_(consumer), first_centre_(histogram.centre(0)), width_(histogram.width()), below_(1) {
+      : consumer_(consumer),
+        first_centre_(histogram.centre(0)),
+        width_(histogram.width()),
+        below_(1) {
     for (int bin = 0; bin < Histogram::bins; ++bin) {
       const auto count = static_cast<double>(histogram.count(bin));
       const double value = count > 0 ? seen(histogram.centre(bin)) : 0;
       const Moments last = below_.back();
-      below_.push_back({last.count + count, last.sum + count * value, last.squares + count * value * value});
+      below_.push_back(
+          {last.count + count, last.sum + count * value, last.squares + count * value * value});
     }
   }
 
@@ -27,7 +31,8 @@ class ErrorModel {
     const Moments& a = below(from);
     const Moments& b = below(to);
     const double value = seen(replacement);
-    return b.squares - a.squares - 2 * value * (b.sum - a.sum) + value * value * (b.count - a.count);
+    return b.squares - a.squares - 2 * value * (b.sum - a.sum) +
+           value * value * (b.count - a.count);
   }
 
  private:
@@ -40,7 +45,8 @@ class ErrorModel {
   double seen(double x) const { return scalar::apply(consumer_, static_cast<float>(x)); }
 
   const Moments& below(double x) const {
-    return below_[static_cast<size_t>(std::clamp<double>((x - first_centre_) / width_ + 1, 0, Histogram::bins))];
+    return below_[static_cast<size_t>(
+        std::clamp<double>((x - first_centre_) / width_ + 1, 0, Histogram::bins))];
   }
 
   Pointwise consumer_;
@@ -61,13 +67,15 @@ Choice best_zero_point(const ErrorModel& model, double scale) {
   const auto at = [&](double level) { return level * scale; };
   std::array<double, 2 * steps + 2> rounding_below{};  // By level, from -steps.
   for (int level = -steps; level <= steps; ++level) {
-    rounding_below[steps + level + 1] = rounding_below[steps + level] + model.error(at(level - 0.5), at(level + 0.5), at(level));
+    rounding_below[steps + level + 1] =
+        rounding_below[steps + level] + model.error(at(level - 0.5), at(level + 0.5), at(level));
   }
   Choice best;
   for (int zero_point = 0; zero_point <= steps; ++zero_point) {
     const int low = -zero_point;
     const int high = steps - zero_point;
-    const double clipping = model.error(-HUGE_VAL, at(low - 0.5), at(low)) + model.error(at(high + 0.5), HUGE_VAL, at(high));
+    const double clipping = model.error(-HUGE_VAL, at(low - 0.5), at(low)) +
+                            model.error(at(high + 0.5), HUGE_VAL, at(high));
     const double error = clipping + rounding_below[steps + high + 1] - rounding_below[steps + low];
     best.least_clipping = std::min(best.least_clipping, clipping);
     if (error < best.error) best = {error, best.least_clipping, zero_point};

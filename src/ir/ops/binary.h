@@ -63,7 +63,8 @@ struct Binary {
       case BinaryFunction::maximum: return std::max(a, b);
       default: require(b != 0, "an integer is divided by zero");
     }
-    if (function == BinaryFunction::divide) return b == -1 ? -wrapping : static_cast<uint64_t>(a / b);
+    if (function == BinaryFunction::divide)
+      return b == -1 ? -wrapping : static_cast<uint64_t>(a / b);
     const int64_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   }

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import DEMO, DEMO_RECIPE, edgewise  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if "EDGEWISE_CORPUS" not in os.environ:
+        pytest.skip("EDGEWISE_CORPUS is not set")
+    return Path(os.environ["EDGEWISE_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder that converting the demo detector gives."""
+    folder = tmp_path_factory.mktemp("demo")
+    flags = ("--calib", DEMO / "calibration", "--class-names", DEMO / "classes.txt", *DEMO_RECIPE)
+    edgewise("convert", DEMO / "shapes.onnx", *flags, "-o", folder)
+    return folder

@@ -1,0 +1,173 @@
+"""The cut and head recognition, on detectors written here in several spellings."""
+
+import cv2
+import numpy as np
+import pytest
+from graphs import Graph, scramble
+from harness import assert_close, codes, edgewise, input_flags, oracle, run_on
+
+HEIGHT, WIDTH = 32, 48
+ANCHORS = {8: [[5.5, 9], [12, 7]], 16: [[20, 31], [33.25, 18]]}
+
+
+def features(g, strides):
+    x, stride, maps = g.input(1, 3, HEIGHT, WIDTH), 1, {}
+    while stride < max(strides):
+        x, stride = g.Relu(g.conv(x, 3 if stride == 1 else 8, 8, 3, 2)), stride * 2
+        maps[stride] = x
+    return [maps[stride] for stride in strides]
+
+
+def grid(stride):
+    columns, rows = np.meshgrid(np.arange(WIDTH // stride), np.arange(HEIGHT // stride))
+    return np.stack([columns, rows], -1).astype(np.float32)
+
+
+def dfl_head(g, classes=3, bins=5, strides=(8, 16), offset=0.5, joined_first=False):
+    """Corners [1,4,N] and scores [1,classes,N]."""
+    maps = features(g, strides)
+    boxes = [g.conv(x, 8, 4 * bins) for x in maps]
+    logits = [g.conv(x, 8, classes) for x in maps]
+
+    def flattened(tensors):
+        return g.Concat(*(g.Reshape(x, [0, 0, -1]) for x in tensors), axis=2)
+
+    if joined_first:
+        levels = [g.Concat(*pair, axis=1) for pair in zip(boxes, logits, strict=True)]
+        boxes, logits = g.Split(flattened(levels), [4 * bins, classes], axis=1, outputs=2)
+    else:
+        boxes, logits = flattened(boxes), flattened(logits)
+    shares = g.Softmax(g.Transpose(g.Reshape(boxes, [1, 4, bins, -1]), perm=[0, 2, 1, 3]), axis=1)
+    steps = np.arange(bins, dtype=np.float32)
+    if joined_first:
+        distances = g.MatMul(g.Transpose(shares, perm=[0, 2, 3, 1]), steps)
+    else:
+        distances = g.Reshape(g.Conv(shares, steps.reshape(1, -1, 1, 1)), [1, 4, -1])
+    centres = np.concatenate([grid(s).reshape(-1, 2) for s in strides]).T + offset
+    scales = np.concatenate([np.full(grid(s).size // 2, float(s)) for s in strides])
+    near, far = g.Split(distances, axis=1, outputs=2)
+    corners = g.Concat(g.Sub(centres, near), g.Add(centres, far), axis=1)
+    return g.Mul(corners, scales), g.Sigmoid(logits)
+
+
+def anchor_head(g, classes=2, gain=2.0):
+    """Rows of centre, size, objectness and classes."""
+    rows = []
+    for (stride, anchors), x in zip(ANCHORS.items(), features(g, list(ANCHORS)), strict=True):
+        shape = [1, len(anchors), 5 + classes, HEIGHT // stride, WIDTH // stride]
+        raw = g.Reshape(g.conv(x, 8, shape[1] * shape[2]), shape)
+        p = g.Sigmoid(g.Transpose(raw, perm=[0, 1, 3, 4, 2]))
+        xy, wh, scores = g.Split(p, [2, 2, 1 + classes], axis=4, outputs=3)
+        xy = g.Mul(g.Add(g.Mul(xy, 2.0), grid(stride) - 0.5), float(stride))
+        wh = g.Mul(g.Pow(g.Mul(wh, 2.0), gain), np.float32(anchors).reshape(-1, 1, 1, 2))
+        rows.append(g.Reshape(g.Concat(xy, wh, scores, axis=4), [1, -1, 5 + classes]))
+    return g.Concat(*rows, axis=1)
+
+
+def assert_detections(model, g, folder, corners, scores):
+    """Against OpenCV's suppression of the rows that ONNX Runtime gave."""
+    best, labels = scores.max(1), scores.argmax(1)
+    boxes = np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], 1)
+    kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), best.tolist(), labels.tolist(), 0.25, 0.45)
+    (result,) = edgewise("run", model, "--input", *input_flags(g.feeds, folder))["results"]
+    assert 1 < len(kept) < len(best)
+    assert [found["class"] for found in result["detections"]] == labels[kept].tolist()
+    found = np.array([[*found["box"], found["score"]] for found in result["detections"]])
+    assert_close([found], [np.column_stack([corners[kept], best[kept]])], 1e-3)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {},
+        {"classes": 1},
+        {"classes": 20, "bins": 5},
+        {"classes": 16, "bins": 4, "joined_first": True},
+        {"strides": (16, 4, 8)},
+        {"strides": (8,)},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("outputs", ["joined", "rows", "apart"])
+def test_dfl_heads(tmp_path, shape, outputs):
+    g = Graph()
+    corners, scores = dfl_head(g, **shape)
+    expected = [array[0].T for array in oracle(g.save(tmp_path, corners, scores), g.feeds)]
+    if outputs == "apart":
+        model = g.save(tmp_path, scores, g.Div(corners, np.float32([[WIDTH], [HEIGHT]] * 2)))
+    else:
+        joined = g.Concat(corners, scores, axis=1)
+        model = g.save(
+            tmp_path, joined if outputs == "joined" else g.Transpose(joined, perm=[0, 2, 1])
+        )
+
+    answer = edgewise("inspect", model)
+    strides = sorted(shape.get("strides", (8, 16)))
+    assert answer["detector"] == {
+        "task": "detect",
+        "classes": shape.get("classes", 3),
+        "strides": strides,
+        "anchors": None,
+        "box_coding": "dfl",
+        "reg_max": shape.get("bins", 5),
+    }
+    roles = [(point["stride"], point["role"]) for point in answer["cut"]]
+    assert roles == [(stride, role) for stride in strides for role in ("box", "class")]
+    assert_detections(model, g, tmp_path, *expected)
+
+
+def test_anchor_head_whatever_the_names_and_node_order(tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, anchor_head(g))
+    rows = oracle(model, g.feeds)[0][0]
+    names = scramble(model, tmp_path / "scrambled.onnx")
+    plain, answer = edgewise("inspect", model), edgewise("inspect", tmp_path / "scrambled.onnx")
+    assert answer["detector"]["anchors"] == list(ANCHORS.values())
+    assert (answer["detector"]["classes"], answer["detector"]["strides"]) == (2, [8, 16])
+    assert [p["tensor"] for p in answer["cut"]] == [names[p["tensor"]] for p in plain["cut"]]
+    corners = np.concatenate([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2], 1)
+    assert_detections(tmp_path / "scrambled.onnx", g, tmp_path, corners, rows[:, 5:] * rows[:, 4:5])
+
+
+def squared_scores(g):
+    corners, scores = dfl_head(g)
+    return g.Concat(corners, g.Mul(scores, scores), axis=1)
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        lambda g: g.Concat(*dfl_head(g, offset=0.49), axis=1),
+        lambda g: anchor_head(g, gain=2.01),
+        squared_scores,
+    ],
+)
+def test_a_tail_that_only_resembles_a_head_is_not_taken_for_one_and_still_runs(tmp_path, tail):
+    g = Graph()
+    model = g.save(tmp_path, tail(g))
+    answer = edgewise("inspect", model)
+    assert answer["detector"] is None
+    assert codes(answer) == ["head-not-recognised"]
+    assert {point["role"] for point in answer["cut"]} == {"features"}
+    assert_close(run_on(model, g.feeds, tmp_path), oracle(model, g.feeds))
+
+
+def test_a_classifier_keeps_its_pooling_and_gives_up_its_softmax(tmp_path):
+    g = Graph()
+    pooled = g.GlobalAveragePool(g.Relu(g.conv(g.input(1, 3, 8, 8), 3, 7)))
+    model = g.save(tmp_path, g.Softmax(g.Flatten(pooled)))
+    assert [point["tensor"] for point in edgewise("inspect", model)["cut"]] == [pooled]
+    assert edgewise("inspect", model, "--no-cut")["cut"] == []
+
+
+@pytest.mark.parametrize("ends_in_softmax", [False, True])
+def test_class_scores_are_probabilities(tmp_path, ends_in_softmax):
+    g = Graph()
+    logits = g.Gemm(g.Flatten(g.input(1, 3, 4, 4)), g.noise(48, 9, scale=0.2), g.noise(9))
+    probabilities = g.Softmax(logits)
+    expected = oracle(g.save(tmp_path, probabilities), g.feeds)[0][0]
+    model = g.save(tmp_path, probabilities if ends_in_softmax else logits)
+    ranked = edgewise("run", model, *input_flags(g.feeds, tmp_path))["results"][0]["classes"]
+    best = np.argsort(-expected)[:5]
+    assert [entry["class"] for entry in ranked] == best.tolist()
+    assert [entry["score"] for entry in ranked] == pytest.approx(expected[best], abs=1e-5)

@@ -1,0 +1,50 @@
+"""Rules that hold for the tree as a whole."""
+
+import re
+import subprocess
+
+from harness import PROGRAM, ROOT
+
+SOURCE = ROOT / "src"
+
+
+def layers():
+    return re.findall(r"^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+
+
+def includes(folder, pattern):
+    for path in (SOURCE / folder).rglob("*"):
+        if path.is_file():
+            yield from ((path, name) for name in re.findall(pattern, path.read_text()))
+
+
+def test_a_folder_includes_only_folders_above_it():
+    order = layers()
+    assert sorted(order) == sorted(path.name for path in SOURCE.iterdir() if path.is_dir())
+    for rank, folder in enumerate(order):
+        for path, included in includes(folder, r'#include "(\w+)/'):
+            assert included in order[: rank + 1], path
+
+
+def test_the_runtime_needs_only_the_standard_library():
+    order = layers()
+    for folder in order[: order.index("runtime") + 1]:
+        for path, header in includes(folder, r"#include <(.*[./].*)>"):
+            assert header in ("immintrin.h", "sched.h", "unistd.h"), path
+
+
+def test_code_for_an_instruction_set_cannot_leak_to_other_cpus():
+    """The linker may pick any copy of a shared inline function, so these files must offer none."""
+    objects = list(PROGRAM.parents[1].glob("src/**/kernels/*/kernels.cpp.o"))
+    assert objects
+    for path in objects:
+        listing = subprocess.check_output(["nm", "--defined-only", "--demangle", path], text=True)
+        assert not re.findall(r"^\w+ [TW] .*", listing, re.MULTILINE), path
+
+
+def test_the_manual_lists_every_diagnostic():
+    declared = re.findall(r'= "([a-z-]+)";', (SOURCE / "base/codes.h").read_text())
+    listed = re.findall(
+        r"^\| `([a-z-]+)`", (ROOT / "docs/diagnostics.md").read_text(), re.MULTILINE
+    )
+    assert sorted(listed) == sorted(declared)

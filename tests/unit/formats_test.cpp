@@ -1,0 +1,128 @@
+#include <cstring>
+
+#include "base/cbor.h"
+#include "base/checksum.h"
+#include "compile/compile.h"
+#include "formats/archive/archive.h"
+#include "formats/file_kind.h"
+#include "formats/json.h"
+#include "runtime/engine.h"
+#include "runtime/model_file.h"
+#include "support.h"
+
+namespace edgewise {
+namespace {
+
+using namespace std::string_view_literals;
+
+TEST(Checksum, MatchesTheStandardCheckValue) { EXPECT_EQ(crc32("123456789"), 0xcbf43926U); }
+
+TEST(Cbor, MatchesTheExamplesOfItsStandard) {
+  for (const auto& [json, cbor] : {
+           std::pair{"23"sv, "\x17"sv},
+           std::pair{"1000000"sv, "\x1a\x00\x0f\x42\x40"sv},
+           std::pair{"-1000"sv, "\x39\x03\xe7"sv},
+           std::pair{"1.1"sv, "\xfb\x3f\xf1\x99\x99\x99\x99\x99\x9a"sv},
+           std::pair{"[true,null]"sv, "\x82\xf5\xf6"sv},
+           std::pair{R"({"a":1,"b":[2,3]})"sv, "\xa2\x61\x61\x01\x61\x62\x82\x02\x03"sv},
+       }) {
+    EXPECT_EQ(to_cbor(from_json(json)), cbor);
+    EXPECT_EQ(to_json(from_cbor(cbor)), json);
+  }
+}
+
+TEST(Documents, DeepNestingIsRefused) {
+  EXPECT_THROW(from_cbor(std::string(100000, '\x81')), Invalid);
+  EXPECT_THROW(from_json(std::string(100000, '[')), Invalid);
+}
+
+TEST(Documents, FloatsSurviveJsonExactly) {
+  for (const float value : {0.1F, 7.038531e-26F, 1e-45F, 3.4028235e38F, HUGE_VALF, -HUGE_VALF}) {
+    EXPECT_EQ(static_cast<float>(from_json(to_json(Document::from_float(value))).number()), value);
+  }
+}
+
+class Files : public testing::Test {
+ protected:
+  Files() {
+    const ValueId x = g.conv({{{3, 2, 1, 1, 1}, {3}}}, g.feed({1, 3, 6, 6}, true), 4, true);
+    const ValueId pooled = g.add(Pool{Pooling::max, {{2}, {2}}},
+                                 {g.add(Unary{{UnaryFunction::silu}}, {x}, g.storage(true))});
+    g.graph.outputs = {g.slice(pooled, Slice::whole(g.shape(pooled)).along(1, 1, 2))};
+    description.inputs = {{"x", {1, 3, 6, 6}, "float32", Layout::nchw, Recipe{}}};
+    description.outputs = {{"y", g.shape(g.graph.outputs[0]), "float32", {}, {}}};
+    compiled = write_compiled_model({description, compile(g.graph)});
+    archive =
+        write_archive({{"source", {{"weights", "more"}}}, description, {{Stage::parsed, g.graph}}});
+  }
+
+  /// The code of the error that opening gives, or the file as it would be saved again.
+  static std::string reopened(std::string_view bytes) {
+    try {
+      if (model_file_kind(bytes, "file") == FileKind::archive)
+        return write_archive(read_archive(bytes, "file"));
+      return write_compiled_model(read_compiled_model(bytes, "file"));
+    } catch (const Error& error) {
+      return error.diagnostics().front().code;
+    }
+  }
+
+  RandomGraph g{1};
+  Description description;
+  std::string compiled;
+  std::string archive;
+};
+
+TEST_F(Files, RoundTripToTheSameBytes) {
+  EXPECT_EQ(reopened(compiled), compiled);
+  EXPECT_EQ(reopened(archive), archive);
+}
+
+TEST_F(Files, EveryCutOffFileIsRefused) {
+  for (const std::string_view file : {compiled, archive}) {
+    for (size_t size = 1; size < file.size(); ++size)
+      ASSERT_EQ(reopened(file.substr(0, size)), code::file_damaged) << size;
+  }
+}
+
+TEST_F(Files, NoFlippedBitChangesAModelUnnoticed) {
+  for (const std::string& file : {compiled, archive}) {
+    for (size_t position = 0; position < file.size(); ++position) {
+      std::string damaged = file;
+      damaged[position] = static_cast<char>(damaged[position] ^ (1 << position % 8));
+      const std::string result = reopened(damaged);
+      // A ZIP file has fields, such as dates, that mean nothing here.
+      const bool harmless = file == archive && result == archive;
+      ASSERT_TRUE(harmless || result == code::file_damaged || result == code::wrong_file_kind ||
+                  result == code::file_too_new)
+          << position;
+    }
+  }
+}
+
+TEST_F(Files, ANewerCompiledModelIsRefusedAsSuch) {
+  compiled[8] = 2;
+  EXPECT_EQ(reopened(compiled), code::file_too_new);
+}
+
+TEST_F(Files, ADamagedGraphWithAMendedChecksumIsRefusedOrRuns) {
+  int refused = 0;
+  for (size_t position = 32; position < compiled.size(); ++position) {
+    std::string damaged = compiled;
+    damaged[position] = static_cast<char>(damaged[position] + g.between(1, 3));
+    const uint32_t checksum = crc32(std::string_view(damaged).substr(16));
+    std::memcpy(&damaged[12], &checksum, sizeof checksum);
+    try {
+      const runtime::Engine engine(read_compiled_model(damaged, "file").graph);
+      runtime::Context(engine, 1).run(views_of(g.feeds));
+    } catch (const Error&) {
+      ++refused;
+    } catch (const Invalid&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, compiled.size() / 2);
+}
+
+}  // namespace
+}  // namespace edgewise

@@ -1,0 +1,197 @@
+#include "compile/compile.h"
+#include "runtime/engine.h"
+#include "support.h"
+
+// Every kernel against the emulator, bit for bit. A failure names the seed that replays it.
+
+namespace edgewise {
+namespace {
+
+/// Below, at and above each vector width and each block of columns.
+int32_t edgy_channels(RandomGraph& g) {
+  return g.one_of({1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 48, 49, 63, 64, 65, 97});
+}
+
+Slide random_slide(RandomGraph& g) {
+  const int32_t kernel = g.one_of({1, 1, 2, 3, 3, 5});
+  return {kernel, g.one_of({1, 1, 2, 3}), g.one_of({1, 1, 1, 2}), g.between(0, kernel - 1),
+          g.between(0, kernel - 1)};
+}
+
+/// A picture on which `window` gives from 1 to about 100 pixels, so every partial tile of rows
+/// occurs.
+Shape picture_for(RandomGraph& g, const Window& window, int64_t channels) {
+  return {g.one_of({1, 1, 2}), channels, window.y.extent() + g.between(0, 6),
+          window.x.extent() + g.between(0, 12)};
+}
+
+Pointwise random_function(RandomGraph& g) {
+  return {static_cast<UnaryFunction>(g.between(0, names(UnaryFunction{}).size() - 1)), 0.1F, 1.5F};
+}
+
+class Kernels : public testing::TestWithParam<bool> {
+ protected:
+  static bool quantized() { return GetParam(); }
+  static bool sometimes_quantized(RandomGraph& g) { return quantized() && g.between(0, 3) > 0; }
+
+  template <class Build>
+  static void sweep(unsigned seeds, Build build) {
+    for (unsigned seed = 0; seed < seeds; ++seed) {
+      RandomGraph g(seed);
+      g.graph.outputs.push_back(build(g));
+      ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
+    }
+  }
+
+  static ValueId random_conv(RandomGraph& g, int32_t groups, int32_t channels, int32_t filters) {
+    const Conv op{{random_slide(g), random_slide(g)}, groups};
+    const ValueId x = g.feed(picture_for(g, op.window, int64_t{channels} * groups), quantized());
+    const bool bytes = sometimes_quantized(g);
+    const ValueId y = g.conv(op, x, int64_t{filters} * groups, bytes);
+    return g.between(0, 1) == 0 ? y : g.add(Unary{{UnaryFunction::silu}}, {y}, g.storage(bytes));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Bool(),
+                         [](const auto& test) { return test.param ? "int8" : "float"; });
+
+TEST_P(Kernels, Convolution) {
+  sweep(400, [](RandomGraph& g) { return random_conv(g, 1, edgy_channels(g), edgy_channels(g)); });
+}
+
+TEST_P(Kernels, GroupedConvolution) {
+  sweep(150, [](RandomGraph& g) {
+    return random_conv(g, g.between(2, 4), g.between(1, 9), edgy_channels(g));
+  });
+}
+
+TEST_P(Kernels, DepthwiseConvolution) {
+  sweep(300, [](RandomGraph& g) { return random_conv(g, edgy_channels(g), 1, 1); });
+}
+
+TEST_P(Kernels, ConvolutionOverSeveralBands) {
+  sweep(8, [](RandomGraph& g) {
+    const int32_t groups = g.one_of({1, 40});
+    const Conv op{{random_slide(g), random_slide(g)}, groups};
+    return g.conv(op, g.feed({1, 40, g.between(90, 100), 70}, quantized()), groups == 1 ? 5 : 40,
+                  quantized());
+  });
+}
+
+TEST_P(Kernels, MatMul) {
+  sweep(250, [](RandomGraph& g) {
+    const int32_t depth = edgy_channels(g);
+    const ValueId a = g.feed({g.one_of({1, 2}), 1, edgy_channels(g), depth}, quantized());
+    const ValueId b = g.feed({g.one_of({1, 3}), depth, edgy_channels(g)}, quantized());
+    Type storage = g.storage(sometimes_quantized(g));
+    if (storage.quantization) storage.quantization->scales[0] *= static_cast<float>(depth);
+    return g.add(MatMul{}, {a, b}, storage);
+  });
+}
+
+TEST_P(Kernels, Pooling) {
+  sweep(400, [](RandomGraph& g) {
+    const Pool op{g.between(0, 1) == 0 ? Pooling::max : Pooling::average,
+                  {random_slide(g), random_slide(g)},
+                  g.between(0, 1) == 0,
+                  g.between(0, 1) == 0};
+    const ValueId x = g.feed(picture_for(g, op.window, edgy_channels(g)), quantized());
+    return g.add(op, {x}, g.between(0, 1) == 0 ? g.type(x) : g.storage(sometimes_quantized(g)));
+  });
+}
+
+TEST_P(Kernels, Resize) {
+  sweep(300, [](RandomGraph& g) {
+    const Shape shape = picture_for(g, {}, edgy_channels(g));
+    Resize op{{g.between(1, 14), g.between(1, 14)},
+              {},
+              static_cast<Interpolation>(g.between(0, 2)),
+              static_cast<Coordinates>(g.between(0, 4)),
+              static_cast<Rounding>(g.between(0, 3))};
+    for (const int axis : {0, 1})
+      op.scales[axis] = static_cast<float>(op.sizes[axis]) / static_cast<float>(shape[2 + axis]);
+    const ValueId x = g.feed(shape, quantized());
+    return g.add(op, {x}, g.between(0, 1) == 0 ? g.type(x) : g.storage(sometimes_quantized(g)));
+  });
+}
+
+TEST_P(Kernels, Activations) {
+  sweep(400, [](RandomGraph& g) {
+    const ValueId x = g.feed({g.one_of({1, 1, 3, 1100}), edgy_channels(g)}, sometimes_quantized(g));
+    return g.add(Unary{random_function(g)}, {x}, g.storage(sometimes_quantized(g)));
+  });
+}
+
+TEST_P(Kernels, Arithmetic) {
+  sweep(400, [](RandomGraph& g) {
+    const Shape full{g.one_of({1, 2, 300}), 3, edgy_channels(g)};
+    const auto operand = [&] {
+      Shape shape;
+      for (const int64_t size : full) shape.push_back(g.between(0, 3) == 0 ? 1 : size);
+      return g.feed(shape.part(g.one_of({0, 0, 1, 3}), 3), sometimes_quantized(g));
+    };
+    const Binary op{static_cast<BinaryFunction>(g.between(0, names(BinaryFunction{}).size() - 1))};
+    return g.add(op, {operand(), operand()}, g.storage(sometimes_quantized(g)));
+  });
+}
+
+TEST_P(Kernels, Softmax) {
+  sweep(100, [](RandomGraph& g) {
+    const ValueId x =
+        g.feed({g.one_of({1, 5, 200}), edgy_channels(g), g.one_of({1, 4, 17})}, quantized());
+    return g.add(Softmax{g.between(0, 2)}, {x}, g.storage(sometimes_quantized(g)));
+  });
+}
+
+TEST_P(Kernels, ActivationsOfExtremeValues) {
+  sweep(100, [](RandomGraph& g) {
+    constexpr std::array values{0.0F,    -0.0F, 1e-40F, 88.5F,     -88.5F,    104.5F,
+                                -104.5F, 3e38F, -3e38F, HUGE_VALF, -HUGE_VALF};
+    const ValueId x = g.feed({values.size()});
+    g.feeds.back() = Tensor::floats({values.size()}, values);
+    return g.add(Unary{random_function(g)}, {x}, g.storage(quantized()));
+  });
+}
+
+TEST(ExactSums, LargestOperandsNeitherSaturateNorOverflow) {
+  for (const int8_t weight : {int8_t{127}, int8_t{-128}}) {
+    for (const int64_t depth : {int64_t{2}, int64_t{67}, max_integer_depth}) {
+      Builder b;
+      const ValueId x = b.input("x", {DType::uint8, {1, depth, 1, 1}, Quantization{{1}, 0}});
+      const Tensor weights({DType::int8, {1, depth, 1, 1}, Quantization{{1}, 0}},
+                           std::string(depth, weight));
+      b.graph.outputs = {
+          b.add(Conv{}, {x, b.constant(weights), b.constant(Tensor(Type{DType::int32, {1}, {}}))})};
+      const std::array inputs{Tensor::floats({1, depth, 1, 1}, std::vector<float>(depth, 255))};
+      EXPECT_EQ(emulate(b.graph, inputs)[0].values<float>()[0],
+                static_cast<float>(depth * 255 * weight));
+      EXPECT_TRUE(runtime_equals_emulator(b.graph, inputs));
+    }
+  }
+}
+
+TEST(Scalar, QuantizingRoundsHalfToEvenAndSaturates) {
+  constexpr std::array values{0.5F, 1.5F, 2.5F, -0.5F, -1.5F, 300.0F, -300.0F, NAN};
+  constexpr std::array<uint8_t, values.size()> levels{11, 13, 13, 11, 9, 255, 0, 0};
+  for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
+    std::array<uint8_t, values.size()> found{};
+    kernels->unary({}, {std::as_bytes(std::span(values)).data(), {}},
+                   {std::as_writable_bytes(std::span(found)).data(), {true, 1, 11}}, values.size());
+    EXPECT_EQ(found, levels) << kernels->name;
+  }
+  for (size_t i = 0; i < values.size(); ++i)
+    EXPECT_EQ(scalar::quantize(values[i], 1, 11), levels[i]);
+}
+
+TEST(Scalar, ExpIsWithinTwoUnitsOfTheLastPlace) {
+  for (int step = -8700; step <= 8800; ++step) {
+    const float x = static_cast<float>(step) / 100;
+    ASSERT_NEAR(scalar::exp(x) / std::exp(double{x}), 1, 2.4e-7) << x;
+  }
+  EXPECT_EQ(scalar::exp(90), HUGE_VALF);
+  EXPECT_EQ(scalar::exp(-HUGE_VALF), 0);
+  EXPECT_TRUE(std::isnan(scalar::exp(NAN)));
+}
+
+}  // namespace
+}  // namespace edgewise

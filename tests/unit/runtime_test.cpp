@@ -1,0 +1,113 @@
+#include <atomic>
+#include <cstdlib>
+
+#include "compile/compile.h"
+#include "runtime/arena.h"
+#include "runtime/engine.h"
+#include "support.h"
+
+namespace {
+
+std::atomic<size_t> allocations{0};
+
+}  // namespace
+
+// Out of line, or GCC sees `free` take a pointer from `new` and warns.
+[[gnu::noinline]] void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(std::max<size_t>(size, 1));
+}
+void* operator new(size_t size) {
+  if (void* memory = operator new(size, std::nothrow)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
+
+namespace edgewise::runtime {
+namespace {
+
+/// One node for each kind of step.
+RandomGraph every_step(bool quantized) {
+  RandomGraph g(3);
+  const Slide three{.kernel = 3, .pad_before = 1, .pad_after = 1};
+  ValueId x = g.conv({{three, three}}, g.feed({1, 3, 64, 64}, quantized), 16, quantized);
+  x = g.add(Unary{{UnaryFunction::silu}}, {x}, g.storage(quantized));
+  x = g.add(Binary{}, {x, g.conv({{three, three}, 16}, x, 16, quantized)}, g.storage(quantized));
+  x = g.add(Resize{{32, 32}, {0.5F, 0.5F}, Interpolation::linear}, {x}, g.type(x));
+  x = g.add(Concat{1}, {x, g.add(Pool{Pooling::max, {three, three}}, {x}, g.storage(quantized))},
+            g.type(x));
+  x = g.add(Pad{{0, 0, 1, 1}, {0, 0, 1, 1}, Padding::reflect}, {x}, g.type(x));
+  x = g.add(MatMul{}, {x, g.transpose(x, {0, 1, 3, 2})});
+  x = g.add(Softmax{1}, {g.slice(x, Slice::whole(g.shape(x)).along(1, 2, 20))});
+  g.graph.outputs = {g.add(Reduce{Reduction::sum, 2}, {x})};
+  return g;
+}
+
+TEST(Runtime, InferenceAllocatesNothing) {
+  for (const bool quantized : {false, true}) {
+    const RandomGraph g = every_step(quantized);
+    const Engine engine(compile(g.graph));
+    const std::vector<ConstView> inputs = views_of(g.feeds);
+    for (const int threads : {1, 2}) {
+      const size_t at_start = allocations;
+      Context context(engine, threads);
+      const size_t when_ready = allocations;
+      context.run(inputs);
+      EXPECT_EQ(allocations, when_ready);
+      EXPECT_GT(when_ready, at_start) << "allocations are not being counted";
+    }
+    EXPECT_TRUE(runtime_equals_emulator(g.graph, g.feeds));
+  }
+}
+
+TEST(Runtime, RefusesAnInputOfTheWrongShape) {
+  RandomGraph g = every_step(false);
+  const Engine engine(compile(g.graph));
+  EXPECT_THROW(Context(engine, 1).run(views_of(std::array{g.reals({1, 3, 64, 63})})), Invalid);
+}
+
+TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
+  RandomGraph g(5);
+  std::vector<Lifetime> buffers;
+  for (int64_t step = 0; step < 300; ++step)
+    buffers.push_back({g.between(1, 5000), step, step + g.between(0, 20)});
+  const ArenaPlan plan = plan_arena(buffers);
+  for (size_t a = 0; a < buffers.size(); ++a) {
+    EXPECT_LE(plan.offsets[a] + buffers[a].bytes, plan.bytes);
+    for (size_t b = a + 1; b < buffers.size() && buffers[b].first <= buffers[a].last; ++b) {
+      EXPECT_TRUE(plan.offsets[a] + buffers[a].bytes <= plan.offsets[b] ||
+                  plan.offsets[b] + buffers[b].bytes <= plan.offsets[a]);
+    }
+  }
+}
+
+TEST(Arena, AChainNeedsTwoBuffers) {
+  std::vector<Lifetime> buffers;
+  for (int64_t step = 0; step < 50; ++step) buffers.push_back({640, step, step + 1});
+  EXPECT_EQ(plan_arena(buffers).bytes, 1280);
+}
+
+TEST(ThreadPool, RunsEachTaskOnceInEveryRound) {
+  ThreadPool pool(3);
+  std::vector<int> counts(17);
+  for (int round = 0; round < 2000; ++round)
+    pool.for_each(17, [&](int64_t index, int) { ++counts[index]; });
+  EXPECT_EQ(counts, std::vector<int>(17, 2000));
+}
+
+TEST(ThreadPool, RethrowsTheFirstFailureAndStaysUsable) {
+  ThreadPool pool(2);
+  try {
+    pool.for_each(100, [](int64_t index, int) { require(index < 40, index); });
+    FAIL();
+  } catch (const Invalid& cause) {
+    EXPECT_STREQ(cause.what(), "40");
+  }
+  std::atomic<int> done{0};
+  pool.for_each(5, [&](int64_t, int) { ++done; });
+  EXPECT_EQ(done, 5);
+}
+
+}  // namespace
+}  // namespace edgewise::runtime

@@ -1,0 +1,104 @@
+#include "support.h"
+
+#include <cstring>
+
+#include "compile/compile.h"
+#include "runtime/engine.h"
+
+namespace edgewise {
+
+int32_t RandomGraph::between(int32_t low, int32_t high) {
+  return std::uniform_int_distribution<int32_t>(low, high)(random_);
+}
+
+int32_t RandomGraph::one_of(std::initializer_list<int32_t> choices) {
+  return choices.begin()[between(0, static_cast<int32_t>(choices.size()) - 1)];
+}
+
+Permutation RandomGraph::order(int rank) {
+  Permutation result = identity_order(rank);
+  for (int axis = 1; axis < rank; ++axis) std::swap(result[axis], result[between(0, axis)]);
+  return result;
+}
+
+Tensor RandomGraph::reals(const Shape& shape, float amplitude) {
+  Tensor tensor(Type::float32(shape));
+  std::uniform_real_distribution<float> uniform(-amplitude, amplitude);
+  for (float& value : tensor.mutable_values<float>()) value = uniform(random_);
+  return tensor;
+}
+
+Type RandomGraph::storage(bool quantized, const Shape& shape) {
+  if (!quantized) return Type::float32(shape);
+  return {
+      DType::uint8, shape,
+      Quantization{{static_cast<float>(between(20, 40)) / 1000}, one_of({0, 97, 128, 131, 255})}};
+}
+
+ValueId RandomGraph::feed(const Shape& shape, bool quantized) {
+  feeds.push_back(reals(shape));
+  return input("x", storage(quantized, shape));
+}
+
+ValueId RandomGraph::conv(const Conv& op, ValueId x, int64_t filters, bool quantized_output) {
+  const Shape shape{filters, graph.shape(x)[1] / op.groups, op.window.y.kernel, op.window.x.kernel};
+  const float amplitude = 1 / std::sqrt(static_cast<float>(shape.part(1, 4).product()));
+  Tensor weights = reals(shape, amplitude);
+  Tensor bias = reals({filters}, 1);
+  if (type(x).is_quantized()) {
+    Quantization quantization;
+    while (std::ssize(quantization.scales) < filters)
+      quantization.scales.push_back(amplitude / static_cast<float>(between(100, 200)));
+    weights = Tensor({DType::int8, shape, quantization},
+                     reals(shape, 130).converted(DType::int8).bytes());
+    bias = reals({filters}, 3000).converted(DType::int32);
+  }
+  return add(op, {x, constant(weights), constant(bias)}, storage(quantized_output));
+}
+
+testing::AssertionResult runtime_equals_emulator(const Graph& graph,
+                                                 std::span<const Tensor> inputs) {
+  verify(graph);
+  const std::vector<Tensor> expected = emulate(graph, inputs);
+  const Graph compiled = compile(graph);
+  verify(compiled);
+  for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
+    const runtime::Engine engine(compiled, {.kernels = kernels});
+    for (const int threads : {1, 2}) {
+      runtime::Context context(engine, threads);
+      context.run(views_of(inputs));
+      for (size_t i = 0; i < compiled.outputs.size(); ++i) {
+        const Tensor actual(context.result(compiled.outputs[i]));
+        if (actual.type() == expected[i].type() && actual.bytes() == expected[i].bytes()) continue;
+        return testing::AssertionFailure()
+               << cat("output ", i, " ", actual.shape(), " of ", operator_labels(graph),
+                      " differs with ", kernels->name, " on ", counted(threads, "thread"));
+      }
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+float largest_error(const Graph& expected, const Graph& actual, std::span<const Tensor> inputs) {
+  verify(actual);
+  const std::vector<Tensor> a = emulate(expected, inputs);
+  const std::vector<Tensor> b = emulate(actual, inputs);
+  float largest = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (a[i].type() != b[i].type()) return HUGE_VALF;
+    const float* found = b[i].view().as<float>();
+    for (const float value : a[i].values<float>()) {
+      const float error = std::abs(*found++ - value) / (1 + std::abs(value));
+      largest = std::max(largest, std::isnan(error) ? HUGE_VALF : error);
+    }
+  }
+  return largest;
+}
+
+std::vector<std::string> operator_labels(const Graph& graph) {
+  std::vector<std::string> labels;
+  for (const Node& node : graph.nodes) labels.push_back(operator_label(node.op));
+  return labels;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "ir/builder.h"
+
+namespace edgewise {
+
+/// Builds a graph from seeded random parts, and keeps a random tensor for each input.
+class RandomGraph : public Builder {
+ public:
+  explicit RandomGraph(unsigned seed) : random_(seed) {}
+
+  std::vector<Tensor> feeds;
+
+  int32_t between(int32_t low, int32_t high);
+  int32_t one_of(std::initializer_list<int32_t> choices);
+  Permutation order(int rank);
+  Tensor reals(const Shape& shape, float amplitude = 4);
+
+  /// Float, or uint8 over roughly the range of `reals`, so that some values saturate.
+  Type storage(bool quantized, const Shape& shape = {});
+  ValueId feed(const Shape& shape, bool quantized = false);
+  /// With random weights: integer ones if `x` is quantized.
+  ValueId conv(const Conv& op, ValueId x, int64_t filters, bool quantized_output = false);
+
+ private:
+  std::mt19937 random_;
+};
+
+/// Compiles the graph and runs it with every instruction set of this CPU, on 1 and 2 threads.
+testing::AssertionResult runtime_equals_emulator(const Graph& graph,
+                                                 std::span<const Tensor> inputs);
+
+/// The largest difference between the two graphs' results, each relative to 1 + |expected|.
+float largest_error(const Graph& expected, const Graph& actual, std::span<const Tensor> inputs);
+
+std::vector<std::string> operator_labels(const Graph& graph);
+
+}  // namespace edgewise
