@@ -68,8 +68,9 @@ int run(int argc, const char* const* argv) {
     for (Diagnostic& diagnostic : current_failure()) reporter.add(std::move(diagnostic));
     status = bad_input;
   }
-  if (json)
+  if (json) {
     std::cout << to_json(answer.add("diagnostics", to_document(reporter.diagnostics()))) << '\n';
+  }
   if (std::cout.flush()) return status;
   reporter.add(Error(code::cannot_write, "cannot write to standard output", "check where it leads")
                    .diagnostics()

@@ -28,8 +28,9 @@ void TerminalReporter::progress(std::string_view activity, size_t done, size_t t
   if (total < 2) return;
   if (!terminal_) {
     constexpr size_t lines = 4;
-    if (done * lines / total > (done - 1) * lines / total)
+    if (done * lines / total > (done - 1) * lines / total) {
       std::cerr << cat(activity, " ", done, "/", total, "\n");
+    }
     return;
   }
   clear_bar();

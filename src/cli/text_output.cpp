@@ -20,10 +20,12 @@ void print_description(std::ostream& out, const Description& description) {
 
 void print_files(std::ostream& out, const std::vector<Path>& files) {
   constexpr size_t most_listed = 8;
-  for (size_t i = 0; i < std::min(files.size(), most_listed); ++i)
+  for (size_t i = 0; i < std::min(files.size(), most_listed); ++i) {
     out << "Wrote " << printable(files[i].string()) << '\n';
-  if (files.size() > most_listed)
+  }
+  if (files.size() > most_listed) {
     out << "  and " << counted(files.size() - most_listed, "more file") << '\n';
+  }
 }
 
 Table sample_table(const SampleResult& sample, const Description& description) {
@@ -32,15 +34,17 @@ Table sample_table(const SampleResult& sample, const Description& description) {
                 {{"label", "score", "left", "top", "right", "bottom"}}};
     for (const Detection& found : *detections) {
       table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 2)});
-      for (const float coordinate : found.box)
+      for (const float coordinate : found.box) {
         table.rows.back().push_back(fixed_text(coordinate, 1));
+      }
     }
     return table;
   }
   if (const auto& classes = sample.findings.classes) {
     Table table{sample.input, {{"label", "score"}}};
-    for (const RankedClass& found : *classes)
+    for (const RankedClass& found : *classes) {
       table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 3)});
+    }
     return table;
   }
   Table table{sample.input, {{"output", "shape"}}};
@@ -70,15 +74,17 @@ void print(std::ostream& out, const Inspection& result) {
 }
 
 void print(std::ostream& out, const RunResult& result) {
-  for (const SampleResult& sample : result.samples)
+  for (const SampleResult& sample : result.samples) {
     print(out, sample_table(sample, result.description));
+  }
   print_files(out, result.files);
 }
 
 void print(std::ostream& out, const EvalResult& result) {
   Table table{cat("Accuracy on ", counted(result.samples, "picture")), {{"metric", "percent"}}};
-  for (const auto& [name, percent] : result.metrics)
+  for (const auto& [name, percent] : result.metrics) {
     table.rows.push_back({name, fixed_text(percent, 2)});
+  }
   print(out, table);
 }
 

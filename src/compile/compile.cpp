@@ -28,8 +28,9 @@ class Compiler {
   }
 
   Compilation run() {
-    for (const ValueId id : source_.inputs)
+    for (const ValueId id : source_.inputs) {
       b_.input(source_.values[id].name, plain(source_.type(id)));
+    }
     for (size_t i = 0; i < source_.inputs.size(); ++i) {
       const ValueId id = source_.inputs[i];
       define(id, {b_.graph.inputs[i], natural_order(id)});
@@ -39,12 +40,14 @@ class Compiler {
       define(node.output, lower(node));
     }
     for (const ValueId id : source_.heads) b_.graph.heads.push_back(result(id, nchw_to_nhwc()));
-    for (const ValueId id : source_.outputs)
+    for (const ValueId id : source_.outputs) {
       b_.graph.outputs.push_back(result(id, natural_order(id)));
+    }
 
     Compilation compilation{std::move(b_.graph), {}};
-    for (const auto& forms : forms_)
+    for (const auto& forms : forms_) {
       compilation.holders.push_back(forms.empty() ? 0 : forms.front().id);
+    }
     return compilation;
   }
 
@@ -66,8 +69,9 @@ class Compiler {
   }
 
   Stored first_form(ValueId id) {
-    if (forms_[id].empty())
+    if (forms_[id].empty()) {
       forms_[id].push_back({b_.constant(*source_.constant(id)), natural_order(id)});
+    }
     return forms_[id].front();
   }
 
@@ -159,8 +163,9 @@ class Compiler {
     }
     const Type storage = traits.moves_data ? wanted : plain(wanted);
     for (ValueId& input : inputs) {
-      if (b_.type(input).is_real())
+      if (b_.type(input).is_real()) {
         input = stored_as(input, traits.moves_data ? wanted : plain(b_.type(input)));
+      }
     }
     return b_.add(op, std::move(inputs), storage);
   }

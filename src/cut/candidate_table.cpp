@@ -63,8 +63,9 @@ std::vector<CandidateTable> candidate_tables(std::span<const Type> outputs, int6
   };
   const std::vector<Columns> matrices = matrices_in(outputs);
   for (const Columns& matrix : matrices) {
-    if (matrix.count > box_values)
+    if (matrix.count > box_values) {
       add(part(matrix, 0, box_values), part(matrix, box_values, matrix.count - box_values));
+    }
     if (matrix.count != box_values) continue;
     for (const Columns& scores : matrices) {
       if (scores.output != matrix.output && scores.rows == matrix.rows) add(matrix, scores);

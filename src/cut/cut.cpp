@@ -78,8 +78,9 @@ class Network {
       const auto& readers = flow_.consumers(node.output);
       const bool crosses = std::any_of(readers.begin(), readers.end(),
                                        [&](const Node* n) { return !inside_[n->output]; });
-      if (inside_[node.output] && (crosses || (outputs_too && flow_.is_result(node.output))))
+      if (inside_[node.output] && (crosses || (outputs_too && flow_.is_result(node.output)))) {
         found.push_back(node.output);
+      }
     }
     return found;
   }
@@ -109,8 +110,9 @@ void cut_tail(Model& model) {
   } else {
     network.grow();
     if (!network.has_tail()) return;
-    for (const ValueId id : network.ends(true))
+    for (const ValueId id : network.ends(true)) {
       description.cut.push_back(network.describe(id, Role::features, std::nullopt));
+    }
   }
   graph.segments = {{Device::npu}, {Device::host}};
   for (Node& node : graph.nodes) node.origin.segment = network.contains(node.output) ? 0 : 1;
@@ -120,8 +122,10 @@ void cut_tail(Model& model) {
 
 std::optional<Classifier> recognise_classifier(const Model& model) {
   const auto& [description, graph] = model;
-  if (description.inputs.size() != 1 || !description.inputs[0].layout || graph.outputs.size() != 1)
+  if (description.inputs.size() != 1 || !description.inputs[0].layout ||
+      graph.outputs.size() != 1) {
     return std::nullopt;
+  }
   const Type& output = graph.type(graph.outputs[0]);
   const int64_t classes = output.elements();
   if (!output.is_real() || classes < 2 || !output.shape.contains(classes)) return std::nullopt;

@@ -51,8 +51,9 @@ std::vector<Scale> group_by_scale(const Graph& graph, std::span<const ValueId> e
   std::map<std::pair<int64_t, int64_t>, Scale> by_size;
   for (size_t index = 0; index < ends.size(); ++index) {
     const auto& [dtype, shape, quantization] = graph.type(ends[index]);
-    if (dtype != DType::float32 || shape.rank() != 4 || shape[0] != 1 || shape.product() == 0)
+    if (dtype != DType::float32 || shape.rank() != 4 || shape[0] != 1 || shape.product() == 0) {
       return {};
+    }
     Scale& scale = by_size[{shape[2], shape[3]}];
     // Where the stride does not divide the input, each halving has rounded.
     const double ratio = static_cast<double>(input_height) / static_cast<double>(shape[2]);
@@ -111,8 +112,9 @@ class Search {
         const size_t classes = scale.inputs[1 - side];
         detector.classes = scores;
         detector.reg_max = static_cast<int32_t>(channels(box) / 4);
-        if (channels(box) % 4 == 0 && channels(classes) == scores)
+        if (channels(box) % 4 == 0 && channels(classes) == scores) {
           list.push_back({detector, {box, classes}});
+        }
       }
       return list;
     }
@@ -127,8 +129,9 @@ class Search {
     // With all logits zero, every box has its anchor's size.
     if (!zero_) zero_ = probe(tail_, 0);
     std::vector<Anchor>& anchors = detector.anchors.emplace().emplace_back();
-    while (std::ssize(anchors) < count)
+    while (std::ssize(anchors) < count) {
       anchors.push_back(table.size(zero_->outputs, first_row + std::ssize(anchors) * scale.cells));
+    }
     return {{detector, scale.inputs}};
   }
 
@@ -177,8 +180,9 @@ std::optional<RecognisedDetector> combine(std::vector<Reading> readings,
   detector.strides.clear();
   if (detector.anchors) detector.anchors->clear();
   for (const auto& [level, inputs] : readings) {
-    if (level.box_coding != detector.box_coding || level.reg_max != detector.reg_max)
+    if (level.box_coding != detector.box_coding || level.reg_max != detector.reg_max) {
       return std::nullopt;
+    }
     const int32_t stride = detector.strides.emplace_back(level.strides[0]);
     if (level.anchors) {
       detector.anchors->push_back(level.anchors->front());
@@ -195,7 +199,8 @@ std::optional<RecognisedDetector> combine(std::vector<Reading> readings,
 
 std::optional<RecognisedDetector> recognise_detector(const Model& model,
                                                      std::span<const ValueId> ends) {
-  const auto& [description, graph] = model;
+  const Description& description = model.description;
+  const Graph& graph = model.graph;
   if (description.inputs.empty() || !description.inputs[0].layout) return std::nullopt;
   const auto [channels, height, width] = description.inputs[0].picture_size();
   std::vector<Scale> scales = group_by_scale(graph, ends, height);

@@ -45,8 +45,9 @@ void match(const ScoredPicture& picture, double threshold,
       }
     }
     if (best) taken[*best] = true;
-    if (best || !in_crowd)
+    if (best || !in_crowd) {
       by_class[detection.class_index].push_back({detection.score, best.has_value()});
+    }
   }
 }
 

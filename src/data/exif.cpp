@@ -24,8 +24,9 @@ int orientation_in_tiff(std::string_view tiff) {
   for (size_t i = 0; i < number(directory, 2); ++i) {
     const size_t entry = directory + 2 + i * entry_size;
     const size_t value = number(entry + 8, 2);
-    if (number(entry, 2) == orientation_tag && value >= 1 && value <= 8)
+    if (number(entry, 2) == orientation_tag && value >= 1 && value <= 8) {
       return static_cast<int>(value);
+    }
   }
   return 1;
 }
@@ -41,8 +42,9 @@ int exif_orientation(std::string_view jpeg) {
     const size_t length = number_at(jpeg, at + 2, 2, true);
     if (marker >> 8 != 0xff || marker == start_of_scan || length < 2) break;
     const std::string_view content = jpeg.substr(at + 4, length - 2);
-    if (marker == exif_marker && content.starts_with(signature))
+    if (marker == exif_marker && content.starts_with(signature)) {
       return orientation_in_tiff(content.substr(signature.size()));
+    }
     at += 2 + length;
   }
   return 1;

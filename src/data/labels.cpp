@@ -18,8 +18,9 @@ std::map<int64_t, int32_t> classes_by_category(const Document& categories, const
   std::map<int64_t, int32_t> by_order;
   for (const auto& [id, name] : names) {
     const auto found = std::find(model.class_names.begin(), model.class_names.end(), name);
-    if (found != model.class_names.end())
+    if (found != model.class_names.end()) {
       by_name[id] = static_cast<int32_t>(found - model.class_names.begin());
+    }
     by_order.emplace(id, static_cast<int32_t>(by_order.size()));
   }
   if (by_name.size() == names.size()) return by_name;

@@ -24,8 +24,9 @@ void cmyk_to_rgb(std::vector<uint8_t>& bytes) {
   const size_t pixels = bytes.size() / 4;
   for (size_t i = 0; i < pixels; ++i) {
     const int black = bytes[4 * i + 3];
-    for (size_t c = 0; c < 3; ++c)
+    for (size_t c = 0; c < 3; ++c) {
       bytes[3 * i + c] = static_cast<uint8_t>((bytes[4 * i + c] * black + 127) / 255);
+    }
   }
   bytes.resize(3 * pixels);
 }

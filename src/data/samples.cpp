@@ -109,8 +109,9 @@ SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
     feeds_.push_back(
         {model.description.inputs[i], type.is_real() ? Type::float32(type.shape) : type, {}});
   }
-  if (feeds_.empty())
+  if (feeds_.empty()) {
     throw Error(code::input_mismatch, "the model has no inputs", "export it with an input");
+  }
   for (std::string_view argument : arguments) {
     Feed& feed = feed_for(argument);
     add(feed, argument, reporter);
@@ -141,27 +142,30 @@ SampleSet::Feed& SampleSet::feed_for(std::string_view& argument) {
   }
   std::error_code ignored;
   if (feeds_.size() == 1 &&
-      (argument.find('=') == std::string_view::npos || fs::exists(argument, ignored)))
+      (argument.find('=') == std::string_view::npos || fs::exists(argument, ignored))) {
     return feeds_[0];
+  }
   throw Error(code::input_mismatch, cat("`", argument, "` does not name one of the model's inputs"),
               cat("write NAME=PATH; the inputs are: ", join(names)));
 }
 
 void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
   std::error_code ignored;
-  if (!fs::exists(path, ignored))
+  if (!fs::exists(path, ignored)) {
     throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
-  for (const Path& file :
-       fs::is_directory(path, ignored) ? files_in(path, reporter) : std::vector{path}) {
+  }
+  const bool folder = fs::is_directory(path, ignored);
+  for (const Path& file : folder ? files_in(path, reporter) : std::vector{path}) {
     if (!is_array(file)) {
       check_takes_pictures(feed.port, file);
-      feed.items.push_back({file, std::nullopt});
+      feed.items.push_back({file, std::nullopt, 0, folder});
       continue;
     }
     const Tensor stack = read_stack(file, feed.port, feed.type);
     const int64_t count = stack.shape()[0];
-    for (int64_t i = 0; i < count; ++i)
-      feed.items.push_back({file, count > 1 ? std::optional(stack) : std::nullopt, i});
+    for (int64_t i = 0; i < count; ++i) {
+      feed.items.push_back({file, count > 1 ? std::optional(stack) : std::nullopt, i, folder});
+    }
   }
 }
 
@@ -180,6 +184,11 @@ const Recipe* SampleSet::recipe_used(size_t input) const {
   const bool arrays = std::any_of(feed.items.begin(), feed.items.end(),
                                   [](const Item& item) { return is_array(item.path); });
   return arrays ? nullptr : &*feed.port.recipe;
+}
+
+bool SampleSet::is_from_folders(size_t index) const {
+  return std::all_of(feeds_.begin(), feeds_.end(),
+                     [&](const Feed& feed) { return feed.items[index].from_folder; });
 }
 
 Sample SampleSet::load(size_t index) const {
@@ -221,6 +230,7 @@ std::vector<size_t> for_each_sample(
     try {
       sample = samples.load(index);
     } catch (const Error& error) {
+      if (!samples.is_from_folders(index)) throw;
       failures[index] = error.diagnostics().front();
     }
     if (sample) visit(index, *sample, thread);
@@ -234,9 +244,10 @@ std::vector<size_t> for_each_sample(
   }
   if (visited.empty()) throw Error({*failures.front()});
   for (const std::optional<Diagnostic>& failure : failures) {
-    if (failure)
+    if (failure) {
       reporter.warn(code::files_skipped, cat("skipping a sample: ", failure->message),
                     failure->help);
+    }
   }
   return visited;
 }

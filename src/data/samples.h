@@ -28,6 +28,9 @@ class SampleSet {
   /// Null unless that input is fed with pictures alone.
   const Recipe* recipe_used(size_t input) const;
 
+  /// Whether the sample's files were all found in folders, and none was asked for by name.
+  bool is_from_folders(size_t index) const;
+
   /// Safe to call from several threads.
   Sample load(size_t index) const;
 
@@ -39,6 +42,7 @@ class SampleSet {
     Path path;
     std::optional<Tensor> stack;  ///< For an array of several samples, which is read once.
     int64_t position = 0;
+    bool from_folder = false;
   };
   struct Feed {
     Port port;
@@ -52,9 +56,9 @@ class SampleSet {
   std::vector<Feed> feeds_;
 };
 
-/// Loads and visits all samples on `threads` threads, showing progress as `activity`. A file that
-/// cannot be read is named in a warning and skipped, unless no other is left. Returns the indices
-/// that were visited.
+/// Loads and visits all samples on `threads` threads, showing progress as `activity`. A folder's
+/// file that cannot be read is named in a warning and skipped, unless no other is left. Returns the
+/// indices that were visited.
 std::vector<size_t> for_each_sample(
     const SampleSet& samples, int threads, std::string_view activity, Reporter& reporter,
     FunctionRef<void(size_t index, const Sample&, int thread)> visit);

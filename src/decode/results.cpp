@@ -42,8 +42,9 @@ void collect(const Level& level, float threshold, std::vector<Candidate>& candid
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options) {
   std::vector<Level> levels;
-  for (size_t i = 0; i < detector.strides.size(); ++i)
+  for (size_t i = 0; i < detector.strides.size(); ++i) {
     levels.emplace_back(detector, i, heads, layout);
+  }
   std::vector<Candidate> candidates;
   for (const Level& level : levels) collect(level, options.score_threshold, candidates);
   std::stable_sort(candidates.begin(), candidates.end(),

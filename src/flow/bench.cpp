@@ -38,8 +38,9 @@ Sample noise_for(const Graph& graph) {
   for (const ValueId id : graph.inputs) {
     Tensor& input = sample.inputs.emplace_back(graph.type(id));
     if (input.type().dtype != DType::float32) continue;
-    for (float& value : input.mutable_values<float>())
+    for (float& value : input.mutable_values<float>()) {
       value = std::uniform_real_distribution<float>()(random);
+    }
   }
   return sample;
 }

@@ -94,8 +94,9 @@ EvalResult evaluate_detector(const Runner& runner, const EvalOptions& options, R
   const Description& description = runner.model().description;
   const auto labels = read_coco_labels(options.labels, description, reporter);
   std::vector<ScoredPicture> pictures;
-  for (auto& [label, findings] : run_labelled(runner, labels, options, reporter))
+  for (auto& [label, findings] : run_labelled(runner, labels, options, reporter)) {
     pictures.push_back({label, std::move(*findings.detections)});
+  }
   const size_t count = pictures.size();
   const std::optional<AveragePrecision> precision =
       average_precision(std::move(pictures), description.classes());

@@ -121,10 +121,12 @@ Model ModelFile::at(Stage stage) const {
   if (graphs.contains(stage)) return {description(), graphs.at(stage)};
   if (kind_ == FileKind::compiled) fail_compiled(stage);
   if (stage == Stage::source) return {description(), source_graph()};
-  if (stage == Stage::optimized)
+  if (stage == Stage::optimized) {
     return {description(), lower_to_convolutions(graphs.at(Stage::parsed))};
-  if (stage == Stage::compiled)
+  }
+  if (stage == Stage::compiled) {
     return {description(), compile(at(std::max(last_stage(), Stage::optimized)).graph)};
+  }
   throw Error(code::stage_missing, cat("`", path_, "` has not been quantized"),
               "quantize it first, with `edgewise optimize --calib PATH`");
 }

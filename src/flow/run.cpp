@@ -38,11 +38,13 @@ std::string annotated(Picture picture, const Findings& findings, const Descripti
         {cat(description.label(class_index), " ", fixed_text(score, 2)), class_index, box});
   };
   if (findings.detections) {
-    for (const Detection& found : *findings.detections)
+    for (const Detection& found : *findings.detections) {
       add(found.class_index, found.score, found.box);
+    }
   } else {
-    for (const RankedClass& found : *findings.classes)
+    for (const RankedClass& found : *findings.classes) {
       add(found.class_index, found.score, std::nullopt);
+    }
   }
   annotate(picture, annotations);
   return to_png(picture);
@@ -79,8 +81,9 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
     if (!options.output) return;
 
     const std::vector<ConstView> outputs = session.outputs();
-    for (size_t i = 0; i < outputs.size(); ++i)
+    for (size_t i = 0; i < outputs.size(); ++i) {
       files.add(own_folder(*options.output) / cat("output_", i, ".npy"), to_npy(outputs[i]));
+    }
     if (sample.picture && result.description.classes() > 0) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
                 annotated(*sample.picture, result.samples.back().findings, result.description));

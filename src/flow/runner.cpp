@@ -35,8 +35,9 @@ void Runner::Session::run(std::span<const Tensor> inputs, bool all_outputs, Obse
 std::vector<ConstView> Runner::Session::results(size_t first, size_t count) const {
   const std::vector<ValueId> ids = model_.graph.results();
   std::vector<ConstView> views;
-  for (size_t i = first; i < first + count; ++i)
+  for (size_t i = first; i < first + count; ++i) {
     views.push_back(context_ ? context_->result(ids[i]) : emulated_[i].view());
+  }
   return views;
 }
 
@@ -54,8 +55,9 @@ Findings Runner::Session::decode(const Sample& sample, const DecodeOptions& opti
   Findings findings;
   if (description.detector) {
     findings.detections = detect(*description.detector, heads(), model_.graph.layout, options);
-    if (sample.picture)
+    if (sample.picture) {
       map_to_picture(*findings.detections, place(*sample.picture, description.inputs[0]));
+    }
   } else if (description.classifier) {
     findings.classes = classify(*description.classifier, outputs()[0], listed_classes);
   }

@@ -27,8 +27,10 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
   // otherwise.
   const bool yolov5 =
       metadata.contains("stride") && metadata.contains("names") && !description.classifier;
-  if (!(signed_export || yolov5) || description.inputs.size() != 1 || !description.inputs[0].layout)
+  if (!(signed_export || yolov5) || description.inputs.size() != 1 ||
+      !description.inputs[0].layout) {
     return;
+  }
 
   Port& input = description.inputs[0];
   const auto [channels, height, width] = input.picture_size();

@@ -41,8 +41,9 @@ Document convert(const Json& json) {
   }
   if (!json.is_object()) return {};
   Document map(Document::Map{});
-  for (auto entry = json.begin(); entry != json.end(); ++entry)
+  for (auto entry = json.begin(); entry != json.end(); ++entry) {
     map.add(entry.key(), convert(*entry));
+  }
   return map;
 }
 

@@ -67,8 +67,9 @@ Type infer_type(const Operator& op, Types inputs, Layout layout) {
 int64_t count_macs(const Operator& op, Types inputs, const Type& output) {
   return std::visit(
       [&](const auto& concrete) -> int64_t {
-        if constexpr (requires { concrete.macs(inputs, output); })
+        if constexpr (requires { concrete.macs(inputs, output); }) {
           return concrete.macs(inputs, output);
+        }
         return 0;
       },
       op);

@@ -120,8 +120,9 @@ Model read_model(const Document& description, const Document& graph, std::string
   Model model{
       from_document<Description>(description),
       {{}, {}, record.inputs, record.outputs, record.heads, record.segments, record.layout}};
-  for (const ValueRecord& value : record.values)
+  for (const ValueRecord& value : record.values) {
     model.graph.values.push_back(read_value(value, constants));
+  }
   for (const NodeRecord& node : record.nodes) {
     require(node.outputs.size() == 1, "a node has ", node.outputs.size(), " outputs");
     model.graph.nodes.push_back(

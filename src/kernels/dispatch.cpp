@@ -12,18 +12,20 @@ std::vector<const KernelSet*> supported_kernels() {
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw")) {
     sets.push_back(&avx512_vnni_kernels);
   }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     sets.push_back(&avx2_kernels);
+  }
 #endif
   sets.push_back(&portable_kernels);
   return sets;
 }
 
 const KernelSet& selected_kernels() {
-  const char* forced = std::getenv("EDGEWISE_ISA");
+  const char* variable = std::getenv("EDGEWISE_ISA");
+  const std::string_view forced = variable != nullptr ? variable : "";
   std::vector<std::string_view> choices;
   for (const KernelSet* set : supported_kernels()) {
-    if (forced == nullptr || *forced == '\0' || std::string_view(forced) == set->name) return *set;
+    if (forced.empty() || forced == set->name) return *set;
     choices.emplace_back(set->name);
   }
   throw Error(code::usage, cat("EDGEWISE_ISA is `", forced, "`, which this CPU cannot run"),

@@ -22,8 +22,9 @@ ValueId dense_as_conv(Rewriter& r, const Node& matmul, ValueId bias) {
 }
 
 std::optional<ValueId> lower_dense_with_bias(Rewriter& r, const Node& node) {
-  if (node.as<Binary>() == nullptr || node.as<Binary>()->function != BinaryFunction::add)
+  if (node.as<Binary>() == nullptr || node.as<Binary>()->function != BinaryFunction::add) {
     return std::nullopt;
+  }
   for (const size_t side : {0, 1}) {
     const std::optional<Node> matmul = r.mergeable<MatMul>(node.inputs[side]);
     const ValueId bias = node.inputs[1 - side];

@@ -36,8 +36,9 @@ Graph rewrite(const Graph& graph, std::span<const Rule> rules) {
     r.readers_.resize(r.graph.values.size());
     r.producers_.resize(r.graph.values.size());
     r.readers_[id] += flow.consumers(old).size() + (flow.is_result(old) ? 1 : 0);
-    if (!r.graph.nodes.empty() && r.graph.nodes.back().output == id)
+    if (!r.graph.nodes.empty() && r.graph.nodes.back().output == id) {
       r.producers_[id] = r.graph.nodes.size() - 1;
+    }
   };
 
   for (const ValueId id : graph.inputs) carry_over(id, r.input({}, graph.type(id)));

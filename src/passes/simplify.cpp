@@ -62,13 +62,15 @@ std::optional<ValueId> fold_affine_into_conv(Rewriter& r, const Node& node) {
   std::optional<Node> conv = r.mergeable<Conv>(match->x);
   if (!conv) conv = r.mergeable<ConvTranspose>(match->x);
   const int64_t count = r.type(match->constant).elements();
-  if (!conv || !(scales || shifts) || with_rank(r.shape(match->constant), 4)[1] != count)
+  if (!conv || !(scales || shifts) || with_rank(r.shape(match->constant), 4)[1] != count) {
     return std::nullopt;
+  }
 
   r.absorb(*conv);
   ValueId weights = conv->inputs[1];
-  if (scales)
+  if (scales) {
     weights = r.binary(match->function, weights, r.reshape(match->constant, {count, 1, 1, 1}));
+  }
   const ValueId bias =
       r.binary(match->function, conv->inputs[2], r.reshape(match->constant, {count}));
   return r.add(conv->op, {conv->inputs[0], weights, bias});

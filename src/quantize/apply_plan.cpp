@@ -48,8 +48,9 @@ Graph apply_plan(const Graph& graph, const Plan& plan) {
   b.graph = graph;
   b.graph.nodes.clear();
   for (const ScaleGroup& group : plan.groups) {
-    for (const ValueId id : group.members)
+    for (const ValueId id : group.members) {
       b.graph.values[id].type = {DType::uint8, graph.shape(id), group.quantization};
+    }
   }
   for (Node node : graph.nodes) {
     b.origin = node.origin;

@@ -47,8 +47,9 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
   };
   std::vector<std::optional<Watch>> watches(compiled.graph.values.size());
   for (size_t group = 0; group < plan.groups.size(); ++group) {
-    for (const ValueId id : plan.groups[group].observed)
+    for (const ValueId id : plan.groups[group].observed) {
       watches[compiled.holders[id]] = {group, id};
+    }
   }
   const runtime::Engine engine(std::move(compiled.graph), {.fuse = false});
 

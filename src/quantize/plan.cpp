@@ -67,8 +67,9 @@ class Planner {
   /// Attention logits need more than 8 bits, so the products around a softmax stay in float.
   bool feeds_softmax(ValueId id) const {
     const Node* reader = flow_.sole_consumer(id);
-    while (reader != nullptr && tolerates_8_bits(graph_, *reader))
+    while (reader != nullptr && tolerates_8_bits(graph_, *reader)) {
       reader = flow_.sole_consumer(reader->output);
+    }
     return reader != nullptr && reader->as<Softmax>() != nullptr;
   }
 
@@ -93,8 +94,9 @@ class Planner {
       if (integer_[node.output] || follows_[node.output]) available[node.output] = true;
     }
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (!integer_[node->output] && !(follows_[node->output] && quantized_[node->output]))
+      if (!integer_[node->output] && !(follows_[node->output] && quantized_[node->output])) {
         continue;
+      }
       for (const ValueId id : activations(*node)) quantized_[id] = true;
     }
   }
@@ -108,8 +110,9 @@ class Planner {
   bool is_private(ValueId id) const {
     while (flow_.sole_consumer(id) != nullptr) {
       const Node* producer = flow_.producer(id);
-      if (producer == nullptr || !keeps_scale(producer->op) || !quantized_[producer->inputs[0]])
+      if (producer == nullptr || !keeps_scale(producer->op) || !quantized_[producer->inputs[0]]) {
         return true;
+      }
       id = producer->inputs[0];
     }
     return false;
@@ -133,8 +136,9 @@ class Planner {
       // A concatenation's widest part would coarsen the others for their other readers too, so
       // parts that have other readers keep their scales and are converted on the way in.
       const bool copies = keeps_scale(node.op) && (one_source || is_private(id));
-      if (quantized_[id] && (copies || saturation_replaces_reader(id)))
+      if (quantized_[id] && (copies || saturation_replaces_reader(id))) {
         parent_[root(id)] = root(node.output);
+      }
     }
   }
 

@@ -41,8 +41,9 @@ std::vector<Table> describe(const Description& description) {
         {port.name, cat(port.shape), port.dtype, port.recipe ? port.recipe->flags() : unknown});
   }
   Table outputs{"Outputs", {{"name", "shape", "type"}}};
-  for (const Port& port : description.outputs)
+  for (const Port& port : description.outputs) {
     outputs.rows.push_back({port.name, cat(port.shape), port.dtype});
+  }
   if (description.cut.empty()) return {inputs, outputs};
 
   Table cut{"Cut (the tail after it runs on the host, in float)",
@@ -70,8 +71,9 @@ std::string report_page(std::string_view title, std::span<const Table> tables,
           "</title>\n<style>", style, "</style>\n<h1>", escaped(title), "</h1>\n");
   for (const Table& table : tables) html += section(table);
   Table findings{"Diagnostics", {{"code", "message", "help"}}};
-  for (const Diagnostic& d : diagnostics)
+  for (const Diagnostic& d : diagnostics) {
     findings.rows.push_back({cat(d.severity, "[", d.code, "]"), d.message, d.help});
+  }
   return diagnostics.empty() ? html : html + section(findings);
 }
 

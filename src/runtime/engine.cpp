@@ -44,8 +44,9 @@ void Engine::schedule(const EngineOptions& options) {
       scratch_bytes_ =
           std::max(scratch_bytes_, round_up(task.step->scratch_bytes(), buffer_alignment));
     }
-    if (std::count(graph_.heads.begin(), graph_.heads.end(), task.output) > 0)
+    if (std::count(graph_.heads.begin(), graph_.heads.end(), task.output) > 0) {
       tasks_for_heads_ = tasks_.size() + 1;
+    }
     tasks_.push_back(std::move(task));
   }
 }

@@ -39,6 +39,12 @@ void check_port(const Port& port) {
   for (int channel = 0; channel < channels; ++channel) {
     require(std::isfinite(recipe.normalize(UINT8_MAX, channel) - recipe.normalize(0, channel)),
             "--std must not be 0");
+    const float black = recipe.normalize(0, channel);
+    const float least = port.dtype == "int8" ? INT8_MIN : 0;
+    require(port.dtype.find("float") != std::string::npos ||
+                (black == least && recipe.normalize(UINT8_MAX, channel) == least + UINT8_MAX),
+            "it takes ", port.dtype, " pixels and normalizes them itself, so it needs --mean ",
+            0 - least, " --std 1");
   }
   require(recipe.pad_value >= 0 && recipe.pad_value <= UINT8_MAX, "--pad-value must be in 0..255");
   require(recipe.fit != Fit::center_crop || recipe.short_side >= std::min(height, width),

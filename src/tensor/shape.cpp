@@ -42,8 +42,9 @@ void check_permutation(const Permutation& order, int rank) {
 
 Strides dense_strides(const Shape& shape) {
   Strides strides = Strides::filled(shape.rank(), 1);
-  for (int axis = shape.rank() - 1; axis > 0; --axis)
+  for (int axis = shape.rank() - 1; axis > 0; --axis) {
     strides[axis - 1] = strides[axis] * shape[axis];
+  }
   return strides;
 }
 

@@ -103,7 +103,9 @@ def test_one_unreadable_calibration_picture_is_named_and_skipped(tmp_path):
 )
 def test_a_bad_picture_stops_a_run_that_names_it(demo, out, tmp_path, content, code):
     (tmp_path / "bad.jpg").write_bytes(content)
-    assert refusal("run", demo / "model.ewm", tmp_path / "bad.jpg", "-o", out)["code"] == code
+    assert (
+        refusal("run", demo / "model.ewm", PICTURE, tmp_path / "bad.jpg", "-o", out)["code"] == code
+    )
 
 
 def test_outputs_never_replace_inputs_or_folders(out):

@@ -4,6 +4,7 @@ import struct
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from graphs import Graph
 from harness import codes, edgewise, refusal, run_on, saved_outputs
@@ -128,6 +129,16 @@ def test_an_unknown_recipe_stops_and_names_the_flags(tmp_path):
 def test_a_wrong_recipe_is_refused(tmp_path, flags):
     error = refusal("inspect", mirror(tmp_path, 1, 3, 5, 6), *flags.split())
     assert error["code"] == "recipe-invalid"
+
+
+def test_a_model_that_takes_bytes_is_not_normalized_again(tmp_path):
+    g = Graph()
+    y = g.Cast(g.input(1, 5, 6, 3), to=onnx.TensorProto.FLOAT)
+    g.inputs[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    model, picture = g.save(tmp_path, y), noise(5, 6, 3)
+    cv2.imwrite(tmp_path / "p.png", picture)
+    np.testing.assert_array_equal(seen(model, tmp_path / "p.png", "--color", "bgr"), picture)
+    assert "--mean 0 --std 1" in refusal("inspect", model, "--std", 255)["message"]
 
 
 def classifier(folder, **metadata):

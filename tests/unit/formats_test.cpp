@@ -59,8 +59,9 @@ class Files : public testing::Test {
   /// The code of the error that opening gives, or the file as it would be saved again.
   static std::string reopened(std::string_view bytes) {
     try {
-      if (model_file_kind(bytes, "file") == FileKind::archive)
+      if (model_file_kind(bytes, "file") == FileKind::archive) {
         return write_archive(read_archive(bytes, "file"));
+      }
       return write_compiled_model(read_compiled_model(bytes, "file"));
     } catch (const Error& error) {
       return error.diagnostics().front().code;
@@ -80,8 +81,9 @@ TEST_F(Files, RoundTripToTheSameBytes) {
 
 TEST_F(Files, EveryCutOffFileIsRefused) {
   for (const std::string_view file : {compiled, archive}) {
-    for (size_t size = 1; size < file.size(); ++size)
+    for (size_t size = 1; size < file.size(); ++size) {
       ASSERT_EQ(reopened(file.substr(0, size)), code::file_damaged) << size;
+    }
   }
 }
 

@@ -108,8 +108,9 @@ TEST_P(Kernels, Resize) {
               static_cast<Interpolation>(g.between(0, 2)),
               static_cast<Coordinates>(g.between(0, 4)),
               static_cast<Rounding>(g.between(0, 3))};
-    for (const int axis : {0, 1})
+    for (const int axis : {0, 1}) {
       op.scales[axis] = static_cast<float>(op.sizes[axis]) / static_cast<float>(shape[2 + axis]);
+    }
     const ValueId x = g.feed(shape, quantized());
     return g.add(op, {x}, g.between(0, 1) == 0 ? g.type(x) : g.storage(sometimes_quantized(g)));
   });
@@ -179,8 +180,9 @@ TEST(Scalar, QuantizingRoundsHalfToEvenAndSaturates) {
                    {std::as_writable_bytes(std::span(found)).data(), {true, 1, 11}}, values.size());
     EXPECT_EQ(found, levels) << kernels->name;
   }
-  for (size_t i = 0; i < values.size(); ++i)
+  for (size_t i = 0; i < values.size(); ++i) {
     EXPECT_EQ(scalar::quantize(values[i], 1, 11), levels[i]);
+  }
 }
 
 TEST(Scalar, ExpIsWithinTwoUnitsOfTheLastPlace) {

@@ -35,8 +35,9 @@ class Passes : public testing::Test {
 
 TEST_F(Passes, ChannelScalesAndShiftsFoldIntoAConvolution) {
   ValueId y = g.conv({}, x, 4);
-  for (const B function : {B::multiply, B::add, B::divide, B::subtract})
+  for (const B function : {B::multiply, B::add, B::divide, B::subtract}) {
     y = with(function, y, {4, 1, 1});
+  }
   EXPECT_EQ(simplified(with(B::multiply, y, {})), Labels{"conv"});
 }
 

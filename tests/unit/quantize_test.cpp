@@ -34,8 +34,9 @@ TEST(Histogram, CountsDoNotDependOnOrderOrGrouping) {
 }
 
 TEST(Histogram, RefusesValuesThatAreNotFinite) {
-  for (const float bad : {NAN, -NAN, HUGE_VALF, -HUGE_VALF})
+  for (const float bad : {NAN, -NAN, HUGE_VALF, -HUGE_VALF}) {
     EXPECT_FALSE(Histogram().add(std::array{1.0F, bad, -1.0F}));
+  }
 }
 
 double squared_error(std::span<const float> values, const Quantization& q, const Pointwise& f) {
@@ -50,8 +51,9 @@ double squared_error(std::span<const float> values, const Quantization& q, const
 
 TEST(Ranges, LeastErrorBeatsTheFullRangeOnHeavyTails) {
   Tensor tensor = RandomGraph(2).reals({400000}, 1);
-  for (float& x : tensor.mutable_values<float>())
+  for (float& x : tensor.mutable_values<float>()) {
     x = 2 * std::log(std::abs(x)) * (x > 0 ? 1.0F : -0.3F);
+  }
   const auto values = tensor.values<float>();
   const Histogram histogram = histogram_of(values);
   const Quantization full = covering({histogram.min(), histogram.max()});
@@ -91,8 +93,9 @@ TEST(Plan, OnlyValuesBetweenLayersAreQuantized) {
   g.graph.outputs = {g.add(Concat{1}, {boxes, scores})};
   const Plan plan = make_plan(g.graph);
   for (const ValueId id : {x, inner, activated}) ASSERT_NE(group_of(plan, id), nullptr);
-  for (const ValueId id : {boxes, scores, g.graph.outputs[0]})
+  for (const ValueId id : {boxes, scores, g.graph.outputs[0]}) {
     EXPECT_EQ(group_of(plan, id), nullptr);
+  }
   EXPECT_EQ(group_of(plan, inner)->consumer.function, U::silu);
 }
 

@@ -70,8 +70,9 @@ TEST(Runtime, RefusesAnInputOfTheWrongShape) {
 TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
   RandomGraph g(5);
   std::vector<Lifetime> buffers;
-  for (int64_t step = 0; step < 300; ++step)
+  for (int64_t step = 0; step < 300; ++step) {
     buffers.push_back({g.between(1, 5000), step, step + g.between(0, 20)});
+  }
   const ArenaPlan plan = plan_arena(buffers);
   for (size_t a = 0; a < buffers.size(); ++a) {
     EXPECT_LE(plan.offsets[a] + buffers[a].bytes, plan.bytes);
@@ -91,8 +92,9 @@ TEST(Arena, AChainNeedsTwoBuffers) {
 TEST(ThreadPool, RunsEachTaskOnceInEveryRound) {
   ThreadPool pool(3);
   std::vector<int> counts(17);
-  for (int round = 0; round < 2000; ++round)
+  for (int round = 0; round < 2000; ++round) {
     pool.for_each(17, [&](int64_t index, int) { ++counts[index]; });
+  }
   EXPECT_EQ(counts, std::vector<int>(17, 2000));
 }
 

@@ -47,8 +47,9 @@ ValueId RandomGraph::conv(const Conv& op, ValueId x, int64_t filters, bool quant
   Tensor bias = reals({filters}, 1);
   if (type(x).is_quantized()) {
     Quantization quantization;
-    while (std::ssize(quantization.scales) < filters)
+    while (std::ssize(quantization.scales) < filters) {
       quantization.scales.push_back(amplitude / static_cast<float>(between(100, 200)));
+    }
     weights = Tensor({DType::int8, shape, quantization},
                      reals(shape, 130).converted(DType::int8).bytes());
     bias = reals({filters}, 3000).converted(DType::int32);

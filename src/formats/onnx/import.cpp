@@ -58,9 +58,9 @@ std::vector<const FileNode*> running_order(const File& file) {
   std::vector<std::vector<size_t>> readers(file.nodes.size());
   std::vector<int> waiting(file.nodes.size());
   std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
-  for (size_t visited = 0; visited < needed.size();
-       ++visited) {  // NOLINT(modernize-loop-convert): it grows.
-    const size_t index = needed[visited];
+  size_t visited = 0;
+  while (visited < needed.size()) {
+    const size_t index = needed[visited++];
     for (const std::string& input : file.nodes[index].inputs) {
       if (const auto producer = need(input)) {
         readers[*producer].push_back(index);
@@ -206,8 +206,9 @@ class Importer {
 
 std::string_view external_file(SourceFiles& source, const Path& model,
                                const std::string& location) {
-  if (const auto known = source.external.find(location); known != source.external.end())
+  if (const auto known = source.external.find(location); known != source.external.end()) {
     return known->second;
+  }
   const Path relative = Path(location).lexically_normal();
   require(!relative.empty() && relative.is_relative() && *relative.begin() != "..", "its file `",
           location, "` is outside the model's folder");

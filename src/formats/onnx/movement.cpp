@@ -26,12 +26,15 @@ PerAxis axes_of(const std::optional<Integers>& listed, int rank, size_t count) {
 
 ValueId constant(Conversion& c) {
   if (const auto value = c.attribute<float>("value_float")) return c.b.scalar(*value);
-  if (const auto value = c.attribute<int64_t>("value_int"))
+  if (const auto value = c.attribute<int64_t>("value_int")) {
     return c.b.constant(Tensor::integers({}, {&*value, 1}));
-  if (const auto list = c.attribute<Integers>("value_ints"))
+  }
+  if (const auto list = c.attribute<Integers>("value_ints")) {
     return c.b.constant(Tensor::integers({std::ssize(*list)}, *list));
-  if (const auto list = c.attribute<std::vector<float>>("value_floats"))
+  }
+  if (const auto list = c.attribute<std::vector<float>>("value_floats")) {
     return c.b.constant(Tensor::floats({std::ssize(*list)}, *list));
+  }
   const std::optional<Tensor> tensor = c.attribute<Tensor>("value");
   require_support(tensor.has_value(), "a sparse or string constant");
   return c.b.constant(*tensor);
@@ -81,8 +84,9 @@ ValueId reshape(Conversion& c) {
   Shape shape = shape_from(c.constant_integers(1));
   std::optional<int> inferred;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == 0 && !c.flag("allowzero"))
+    if (shape[axis] == 0 && !c.flag("allowzero")) {
       shape[axis] = from[normalized_axis(axis, from.rank())];
+    }
     if (shape[axis] == -1 && !inferred) {
       inferred = axis;
       shape[axis] = 1;

@@ -35,8 +35,9 @@ struct Binary {
 
   Type infer(Types in) const {
     require_same_dtype(in[0], in[1]);
-    if (function == BinaryFunction::power || function == BinaryFunction::prelu)
+    if (function == BinaryFunction::power || function == BinaryFunction::prelu) {
       require_float(in[0]);
+    }
     return in[0].with_shape(broadcast(in[0].shape, in[1].shape));
   }
 
@@ -63,8 +64,9 @@ struct Binary {
       case BinaryFunction::maximum: return std::max(a, b);
       default: require(b != 0, "an integer is divided by zero");
     }
-    if (function == BinaryFunction::divide)
+    if (function == BinaryFunction::divide) {
       return b == -1 ? -wrapping : static_cast<uint64_t>(a / b);
+    }
     const int64_t rest = b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   }

@@ -96,8 +96,9 @@ struct Conv {
              ++plane) {
           const int64_t filter = plane % filters;
           Sum sum = in[2].as<Sum>()[filter];
-          for (int64_t k = 0; k < count; ++k)
+          for (int64_t k = 0; k < count; ++k) {
             sum = multiply_add(sum, patch[k], weights[filter * count + k]);
+          }
           store(sum, filter, plane * pixels + pixel);
         }
       }

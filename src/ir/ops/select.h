@@ -23,8 +23,9 @@ struct Select {
     const Shape& shape = output.shape();
     const int64_t size = element_size(output.type().dtype);
     std::array<Strides, 3> strides;
-    for (size_t i = 0; i < strides.size(); ++i)
+    for (size_t i = 0; i < strides.size(); ++i) {
       strides[i] = broadcast_strides(in[i].shape(), shape);
+    }
     for (int64_t i = 0; i < output.elements(); ++i) {
       const size_t chosen = in[0].as<uint8_t>()[offset_of(i, shape, strides[0])] != 0 ? 1 : 2;
       std::memcpy(output.data() + i * size,

@@ -26,9 +26,9 @@ struct Avx2 {
   /// difference from the one before. The two halves of the table are searched apart.
   struct Table {
     static constexpr int rows_per_half = 8;
-    __m256i differences[2 * rows_per_half];
+    __m256i differences[2 * rows_per_half]{};
 
-    explicit Table(const uint8_t* entries) : differences{} {
+    explicit Table(const uint8_t* entries) {
       const auto row = [&](int64_t index) {
         return _mm256_broadcastsi128_si256(simd::load<__m128i>(entries + 16 * index));
       };

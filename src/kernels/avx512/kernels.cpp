@@ -26,11 +26,9 @@ struct Avx512Vnni {
   /// has.
   struct Table {
     using Words = uint16_t __attribute__((vector_size(64)));
-    __m512i quarters[4];
+    __m512i quarters[4]{};
 
-    explicit Table(const uint8_t* entries) : quarters{} {
-      __builtin_memcpy(quarters, entries, sizeof quarters);
-    }
+    explicit Table(const uint8_t* entries) { __builtin_memcpy(quarters, entries, sizeof quarters); }
 
     Words lookup_words(Words x) const {
       const auto index = __m512i(x >> 1);

@@ -37,8 +37,9 @@ template <class Isa>
   };
   if (formulas::with_formula<Floats>(f, map)) return;
   map([&](Floats left, Floats right) {
-    for (int lane = 0; lane < Isa::lanes; ++lane)
+    for (int lane = 0; lane < Isa::lanes; ++lane) {
       left[lane] = scalar::apply(f, left[lane], right[lane]);
+    }
     return left;
   });
 }

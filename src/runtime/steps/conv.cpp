@@ -191,8 +191,9 @@ class ConvStep : public Step {
     }
     auto* bytes = reinterpret_cast<uint8_t*>(output);
     if (table_ != nullptr) kernels_.lookup(table_, bytes, bytes, pixels * out_[3]);
-    if (activation_ != nullptr)
+    if (activation_ != nullptr) {
       kernels_.unary(*activation_, {output, {}}, {output, {}}, pixels * out_[3]);
+    }
   }
 
   const kernels::KernelSet& kernels_;
