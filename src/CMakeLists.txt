@@ -14,6 +14,9 @@ add_library(edgewise_rt STATIC ${runtime_sources})
 target_include_directories(edgewise_rt PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(edgewise_rt PUBLIC Threads::Threads)
 
+set_property(SOURCE base/version.cpp PROPERTY COMPILE_DEFINITIONS
+             EDGEWISE_VERSION="${PROJECT_VERSION}")
+
 # GCC vectorizes loops of unknown length only at -O3.
 sources_in(hot_sources kernels runtime/steps)
 set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OPTIONS -O3)
@@ -52,5 +55,3 @@ set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
 sources_in(cli_sources cli)
 add_executable(edgewise ${cli_sources})
 target_link_libraries(edgewise PRIVATE edgewise_toolchain CLI11::CLI11)
-set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS
-             EDGEWISE_VERSION="${PROJECT_VERSION}")

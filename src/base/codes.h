@@ -30,6 +30,7 @@ inline constexpr std::string_view batch_assumed = "batch-assumed";
 inline constexpr std::string_view training_mode = "training-mode";
 inline constexpr std::string_view scales_not_kept = "scales-not-kept";
 inline constexpr std::string_view head_not_recognised = "head-not-recognised";
+inline constexpr std::string_view softmax_added = "softmax-added";
 
 // Inputs and their preprocessing.
 inline constexpr std::string_view recipe_unknown = "recipe-unknown";
@@ -39,6 +40,7 @@ inline constexpr std::string_view recipe_defaults = "recipe-defaults";
 inline constexpr std::string_view recipe_replaced = "recipe-replaced";
 inline constexpr std::string_view class_names = "class-names";
 inline constexpr std::string_view input_mismatch = "input-mismatch";
+inline constexpr std::string_view input_range = "input-range";
 
 // Calibration and quantization.
 inline constexpr std::string_view no_samples = "no-samples";

@@ -39,7 +39,7 @@ class Document {
 
   template <class T>
   const T& as() const {
-    require(is<T>(), "a field holds the wrong kind of value");
+    require(is<T>(), "a value is of the wrong type");
     return std::get<T>(content_);
   }
 

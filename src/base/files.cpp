@@ -27,6 +27,18 @@ std::string last_system_error() { return lowercase(std::generic_category().messa
               "choose another output path, or check its permissions and free space");
 }
 
+/// The folders above `path` that do not exist, innermost first.
+std::vector<Path> missing_folders(const Path& path) {
+  std::vector<Path> missing;
+  std::error_code error;
+  for (Path folder = path.parent_path();
+       folder.has_relative_path() && !fs::exists(fs::symlink_status(folder, error));
+       folder = folder.parent_path()) {
+    missing.push_back(folder);
+  }
+  return missing;
+}
+
 }  // namespace
 
 std::string read_file(const Path& path) {
@@ -58,9 +70,15 @@ std::string read_file(const Path& path) {
   return bytes;
 }
 
+OutputFiles::OutputFiles(const std::vector<Path>& inputs) {
+  std::error_code ignored;
+  for (const Path& input : inputs) inputs_.insert(fs::canonical(input, ignored));
+}
+
 OutputFiles::~OutputFiles() {
   std::error_code ignored;
   for (const Pending& file : pending_) fs::remove(file.temporary, ignored);
+  for (const Path& folder : new_folders_) fs::remove(folder, ignored);
 }
 
 void OutputFiles::check(const Path& path) const {
@@ -68,12 +86,12 @@ void OutputFiles::check(const Path& path) const {
   if (!path.has_filename() || fs::is_directory(path, error)) fail_to_write(path, "it is a folder");
   if (fs::exists(path, error)) {
     if (!fs::is_regular_file(path, error)) fail_to_write(path, "it is not a regular file");
-    for (const Path& input : inputs_) {
-      if (fs::equivalent(path, input, error)) fail_to_write(path, "it is an input of this command");
+    if (inputs_.contains(fs::canonical(path, error))) {
+      fail_to_write(path, "it is an input of this command");
     }
   }
-  Path folder = path.parent_path();
-  while (folder.has_relative_path() && !fs::exists(folder, error)) folder = folder.parent_path();
+  const std::vector<Path> missing = missing_folders(path);
+  const Path folder = (missing.empty() ? path : missing.back()).parent_path();
   if (!folder.empty() && !fs::is_directory(folder, error)) {
     fail_to_write(path, cat("`", folder, "` is a file, not a folder"));
   }
@@ -82,7 +100,9 @@ void OutputFiles::check(const Path& path) const {
 void OutputFiles::add(const Path& path, std::string_view bytes) {
   check(path);
   std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
+  const std::vector<Path> missing = missing_folders(path);
+  new_folders_.insert(new_folders_.begin(), missing.begin(), missing.end());
+  if (!missing.empty()) fs::create_directories(path.parent_path(), error);
   if (error) fail_to_write(path, lowercase(error.message()));
 
   static std::atomic<unsigned> serial{0};
@@ -104,6 +124,7 @@ std::vector<Path> OutputFiles::commit() {
     written.push_back(file.destination);
   }
   pending_.clear();
+  new_folders_.clear();
   return written;
 }
 

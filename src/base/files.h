@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ std::string read_file(const Path& path);
 class OutputFiles {
  public:
   /// No output may replace one of `inputs`.
-  explicit OutputFiles(std::vector<Path> inputs) : inputs_(std::move(inputs)) {}
+  explicit OutputFiles(const std::vector<Path>& inputs);
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
   ~OutputFiles();
@@ -32,8 +33,9 @@ class OutputFiles {
     Path temporary;
     Path destination;
   };
-  std::vector<Path> inputs_;
+  std::set<Path> inputs_;  ///< With links resolved.
   std::vector<Pending> pending_;
+  std::vector<Path> new_folders_;  ///< Each before its parent.
 };
 
 }  // namespace edgewise

@@ -62,19 +62,31 @@ Document to_document(const T& value) {
 template <class T>
 T from_document(const Document& document);
 
+/// The entry `name` of a map. An error names the field.
+template <class T>
+T read_field(const Document& map, std::string_view name) {
+  const Document& entry = map.at(name);
+  try {
+    return from_document<T>(entry);
+  } catch (const Invalid& cause) {
+    reject("in `", name, "`, ", cause.what());
+  }
+}
+
 namespace reflect {
 
 template <Record T>
 T read_record(const Document& document) {
   T record{};
-  size_t known = 0;
-  T::fields(record, [&]<class Member>(std::string_view name, Member& member) {
-    if (const Document* entry = document.find(name)) {
-      member = from_document<Member>(*entry);
-      ++known;
-    }
-  });
-  require(known == document.as<Document::Map>().size(), "a record has an unknown field");
+  for (const auto& entry : document.as<Document::Map>()) {
+    bool known = false;
+    T::fields(record, [&]<class Member>(std::string_view name, Member& member) {
+      if (name != entry.first) return;
+      member = read_field<Member>(document, name);
+      known = true;
+    });
+    require(known, "the field `", entry.first, "` is unknown");
+  }
   return record;
 }
 

@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/version.h"
+
 namespace edgewise::cli {
 namespace {
 
@@ -27,10 +29,11 @@ class Verb {
       target.insert(target.end(), values.begin(), values.end());
       return true;
     };
+    const bool positional = !name.starts_with('-');
     return app_.add_option(name, append, help)
         ->type_name(value_name)
         ->expected(1, -1)
-        ->allow_extra_args();
+        ->allow_extra_args(positional);
   }
 
   template <class Target>
@@ -82,8 +85,8 @@ class Verb {
   }
 
   void samples(std::vector<std::string>& target) {
+    list("--input", "NAME=PATH", target, "A sample for a named input");
     list("samples", "PATH", target, "JPEG or PNG pictures, .npy arrays, or folders of them");
-    list("--input", "NAME=PATH", target, "The same for a named input");
   }
 
   void stage(std::optional<Stage>& target) {
@@ -123,10 +126,29 @@ class Verb {
   CLI::App& app_;
 };
 
+/// CLI11's lists swallow every word that follows, the model's name too. So lists are declared to
+/// take one word, and here the flag is repeated for each further `NAME=VALUE`. CLI11 wants the last
+/// first.
+std::vector<std::string> reversed_words(std::span<const char* const> arguments) {
+  constexpr std::array pair_lists{"--tensor-shapes", "--input", "--calib"};
+  std::vector<std::string> words;
+  std::string list;
+  for (const std::string_view word : arguments) {
+    if (words.empty() && word == "--json") continue;  // Before the verb; `main` has seen it.
+    if (word.starts_with('-')) {
+      list = std::count(pair_lists.begin(), pair_lists.end(), word) > 0 ? word : "";
+    } else if (!list.empty() && words.back() != list) {
+      word.find('=') != std::string_view::npos ? words.push_back(list) : list.clear();
+    }
+    words.emplace_back(word);
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 class Parser {
  public:
   Parser() {
-    app_.set_version_flag("--version", "edgewise " EDGEWISE_VERSION);
+    app_.set_version_flag("--version", std::string(program_version()));
     app_.footer(
         "Example:\n  edgewise convert yolov8n.onnx --calib pictures/ -o out\n  edgewise run "
         "out/model.ewm street.jpg -o result");
@@ -158,7 +180,7 @@ class Parser {
   std::optional<Command> parse(int argc, const char* const* argv) {
     std::string cause = "no verb is given";
     try {
-      app_.parse(argc, argv);
+      app_.parse(reversed_words({argv + 1, argv + argc}));
       if (command_) return command_;
     } catch (const CLI::Success& request) {
       app_.exit(request);
@@ -183,6 +205,7 @@ class Parser {
       verb.list("--calib", "[NAME=]PATH", build.options.calibration,
                 "A folder of pictures, or samples stacked in a .npy array")
           ->required();
+      verb.list("more", "PATH", build.options.calibration, "More calibration samples");
     }
     verb.threads(build.options.threads);
     verb.gives(build, command_);

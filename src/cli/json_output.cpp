@@ -34,6 +34,7 @@ Fields description_fields(const Description& description) {
          list_of(description.outputs, [](const Port& port) { return port_fields(port).done(); }));
   fields("cut", description.cut);
   fields("detector", description.detector);
+  fields("classifier", description.classifier);
   fields("class_names", description.class_names);
   return fields;
 }

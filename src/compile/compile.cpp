@@ -37,7 +37,8 @@ class Compiler {
     }
     for (const Node& node : source_.nodes) {
       b_.origin = node.origin;
-      define(node.output, lower(node));
+      // An activation that saturation has already done has its result in its input's value.
+      define(node.output, lower(node), node.as<Unary>() != nullptr);
     }
     for (const ValueId id : source_.heads) b_.graph.heads.push_back(result(id, nchw_to_nhwc()));
     for (const ValueId id : source_.outputs) {
@@ -54,11 +55,11 @@ class Compiler {
  private:
   Permutation natural_order(ValueId id) const { return identity_order(source_.shape(id).rank()); }
 
-  void define(ValueId id, Stored stored) {
+  void define(ValueId id, Stored stored, bool rename = false) {
     stored.id = stored_as(stored.id, source_.type(id));
     forms_[id] = {stored};
     Value& value = b_.graph.values[stored.id];
-    if (!value.name.empty() && value.source_shape.rank() > 0) return;
+    if (!rename && !value.name.empty() && value.source_shape.rank() > 0) return;
     value.name = source_.values[id].name;
     value.source_shape = source_.shape(id);
     value.source_order = stored.order;

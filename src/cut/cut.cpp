@@ -59,7 +59,10 @@ class Network {
     bool tail_computes = false;
     for (const Node& node : graph_.nodes) {
       if (inside_[node.output]) continue;
-      inside_[node.output] = continues_network(graph_, flow_, node) &&
+      // A value without a name lies within one of the user's nodes, where no cut can be.
+      const bool midway =
+          graph_.values[node.inputs[0]].name.empty() && flow_.producer(node.inputs[0]) != nullptr;
+      inside_[node.output] = (midway || continues_network(graph_, flow_, node)) &&
                              std::all_of(node.inputs.begin(), node.inputs.end(),
                                          [&](ValueId id) { return contains(id); });
       tail_computes |= !inside_[node.output] && !traits_of(node.op).moves_data;

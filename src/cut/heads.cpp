@@ -223,9 +223,13 @@ std::optional<RecognisedDetector> recognise_detector(const Model& model,
       candidate_tables(tail.types(tail.outputs), width, height);
   if (tables.empty()) return std::nullopt;
 
-  Search search(tail, std::move(scales));
-  for (const CandidateTable& table : tables) {
-    if (auto readings = search.explain(table)) return combine(std::move(*readings), ends);
+  try {
+    Search search(tail, std::move(scales));
+    for (const CandidateTable& table : tables) {
+      if (auto readings = search.explain(table)) return combine(std::move(*readings), ends);
+    }
+  } catch (const Invalid&) {
+    // A tail that cannot take any logits, because it indexes with them, say, is not a head.
   }
   return std::nullopt;
 }

@@ -33,7 +33,7 @@ int orientation_in_tiff(std::string_view tiff) {
 
 }  // namespace
 
-int exif_orientation(std::string_view jpeg) {
+std::string_view exif_of_jpeg(std::string_view jpeg) {
   constexpr size_t exif_marker = 0xffe1;
   constexpr size_t start_of_scan = 0xffda;
   constexpr std::string_view signature("Exif\0\0", 6);
@@ -43,14 +43,15 @@ int exif_orientation(std::string_view jpeg) {
     if (marker >> 8 != 0xff || marker == start_of_scan || length < 2) break;
     const std::string_view content = jpeg.substr(at + 4, length - 2);
     if (marker == exif_marker && content.starts_with(signature)) {
-      return orientation_in_tiff(content.substr(signature.size()));
+      return content.substr(signature.size());
     }
     at += 2 + length;
   }
-  return 1;
+  return {};
 }
 
-Picture upright(Picture stored, int orientation) {
+Picture upright(Picture stored, std::string_view exif) {
+  const int orientation = orientation_in_tiff(exif);
   if (orientation == 1) return stored;
   const bool transposed = orientation >= 5;
   const bool columns_reversed = orientation == 2 || orientation == 3 || orientation >= 7;

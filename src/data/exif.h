@@ -6,9 +6,10 @@
 
 namespace edgewise {
 
-/// The orientation tag of a JPEG file, 1 to 8. It is 1, upright, if there is none.
-int exif_orientation(std::string_view jpeg);
+/// A JPEG file's EXIF data, or nothing.
+std::string_view exif_of_jpeg(std::string_view jpeg);
 
-Picture upright(Picture stored, int orientation);
+/// Turns the picture as the orientation tag in `exif` says, if there is one.
+Picture upright(Picture stored, std::string_view exif);
 
 }  // namespace edgewise

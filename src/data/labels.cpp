@@ -7,39 +7,52 @@
 namespace edgewise {
 namespace {
 
+std::optional<int32_t> class_named(const Description& model, std::string_view name) {
+  for (int32_t index = 0; index < std::ssize(model.class_names); ++index) {
+    if (lowercase(model.class_names[index]) == lowercase(name)) return index;
+  }
+  return std::nullopt;
+}
+
 std::map<int64_t, int32_t> classes_by_category(const Document& categories, const Description& model,
                                                Reporter& reporter) {
   std::map<int64_t, std::string> names;
   for (const Document& category : categories.as<Document::List>()) {
     const Document* name = category.find("name");
-    names[category.at("id").as<int64_t>()] = name != nullptr ? name->as<std::string>() : "";
+    names[read_field<int64_t>(category, "id")] = name != nullptr ? name->as<std::string>() : "";
   }
+
   std::map<int64_t, int32_t> by_name;
   std::map<int64_t, int32_t> by_order;
+  std::vector<std::string> unmatched;
   for (const auto& [id, name] : names) {
-    const auto found = std::find(model.class_names.begin(), model.class_names.end(), name);
-    if (found != model.class_names.end()) {
-      by_name[id] = static_cast<int32_t>(found - model.class_names.begin());
+    by_order.emplace(id, by_order.size());
+    if (const auto found = class_named(model, name)) {
+      by_name[id] = *found;
+    } else {
+      unmatched.push_back(name);
     }
-    by_order.emplace(id, static_cast<int32_t>(by_order.size()));
   }
-  if (by_name.size() == names.size()) return by_name;
+  if (unmatched.empty()) return by_name;
+  const std::string examples =
+      join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 3)));
+  const std::string cause = cat("the model has no class named as ", unmatched.size(), " of the ",
+                                names.size(), " categories (", examples, ")");
   // Annotation tools often add a parent category that the model was never trained on.
   if (std::ssize(by_name) == model.classes()) {
-    reporter.note(code::labels_unmatched,
-                  cat("leaving out ", names.size() - by_name.size(),
-                      " of the categories, for which the model has no class"));
+    reporter.note(code::labels_unmatched, cat(cause, "; leaving those out"));
     return by_name;
   }
-  if (std::ssize(names) != model.classes()) {
-    throw Error(code::labels_unmatched,
-                cat("the labels have ", names.size(), " categories and the model has ",
-                    counted(model.classes(), "class"), ", and their names do not match"),
-                "name the model's classes as the labels do, with --class-names");
+  const bool order_fits =
+      std::ssize(names) == model.classes() &&
+      std::includes(by_order.begin(), by_order.end(), by_name.begin(), by_name.end());
+  if (!order_fits) {
+    throw Error(
+        code::labels_unmatched,
+        cat(cause, ", and its ", counted(model.classes(), "class"), " do not follow their ids"),
+        "spell the names alike in both; --class-names sets the model's");
   }
-  reporter.note(code::labels_unmatched,
-                "matching categories to the model's classes in the order of their ids",
-                "to match by name, give --class-names");
+  reporter.note(code::labels_unmatched, cat(cause, "; matching in the order of their ids"));
   return by_order;
 }
 
@@ -50,19 +63,19 @@ std::map<std::string, LabelledPicture> parse_coco(const Document& file, const De
   std::map<std::string, LabelledPicture> pictures;
   std::map<int64_t, LabelledPicture*> by_id;
   for (const Document& image : file.at("images").as<Document::List>()) {
-    const auto& name = image.at("file_name").as<std::string>();
+    const auto name = read_field<std::string>(image, "file_name");
     const auto [entry, is_new] =
-        pictures.emplace(name, LabelledPicture{image.at("id").as<int64_t>(), {}});
+        pictures.emplace(name, LabelledPicture{read_field<int64_t>(image, "id"), {}});
     require(is_new && by_id.emplace(entry->second.id, &entry->second).second, "the image `", name,
             "` or its id is listed twice");
   }
   for (const Document& annotation : file.at("annotations").as<Document::List>()) {
-    const auto picture = by_id.find(annotation.at("image_id").as<int64_t>());
-    const auto class_index = classes.find(annotation.at("category_id").as<int64_t>());
+    const auto picture = by_id.find(read_field<int64_t>(annotation, "image_id"));
+    const auto class_index = classes.find(read_field<int64_t>(annotation, "category_id"));
     if (picture == by_id.end() || class_index == classes.end()) continue;
     const Document* crowd = annotation.find("iscrowd");
     picture->second->boxes.push_back(
-        {class_index->second, from_document<std::array<double, 4>>(annotation.at("bbox")),
+        {class_index->second, read_field<std::array<double, 4>>(annotation, "bbox"),
          crowd != nullptr && (crowd->is<bool>() ? crowd->as<bool>() : crowd->number() != 0)});
   }
   return pictures;

@@ -53,7 +53,7 @@ Picture decode_jpeg(std::string_view bytes) {
   check(tjDecompress2(jpeg.get(), data, bytes.size(), picture.rgb.data(), width, 0, height,
                       inks ? TJPF_CMYK : TJPF_RGB, TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS));
   if (inks) cmyk_to_rgb(picture.rgb);
-  return upright(std::move(picture), exif_orientation(bytes));
+  return upright(std::move(picture), exif_of_jpeg(bytes));
 }
 
 void check_png(int status) {
@@ -67,7 +67,9 @@ Picture decode_png(std::string_view bytes) {
   check_png(spng_get_ihdr(png.get(), &header));
   Picture picture = blank_picture(header.width, header.height, 3);
   check_png(spng_decode_image(png.get(), picture.rgb.data(), picture.rgb.size(), SPNG_FMT_RGB8, 0));
-  return picture;
+  spng_exif exif{};
+  if (spng_get_exif(png.get(), &exif) != 0) return picture;
+  return upright(std::move(picture), {exif.data, exif.length});
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/thread_pool.h"
+#include "data/folder.h"
 #include "data/picture_file.h"
 #include "tensor/npy.h"
 
@@ -10,44 +11,6 @@ namespace edgewise {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_array(const Path& path) { return lowercase(path.extension().string()) == ".npy"; }
-
-std::vector<Path> files_in(const Path& folder, Reporter& reporter) {
-  constexpr std::array extensions{".jpg", ".jpeg", ".png", ".npy"};
-  constexpr std::array other_pictures{".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"};
-  std::vector<Path> files;
-  size_t skipped = 0;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const std::string extension = lowercase(entry->path().extension().string());
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (std::count(extensions.begin(), extensions.end(), extension) > 0) {
-      files.push_back(entry->path());
-    } else {
-      skipped += std::count(other_pictures.begin(), other_pictures.end(), extension);
-    }
-  }
-  if (error) {
-    throw Error(code::cannot_read, cat("cannot list `", folder, "`: ", lowercase(error.message())),
-                "check the folder's permissions");
-  }
-  if (files.empty()) {
-    throw Error(code::no_samples,
-                cat("the folder `", folder, "` holds no JPEG or PNG pictures and no .npy arrays"),
-                "fill it with samples like those that the model will see");
-  }
-  if (skipped > 0) {
-    reporter.warn(
-        code::files_skipped,
-        cat("skipping ", counted(skipped, "picture"), " in other formats in `", folder, "`"),
-        "save them as JPEG or PNG");
-  }
-  std::sort(files.begin(), files.end());
-  return files;
-}
 
 /// Gives the array as [samples, elements of one].
 Tensor read_stack(const Path& path, const Port& port, const Type& type) {
@@ -81,12 +44,33 @@ Tensor read_stack(const Path& path, const Port& port, const Type& type) {
   return array->reshaped({array->elements() / type.elements(), type.elements()});
 }
 
+/// Whether the array's values span far more or far less than the recipe's, as when it has not been
+/// normalized, or has been twice. Warns if so.
+bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Reporter& reporter) {
+  if (!port.recipe || array.type().dtype != DType::float32) return false;
+  const auto [low, high] =
+      std::minmax_element(array.values<float>().begin(), array.values<float>().end());
+  const auto [least, most] = port.recipe->range();
+  const float ratio = (*high - *low) / (most - least);
+  if (ratio == 0 || (ratio > 0.02F && ratio < 20)) return false;
+  reporter.warn(code::input_range,
+                cat("`", path, "` holds values from ", *low, " to ", *high,
+                    ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
+                "an array is the input as it is: normalize it as the pictures would be");
+  return true;
+}
+
 void check_takes_pictures(const Port& port, const Path& path) {
   if (!port.layout) {
+    Shape one = port.shape;
+    one[0] = 1;
+    const bool batch_of_pictures = picture_layout(one).has_value();
     throw Error(code::input_mismatch,
                 cat("the input `", port.name, "` has the shape ", port.shape,
                     ", so it cannot take the picture `", path, "`"),
-                "give a .npy array in that shape");
+                batch_of_pictures
+                    ? "export the model with a batch of 1, or give a .npy array in that shape"
+                    : "give a .npy array in that shape");
   }
   if (!port.recipe) {
     throw Error(
@@ -154,14 +138,16 @@ void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
   if (!fs::exists(path, ignored)) {
     throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
   }
+  bool warned = false;
   const bool folder = fs::is_directory(path, ignored);
-  for (const Path& file : folder ? files_in(path, reporter) : std::vector{path}) {
-    if (!is_array(file)) {
+  for (const Path& file : folder ? sample_files(path, reporter) : std::vector{path}) {
+    if (!is_array_file(file)) {
       check_takes_pictures(feed.port, file);
       feed.items.push_back({file, std::nullopt, 0, folder});
       continue;
     }
     const Tensor stack = read_stack(file, feed.port, feed.type);
+    warned = warned || warn_of_range(stack, file, feed.port, reporter);
     const int64_t count = stack.shape()[0];
     for (int64_t i = 0; i < count; ++i) {
       feed.items.push_back({file, count > 1 ? std::optional(stack) : std::nullopt, i, folder});
@@ -169,20 +155,19 @@ void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
   }
 }
 
-std::vector<Path> SampleSet::paths() const {
-  std::vector<Path> all;
+std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
   for (const Feed& feed : feeds_) {
     for (const Item& item : feed.items) {
-      if (item.position == 0) all.push_back(item.path);
+      if (item.position == 0) others.push_back(item.path);
     }
   }
-  return all;
+  return others;
 }
 
 const Recipe* SampleSet::recipe_used(size_t input) const {
   const Feed& feed = feeds_[input];
   const bool arrays = std::any_of(feed.items.begin(), feed.items.end(),
-                                  [](const Item& item) { return is_array(item.path); });
+                                  [](const Item& item) { return is_array_file(item.path); });
   return arrays ? nullptr : &*feed.port.recipe;
 }
 
@@ -198,7 +183,7 @@ Sample SampleSet::load(size_t index) const {
                 std::nullopt};
   for (const Feed& feed : feeds_) {
     const Item& item = feed.items[index];
-    if (is_array(item.path)) {
+    if (is_array_file(item.path)) {
       const Tensor stack = item.stack ? *item.stack : read_stack(item.path, feed.port, feed.type);
       sample.inputs.emplace_back(
           feed.type, stack.bytes().substr(item.position * feed.type.bytes(), feed.type.bytes()));

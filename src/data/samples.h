@@ -24,7 +24,8 @@ class SampleSet {
   size_t size() const { return feeds_.front().items.size(); }
   /// The file behind the first input.
   const Path& path(size_t index) const { return feeds_.front().items[index].path; }
-  std::vector<Path> paths() const;
+  /// All its files, after `others`.
+  std::vector<Path> paths(std::vector<Path> others) const;
   /// Null unless that input is fed with pictures alone.
   const Recipe* recipe_used(size_t input) const;
 

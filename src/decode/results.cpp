@@ -37,6 +37,13 @@ void collect(const Level& level, float threshold, std::vector<Candidate>& candid
   }
 }
 
+/// As after a softmax that the graph spells in parts.
+bool are_probabilities(std::span<const RankedClass> ranked) {
+  double total = 0;
+  for (const RankedClass& entry : ranked) total += entry.score;
+  return ranked.back().score >= 0 && std::abs(total - 1) < 1e-4;
+}
+
 }  // namespace
 
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
@@ -79,7 +86,7 @@ std::vector<RankedClass> classify(const Classifier& classifier, ConstView output
   }
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const RankedClass& a, const RankedClass& b) { return a.score > b.score; });
-  if (classifier.gives_logits && !ranked.empty()) {
+  if (classifier.gives_logits && !ranked.empty() && !are_probabilities(ranked)) {
     const float peak = ranked.front().score;
     float total = 0;
     for (RankedClass& entry : ranked) total += entry.score = scalar::exp(entry.score - peak);

@@ -63,22 +63,16 @@ struct QuantizedFile {
   QuantizationSummary summary;
 
   QuantizedFile(const BuildOptions& options, std::span<const Path> outputs, Reporter& reporter)
-      : file(options.model, reporter),
+      : file(options.model, reporter, Stage::parsed),
         samples(file.at(Stage::parsed), options.calibration, reporter),
-        files(inputs(options)) {
+        files(samples.paths(file.paths())) {
     for (const Path& path : outputs) files.check(path);
     summary = quantize(file, samples, options.threads, reporter);
-  }
-
-  std::vector<Path> inputs(const BuildOptions& options) const {
-    std::vector<Path> paths = samples.paths();
-    for (const Path& path : input_paths(options.model)) paths.push_back(path);
-    return paths;
   }
 };
 
 BuildResult write_one(const BuildOptions& options, const ModelFile& file, std::string_view bytes) {
-  OutputFiles files(input_paths(options.model));
+  OutputFiles files(file.paths());
   files.add(options.output, bytes);
   return {file.description(), std::nullopt, files.commit()};
 }
@@ -86,9 +80,7 @@ BuildResult write_one(const BuildOptions& options, const ModelFile& file, std::s
 }  // namespace
 
 BuildResult parse_model(const BuildOptions& options, Reporter& reporter) {
-  ModelFile file(options.model, reporter);
-  std::erase_if(file.archive().graphs,
-                [](const auto& entry) { return entry.first != Stage::parsed; });
+  ModelFile file(options.model, reporter, Stage::parsed);
   return write_one(options, file, write_archive(file.archive()));
 }
 

@@ -111,7 +111,7 @@ EvalResult evaluate_detector(const Runner& runner, const EvalOptions& options, R
 }  // namespace
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
-  const ModelFile file(options.model, reporter);
+  const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
   if (file.description().classes() == 0) {
     throw Error(code::no_metric,
                 cat("`", options.model.file, "` is neither a classifier nor a recognised detector"),

@@ -55,20 +55,37 @@ void set_class_names(Description& description, const Path& path) {
 
 }  // namespace
 
-ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter) : path_(options.file) {
+ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed)
+    : path_(options.file), paths_{path_} {
   const InputShapes shapes = parse_tensor_shapes(options.tensor_shapes);
+  if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
+    throw Error(code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),
+                cat("give `", path_ / "model.ewm", "`"));
+  }
   std::string bytes = read_file(path_);
   kind_ = model_file_kind(bytes, path_);
   if (kind_ == FileKind::onnx) {
     contents_.source.model = std::move(bytes);
     parse(shapes, options.cut, reporter);
+    for (const auto& [location, content] : contents_.source.external) {
+      paths_.push_back(path_.parent_path() / location);
+    }
   } else if (kind_ == FileKind::archive) {
     contents_ = read_archive(bytes, path_);
   } else {
     Model model = read_compiled_model(bytes, path_);
+    if (last_needed != Stage::compiled) {
+      throw Error(
+          code::stage_missing,
+          cat("`", path_, "` is a compiled model, which does not keep the ", last_needed, " stage"),
+          "give the .ewa archive or the source model");
+    }
     contents_.description = std::move(model.description);
     contents_.graphs[Stage::compiled] = std::move(model.graph);
   }
+
+  contents_.graphs.erase(contents_.graphs.upper_bound(std::max(last_needed, Stage::parsed)),
+                         contents_.graphs.end());
 
   const InputShapes fixed = shapes_of(description());
   const bool same_shapes = std::all_of(shapes.begin(), shapes.end(), [&](const auto& given) {
@@ -79,8 +96,12 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter) : path_(op
                 cat("`", path_, "` is already parsed, so its input shapes and its cut are fixed"),
                 "give --tensor-shapes or --no-cut with the source model");
   }
-  apply_recipe_flags(contents_.description, options.recipe, reporter);
-  if (options.class_names) set_class_names(contents_.description, *options.class_names);
+  const bool calibrated = cost_of(contents_.graphs.at(last_stage())).int8_macs > 0;
+  apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
+  if (options.class_names) {
+    set_class_names(contents_.description, *options.class_names);
+    paths_.push_back(*options.class_names);
+  }
 }
 
 void ModelFile::parse(const InputShapes& shapes, bool cut, Reporter& reporter) {
@@ -89,11 +110,11 @@ void ModelFile::parse(const InputShapes& shapes, bool cut, Reporter& reporter) {
   model.graph = simplify(model.graph);
   if (cut) cut_tail(model);
   if (!description.detector) description.classifier = recognise_classifier(model);
-  if (!description.cut.empty() && description.classes() == 0) {
-    reporter.note(
-        code::head_not_recognised,
-        "the graph's tail is not a DFL or anchor detector head, so results are the raw outputs",
-        "the tail still runs, in float; `run -o DIR` saves the outputs");
+  if ((!cut || !description.cut.empty()) && description.classes() == 0) {
+    reporter.note(code::head_not_recognised,
+                  cut ? "found no DFL or anchor head on one picture, so results are the raw outputs"
+                      : "with --no-cut no head is decoded, so results are the raw outputs",
+                  "`run -o DIR` saves them; docs/models.md describes the heads");
   }
   adopt_ultralytics_metadata(metadata, description, reporter);
   verify(model);
@@ -119,7 +140,7 @@ Graph ModelFile::source_graph() const {
 Model ModelFile::at(Stage stage) const {
   const auto& graphs = contents_.graphs;
   if (graphs.contains(stage)) return {description(), graphs.at(stage)};
-  if (kind_ == FileKind::compiled) fail_compiled(stage);
+
   if (stage == Stage::source) return {description(), source_graph()};
   if (stage == Stage::optimized) {
     return {description(), lower_to_convolutions(graphs.at(Stage::parsed))};
@@ -129,23 +150,6 @@ Model ModelFile::at(Stage stage) const {
   }
   throw Error(code::stage_missing, cat("`", path_, "` has not been quantized"),
               "quantize it first, with `edgewise optimize --calib PATH`");
-}
-
-Archive& ModelFile::archive() {
-  if (kind_ == FileKind::compiled) fail_compiled(Stage::parsed);
-  return contents_;
-}
-
-void ModelFile::fail_compiled(Stage wanted) const {
-  throw Error(code::stage_missing,
-              cat("`", path_, "` is a compiled model, which does not keep the ", wanted, " stage"),
-              "give the .ewa archive or the source model");
-}
-
-std::vector<Path> input_paths(const ModelOptions& options) {
-  std::vector<Path> paths{options.file};
-  if (options.class_names) paths.push_back(*options.class_names);
-  return paths;
 }
 
 }  // namespace edgewise

@@ -19,7 +19,8 @@ struct ModelOptions {
 /// way.
 class ModelFile {
  public:
-  ModelFile(const ModelOptions& options, Reporter& reporter);
+  /// Leaves out the stages after `last_needed`, and throws if that leaves none.
+  ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed = Stage::compiled);
 
   FileKind kind() const { return kind_; }
   const Description& description() const { return contents_.description; }
@@ -28,20 +29,20 @@ class ModelFile {
   /// Makes the stage if that needs no calibration, and otherwise throws.
   Model at(Stage stage) const;
 
-  /// For a verb that makes a later stage. Throws for a compiled model, which keeps no earlier ones.
-  Archive& archive();
+  /// For a verb that adds stages to a source model or an archive.
+  Archive& archive() { return contents_; }
+
+  /// The files that opening it has read.
+  const std::vector<Path>& paths() const { return paths_; }
 
  private:
   void parse(const InputShapes& shapes, bool cut, Reporter& reporter);
   Graph source_graph() const;
-  [[noreturn]] void fail_compiled(Stage wanted) const;
 
   Path path_;
+  std::vector<Path> paths_;
   FileKind kind_;
   Archive contents_;
 };
-
-/// The files that opening a model reads.
-std::vector<Path> input_paths(const ModelOptions& options);
 
 }  // namespace edgewise

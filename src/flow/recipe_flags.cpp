@@ -48,14 +48,20 @@ std::vector<std::string> defaults_taken(const Recipe& recipe, const RecipeFlags&
   return taken;
 }
 
-void apply_to(Port& port, const RecipeFlags& flags, Reporter& reporter) {
+void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& reporter) {
   const std::optional<Recipe> before = port.recipe;
   Recipe defaults;
   if (port.picture_size()[0] == 1) defaults.color = Color::gray;
   const Recipe& recipe = port.recipe.emplace(with_flags(before.value_or(defaults), flags));
   check_port(port);
 
-  if (before && *before != recipe) {
+  if (before && calibrated && before->range() != recipe.range()) {
+    reporter.warn(
+        code::recipe_replaced,
+        cat("the flags change the range of `", port.name, "`, but the model was calibrated for ",
+            before->flags(), ", so its results will be wrong"),
+        "convert the source model, or optimize its archive, again with these flags");
+  } else if (before && *before != recipe) {
     reporter.note(code::recipe_replaced, cat("the flags change the preprocessing of `", port.name,
                                              "` to ", recipe.flags()));
   }
@@ -65,21 +71,24 @@ void apply_to(Port& port, const RecipeFlags& flags, Reporter& reporter) {
                   "state these too if training used other values");
   }
   const auto [low, high] = std::minmax_element(recipe.mean.begin(), recipe.mean.end());
-  if (flags.mean && *low > 0 && *high < 1) {
-    reporter.warn(code::recipe_invalid, "--mean looks as if it were in 0..1 units",
-                  "--mean and --std apply to pixels of 0..255: multiply both by 255");
+  if ((flags.mean && *low > 0 && *high < 1) ||
+      (flags.deviation && std::abs(recipe.deviation[0]) < 1)) {
+    reporter.warn(code::recipe_invalid,
+                  "--mean or --std looks as if it were meant for pixels of 0..1",
+                  "the input is (pixel - mean) / std with pixels of 0..255; --std 255 gives 0..1");
   }
 }
 
 }  // namespace
 
-void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter) {
+void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
+                        Reporter& reporter) {
   if (!flags.any()) return;
   bool applied = false;
   for (Port& port : description.inputs) {
     if (!port.layout) continue;
     try {
-      apply_to(port, flags, reporter);
+      apply_to(port, flags, calibrated, reporter);
     } catch (const Invalid& cause) {
       throw Error(code::recipe_invalid,
                   cat("cannot prepare pictures for the input `", port.name, "`: ", cause.what()),
@@ -90,7 +99,8 @@ void apply_recipe_flags(Description& description, const RecipeFlags& flags, Repo
   if (!applied) {
     throw Error(code::recipe_invalid,
                 "preprocessing flags are given, but no input has the shape of one picture",
-                "leave them out, and give .npy arrays that are already preprocessed");
+                "export the model with a batch of 1, or leave them out and give .npy arrays that "
+                "are already preprocessed");
   }
 }
 

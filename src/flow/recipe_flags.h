@@ -16,6 +16,8 @@ struct RecipeFlags {
 };
 
 /// Gives each picture input its recipe: the flags, over what it already has, over stated defaults.
-void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter);
+/// `calibrated` says that scales were chosen for the recipe that it has.
+void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
+                        Reporter& reporter);
 
 }  // namespace edgewise

@@ -53,12 +53,16 @@ std::string annotated(Picture picture, const Findings& findings, const Descripti
 }  // namespace
 
 RunResult run_model(const RunOptions& options, Reporter& reporter) {
-  const ModelFile file(options.model, reporter);
+  const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
   const Runner runner(file, options.stage.value_or(file.last_stage()), !options.dump_layers);
   const SampleSet samples(runner.model(), options.samples, reporter);
-  std::vector<Path> inputs = samples.paths();
-  for (const Path& path : input_paths(options.model)) inputs.push_back(path);
-  OutputFiles files(std::move(inputs));
+  OutputFiles files(samples.paths(file.paths()));
+  if (const auto& classifier = file.description().classifier;
+      classifier && classifier->gives_logits) {
+    reporter.note(code::softmax_added,
+                  "taking the output for class logits, and showing their softmax",
+                  "`run -o DIR` saves the output as it is");
+  }
   const std::vector<std::string> stems = sample_stems(samples);
   Runner::Session session(runner, options.threads);
 

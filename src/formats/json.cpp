@@ -29,20 +29,21 @@ struct ToJson {
   }
 };
 
-Document convert(const Json& json) {
+Document convert(const Json& json, int depth) {
+  require(depth <= max_document_depth, "it is nested too deeply");
   if (json.is_boolean()) return Document(json.get<bool>());
   if (json.is_number_integer()) return Document(json.get<int64_t>());
   if (json.is_number()) return Document(json.get<double>());
   if (json.is_string()) return Document(json.get<std::string>());
   if (json.is_array()) {
     Document::List items;
-    for (const Json& item : json) items.push_back(convert(item));
+    for (const Json& item : json) items.push_back(convert(item, depth + 1));
     return Document(std::move(items));
   }
   if (!json.is_object()) return {};
   Document map(Document::Map{});
   for (auto entry = json.begin(); entry != json.end(); ++entry) {
-    map.add(entry.key(), convert(*entry));
+    map.add(entry.key(), convert(*entry, depth + 1));
   }
   return map;
 }
@@ -56,10 +57,7 @@ std::string to_json(const Document& document, int indent) {
 
 Document from_json(std::string_view text) {
   try {
-    return convert(Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-      require(depth <= max_document_depth, "it is nested too deeply");
-      return true;
-    }));
+    return convert(Json::parse(text), 0);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     reject(message.substr(message.find(' ') + 1));  // After the library's own error code.

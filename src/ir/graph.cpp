@@ -6,6 +6,10 @@ namespace {
 void verify_node(const Graph& graph, const Node& node) {
   const Type& declared = graph.type(node.output);
   const Type inferred = infer_type(node.op, graph.types(node.inputs), graph.layout);
+  if (node.as<Conv>() != nullptr || node.as<ConvTranspose>() != nullptr) {
+    require(graph.constant(node.inputs[1]) != nullptr && graph.constant(node.inputs[2]) != nullptr,
+            "a convolution's weights are not constant");
+  }
   const bool quantized_result =
       inferred.dtype == DType::float32 && is_quantized_as(declared, DType::uint8);
   require(declared.shape == inferred.shape && (declared.stored_like(inferred) || quantized_result),

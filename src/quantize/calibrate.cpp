@@ -7,24 +7,29 @@
 namespace edgewise {
 namespace {
 
-/// All that a recipe can produce. Pictures have only 256 levels, so clipping them gains nothing.
-Range range_of(const Recipe& recipe) {
-  Range range;
-  for (int channel = 0; channel < recipe.channels(); ++channel) {
-    for (const float pixel : {0.0F, 255.0F}) {
-      range.low = std::min(range.low, recipe.normalize(pixel, channel));
-      range.high = std::max(range.high, recipe.normalize(pixel, channel));
+/// For each value, the recipe of the picture input that it only rearranges, or null.
+std::vector<const Recipe*> recipes_behind(const Graph& graph, const SampleSet& samples) {
+  std::vector<const Recipe*> recipes(graph.values.size());
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    recipes[graph.inputs[i]] = samples.recipe_used(i);
+  }
+  for (const Node& node : graph.nodes) {
+    const Recipe* first = recipes[node.inputs[0]];
+    const bool same = std::all_of(node.inputs.begin(), node.inputs.end(),
+                                  [&](ValueId id) { return recipes[id] == first; });
+    if (same && traits_of(node.op).moves_data && node.as<Pad>() == nullptr) {
+      recipes[node.output] = first;
     }
   }
-  return range;
+  return recipes;
 }
 
-/// Null unless the group holds just one picture input.
-const Recipe* recipe_behind(const ScaleGroup& group, const Graph& graph, const SampleSet& samples) {
-  for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    if (group.observed == std::vector{graph.inputs[i]}) return samples.recipe_used(i);
-  }
-  return nullptr;
+Quantization choose(const ScaleGroup& group, const Histogram& histogram,
+                    std::span<const Recipe* const> recipes) {
+  const Recipe* recipe = group.observed.size() == 1 ? recipes[group.observed[0]] : nullptr;
+  if (recipe == nullptr) return least_error(histogram, group.consumer);
+  // Pictures have only 256 levels, so clipping them gains nothing.
+  return covering({recipe->range().first, recipe->range().second});
 }
 
 [[noreturn]] void fail_not_finite(const Graph& graph, ValueId id, const Sample& sample) {
@@ -45,10 +50,11 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
     size_t group;
     ValueId source;
   };
-  std::vector<std::optional<Watch>> watches(compiled.graph.values.size());
+  // One compiled value may hold several source values, such as a tensor and its transpose.
+  std::vector<std::vector<Watch>> watches(compiled.graph.values.size());
   for (size_t group = 0; group < plan.groups.size(); ++group) {
     for (const ValueId id : plan.groups[group].observed) {
-      watches[compiled.holders[id]] = {group, id};
+      watches[compiled.holders[id]].push_back({group, id});
     }
   }
   const runtime::Engine engine(std::move(compiled.graph), {.fuse = false});
@@ -66,23 +72,21 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
                                          : workers[thread].emplace(engine, plan.groups.size());
         worker.context.run(
             views_of(sample.inputs), runtime::Until::outputs, [&](ValueId id, ConstView value) {
-              const auto& watch = watches[id];
-              if (watch && !worker.histograms[watch->group].add(
-                               {value.as<float>(), static_cast<size_t>(value.elements())})) {
-                fail_not_finite(graph, watch->source, sample);
+              const std::span values(value.as<float>(), static_cast<size_t>(value.elements()));
+              for (const auto& [group, source] : watches[id]) {
+                if (!worker.histograms[group].add(values)) fail_not_finite(graph, source, sample);
               }
             });
       });
 
+  const std::vector<const Recipe*> recipes = recipes_behind(graph, samples);
   for (size_t index = 0; index < plan.groups.size(); ++index) {
     ScaleGroup& group = plan.groups[index];
     Histogram all;
     for (std::optional<Worker>& worker : workers) {
       if (worker) all.merge(std::move(worker->histograms[index]));
     }
-    const Recipe* recipe = recipe_behind(group, graph, samples);
-    group.quantization =
-        recipe != nullptr ? covering(range_of(*recipe)) : least_error(all, group.consumer);
+    group.quantization = choose(group, all, recipes);
   }
   return used;
 }

@@ -142,12 +142,20 @@ class Planner {
     }
   }
 
+  /// Such a border, often minus infinity, is only there to lose. It does so when saturated too.
+  bool pads_for_max_pool(const Node& node) const {
+    const Node* reader = flow_.sole_consumer(node.output);
+    return node.as<Pad>() != nullptr && node.as<Pad>()->value <= 0 && reader != nullptr &&
+           reader->as<Pool>() != nullptr && reader->as<Pool>()->kind == Pooling::max;
+  }
+
   bool has_new_values(ValueId id) {
     if (saturation_replaces_reader(id)) return false;
     const Node* producer = flow_.producer(id);
     if (producer == nullptr || !traits_of(producer->op).moves_data) return true;
     const ValueId source = producer->inputs[0];
-    return root(source) != root(id) || graph_.type(id).elements() > graph_.type(source).elements();
+    const bool adds_values = graph_.type(id).elements() > graph_.type(source).elements();
+    return root(source) != root(id) || (adds_values && !pads_for_max_pool(*producer));
   }
 
   Pointwise sole_activation(const ScaleGroup& group) {

@@ -5,6 +5,8 @@
 #include "base/aligned_buffer.h"
 #include "base/cbor.h"
 #include "base/checksum.h"
+#include "base/reflect.h"
+#include "base/version.h"
 #include "ir/serialize.h"
 
 namespace edgewise {
@@ -19,8 +21,8 @@ constexpr std::string_view magic =
 
 struct Header {
   std::array<char, magic.size()> signature;
+  uint32_t checksum;  ///< Of everything after this field, in every version.
   uint32_t version;
-  uint32_t checksum;  ///< Of everything after this field.
   uint64_t description_size;
   uint64_t constants_size;
 
@@ -31,7 +33,7 @@ struct Header {
 static_assert(sizeof(Header) == 32);
 
 uint32_t checksum_of(std::string_view file) {
-  return crc32(file.substr(offsetof(Header, description_size)));
+  return crc32(file.substr(offsetof(Header, version)));
 }
 
 Model parse(std::string_view bytes, const Path& path) {
@@ -39,14 +41,14 @@ Model parse(std::string_view bytes, const Path& path) {
   require(bytes.size() >= sizeof(Header), "it is cut off after ", counted(bytes.size(), "byte"));
   Header header{};
   std::memcpy(&header, bytes.data(), sizeof header);
-  check_format_version(header.version, format_version, path);
+  const bool intact = checksum_of(bytes) == header.checksum;
+  if (intact) check_format_version(header.version, format_version, path);
   constexpr uint64_t implausible = uint64_t{1} << 48;
   require(header.description_size < implausible && header.constants_size < implausible,
           "its header is corrupt");
   const uint64_t size = header.constants_offset() + header.constants_size;
   require(bytes.size() >= size, "it is cut off after ", bytes.size(), " of ", size, " bytes");
-  require(bytes.size() == size && checksum_of(bytes) == header.checksum,
-          "its checksum does not match");
+  require(bytes.size() == size && intact, "its checksum does not match");
 
   const Document contents = from_cbor(bytes.substr(sizeof header, header.description_size));
   return read_model(contents.at("description"), contents.at("graph"),
@@ -62,11 +64,12 @@ bool looks_like_compiled_model(std::string_view bytes) {
 std::string write_compiled_model(const Model& model) {
   ConstantPool constants;
   Document contents;
+  contents.add("producer", to_document(program_version()));
   contents.add("description", write_description(model.description));
   contents.add("graph", write_graph(model.graph, constants));
   const std::string description = to_cbor(contents);
 
-  Header header{{}, format_version, 0, description.size(), constants.bytes().size()};
+  Header header{{}, 0, format_version, description.size(), constants.bytes().size()};
   magic.copy(header.signature.data(), magic.size());
   std::string file(header.constants_offset(), '\0');
   std::memcpy(file.data(), &header, sizeof header);

@@ -4,6 +4,15 @@
 
 namespace edgewise {
 
+std::pair<float, float> Recipe::range() const {
+  std::vector<float> ends;
+  for (int channel = 0; channel < channels(); ++channel) {
+    for (const float pixel : {0.0F, 255.0F}) ends.push_back(normalize(pixel, channel));
+  }
+  const auto [low, high] = std::minmax_element(ends.begin(), ends.end());
+  return {*low, *high};
+}
+
 std::string Recipe::resize_flag() const {
   return fit == Fit::center_crop ? cat(fit, ":", short_side) : cat(fit);
 }

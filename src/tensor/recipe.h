@@ -33,6 +33,9 @@ struct Recipe {
     return (pixel - mean[channel % mean.size()]) / deviation[channel % deviation.size()];
   }
 
+  /// The least and the greatest input value that it can produce.
+  std::pair<float, float> range() const;
+
   /// The value of `--resize`, and all the flags that state this recipe.
   std::string resize_flag() const;
   std::string flags() const;

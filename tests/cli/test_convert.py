@@ -123,7 +123,27 @@ def correlation(g):
     return g.conv(g.MatMul(a, b), 6, 4)
 
 
-@pytest.mark.parametrize("network", [mobile_block, decoder, attention, correlation])
+def one_tensor_read_twice(g):
+    x = g.input(1, 8, 8, 3)
+    return g.Add(*(g.conv(g.Transpose(x, perm=[0, 3, 1, 2]), 3, 4) for _ in range(2)))
+
+
+def pool_padded_with_minus_infinity(g):
+    x = g.Pad(g.Relu(g.conv(g.input(1, 3, 8, 8), 3, 6)), [0, 0, 1, 1] * 2, -np.inf)
+    return g.conv(g.MaxPool(x, kernel_shape=[3, 3]), 6, 4)
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        mobile_block,
+        decoder,
+        attention,
+        correlation,
+        one_tensor_read_twice,
+        pool_padded_with_minus_infinity,
+    ],
+)
 def test_int8_stays_near_onnx_runtimes_float(tmp_path, network):
     g = Graph()
     model = g.save(tmp_path, network(g))
@@ -201,3 +221,78 @@ def test_bench_reports_what_it_ran(demo):
         sum(layer["macs"] for layer in answer["layers"])
         == edgewise("inspect", demo / "model.ewm")["macs"]
     )
+
+
+def test_a_relu_that_saturation_performs_is_dumped_under_its_own_name(tmp_path):
+    g = Graph()
+    before = g.conv(g.input(1, 3, 5, 6), 3, 4)
+    after = g.Relu(before)
+    model = g.save(tmp_path, g.conv(after, 4, 2))
+    edgewise("convert", model, "--calib", *input_flags(g.feeds, tmp_path), "-o", tmp_path / "c")
+    run_on(tmp_path / "c/model.ewm", g.feeds, tmp_path, "--dump-layers", tmp_path / "layers")
+    dumped = {path.stem.split("_", 1)[1] for path in (tmp_path / "layers").iterdir()}
+    assert after in dumped
+    assert before not in dumped
+
+
+def test_a_channels_last_picture_input_keeps_every_level(tmp_path):
+    g = Graph()
+    y = g.Conv(g.Transpose(g.input(1, 144, 192, 3), perm=[0, 3, 1, 2]), np.eye(3)[..., None, None])
+    edgewise(
+        "convert",
+        g.save(tmp_path, y),
+        "--calib",
+        DEMO / "calibration",
+        "--std",
+        255,
+        "-o",
+        tmp_path / "c",
+    )
+    levels = (np.arange(144 * 192 * 3) % 256 / 255).astype(np.float32).reshape(1, 144, 192, 3)
+    assert_close(
+        run_on(tmp_path / "c/model.ewm", {"x0": levels}, tmp_path),
+        [levels.transpose(0, 3, 1, 2)],
+        1e-6,
+    )
+
+
+def test_new_normalization_needs_new_calibration(demo, tmp_path):
+    def severities(*arguments):
+        answer = edgewise(*arguments, "--mean", 127.5, "--std", 127.5)
+        return [d["severity"] for d in answer["diagnostics"] if d["code"] == "recipe-replaced"]
+
+    archive, output = demo / "model.ewa", tmp_path / "new"
+    assert severities("run", demo / "model.ewm", DEMO / "scene.jpg") == ["warning"]
+    assert severities("compile", archive, "-o", output) == ["warning"]
+    assert severities("run", archive, DEMO / "scene.jpg", "--stage", "parsed") == ["note"]
+    assert severities("optimize", archive, "--calib", DEMO / "calibration", "-o", output) == [
+        "note"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("peak", "warnings"), [(1, []), (255, ["input-range"]), (1 / 255, ["input-range"])]
+)
+def test_an_array_far_from_the_recipes_range_is_pointed_out(demo, tmp_path, peak, warnings):
+    np.save(tmp_path / "a.npy", np.linspace(0, peak, 3 * 192 * 192).reshape(1, 3, 192, 192))
+    assert codes(edgewise("run", demo / "model.ewm", tmp_path / "a.npy")) == warnings
+
+
+def test_flags_may_come_in_any_order(demo, tmp_path):
+    model, shapes = DEMO / "shapes.onnx", ("--tensor-shapes", "picture=[1,3,192,192]")
+    flags = ("--calib", DEMO / "scene.jpg", model, *DEMO_RECIPE, "-o", tmp_path)
+    assert edgewise("convert", *flags)["calibration_samples"] == 1
+    flags = ("--calib", DEMO / "scene.jpg", DEMO / "calibration", *DEMO_RECIPE, "-o", tmp_path)
+    assert edgewise("convert", *shapes, model, *flags)["calibration_samples"] == 17
+    assert (
+        len(edgewise("--json", "run", demo / "model.ewm", *shapes, DEMO / "scene.jpg")["results"])
+        == 1
+    )
+
+
+def test_a_folder_may_hold_links_and_earlier_results(demo, tmp_path):
+    (tmp_path / "linked").symlink_to(DEMO / "calibration")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    np.save(tmp_path / "output_0.npy", np.zeros(3))
+    answer = edgewise("run", demo / "model.ewm", tmp_path)
+    assert (len(answer["results"]), codes(answer)) == (16, ["files-skipped"])

@@ -160,14 +160,29 @@ def test_a_classifier_keeps_its_pooling_and_gives_up_its_softmax(tmp_path):
     assert edgewise("inspect", model, "--no-cut")["cut"] == []
 
 
-@pytest.mark.parametrize("ends_in_softmax", [False, True])
-def test_class_scores_are_probabilities(tmp_path, ends_in_softmax):
+@pytest.mark.parametrize("ending", ["logits", "softmax", "spelled out"])
+def test_class_scores_are_probabilities(tmp_path, ending):
     g = Graph()
     logits = g.Gemm(g.Flatten(g.input(1, 3, 4, 4)), g.noise(48, 9, scale=0.2), g.noise(9))
     probabilities = g.Softmax(logits)
     expected = oracle(g.save(tmp_path, probabilities), g.feeds)[0][0]
-    model = g.save(tmp_path, probabilities if ends_in_softmax else logits)
+    by_hand = g.Div(g.Exp(logits), g.ReduceSum(g.Exp(logits)))
+    model = g.save(tmp_path, {"logits": logits, "softmax": probabilities}.get(ending, by_hand))
     ranked = edgewise("run", model, *input_flags(g.feeds, tmp_path))["results"][0]["classes"]
     best = np.argsort(-expected)[:5]
     assert [entry["class"] for entry in ranked] == best.tolist()
     assert [entry["score"] for entry in ranked] == pytest.approx(expected[best], abs=1e-5)
+
+
+def test_a_tail_that_cannot_take_random_logits_is_no_head(tmp_path):
+    g = Graph()
+    indices = g.Cast(g.Clip(g.conv(g.input(1, 3, 4, 4), 3, 6), -20.0, 20.0), to=7)
+    model = g.save(tmp_path, g.Reshape(g.Gather(np.arange(8.0), indices), [1, 6, 16]))
+    assert edgewise("inspect", model)["detector"] is None
+
+
+def test_the_cut_never_falls_inside_one_of_the_users_nodes(tmp_path):
+    g = Graph()
+    activated = g.Relu(g.Conv(g.input(1, 3, 20), g.noise(8, 3, 3)))
+    (point,) = edgewise("inspect", g.save(tmp_path, g.Softmax(activated)))["cut"]
+    assert (point["tensor"], point["shape"]) == (activated, [1, 8, 18])

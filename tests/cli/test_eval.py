@@ -57,6 +57,16 @@ def test_categories_that_do_not_fit_the_model_are_refused(demo, tmp_path):
     assert "line 2" in refusal(*arguments)["message"]
 
 
+def test_names_and_the_order_of_ids_must_not_disagree(demo, tmp_path):
+    labels = rough_labels(demo, tmp_path / "labels.json", 0)
+    arguments = ("eval", demo / "model.ewm", "--images", PICTURES, "--labels", labels)
+    expected = edgewise(*arguments)["map"]
+    labels.write_text(labels.read_text().replace("circle", "Circle"))
+    assert edgewise(*arguments)["map"] == expected
+    labels.write_text(labels.read_text().replace("Circle", "disc"))
+    assert "(disc)" in refusal(*arguments)["message"]
+
+
 @pytest.fixture
 def classify(tmp_path):
     """Evaluates a model that ranks its seven classes 6, 5, 4, ... on any of four pictures."""

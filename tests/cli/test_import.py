@@ -145,6 +145,7 @@ def test_external_weights_go_into_the_archive(tmp_path):
     expected = oracle(path, g.feeds)
     edgewise("parse", path, "-o", tmp_path / "m.ewa")
 
+    assert refusal("parse", path, "-o", weights)["code"] == "cannot-write"
     weights.write_bytes(weights.read_bytes()[:50])
     assert "m.data" in refusal("inspect", path)["message"]
     weights.unlink()
@@ -171,3 +172,11 @@ def test_a_cycle_is_refused(tmp_path):
     g = Graph()
     y = g.Relu(g.Add(g.input(3), "n1_0"))
     assert "cycle" in refusal("inspect", g.save(tmp_path, y))["message"]
+
+
+def test_a_tensor_of_an_unsupported_type_matters_only_where_it_is_read(tmp_path):
+    g = Graph()
+    x, shorts = g.input(3), g.tensor(np.int16([1, 2, 3]))
+    agrees(g, tmp_path, g.Mul(x, g.Cast(g.Abs([-2, 0, 5]), to=1)))
+    error = refusal("inspect", g.save(tmp_path, g.Add(x, g.Cast(shorts, to=1))))
+    assert (error["code"], error["nodes"]) == ("unsupported-operator", ["n3"])

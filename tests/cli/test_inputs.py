@@ -88,17 +88,14 @@ def test_picture_formats(tmp_path, name, picture, options):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_exif_orientation(tmp_path, orientation):
-    jpeg = cv2.imencode(".jpg", noise(16, 24, 3))[1].tobytes()
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_exif_orientation(tmp_path, suffix, orientation):
     mark, order = (b"MM", ">") if orientation % 2 else (b"II", "<")
-    exif = (
-        b"Exif\0\0"
-        + mark
-        + struct.pack(f"{order}HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, orientation, 0, 0)
-    )
-    path = tmp_path / "p.jpg"
-    path.write_bytes(jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + jpeg[2:])
+    exif = mark + struct.pack(f"{order}HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, orientation, 0, 0)
+    path, metadata = tmp_path / f"p{suffix}", [np.frombuffer(exif, np.uint8)]
+    cv2.imwriteWithMetadata(path, noise(16, 24, 3), [cv2.IMAGE_METADATA_EXIF], metadata)
     expected = cv2.imread(path)
+    assert expected.shape[0] == (24 if orientation > 4 else 16)
     found = seen(mirror(tmp_path, 1, *expected.shape), path, "--color", "bgr")
     np.testing.assert_array_equal(found, expected)
 

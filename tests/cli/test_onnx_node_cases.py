@@ -16,9 +16,15 @@ TABLES = "".join(path.read_text() for path in (ROOT / "src/formats/onnx").glob("
 OPERATORS = sorted(re.findall(r'^ +\{"([A-Z]\w+)",', TABLES, re.MULTILINE))
 # Newer than the packaged cases.
 WITHOUT_CASES = {"Gelu", "Mish"}
-# NumPy has no bfloat16. With aligned corners and a fractional size, ONNX's reference code and ONNX
-# Runtime disagree; test_import.py holds Edgewise to ONNX Runtime there.
-LEFT_OUT = re.compile(r"BFLOAT16|resize_downsample_scales_\w+_align_corners")
+# NumPy has no bfloat16, and an input's size of 0 counts as free. With aligned corners and a
+# fractional size, ONNX's reference code and ONNX Runtime disagree; test_import.py holds Edgewise to
+# ONNX Runtime there.
+LEFT_OUT = re.compile(r"BFLOAT16|allowzero|zero_size|resize_downsample_scales_\w+_align_corners")
+REFUSALS = ("unsupported-operator", "invalid-model")
+LIMITS = re.compile(
+    r"STRING|u?int16|uint32|uint64|3d|mask|argmax|maxpool_2d_uint8|crop|exclude_outside"
+    r"|fmod|mixed_sign_float|pow_types_(int|float$)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +69,7 @@ def passes(case, folder):
     process = execute("run", folder / "model.onnx", "--input", *flags, "-o", folder, "--json")
     if process.returncode != 0:
         assert process.returncode == 2, case
-        assert json.loads(process.stdout)["diagnostics"][-1]["code"] != "internal-error", case
+        assert json.loads(process.stdout)["diagnostics"][-1]["code"] in REFUSALS, case
         return False
     wanted = tensors(case, "output")[: len(graph.output)]
     for found, tensor in zip(saved_outputs(folder), wanted, strict=True):
@@ -74,9 +80,11 @@ def passes(case, folder):
 
 
 @pytest.mark.parametrize("operator", sorted(set(OPERATORS) - WITHOUT_CASES))
-def test_no_case_is_wrong_and_some_pass(cases, operator, tmp_path):
+def test_each_case_passes_or_is_refused_for_a_known_limit(cases, operator, tmp_path):
     usable = [case for case in cases[operator] if not LEFT_OUT.search(case.parent.name)]
-    assert sum(passes(case, tmp_path / case.parent.name) for case in usable) > 0
+    names = {case.parent.name: passes(case, tmp_path / case.parent.name) for case in usable}
+    assert any(names.values())
+    assert [name for name, passed in names.items() if not passed and not LIMITS.search(name)] == []
 
 
 def test_the_manual_lists_the_operators():

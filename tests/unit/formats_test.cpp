@@ -42,6 +42,11 @@ TEST(Documents, FloatsSurviveJsonExactly) {
   }
 }
 
+void mend_checksum(std::string& compiled) {
+  const uint32_t checksum = crc32(std::string_view(compiled).substr(12));
+  std::memcpy(&compiled[8], &checksum, sizeof checksum);
+}
+
 class Files : public testing::Test {
  protected:
   Files() {
@@ -95,15 +100,27 @@ TEST_F(Files, NoFlippedBitChangesAModelUnnoticed) {
       const std::string result = reopened(damaged);
       // A ZIP file has fields, such as dates, that mean nothing here.
       const bool harmless = file == archive && result == archive;
-      ASSERT_TRUE(harmless || result == code::file_damaged || result == code::wrong_file_kind ||
-                  result == code::file_too_new)
-          << position;
+      ASSERT_TRUE(harmless || result == code::file_damaged || result == code::wrong_file_kind)
+          << position << " of " << file.size() << ": " << result.substr(0, 20);
     }
   }
 }
 
+TEST_F(Files, ComputedWeightsAreRefused) {
+  const ValueId weights = g.graph.nodes[0].inputs[1];
+  g.graph.values[weights] = {"w", Type::float32(g.shape(weights)), std::nullopt, {}, {}};
+  g.graph.values[g.graph.inputs[0]].type = Type::float32({1, 3, 6, 6});
+  g.graph.nodes[0].inputs[2] = g.constant(g.reals({4}));
+  g.graph.inputs.push_back(weights);
+  EXPECT_THROW(verify(g.graph), Invalid);
+  g.graph.inputs.pop_back();
+  g.graph.values[weights].constant = g.reals(g.shape(weights));
+  EXPECT_NO_THROW(verify(g.graph));
+}
+
 TEST_F(Files, ANewerCompiledModelIsRefusedAsSuch) {
-  compiled[8] = 2;
+  compiled[12] = 2;
+  mend_checksum(compiled);
   EXPECT_EQ(reopened(compiled), code::file_too_new);
 }
 
@@ -112,8 +129,7 @@ TEST_F(Files, ADamagedGraphWithAMendedChecksumIsRefusedOrRuns) {
   for (size_t position = 32; position < compiled.size(); ++position) {
     std::string damaged = compiled;
     damaged[position] = static_cast<char>(damaged[position] + g.between(1, 3));
-    const uint32_t checksum = crc32(std::string_view(damaged).substr(16));
-    std::memcpy(&damaged[12], &checksum, sizeof checksum);
+    mend_checksum(damaged);
     try {
       const runtime::Engine engine(read_compiled_model(damaged, "file").graph);
       runtime::Context(engine, 1).run(views_of(g.feeds));

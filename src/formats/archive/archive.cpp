@@ -3,6 +3,7 @@
 #include <list>
 
 #include "base/reflect.h"
+#include "base/version.h"
 #include "formats/archive/zip.h"
 #include "formats/json.h"
 #include "ir/serialize.h"
@@ -28,7 +29,7 @@ Archive parse(std::string_view bytes, const Path& path) {
     return found->second;
   };
   const Document manifest = from_json(member(manifest_member));
-  check_format_version(from_document<int64_t>(manifest.at("version")), format_version, path);
+  check_format_version(read_field<int64_t>(manifest, "version"), format_version, path);
 
   Archive archive;
   archive.source.model = std::move(member(source_member));
@@ -36,7 +37,7 @@ Archive parse(std::string_view bytes, const Path& path) {
   for (const Document& name : manifest.at("external").as<Document::List>()) {
     archive.source.external[name.as<std::string>()] = std::move(member(external_member(index++)));
   }
-  for (const Stage stage : from_document<std::vector<Stage>>(manifest.at("stages"))) {
+  for (const Stage stage : read_field<std::vector<Stage>>(manifest, "stages")) {
     Model model = read_model(manifest.at("description"), from_json(member(graph_member(stage))),
                              member(constants_member));
     require(stage != Stage::compiled && model.graph.layout == Layout::nchw,
@@ -75,11 +76,11 @@ std::string write_archive(const Archive& archive) {
     members.push_back({external_member(external.size()), bytes});
     external.push_back(name);
   }
-  const std::string manifest =
-      to_json(Fields()("version", format_version)("stages", stages)("external", external)(
-                  "description", write_description(archive.description))
-                  .done(),
-              1);
+  Fields fields;
+  fields("version", format_version)("producer", program_version());
+  fields("stages", stages)("external", external);
+  fields("description", write_description(archive.description));
+  const std::string manifest = to_json(fields.done(), 1);
   members.front().bytes = manifest;
   return write_zip(members);
 }

@@ -62,6 +62,7 @@ std::map<std::string, std::string> read_zip(std::string_view bytes) {
     const int status = archive_read_next_header(zip.get(), &entry);
     if (status == ARCHIVE_EOF) return members;
     check(zip, status);
+    if (archive_entry_filetype(entry) != AE_IFREG) continue;
     const char* name = archive_entry_pathname(entry);
     const int64_t size = archive_entry_size(entry);
     require(name != nullptr && size >= 0 && size <= std::ssize(bytes) - total,

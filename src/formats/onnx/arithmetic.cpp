@@ -12,7 +12,7 @@ using B = BinaryFunction;
 
 template <U Function>
 ValueId unary(Conversion& c) {
-  return c.b.unary(Function, c.input(0));
+  return c.b.unary(Function, c.float_input());
 }
 
 template <B Function>
@@ -36,6 +36,15 @@ ValueId scalar_like(Conversion& c, float value) {
   return c.b.cast(c.b.scalar(value), c.b.type(c.input(0)).dtype);
 }
 
+ValueId negated(Conversion& c) { return c.b.binary(B::multiply, c.input(0), scalar_like(c, -1)); }
+
+ValueId absolute(Conversion& c) {
+  const DType dtype = c.b.type(c.input(0)).dtype;
+  return dtype == DType::int64 || dtype == DType::int32
+             ? c.b.binary(B::maximum, c.input(0), negated(c))
+             : unary<U::abs>(c);
+}
+
 ValueId clip(Conversion& c) {
   if (c.b.type(c.input(0)).dtype == DType::float32) {
     return c.b.unary(U::clip, c.input(0), c.real("min", 1, -HUGE_VALF),
@@ -53,8 +62,7 @@ ValueId power(Conversion& c) {
       known->shape().rank() <= c.shape(0).rank()) {
     return c.b.binary(B::multiply, c.input(0), c.input(0));
   }
-  require_support(c.b.type(c.input(0)).dtype == DType::float32, "a power of integers");
-  return c.b.binary(B::power, c.input(0), exponent);
+  return c.b.binary(B::power, c.float_input(), exponent);
 }
 
 ValueId modulo(Conversion& c) {
@@ -100,7 +108,7 @@ ValueId dequantize_linear(Conversion& c) {
 
 Converters arithmetic_converters() {
   return {
-      {"Abs", unary<U::abs>},
+      {"Abs", absolute},
       {"Add", binary<B::add>},
       {"And", binary<B::minimum>},
       {"Cast", cast},
@@ -133,8 +141,7 @@ Converters arithmetic_converters() {
       {"Mish", unary<U::mish>},
       {"Mod", modulo},
       {"Mul", binary<B::multiply>},
-      {"Neg",
-       [](Conversion& c) { return c.b.binary(B::multiply, c.input(0), scalar_like(c, -1)); }},
+      {"Neg", negated},
       {"Not",
        [](Conversion& c) {
          return c.b.add(Compare{}, {c.input(0), scalar_like(c, 0)});

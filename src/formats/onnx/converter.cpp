@@ -15,6 +15,12 @@ ValueId Conversion::input(size_t index) const {
   return *inputs[index];
 }
 
+ValueId Conversion::float_input() const {
+  const DType dtype = b.type(input(0)).dtype;
+  require_support(dtype == DType::float32, "an input of type ", dtype);
+  return input(0);
+}
+
 std::vector<ValueId> Conversion::all_inputs() const {
   std::vector<ValueId> ids{input(0)};
   while (ids.size() < inputs.size()) ids.push_back(input(ids.size()));

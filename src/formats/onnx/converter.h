@@ -42,6 +42,8 @@ class Conversion {
   std::optional<T> attribute(std::string_view name) const {
     const auto found = node.attributes.find(name);
     if (found == node.attributes.end()) return std::nullopt;
+    require_support(!std::holds_alternative<std::monostate>(found->second),
+                    "the type of the attribute `", name, "`");
     require(std::holds_alternative<T>(found->second), "the attribute `", name,
             "` has the wrong type");
     return std::get<T>(found->second);
@@ -69,6 +71,9 @@ class Conversion {
   // Many attributes became constant inputs in later opsets. These read whichever is there.
   std::optional<Integers> integers(std::string_view name, size_t input_index) const;
   float real(std::string_view name, size_t input_index, float fallback) const;
+
+  /// Input 0, for an operator that is defined here on floats alone.
+  ValueId float_input() const;
 
   /// The attribute `axis`, as an axis of input 0.
   int axis(int64_t fallback) const;

@@ -46,10 +46,9 @@ std::optional<std::string_view> raw_bytes(const Proto& proto, ExternalReader ext
   return file.substr(offset, length);
 }
 
-Tensor read_tensor(const Proto& proto, ExternalReader external) try {
+std::optional<Tensor> read_tensor(const Proto& proto, ExternalReader external) try {
   const auto element = element_type(proto.data_type());
-  require(element.has_value(), "its element type, number ", proto.data_type(),
-          ", is not supported");
+  if (!element) return std::nullopt;
   const Type type{element->dtype, {proto.dims().begin(), proto.dims().end()}, {}};
   check_shape(type.shape);
   const auto raw = raw_bytes(proto, external);
@@ -78,7 +77,9 @@ Attribute read_attribute(const onnx::AttributeProto& proto, ExternalReader exter
       return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
     case onnx::AttributeProto::FLOATS:
       return std::vector<float>(proto.floats().begin(), proto.floats().end());
-    case onnx::AttributeProto::TENSOR: return read_tensor(proto.t(), external);
+    case onnx::AttributeProto::TENSOR:
+      if (const auto tensor = read_tensor(proto.t(), external)) return *tensor;
+      return {};
     default: return {};
   }
 }

@@ -38,7 +38,7 @@ struct File {
   int64_t opset = 0;
   std::vector<FileValue> inputs;  ///< Without the weights that old files list among them.
   std::vector<FileValue> outputs;
-  std::map<std::string, Tensor> initializers;
+  std::map<std::string, std::optional<Tensor>> initializers;  ///< Null for an unsupported type.
   std::vector<FileNode> nodes;
   std::map<std::string, std::string> metadata;
 };

@@ -82,6 +82,17 @@ std::vector<const FileNode*> running_order(const File& file) {
   return order;
 }
 
+std::string remedy_for(std::string_view unknown_operator) {
+  if (unknown_operator == "NonMaxSuppression" || unknown_operator == "TopK") {
+    return "export the model without NMS and top-k, which Edgewise does itself";
+  }
+  if (unknown_operator == "ScatterND") {
+    return "export the model without assignments to parts of tensors (`inplace=False` in YOLOv5)";
+  }
+  return "export the model without it, or end the model before it; docs/models.md lists the "
+         "operators";
+}
+
 class Importer {
  public:
   Importer(const File& file, Reporter& reporter) : file_(file), reporter_(reporter) {}
@@ -94,7 +105,9 @@ class Importer {
       values_[port.name] =
           b_.input(port.name, {element_type(file_.inputs[i].element_type)->dtype, port.shape, {}});
     }
-    for (const auto& [name, tensor] : file_.initializers) bind(name, b_.constant(tensor));
+    for (const auto& [name, tensor] : file_.initializers) {
+      if (tensor) bind(name, b_.constant(*tensor));
+    }
     for (const FileNode* node : running_order(file_)) convert(*node);
     report();
 
@@ -121,6 +134,7 @@ class Importer {
   ValueId find(const std::string& name) const {
     const auto found = values_.find(name);
     if (found != values_.end()) return found->second;
+    require_support(!file_.initializers.contains(name), "the element type of `", name, "`");
     require_support(!ignored_.contains(name), "reading `", name,
                     "`, an optional output of its node,");
     reject("nothing gives the tensor `", name, "`");
@@ -174,8 +188,7 @@ class Importer {
     for (const auto& [op_type, nodes] : unknown_) {
       errors_.push_back({Severity::error, std::string(code::unsupported_operator),
                          cat("the operator ", op_type, " is not supported"), nodes,
-                         "export the model without it; for a detector, leave out NMS and top-k, "
-                         "which Edgewise does itself"});
+                         remedy_for(op_type)});
     }
     if (!errors_.empty()) throw Error(std::move(errors_));
     if (!training_.empty()) {

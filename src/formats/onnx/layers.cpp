@@ -96,8 +96,7 @@ ValueId softmax(Conversion& c) {
 }
 
 ValueId reduce_axes(Conversion& c, Reduction kind, const PerAxis& axes) {
-  ValueId x = c.input(0);
-  require_support(c.b.type(x).dtype == DType::float32, "reducing integers");
+  ValueId x = c.float_input();
   const Shape shape = c.shape(0);
   const bool whole_picture = shape.rank() == 4 && axes == PerAxis{2, 3};
   if (whole_picture && (kind == Reduction::mean || kind == Reduction::max)) {
@@ -126,6 +125,11 @@ ValueId reduce(Conversion& c) {
   return c.flag("keepdims", true) ? reduced : c.b.reshape(reduced, rest);
 }
 
+ValueId euclidean_norm(Conversion& c) {
+  c.inputs[0] = c.b.binary(B::multiply, c.float_input(), c.float_input());
+  return c.b.unary(U::sqrt, reduce<Reduction::sum>(c));
+}
+
 template <Reduction Kind>
 ValueId global_pool(Conversion& c) {
   const int rank = c.shape(0).rank();
@@ -150,6 +154,7 @@ Converters layer_converters() {
       {"LayerNormalization", layer_normalization},
       {"LogSoftmax", softmax<true>},
       {"MatMul", matmul},
+      {"ReduceL2", euclidean_norm},
       {"ReduceMax", reduce<Reduction::max>},
       {"ReduceMean", reduce<Reduction::mean>},
       {"ReduceMin", reduce<Reduction::min>},

@@ -9,7 +9,7 @@ ValueId as_picture(Conversion& c, size_t index) {
   Shape shape = c.shape(index);
   require_support(shape.rank() == 3 || shape.rank() == 4, "an operand of shape ", shape);
   if (shape.rank() == 3) shape.push_back(1);
-  return c.b.reshape(c.input(index), shape);
+  return c.b.reshape(index == 0 ? c.float_input() : c.input(index), shape);
 }
 
 ValueId like_input(Conversion& c, ValueId picture) {
@@ -105,7 +105,6 @@ ValueId conv_transpose(Conversion& c) {
 
 template <Pooling Kind>
 ValueId pool(Conversion& c) {
-  require_support(c.b.type(c.input(0)).dtype == DType::float32, "pooling integers");
   const ValueId x = as_picture(c, 0);
   const Pool op{Kind, forward_window(c, {0, 0}), c.flag("ceil_mode"), c.flag("count_include_pad")};
   return like_input(c, c.b.add(op, {x}));

@@ -7,18 +7,17 @@
 
 // An operator is a struct of attributes with these members:
 //
-//   name, traits
-//   fields                    its attributes, for files (base/reflect.h)
-//   infer(types)              the output's type; throws Invalid if the inputs or attributes are
-//   wrong evaluate(inputs, output)  the definition, in plain loops. Unless the runtime has a step
-//   of its
-//                             own for the operator, it calls this, which then must not allocate.
+// - `name` and `traits`.
+// - `fields`: its attributes, for files (base/reflect.h).
+// - `infer(types)`: the output's type. Throws Invalid for wrong inputs or attributes.
+// - `evaluate(inputs, output)`: the definition, in plain loops. The runtime calls it too unless it
+//   has a step of its own for the operator, and then it must not allocate.
 //
-// and, where they apply:
+// And where they apply:
 //
-//   macs(types, output)       multiply-adds
-//   keeps_scale()             every output element is an input element, though it is no mere copy
-//   reordered(order)          the same operator for operands whose axes are permuted by `order`
+// - `macs(types, output)`: its multiply-adds.
+// - `keeps_scale()`: every output element is an input element, though it is no mere copy.
+// - `reordered(order)`: the same operator for operands whose axes are permuted by `order`.
 //
 // Operators see real numbers as float32, unless their traits say `integer_sums` or `moves_data`:
 // a quantized operand is dequantized before, and a quantized result is quantized after.

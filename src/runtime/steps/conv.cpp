@@ -102,7 +102,7 @@ class ConvStep : public Step {
   void pack(const Site& site) {
     const Tensor* weights = site.graph.constant(site.node.inputs[1]);
     const Tensor* bias = site.graph.constant(site.node.inputs[2]);
-    require(weights != nullptr && bias != nullptr, "a convolution's weights must be constant");
+
     if (kernel_.operands == kernels::Operands::floats) pack_weights<float, float>(*weights);
     if (kernel_.operands == kernels::Operands::int16_pairs) pack_weights<int8_t, int16_t>(*weights);
     if (kernel_.operands == kernels::Operands::byte_quads) pack_weights<int8_t, int8_t>(*weights);

@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace edgewise {
+
+std::string_view program_version() { return "edgewise " EDGEWISE_VERSION; }
+
+}  // namespace edgewise

@@ -1,0 +1,76 @@
+#include "data/folder.h"
+
+#include <algorithm>
+#include <set>
+
+namespace edgewise {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_extension(const Path& path, std::initializer_list<std::string_view> extensions) {
+  return std::count(extensions.begin(), extensions.end(), lowercase(path.extension().string())) > 0;
+}
+
+std::vector<Path> files_below(const Path& top) {
+  std::vector<Path> files;
+  std::set<Path> pending{top};
+  std::set<Path> visited;  // Links may form a loop.
+  try {
+    while (!pending.empty()) {
+      const Path folder = pending.extract(pending.begin()).value();
+      if (!visited.insert(fs::canonical(folder)).second) continue;
+      for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        if (entry.path().filename().string().starts_with('.')) continue;
+        if (std::error_code broken_link; entry.is_directory(broken_link)) {
+          pending.insert(entry.path());
+        } else {
+          files.push_back(entry.path());
+        }
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw Error(code::cannot_read,
+                cat("cannot list `", error.path1(), "`: ", lowercase(error.code().message())),
+                "check the folder's permissions");
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+}  // namespace
+
+bool is_array_file(const Path& path) { return has_extension(path, {".npy"}); }
+
+std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
+  std::vector<Path> pictures;
+  std::vector<Path> arrays;
+  size_t other_pictures = 0;
+  for (const Path& path : files_below(folder)) {
+    if (has_extension(path, {".jpg", ".jpeg", ".png"})) pictures.push_back(path);
+    if (is_array_file(path)) arrays.push_back(path);
+    if (has_extension(path, {".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"})) {
+      ++other_pictures;
+    }
+  }
+  if (pictures.empty() && arrays.empty()) {
+    throw Error(code::no_samples,
+                cat("the folder `", folder, "` holds no JPEG or PNG pictures and no .npy arrays"),
+                "fill it with samples like those that the model will see");
+  }
+  if (other_pictures > 0) {
+    reporter.warn(
+        code::files_skipped,
+        cat("skipping ", counted(other_pictures, "picture"), " in other formats in `", folder, "`"),
+        "save them as JPEG or PNG");
+  }
+  if (!pictures.empty() && !arrays.empty()) {
+    reporter.warn(
+        code::files_skipped,
+        cat("skipping ", counted(arrays.size(), "array"), " among the pictures in `", folder, "`"),
+        "to use them, give them by name or in a folder of their own");
+  }
+  return pictures.empty() ? arrays : pictures;
+}
+
+}  // namespace edgewise
