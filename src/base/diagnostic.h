@@ -45,8 +45,7 @@ class Error : public std::exception {
   std::vector<Diagnostic> diagnostics_;
 };
 
-/// Data that breaks a rule. It knows only the cause: whoever knows the place turns it into an
-/// Error.
+/// Data that breaks a rule. It holds only the cause; whoever knows the place makes it an Error.
 class Invalid : public std::exception {
  public:
   explicit Invalid(std::string cause) : cause_(std::move(cause)) {}

@@ -60,6 +60,11 @@ Document to_document(const T& value) {
 }
 
 template <class T>
+void put(Document& map, std::string_view name, const T& value) {
+  map.add(name, to_document(value));
+}
+
+template <class T>
 T from_document(const Document& document);
 
 /// The entry `name` of a map. An error names the field.
@@ -130,19 +135,5 @@ T from_document(const Document& document) {
     return reflect::read_list<T>(document.as<Document::List>());
   }
 }
-
-/// Builds a map in one expression: `Fields()("runs", runs)("isa", isa).done()`.
-class Fields {
- public:
-  template <class T>
-  Fields& operator()(std::string_view name, const T& value) {
-    map_.add(name, to_document(value));
-    return *this;
-  }
-  Document done() { return std::move(map_); }
-
- private:
-  Document map_{Document::Map{}};
-};
 
 }  // namespace edgewise

@@ -127,8 +127,8 @@ class Verb {
 };
 
 /// CLI11's lists swallow every word that follows, the model's name too. So lists are declared to
-/// take one word, and here the flag is repeated for each further `NAME=VALUE`. CLI11 wants the last
-/// first.
+/// take one word, and here the flag is repeated for each further `NAME=VALUE`.
+/// CLI11 takes the words last first.
 std::vector<std::string> reversed_words(std::span<const char* const> arguments) {
   constexpr std::array pair_lists{"--tensor-shapes", "--input", "--calib"};
   std::vector<std::string> words;

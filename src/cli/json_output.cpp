@@ -12,110 +12,129 @@ Document::List list_of(const Items& items, Convert convert) {
   return list;
 }
 
-Document preprocessing_json(const std::optional<Recipe>& recipe) {
-  if (!recipe) return {};
-  return Fields()("color", recipe->color)("mean", recipe->mean)("std", recipe->deviation)(
-             "resize", recipe->resize_flag())("pad_value", recipe->pad_value)
-      .done();
+Document preprocessing_json(const Recipe& recipe) {
+  Document json;
+  put(json, "color", recipe.color);
+  put(json, "mean", recipe.mean);
+  put(json, "std", recipe.deviation);
+  put(json, "resize", recipe.resize_flag());
+  put(json, "pad_value", recipe.pad_value);
+  return json;
 }
 
-Fields port_fields(const Port& port) {
-  return Fields()("name", port.name)("shape", port.shape)("dtype", port.dtype);
+Document shape_json(const Port& port) {
+  Document json;
+  put(json, "name", port.name);
+  put(json, "shape", port.shape);
+  return json;
 }
 
-Fields description_fields(const Description& description) {
-  Fields fields;
-  fields("inputs", list_of(description.inputs, [](const Port& port) {
-           return port_fields(port)("layout", port.layout)("preprocessing",
-                                                           preprocessing_json(port.recipe))
-               .done();
-         }));
-  fields("outputs",
-         list_of(description.outputs, [](const Port& port) { return port_fields(port).done(); }));
-  fields("cut", description.cut);
-  fields("detector", description.detector);
-  fields("classifier", description.classifier);
-  fields("class_names", description.class_names);
-  return fields;
+Document port_json(const Port& port) {
+  Document json = shape_json(port);
+  put(json, "dtype", port.dtype);
+  return json;
 }
 
-Document files_json(const std::vector<Path>& files) {
-  return Document(list_of(files, [](const Path& path) { return Document(path.string()); }));
+Document input_json(const Port& port) {
+  Document json = port_json(port);
+  put(json, "layout", port.layout);
+  put(json, "preprocessing", port.recipe ? preprocessing_json(*port.recipe) : Document());
+  return json;
 }
+
+Document description_json(const Description& description) {
+  Document json;
+  put(json, "inputs", list_of(description.inputs, input_json));
+  put(json, "outputs", list_of(description.outputs, port_json));
+  put(json, "cut", description.cut);
+  put(json, "detector", description.detector);
+  put(json, "classifier", description.classifier);
+  put(json, "class_names", description.class_names);
+  return json;
+}
+
+Document path_json(const Path& path) { return Document(path.string()); }
 
 Document sample_json(const SampleResult& sample, const Description& description) {
-  const auto scored = [&](int32_t class_index, float score) -> Fields {
-    return Fields()("class", class_index)("label", description.label(class_index))("score", score);
+  const auto finding_json = [&](const auto& found) {
+    Document json;
+    put(json, "class", found.class_index);
+    put(json, "label", description.label(found.class_index));
+    put(json, "score", found.score);
+    if constexpr (requires { found.box; }) put(json, "box", found.box);
+    return json;
   };
-  Fields fields;
-  fields("input", sample.input);
+  Document json;
+  put(json, "input", sample.input);
   if (const auto& detections = sample.findings.detections) {
-    fields("detections", list_of(*detections, [&](const Detection& d) {
-             return scored(d.class_index, d.score)("box", d.box).done();
-           }));
+    put(json, "detections", list_of(*detections, finding_json));
   } else if (const auto& classes = sample.findings.classes) {
-    fields("classes", list_of(*classes, [&](const RankedClass& c) {
-             return scored(c.class_index, c.score).done();
-           }));
+    put(json, "classes", list_of(*classes, finding_json));
   } else {
-    fields("outputs", list_of(description.outputs, [](const Port& port) {
-             return Fields()("name", port.name)("shape", port.shape).done();
-           }));
+    put(json, "outputs", list_of(description.outputs, shape_json));
   }
-  return fields.done();
+  return json;
 }
 
 }  // namespace
 
 Document as_json(const BuildResult& result) {
-  Fields fields = description_fields(result.description);
+  Document json = description_json(result.description);
   if (result.quantization) {
-    fields("int8_mac_share", result.quantization->int8_mac_share);
-    fields("calibration_samples", result.quantization->samples);
-    fields("snr_db", result.quantization->snr_db);
+    put(json, "int8_mac_share", result.quantization->int8_mac_share);
+    put(json, "calibration_samples", result.quantization->samples);
+    put(json, "snr_db", result.quantization->snr_db);
   }
-  return fields("files", files_json(result.files)).done();
+  put(json, "files", list_of(result.files, path_json));
+  return json;
 }
 
 Document as_json(const Inspection& result) {
-  Fields operators;
-  for (const auto& [label, count] : result.operators) operators(label, count);
-  Fields fields = description_fields(result.description);
-  fields("kind", result.kind);
-  fields("stage", result.stage);
-  fields("operators", operators.done());
-  fields("macs", result.cost.macs);
-  fields("int8_mac_share", result.cost.int8_share());
-  fields("bytes", Fields()("constants", result.cost.constant_bytes)("inputs", result.input_bytes)(
-                      "outputs", result.output_bytes)("arena", result.arena_bytes)
-                      .done());
-  return fields.done();
+  Document operators(Document::Map{});
+  for (const auto& [label, count] : result.operators) put(operators, label, count);
+  Document bytes;
+  put(bytes, "constants", result.cost.constant_bytes);
+  put(bytes, "inputs", result.input_bytes);
+  put(bytes, "outputs", result.output_bytes);
+  put(bytes, "arena", result.arena_bytes);
+
+  Document json = description_json(result.description);
+  put(json, "kind", result.kind);
+  put(json, "stage", result.stage);
+  put(json, "operators", operators);
+  put(json, "macs", result.cost.macs);
+  put(json, "int8_mac_share", result.cost.int8_share());
+  put(json, "bytes", bytes);
+  return json;
 }
 
 Document as_json(const RunResult& result) {
-  Fields fields;
-  fields("results", list_of(result.samples, [&](const SampleResult& sample) {
-           return sample_json(sample, result.description);
-         }));
-  return fields("files", files_json(result.files)).done();
+  const auto one = [&](const SampleResult& sample) {
+    return sample_json(sample, result.description);
+  };
+  Document json;
+  put(json, "results", list_of(result.samples, one));
+  put(json, "files", list_of(result.files, path_json));
+  return json;
 }
 
 Document as_json(const EvalResult& result) {
-  Fields fields;
-  for (const auto& [name, percent] : result.metrics) fields(name, percent);
-  return fields("samples", result.samples).done();
+  Document json;
+  for (const auto& [name, percent] : result.metrics) put(json, name, percent);
+  put(json, "samples", result.samples);
+  return json;
 }
 
 Document as_json(const BenchResult& result) {
-  Fields fields;
-  fields("latency_ms", result.latency);
-  fields("decoded_latency_ms", result.decoded);
-  fields("throughput_per_second", result.latency.per_second());
-  fields("runs", result.runs);
-  fields("isa", result.isa);
-  fields("threads", result.threads);
-  if (!result.layers.empty()) fields("layers", result.layers);
-  return fields.done();
+  Document json;
+  put(json, "latency_ms", result.latency);
+  put(json, "decoded_latency_ms", result.decoded);
+  put(json, "throughput_per_second", result.latency.per_second());
+  put(json, "runs", result.runs);
+  put(json, "isa", result.isa);
+  put(json, "threads", result.threads);
+  if (!result.layers.empty()) put(json, "layers", result.layers);
+  return json;
 }
 
 }  // namespace edgewise::cli

@@ -18,8 +18,8 @@ struct Probe {
 /// Logits up to `amplitude`, mostly far smaller, so that both the slopes and the flat ends of the
 /// tail's functions are visited.
 Probe probe(const Graph& tail, float amplitude) {
-  std::minstd_rand
-      random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
+  std::minstd_rand random;
   Probe result;
   for (const ValueId id : tail.inputs) {
     for (float& logit : result.inputs.emplace_back(tail.type(id)).mutable_values<float>()) {

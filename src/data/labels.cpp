@@ -36,8 +36,8 @@ std::map<int64_t, int32_t> classes_by_category(const Document& categories, const
   if (unmatched.empty()) return by_name;
   const std::string examples =
       join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 3)));
-  const std::string cause = cat("the model has no class named as ", unmatched.size(), " of the ",
-                                names.size(), " categories (", examples, ")");
+  const std::string cause = cat(unmatched.size(), " of the ", names.size(), " categories (",
+                                examples, ") match no class by name");
   // Annotation tools often add a parent category that the model was never trained on.
   if (std::ssize(by_name) == model.classes()) {
     reporter.note(code::labels_unmatched, cat(cause, "; leaving those out"));
@@ -47,10 +47,10 @@ std::map<int64_t, int32_t> classes_by_category(const Document& categories, const
       std::ssize(names) == model.classes() &&
       std::includes(by_order.begin(), by_order.end(), by_name.begin(), by_name.end());
   if (!order_fits) {
-    throw Error(
-        code::labels_unmatched,
-        cat(cause, ", and its ", counted(model.classes(), "class"), " do not follow their ids"),
-        "spell the names alike in both; --class-names sets the model's");
+    throw Error(code::labels_unmatched,
+                cat(cause, ", and the model's ", counted(model.classes(), "class"),
+                    " do not follow their ids"),
+                "spell the names alike in both; --class-names sets the model's");
   }
   reporter.note(code::labels_unmatched, cat(cause, "; matching in the order of their ids"));
   return by_order;

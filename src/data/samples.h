@@ -17,8 +17,7 @@ struct Sample {
 class SampleSet {
  public:
   /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
-  /// picture, a .npy array of one or more samples, or a folder of either, searched in depth and in
-  /// order.
+  /// picture, a .npy array of one or more samples, or a folder of either.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter);
 
   size_t size() const { return feeds_.front().items.size(); }

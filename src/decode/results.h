@@ -17,8 +17,8 @@ struct DecodeOptions {
   int32_t max_detections = 300;
 };
 
-/// Keeps each candidate's best class, then suppresses within each class. Best first, in input
-/// pixels.
+/// Keeps each candidate's best class, then suppresses within each class.
+/// The result is best first, in input pixels.
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options);
 

@@ -32,8 +32,8 @@ Latency measure(int runs, FunctionRef<void()> work) {
 
 /// Floats in 0..1, and zeros for other types, which may be indices.
 Sample noise_for(const Graph& graph) {
-  std::minstd_rand
-      random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must get the same work.
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): every run must get the same work.
+  std::minstd_rand random;
   Sample sample;
   for (const ValueId id : graph.inputs) {
     Tensor& input = sample.inputs.emplace_back(graph.type(id));

@@ -18,8 +18,7 @@ struct BuildOptions {
 struct QuantizationSummary {
   size_t samples = 0;
   double int8_mac_share = 0;
-  /// Against the source model, on a few calibration samples: of the worst head, or the worst
-  /// output.
+  /// Of the worst head or output, against the source model on a few calibration samples.
   double snr_db = 0;
 };
 

@@ -38,6 +38,20 @@ InputShapes shapes_of(const Description& description) {
   return shapes;
 }
 
+/// Only parsing can honour these flags.
+void check_not_reparsed(const ModelOptions& options, const InputShapes& shapes,
+                        const Description& parsed) {
+  const InputShapes fixed = shapes_of(parsed);
+  const bool same_shapes = std::all_of(shapes.begin(), shapes.end(), [&](const auto& given) {
+    return fixed.contains(given.first) && fixed.at(given.first) == given.second;
+  });
+  if (same_shapes && (options.cut || parsed.cut.empty())) return;
+  throw Error(
+      code::usage,
+      cat("`", options.file, "` is already parsed, so its input shapes and its cut are fixed"),
+      "give --tensor-shapes or --no-cut with the source model");
+}
+
 void set_class_names(Description& description, const Path& path) {
   description.class_names = read_class_names(path);
   if (std::ssize(description.class_names) == description.classes()) return;
@@ -84,19 +98,11 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
     contents_.graphs[Stage::compiled] = std::move(model.graph);
   }
 
-  contents_.graphs.erase(contents_.graphs.upper_bound(std::max(last_needed, Stage::parsed)),
-                         contents_.graphs.end());
+  auto& graphs = contents_.graphs;
+  graphs.erase(graphs.upper_bound(std::max(last_needed, Stage::parsed)), graphs.end());
 
-  const InputShapes fixed = shapes_of(description());
-  const bool same_shapes = std::all_of(shapes.begin(), shapes.end(), [&](const auto& given) {
-    return fixed.contains(given.first) && fixed.at(given.first) == given.second;
-  });
-  if (!same_shapes || (!options.cut && !description().cut.empty())) {
-    throw Error(code::usage,
-                cat("`", path_, "` is already parsed, so its input shapes and its cut are fixed"),
-                "give --tensor-shapes or --no-cut with the source model");
-  }
-  const bool calibrated = cost_of(contents_.graphs.at(last_stage())).int8_macs > 0;
+  check_not_reparsed(options, shapes, description());
+  const bool calibrated = cost_of(graphs.at(last_stage())).int8_macs > 0;
   apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
   if (options.class_names) {
     set_class_names(contents_.description, *options.class_names);

@@ -15,8 +15,7 @@ struct ModelOptions {
   bool cut = true;
 };
 
-/// A model, an archive or a compiled model, with the flags applied. A source model is parsed on the
-/// way.
+/// A model, an archive or a compiled model, with the flags applied.
 class ModelFile {
  public:
   /// Leaves out the stages after `last_needed`, and throws if that leaves none.

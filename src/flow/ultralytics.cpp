@@ -23,8 +23,7 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
   };
   const bool signed_export =
       entry("author") == "Ultralytics" || entry("description").starts_with("Ultralytics");
-  // YOLOv5 writes only these two keys, and writes them for classifiers too, which normalize
-  // otherwise.
+  // YOLOv5 writes only these two keys, also for its classifiers, which normalize otherwise.
   const bool yolov5 =
       metadata.contains("stride") && metadata.contains("names") && !description.classifier;
   if (!(signed_export || yolov5) || description.inputs.size() != 1 ||

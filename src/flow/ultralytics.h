@@ -6,8 +6,7 @@
 
 namespace edgewise {
 
-/// If the metadata shows an Ultralytics export, takes its preprocessing and class names, with a
-/// note.
+/// If the metadata shows an Ultralytics export, takes its preprocessing and class names.
 void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metadata,
                                 Description& description, Reporter& reporter);
 

@@ -63,11 +63,11 @@ std::string write_archive(const Archive& archive) {
   std::vector<ZipMember> members{{std::string(manifest_member), {}}};
   ConstantPool constants;
   std::vector<Stage> stages;
-  std::list<std::string> graph_texts;
+  std::list<std::string> texts;  // Members only point at their bytes.
   for (const auto& [stage, graph] : archive.graphs) {
     stages.push_back(stage);
     members.push_back(
-        {graph_member(stage), graph_texts.emplace_back(to_json(write_graph(graph, constants)))});
+        {graph_member(stage), texts.emplace_back(to_json(write_graph(graph, constants)))});
   }
   members.push_back({std::string(constants_member), constants.bytes()});
   members.push_back({std::string(source_member), archive.source.model});
@@ -76,12 +76,13 @@ std::string write_archive(const Archive& archive) {
     members.push_back({external_member(external.size()), bytes});
     external.push_back(name);
   }
-  Fields fields;
-  fields("version", format_version)("producer", program_version());
-  fields("stages", stages)("external", external);
-  fields("description", write_description(archive.description));
-  const std::string manifest = to_json(fields.done(), 1);
-  members.front().bytes = manifest;
+  Document manifest;
+  put(manifest, "version", format_version);
+  put(manifest, "producer", program_version());
+  put(manifest, "stages", stages);
+  put(manifest, "external", external);
+  put(manifest, "description", write_description(archive.description));
+  members.front().bytes = texts.emplace_back(to_json(manifest, 1));
   return write_zip(members);
 }
 

@@ -22,8 +22,7 @@ struct Avx512Vnni {
     simd::store(_mm512_maskz_cvtepi32_epi8(all_lanes, __m512i(levels)), to);
   }
 
-  /// Looks up the table as 128 words, because byte permutes need VBMI, which not every VNNI CPU
-  /// has.
+  /// Looks up the table as 128 words, because byte permutes need VBMI, which some VNNI CPUs lack.
   struct Table {
     using Words = uint16_t __attribute__((vector_size(64)));
     __m512i quarters[4]{};

@@ -8,8 +8,7 @@ namespace {
 using kernels::word_size;
 
 /// Convolves a band of output rows at a time. The band's input is first staged in scratch memory,
-/// padded and in the kernel's operand type, so that the kernel needs no checks and reads from
-/// cache.
+/// padded and in the kernel's operand type, so that the kernel needs no checks.
 class ConvStep : public Step {
  public:
   explicit ConvStep(const Site& site)
@@ -73,8 +72,7 @@ class ConvStep : public Step {
   }
 
   void plan_bands() {
-    // Small enough to stay in L2 beside the weights, yet with pixels enough to pay for reading
-    // them.
+    // Small enough to stay in L2 beside the weights, yet with enough pixels to pay for them.
     constexpr int64_t band_bytes = 128 << 10;
     constexpr int64_t least_pixels = 96;
     const int64_t row_bytes =
