@@ -140,9 +140,9 @@ def test_float16_is_widened(tmp_path):
 def test_external_weights_go_into_the_archive(tmp_path):
     g = Graph()
     model = g.model(g.conv(g.input(1, 3, 5, 5), 3, 4, 3))
+    expected = oracle(model.SerializeToString(), g.feeds)
     path, weights = tmp_path / "m.onnx", tmp_path / "m.data"
     onnx.save(model, path, save_as_external_data=True, location=weights.name, size_threshold=0)
-    expected = oracle(path, g.feeds)
     edgewise("parse", path, "-o", tmp_path / "m.ewa")
 
     assert refusal("parse", path, "-o", weights)["code"] == "cannot-write"
