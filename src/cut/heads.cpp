@@ -64,6 +64,7 @@ std::vector<Scale> group_by_scale(const Graph& graph, std::span<const ValueId> e
     if (scale.inputs.size() > 2) return {};
   }
   std::vector<Scale> scales;
+  scales.reserve(by_size.size());
   for (const auto& [size, scale] : by_size) scales.push_back(scale);
   return scales;
 }

@@ -11,24 +11,30 @@
 namespace edgewise {
 namespace {
 
+Shape parse_shape(std::string_view list) {
+  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+  Shape shape;
+  for (const std::string_view size : split(list, ',')) {
+    require(parse_integer(size) > 0, "`", size, "` is not a positive size");
+    shape.push_back(*parse_integer(size));
+  }
+  check_shape(shape);
+  return shape;
+}
+
 InputShapes parse_tensor_shapes(const std::vector<std::string>& arguments) {
   InputShapes shapes;
-  for (const std::string_view argument : arguments) try {
+  for (const std::string_view argument : arguments) {
+    try {
       const size_t equals = argument.rfind('=');
       require(equals != std::string_view::npos, "it has no `=`");
-      std::string_view list = trim(argument.substr(equals + 1));
-      if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
-      Shape shape;
-      for (const std::string_view size : split(list, ',')) {
-        require(parse_integer(size) > 0, "`", size, "` is not a positive size");
-        shape.push_back(*parse_integer(size));
-      }
-      check_shape(shape);
-      shapes[std::string(argument.substr(0, equals))] = shape;
+      shapes[std::string(argument.substr(0, equals))] =
+          parse_shape(trim(argument.substr(equals + 1)));
     } catch (const Invalid& cause) {
       throw Error(code::usage, cat("cannot read --tensor-shapes `", argument, "`: ", cause.what()),
                   "write it as NAME=[1,3,640,640]");
     }
+  }
   return shapes;
 }
 
