@@ -7,11 +7,17 @@
 namespace edgewise {
 namespace {
 
+/// The exact spelling comes first, because classes may differ only in case.
 std::optional<int32_t> class_named(const Description& model, std::string_view name) {
-  for (int32_t index = 0; index < std::ssize(model.class_names); ++index) {
-    if (lowercase(model.class_names[index]) == lowercase(name)) return index;
+  const std::vector<std::string>& classes = model.class_names;
+  auto found = std::find(classes.begin(), classes.end(), name);
+  if (found == classes.end()) {
+    found = std::find_if(
+        classes.begin(), classes.end(),
+        [wanted = lowercase(name)](const std::string& own) { return lowercase(own) == wanted; });
   }
-  return std::nullopt;
+  if (found == classes.end()) return std::nullopt;
+  return static_cast<int32_t>(found - classes.begin());
 }
 
 std::map<int64_t, int32_t> classes_by_category(const Document& categories, const Description& model,

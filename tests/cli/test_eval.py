@@ -67,6 +67,15 @@ def test_names_and_the_order_of_ids_must_not_disagree(demo, tmp_path):
     assert "(disc)" in refusal(*arguments)["message"]
 
 
+def test_classes_that_differ_only_in_case_stay_apart(demo, tmp_path):
+    labels = rough_labels(demo, tmp_path / "labels.json", 0)
+    arguments = ("eval", demo / "model.ewm", "--images", PICTURES, "--labels", labels)
+    expected = edgewise(*arguments)["map"]
+    labels.write_text(labels.read_text().replace("circle", "K").replace("square", "k"))
+    (tmp_path / "names.txt").write_text("K\nk\ntriangle\n")
+    assert edgewise(*arguments, "--class-names", tmp_path / "names.txt")["map"] == expected
+
+
 @pytest.fixture
 def classify(tmp_path):
     """Evaluates a model that ranks its seven classes 6, 5, 4, ... on any of four pictures."""
