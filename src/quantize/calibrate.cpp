@@ -29,7 +29,7 @@ Quantization choose(const ScaleGroup& group, const Histogram& histogram,
   const Recipe* recipe = group.observed.size() == 1 ? recipes[group.observed[0]] : nullptr;
   if (recipe == nullptr) return least_error(histogram, group.consumer);
   // Pictures have only 256 levels, so clipping them gains nothing.
-  return covering({recipe->range().first, recipe->range().second});
+  return covering(recipe->range());
 }
 
 [[noreturn]] void fail_not_finite(const Graph& graph, ValueId id, const Sample& sample) {

@@ -6,11 +6,6 @@
 
 namespace edgewise {
 
-struct Range {
-  float low = 0;
-  float high = 0;
-};
-
 /// 256 levels over the range, widened to hold zero exactly.
 Quantization covering(Range range);
 

@@ -4,7 +4,7 @@
 
 namespace edgewise {
 
-std::pair<float, float> Recipe::range() const {
+Range Recipe::range() const {
   std::vector<float> ends;
   for (int channel = 0; channel < channels(); ++channel) {
     for (const float pixel : {0.0F, 255.0F}) ends.push_back(normalize(pixel, channel));

@@ -34,7 +34,7 @@ struct Recipe {
   }
 
   /// The least and the greatest input value that it can produce.
-  std::pair<float, float> range() const;
+  Range range() const;
 
   /// The value of `--resize`, and all the flags that state this recipe.
   std::string resize_flag() const;

@@ -27,6 +27,13 @@ inline int64_t element_size(DType dtype) {
   return with_element_type(dtype, [](auto zero) -> int64_t { return sizeof zero; });
 }
 
+struct Range {
+  float low = 0;
+  float high = 0;
+
+  bool operator==(const Range& other) const = default;
+};
+
 /// An integer q stands for `(q - zero_point) * scale`.
 struct Quantization {
   std::vector<float> scales;  ///< One, or for weights one for each index of axis 0.
