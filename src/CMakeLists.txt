@@ -6,7 +6,7 @@ endfunction()
 
 # The runtime goes on the board: it needs only the standard library and threads.
 find_package(Threads REQUIRED)
-sources_in(runtime_sources base tensor kernels decode ir runtime)
+sources_in(runtime_sources base tensor kernels decode ir onnx runtime)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER runtime_sources EXCLUDE REGEX "^kernels/avx")
 endif()
@@ -41,7 +41,7 @@ find_library(OPENCV_CORE_LIBRARY opencv_core REQUIRED)
 find_library(OPENCV_IMGPROC_LIBRARY opencv_imgproc REQUIRED)
 find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)
 
-sources_in(toolchain_sources formats passes cut data compile quantize report flow)
+sources_in(toolchain_sources formats zoo passes cut data compile quantize report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
 target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
 target_link_libraries(edgewise_toolchain

@@ -32,6 +32,13 @@ inline constexpr std::string_view scales_not_kept = "scales-not-kept";
 inline constexpr std::string_view head_not_recognised = "head-not-recognised";
 inline constexpr std::string_view softmax_added = "softmax-added";
 
+inline constexpr std::string_view opaque_operator = "opaque-operator";
+
+// Model zoos.
+inline constexpr std::string_view zoo_invalid = "zoo-invalid";
+inline constexpr std::string_view zoo_unknown_network = "zoo-unknown-network";
+inline constexpr std::string_view query_invalid = "query-invalid";
+
 // Inputs and their preprocessing.
 inline constexpr std::string_view recipe_unknown = "recipe-unknown";
 inline constexpr std::string_view recipe_invalid = "recipe-invalid";

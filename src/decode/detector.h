@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "decode/box.h"
 #include "tensor/tensor.h"
 
 namespace edgewise {
@@ -61,9 +62,6 @@ struct Detector {
 
 /// Throws Invalid unless head tensors of these NCHW shapes are what `detector` reads.
 void check_heads(const Detector& detector, std::span<const Shape> shapes);
-
-/// Left, top, right, bottom.
-using Box = std::array<float, 4>;
 
 /// The candidates of one stride, numbered by anchor, then row, then column.
 class Level {

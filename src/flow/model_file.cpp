@@ -4,7 +4,7 @@
 #include "cut/cut.h"
 #include "data/text_file.h"
 #include "flow/ultralytics.h"
-#include "formats/onnx/import.h"
+#include "formats/import.h"
 #include "passes/passes.h"
 #include "runtime/model_file.h"
 
@@ -84,7 +84,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   }
   std::string bytes = read_file(path_);
   kind_ = model_file_kind(bytes, path_);
-  if (kind_ == FileKind::onnx) {
+  if (kind_ != FileKind::archive && kind_ != FileKind::compiled) {
     contents_.source.model = std::move(bytes);
     parse(shapes, options.cut, reporter);
     for (const auto& [location, content] : contents_.source.external) {
@@ -117,7 +117,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
 }
 
 void ModelFile::parse(const InputShapes& shapes, bool cut, Reporter& reporter) {
-  auto [model, metadata] = import_onnx(contents_.source, path_, shapes, reporter);
+  auto [model, metadata, nodes, aliases] = import_model(contents_.source, path_, shapes, reporter);
   Description& description = model.description;
   model.graph = simplify(model.graph);
   if (cut) cut_tail(model);
@@ -137,7 +137,7 @@ void ModelFile::parse(const InputShapes& shapes, bool cut, Reporter& reporter) {
 Graph ModelFile::source_graph() const {
   SourceFiles source = contents_.source;
   Reporter already_reported;
-  Graph graph = import_onnx(source, path_, shapes_of(description()), already_reported).model.graph;
+  Graph graph = import_model(source, path_, shapes_of(description()), already_reported).model.graph;
   if (!description().detector) return graph;
   for (const CutPoint& point : description().cut) {
     const auto head = std::find_if(graph.values.begin(), graph.values.end(),

@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 
-#include "base/files.h"
 #include "ir/model.h"
 
 namespace edgewise {
@@ -17,10 +16,20 @@ struct SourceFiles {
 /// Shapes for inputs, by name, where the file leaves axes free.
 using InputShapes = std::map<std::string, Shape>;
 
+/// One of the user's nodes, with the names of its tensors.
+struct SourceNode {
+  std::string name;  ///< Unique: a name that the file repeats has `#position` added.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
 /// A source model as a graph, with constants folded and nothing else rewritten.
 struct Import {
   Model model;
   std::map<std::string, std::string> metadata;
+  std::vector<SourceNode> nodes;
+  /// For a tensor that only renames another, the name of its value in the graph.
+  std::map<std::string, std::string> aliases;
 };
 
 }  // namespace edgewise

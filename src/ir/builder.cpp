@@ -29,7 +29,8 @@ ValueId Builder::add_node(const Operator& op, std::vector<ValueId> inputs, const
   for (const ValueId input : inputs) {
     if (const Tensor* tensor = graph.constant(input)) constants.push_back(*tensor);
   }
-  const bool emulator_can_run = graph.layout == Layout::nchw || !traits_of(op).spatial;
+  const bool emulator_can_run = (graph.layout == Layout::nchw || !traits_of(op).spatial) &&
+                                !std::holds_alternative<Opaque>(op);
   if (constants.size() == inputs.size() && emulator_can_run) {
     return constant(evaluate(op, constants, type));
   }

@@ -11,6 +11,8 @@ std::string operator_label(const Operator& op) {
       []<class Op>(const Op& concrete) {
         if constexpr (requires { concrete.function; }) {
           return cat(concrete.function);
+        } else if constexpr (requires { concrete.op_type; }) {
+          return concrete.op_type;
         } else if constexpr (requires { concrete.kind; }) {
           return cat(concrete.kind, "_", Op::name);
         } else {

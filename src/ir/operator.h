@@ -11,14 +11,18 @@
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/expand.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/layer_norm.h"
 #include "ir/ops/lookup.h"
 #include "ir/ops/matmul.h"
+#include "ir/ops/opaque.h"
 #include "ir/ops/pad.h"
 #include "ir/ops/pool.h"
 #include "ir/ops/reduce.h"
 #include "ir/ops/reshape.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/select.h"
+#include "ir/ops/select_detections.h"
+#include "ir/ops/shuffle.h"
 #include "ir/ops/slice.h"
 #include "ir/ops/softmax.h"
 #include "ir/ops/transpose.h"
@@ -27,9 +31,9 @@
 namespace edgewise {
 
 /// Every operator. ops/common.h says what one consists of. Files store its name, not its position.
-using Operator =
-    std::variant<Binary, Cast, Compare, Concat, Conv, ConvTranspose, Expand, Gather, Lookup, MatMul,
-                 Pad, Pool, Reduce, Reshape, Resize, Select, Slice, Softmax, Transpose, Unary>;
+using Operator = std::variant<Binary, Cast, Compare, Concat, Conv, ConvTranspose, Expand, Gather,
+                              LayerNorm, Lookup, MatMul, Opaque, Pad, Pool, Reduce, Reshape, Resize,
+                              Select, SelectDetections, Shuffle, Slice, Softmax, Transpose, Unary>;
 
 std::string_view operator_name(const Operator& op);
 /// The operator's name, or for a family such as Unary the member's: `conv`, `silu`, `max_pool`.

@@ -88,6 +88,11 @@ template <class Real, class Use>
       use([](Real x) { return x * clamp(x * (1.0F / 6) + 0.5F, 0, 1); });
       break;
     case UnaryFunction::exp: use([](Real x) { return exp(x); }); break;
+    case UnaryFunction::fake_quantize:
+      use([=](Real x) {
+        return (clamp(x / alpha, -beta, 255 - beta) + rounding_bias - rounding_bias) * alpha;
+      });
+      break;
     default: return false;
   }
   return true;

@@ -28,16 +28,19 @@ enum class UnaryFunction {
   ceil,
   round,
   sin,
-  cos
+  cos,
+  fake_quantize
 };
 constexpr auto names(UnaryFunction) {
-  return std::array{"identity",     "relu",       "leaky_relu", "clip",  "sigmoid", "silu",
-                    "hard_sigmoid", "hard_swish", "exp",        "tanh",  "erf",     "gelu",
-                    "gelu_tanh",    "softplus",   "mish",       "elu",   "abs",     "log",
-                    "sqrt",         "floor",      "ceil",       "round", "sin",     "cos"};
+  return std::array{"identity", "relu",         "leaky_relu", "clip",     "sigmoid",
+                    "silu",     "hard_sigmoid", "hard_swish", "exp",      "tanh",
+                    "erf",      "gelu",         "gelu_tanh",  "softplus", "mish",
+                    "elu",      "abs",          "log",        "sqrt",     "floor",
+                    "ceil",     "round",        "sin",        "cos",      "fake_quantize"};
 }
 
-/// A function of one real number.
+/// A function of one real number. `fake_quantize` rounds to the uint8 levels that have the scale
+/// `alpha` and the zero point `beta`.
 struct Pointwise {
   UnaryFunction function = UnaryFunction::identity;
   float alpha = 0;  ///< The slope of leaky_relu and hard_sigmoid, elu's factor, clip's lower bound.

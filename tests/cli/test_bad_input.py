@@ -63,7 +63,7 @@ def test_a_float_model_has_no_quantized_stage():
 
 def test_a_newer_archive_is_refused_as_such(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.ewa", "w") as archive:
-        archive.writestr("edgewise.json", json.dumps({"version": 2}))
+        archive.writestr("edgewise.json", json.dumps({"version": 1000}))
     assert refusal("inspect", tmp_path / "new.ewa")["code"] == "file-too-new"
 
 

@@ -6,13 +6,14 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 from harness import ROOT, execute, input_flags, saved_outputs
+
+import onnx
 from onnx import numpy_helper
 
 CASES = Path("/usr/share/libonnx-testdata/data/node")
-TABLES = "".join(path.read_text() for path in (ROOT / "src/formats/onnx").glob("*.cpp"))
+TABLES = "".join(path.read_text() for path in (ROOT / "src/onnx").glob("*.cpp"))
 OPERATORS = sorted(re.findall(r'^ +\{"([A-Z]\w+)",', TABLES, re.MULTILINE))
 # Newer than the packaged cases.
 WITHOUT_CASES = {"Gelu", "Mish"}

@@ -119,7 +119,7 @@ TEST_F(Files, ComputedWeightsAreRefused) {
 }
 
 TEST_F(Files, ANewerCompiledModelIsRefusedAsSuch) {
-  compiled[12] = 2;
+  compiled[12] = 100;
   mend_checksum(compiled);
   EXPECT_EQ(reopened(compiled), code::file_too_new);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "formats/source.h"
 
 // The .ewa container. See docs/formats.md.

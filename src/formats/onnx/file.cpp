@@ -77,6 +77,8 @@ Attribute read_attribute(const onnx::AttributeProto& proto, ExternalReader exter
       return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
     case onnx::AttributeProto::FLOATS:
       return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case onnx::AttributeProto::STRINGS:
+      return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
     case onnx::AttributeProto::TENSOR:
       if (const auto tensor = read_tensor(proto.t(), external)) return *tensor;
       return {};
@@ -113,21 +115,6 @@ FileValue read_value(const onnx::ValueInfoProto& proto) {
 }
 
 }  // namespace
-
-std::optional<ElementType> element_type(int64_t code) {
-  switch (code) {
-    case Proto::FLOAT: return {{"float32", DType::float32}};
-    case Proto::FLOAT16: return {{"float16", DType::float32}};
-    case Proto::BFLOAT16: return {{"bfloat16", DType::float32}};
-    case Proto::DOUBLE: return {{"float64", DType::float32}};
-    case Proto::UINT8: return {{"uint8", DType::uint8}};
-    case Proto::INT8: return {{"int8", DType::int8}};
-    case Proto::INT32: return {{"int32", DType::int32}};
-    case Proto::INT64: return {{"int64", DType::int64}};
-    case Proto::BOOL: return {{"bool", DType::boolean}};
-    default: return std::nullopt;
-  }
-}
 
 File parse_file(std::string_view bytes, ExternalReader external) {
   const google::protobuf::LogSilencer quiet;

@@ -4,25 +4,16 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "formats/onnx/converter.h"
-#include "formats/onnx/inputs.h"
+#include "formats/inputs.h"
+#include "formats/onnx/file.h"
+#include "onnx/converters.h"
+#include "onnx/quantized.h"
 
 namespace edgewise {
 namespace onnx_format {
 namespace {
 
 constexpr int64_t oldest_opset = 7;
-
-const Converters& converters() {
-  static const Converters all = [] {
-    Converters table = arithmetic_converters();
-    table.merge(layer_converters());
-    table.merge(movement_converters());
-    table.merge(spatial_converters());
-    return table;
-  }();
-  return all;
-}
 
 void make_names_unique(std::vector<FileNode>& nodes) {
   std::unordered_map<std::string, int> counts;
@@ -99,7 +90,14 @@ class Importer {
 
   Model run(const InputShapes& shapes) {
     Description description;
-    description.inputs = resolve_inputs(file_, shapes, reporter_);
+    std::vector<DeclaredInput> declared_inputs;
+    for (const FileValue& input : file_.inputs) {
+      const auto element = element_type(input.element_type);
+      require(element.has_value(), "the input `", input.name,
+              "` is not a tensor of a supported type");
+      declared_inputs.push_back({input.name, std::string(element->name), input.shape});
+    }
+    description.inputs = resolve_inputs(declared_inputs, shapes, reporter_);
     for (size_t i = 0; i < file_.inputs.size(); ++i) {
       const Port& port = description.inputs[i];
       values_[port.name] =
@@ -141,11 +139,11 @@ class Importer {
   }
 
   void convert(const FileNode& node) {
-    const auto converter = converters().find(node.op_type);
+    const auto converter = all_.find(node.op_type);
     const bool blocked =
         std::any_of(node.inputs.begin(), node.inputs.end(),
                     [&](const std::string& name) { return !name.empty() && lost_.contains(name); });
-    if (converter == converters().end()) {
+    if (converter == all_.end()) {
       unknown_[node.op_type].push_back(node.name);
     } else if (!blocked && try_convert(node, converter->second)) {
       return;
@@ -208,6 +206,11 @@ class Importer {
   const File& file_;
   Reporter& reporter_;
   Builder b_;
+  Converters all_ = [] {
+    Converters all = converters();
+    all.merge(quantized_converters());
+    return all;
+  }();
   std::unordered_map<std::string, ValueId> values_;
   std::unordered_set<std::string> lost_;     ///< Outputs of nodes that failed, or that follow one.
   std::unordered_set<std::string> ignored_;  ///< Optional outputs that converters do not make.
@@ -259,7 +262,7 @@ Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& sha
   }
   onnx_format::make_names_unique(file.nodes);
   try {
-    return {onnx_format::Importer(file, reporter).run(shapes), file.metadata};
+    return {onnx_format::Importer(file, reporter).run(shapes), file.metadata, {}, {}};
   } catch (const Invalid& cause) {
     throw Error(code::invalid_model, cat("`", path, "` is not a usable model: ", cause.what()),
                 "check it with onnx.checker, or export it again");

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "base/files.h"
 #include "formats/source.h"
 
 namespace edgewise {
 
-/// Reads `source.model`. A weight file that `source.external` lacks is read from beside `path`
-/// and added to it. Throws one Error with every problem that it can find.
+/// As `import_model`.
 Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& shapes,
                    Reporter& reporter);
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "formats/onnx/converter.h"
+#include "onnx/converters.h"
 
 // Elementwise operators.
 
@@ -80,30 +80,6 @@ ValueId gelu(Conversion& c) {
   return c.b.unary(c.text("approximate", "none") == "tanh" ? U::gelu_tanh : U::gelu, c.input(0));
 }
 
-/// A scale or zero point, as floats that broadcast against the data.
-ValueId quantization_parameter(Conversion& c, size_t index) {
-  require_support(c.integer("block_size", 0) == 0 && c.integer("output_dtype", 0) == 0,
-                  "blocked or retyped quantization");
-  if (!c.has_input(index)) return c.b.scalar(0);
-  const ValueId values = c.b.cast(c.input(index), DType::float32);
-  if (c.b.type(values).elements() == 1) return c.b.reshape(values, {});
-  return along_axis(c.b, values, c.axis(1), c.shape(0).rank());
-}
-
-// The cast saturates, as the operator must.
-ValueId quantize_linear(Conversion& c) {
-  const ValueId steps = c.b.binary(B::divide, c.input(0), quantization_parameter(c, 1));
-  const ValueId rounded = c.b.unary(U::round, steps);
-  const ValueId level = c.b.binary(B::add, rounded, quantization_parameter(c, 2));
-  return c.b.cast(level, c.has_input(2) ? c.b.type(c.input(2)).dtype : DType::uint8);
-}
-
-ValueId dequantize_linear(Conversion& c) {
-  const ValueId level = c.b.cast(c.input(0), DType::float32);
-  const ValueId steps = c.b.binary(B::subtract, level, quantization_parameter(c, 2));
-  return c.b.binary(B::multiply, steps, quantization_parameter(c, 1));
-}
-
 }  // namespace
 
 Converters arithmetic_converters() {
@@ -116,7 +92,6 @@ Converters arithmetic_converters() {
       {"Ceil", unary<U::ceil>},
       {"Clip", clip},
       {"Cos", unary<U::cos>},
-      {"DequantizeLinear", dequantize_linear},
       {"Div", binary<B::divide>},
       {"Elu", [](Conversion& c) { return c.b.unary(U::elu, c.input(0), c.real("alpha", 1)); }},
       {"Equal", compare<Comparison::equal>},
@@ -149,7 +124,6 @@ Converters arithmetic_converters() {
       {"Or", binary<B::maximum>},
       {"PRelu", binary<B::prelu>},
       {"Pow", power},
-      {"QuantizeLinear", quantize_linear},
       {"Reciprocal",
        [](Conversion& c) { return c.b.binary(B::divide, c.b.scalar(1), c.input(0)); }},
       {"Relu", unary<U::relu>},

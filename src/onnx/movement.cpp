@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "formats/onnx/converter.h"
+#include "onnx/converters.h"
 
 // Operators that make constants or rearrange elements.
 

@@ -1,4 +1,4 @@
-#include "formats/onnx/converter.h"
+#include "onnx/converters.h"
 
 // Convolution, pooling and resizing. A 1-D signal takes part as a picture one pixel wide.
 

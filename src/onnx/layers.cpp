@@ -1,4 +1,4 @@
-#include "formats/onnx/converter.h"
+#include "onnx/converters.h"
 
 // Matrix products, normalizations and reductions.
 

@@ -1,10 +1,10 @@
-#include "formats/onnx/inputs.h"
+#include "formats/inputs.h"
 
-namespace edgewise::onnx_format {
+namespace edgewise {
 namespace {
 
 /// The declared shape with a name for each free axis: `[1,3,height,?]`.
-std::string pattern(const FileValue& input) {
+std::string pattern(const DeclaredInput& input) {
   if (!input.shape) return "[...]";
   std::vector<std::string> sizes;
   for (const auto& [size, symbol] : *input.shape) {
@@ -13,7 +13,7 @@ std::string pattern(const FileValue& input) {
   return cat(sizes);
 }
 
-void check_given(const FileValue& input, const Shape& given) {
+void check_given(const DeclaredInput& input, const Shape& given) {
   if (!input.shape) return;
   bool fits = std::ssize(*input.shape) == given.rank();
   for (int axis = 0; fits && axis < given.rank(); ++axis) {
@@ -27,7 +27,7 @@ void check_given(const FileValue& input, const Shape& given) {
 }
 
 /// Null if an axis other than the first is free.
-std::optional<Shape> declared_shape(const FileValue& input, Reporter& reporter) {
+std::optional<Shape> declared_shape(const DeclaredInput& input, Reporter& reporter) {
   if (!input.shape) return std::nullopt;
   Shape shape;
   for (const Dimension& dimension : *input.shape) {
@@ -44,9 +44,10 @@ std::optional<Shape> declared_shape(const FileValue& input, Reporter& reporter) 
 
 }  // namespace
 
-std::vector<Port> resolve_inputs(const File& file, const InputShapes& shapes, Reporter& reporter) {
+std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const InputShapes& shapes,
+                                 Reporter& reporter) {
   std::vector<std::string> names;
-  for (const FileValue& input : file.inputs) names.push_back(input.name);
+  for (const DeclaredInput& input : inputs) names.push_back(input.name);
   for (const auto& [name, shape] : shapes) {
     if (std::count(names.begin(), names.end(), name) > 0) continue;
     throw Error(code::input_mismatch,
@@ -56,16 +57,12 @@ std::vector<Port> resolve_inputs(const File& file, const InputShapes& shapes, Re
 
   std::vector<Port> ports;
   std::vector<std::string> unresolved;
-  for (const FileValue& input : file.inputs) {
-    const auto element = element_type(input.element_type);
-    require(element.has_value(), "the input `", input.name,
-            "` is not a tensor of a supported type");
+  for (const DeclaredInput& input : inputs) {
     const auto given = shapes.find(input.name);
     if (given != shapes.end()) check_given(input, given->second);
     if (const auto shape =
             given != shapes.end() ? given->second : declared_shape(input, reporter)) {
-      ports.push_back(
-          {input.name, *shape, std::string(element->name), picture_layout(*shape), std::nullopt});
+      ports.push_back({input.name, *shape, input.dtype, picture_layout(*shape), std::nullopt});
     } else {
       unresolved.push_back(cat(input.name, "=", pattern(input)));
     }
@@ -76,4 +73,4 @@ std::vector<Port> resolve_inputs(const File& file, const InputShapes& shapes, Re
       cat("add --tensor-shapes ", join(unresolved, " "), " with a number for each free axis"));
 }
 
-}  // namespace edgewise::onnx_format
+}  // namespace edgewise

@@ -2,8 +2,9 @@
 
 #include <map>
 
-#include "formats/onnx/file.h"
 #include "ir/builder.h"
+#include "ir/onnx_node.h"
+#include "onnx/element_type.h"
 
 namespace edgewise::onnx_format {
 
@@ -11,6 +12,12 @@ namespace edgewise::onnx_format {
 class Unsupported : public Invalid {
  public:
   using Invalid::Invalid;
+};
+
+/// The node's shapes depend on an input that is known only at run time.
+class NeedsValue : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
 };
 
 template <class... Parts>
@@ -34,6 +41,7 @@ class Conversion {
   ValueId input(size_t index) const;
   std::vector<ValueId> all_inputs() const;
   Shape shape(size_t index) const { return b.shape(input(index)); }
+  /// These three throw NeedsValue for an input that is computed.
   Tensor constant(size_t index) const;
   std::vector<float> constant_floats(size_t index) const;
   Integers constant_integers(size_t index) const;
@@ -91,10 +99,5 @@ ValueId along_axis(Builder& b, ValueId values, int axis, int rank);
 /// Gives the first output. A converter with more fills `Conversion::outputs` too.
 using Converter = ValueId (*)(Conversion&);
 using Converters = std::map<std::string_view, Converter>;
-
-Converters arithmetic_converters();
-Converters layer_converters();
-Converters movement_converters();
-Converters spatial_converters();
 
 }  // namespace edgewise::onnx_format

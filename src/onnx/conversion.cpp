@@ -1,4 +1,6 @@
-#include "formats/onnx/converter.h"
+#include "onnx/conversion.h"
+
+#include <utility>
 
 namespace edgewise::onnx_format {
 namespace {
@@ -29,8 +31,9 @@ std::vector<ValueId> Conversion::all_inputs() const {
 
 Tensor Conversion::constant(size_t index) const {
   const Tensor* tensor = b.graph.constant(input(index));
-  require_support(tensor != nullptr, "computing input ", index, " (`", node.inputs[index],
-                  "`) at run time");
+  if (tensor == nullptr) {
+    throw NeedsValue(cat("`", node.inputs[index], "` is computed at run time"));
+  }
   return *tensor;
 }
 

@@ -1,0 +1,77 @@
+#include "decode/box.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace edgewise {
+namespace {
+
+float area(const Box& box) {
+  return std::max(box[2] - box[0], 0.0F) * std::max(box[3] - box[1], 0.0F);
+}
+
+/// Twice the signed area of the triangle.
+float turn(const Point& a, const Point& b, const Point& c) {
+  return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
+}
+
+/// The part of a convex polygon on the inner side of the edge from `a` to `b`.
+std::vector<Point> clipped(const std::vector<Point>& polygon, const Point& a, const Point& b) {
+  std::vector<Point> inside;
+  for (size_t i = 0; i < polygon.size(); ++i) {
+    const Point& from = polygon[i];
+    const Point& to = polygon[(i + 1) % polygon.size()];
+    const float here = turn(a, b, from);
+    const float there = turn(a, b, to);
+    if (here >= 0) inside.push_back(from);
+    if ((here >= 0) == (there >= 0)) continue;
+    const float t = here / (here - there);
+    inside.push_back({from[0] + t * (to[0] - from[0]), from[1] + t * (to[1] - from[1])});
+  }
+  return inside;
+}
+
+}  // namespace
+
+std::array<Point, 4> corners_of(const RotatedBox& box) {
+  const auto corner = [&](float along, float across) {
+    const float x = along * box[2] / 2;
+    const float y = across * box[3] / 2;
+    return Point{box[0] + x * std::cos(box[4]) - y * std::sin(box[4]),
+                 box[1] + x * std::sin(box[4]) + y * std::cos(box[4])};
+  };
+  return {corner(-1, -1), corner(1, -1), corner(1, 1), corner(-1, 1)};
+}
+
+Box enclosing(const RotatedBox& box) {
+  Box bounds{box[0], box[1], box[0], box[1]};
+  for (const auto& [x, y] : corners_of(box)) {
+    bounds = {std::min(bounds[0], x), std::min(bounds[1], y), std::max(bounds[2], x),
+              std::max(bounds[3], y)};
+  }
+  return bounds;
+}
+
+float overlap(const Box& a, const Box& b) {
+  const float shared = area(
+      {std::max(a[0], b[0]), std::max(a[1], b[1]), std::min(a[2], b[2]), std::min(a[3], b[3])});
+  return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
+}
+
+float overlap(const RotatedBox& a, const RotatedBox& b) {
+  if (std::min({a[2], a[3], b[2], b[3]}) <= 0) return 0;
+  const std::array<Point, 4> own = corners_of(a);
+  const std::array<Point, 4> other = corners_of(b);
+  std::vector<Point> common(own.begin(), own.end());
+  for (size_t i = 0; i < other.size(); ++i) {
+    common = clipped(common, other[i], other[(i + 1) % other.size()]);
+  }
+  float shared = 0;
+  for (size_t i = 2; i < common.size(); ++i) {
+    shared += turn(common[0], common[i - 1], common[i]) / 2;
+  }
+  return std::min(shared / (a[2] * a[3] + b[2] * b[3] - shared), 1.0F);
+}
+
+}  // namespace edgewise

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+
+namespace edgewise {
+
+/// Left, top, right, bottom.
+using Box = std::array<float, 4>;
+
+/// Centre, width, height, and the angle in radians from the x axis towards the y axis.
+using RotatedBox = std::array<float, 5>;
+
+using Point = std::array<float, 2>;
+
+/// In order around the box.
+std::array<Point, 4> corners_of(const RotatedBox& box);
+Box enclosing(const RotatedBox& box);
+
+/// Intersection over union; 0 if either is empty.
+float overlap(const Box& a, const Box& b);
+float overlap(const RotatedBox& a, const RotatedBox& b);
+
+}  // namespace edgewise

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <variant>
+
+#include "tensor/tensor.h"
+
+// ONNX nodes as plain structs: what the importer reads, and what an epilogue keeps.
+
+namespace edgewise::onnx_format {
+
+struct Body;
+
+/// Empty for the kinds that no converter reads, such as a sparse tensor.
+using Attribute =
+    std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>,
+                 std::vector<float>, std::vector<std::string>, Tensor, std::shared_ptr<const Body>>;
+
+struct FileNode {
+  std::string name;
+  std::string op_type;  ///< `domain::Type` outside the default domain.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+};
+
+/// Nodes in running order. They may also read the tensors around them.
+struct Body {
+  std::vector<FileNode> nodes;
+  std::vector<std::string> outputs;
+};
+
+}  // namespace edgewise::onnx_format

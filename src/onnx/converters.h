@@ -1,0 +1,17 @@
+#pragma once
+
+#include "onnx/conversion.h"
+
+// Operators whose shapes follow from their inputs' shapes and from constants.
+
+namespace edgewise::onnx_format {
+
+Converters arithmetic_converters();
+Converters layer_converters();
+Converters movement_converters();
+Converters spatial_converters();
+
+/// All of the above.
+const Converters& converters();
+
+}  // namespace edgewise::onnx_format
