@@ -32,6 +32,7 @@ find_package(CLI11 REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PICTURES REQUIRED IMPORTED_TARGET libturbojpeg spng)
 
@@ -46,7 +47,7 @@ add_library(edgewise_toolchain STATIC ${toolchain_sources})
 target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
 target_link_libraries(edgewise_toolchain
   PUBLIC edgewise_rt
-  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES
+  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES yaml-cpp
           ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
           ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
 set_property(SOURCE formats/onnx/file.cpp PROPERTY COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
