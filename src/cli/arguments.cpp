@@ -3,128 +3,10 @@
 #include <CLI/CLI.hpp>
 
 #include "base/version.h"
+#include "cli/verb.h"
 
 namespace edgewise::cli {
 namespace {
-
-/// Declares one verb's flags. Each is read as text and converted here, which gives messages in
-/// one voice and keeps CLI11's templates, slow to compile, down to two.
-class Verb {
- public:
-  Verb(CLI::App& app, const char* name, const char* summary, const char* example)
-      : app_(*app.add_subcommand(name, summary)) {
-    app_.footer(cat("Example:\n  edgewise ", name, " ", example));
-    app_.add_flag("--json")->description("Print one JSON object, also on failure");
-  }
-
-  template <class Target>
-  CLI::Option* text(const std::string& name, const char* value_name, Target& target,
-                    const std::string& help) {
-    return option(name, value_name, help, [&target](const std::string& value) { target = value; });
-  }
-
-  CLI::Option* list(const std::string& name, const char* value_name,
-                    std::vector<std::string>& target, const std::string& help) {
-    const auto append = [&target](const std::vector<std::string>& values) {
-      target.insert(target.end(), values.begin(), values.end());
-      return true;
-    };
-    const bool positional = !name.starts_with('-');
-    return app_.add_option(name, append, help)
-        ->type_name(value_name)
-        ->expected(1, -1)
-        ->allow_extra_args(positional);
-  }
-
-  template <class Target>
-  void integer(const std::string& name, Target& target, int low, int high,
-               const std::string& help) {
-    option(name, "N", help, [=, &target](const std::string& value) {
-      const std::optional<int64_t> number = parse_integer(value);
-      require(number >= low && number <= high, name, " takes a whole number from ", low, " to ",
-              high, ", not `", value, "`");
-      target = static_cast<int>(*number);
-    });
-  }
-
-  void fraction(const std::string& name, float& target, const std::string& help) {
-    option(name, "X", cat(help, " (", target, ")"), [=, &target](const std::string& value) {
-      target = parse_float(value).value_or(-1);
-      require(target >= 0 && target <= 1, name, " takes a number from 0 to 1, not `", value, "`");
-    });
-  }
-
-  void flag(const std::string& name, bool& target, bool value, const std::string& help) {
-    app_.add_flag_callback(
-        name, [&target, value] { target = value; }, help);
-  }
-
-  void model(ModelOptions& options) {
-    text("file", "FILE", options.file, "An ONNX model, an .ewa archive or an .ewm compiled model")
-        ->required();
-    list("--tensor-shapes", "NAME=[1,3,H,W]", options.tensor_shapes,
-         "Sizes for inputs with free axes");
-    option("--target", "TARGET", "What to build for: cpu", [](const std::string& value) {
-      require(value == "cpu", "--target takes only `cpu` in this version, not `", value, "`");
-    });
-    flag("--no-cut", options.cut, false, "Treat the tail as part of the network");
-    text("--class-names", "FILE", options.class_names, "One name on each line");
-    app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
-    text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray");
-    text("--mean", "A[,B,C]", options.recipe.mean,
-         "Subtracted from pixels of 0..255, in the model's channel order");
-    text("--std", "A[,B,C]", options.recipe.deviation, "What they are then divided by");
-    text("--resize", "MODE", options.recipe.resize,
-         "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE");
-    integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
-    app_.option_defaults()->group("Options");
-  }
-
-  void threads(int& target, const char* fallback = "all processors") {
-    integer("--threads", target, 1, 1024, cat("Threads to use (", fallback, ")"));
-  }
-
-  void samples(std::vector<std::string>& target) {
-    list("--input", "NAME=PATH", target, "A sample for a named input");
-    list("samples", "PATH", target, "JPEG or PNG pictures, .npy arrays, or folders of them");
-  }
-
-  void stage(std::optional<Stage>& target) {
-    const std::string choices = join(names(Stage{}));
-    option("--stage", "STAGE", cat(choices, " (the file's last)"),
-           [=, &target](const std::string& value) {
-             target = enum_named<Stage>(value);
-             require(target.has_value(), "--stage takes one of ", choices, ", not `", value, "`");
-           });
-  }
-
-  void decoding(DecodeOptions& options) {
-    fraction("--score-threshold", options.score_threshold, "Keep detections that score higher");
-    fraction("--iou-threshold", options.iou_threshold,
-             "Suppress boxes of a class that overlap more");
-    integer("--max-detections", options.max_detections, 1, INT32_MAX,
-            cat("For each picture (", options.max_detections, ")"));
-  }
-
-  /// Makes `command` the result if this verb is the one given.
-  template <class Options>
-  void gives(const Options& options, std::optional<Command>& command) {
-    app_.callback([&] { command = options; });
-  }
-
- private:
-  CLI::Option* option(const std::string& name, const char* value_name, const std::string& help,
-                      std::function<void(const std::string&)> read) {
-    const auto read_one = [name, read = std::move(read)](const std::vector<std::string>& values) {
-      require(!values.front().empty(), name, " is given an empty value");
-      read(values.front());
-      return true;
-    };
-    return app_.add_option(name, read_one, help)->type_name(value_name);
-  }
-
-  CLI::App& app_;
-};
 
 /// CLI11's lists swallow every word that follows, the model's name too. So lists are declared to
 /// take one word, and here the flag is repeated for each further `NAME=VALUE`.
@@ -174,30 +56,43 @@ class Parser {
                   "out/model.ewm --images val/ --labels instances_val.json"});
     declare_bench(
         {app_, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
+    declare_zoo({app_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
+                 "info yolov8n --zoo hailo_model_zoo/cfg"});
     app_.require_subcommand(0, 1);
   }
 
   std::optional<Command> parse(int argc, const char* const* argv) {
-    std::string cause = "no verb is given";
+    std::string cause;
     try {
       app_.parse(reversed_words({argv + 1, argv + argc}));
       if (command_) return command_;
+      cause = "no verb is given";
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return std::nullopt;
     } catch (const CLI::ExtrasError&) {
       const std::string word = app_.remaining(true).front();
-      const bool verb_expected = app_.get_subcommands().empty() && !word.starts_with('-');
+      const bool verb_expected = wants_verb() && !word.starts_with('-');
       cause = cat("`", word, verb_expected ? "` is not a verb" : "` is not expected here");
     } catch (const std::exception& error) {
       cause = error.what();
     }
-    const std::string verb =
-        app_.get_subcommands().empty() ? "" : app_.get_subcommands().front()->get_name() + " ";
-    throw Error(code::usage, cause, cat("see `edgewise ", verb, "--help`"));
+    std::string words;
+    for (const CLI::App* given : path()) words += given->get_name() + " ";
+    throw Error(code::usage, cause, cat("see `", words, "--help`"));
   }
 
  private:
+  /// The program, and the verbs that were given.
+  std::vector<const CLI::App*> path() const {
+    std::vector<const CLI::App*> apps{&app_};
+    while (!apps.back()->get_subcommands().empty())
+      apps.push_back(apps.back()->get_subcommands().front());
+    return apps;
+  }
+
+  bool wants_verb() const { return !path().back()->get_subcommands(nullptr).empty(); }
+
   void declare_build(Verb verb, BuildCommand& build, const char* output_name, bool calibrates) {
     verb.model(build.options.model);
     verb.text("-o,--output", output_name, build.options.output, "Where to write")->required();
@@ -244,6 +139,43 @@ class Parser {
     verb.gives(bench_, command_);
   }
 
+  void declare_zoo(Verb zoo) {
+    declare_zoo_root(zoo);
+    zoo_verb(zoo.sub_verb("list", "List the networks' names", "--zoo cfg"), list_zoo);
+
+    constexpr auto name_help = "A network's name, or a YAML file of your own";
+    Verb info = zoo_verb(
+        zoo.sub_verb("info", "Show a network's task, cut and preprocessing", "yolov8n --zoo cfg"),
+        describe_network);
+    info.text("name", "NAME", zoo_.network, name_help)->required();
+
+    Verb cfg = zoo_verb(zoo.sub_verb("cfg", "Print a network's config with all that it inherits",
+                                     "yolov8n --zoo cfg -o yolov8n.yaml"),
+                        resolve_network);
+    cfg.text("name", "NAME", zoo_.network, name_help)->required();
+    cfg.text("-o,--output", "FILE", zoo_.output, "Write the YAML here instead");
+
+    Verb query = zoo_verb(
+        zoo.sub_verb("query", "Search all configs with JMESPath",
+                     "'networks[?network.network_name==`yolov11n`].parser.nodes' --zoo cfg"),
+        query_zoo);
+    query.text("expression", "EXPR", zoo_.query, "Its root is {\"networks\": [configs]}")
+        ->required();
+    query.text("--cache", "FILE", zoo_.cache,
+               "Keep the resolved configs here; once it exists, --zoo may be left out");
+  }
+
+  void declare_zoo_root(Verb& verb) {
+    verb.text("--zoo", "CFG_ROOT", zoo_.root, "The zoo's folder that holds networks/ and base/");
+  }
+
+  template <class Result>
+  Verb zoo_verb(Verb verb, Result (*action)(const ZooOptions&, Reporter&)) {
+    declare_zoo_root(verb);
+    verb.when_given([this, action] { command_ = ZooCommand<Result>{action, zoo_}; });
+    return verb;
+  }
+
   CLI::App app_{"Edgewise gets a trained ONNX model onto an edge device.", "edgewise"};
   BuildCommand convert_{convert_model, {}};
   BuildCommand parse_{parse_model, {}};
@@ -253,6 +185,7 @@ class Parser {
   RunOptions run_;
   EvalOptions eval_;
   BenchOptions bench_;
+  ZooOptions zoo_;
   std::optional<Command> command_;
 };
 

@@ -7,6 +7,7 @@
 #include "flow/build.h"
 #include "flow/eval.h"
 #include "flow/run.h"
+#include "flow/zoo.h"
 
 namespace edgewise::cli {
 
@@ -16,8 +17,16 @@ struct BuildCommand {
   BuildOptions options;
 };
 
+template <class Result>
+struct ZooCommand {
+  Result (*verb)(const ZooOptions&, Reporter&) = nullptr;
+  ZooOptions options;
+};
+
 /// ModelOptions alone stands for `inspect`.
-using Command = std::variant<BuildCommand, ModelOptions, RunOptions, EvalOptions, BenchOptions>;
+using Command = std::variant<BuildCommand, ModelOptions, RunOptions, EvalOptions, BenchOptions,
+                             ZooCommand<ZooListing>, ZooCommand<ZooInfo>, ZooCommand<ZooConfig>,
+                             ZooCommand<ZooAnswer>>;
 
 /// Null if it has printed help or the version instead. Throws an Error for bad usage.
 std::optional<Command> parse_arguments(int argc, const char* const* argv);

@@ -137,4 +137,29 @@ Document as_json(const BenchResult& result) {
   return json;
 }
 
+Document as_json(const ZooListing& result) {
+  Document json;
+  put(json, "networks", result.networks);
+  return json;
+}
+
+Document as_json(const ZooInfo& result) {
+  Document json = to_document(result.precedent);
+  put(json, "info", result.info);
+  return json;
+}
+
+Document as_json(const ZooConfig& result) {
+  Document json;
+  put(json, "config", result.config);
+  put(json, "files", list_of(result.files, path_json));
+  return json;
+}
+
+Document as_json(const ZooAnswer& result) {
+  Document json;
+  put(json, "result", result.result);
+  return json;
+}
+
 }  // namespace edgewise::cli

@@ -6,6 +6,7 @@
 #include "flow/eval.h"
 #include "flow/inspect.h"
 #include "flow/run.h"
+#include "flow/zoo.h"
 
 // Each verb's result for `--json`. Scripts rely on these keys: add to them, but never rename one.
 
@@ -16,5 +17,9 @@ Document as_json(const Inspection& result);
 Document as_json(const RunResult& result);
 Document as_json(const EvalResult& result);
 Document as_json(const BenchResult& result);
+Document as_json(const ZooListing& result);
+Document as_json(const ZooInfo& result);
+Document as_json(const ZooConfig& result);
+Document as_json(const ZooAnswer& result);
 
 }  // namespace edgewise::cli

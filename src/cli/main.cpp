@@ -27,6 +27,10 @@ EvalResult execute(const EvalOptions& options, Reporter& reporter) {
 BenchResult execute(const BenchOptions& options, Reporter& reporter) {
   return bench_model(options, reporter);
 }
+template <class Result>
+Result execute(const ZooCommand<Result>& command, Reporter& reporter) {
+  return command.verb(command.options, reporter);
+}
 
 /// The exception in flight, as diagnostics.
 std::vector<Diagnostic> current_failure() {

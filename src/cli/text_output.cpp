@@ -1,6 +1,8 @@
 #include "cli/text_output.h"
 
 #include "cli/terminal.h"
+#include "formats/json.h"
+#include "formats/yaml.h"
 
 namespace edgewise::cli {
 namespace {
@@ -49,6 +51,32 @@ Table sample_table(const SampleResult& sample, const Description& description) {
   }
   Table table{sample.input, {{"output", "shape"}}};
   for (const Port& port : description.outputs) table.rows.push_back({port.name, cat(port.shape)});
+  return table;
+}
+
+std::string plain_text(const Document& value) {
+  if (value.is<std::string>()) return value.as<std::string>();
+  if (!value.is<Document::List>()) return to_json(value);
+  std::vector<std::string> items;
+  items.reserve(value.as<Document::List>().size());
+  for (const Document& item : value.as<Document::List>()) items.push_back(plain_text(item));
+  return join(items);
+}
+
+Table preprocessing_table(const Precedent& precedent) {
+  Table table{"Preprocessing", {{"flag", "value"}}};
+  const auto add = [&](const char* flag, std::string value) {
+    if (!value.empty()) table.rows.push_back({flag, std::move(value)});
+  };
+  if (precedent.color) add("--color", cat(*precedent.color));
+  add("--mean", join(precedent.mean, ","));
+  add("--std", join(precedent.deviation, ","));
+  if (precedent.fit) {
+    add("--resize",
+        Recipe{.fit = *precedent.fit, .short_side = precedent.short_side}.resize_flag());
+  }
+  if (precedent.pad_value) add("--pad-value", cat(*precedent.pad_value));
+  if (table.rows.size() == 1) table.title = "The zoo states no preprocessing";
   return table;
 }
 
@@ -110,5 +138,31 @@ void print(std::ostream& out, const BenchResult& result) {
   if (result.decoded) add("decoded results", *result.decoded);
   print(out, times);
 }
+
+void print(std::ostream& out, const ZooListing& result) {
+  for (const std::string& name : result.networks) out << printable(name) << '\n';
+}
+
+void print(std::ostream& out, const ZooInfo& result) {
+  const Precedent& precedent = result.precedent;
+  Table about{precedent.network, {{"property", "value"}}};
+  for (const auto& [key, value] : result.info.as<Document::Map>()) {
+    if (!value.is<std::nullptr_t>()) about.rows.push_back({key, plain_text(value)});
+  }
+  print(out, about);
+  Table cut{"Cut", {{"side", "node"}}};
+  for (const std::string& node : precedent.start_nodes) cut.rows.push_back({"start", node});
+  for (const std::string& node : precedent.end_nodes) cut.rows.push_back({"end", node});
+  if (cut.rows.size() == 1) cut.title = "The zoo names no start or end nodes";
+  print(out, cut);
+  print(out, preprocessing_table(precedent));
+}
+
+void print(std::ostream& out, const ZooConfig& result) {
+  if (result.files.empty()) out << to_yaml(result.config);
+  print_files(out, result.files);
+}
+
+void print(std::ostream& out, const ZooAnswer& result) { out << to_json(result.result, 2) << '\n'; }
 
 }  // namespace edgewise::cli

@@ -7,6 +7,7 @@
 #include "flow/eval.h"
 #include "flow/inspect.h"
 #include "flow/run.h"
+#include "flow/zoo.h"
 
 // Each verb's result for people.
 
@@ -17,5 +18,9 @@ void print(std::ostream& out, const Inspection& result);
 void print(std::ostream& out, const RunResult& result);
 void print(std::ostream& out, const EvalResult& result);
 void print(std::ostream& out, const BenchResult& result);
+void print(std::ostream& out, const ZooListing& result);
+void print(std::ostream& out, const ZooInfo& result);
+void print(std::ostream& out, const ZooConfig& result);
+void print(std::ostream& out, const ZooAnswer& result);
 
 }  // namespace edgewise::cli

@@ -1,0 +1,102 @@
+#include "cli/verb.h"
+
+#include <CLI/CLI.hpp>
+
+namespace edgewise::cli {
+
+Verb::Verb(CLI::App& parent, const char* name, const char* summary, const char* example)
+    : app_(*parent.add_subcommand(name, summary)) {
+  const std::string outer = parent.get_parent() == nullptr ? "" : parent.get_name() + " ";
+  app_.footer(cat("Example:\n  edgewise ", outer, name, " ", example));
+  app_.add_flag("--json")->description("Print one JSON object, also on failure");
+}
+
+Verb Verb::sub_verb(const char* name, const char* summary, const char* example) {
+  app_.require_subcommand(0, 1);
+  return {app_, name, summary, example};
+}
+
+CLI::Option* Verb::list(const std::string& name, const char* value_name,
+                        std::vector<std::string>& target, const std::string& help) {
+  const auto append = [&target](const std::vector<std::string>& values) {
+    target.insert(target.end(), values.begin(), values.end());
+    return true;
+  };
+  const bool positional = !name.starts_with('-');
+  return app_.add_option(name, append, help)
+      ->type_name(value_name)
+      ->expected(1, -1)
+      ->allow_extra_args(positional);
+}
+
+void Verb::fraction(const std::string& name, float& target, const std::string& help) {
+  option(name, "X", cat(help, " (", target, ")"), [=, &target](const std::string& value) {
+    target = parse_float(value).value_or(-1);
+    require(target >= 0 && target <= 1, name, " takes a number from 0 to 1, not `", value, "`");
+  });
+}
+
+void Verb::flag(const std::string& name, bool& target, bool value, const std::string& help) {
+  app_.add_flag_callback(
+      name, [&target, value] { target = value; }, help);
+}
+
+void Verb::model(ModelOptions& options) {
+  text("file", "FILE", options.file, "An ONNX model, an .ewa archive or an .ewm compiled model")
+      ->required();
+  list("--tensor-shapes", "NAME=[1,3,H,W]", options.tensor_shapes,
+       "Sizes for inputs with free axes");
+  option("--target", "TARGET", "What to build for: cpu", [](const std::string& value) {
+    require(value == "cpu", "--target takes only `cpu` in this version, not `", value, "`");
+  });
+  flag("--no-cut", options.cut, false, "Treat the tail as part of the network");
+  text("--class-names", "FILE", options.class_names, "One name on each line");
+  app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
+  text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray");
+  text("--mean", "A[,B,C]", options.recipe.mean,
+       "Subtracted from pixels of 0..255, in the model's channel order");
+  text("--std", "A[,B,C]", options.recipe.deviation, "What they are then divided by");
+  text("--resize", "MODE", options.recipe.resize,
+       "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE");
+  integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
+  app_.option_defaults()->group("Options");
+}
+
+void Verb::threads(int& target, const char* fallback) {
+  integer("--threads", target, 1, 1024, cat("Threads to use (", fallback, ")"));
+}
+
+void Verb::samples(std::vector<std::string>& target) {
+  list("--input", "NAME=PATH", target, "A sample for a named input");
+  list("samples", "PATH", target, "JPEG or PNG pictures, .npy arrays, or folders of them");
+}
+
+void Verb::stage(std::optional<Stage>& target) {
+  const std::string choices = join(names(Stage{}));
+  option("--stage", "STAGE", cat(choices, " (the file's last)"),
+         [=, &target](const std::string& value) {
+           target = enum_named<Stage>(value);
+           require(target.has_value(), "--stage takes one of ", choices, ", not `", value, "`");
+         });
+}
+
+void Verb::decoding(DecodeOptions& options) {
+  fraction("--score-threshold", options.score_threshold, "Keep detections that score higher");
+  fraction("--iou-threshold", options.iou_threshold, "Suppress boxes of a class that overlap more");
+  integer("--max-detections", options.max_detections, 1, INT32_MAX,
+          cat("For each picture (", options.max_detections, ")"));
+}
+
+CLI::Option* Verb::option(const std::string& name, const char* value_name, const std::string& help,
+                          std::function<void(const std::string&)> read) {
+  const auto read_one = [name, read = std::move(read)](const std::vector<std::string>& values) {
+    require(!values.front().empty(), name, " is given an empty value");
+    read(values.front());
+    return true;
+  };
+  return app_.add_option(name, read_one, help)->type_name(value_name);
+}
+
+void Verb::when_given(std::function<void()> action) { app_.callback(std::move(action)); }
+
+}  // namespace edgewise::cli

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/arguments.h"
+
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace edgewise::cli {
+
+/// Declares one verb's flags. Each is read as text and converted here, which gives messages in
+/// one voice and keeps CLI11's templates, slow to compile, down to two.
+class Verb {
+ public:
+  /// `example` is what follows the verb's name.
+  Verb(CLI::App& parent, const char* name, const char* summary, const char* example);
+
+  /// One of the verbs that may follow this one.
+  Verb sub_verb(const char* name, const char* summary, const char* example);
+
+  template <class Target>
+  CLI::Option* text(const std::string& name, const char* value_name, Target& target,
+                    const std::string& help) {
+    return option(name, value_name, help, [&target](const std::string& value) { target = value; });
+  }
+
+  template <class Target>
+  void integer(const std::string& name, Target& target, int low, int high,
+               const std::string& help) {
+    option(name, "N", help, [=, &target](const std::string& value) {
+      const std::optional<int64_t> number = parse_integer(value);
+      require(number >= low && number <= high, name, " takes a whole number from ", low, " to ",
+              high, ", not `", value, "`");
+      target = static_cast<int>(*number);
+    });
+  }
+
+  CLI::Option* list(const std::string& name, const char* value_name,
+                    std::vector<std::string>& target, const std::string& help);
+  void fraction(const std::string& name, float& target, const std::string& help);
+  void flag(const std::string& name, bool& target, bool value, const std::string& help);
+
+  // Flags that several verbs share.
+  void model(ModelOptions& options);
+  void threads(int& target, const char* fallback = "all processors");
+  void samples(std::vector<std::string>& target);
+  void stage(std::optional<Stage>& target);
+  void decoding(DecodeOptions& options);
+
+  /// Makes `command` the result if this verb is the one given.
+  template <class Options>
+  void gives(const Options& options, std::optional<Command>& command) {
+    when_given([&] { command = options; });
+  }
+
+  /// `action` runs once all flags are read.
+  void when_given(std::function<void()> action);
+
+ private:
+  CLI::Option* option(const std::string& name, const char* value_name, const std::string& help,
+                      std::function<void(const std::string&)> read);
+
+  CLI::App& app_;
+};
+
+}  // namespace edgewise::cli
