@@ -187,6 +187,18 @@ std::string prepared(std::string_view text) {
   return result;
 }
 
+/// yaml-cpp's messages do not name two common slips, and may point past the end.
+std::string syntax_fault(std::string_view text, const YAML::Exception& error) {
+  if (text.ends_with("\n...\n")) text.remove_suffix(5);
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const size_t index = std::min<size_t>(error.mark.line, lines.size() - 1);
+  const std::string_view line = lines[index];
+  std::string_view cause = error.msg;
+  if (line.find('\t') < line.find_first_not_of(" \t")) cause = "it is indented with a tab";
+  if (line.starts_with("```")) cause = "a Markdown fence is not YAML";
+  return cat("line ", index + 1, ": ", cause);
+}
+
 bool has_items(const Document& value) {
   return (value.is<Document::List>() && !value.as<Document::List>().empty()) ||
          (value.is<Document::Map>() && !value.as<Document::Map>().empty());
@@ -229,8 +241,7 @@ Document from_yaml(std::string_view text) {
     if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR || error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
       reject("line ", reader.line(), " or soon after: a quote is never closed");
     }
-    const auto lines = static_cast<int>(split(trim(text), '\n').size());
-    reject("line ", std::min(error.mark.line + 1, std::max(lines, reader.line())), ": ", error.msg);
+    reject(syntax_fault(stream.str(), error));
   } catch (const Invalid& cause) {
     reject("line ", reader.line(), ": ", cause.what());
   }

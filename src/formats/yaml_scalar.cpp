@@ -85,7 +85,11 @@ std::optional<double> unsigned_real(std::string_view text, bool had_sign) {
     const bool is_signed = exponent.starts_with('+') || exponent.starts_with('-');
     exponent.remove_prefix(is_signed ? 1 : 0);
     if (exponent.empty() || !made_of(exponent, "0123456789")) return std::nullopt;
-    if (whole.empty() && !is_signed) return std::nullopt;
+    // Only OmegaConf's own rule allows these two, and it is stricter about the digits.
+    const bool beyond_yaml = point == none || !is_signed;
+    if (beyond_yaml && (whole.empty() || whole.ends_with('_') || whole.find("__") != none)) {
+      return std::nullopt;
+    }
   }
   return convert<double>(text);
 }

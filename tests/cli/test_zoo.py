@@ -153,7 +153,7 @@ def test_a_users_own_file_is_resolved_and_written_but_never_replaced(zoo, tmp_pa
 def test_scalars_keep_their_types_and_read_back(zoo):
     plain = """191 '191' "1.5" -0 +7 010 089 0x1F 0b101 0o7 1_000 1:30 1:75 1:30.5 1. .5 -.5 1.0e+20
         1.5e-7 1.2.3 yes No ON off y n tRUE ~ null 'null' '' 640x640x3 8.74G a:b a#b é inf _1 0_
-        9223372036854775807""".split()  # noqa: SIM905
+        5_e5 9223372036854775807""".split()  # noqa: SIM905
     plain += [
         "!!str 12",
         "!!float 3",
@@ -210,7 +210,8 @@ def doubling(first, step):
 BAD_CONFIGS = [
     ("a: 1\nb: [1, 2\nc: 3\n", "line 3"),
     ("a:\n  b: 1\n c: 2\n", "line 3"),
-    ("a:\n\tb: 1\n", "line 2"),
+    ("a:\n\tb: 1\n", "line 2: it is indented with a tab"),
+    ("```yaml\na: 1\n```\n", "line 1: a Markdown fence"),
     ("a: 1\nb: 'open\nc: 3\n", "line 2 or soon after: a quote is never closed"),
     ("a: 1\na: 2\n", "line 2: the key `a` is given twice"),
     ("a: 1\n---\nb: 2\n", "line 3: a second document"),
