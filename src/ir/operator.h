@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "ir/ops/binary.h"
+#include "ir/ops/bitwise.h"
 #include "ir/ops/cast.h"
 #include "ir/ops/compare.h"
 #include "ir/ops/concat.h"
@@ -11,29 +12,37 @@
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/expand.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/grid_sample.h"
+#include "ir/ops/indexed.h"
 #include "ir/ops/layer_norm.h"
 #include "ir/ops/lookup.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/opaque.h"
 #include "ir/ops/pad.h"
 #include "ir/ops/pool.h"
+#include "ir/ops/prefix_scan.h"
+#include "ir/ops/recurrent.h"
 #include "ir/ops/reduce.h"
 #include "ir/ops/reshape.h"
 #include "ir/ops/resize.h"
+#include "ir/ops/roi_align.h"
 #include "ir/ops/select.h"
 #include "ir/ops/select_detections.h"
 #include "ir/ops/shuffle.h"
 #include "ir/ops/slice.h"
 #include "ir/ops/softmax.h"
+#include "ir/ops/top_k.h"
 #include "ir/ops/transpose.h"
 #include "ir/ops/unary.h"
 
 namespace edgewise {
 
 /// Every operator. ops/common.h says what one consists of. Files store its name, not its position.
-using Operator = std::variant<Binary, Cast, Compare, Concat, Conv, ConvTranspose, Expand, Gather,
-                              LayerNorm, Lookup, MatMul, Opaque, Pad, Pool, Reduce, Reshape, Resize,
-                              Select, SelectDetections, Shuffle, Slice, Softmax, Transpose, Unary>;
+using Operator = std::variant<Binary, Bitwise, Cast, Compare, Concat, Conv, ConvTranspose, Expand,
+                              Gather, GatherElements, GatherSlices, GridSample, LayerNorm, Lookup,
+                              MatMul, Opaque, Pad, Pool, PrefixScan, Recurrent, Reduce, Reshape,
+                              Resize, RoiAlign, ScatterElements, ScatterSlices, Select,
+                              SelectDetections, Shuffle, Slice, Softmax, TopK, Transpose, Unary>;
 
 std::string_view operator_name(const Operator& op);
 /// The operator's name, or for a family such as Unary the member's: `conv`, `silu`, `max_pool`.

@@ -29,14 +29,29 @@ enum class UnaryFunction {
   round,
   sin,
   cos,
-  fake_quantize
+  fake_quantize,
+  sign,
+  softsign,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  expm1,
+  log1p
 };
 constexpr auto names(UnaryFunction) {
-  return std::array{"identity", "relu",         "leaky_relu", "clip",     "sigmoid",
-                    "silu",     "hard_sigmoid", "hard_swish", "exp",      "tanh",
-                    "erf",      "gelu",         "gelu_tanh",  "softplus", "mish",
-                    "elu",      "abs",          "log",        "sqrt",     "floor",
-                    "ceil",     "round",        "sin",        "cos",      "fake_quantize"};
+  return std::array{"identity",      "relu",       "leaky_relu", "clip",  "sigmoid", "silu",
+                    "hard_sigmoid",  "hard_swish", "exp",        "tanh",  "erf",     "gelu",
+                    "gelu_tanh",     "softplus",   "mish",       "elu",   "abs",     "log",
+                    "sqrt",          "floor",      "ceil",       "round", "sin",     "cos",
+                    "fake_quantize", "sign",       "softsign",   "tan",   "asin",    "acos",
+                    "atan",          "sinh",       "cosh",       "asinh", "acosh",   "atanh",
+                    "expm1",         "log1p"};
 }
 
 /// A function of one real number. `fake_quantize` rounds to the uint8 levels that have the scale
@@ -47,7 +62,8 @@ struct Pointwise {
   float beta = 0;   ///< The offset of hard_sigmoid, clip's upper bound.
 };
 
-/// The result of `modulo` has the divisor's sign, as in Python.
+/// The result of `modulo` has the divisor's sign, as in Python; that of `remainder` has the
+/// dividend's, as in C.
 enum class BinaryFunction {
   add,
   subtract,
@@ -57,11 +73,12 @@ enum class BinaryFunction {
   maximum,
   prelu,
   power,
-  modulo
+  modulo,
+  remainder
 };
 constexpr auto names(BinaryFunction) {
   return std::array{"add",     "subtract", "multiply", "divide", "minimum",
-                    "maximum", "prelu",    "power",    "modulo"};
+                    "maximum", "prelu",    "power",    "modulo", "remainder"};
 }
 
 }  // namespace edgewise

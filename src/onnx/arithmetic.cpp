@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "onnx/converters.h"
+#include "onnx/spelling.h"
 
 // Elementwise operators.
 
@@ -32,17 +33,11 @@ ValueId compare(Conversion& c) {
   return c.b.add(Compare{Kind}, {c.input(Left), c.input(1 - Left)});
 }
 
-ValueId scalar_like(Conversion& c, float value) {
-  return c.b.cast(c.b.scalar(value), c.b.type(c.input(0)).dtype);
-}
+ValueId number(Conversion& c, float value) { return scalar_like(c.b, c.input(0), value); }
 
-ValueId negated(Conversion& c) { return c.b.binary(B::multiply, c.input(0), scalar_like(c, -1)); }
-
-ValueId absolute(Conversion& c) {
-  const DType dtype = c.b.type(c.input(0)).dtype;
-  return dtype == DType::int64 || dtype == DType::int32
-             ? c.b.binary(B::maximum, c.input(0), negated(c))
-             : unary<U::abs>(c);
+ValueId sign(Conversion& c) {
+  if (c.b.type(c.input(0)).is_real()) return unary<U::sign>(c);
+  return c.b.binary(B::minimum, c.b.binary(B::maximum, c.input(0), number(c, -1)), number(c, 1));
 }
 
 ValueId clip(Conversion& c) {
@@ -84,7 +79,7 @@ ValueId gelu(Conversion& c) {
 
 Converters arithmetic_converters() {
   return {
-      {"Abs", absolute},
+      {"Abs", [](Conversion& c) { return absolute(c.b, c.input(0)); }},
       {"Add", binary<B::add>},
       {"And", binary<B::minimum>},
       {"Cast", cast},
@@ -116,10 +111,10 @@ Converters arithmetic_converters() {
       {"Mish", unary<U::mish>},
       {"Mod", modulo},
       {"Mul", binary<B::multiply>},
-      {"Neg", negated},
+      {"Neg", [](Conversion& c) { return c.b.binary(B::multiply, c.input(0), number(c, -1)); }},
       {"Not",
        [](Conversion& c) {
-         return c.b.add(Compare{}, {c.input(0), scalar_like(c, 0)});
+         return c.b.add(Compare{}, {c.input(0), number(c, 0)});
        }},
       {"Or", binary<B::maximum>},
       {"PRelu", binary<B::prelu>},
@@ -129,6 +124,7 @@ Converters arithmetic_converters() {
       {"Relu", unary<U::relu>},
       {"Round", unary<U::round>},
       {"Sigmoid", unary<U::sigmoid>},
+      {"Sign", sign},
       {"Sin", unary<U::sin>},
       {"Softplus", unary<U::softplus>},
       {"Sqrt", unary<U::sqrt>},

@@ -7,8 +7,10 @@
 namespace edgewise::onnx_format {
 
 Converters arithmetic_converters();
+Converters indexing_converters();
 Converters layer_converters();
 Converters movement_converters();
+Converters reduction_converters();
 Converters spatial_converters();
 
 /// All of the above.

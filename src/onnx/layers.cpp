@@ -1,4 +1,5 @@
 #include "onnx/converters.h"
+#include "onnx/spelling.h"
 
 // Matrix products, normalizations and reductions.
 
@@ -21,7 +22,7 @@ ValueId matmul(Conversion& c) {
   const bool right_vector = c.shape(1).rank() == 1;
   const ValueId left = left_vector ? c.b.reshape(c.input(0), {1, c.shape(0)[0]}) : c.input(0);
   const ValueId right = right_vector ? c.b.reshape(c.input(1), {c.shape(1)[0], 1}) : c.input(1);
-  const ValueId product = c.b.add(MatMul{}, {left, right});
+  const ValueId product = matrix_product(c.b, left, right);
   const Shape full = c.b.shape(product);
   Shape shape = MatMul::batch_of(full);
   if (!left_vector) shape.push_back(full[full.rank() - 2]);
@@ -33,12 +34,9 @@ ValueId gemm(Conversion& c) {
   const auto operand = [&](size_t index, std::string_view flag) {
     return c.b.transpose(c.input(index), c.flag(flag) ? Permutation{1, 0} : Permutation{0, 1});
   };
-  const auto scaled = [&](ValueId x, float factor) {
-    return factor == 1 ? x : c.b.binary(B::multiply, x, c.b.scalar(factor));
-  };
-  const ValueId product =
-      c.b.add(MatMul{}, {operand(0, "transA"), scaled(operand(1, "transB"), c.real("alpha", 1))});
-  return c.has_input(2) ? c.b.binary(B::add, product, scaled(c.input(2), c.real("beta", 1)))
+  const ValueId product = matrix_product(c.b, operand(0, "transA"),
+                                         scaled(c.b, operand(1, "transB"), c.real("alpha", 1)));
+  return c.has_input(2) ? c.b.binary(B::add, product, scaled(c.b, c.input(2), c.real("beta", 1)))
                         : product;
 }
 
@@ -87,53 +85,13 @@ ValueId log_softmax_along(Builder& b, ValueId x, int axis) {
 
 template <bool Logarithm>
 ValueId softmax(Conversion& c) {
+  if (c.shape(0).product() == 0) return c.float_input();
   // Before opset 13 it spans all the axes from `axis` on.
   const bool merges = c.opset < 13;
   const int axis = c.axis(merges ? 1 : -1);
   const ValueId x = merges ? c.b.reshape(c.input(0), merged_from(c.shape(0), axis)) : c.input(0);
   return c.b.reshape(Logarithm ? log_softmax_along(c.b, x, axis) : c.b.add(Softmax{axis}, {x}),
                      c.shape(0));
-}
-
-ValueId reduce_axes(Conversion& c, Reduction kind, const PerAxis& axes) {
-  ValueId x = c.float_input();
-  const Shape shape = c.shape(0);
-  const bool whole_picture = shape.rank() == 4 && axes == PerAxis{2, 3};
-  if (whole_picture && (kind == Reduction::mean || kind == Reduction::max)) {
-    const Window window{{small_integer(shape[2])}, {small_integer(shape[3])}};
-    return c.b.add(Pool{kind == Reduction::max ? Pooling::max : Pooling::average, window}, {x});
-  }
-  for (const int64_t axis : axes) x = c.b.add(Reduce{kind, axis}, {x});
-  return x;
-}
-
-template <Reduction Kind>
-ValueId reduce(Conversion& c) {
-  const Shape shape = c.shape(0);
-  PerAxis listed;
-  for (const int64_t axis : c.integers("axes", 1).value_or(Integers{})) {
-    listed.push_back(normalized_axis(axis, shape.rank()));
-  }
-  if (listed.rank() == 0 && c.flag("noop_with_empty_axes")) return c.input(0);
-  PerAxis axes;
-  Shape rest;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    listed.rank() == 0 || listed.contains(axis) ? axes.push_back(axis)
-                                                : rest.push_back(shape[axis]);
-  }
-  const ValueId reduced = reduce_axes(c, Kind, axes);
-  return c.flag("keepdims", true) ? reduced : c.b.reshape(reduced, rest);
-}
-
-ValueId euclidean_norm(Conversion& c) {
-  c.inputs[0] = c.b.binary(B::multiply, c.float_input(), c.float_input());
-  return c.b.unary(U::sqrt, reduce<Reduction::sum>(c));
-}
-
-template <Reduction Kind>
-ValueId global_pool(Conversion& c) {
-  const int rank = c.shape(0).rank();
-  return reduce_axes(c, Kind, identity_order(rank).part(normalized_axis(2, rank), rank));
 }
 
 ValueId dropout(Conversion& c) {
@@ -148,17 +106,10 @@ Converters layer_converters() {
       {"BatchNormalization", batch_normalization},
       {"Dropout", dropout},
       {"Gemm", gemm},
-      {"GlobalAveragePool", global_pool<Reduction::mean>},
-      {"GlobalMaxPool", global_pool<Reduction::max>},
       {"InstanceNormalization", instance_normalization},
       {"LayerNormalization", layer_normalization},
       {"LogSoftmax", softmax<true>},
       {"MatMul", matmul},
-      {"ReduceL2", euclidean_norm},
-      {"ReduceMax", reduce<Reduction::max>},
-      {"ReduceMean", reduce<Reduction::mean>},
-      {"ReduceMin", reduce<Reduction::min>},
-      {"ReduceSum", reduce<Reduction::sum>},
       {"Softmax", softmax<false>},
   };
 }

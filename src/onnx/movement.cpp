@@ -1,6 +1,7 @@
-#include <numeric>
+#include <cmath>
 
 #include "onnx/converters.h"
+#include "onnx/spelling.h"
 
 // Operators that make constants or rearrange elements.
 
@@ -26,9 +27,7 @@ PerAxis axes_of(const std::optional<Integers>& listed, int rank, size_t count) {
 
 ValueId constant(Conversion& c) {
   if (const auto value = c.attribute<float>("value_float")) return c.b.scalar(*value);
-  if (const auto value = c.attribute<int64_t>("value_int")) {
-    return c.b.constant(Tensor::integers({}, {&*value, 1}));
-  }
+  if (const auto value = c.attribute<int64_t>("value_int")) return integer_scalar(c.b, *value);
   if (const auto list = c.attribute<Integers>("value_ints")) {
     return c.b.constant(Tensor::integers({std::ssize(*list)}, *list));
   }
@@ -38,12 +37,6 @@ ValueId constant(Conversion& c) {
   const std::optional<Tensor> tensor = c.attribute<Tensor>("value");
   require_support(tensor.has_value(), "a sparse or string constant");
   return c.b.constant(*tensor);
-}
-
-ValueId expanded(Builder& b, ValueId x, const Shape& wanted) {
-  const Shape shape = broadcast(b.shape(x), wanted);
-  x = b.reshape(x, with_rank(b.shape(x), shape.rank()));
-  return b.shape(x) == shape ? x : b.add(Expand{shape}, {x});
 }
 
 ValueId constant_of_shape(Conversion& c) {
@@ -60,10 +53,8 @@ ValueId range(Conversion& c) {
   };
   const double count = std::max(std::ceil((number(1) - number(0)) / number(2)), 0.0);
   require(count <= max_elements, "the range has too many values");
-  Tensor steps(Type{DType::int64, {static_cast<int64_t>(count)}, {}});
-  std::iota(steps.mutable_values<int64_t>().begin(), steps.mutable_values<int64_t>().end(), 0);
-  const ValueId offsets =
-      c.b.binary(BinaryFunction::multiply, c.b.constant(steps.converted(dtype)), c.input(2));
+  const ValueId steps = c.b.cast(counting(c.b, {static_cast<int64_t>(count)}), dtype);
+  const ValueId offsets = c.b.binary(BinaryFunction::multiply, steps, c.input(2));
   return c.b.binary(BinaryFunction::add, offsets, c.input(0));
 }
 
@@ -77,6 +68,12 @@ ValueId shape(Conversion& c) {
   const int64_t start = position_in(c.integer("start", 0), rank, 0, rank);
   const Shape part = c.shape(0).part(start, position_in(c.integer("end", rank), rank, start, rank));
   return c.b.constant(Tensor::integers({part.rank()}, {part.begin(), part.end()}));
+}
+
+int64_t nonzero_product(const Shape& shape) {
+  int64_t product = 1;
+  for (const int64_t size : shape) product *= std::max<int64_t>(size, 1);
+  return product;
 }
 
 ValueId reshape(Conversion& c) {
@@ -93,7 +90,11 @@ ValueId reshape(Conversion& c) {
     }
   }
   check_shape(shape);
-  if (inferred && shape.product() > 0) shape[*inferred] = from.product() / shape.product();
+  if (inferred) {
+    // An empty axis that both shapes have cancels out.
+    shape[*inferred] = shape.product() > 0 ? from.product() / shape.product()
+                                           : nonzero_product(from) / nonzero_product(shape);
+  }
   require(shape.product() == from.product(), "a tensor of shape ", from, " cannot be reshaped to ",
           c.constant_integers(1));
   return c.b.reshape(c.input(0), shape);
@@ -133,9 +134,7 @@ ValueId transpose(Conversion& c) {
   return c.b.transpose(c.input(0), shape_from(c.attribute<Integers>("perm").value_or(reversed)));
 }
 
-ValueId concat(Conversion& c) {
-  return c.inputs.size() == 1 ? c.input(0) : c.b.add(Concat{c.axis(1)}, c.all_inputs());
-}
+ValueId concat(Conversion& c) { return joined(c.b, c.all_inputs(), c.axis(1)); }
 
 ValueId slice(Conversion& c) {
   const Shape from = c.shape(0);
@@ -171,30 +170,12 @@ ValueId split(Conversion& c) {
   sizes = c.integers("split", 1).value_or(sizes);
   int64_t start = 0;
   for (const int64_t size : sizes) {
-    c.outputs.push_back(
-        c.b.slice(c.input(0), Slice::whole(from).along(axis, size > 0 ? start : 0, size)));
+    c.outputs.push_back(sliced(c.b, c.input(0), axis, start, size));
     start += size;
   }
   require(std::ssize(sizes) == parts && start == from[axis], "the sizes ", sizes,
           " do not divide an axis of ", from[axis], " into ", parts, " parts");
   return c.outputs.front();
-}
-
-ValueId gather(Conversion& c) {
-  const Gather op{c.axis(0)};
-  const ValueId indices = c.b.cast(c.input(1), DType::int64);
-  const Tensor* known = c.b.graph.constant(indices);
-  if (known == nullptr) return c.b.add(op, {c.input(0), indices});
-  const int64_t size = c.shape(0)[op.axis];
-  for (const int64_t index : known->values<int64_t>()) {
-    require(index >= -size && index < size, "the index ", index, " is outside an axis of ", size);
-  }
-  if (known->elements() != 1) return c.b.add(op, {c.input(0), indices});
-  // One index is a slice, which works in any layout.
-  const Shape shape = op.infer(std::array{c.b.type(c.input(0)), known->type()}).shape;
-  const int64_t index = (known->values<int64_t>()[0] + size) % size;
-  return c.b.reshape(c.b.slice(c.input(0), Slice::whole(c.shape(0)).along(op.axis, index, 1)),
-                     shape);
 }
 
 ValueId tile(Conversion& c) {
@@ -271,12 +252,12 @@ Converters movement_converters() {
       {"Expand",
        [](Conversion& c) { return expanded(c.b, c.input(0), shape_from(c.constant_integers(1))); }},
       {"Flatten", flatten},
-      {"Gather", gather},
       {"Identity", [](Conversion& c) { return c.input(0); }},
       {"Pad", pad},
       {"Range", range},
       {"Reshape", reshape},
       {"Shape", shape},
+      {"Size", [](Conversion& c) { return integer_scalar(c.b, c.shape(0).product()); }},
       {"Slice", slice},
       {"SpaceToDepth", space_to_depth},
       {"Split", split},

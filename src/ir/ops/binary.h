@@ -35,9 +35,7 @@ struct Binary {
 
   Type infer(Types in) const {
     require_same_dtype(in[0], in[1]);
-    if (function == BinaryFunction::power || function == BinaryFunction::prelu) {
-      require_float(in[0]);
-    }
+    if (function == BinaryFunction::prelu) require_float(in[0]);
     return in[0].with_shape(broadcast(in[0].shape, in[1].shape));
   }
 
@@ -62,13 +60,26 @@ struct Binary {
       case BinaryFunction::multiply: return wrapping * b;
       case BinaryFunction::minimum: return std::min(a, b);
       case BinaryFunction::maximum: return std::max(a, b);
+      case BinaryFunction::power: return integer_power(a, b);
       default: require(b != 0, "an integer is divided by zero");
     }
     if (function == BinaryFunction::divide) {
       return b == -1 ? -wrapping : static_cast<uint64_t>(a / b);
     }
     const int64_t rest = b == -1 ? 0 : a % b;
+    if (function == BinaryFunction::remainder) return rest;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  }
+
+  static uint64_t integer_power(int64_t base, int64_t exponent) {
+    require(base != 0 || exponent >= 0, "an integer is divided by zero");
+    if (exponent < 0 && base != 1 && base != -1) return 0;
+    uint64_t result = 1;
+    auto square = static_cast<uint64_t>(base);
+    for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1, square *= square) {
+      if ((bits & 1) != 0) result *= square;
+    }
+    return result;
   }
 };
 

@@ -47,6 +47,16 @@ inline void require_same_dtype(const Type& a, const Type& b) {
   require(a.dtype == b.dtype, "the operands have different types, ", a.dtype, " and ", b.dtype);
 }
 
+inline void require_indices(const Type& type) {
+  require(type.dtype == DType::int64, "the indices are ", type.dtype, ", not int64");
+}
+
+/// The position that `index` names on an axis of `size`. A negative index counts from the end.
+inline int64_t checked_index(int64_t index, int64_t size) {
+  require(index >= -size && index < size, "the index ", index, " is outside an axis of ", size);
+  return index < 0 ? index + size : index;
+}
+
 /// A tensor seen as [outer, size, inner] around one axis.
 struct AroundAxis {
   int64_t outer;

@@ -16,7 +16,7 @@ struct Gather {
   Type infer(Types in) const {
     const Shape& from = in[0].shape;
     check_axis(axis, from);
-    require(in[1].dtype == DType::int64, "the indices are ", in[1].dtype, ", not int64");
+    require_indices(in[1]);
     Shape shape = from.part(0, axis);
     for (const int64_t size : in[1].shape) shape.push_back(size);
     for (const int64_t size : from.part(axis + 1, from.rank())) shape.push_back(size);
@@ -30,9 +30,8 @@ struct Gather {
     std::byte* to = output.data();
     for (int64_t block = 0; block < outer; ++block) {
       for (const int64_t index : indices) {
-        require(index >= -size && index < size, "the index ", index, " is outside an axis of ",
-                size);
-        to = std::copy_n(in[0].data() + (block * size + (index + size) % size) * bytes, bytes, to);
+        to = std::copy_n(in[0].data() + (block * size + checked_index(index, size)) * bytes, bytes,
+                         to);
       }
     }
   }

@@ -78,7 +78,7 @@ struct Pool {
     }
   }
 
- private:
+  /// How many windows fit along an axis of `size`.
   int64_t positions(Slide slide, int64_t size) const {
     if (!ceil_mode) return slide.positions(size);
     const int64_t count = slide.positions(size + slide.stride - 1);

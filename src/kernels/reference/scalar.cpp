@@ -31,6 +31,19 @@ double apply_with_libm(const Pointwise& f, double x) {
     case UnaryFunction::round: return std::nearbyint(x);
     case UnaryFunction::sin: return std::sin(x);
     case UnaryFunction::cos: return std::cos(x);
+    case UnaryFunction::sign: return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x);
+    case UnaryFunction::softsign: return x / (1 + std::abs(x));
+    case UnaryFunction::tan: return std::tan(x);
+    case UnaryFunction::asin: return std::asin(x);
+    case UnaryFunction::acos: return std::acos(x);
+    case UnaryFunction::atan: return std::atan(x);
+    case UnaryFunction::sinh: return std::sinh(x);
+    case UnaryFunction::cosh: return std::cosh(x);
+    case UnaryFunction::asinh: return std::asinh(x);
+    case UnaryFunction::acosh: return std::acosh(x);
+    case UnaryFunction::atanh: return std::atanh(x);
+    case UnaryFunction::expm1: return std::expm1(x);
+    case UnaryFunction::log1p: return std::log1p(x);
     default: return std::nan("");
   }
 }
@@ -48,6 +61,7 @@ float apply(BinaryFunction f, float a, float b) {
   if (formulas::with_formula<float>(f, [&](auto formula) { y = formula(a, b); })) return y;
   if (f == BinaryFunction::power) return static_cast<float>(std::pow(double{a}, double{b}));
   const float rest = std::fmod(a, b);
+  if (f == BinaryFunction::remainder) return rest;
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
