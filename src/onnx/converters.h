@@ -6,11 +6,16 @@
 
 namespace edgewise::onnx_format {
 
+Converters activation_converters();
 Converters arithmetic_converters();
+Converters attention_converters();
+Converters einsum_converters();
 Converters indexing_converters();
 Converters layer_converters();
 Converters movement_converters();
+Converters recurrent_converters();
 Converters reduction_converters();
+Converters sampling_converters();
 Converters spatial_converters();
 
 /// All of the above.

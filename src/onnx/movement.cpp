@@ -70,12 +70,6 @@ ValueId shape(Conversion& c) {
   return c.b.constant(Tensor::integers({part.rank()}, {part.begin(), part.end()}));
 }
 
-int64_t nonzero_product(const Shape& shape) {
-  int64_t product = 1;
-  for (const int64_t size : shape) product *= std::max<int64_t>(size, 1);
-  return product;
-}
-
 ValueId reshape(Conversion& c) {
   const Shape from = c.shape(0);
   Shape shape = shape_from(c.constant_integers(1));
@@ -91,9 +85,8 @@ ValueId reshape(Conversion& c) {
   }
   check_shape(shape);
   if (inferred) {
-    // An empty axis that both shapes have cancels out.
-    shape[*inferred] = shape.product() > 0 ? from.product() / shape.product()
-                                           : nonzero_product(from) / nonzero_product(shape);
+    require(shape.product() > 0, "a size cannot be inferred beside an empty axis");
+    shape[*inferred] = from.product() / shape.product();
   }
   require(shape.product() == from.product(), "a tensor of shape ", from, " cannot be reshaped to ",
           c.constant_integers(1));
@@ -195,24 +188,42 @@ ValueId tile(Conversion& c) {
   return x;
 }
 
+/// Pad keeps its value as a float.
+float pad_value(const Conversion& c) {
+  const float value = c.real("value", 2, 0);
+  require_support(c.b.type(c.input(0)).is_real() || std::abs(value) <= 0x1p24F - 1,
+                  "padding integers with a value as large as ", value);
+  return value;
+}
+
 ValueId pad(Conversion& c) {
   const Shape from = c.shape(0);
   const Integers amounts = required_integers(c, "pads", 1);
   const PerAxis axes = axes_of(c.integers("axes", 3), from.rank(), from.rank());
   require(std::ssize(amounts) == int64_t{2} * axes.rank(), "the pads do not fit the shape ", from);
   const PerAxis none = PerAxis::filled(from.rank(), 0);
-  Pad op{none, none, c.choice<Padding>("mode", "constant"), c.real("value", 2, 0)};
+  Pad op{none, none, c.choice<Padding>("mode", "constant"), pad_value(c)};
   Slice crop = Slice::whole(from);  // Negative padding crops.
   for (int i = 0; i < axes.rank(); ++i) {
+    const int64_t size = from[axes[i]];
     const int64_t before = small_integer(amounts[i]);
     const int64_t after = small_integer(amounts[axes.rank() + i]);
-    op.before[axes[i]] = std::max<int64_t>(before, 0);
-    op.after[axes[i]] = std::max<int64_t>(after, 0);
-    const int64_t start = op.before[axes[i]] - before;
-    crop = crop.along(axes[i], start, from[axes[i]] - start - (op.after[axes[i]] - after));
+    const int64_t total = before + size + after;
+    require(total >= 0, "the pads crop more than an axis of ", size, " has");
+    const int64_t start = std::max<int64_t>(-before, 0);
+    const int64_t kept = std::max<int64_t>(size - start + std::min<int64_t>(after, 0), 0);
+    crop = crop.along(axes[i], kept > 0 ? start : 0, kept);
+    op.before[axes[i]] = std::clamp<int64_t>(before, 0, total);
+    op.after[axes[i]] = total - kept - op.before[axes[i]];
   }
   const ValueId x = c.b.slice(c.input(0), crop);
-  return op.before == none && op.after == none ? x : c.b.add(op, {x});
+  if (op.before == none && op.after == none) return x;
+  if (from.product() == 0 && op.mode != Padding::constant) {
+    // There is nothing to repeat, which is fine as long as the result is empty too.
+    const ValueId result = c.b.add(Pad{op.before, op.after}, {x});
+    if (c.b.type(result).elements() == 0) return result;
+  }
+  return c.b.add(op, {x});
 }
 
 int64_t block_size(const Conversion& c) {
@@ -233,11 +244,11 @@ ValueId depth_to_space(Conversion& c) {
 }
 
 ValueId space_to_depth(Conversion& c) {
-  require_support(c.text("mode", "DCR") == "DCR", "the mode `", c.text("mode", ""), "`");
   const auto [n, channels, height, width] = c.shape(0).as<4>();
   const int64_t block = block_size(c);
   ValueId x = c.b.reshape(c.input(0), {n, channels, height / block, block, width / block, block});
-  x = c.b.transpose(x, {0, 3, 5, 1, 2, 4});
+  const bool depth_first = c.text("mode", "DCR") == "CRD";
+  x = c.b.transpose(x, depth_first ? Permutation{0, 1, 3, 5, 2, 4} : Permutation{0, 3, 5, 1, 2, 4});
   return c.b.reshape(x, {n, channels * block * block, height / block, width / block});
 }
 
