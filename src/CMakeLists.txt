@@ -56,3 +56,5 @@ set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
 sources_in(cli_sources cli)
 add_executable(edgewise ${cli_sources})
 target_link_libraries(edgewise PRIVATE edgewise_toolchain CLI11::CLI11)
+
+include(formats/tflite/tflite.cmake)

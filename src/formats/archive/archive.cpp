@@ -5,6 +5,7 @@
 #include "base/reflect.h"
 #include "base/version.h"
 #include "formats/archive/zip.h"
+#include "formats/file_kind.h"
 #include "formats/json.h"
 #include "ir/serialize.h"
 #include "runtime/model_file.h"
@@ -15,7 +16,8 @@ namespace {
 constexpr int64_t format_version = 2;
 constexpr std::string_view manifest_member = "edgewise.json";
 constexpr std::string_view constants_member = "constants.bin";
-constexpr std::string_view source_member = "source/model.onnx";
+constexpr std::string_view onnx_member = "source/model.onnx";
+constexpr std::string_view tflite_member = "source/model.tflite";
 
 std::string graph_member(Stage stage) { return cat("graphs/", stage, ".json"); }
 // Numbered, so that no name from a model becomes a path that an unzip tool would follow.
@@ -32,7 +34,8 @@ Archive parse(std::string_view bytes, const Path& path) {
   check_format_version(read_field<int64_t>(manifest, "version"), format_version, path);
 
   Archive archive;
-  archive.source.model = std::move(member(source_member));
+  const bool from_tflite = members.contains(std::string(tflite_member));
+  archive.source.model = std::move(member(from_tflite ? tflite_member : onnx_member));
   size_t index = 0;
   for (const Document& name : manifest.at("external").as<Document::List>()) {
     archive.source.external[name.as<std::string>()] = std::move(member(external_member(index++)));
@@ -70,7 +73,8 @@ std::string write_archive(const Archive& archive) {
         {graph_member(stage), texts.emplace_back(to_json(write_graph(graph, constants)))});
   }
   members.push_back({std::string(constants_member), constants.bytes()});
-  members.push_back({std::string(source_member), archive.source.model});
+  const std::string& source = archive.source.model;
+  members.push_back({std::string(is_tflite(source) ? tflite_member : onnx_member), source});
   std::vector<std::string> external;
   for (const auto& [name, bytes] : archive.source.external) {
     members.push_back({external_member(external.size()), bytes});

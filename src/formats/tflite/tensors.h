@@ -1,0 +1,61 @@
+#pragma once
+
+#include "formats/tflite/file.h"
+#include "ir/levels.h"
+
+namespace edgewise::tflite_format {
+
+/// Valid TFLite that Edgewise has no way to express.
+class Unsupported : public Invalid {
+ public:
+  using Invalid::Invalid;
+};
+
+template <class... Parts>
+void require_support(bool condition, const Parts&... what) {
+  if (!condition) throw Unsupported(cat(what..., " is not supported"));
+}
+
+/// The type of the tensor's own elements, with float16 widened. Throws Unsupported.
+DType stored_dtype(const FileTensor& tensor);
+
+/// Whether its int8 or uint8 elements stand for real numbers.
+bool is_quantized(const FileTensor& tensor);
+
+/// The type that the graph computes it in: float32 if it is quantized.
+DType computed_dtype(const FileTensor& tensor);
+
+/// Null unless it is quantized with one scale.
+std::optional<Levels> levels_of(const FileTensor& tensor);
+
+Shape declared_shape(const FileTensor& tensor);
+
+/// The real numbers that an integer constant stands for.
+Tensor dequantized_constant(const FileTensor& tensor);
+
+/// The value in the graph of each of the file's tensors. Constants are made when first read.
+class Values {
+ public:
+  Values(const File& file, Builder& b)
+      : file_(file), b_(b), computed_(file.tensors.size()), stored_(file.tensors.size()) {}
+
+  void add_input(TensorId id, const Shape& shape);
+  void bind(TensorId id, ValueId value);
+
+  /// In its `computed_dtype`. Throws Invalid if nothing gives the tensor.
+  ValueId computed(TensorId id);
+  /// In its `stored_dtype`.
+  ValueId stored(TensorId id);
+
+  /// As Import::aliases.
+  const std::map<std::string, std::string>& aliases() const { return aliases_; }
+
+ private:
+  const File& file_;
+  Builder& b_;
+  std::vector<std::optional<ValueId>> computed_;
+  std::vector<std::optional<ValueId>> stored_;  ///< Only for inputs.
+  std::map<std::string, std::string> aliases_;
+};
+
+}  // namespace edgewise::tflite_format
