@@ -36,19 +36,36 @@ find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PICTURES REQUIRED IMPORTED_TARGET libturbojpeg spng)
 
-# Debian ships no usable CMake package for these two.
+# Debian ships no usable CMake package for ONNX or OpenCV. FlatBuffers is needed without flatc.
+find_library(FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 find_library(OPENCV_CORE_LIBRARY opencv_core REQUIRED)
 find_library(OPENCV_IMGPROC_LIBRARY opencv_imgproc REQUIRED)
 find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)
 
+# Makes a text file the string `embedded::NAME`, in <embedded/NAME.h>.
+function(embed name path)
+  file(READ ${path} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(CONFIGURE OUTPUT generated/embedded/${name}.h @ONLY CONTENT [[
+#pragma once
+#include <string_view>
+namespace edgewise::embedded {
+inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
+}
+]])
+endfunction()
+embed(diagnostics_page ${PROJECT_SOURCE_DIR}/docs/diagnostics.md)
+embed(reference_script ${CMAKE_CURRENT_SOURCE_DIR}/flow/reference.py)
+
 sources_in(toolchain_sources formats zoo passes cut data compile quantize report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
-target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
+target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR}
+                           ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(edgewise_toolchain
   PUBLIC edgewise_rt
   PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES yaml-cpp
-          ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
+          ${FLATBUFFERS_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
           ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
 set_property(SOURCE formats/onnx/file.cpp PROPERTY COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
 set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
@@ -56,5 +73,3 @@ set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
 sources_in(cli_sources cli)
 add_executable(edgewise ${cli_sources})
 target_link_libraries(edgewise PRIVATE edgewise_toolchain CLI11::CLI11)
-
-include(formats/tflite/tflite.cmake)

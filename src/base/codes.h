@@ -33,8 +33,25 @@ inline constexpr std::string_view head_not_recognised = "head-not-recognised";
 inline constexpr std::string_view softmax_added = "softmax-added";
 
 inline constexpr std::string_view opaque_operator = "opaque-operator";
+inline constexpr std::string_view data_dependent = "data-dependent";
+inline constexpr std::string_view scales_kept = "scales-kept";
+
+// The cut.
+inline constexpr std::string_view unknown_node = "unknown-node";
+inline constexpr std::string_view ambiguous_node = "ambiguous-node";
+inline constexpr std::string_view invalid_cut = "invalid-cut";
+inline constexpr std::string_view auxiliary_dropped = "auxiliary-dropped";
+inline constexpr std::string_view tail_selection = "tail-selection";
+inline constexpr std::string_view decoder_mismatch = "decoder-mismatch";
+inline constexpr std::string_view decoder_inferred = "decoder-inferred";
+inline constexpr std::string_view anchors_missing = "anchors-missing";
+inline constexpr std::string_view views_found = "views-found";
+inline constexpr std::string_view no_views = "no-views";
+inline constexpr std::string_view no_reference = "no-reference";
 
 // Model zoos.
+inline constexpr std::string_view zoo_precedent = "zoo-precedent";
+inline constexpr std::string_view zoo_stale = "zoo-stale";
 inline constexpr std::string_view zoo_invalid = "zoo-invalid";
 inline constexpr std::string_view zoo_unknown_network = "zoo-unknown-network";
 inline constexpr std::string_view query_invalid = "query-invalid";
@@ -45,6 +62,8 @@ inline constexpr std::string_view recipe_invalid = "recipe-invalid";
 inline constexpr std::string_view recipe_inferred = "recipe-inferred";
 inline constexpr std::string_view recipe_defaults = "recipe-defaults";
 inline constexpr std::string_view recipe_replaced = "recipe-replaced";
+inline constexpr std::string_view preprocessing_in_graph = "preprocessing-in-graph";
+inline constexpr std::string_view normalized_twice = "normalized-twice";
 inline constexpr std::string_view class_names = "class-names";
 inline constexpr std::string_view input_mismatch = "input-mismatch";
 inline constexpr std::string_view input_range = "input-range";

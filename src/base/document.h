@@ -57,6 +57,6 @@ class Document {
 };
 
 /// Readers refuse deeper trees, which bounds their recursion.
-inline constexpr int max_document_depth = 32;
+inline constexpr int max_document_depth = 128;
 
 }  // namespace edgewise

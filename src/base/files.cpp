@@ -98,6 +98,10 @@ void OutputFiles::check(const Path& path) const {
 }
 
 void OutputFiles::add(const Path& path, std::string_view bytes) {
+  stream(path, [&](Sink sink) { sink(bytes); });
+}
+
+void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
   check(path);
   std::error_code error;
   const std::vector<Path> missing = missing_folders(path);
@@ -109,8 +113,13 @@ void OutputFiles::add(const Path& path, std::string_view bytes) {
   const Path temporary = path.parent_path() / cat(".edgewise-", getpid(), "-", serial++, ".part");
   pending_.push_back({temporary, path});
   const File file(std::fopen(temporary.c_str(), "wb"));
-  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
+  if (!file) fail_to_write(path, last_system_error());
+  write([&](std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) {
+      fail_to_write(path, last_system_error());
+    }
+  });
+  if (std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
     fail_to_write(path, last_system_error());
   }
 }

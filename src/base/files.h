@@ -6,12 +6,17 @@
 #include <string_view>
 #include <vector>
 
+#include "base/function_ref.h"
+
 namespace edgewise {
 
 using Path = std::filesystem::path;
 
 /// The file's bytes. Throws an Error if it is missing, unreadable, a folder or empty.
 std::string read_file(const Path& path);
+
+/// Takes a file's bytes piece by piece.
+using Sink = FunctionRef<void(std::string_view)>;
 
 /// Files that appear together or not at all. Each is written under a temporary name beside its
 /// destination, and `commit` renames them; until then, earlier files of those names are untouched.
@@ -26,6 +31,8 @@ class OutputFiles {
   /// Throws if `path` plainly cannot be written, so that long work need not be done first.
   void check(const Path& path) const;
   void add(const Path& path, std::string_view bytes);
+  /// For contents too large to hold twice.
+  void stream(const Path& path, FunctionRef<void(Sink)> write);
   std::vector<Path> commit();
 
  private:

@@ -11,7 +11,8 @@
 //   static void fields(auto& self, auto&& field) { field("axis", self.axis); }
 //
 // Fields go by name, and one that a file lacks keeps its default. So a new field whose default is
-// the old behaviour needs no migration.
+// the old behaviour needs no migration. A type that needs more has `document()` and
+// `from(document)` instead.
 
 namespace edgewise {
 
@@ -44,6 +45,8 @@ Document to_document(const T& value) {
     return Document(static_cast<int64_t>(value));
   } else if constexpr (NamedEnum<T> || std::is_convertible_v<T, std::string_view>) {
     return Document(text_of(value));
+  } else if constexpr (requires { value.document(); }) {
+    return value.document();
   } else if constexpr (reflect::Optional<T>) {
     return value ? to_document(*value) : Document();
   } else if constexpr (reflect::Record<T>) {
@@ -129,6 +132,8 @@ T from_document(const Document& document) {
   } else if constexpr (reflect::Optional<T>) {
     if (document.is<std::nullptr_t>()) return std::nullopt;
     return from_document<typename T::value_type>(document);
+  } else if constexpr (requires { T::from(document); }) {
+    return T::from(document);
   } else if constexpr (reflect::Record<T>) {
     return reflect::read_record<T>(document);
   } else {

@@ -8,19 +8,33 @@
 namespace edgewise::cli {
 namespace {
 
+/// Whether `word`, which follows a value of the list flag `flag`, is another.
+bool continues_list(std::string_view flag, std::string_view word) {
+  if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib") {
+    return word.find('=') != std::string_view::npos;
+  }
+  if (flag == "--anchors" || flag == "--strides") {
+    return word.find_first_not_of("0123456789.,;x[]() ") == std::string_view::npos;
+  }
+  std::error_code ignored;
+  const bool is_path =
+      is_regular_file(Path(word), ignored) ||
+      (word.find('/') != std::string_view::npos && is_directory(Path(word), ignored));
+  return (flag == "--start-node-names" || flag == "--end-node-names") && !is_path;
+}
+
 /// CLI11's lists swallow every word that follows, the model's name too. So lists are declared to
-/// take one word, and here the flag is repeated for each further `NAME=VALUE`.
+/// take one word, and here the flag is repeated for each further one.
 /// CLI11 takes the words last first.
 std::vector<std::string> reversed_words(std::span<const char* const> arguments) {
-  constexpr std::array pair_lists{"--tensor-shapes", "--input", "--calib"};
   std::vector<std::string> words;
   std::string list;
   for (const std::string_view word : arguments) {
     if (words.empty() && word == "--json") continue;  // Before the verb; `main` has seen it.
     if (word.starts_with('-')) {
-      list = std::count(pair_lists.begin(), pair_lists.end(), word) > 0 ? word : "";
+      list = word.substr(0, word.find('='));
     } else if (!list.empty() && words.back() != list) {
-      word.find('=') != std::string_view::npos ? words.push_back(list) : list.clear();
+      continues_list(list, word) ? words.push_back(list) : list.clear();
     }
     words.emplace_back(word);
   }
@@ -41,9 +55,13 @@ class Parser {
                  "yolov8n.onnx");
     inspect.model(inspect_);
     inspect.gives(inspect_, command_);
-    declare_build({app_, "parse", "Read and cut a model, and save it as a float archive",
-                   "yolov8n.onnx -o float.ewa"},
-                  parse_, "FILE.ewa", false);
+    Verb parse(app_, "parse", "Read and cut a model, and save it as a float archive",
+               "yolov8n.onnx -o float.ewa");
+    declare_build(parse, parse_, "FILE.ewa", false);
+    parse.flag("--compare", parse_.options.compare, true,
+               "Run the file as it is beside the parsed graph");
+    parse.list("--input", "[NAME=]PATH", parse_.options.compare_samples,
+               "A sample to compare on, instead of noise");
     declare_build({app_, "optimize", "Calibrate and quantize an archive",
                    "float.ewa --calib pictures/ -o int8.ewa"},
                   optimize_, "FILE.ewa", true);
@@ -58,6 +76,9 @@ class Parser {
         {app_, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
     declare_zoo({app_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
                  "info yolov8n --zoo hailo_model_zoo/cfg"});
+    Verb explain(app_, "explain", "Explain a diagnostic, or list them all", "free-axes");
+    explain.text("code", "CODE", explain_.code, "What a message shows in brackets");
+    explain.gives(explain_, command_);
     app_.require_subcommand(0, 1);
   }
 
@@ -86,8 +107,9 @@ class Parser {
   /// The program, and the verbs that were given.
   std::vector<const CLI::App*> path() const {
     std::vector<const CLI::App*> apps{&app_};
-    while (!apps.back()->get_subcommands().empty())
+    while (!apps.back()->get_subcommands().empty()) {
       apps.push_back(apps.back()->get_subcommands().front());
+    }
     return apps;
   }
 
@@ -98,8 +120,8 @@ class Parser {
     verb.text("-o,--output", output_name, build.options.output, "Where to write")->required();
     if (calibrates) {
       verb.list("--calib", "[NAME=]PATH", build.options.calibration,
-                "A folder of pictures, or samples stacked in a .npy array")
-          ->required();
+                "A folder of pictures, or samples stacked in a .npy array; not needed for a "
+                "quantized model");
       verb.list("more", "PATH", build.options.calibration, "More calibration samples");
     }
     verb.threads(build.options.threads);
@@ -176,7 +198,7 @@ class Parser {
     return verb;
   }
 
-  CLI::App app_{"Edgewise gets a trained ONNX model onto an edge device.", "edgewise"};
+  CLI::App app_{"Edgewise gets a trained ONNX or TFLite model onto an edge device.", "edgewise"};
   BuildCommand convert_{convert_model, {}};
   BuildCommand parse_{parse_model, {}};
   BuildCommand optimize_{optimize_model, {}};
@@ -186,6 +208,7 @@ class Parser {
   EvalOptions eval_;
   BenchOptions bench_;
   ZooOptions zoo_;
+  ExplainOptions explain_;
   std::optional<Command> command_;
 };
 

@@ -22,16 +22,18 @@ Document preprocessing_json(const Recipe& recipe) {
   return json;
 }
 
-Document shape_json(const Port& port) {
+Document shape_json(const std::string& name, const Shape& shape) {
   Document json;
-  put(json, "name", port.name);
-  put(json, "shape", port.shape);
+  put(json, "name", name);
+  put(json, "shape", shape);
   return json;
 }
 
 Document port_json(const Port& port) {
-  Document json = shape_json(port);
+  Document json = shape_json(port.name, port.shape);
   put(json, "dtype", port.dtype);
+  if (port.levels) put(json, "levels", port.levels);
+  if (port.varies) put(json, "varies", true);
   return json;
 }
 
@@ -39,15 +41,49 @@ Document input_json(const Port& port) {
   Document json = port_json(port);
   put(json, "layout", port.layout);
   put(json, "preprocessing", port.recipe ? preprocessing_json(*port.recipe) : Document());
+  if (port.in_graph) put(json, "in_graph", port.in_graph);
   return json;
 }
 
-Document description_json(const Description& description) {
+Document detector_json(const Detector& detector) {
+  Document json;
+  put(json, "task", detector.task);
+  put(json, "classes", detector.classes);
+  put(json, "strides", detector.strides);
+  put(json, "anchors", detector.anchors);
+  put(json, "box_coding", detector.box_coding);
+  put(json, "reg_max", detector.reg_max);
+  const auto put_if_set = [&](std::string_view name, const auto& value) {
+    if (value) put(json, name, value);
+  };
+  put_if_set("masks", detector.masks);
+  put_if_set("keypoints", detector.keypoints);
+  put_if_set("variances", detector.variances);
+  if (detector.selection.tail != Tail::dense) put(json, "tail", detector.selection.tail);
+  put_if_set("score_threshold", detector.selection.score_threshold);
+  put_if_set("iou_threshold", detector.selection.iou_threshold);
+  put_if_set("max_detections", detector.selection.max_detections);
+  return json;
+}
+
+Document keypoint_json(const Keypoint& point) {
+  std::vector values{point.position[0], point.position[1]};
+  if (point.visibility) values.push_back(*point.visibility);
+  return to_document(values);
+}
+
+Document description_json(const Description& description,
+                          std::span<const SegmentSummary> segments) {
   Document json;
   put(json, "inputs", list_of(description.inputs, input_json));
   put(json, "outputs", list_of(description.outputs, port_json));
   put(json, "cut", description.cut);
-  put(json, "detector", description.detector);
+  put(json, "cut_reason", description.cut_reason);
+  put(json, "cut_flags", cut_flags(description));
+  put(json, "dropped_outputs", description.dropped_outputs);
+  put(json, "segments", segments);
+  put(json, "views", description.views);
+  put(json, "detector", description.detector ? detector_json(*description.detector) : Document());
   put(json, "classifier", description.classifier);
   put(json, "class_names", description.class_names);
   return json;
@@ -61,7 +97,11 @@ Document sample_json(const SampleResult& sample, const Description& description)
     put(json, "class", found.class_index);
     put(json, "label", description.label(found.class_index));
     put(json, "score", found.score);
-    if constexpr (requires { found.box; }) put(json, "box", found.box);
+    if constexpr (requires { found.box; }) {
+      put(json, "box", found.box);
+      if (found.rotated_box) put(json, "rotated_box", found.rotated_box);
+      if (!found.keypoints.empty()) put(json, "keypoints", list_of(found.keypoints, keypoint_json));
+    }
     return json;
   };
   Document json;
@@ -71,7 +111,11 @@ Document sample_json(const SampleResult& sample, const Description& description)
   } else if (const auto& classes = sample.findings.classes) {
     put(json, "classes", list_of(*classes, finding_json));
   } else {
-    put(json, "outputs", list_of(description.outputs, shape_json));
+    Document::List outputs;
+    for (const Shape& shape : sample.findings.shapes) {
+      outputs.push_back(shape_json(description.outputs[outputs.size()].name, shape));
+    }
+    put(json, "outputs", outputs);
   }
   return json;
 }
@@ -79,7 +123,8 @@ Document sample_json(const SampleResult& sample, const Description& description)
 }  // namespace
 
 Document as_json(const BuildResult& result) {
-  Document json = description_json(result.description);
+  Document json = description_json(result.description, result.segments);
+  if (!result.comparison.empty()) put(json, "comparison", result.comparison);
   if (result.quantization) {
     put(json, "int8_mac_share", result.quantization->int8_mac_share);
     put(json, "calibration_samples", result.quantization->samples);
@@ -98,7 +143,7 @@ Document as_json(const Inspection& result) {
   put(bytes, "outputs", result.output_bytes);
   put(bytes, "arena", result.arena_bytes);
 
-  Document json = description_json(result.description);
+  Document json = description_json(result.description, result.segments);
   put(json, "kind", result.kind);
   put(json, "stage", result.stage);
   put(json, "operators", operators);
@@ -122,6 +167,14 @@ Document as_json(const EvalResult& result) {
   Document json;
   for (const auto& [name, percent] : result.metrics) put(json, name, percent);
   put(json, "samples", result.samples);
+  return json;
+}
+
+Document as_json(const ExplainResult& result) {
+  Document json;
+  put(json, "explanations", list_of(result.entries, [](const Explanation& entry) {
+        return Document().add("code", Document(entry.code)).add("text", Document(entry.text));
+      }));
   return json;
 }
 

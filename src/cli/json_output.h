@@ -4,6 +4,7 @@
 #include "flow/bench.h"
 #include "flow/build.h"
 #include "flow/eval.h"
+#include "flow/explain.h"
 #include "flow/inspect.h"
 #include "flow/run.h"
 #include "flow/zoo.h"
@@ -17,6 +18,7 @@ Document as_json(const Inspection& result);
 Document as_json(const RunResult& result);
 Document as_json(const EvalResult& result);
 Document as_json(const BenchResult& result);
+Document as_json(const ExplainResult& result);
 Document as_json(const ZooListing& result);
 Document as_json(const ZooInfo& result);
 Document as_json(const ZooConfig& result);

@@ -27,6 +27,9 @@ EvalResult execute(const EvalOptions& options, Reporter& reporter) {
 BenchResult execute(const BenchOptions& options, Reporter& reporter) {
   return bench_model(options, reporter);
 }
+ExplainResult execute(const ExplainOptions& options, Reporter& /*reporter*/) {
+  return explain_code(options);
+}
 template <class Result>
 Result execute(const ZooCommand<Result>& command, Reporter& reporter) {
   return command.verb(command.options, reporter);

@@ -15,9 +15,17 @@ std::string scaled(int64_t amount, std::string_view unit) {
   return cat(fixed_text(value, prefix == 0 ? 0 : 2), " ", prefixes[prefix], unit);
 }
 
-void print_description(std::ostream& out, const Description& description) {
+void print_description(std::ostream& out, const Description& description,
+                       std::span<const SegmentSummary> segments) {
   if (const std::string kind = summarize(description); !kind.empty()) out << "A " << kind << '\n';
   for (const Table& table : describe(description)) print(out, table);
+  if (!description.cut_reason.empty()) out << "Why: " << printable(description.cut_reason) << '\n';
+  if (const std::string flags = cut_flags(description); !flags.empty()) {
+    out << "As flags, also for a vendor's parser:\n  " << printable(flags) << '\n';
+  }
+  if (segments.size() > (description.cut.empty() ? 1 : 2) || description.views) {
+    print(out, describe(segments));
+  }
 }
 
 void print_files(std::ostream& out, const std::vector<Path>& files) {
@@ -34,10 +42,16 @@ Table sample_table(const SampleResult& sample, const Description& description) {
   if (const auto& detections = sample.findings.detections) {
     Table table{cat(sample.input, ": ", counted(detections->size(), "detection")),
                 {{"label", "score", "left", "top", "right", "bottom"}}};
+    if (description.detector->angle) table.rows[0].emplace_back("centre, size, radians");
     for (const Detection& found : *detections) {
       table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 2)});
       for (const float coordinate : found.box) {
         table.rows.back().push_back(fixed_text(coordinate, 1));
+      }
+      if (const auto& box = found.rotated_box) {
+        table.rows.back().push_back(cat(fixed_text((*box)[0], 1), ",", fixed_text((*box)[1], 1),
+                                        " ", fixed_text((*box)[2], 1), "x",
+                                        fixed_text((*box)[3], 1), " ", fixed_text((*box)[4], 3)));
       }
     }
     return table;
@@ -50,7 +64,9 @@ Table sample_table(const SampleResult& sample, const Description& description) {
     return table;
   }
   Table table{sample.input, {{"output", "shape"}}};
-  for (const Port& port : description.outputs) table.rows.push_back({port.name, cat(port.shape)});
+  for (const Shape& shape : sample.findings.shapes) {
+    table.rows.push_back({description.outputs[table.rows.size() - 1].name, cat(shape)});
+  }
   return table;
 }
 
@@ -83,13 +99,14 @@ Table preprocessing_table(const Precedent& precedent) {
 }  // namespace
 
 void print(std::ostream& out, const BuildResult& result) {
-  print_description(out, result.description);
+  print_description(out, result.description, result.segments);
+  if (!result.comparison.empty()) print(out, describe(result.comparison));
   if (result.quantization) print(out, describe(*result.quantization));
   print_files(out, result.files);
 }
 
 void print(std::ostream& out, const Inspection& result) {
-  print_description(out, result.description);
+  print_description(out, result.description, result.segments);
   Table operators{cat("Operators, as ", result.stage), {{"operator", "count"}}};
   for (const auto& [label, count] : result.operators) operators.rows.push_back({label, cat(count)});
   print(out, operators);
@@ -112,6 +129,18 @@ void print(std::ostream& out, const EvalResult& result) {
   Table table{cat("Accuracy on ", counted(result.samples, "picture")), {{"metric", "percent"}}};
   for (const auto& [name, percent] : result.metrics) {
     table.rows.push_back({name, fixed_text(percent, 2)});
+  }
+  print(out, table);
+}
+
+void print(std::ostream& out, const ExplainResult& result) {
+  if (result.entries.size() == 1) {
+    out << result.entries[0].code << "\n\n" << result.entries[0].text << '\n';
+    return;
+  }
+  Table table{"Diagnostics", {{"code", "meaning"}}};
+  for (const auto& [code, text] : result.entries) {
+    table.rows.push_back({code, text.substr(0, text.find('\n'))});
   }
   print(out, table);
 }

@@ -5,6 +5,7 @@
 #include "flow/bench.h"
 #include "flow/build.h"
 #include "flow/eval.h"
+#include "flow/explain.h"
 #include "flow/inspect.h"
 #include "flow/run.h"
 #include "flow/zoo.h"
@@ -18,6 +19,7 @@ void print(std::ostream& out, const Inspection& result);
 void print(std::ostream& out, const RunResult& result);
 void print(std::ostream& out, const EvalResult& result);
 void print(std::ostream& out, const BenchResult& result);
+void print(std::ostream& out, const ExplainResult& result);
 void print(std::ostream& out, const ZooListing& result);
 void print(std::ostream& out, const ZooInfo& result);
 void print(std::ostream& out, const ZooConfig& result);

@@ -29,8 +29,9 @@ CLI::Option* Verb::list(const std::string& name, const char* value_name,
       ->allow_extra_args(positional);
 }
 
-void Verb::fraction(const std::string& name, float& target, const std::string& help) {
-  option(name, "X", cat(help, " (", target, ")"), [=, &target](const std::string& value) {
+void Verb::fraction(const std::string& name, std::optional<float>& target,
+                    const std::string& help) {
+  option(name, "X", help, [=, &target](const std::string& value) {
     target = parse_float(value).value_or(-1);
     require(target >= 0 && target <= 1, name, " takes a number from 0 to 1, not `", value, "`");
   });
@@ -42,15 +43,30 @@ void Verb::flag(const std::string& name, bool& target, bool value, const std::st
 }
 
 void Verb::model(ModelOptions& options) {
-  text("file", "FILE", options.file, "An ONNX model, an .ewa archive or an .ewm compiled model")
+  text("file", "FILE", options.file,
+       "An ONNX or TFLite model, an .ewa archive or an .ewm compiled model")
       ->required();
-  list("--tensor-shapes", "NAME=[1,3,H,W]", options.tensor_shapes,
+  list("--tensor-shapes", "NAME=[1,3,H,W]", options.parse.tensor_shapes,
        "Sizes for inputs with free axes");
   option("--target", "TARGET", "What to build for: cpu", [](const std::string& value) {
     require(value == "cpu", "--target takes only `cpu` in this version, not `", value, "`");
   });
-  flag("--no-cut", options.cut, false, "Treat the tail as part of the network");
+
   text("--class-names", "FILE", options.class_names, "One name on each line");
+  ParseFlags& parse = options.parse;
+  app_.option_defaults()->group("The cut (found by itself unless you say otherwise)");
+  list("--start-node-names", "NAME...", parse.names.starts,
+       "Nodes or tensors at which the network starts");
+  list("--end-node-names", "NAME...", parse.names.ends, "Nodes or tensors at which it ends");
+  flag("--no-cut", parse.cut, false, "Treat the tail as part of the network");
+  flag("--keep-outputs", parse.keep_outputs, true, "Keep an auxiliary training head");
+  choice("--views", "FORM", parse.views, "How to run views or batch items");
+  text("--zoo", "CFG_ROOT", parse.zoo, "Take end nodes and preprocessing from a Hailo Model Zoo");
+  app_.option_defaults()->group("Decoding a detector that was exported without its tail");
+  choice("--decoder", "NAME", parse.decoder, "Its family");
+  list("--anchors", "W,H,...[;...]", parse.anchors,
+       "In pixels, finest stride first, or a file of them");
+  list("--strides", "A,B,...", parse.strides, "Where the shapes do not show them");
   app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
   text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray");
   text("--mean", "A[,B,C]", options.recipe.mean,
@@ -72,19 +88,19 @@ void Verb::samples(std::vector<std::string>& target) {
 }
 
 void Verb::stage(std::optional<Stage>& target) {
-  const std::string choices = join(names(Stage{}));
-  option("--stage", "STAGE", cat(choices, " (the file's last)"),
-         [=, &target](const std::string& value) {
-           target = enum_named<Stage>(value);
-           require(target.has_value(), "--stage takes one of ", choices, ", not `", value, "`");
-         });
+  choice("--stage", "STAGE", target, "What to run, by default the file's last");
 }
 
 void Verb::decoding(DecodeOptions& options) {
-  fraction("--score-threshold", options.score_threshold, "Keep detections that score higher");
-  fraction("--iou-threshold", options.iou_threshold, "Suppress boxes of a class that overlap more");
+  const auto fallback = [](const auto& own, const char* usual) {
+    return own ? cat(" (", *own, ")") : cat(" (the graph's own, or ", usual, ")");
+  };
+  fraction("--score-threshold", options.score_threshold,
+           "Keep detections that score higher" + fallback(options.score_threshold, "0.25"));
+  fraction("--iou-threshold", options.iou_threshold,
+           "Suppress boxes of a class that overlap more" + fallback(options.iou_threshold, "0.45"));
   integer("--max-detections", options.max_detections, 1, INT32_MAX,
-          cat("For each picture (", options.max_detections, ")"));
+          "For each picture" + fallback(options.max_detections, "300"));
 }
 
 CLI::Option* Verb::option(const std::string& name, const char* value_name, const std::string& help,

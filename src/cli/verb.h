@@ -38,9 +38,21 @@ class Verb {
     });
   }
 
+  template <NamedEnum Enum>
+  void choice(const std::string& name, const char* value_name, std::optional<Enum>& target,
+              const std::string& help) {
+    const std::string choices = join(names(Enum{}));
+    option(name, value_name, cat(help, ": ", choices), [=, &target](const std::string& value) {
+      std::string spelling = lowercase(value);
+      std::replace(spelling.begin(), spelling.end(), '_', '-');
+      target = enum_named<Enum>(spelling);
+      require(target.has_value(), name, " takes one of ", choices, ", not `", value, "`");
+    });
+  }
+
   CLI::Option* list(const std::string& name, const char* value_name,
                     std::vector<std::string>& target, const std::string& help);
-  void fraction(const std::string& name, float& target, const std::string& help);
+  void fraction(const std::string& name, std::optional<float>& target, const std::string& help);
   void flag(const std::string& name, bool& target, bool value, const std::string& help);
 
   // Flags that several verbs share.

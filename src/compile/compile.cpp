@@ -40,7 +40,10 @@ class Compiler {
       // An activation that saturation has already done has its result in its input's value.
       define(node.output, lower(node), node.as<Unary>() != nullptr);
     }
-    for (const ValueId id : source_.heads) b_.graph.heads.push_back(result(id, nchw_to_nhwc()));
+    for (const ValueId id : source_.heads) {
+      b_.graph.heads.push_back(
+          result(id, source_.shape(id).rank() == 4 ? nchw_to_nhwc() : natural_order(id)));
+    }
     for (const ValueId id : source_.outputs) {
       b_.graph.outputs.push_back(result(id, natural_order(id)));
     }
@@ -60,9 +63,11 @@ class Compiler {
     forms_[id] = {stored};
     Value& value = b_.graph.values[stored.id];
     if (!rename && !value.name.empty() && value.source_shape.rank() > 0) return;
-    value.name = source_.values[id].name;
-    value.source_shape = source_.shape(id);
-    value.source_order = stored.order;
+    const Value& source = source_.values[id];
+    value.name = source.name;
+    value.source_shape = source.shape_in_source();
+    value.source_order =
+        source.source_shape.rank() > 0 ? permute(source.source_order, stored.order) : stored.order;
   }
 
   ValueId result(ValueId id, const Permutation& order) {
@@ -76,6 +81,25 @@ class Compiler {
     return forms_[id].front();
   }
 
+  /// A value of `shape`, stored in `order` instead.
+  ValueId restored(const Stored& x, const Shape& shape, const Permutation& order) {
+    if (same_memory_order(shape, x.order, order)) return b_.reshape(x.id, permute(shape, order));
+    return b_.transpose(b_.reshape(x.id, permute(shape, x.order)),
+                        permute(inverse(x.order), order));
+  }
+
+  /// As its two reshapes and its transpose, of which at most the last reshape moves elements.
+  Stored lower_shuffle(const Shuffle& op, ValueId x) {
+    const auto [split, order, result] = op.parts(source_.shape(x));
+    const ReshapeOrders first = reshape_orders(source_.shape(x), first_form(x).order, split);
+    const Stored turned{b_.reshape(in_order(x, first.before), permute(split, first.after)),
+                        permute(inverse(order), first.after)};
+    const ReshapeOrders last = reshape_orders(permute(split, order), turned.order, result);
+    return {b_.reshape(restored(turned, permute(split, order), last.before),
+                       permute(result, last.after)),
+            last.after};
+  }
+
   /// `order` may have more axes than the value, which is then broadcast from the front.
   ValueId in_order(ValueId id, const Permutation& order) {
     const Stored first = first_form(id);
@@ -87,10 +111,7 @@ class Compiler {
     Permutation current = identity_order(added);
     for (const int64_t axis : first.order) current.push_back(axis + added);
 
-    const ValueId moved = same_memory_order(shape, current, order)
-                              ? b_.reshape(first.id, permute(shape, order))
-                              : b_.transpose(b_.reshape(first.id, permute(shape, current)),
-                                             permute(inverse(current), order));
+    const ValueId moved = restored({first.id, current}, shape, order);
     forms_[id].push_back({moved, order});
     return moved;
   }
@@ -139,6 +160,7 @@ class Compiler {
           reshape_orders(source_.shape(x), first_form(x).order, reshape->shape);
       return {b_.reshape(in_order(x, before), permute(reshape->shape, after)), after};
     }
+    if (const auto* shuffle = node.as<Shuffle>()) return lower_shuffle(*shuffle, x);
     const Permutation preferred = preferred_order(node);
     std::vector<ValueId> inputs;
     if (const std::optional<Operator> op = reordered(node.op, preferred)) {

@@ -1,142 +1,196 @@
 #include "cut/cut.h"
 
+#include <set>
+
+#include "cut/auxiliary.h"
 #include "cut/heads.h"
+#include "cut/views.h"
+#include "ir/segments.h"
 
 namespace edgewise {
 namespace {
 
-/// Whether the node has trained weights. A DFL head takes the mean bin of a softmax with one fixed
-/// filter; that is decoding, though it is spelled as a layer.
-bool is_layer(const Graph& graph, const Dataflow& flow, const Node& node) {
-  int64_t filters = 0;
-  ValueId data = node.inputs[0];
-  if (node.as<Conv>() != nullptr || node.as<ConvTranspose>() != nullptr) {
-    filters = graph.shape(node.inputs[1])[0];
-  } else if (node.as<MatMul>() != nullptr) {
-    const bool weights_first = graph.constant(node.inputs[0]) != nullptr;
-    const Tensor* weights = graph.constant(node.inputs[weights_first ? 0 : 1]);
-    if (weights != nullptr) filters = weights->elements() / graph.shape(node.inputs[0]).back();
-    data = node.inputs[weights_first ? 1 : 0];
+void note_selection(const RecognisedHeads& heads, Reporter& reporter) {
+  const Selection& own = heads.detector.selection;
+  if (heads.selection_unproven) {
+    reporter.warn(code::tail_selection,
+                  "the head is proven, but not the way that the graph then picks its detections; "
+                  "decoding suppresses within each class instead",
+                  "`run -o DIR` saves the graph's own outputs, to compare with");
+  } else if (own.tail == Tail::topk) {
+    reporter.note(
+        code::tail_selection,
+        "the graph ends in a top-k, so decoding keeps the best scores and suppresses nothing");
+  } else if (own.tail == Tail::nms) {
+    reporter.note(
+        code::tail_selection,
+        cat("the graph ends in NMS", own.across_classes ? " across classes" : "",
+            "; decoding takes its ",
+            own.score_threshold ? cat("--score-threshold ", *own.score_threshold, " and ") : "",
+            "--iou-threshold ", *own.iou_threshold));
   }
-  const Node* source = filters == 1 ? flow.computing_producer(data) : nullptr;
-  return filters > 0 && (source == nullptr || source->as<Softmax>() == nullptr);
 }
 
-/// Whether the node carries on what the last layer began, where a tail would start to decode.
-bool continues_network(const Graph& graph, const Dataflow& flow, const Node& node) {
-  if (const auto* unary = node.as<Unary>()) {
-    return unary->function != UnaryFunction::sigmoid && unary->function != UnaryFunction::exp;
+/// The proven heads, or else those of the named decoder.
+std::optional<Heads> find_heads(Model& model, const CutOptions& options, Reporter& reporter) {
+  std::vector<RecognisedHeads> found = recognise_detectors(model);
+  if (found.empty()) {
+    if (!options.decoder) return std::nullopt;
+    const std::optional<InputSize> input = picture_input(model.description);
+    if (!input) {
+      throw Error(code::decoder_mismatch,
+                  "--decoder is given, but the model's first input is not a picture",
+                  "leave it out");
+    }
+    return read_as(*options.decoder, model, *input, reporter);
   }
-  if (const auto* binary = node.as<Binary>()) {
-    const auto is_product = [&](ValueId id) {
-      return flow.producer(id) != nullptr && flow.producer(id)->as<MatMul>() != nullptr;
-    };
-    const bool adds = binary->function == BinaryFunction::add;
-    const bool residual =
-        graph.constant(node.inputs[0]) == nullptr && graph.constant(node.inputs[1]) == nullptr;
-    const bool bias = std::any_of(node.inputs.begin(), node.inputs.end(), is_product);
-    return binary->function == BinaryFunction::prelu || (adds && (residual || bias));
+  RecognisedHeads main = choose_main_head(model, std::move(found), options.keep_outputs, reporter);
+  if (options.decoder && !is_of_family(main.detector, options.decoder->decoder)) {
+    throw Error(
+        code::decoder_mismatch,
+        cat("--decoder ", options.decoder->decoder, " is given, but the model's own tail decodes `",
+            main.detector.box_coding, "` boxes"),
+        "leave out --decoder, which is for models without a tail");
   }
-  return traits_of(node.op).spatial && node.as<Conv>() == nullptr;
+  if (options.decoder) {
+    reporter.note(code::decoder_inferred,
+                  "the model has its own tail, so its classes, strides and anchors come from that "
+                  "and not from the flags");
+  }
+  note_selection(main, reporter);
+  return main;
 }
 
-/// For each value, whether the network makes it. Inputs and constants count as its own.
-class Network {
- public:
-  /// Ends at the last layers.
-  explicit Network(const Graph& graph) : graph_(graph), flow_(graph) {
-    std::vector<ValueId> layers;
-    for (const Node& node : graph.nodes) {
-      if (is_layer(graph, flow_, node)) layers.push_back(node.output);
-    }
-    inside_ = needed_for(graph, layers.empty() ? graph.outputs : layers);
+void note_no_head(const Model& model, Reporter& reporter) {
+  const std::optional<InputSize> input = picture_input(model.description);
+  const std::vector<Decoder> fitting =
+      input ? decoders_that_fit(model, *input) : std::vector<Decoder>{};
+  if (fitting.empty() && model.description.cut.empty()) return;
+  reporter.note(
+      code::head_not_recognised,
+      "found no tail that decodes a known head, so results are the raw outputs",
+      fitting.empty()
+          ? "`run -o DIR` saves them; docs/detectors.md describes the heads"
+          : cat("if it is a detector without its tail, name it with --decoder; the shapes fit ",
+                join(fitting)));
+}
+
+std::string reason_for(const Description& description, bool by_decoder) {
+  if (!description.detector) {
+    return "the last layers with weights end here; what follows is not a known head, and runs as "
+           "it is";
   }
+  return by_decoder ? "these tensors hold the raw values that the named decoder reads"
+                    : "these are the last layers before the boxes are decoded, and the decoder "
+                      "reproduces the tail from them";
+}
 
-  bool contains(ValueId id) const { return inside_[id] || flow_.producer(id) == nullptr; }
-
-  /// Takes in the last activations and pools, and a tail that would only move data.
-  void grow() {
-    bool tail_computes = false;
-    for (const Node& node : graph_.nodes) {
-      if (inside_[node.output]) continue;
-      // A value without a name lies within one of the user's nodes, where no cut can be.
-      const bool midway =
-          graph_.values[node.inputs[0]].name.empty() && flow_.producer(node.inputs[0]) != nullptr;
-      inside_[node.output] = (midway || continues_network(graph_, flow_, node)) &&
-                             std::all_of(node.inputs.begin(), node.inputs.end(),
-                                         [&](ValueId id) { return contains(id); });
-      tail_computes |= !inside_[node.output] && !traits_of(node.op).moves_data;
-    }
-    if (!tail_computes) inside_.assign(inside_.size(), true);
-  }
-
-  bool has_tail() const { return !read_by_tail().empty(); }
-
-  std::vector<ValueId> read_by_tail() const { return ends(false); }
-
-  /// What the tail reads, and with `outputs_too` what leaves the model without passing through it.
-  std::vector<ValueId> ends(bool outputs_too) const {
-    std::vector<ValueId> found;
-    for (const Node& node : graph_.nodes) {
-      const auto& readers = flow_.consumers(node.output);
-      const bool crosses = std::any_of(readers.begin(), readers.end(),
-                                       [&](const Node* n) { return !inside_[n->output]; });
-      if (inside_[node.output] && (crosses || (outputs_too && flow_.is_result(node.output)))) {
-        found.push_back(node.output);
+void cut_after_network(Model& model, const std::optional<Heads>& heads, bool by_decoder) {
+  auto& [description, graph] = model;
+  Network network(graph);
+  network.extend_to(graph.heads);
+  network.grow(graph.heads);
+  std::vector<CutPoint> points = heads ? heads->describe(network) : std::vector<CutPoint>{};
+  if (!description.cut.empty()) {
+    for (CutPoint& given : description.cut) {
+      const auto same = std::find_if(points.begin(), points.end(), [&](const CutPoint& point) {
+        return point.node == given.node;
+      });
+      if (same != points.end()) {
+        given = {given.tensor, given.node, same->role, same->stride, given.shape};
       }
     }
-    return found;
+    return;
   }
-
-  CutPoint describe(ValueId id, Role role, std::optional<int32_t> stride) const {
-    return {graph_.values[id].name, flow_.producer(id)->origin.sources.back(), role, stride,
-            graph_.shape(id)};
+  if (!heads && !network.tail_computes() && !description.epilogue) return;
+  for (const ValueId id : network.ends()) {
+    if (std::count(graph.heads.begin(), graph.heads.end(), id) == 0) {
+      points.push_back(network.describe(id, Role::features, std::nullopt));
+    }
   }
-
- private:
-  const Graph& graph_;
-  Dataflow flow_;
-  std::vector<bool> inside_;
-};
+  description.cut = std::move(points);
+  description.cut_reason = reason_for(description, by_decoder);
+  for (Node& node : graph.nodes) {
+    if (!network.contains(node.output)) node.origin.segment = part::tail;
+  }
+}
 
 }  // namespace
 
-void cut_tail(Model& model) {
+void cut_tail(Model& model, const CutOptions& options, Reporter& reporter) {
   auto& [description, graph] = model;
-  Network network(graph);
-  if (const auto found = recognise_detector(model, network.read_by_tail())) {
-    description.detector = found->detector;
-    for (const Head& head : found->heads) {
-      graph.heads.push_back(head.value);
-      description.cut.push_back(network.describe(head.value, head.role, head.stride));
-    }
+  std::optional<Heads> heads;
+  if (options.cut) {
+    heads = find_heads(model, options, reporter);
+  }
+  if (heads) {
+    description.detector = heads->detector;
+    graph.heads = heads->values;
+    graph = pruned(std::move(graph));
+    heads->values = graph.heads;
   } else {
-    network.grow();
-    if (!network.has_tail()) return;
-    for (const ValueId id : network.ends(true)) {
-      description.cut.push_back(network.describe(id, Role::features, std::nullopt));
+    description.classifier = recognise_classifier(model);
+  }
+  if (options.cut) cut_after_network(model, heads, options.decoder.has_value());
+  if (description.classes() > 0) return;
+  if (options.cut) return note_no_head(model, reporter);
+  reporter.note(code::head_not_recognised,
+                "with --no-cut no head is decoded, so results are the raw outputs",
+                "`run -o DIR` saves them");
+}
+
+void place_segments(Model& model) {
+  Description& description = model.description;
+  Graph& graph = model.graph;
+  const Dataflow flow(graph);
+  for (const Node& node : graph.nodes) {
+    const auto is_lead = [&](ValueId id) {
+      return flow.producer(id) != nullptr && flow.producer(id)->origin.segment == part::lead;
+    };
+    const std::string& name = node.origin.sources.front();
+    if (node.origin.segment == part::network &&
+        std::any_of(node.inputs.begin(), node.inputs.end(), is_lead) &&
+        std::count(description.start_nodes.begin(), description.start_nodes.end(), name) == 0) {
+      description.start_nodes.push_back(name);
     }
   }
-  graph.segments = {{Device::npu}, {Device::host}};
-  for (Node& node : graph.nodes) node.origin.segment = network.contains(node.output) ? 0 : 1;
-  std::stable_partition(graph.nodes.begin(), graph.nodes.end(),
-                        [](const Node& node) { return node.origin.segment == 0; });
+  const std::vector<bool> repeats = description.views ? per_item_nodes(graph, *description.views)
+                                                      : std::vector<bool>(graph.values.size());
+  // Such a node takes the other parts of the user's node with it, so that named tensors cross.
+  std::set<std::string> on_host;
+  for (const Node& node : graph.nodes) {
+    if (traits_of(node.op).host_only) on_host.insert(node.origin.sources.back());
+  }
+  renumber_segments(graph, [&](const Node& node) -> Segment {
+    if (node.origin.segment != part::network || on_host.contains(node.origin.sources.back())) {
+      return {Device::host};
+    }
+    return {Device::npu, repeats[node.output] ? description.views->count : 1};
+  });
 }
 
 std::optional<Classifier> recognise_classifier(const Model& model) {
   const auto& [description, graph] = model;
   if (description.inputs.size() != 1 || !description.inputs[0].layout ||
-      graph.outputs.size() != 1) {
+      graph.outputs.size() != 1 || description.epilogue) {
     return std::nullopt;
   }
   const Type& output = graph.type(graph.outputs[0]);
-  const int64_t classes = output.elements();
-  if (!output.is_real() || classes < 2 || !output.shape.contains(classes)) return std::nullopt;
-  const Node* last = Dataflow(graph).computing_producer(graph.outputs[0]);
+  const Shape shape = one_of(description.batch(), output.shape);
+  const int64_t classes = shape.product();
+  if (classes < 2 || !shape.contains(classes)) return std::nullopt;
+  const Dataflow flow(graph);
+  const Node* last = flow.computing_producer(graph.outputs[0]);
+  if (!output.is_real() && !description.outputs[0].levels) return std::nullopt;
+  while (!output.is_real() && !last->is(UnaryFunction::fake_quantize)) {
+    last = flow.computing_producer(last->inputs[0]);
+  }
+  while (last != nullptr && last->is(UnaryFunction::fake_quantize)) {
+    last = flow.computing_producer(last->inputs[0]);
+  }
   if (last == nullptr) return std::nullopt;
-  const bool sigmoid =
-      last->as<Unary>() != nullptr && last->as<Unary>()->function == UnaryFunction::sigmoid;
-  return Classifier{static_cast<int32_t>(classes), last->as<Softmax>() == nullptr && !sigmoid};
+  return Classifier{static_cast<int32_t>(classes),
+                    last->as<Softmax>() == nullptr && !last->is(UnaryFunction::sigmoid)};
 }
 
 }  // namespace edgewise

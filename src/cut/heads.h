@@ -1,24 +1,20 @@
 #pragma once
 
-#include "ir/model.h"
+#include "cut/head_map.h"
 
 namespace edgewise {
 
-struct Head {
-  ValueId value;
-  Role role;
-  int32_t stride;
+struct RecognisedHeads : Heads {
+  bool selection_unproven = false;  ///< The tail picks candidates in a way that we do not.
 };
 
-struct RecognisedDetector {
-  Detector detector;
-  std::vector<Head> heads;  ///< In the order that the decoder reads them.
-};
+/// Treats the tail that follows the network as a black box. It feeds the tail random logits and
+/// looks for the reading of those tensors under which our own decoder gives the tail's every box
+/// and score. So a result is proven as it is found, however the exporter spelled the arithmetic.
+/// A training graph has more than one detector.
+std::vector<RecognisedHeads> recognise_detectors(const Model& model);
 
-/// Treats the tail that follows `ends` as a black box. It feeds the tail random logits and looks
-/// for the reading of those tensors under which our own decoder gives the tail's every box and
-/// score. So a result is proven as it is found, however the exporter spelled the arithmetic.
-std::optional<RecognisedDetector> recognise_detector(const Model& model,
-                                                     std::span<const ValueId> ends);
+/// The size of the picture that a detector would read, if the model takes one.
+std::optional<InputSize> picture_input(const Description& description);
 
 }  // namespace edgewise

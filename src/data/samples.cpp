@@ -1,76 +1,24 @@
 #include "data/samples.h"
 
+#include <cmath>
 #include <mutex>
 
 #include "base/thread_pool.h"
+#include "data/arrays.h"
 #include "data/folder.h"
 #include "data/picture_file.h"
-#include "tensor/npy.h"
 
 namespace edgewise {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Gives the array as [samples, elements of one].
-Tensor read_stack(const Path& path, const Port& port, const Type& type) {
-  std::optional<Tensor> array;
-  try {
-    array = from_npy(read_file(path));
-  } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
-                "save it again with numpy.save");
-  }
-  if (array->type().dtype != type.dtype) {
-    throw Error(
-        code::input_mismatch,
-        cat("`", path, "` holds ", array->type().dtype, ", and the input `", port.name, "` takes ",
-            port.dtype),
-        "an array is the input as it is: preprocess it and save it in that type, or give pictures");
-  }
-  const Shape& shape = array->shape();
-  const int rank = type.shape.rank();
-  const auto without_first = [](const Shape& s) { return s.part(std::min(1, s.rank()), s.rank()); };
-  const bool on_new_axis = shape.rank() == rank + 1 && without_first(shape) == type.shape;
-  const bool on_batch_axis =
-      shape.rank() == rank && without_first(shape) == without_first(type.shape);
-  if (!(on_new_axis || on_batch_axis) || array->elements() == 0 ||
-      array->elements() % type.elements() != 0) {
-    throw Error(code::input_mismatch,
-                cat("`", path, "` has the shape ", shape, ", and the input `", port.name,
-                    "` takes ", type.shape),
-                "save samples in the input's own axis order, stacked on the first axis");
-  }
-  return array->reshaped({array->elements() / type.elements(), type.elements()});
-}
-
-/// Whether the array's values span far more or far less than the recipe's, as when it has not been
-/// normalized, or has been twice. Warns if so.
-bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Reporter& reporter) {
-  if (!port.recipe || array.type().dtype != DType::float32) return false;
-  const auto [low, high] =
-      std::minmax_element(array.values<float>().begin(), array.values<float>().end());
-  const auto [least, most] = port.recipe->range();
-  const float ratio = (*high - *low) / (most - least);
-  if (ratio == 0 || (ratio > 0.02F && ratio < 20)) return false;
-  reporter.warn(code::input_range,
-                cat("`", path, "` holds values from ", *low, " to ", *high,
-                    ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
-                "an array is the input as it is: normalize it as the pictures would be");
-  return true;
-}
-
 void check_takes_pictures(const Port& port, const Path& path) {
   if (!port.layout) {
-    Shape one = port.shape;
-    one[0] = 1;
-    const bool batch_of_pictures = picture_layout(one).has_value();
     throw Error(code::input_mismatch,
                 cat("the input `", port.name, "` has the shape ", port.shape,
                     ", so it cannot take the picture `", path, "`"),
-                batch_of_pictures
-                    ? "export the model with a batch of 1, or give a .npy array in that shape"
-                    : "give a .npy array in that shape");
+                "give a .npy array in that shape");
   }
   if (!port.recipe) {
     throw Error(
@@ -86,8 +34,8 @@ void check_takes_pictures(const Port& port, const Path& path) {
 
 }  // namespace
 
-SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
-                     Reporter& reporter) {
+SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
+                     Items items) {
   for (size_t i = 0; i < model.graph.inputs.size(); ++i) {
     const Type& type = model.graph.type(model.graph.inputs[i]);
     feeds_.push_back(
@@ -100,17 +48,20 @@ SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
     Feed& feed = feed_for(argument);
     add(feed, argument, reporter);
   }
-  for (const Feed& feed : feeds_) {
-    if (feed.items.empty()) {
+  const bool independent = model.description.batch() > 1;
+  for (Feed& feed : feeds_) {
+    if (items == Items::grouped || !independent) group(feed, independent);
+    if (feed.samples.empty()) {
       throw Error(code::no_samples, cat("nothing is given for the input `", feed.port.name, "`"),
                   feeds_.size() == 1 ? "give a picture, a .npy array or a folder"
                                      : cat("give it as ", feed.port.name, "=PATH"));
     }
-    if (feed.items.size() != size()) {
-      throw Error(code::input_mismatch,
-                  cat("the input `", feed.port.name, "` has ", counted(feed.items.size(), "sample"),
-                      ", and `", feeds_[0].port.name, "` has ", size()),
-                  "give each input the same number");
+    if (feed.samples.size() != size()) {
+      throw Error(
+          code::input_mismatch,
+          cat("the input `", feed.port.name, "` has ", counted(feed.samples.size(), "sample"),
+              ", and `", feeds_[0].port.name, "` has ", size()),
+          "give each input the same number");
     }
   }
 }
@@ -143,22 +94,47 @@ void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
   for (const Path& file : folder ? sample_files(path, reporter) : std::vector{path}) {
     if (!is_array_file(file)) {
       check_takes_pictures(feed.port, file);
-      feed.items.push_back({file, std::nullopt, 0, folder});
+      feed.samples.push_back({{file, std::nullopt, 0, folder, feed.port.items == 1}});
       continue;
     }
-    const Tensor stack = read_stack(file, feed.port, feed.type);
+    const auto [stack, of_items] = read_stack(file, feed.port, feed.type.dtype);
     warned = warned || warn_of_range(stack, file, feed.port, reporter);
     const int64_t count = stack.shape()[0];
     for (int64_t i = 0; i < count; ++i) {
-      feed.items.push_back({file, count > 1 ? std::optional(stack) : std::nullopt, i, folder});
+      feed.samples.push_back(
+          {{file, count > 1 ? std::optional(stack) : std::nullopt, i, folder, !of_items}});
     }
   }
 }
 
+void SampleSet::group(Feed& feed, bool independent) {
+  const size_t count = feed.port.items;
+  std::vector<std::vector<Item>> grouped;
+  std::vector<Item> loose;
+  for (std::vector<Item>& sample : feed.samples) {
+    sample[0].whole ? grouped.push_back(std::move(sample)) : loose.push_back(sample[0]);
+  }
+  if (loose.size() % count != 0 && !independent) {
+    throw Error(code::input_mismatch,
+                cat("the input `", feed.port.name, "` takes ", feed.port.shape, ", which is ",
+                    count, " views of ", feed.port.item_shape(), " at once, and ",
+                    counted(loose.size(), "view"), " cannot be divided so"),
+                cat("give arrays in the input's shape, or pictures in a multiple of ", count,
+                    ", each sample's views in turn"));
+  }
+  for (size_t index = 0; index < loose.size(); ++index) {
+    if (index % count == 0) grouped.emplace_back();
+    grouped.back().push_back(loose[index]);
+  }
+  feed.samples = std::move(grouped);
+}
+
 std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
   for (const Feed& feed : feeds_) {
-    for (const Item& item : feed.items) {
-      if (item.position == 0) others.push_back(item.path);
+    for (const std::vector<Item>& sample : feed.samples) {
+      for (const Item& item : sample) {
+        if (item.position == 0) others.push_back(item.path);
+      }
     }
   }
   return others;
@@ -166,31 +142,52 @@ std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
 
 const Recipe* SampleSet::recipe_used(size_t input) const {
   const Feed& feed = feeds_[input];
-  const bool arrays = std::any_of(feed.items.begin(), feed.items.end(),
-                                  [](const Item& item) { return is_array_file(item.path); });
-  return arrays ? nullptr : &*feed.port.recipe;
+  for (const std::vector<Item>& sample : feed.samples) {
+    if (std::any_of(sample.begin(), sample.end(),
+                    [](const Item& item) { return is_array_file(item.path); })) {
+      return nullptr;
+    }
+  }
+  return &*feed.port.recipe;
 }
 
 bool SampleSet::is_from_folders(size_t index) const {
   return std::all_of(feeds_.begin(), feeds_.end(),
-                     [&](const Feed& feed) { return feed.items[index].from_folder; });
+                     [&](const Feed& feed) { return feed.samples[index].front().from_folder; });
+}
+
+Tensor SampleSet::read(const Feed& feed, const Item& item, std::optional<Picture>& picture) {
+  if (is_array_file(item.path)) {
+    const Tensor stack =
+        item.stack ? *item.stack : read_stack(item.path, feed.port, feed.type.dtype).values;
+    return stack.item(item.position, stack.shape()[0]);
+  }
+  Tensor values = preprocess(picture.emplace(read_picture(item.path)), feed.port);
+  if (const auto& levels = feed.port.levels; levels && !feed.port.takes_pixels()) {
+    for (float& value : values.mutable_values<float>()) {
+      value = std::nearbyint(value / levels->scale()) + static_cast<float>(levels->zero_point);
+    }
+  }
+  return values.converted(feed.type.dtype);
 }
 
 Sample SampleSet::load(size_t index) const {
-  const Item& first = feeds_.front().items[index];
+  const std::vector<Item>& leading = feeds_.front().samples[index];
+  const Item& first = leading.front();
   Sample sample{first.stack ? cat(first.path, "[", first.position, "]") : first.path.string(),
                 {},
-                std::nullopt};
+                std::nullopt,
+                !first.whole && leading.size() == 1};
   for (const Feed& feed : feeds_) {
-    const Item& item = feed.items[index];
-    if (is_array_file(item.path)) {
-      const Tensor stack = item.stack ? *item.stack : read_stack(item.path, feed.port, feed.type);
-      sample.inputs.emplace_back(
-          feed.type, stack.bytes().substr(item.position * feed.type.bytes(), feed.type.bytes()));
-    } else {
-      Picture picture = read_picture(item.path);
-      sample.inputs.push_back(preprocess(picture, feed.port).converted(feed.type.dtype));
-      if (&item == &first) sample.picture = std::move(picture);
+    std::optional<Picture> picture;
+    std::vector<Tensor> parts;
+    for (const Item& item : feed.samples[index]) parts.push_back(read(feed, item, picture));
+    if (&feed == &feeds_.front() && parts.size() == 1) sample.picture = std::move(picture);
+    // Too few items of a batch are repeated to fill it.
+    Tensor& input = sample.inputs.emplace_back(feed.type);
+    const size_t size = parts[0].bytes().size();
+    for (size_t at = 0; at < input.bytes().size(); at += size) {
+      parts[at / size % parts.size()].bytes().copy(input.mutable_view().as<char>() + at, size);
     }
   }
   return sample;
@@ -198,9 +195,9 @@ Sample SampleSet::load(size_t index) const {
 
 void SampleSet::select(std::span<const size_t> indices) {
   for (Feed& feed : feeds_) {
-    std::vector<Item> kept;
-    for (const size_t index : indices) kept.push_back(feed.items[index]);
-    feed.items = std::move(kept);
+    std::vector<std::vector<Item>> kept;
+    for (const size_t index : indices) kept.push_back(feed.samples[index]);
+    feed.samples = std::move(kept);
   }
 }
 

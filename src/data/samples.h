@@ -11,18 +11,23 @@ struct Sample {
   std::string name;
   std::vector<Tensor> inputs;
   std::optional<Picture> picture;  ///< Behind the first input, if it came from one.
+  bool one_item = false;           ///< Of a batch. The inputs hold it again in every other place.
 };
+
+/// What becomes of views or batch items that are given one by one.
+enum class Items { grouped, alone_if_independent };
 
 /// Samples that are read only when asked for.
 class SampleSet {
  public:
   /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
   /// picture, a .npy array of one or more samples, or a folder of either.
-  SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter);
+  SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
+            Items items = Items::grouped);
 
-  size_t size() const { return feeds_.front().items.size(); }
+  size_t size() const { return feeds_.front().samples.size(); }
   /// The file behind the first input.
-  const Path& path(size_t index) const { return feeds_.front().items[index].path; }
+  const Path& path(size_t index) const { return feeds_.front().samples[index].front().path; }
   /// All its files, after `others`.
   std::vector<Path> paths(std::vector<Path> others) const;
   /// Null unless that input is fed with pictures alone.
@@ -43,15 +48,18 @@ class SampleSet {
     std::optional<Tensor> stack;  ///< For an array of several samples, which is read once.
     int64_t position = 0;
     bool from_folder = false;
+    bool whole = true;  ///< Not just one of the input's views or batch items.
   };
   struct Feed {
     Port port;
     Type type;
-    std::vector<Item> items;
+    std::vector<std::vector<Item>> samples;
   };
 
   Feed& feed_for(std::string_view& argument);
   static void add(Feed& feed, const Path& path, Reporter& reporter);
+  static void group(Feed& feed, bool independent);
+  static Tensor read(const Feed& feed, const Item& item, std::optional<Picture>& picture);
 
   std::vector<Feed> feeds_;
 };

@@ -1,24 +1,45 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "decode/box.h"
 #include "tensor/tensor.h"
+
+// What a detector's head tensors hold. docs/detectors.md gives the formulas.
 
 namespace edgewise {
 
-enum class Task { detect };
-constexpr auto names(Task) { return std::array{"detect"}; }
+enum class Task { detect, segment, pose, obb };
+constexpr auto names(Task) { return std::array{"detect", "segment", "pose", "obb"}; }
 
-enum class BoxCoding { dfl, anchor };
-constexpr auto names(BoxCoding) { return std::array{"dfl", "anchor"}; }
+enum class BoxCoding { dfl, anchor, distance, exp, anchor_exp, prior, tanh, pixels };
+constexpr auto names(BoxCoding) {
+  return std::array{"dfl", "anchor", "distance", "exp", "anchor_exp", "prior", "tanh", "pixels"};
+}
 
-/// What a tensor at the cut holds. `all` is an anchor head's boxes, objectness and classes.
-enum class Role { features, box, classes, all };
-constexpr auto names(Role) { return std::array{"features", "box", "class", "all"}; }
+constexpr bool needs_anchors(BoxCoding coding) {
+  return coding == BoxCoding::anchor || coding == BoxCoding::anchor_exp ||
+         coding == BoxCoding::prior;
+}
+
+/// What a tensor at the cut holds. `all` is several of the others in one tensor.
+enum class Role {
+  features,
+  box,
+  classes,
+  all,
+  objectness,
+  keypoints,
+  angle,
+  mask_coefficients,
+  mask_prototypes
+};
+constexpr auto names(Role) {
+  return std::array{"features",       "box",       "class", "all",
+                    "objectness",     "keypoints", "angle", "mask_coefficients",
+                    "mask_prototypes"};
+}
 
 /// A tensor that passes from the network to its tail, under the user's own names.
 struct CutPoint {
@@ -37,18 +58,146 @@ struct CutPoint {
   }
 };
 
+/// Where one role's values lie in a head tensor, counted in elements of its NCHW form.
+struct Strip {
+  Role role = Role::box;
+  int32_t head = 0;
+  int64_t first = 0;
+  int64_t anchor_step = 0;
+  int64_t row_step = 0;
+  int64_t column_step = 0;
+  int64_t channel_step = 0;
+
+  /// In a map of NCHW `shape`, from `channel` on, with each anchor `per_anchor` channels further.
+  static Strip in_map(Role role, int32_t head, const Shape& shape, int64_t channel = 0,
+                      int64_t per_anchor = 0);
+
+  /// The same values in a head tensor that a graph of `layout` stores with the shape `stored`.
+  Strip stored_in(const Shape& stored, Layout layout) const;
+
+  static void fields(auto& self, auto&& field) {
+    field("role", self.role);
+    field("head", self.head);
+    field("first", self.first);
+    field("anchor_step", self.anchor_step);
+    field("row_step", self.row_step);
+    field("column_step", self.column_step);
+    field("channel_step", self.channel_step);
+  }
+};
+
+/// The cells of one stride. Pairs are x, then y.
+struct Grid {
+  int32_t height = 0;
+  int32_t width = 0;
+  int32_t anchors = 1;
+  std::array<float, 2> step{};    ///< In pixels. Priors need not lie a whole stride apart.
+  std::array<float, 2> offset{};  ///< The point in a cell, from 0 to 1, that boxes refer to.
+  std::vector<Strip> strips;
+
+  int64_t cells() const { return int64_t{height} * width; }
+  const Strip* find(Role role) const;
+
+  static void fields(auto& self, auto&& field) {
+    field("height", self.height);
+    field("width", self.width);
+    field("anchors", self.anchors);
+    field("step", self.step);
+    field("offset", self.offset);
+    field("strips", self.strips);
+  }
+};
+
+/// What makes a class's value a probability; `none` if it already is one.
+enum class Activation { sigmoid, softmax, none };
+constexpr auto names(Activation) { return std::array{"sigmoid", "softmax", "none"}; }
+
+/// A score is the product of the objectness and the class's probability, each to its power.
+struct Scoring {
+  Activation activation = Activation::sigmoid;
+  bool background = false;  ///< The first class channel stands for no object and is not counted.
+  float objectness_power = 1;
+  float class_power = 1;
+
+  bool operator==(const Scoring& other) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("activation", self.activation);
+    field("background", self.background);
+    field("objectness_power", self.objectness_power);
+    field("class_power", self.class_power);
+  }
+};
+
+/// A keypoint lies at `(gain * t + cell + offset) * stride`. A third value is its visibility.
+struct KeypointCoding {
+  int32_t count = 0;
+  int32_t values = 2;
+  float gain = 1;
+  float offset = 0;
+
+  bool operator==(const KeypointCoding& other) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("count", self.count);
+    field("values", self.values);
+    field("gain", self.gain);
+    field("offset", self.offset);
+  }
+};
+
+/// `sigmoid` is `(sigmoid(t) - 0.25) * pi`.
+enum class AngleCoding { sigmoid, radians };
+constexpr auto names(AngleCoding) { return std::array{"sigmoid", "radians"}; }
+
+/// How the user's graph ends: with every candidate, with the best scores, or with suppression.
+enum class Tail { dense, topk, nms };
+constexpr auto names(Tail) { return std::array{"dense", "topk", "nms"}; }
+
+/// Which candidates become detections, as far as the graph says.
+struct Selection {
+  Tail tail = Tail::dense;
+  std::optional<float> score_threshold;
+  std::optional<float> iou_threshold;
+  std::optional<int32_t> max_detections;
+  std::optional<int32_t> max_per_class;
+  bool across_classes = false;  ///< Boxes suppress those of other classes too.
+  bool every_class = false;     ///< A candidate counts with each of its classes, not just its best.
+
+  static void fields(auto& self, auto&& field) {
+    field("tail", self.tail);
+    field("score_threshold", self.score_threshold);
+    field("iou_threshold", self.iou_threshold);
+    field("max_detections", self.max_detections);
+    field("max_per_class", self.max_per_class);
+    field("across_classes", self.across_classes);
+    field("every_class", self.every_class);
+  }
+};
+
 /// Width and height in input pixels.
 using Anchor = std::array<float, 2>;
 
-/// All that is needed to turn a detector's head tensors into boxes. For each stride in turn, the
-/// tensors are the box and class logits (dfl) or one tensor with everything (anchor).
+/// All that is needed to turn a detector's head tensors into boxes.
 struct Detector {
   Task task = Task::detect;
   int32_t classes = 0;
   std::vector<int32_t> strides;
   std::optional<std::vector<std::vector<Anchor>>> anchors;  ///< For each stride.
   BoxCoding box_coding = BoxCoding::dfl;
-  std::optional<int32_t> reg_max;  ///< Bins for each side of a dfl box.
+  std::optional<int32_t> reg_max;  ///< Bins for each side of a dfl box; 1 for plain distances.
+  std::optional<std::array<float, 4>> variances;  ///< What scales x, y, w and h against a prior.
+  bool y_first = false;                           ///< A box's channels are y, x, h, w.
+  Scoring scoring;
+  std::optional<int32_t> masks;  ///< The last head tensor then holds the prototypes.
+  std::optional<KeypointCoding> keypoints;
+  std::optional<AngleCoding> angle;
+  Selection selection;
+  std::vector<Grid> grids;  ///< For each stride.
+  int32_t batch = 1;        ///< The items in each head tensor. The grids describe one.
+
+  /// How many values of that role a candidate has.
+  int64_t channels(Role role) const;
 
   static void fields(auto& self, auto&& field) {
     field("task", self.task);
@@ -57,58 +206,19 @@ struct Detector {
     field("anchors", self.anchors);
     field("box_coding", self.box_coding);
     field("reg_max", self.reg_max);
+    field("variances", self.variances);
+    field("y_first", self.y_first);
+    field("scoring", self.scoring);
+    field("masks", self.masks);
+    field("keypoints", self.keypoints);
+    field("angle", self.angle);
+    field("selection", self.selection);
+    field("grids", self.grids);
+    field("batch", self.batch);
   }
 };
 
-/// Throws Invalid unless head tensors of these NCHW shapes are what `detector` reads.
-void check_heads(const Detector& detector, std::span<const Shape> shapes);
-
-/// The candidates of one stride, numbered by anchor, then row, then column.
-class Level {
- public:
-  /// Level `index` of float32 `heads`.
-  Level(const Detector& detector, size_t index, std::span<const ConstView> heads, Layout layout);
-
-  int64_t candidates() const { return anchor_count_ * cells_; }
-  Box box(int64_t candidate) const;
-  /// 1 for a head without objectness.
-  float objectness(int64_t candidate) const;
-  float class_logit(int64_t candidate, int32_t class_index) const;
-  /// The first class with the largest logit, if that logit is above `floor`.
-  std::optional<int32_t> best_class(int64_t candidate, float floor) const;
-
- private:
-  struct Channels {
-    const float* first = nullptr;
-    int64_t step = 0;
-
-    float operator[](int64_t channel) const { return first[channel * step]; }
-  };
-
-  struct Map {
-    const float* data = nullptr;
-    Strides strides;  ///< In NCHW order.
-
-    Channels at(int64_t cell, int64_t channel) const {
-      return {data + cell * strides[3] + channel * strides[1], strides[1]};
-    }
-  };
-
-  Channels box_channels(int64_t candidate) const;
-  Channels class_channels(int64_t candidate) const;
-
-  int32_t classes_;
-  int32_t bins_;
-  float stride_;
-  std::span<const Anchor> anchors_;
-  int64_t anchor_count_ = 1;
-  int64_t cells_ = 0;
-  int64_t width_ = 0;
-  Map boxes_;
-  Map scores_;
-};
-
-/// In an anchor head, the x, y, w, h and objectness that precede each anchor's classes.
-inline constexpr int32_t anchor_prefix = 5;
+/// Throws Invalid unless `detector` is whole and reads only within heads of these stored shapes.
+void check_heads(const Detector& detector, std::span<const Shape> shapes, Layout layout);
 
 }  // namespace edgewise

@@ -7,16 +7,6 @@
 namespace edgewise {
 namespace {
 
-float area(const Box& box) {
-  return std::max(box[2] - box[0], 0.0F) * std::max(box[3] - box[1], 0.0F);
-}
-
-bool overlap_exceeds(const Box& a, const Box& b, float iou) {
-  const float shared = area(
-      {std::max(a[0], b[0]), std::max(a[1], b[1]), std::min(a[2], b[2]), std::min(a[3], b[3])});
-  return shared > iou * (area(a) + area(b) - shared);
-}
-
 struct Candidate {
   const Level* level;
   int64_t index;
@@ -24,17 +14,46 @@ struct Candidate {
   float score;
 };
 
-void collect(const Level& level, float threshold, std::vector<Candidate>& candidates) {
-  // Most candidates fall to this comparison of raw logits. The margin covers its rounding.
-  const float logit_floor = std::log(threshold / (1 - threshold)) - 0.5F;
+/// A raw class value that is too low for a score above `threshold`. Most candidates fall to it.
+float raw_floor(const Scoring& scoring, float threshold) {
+  if (scoring.activation != Activation::sigmoid) return -HUGE_VALF;
+  constexpr float rounding_margin = 0.5F;
+  const float probability = std::pow(threshold, 1 / scoring.class_power);
+  return std::log(probability / (1 - probability)) - rounding_margin;
+}
+
+void collect(const Detector& detector, const Level& level, float threshold,
+             std::vector<Candidate>& candidates) {
+  const float floor = raw_floor(detector.scoring, threshold);
+  const float least_objectness = std::pow(threshold, 1 / detector.scoring.objectness_power);
+  const bool every_class = detector.selection.every_class;
   for (int64_t index = 0; index < level.candidates(); ++index) {
-    const float objectness = level.objectness(index);
-    if (objectness <= threshold) continue;
-    const std::optional<int32_t> best = level.best_class(index, logit_floor);
+    if (level.objectness(index) < least_objectness) continue;
+    const std::optional<int32_t> best = level.best_class(index, floor);
     if (!best) continue;
-    const float score = objectness * scalar::sigmoid(level.class_logit(index, *best));
-    if (score > threshold) candidates.push_back({&level, index, *best, score});
+    for (int32_t c = every_class ? 0 : *best; c < (every_class ? detector.classes : *best + 1);
+         ++c) {
+      const float score = level.score(index, c);
+      if (score > threshold) candidates.push_back({&level, index, c, score});
+    }
   }
+}
+
+/// The box under a mapping of each axis. A stretch skews it, and its sides are then approximate.
+RotatedBox rotated_to_picture(const RotatedBox& box, const Placement& placement) {
+  const auto zoom = [](const Span& span) {
+    return static_cast<float>(span.original) / static_cast<float>(span.scaled);
+  };
+  const float zoom_x = zoom(placement.x);
+  const float zoom_y = zoom(placement.y);
+  const auto [x, y, width, height, angle] = box;
+  const float cosine = std::cos(angle);
+  const float sine = std::sin(angle);
+  return {(x - static_cast<float>(placement.x.offset)) * zoom_x,
+          (y - static_cast<float>(placement.y.offset)) * zoom_y,
+          width * std::hypot(cosine * zoom_x, sine * zoom_y),
+          height * std::hypot(sine * zoom_x, cosine * zoom_y),
+          std::atan2(sine * zoom_y, cosine * zoom_x)};
 }
 
 /// As after a softmax that the graph spells in parts.
@@ -48,24 +67,39 @@ bool are_probabilities(std::span<const RankedClass> ranked) {
 
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options) {
+  const Selection& own = detector.selection;
+  const float threshold = options.score_threshold.value_or(own.score_threshold.value_or(0.25F));
+  const float iou =
+      options.iou_threshold.value_or(own.iou_threshold.value_or(detector.angle ? 0.7F : 0.45F));
+  const int32_t most = options.max_detections.value_or(own.max_detections.value_or(300));
+
   std::vector<Level> levels;
   for (size_t i = 0; i < detector.strides.size(); ++i) {
     levels.emplace_back(detector, i, heads, layout);
   }
   std::vector<Candidate> candidates;
-  for (const Level& level : levels) collect(level, options.score_threshold, candidates);
+  for (const Level& level : levels) collect(detector, level, threshold, candidates);
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return a.score > b.score; });
 
   std::vector<Detection> kept;
-  for (const Candidate& candidate : candidates) {
-    if (std::ssize(kept) >= options.max_detections) break;
-    const Box box = candidate.level->box(candidate.index);
-    const bool suppressed = std::any_of(kept.begin(), kept.end(), [&](const Detection& better) {
-      return better.class_index == candidate.class_index &&
-             overlap_exceeds(better.box, box, options.iou_threshold);
-    });
-    if (!suppressed) kept.push_back({candidate.class_index, candidate.score, box});
+  std::vector<int32_t> room(detector.classes, own.max_per_class.value_or(INT32_MAX));
+  for (const auto& [level, index, class_index, score] : candidates) {
+    if (std::ssize(kept) >= most) break;
+    if (room[class_index] <= 0) continue;
+    Detection found{class_index, score, level->box(index)};
+    if (detector.angle) found.box = enclosing(found.rotated_box.emplace(level->rotated_box(index)));
+    const auto suppresses = [&](const Detection& better) {
+      if (better.class_index != found.class_index && !own.across_classes) return false;
+      return (found.rotated_box ? overlap(*better.rotated_box, *found.rotated_box)
+                                : overlap(better.box, found.box)) > iou;
+    };
+    if (own.tail != Tail::topk && std::any_of(kept.begin(), kept.end(), suppresses)) continue;
+    for (int32_t k = 0; detector.keypoints && k < detector.keypoints->count; ++k) {
+      found.keypoints.push_back(level->keypoint(index, k));
+    }
+    kept.push_back(std::move(found));
+    --room[class_index];
   }
   return kept;
 }
@@ -75,6 +109,11 @@ void map_to_picture(std::span<Detection> detections, const Placement& placement)
     const auto [left, top, right, bottom] = detection.box;
     detection.box = {placement.x.to_picture(left), placement.y.to_picture(top),
                      placement.x.to_picture(right), placement.y.to_picture(bottom)};
+    if (auto& box = detection.rotated_box) box = rotated_to_picture(*box, placement);
+    for (Keypoint& point : detection.keypoints) {
+      point.position = {placement.x.to_picture(point.position[0]),
+                        placement.y.to_picture(point.position[1])};
+    }
   }
 }
 

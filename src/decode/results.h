@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/detector.h"
+#include "decode/level.h"
 #include "kernels/pixel/picture.h"
 
 namespace edgewise {
@@ -8,17 +8,21 @@ namespace edgewise {
 struct Detection {
   int32_t class_index = 0;
   float score = 0;
-  Box box{};
+  Box box{};  ///< Around the rotated box, where there is one.
+  std::optional<RotatedBox> rotated_box = {};
+  std::vector<Keypoint> keypoints = {};
 };
 
+/// What is not set here is as in the user's graph, or else 0.25, 0.45 and 300.
+/// Rotated boxes may overlap by 0.7, as in Ultralytics.
 struct DecodeOptions {
-  float score_threshold = 0.25F;
-  float iou_threshold = 0.45F;
-  int32_t max_detections = 300;
+  std::optional<float> score_threshold;
+  std::optional<float> iou_threshold;
+  std::optional<int32_t> max_detections;
 };
 
-/// Keeps each candidate's best class, then suppresses within each class.
-/// The result is best first, in input pixels.
+/// Keeps each candidate's best class, then suppresses within each class, unless the graph's own
+/// selection differs. The result is best first, in input pixels.
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options);
 

@@ -4,6 +4,22 @@
 
 namespace edgewise {
 
+void Difference::add(const Tensor& found, const Tensor& expected) {
+  const float* next = found.view().as<float>();
+  for (const double value : expected.values<float>()) {
+    const double difference = *next++ - value;
+    if (!std::isfinite(value)) continue;
+    signal += value * value;
+    noise += difference * difference;
+    largest = std::isnan(difference) ? HUGE_VAL : std::max(largest, std::abs(difference));
+  }
+}
+
+double Difference::snr_db() const {
+  constexpr double limit = 200;
+  return noise == 0 ? limit : std::fmin(std::fmax(10 * std::log10(signal / noise), -limit), limit);
+}
+
 Agreement::Agreement(const ModelFile& file, const SampleSet& samples, int threads)
     : file_(file), samples_(samples), threads_(threads), expected_(results(Stage::source)) {}
 
@@ -12,9 +28,9 @@ std::vector<Tensor> Agreement::results(Stage stage) const {
   Runner::Session session(runner, threads_);
   std::vector<Tensor> all;
   for (size_t index = 0; index < samples_.size(); ++index) {
-    session.run(samples_.load(index).inputs, true);
+    session.run(samples_.load(index).inputs, false);
     for (const ConstView& result :
-         file_.description().detector ? session.heads() : session.outputs()) {
+         file_.description().detector ? session.heads() : session.graph_outputs()) {
       all.push_back(Tensor(result).converted(DType::float32));
     }
   }
@@ -22,23 +38,15 @@ std::vector<Tensor> Agreement::results(Stage stage) const {
 }
 
 double Agreement::snr_db(Stage stage) const {
-  constexpr double limit = 200;
   const std::vector<Tensor> actual = results(stage);
   const size_t per_sample = expected_.size() / samples_.size();
-  double worst = limit;
+  double worst = Difference().snr_db();
   for (size_t result = 0; result < per_sample; ++result) {
-    double signal = 0;
-    double noise = 0;
+    Difference difference;
     for (size_t index = result; index < expected_.size(); index += per_sample) {
-      const float* found = actual[index].view().as<float>();
-      for (const double value : expected_[index].values<float>()) {
-        const double difference = *found++ - value;
-        if (!std::isfinite(value)) continue;
-        signal += value * value;
-        noise += difference * difference;
-      }
+      difference.add(actual[index], expected_[index]);
     }
-    if (noise != 0) worst = std::min(worst, std::fmax(10 * std::log10(signal / noise), -limit));
+    worst = std::min(worst, difference.snr_db());
   }
   return worst;
 }

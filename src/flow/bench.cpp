@@ -1,7 +1,8 @@
 #include "flow/bench.h"
 
+#include "data/noise.h"
+
 #include <chrono>
-#include <random>
 
 namespace edgewise {
 namespace {
@@ -28,21 +29,6 @@ Latency measure(int runs, FunctionRef<void()> work) {
     times.push_back(milliseconds_since(start));
   }
   return summarize(std::move(times));
-}
-
-/// Floats in 0..1, and zeros for other types, which may be indices.
-Sample noise_for(const Graph& graph) {
-  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): every run must get the same work.
-  std::minstd_rand random;
-  Sample sample;
-  for (const ValueId id : graph.inputs) {
-    Tensor& input = sample.inputs.emplace_back(graph.type(id));
-    if (input.type().dtype != DType::float32) continue;
-    for (float& value : input.mutable_values<float>()) {
-      value = std::uniform_real_distribution<float>()(random);
-    }
-  }
-  return sample;
 }
 
 std::vector<LayerTime> profile(const Graph& graph, Runner::Session& session, const Sample& sample,
@@ -78,7 +64,7 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
   const Runner runner(ModelFile(options.model, reporter), Stage::compiled);
   const Model& model = runner.model();
   const Sample sample = options.samples.empty()
-                            ? noise_for(model.graph)
+                            ? noise_for(model)
                             : SampleSet(model, options.samples, reporter).load(0);
   Runner::Session session(runner, options.threads);
 

@@ -55,7 +55,8 @@ template <class Label>
 std::vector<Judged<Label>> run_labelled(const Runner& runner,
                                         const std::map<std::string, Label>& labels,
                                         const EvalOptions& options, Reporter& reporter) {
-  SampleSet samples(runner.model(), std::array{options.images.string()}, reporter);
+  SampleSet samples(runner.model(), std::array{options.images.string()}, reporter,
+                    Items::alone_if_independent);
   const std::vector<const Label*> truth = keep_labelled(samples, labels, options, reporter);
   std::vector<std::optional<Runner::Session>> sessions(options.threads);
   std::vector<Findings> findings(samples.size());

@@ -7,9 +7,17 @@ namespace edgewise {
 Inspection inspect_model(const ModelOptions& options, Reporter& reporter) {
   const ModelFile file(options, reporter);
   const Graph graph = file.at(file.last_stage()).graph;
-  Inspection result{file.kind(), file.last_stage(), file.description(), {}, cost_of(graph)};
+  Inspection result{file.kind(),
+                    file.last_stage(),
+                    file.description(),
+                    summarize_segments(file.at(file.first_stage())),
+                    {},
+                    cost_of(graph)};
   for (const Node& node : graph.nodes) ++result.operators[operator_label(node.op)];
 
+  if (const auto& epilogue = file.description().epilogue) {
+    for (const auto& node : epilogue->body.nodes) ++result.operators[node.op_type];
+  }
   const Runner runner(file, Stage::compiled);
   const Graph& compiled = runner.model().graph;
   for (const ValueId id : compiled.inputs) result.input_bytes += compiled.type(id).bytes();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/model_file.h"
+#include "report/segments.h"
 
 namespace edgewise {
 
@@ -8,6 +9,7 @@ struct Inspection {
   FileKind kind = FileKind::onnx;
   Stage stage = Stage::parsed;  ///< The file's last, which the counts below are for.
   Description description;
+  std::vector<SegmentSummary> segments;
   std::map<std::string, int64_t> operators;
   Cost cost;
   // What running it in the runtime takes.

@@ -1,42 +1,18 @@
 #include "flow/model_file.h"
 
 #include "compile/compile.h"
-#include "cut/cut.h"
+
 #include "data/text_file.h"
-#include "flow/ultralytics.h"
+#include "flow/late_decoder.h"
+#include "flow/parse.h"
 #include "formats/import.h"
+#include "ir/builder.h"
 #include "passes/passes.h"
+#include "quantize/kept_scales.h"
 #include "runtime/model_file.h"
 
 namespace edgewise {
 namespace {
-
-Shape parse_shape(std::string_view list) {
-  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
-  Shape shape;
-  for (const std::string_view size : split(list, ',')) {
-    require(parse_integer(size) > 0, "`", size, "` is not a positive size");
-    shape.push_back(*parse_integer(size));
-  }
-  check_shape(shape);
-  return shape;
-}
-
-InputShapes parse_tensor_shapes(const std::vector<std::string>& arguments) {
-  InputShapes shapes;
-  for (const std::string_view argument : arguments) {
-    try {
-      const size_t equals = argument.rfind('=');
-      require(equals != std::string_view::npos, "it has no `=`");
-      shapes[std::string(argument.substr(0, equals))] =
-          parse_shape(trim(argument.substr(equals + 1)));
-    } catch (const Invalid& cause) {
-      throw Error(code::usage, cat("cannot read --tensor-shapes `", argument, "`: ", cause.what()),
-                  "write it as NAME=[1,3,640,640]");
-    }
-  }
-  return shapes;
-}
 
 InputShapes shapes_of(const Description& description) {
   InputShapes shapes;
@@ -44,18 +20,9 @@ InputShapes shapes_of(const Description& description) {
   return shapes;
 }
 
-/// Only parsing can honour these flags.
-void check_not_reparsed(const ModelOptions& options, const InputShapes& shapes,
-                        const Description& parsed) {
-  const InputShapes fixed = shapes_of(parsed);
-  const bool same_shapes = std::all_of(shapes.begin(), shapes.end(), [&](const auto& given) {
-    return fixed.contains(given.first) && fixed.at(given.first) == given.second;
-  });
-  if (same_shapes && (options.cut || parsed.cut.empty())) return;
-  throw Error(
-      code::usage,
-      cat("`", options.file, "` is already parsed, so its input shapes and its cut are fixed"),
-      "give --tensor-shapes or --no-cut with the source model");
+[[noreturn]] void fail_as_fixed(const Path& path, std::string_view what, std::string_view flags) {
+  throw Error(code::usage, cat("`", path, "` is already parsed, so ", what, " are fixed"),
+              cat("give ", flags, " with the source model"));
 }
 
 void set_class_names(Description& description, const Path& path) {
@@ -77,16 +44,18 @@ void set_class_names(Description& description, const Path& path) {
 
 ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed)
     : path_(options.file), paths_{path_} {
-  const InputShapes shapes = parse_tensor_shapes(options.tensor_shapes);
+  const InputShapes shapes = options.parse.input_shapes();
   if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
     throw Error(code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),
                 cat("give `", path_ / "model.ewm", "`"));
   }
+  refuse_model_folder(path_);
   std::string bytes = read_file(path_);
   kind_ = model_file_kind(bytes, path_);
-  if (kind_ != FileKind::archive && kind_ != FileKind::compiled) {
+  const bool is_source = kind_ == FileKind::onnx || kind_ == FileKind::tflite;
+  if (is_source) {
     contents_.source.model = std::move(bytes);
-    parse(shapes, options.cut, reporter);
+    parse(shapes, options.parse, reporter);
     for (const auto& [location, content] : contents_.source.external) {
       paths_.push_back(path_.parent_path() / location);
     }
@@ -107,7 +76,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   auto& graphs = contents_.graphs;
   graphs.erase(graphs.upper_bound(std::max(last_needed, Stage::parsed)), graphs.end());
 
-  check_not_reparsed(options, shapes, description());
+  if (!is_source) apply_to_parsed(options.parse, reporter);
   const bool calibrated = cost_of(graphs.at(last_stage())).int8_macs > 0;
   apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
   if (options.class_names) {
@@ -116,37 +85,72 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   }
 }
 
-void ModelFile::parse(const InputShapes& shapes, bool cut, Reporter& reporter) {
-  auto [model, metadata, nodes, aliases] = import_model(contents_.source, path_, shapes, reporter);
-  Description& description = model.description;
-  model.graph = simplify(model.graph);
-  if (cut) cut_tail(model);
-  if (!description.detector) description.classifier = recognise_classifier(model);
-  if ((!cut || !description.cut.empty()) && description.classes() == 0) {
-    reporter.note(code::head_not_recognised,
-                  cut ? "found no DFL or anchor head on one picture, so results are the raw outputs"
-                      : "with --no-cut no head is decoded, so results are the raw outputs",
-                  "`run -o DIR` saves them; docs/models.md describes the heads");
-  }
-  adopt_ultralytics_metadata(metadata, description, reporter);
-  verify(model);
-  contents_.description = std::move(description);
+void ModelFile::parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter) {
+  Model model = parse_source(contents_.source, path_, shapes, flags, reporter);
+  contents_.description = std::move(model.description);
   contents_.graphs[Stage::parsed] = std::move(model.graph);
+}
+
+void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
+  const Description& parsed = description();
+  const InputShapes fixed = shapes_of(parsed);
+  const InputShapes given = flags.input_shapes();
+  const bool same_shapes = std::all_of(given.begin(), given.end(), [&](const auto& entry) {
+    return fixed.contains(entry.first) && fixed.at(entry.first) == entry.second;
+  });
+  if (!same_shapes || (!flags.cut && !parsed.cut.empty())) {
+    fail_as_fixed(path_, "its input shapes and its cut", "--tensor-shapes or --no-cut");
+  }
+  const std::optional<DecoderOptions> decoder = flags.cut_options().decoder;
+  if (!flags.names.empty() || flags.zoo ||
+      (flags.keep_outputs && !parsed.dropped_outputs.empty()) ||
+      (flags.views && parsed.views && flags.views != parsed.views->form)) {
+    fail_as_fixed(path_, "its cut, its outputs and the form of its views",
+                  "node names, --zoo, --keep-outputs or --views");
+  }
+  if (!decoder) return;
+  if (parsed.detector && is_of_family(*parsed.detector, decoder->decoder)) {
+    return reporter.note(
+        code::decoder_inferred,
+        cat("`", path_, "` already describes its head, so the flags for it are not used"),
+        "to change its anchors, convert the source model again");
+  }
+  attach_decoder(contents_, *decoder, reporter);
+}
+
+bool ModelFile::adopt_own_scales(Reporter& reporter) {
+  auto& graphs = contents_.graphs;
+  if (last_stage() > Stage::optimized || !has_own_scales(graphs.at(Stage::parsed))) return false;
+  graphs[Stage::optimized] = at(Stage::optimized).graph;
+  verify(graphs[Stage::quantized] = keep_scales(graphs[Stage::optimized], reporter));
+  return true;
 }
 
 Graph ModelFile::source_graph() const {
   SourceFiles source = contents_.source;
   Reporter already_reported;
-  Graph graph = import_model(source, path_, shapes_of(description()), already_reported).model.graph;
-  if (!description().detector) return graph;
-  for (const CutPoint& point : description().cut) {
-    const auto head = std::find_if(graph.values.begin(), graph.values.end(),
-                                   [&](const Value& v) { return v.name == point.tensor; });
-    require(head != graph.values.end() && head->type.shape == point.shape,
-            "the source model has no tensor `", point.tensor, "`");
-    graph.heads.push_back(static_cast<ValueId>(head - graph.values.begin()));
+  Builder b;
+  b.graph = import_model(source, path_, shapes_of(description()), already_reported).model.graph;
+  const auto& dropped = description().dropped_outputs;
+  for (auto output = dropped.rbegin(); output != dropped.rend(); ++output) {
+    require(output->index >= 0 && output->index < std::ssize(b.graph.outputs),
+            "the source model has no output `", output->name, "`");
+    b.graph.outputs.erase(b.graph.outputs.begin() + output->index);
   }
-  return graph;
+  const Graph& parsed = contents_.graphs.at(Stage::parsed);
+  for (const ValueId id : parsed.heads) {
+    const Value& head = parsed.values[id];
+    const auto& values = b.graph.values;
+    const auto found = std::find_if(values.begin(), values.end(), [&](const Value& v) {
+      return v.name == head.name && v.type == Type::float32(head.shape_in_source());
+    });
+    require(found != values.end() && !head.name.empty(), "the source model has no tensor `",
+            head.name, "`");
+    const auto own = static_cast<ValueId>(found - values.begin());
+    const ValueId turned = head.source_shape.rank() > 0 ? b.transpose(own, head.source_order) : own;
+    b.graph.heads.push_back(turned);
+  }
+  return pruned(b.graph);
 }
 
 Model ModelFile::at(Stage stage) const {
@@ -156,6 +160,11 @@ Model ModelFile::at(Stage stage) const {
   if (stage == Stage::source) return {description(), source_graph()};
   if (stage == Stage::optimized) {
     return {description(), lower_to_convolutions(graphs.at(Stage::parsed))};
+  }
+  if (last_stage() < Stage::quantized && has_own_scales(graphs.at(Stage::parsed))) {
+    Reporter already_reported;
+    const Graph quantized = keep_scales(at(Stage::optimized).graph, already_reported);
+    return {description(), stage == Stage::compiled ? compile(quantized) : quantized};
   }
   if (stage == Stage::compiled) {
     return {description(), compile(at(std::max(last_stage(), Stage::optimized)).graph)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "flow/parse_flags.h"
 #include "flow/recipe_flags.h"
 #include "formats/archive/archive.h"
 #include "formats/file_kind.h"
@@ -9,10 +10,9 @@ namespace edgewise {
 /// What every verb needs to open a model.
 struct ModelOptions {
   Path file;
-  std::vector<std::string> tensor_shapes;  ///< Each `NAME=[1,3,H,W]`.
+  ParseFlags parse;
   RecipeFlags recipe;
   std::optional<Path> class_names;
-  bool cut = true;
 };
 
 /// A model, an archive or a compiled model, with the flags applied.
@@ -23,10 +23,16 @@ class ModelFile {
 
   FileKind kind() const { return kind_; }
   const Description& description() const { return contents_.description; }
+  Stage first_stage() const { return contents_.graphs.begin()->first; }
   Stage last_stage() const { return contents_.graphs.rbegin()->first; }
 
   /// Makes the stage if that needs no calibration, and otherwise throws.
   Model at(Stage stage) const;
+
+  /// Adds the quantized stage if the model came with scales, and says whether it did.
+  bool adopt_own_scales(Reporter& reporter);
+
+  const SourceFiles& source() const { return contents_.source; }
 
   /// For a verb that adds stages to a source model or an archive.
   Archive& archive() { return contents_; }
@@ -35,7 +41,8 @@ class ModelFile {
   const std::vector<Path>& paths() const { return paths_; }
 
  private:
-  void parse(const InputShapes& shapes, bool cut, Reporter& reporter);
+  void parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter);
+  void apply_to_parsed(const ParseFlags& flags, Reporter& reporter);
   Graph source_graph() const;
 
   Path path_;

@@ -48,11 +48,36 @@ std::vector<std::string> defaults_taken(const Recipe& recipe, const RecipeFlags&
   return taken;
 }
 
+/// Warns if the recipe normalizes what the graph normalizes again. Integers cannot hold the result,
+/// so they get plain pixels instead.
+void check_against_graph(Port& port, Reporter& reporter) {
+  const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
+  if (!top || port.recipe->range() == Range{0, *top}) return;
+  const bool integers = port.dtype == "uint8" && top == 255.0F;
+  reporter.warn(
+      code::normalized_twice,
+      cat("the graph already normalizes `", port.name, "` (", port.in_graph->text(),
+          "), so --mean and --std ", integers ? "are ignored" : "normalize it a second time"),
+      cat("leave them out; the graph expects values from 0 to ", *top));
+  if (!integers) return;
+  port.recipe->mean = {0};
+  port.recipe->deviation = {1};
+}
+
+/// ImageNet's red mean is the largest, which tells the network's own order. Otherwise it is RGB.
+Color color_of(const Normalization& in_graph) {
+  if (in_graph.mean.size() == 1) return Color::gray;
+  const bool network_takes_bgr = in_graph.mean[2] > 1.1F * in_graph.mean[0];
+  const bool swaps = in_graph.channel_order[0] == 2;
+  return network_takes_bgr != swaps ? Color::bgr : Color::rgb;
+}
+
 void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& reporter) {
   const std::optional<Recipe> before = port.recipe;
   Recipe defaults;
   if (port.picture_size()[0] == 1) defaults.color = Color::gray;
   const Recipe& recipe = port.recipe.emplace(with_flags(before.value_or(defaults), flags));
+  if (flags.mean || flags.deviation) check_against_graph(port, reporter);
   check_port(port);
 
   if (before && calibrated && before->range() != recipe.range()) {
@@ -81,6 +106,21 @@ void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& r
 
 }  // namespace
 
+void infer_recipes_from_graph(Description& description, Reporter& reporter) {
+  for (Port& port : description.inputs) {
+    const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
+    if (!top || port.recipe || port.dtype == "int8" || (port.dtype == "uint8" && top != 255.0F)) {
+      continue;
+    }
+    port.recipe = {.color = color_of(*port.in_graph), .deviation = {UINT8_MAX / *top}};
+    reporter.note(code::recipe_inferred,
+                  cat("from the graph's own preprocessing, pictures for `", port.name, "` get ",
+                      port.recipe->flags()),
+                  "the graph does not prove the colour order or the resizing; state them if "
+                  "training used others");
+  }
+}
+
 void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
                         Reporter& reporter) {
   if (!flags.any()) return;
@@ -99,8 +139,7 @@ void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool
   if (!applied) {
     throw Error(code::recipe_invalid,
                 "preprocessing flags are given, but no input has the shape of one picture",
-                "export the model with a batch of 1, or leave them out and give .npy arrays that "
-                "are already preprocessed");
+                "leave them out, and give .npy arrays that are already preprocessed");
   }
 }
 

@@ -20,4 +20,7 @@ struct RecipeFlags {
 void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
                         Reporter& reporter);
 
+/// An input whose graph plainly normalizes pixels gets the recipe that passes them as they are.
+void infer_recipes_from_graph(Description& description, Reporter& reporter);
+
 }  // namespace edgewise

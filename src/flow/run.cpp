@@ -55,7 +55,7 @@ std::string annotated(Picture picture, const Findings& findings, const Descripti
 RunResult run_model(const RunOptions& options, Reporter& reporter) {
   const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
   const Runner runner(file, options.stage.value_or(file.last_stage()), !options.dump_layers);
-  const SampleSet samples(runner.model(), options.samples, reporter);
+  const SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent);
   OutputFiles files(samples.paths(file.paths()));
   if (const auto& classifier = file.description().classifier;
       classifier && classifier->gives_logits) {
@@ -81,12 +81,23 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
     };
     session.run(sample.inputs, options.output || options.dump_layers,
                 options.dump_layers ? Observer(dump) : Observer());
-    result.samples.push_back({sample.name, session.decode(sample, options.decode)});
+    const Description& description = result.description;
+    const int32_t items = sample.one_item || description.classes() == 0 ? 1 : description.batch();
+    for (int32_t item = 0; item < items; ++item) {
+      result.samples.push_back({items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
+                                session.decode(sample, options.decode, item)});
+    }
     if (!options.output) return;
 
     const std::vector<ConstView> outputs = session.outputs();
     for (size_t i = 0; i < outputs.size(); ++i) {
-      files.add(own_folder(*options.output) / cat("output_", i, ".npy"), to_npy(outputs[i]));
+      const Tensor output =
+          Tensor(outputs[i])
+              .item(0, sample.one_item && description.views && description.views->independent
+                           ? description.batch()
+                           : 1);
+      files.add(own_folder(*options.output) / cat("output_", description.source_index(i), ".npy"),
+                to_npy(output.view()));
     }
     if (sample.picture && result.description.classes() > 0) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),

@@ -6,11 +6,16 @@
 
 namespace edgewise {
 
-/// What a sample's outputs mean. At most one list is set, by the kind of model.
+/// What a sample's outputs mean. At most one of the first two lists is set, by the kind of model.
 struct Findings {
   std::optional<std::vector<Detection>> detections;
   std::optional<std::vector<RankedClass>> classes;
+  std::vector<Shape> shapes;  ///< Of the outputs, where neither list is set.
 };
+
+/// Throws an Error if an operator with no definition is in the way. Without `all_outputs`, a
+/// detector needs only its heads.
+void refuse_opaque(const Model& model, bool all_outputs);
 
 /// Runs one stage of a model: the quantized stage in the emulator, and the others in the runtime.
 class Runner {
@@ -34,19 +39,24 @@ class Runner {
     // Of the last run.
     std::vector<ConstView> outputs() const;
     std::vector<ConstView> heads() const;
-    /// Boxes are in the pixels of the sample's picture, if it has one.
-    Findings decode(const Sample& sample, const DecodeOptions& options) const;
+    /// The outputs before any epilogue, whose shapes are fixed.
+    std::vector<ConstView> graph_outputs() const;
+    /// Of one item of a batch. Boxes are in the pixels of the sample's picture, if it has one.
+    Findings decode(const Sample& sample, const DecodeOptions& options, int32_t item = 0) const;
 
    private:
     std::vector<ConstView> results(size_t first, size_t count) const;
 
+    const Runner& runner_;
     const Model& model_;
     std::optional<runtime::Context> context_;
     std::vector<Tensor> emulated_;
+    std::vector<Tensor> interpreted_;
   };
 
  private:
   Model model_;
+  bool has_opaque_ = false;
   std::optional<runtime::Engine> engine_;
 };
 

@@ -32,7 +32,8 @@ struct ToJson {
 Document convert(const Json& json, int depth) {
   require(depth <= max_document_depth, "it is nested too deeply");
   if (json.is_boolean()) return Document(json.get<bool>());
-  if (json.is_number_integer()) return Document(json.get<int64_t>());
+  const bool too_large = json.is_number_unsigned() && json.get<uint64_t>() > uint64_t{INT64_MAX};
+  if (json.is_number_integer() && !too_large) return Document(json.get<int64_t>());
   if (json.is_number()) return Document(json.get<double>());
   if (json.is_string()) return Document(json.get<std::string>());
   if (json.is_array()) {

@@ -182,8 +182,9 @@ std::string prepared(std::string_view text) {
     if (!text.substr(i).starts_with("\r\n")) result += text[i] == '\r' ? '\n' : text[i];
   }
   const size_t last = result.find_last_not_of(" \t");
-  if (last != std::string::npos && result[last] == '\n')
+  if (last != std::string::npos && result[last] == '\n') {
     result.replace(last + 1, result.size(), "...\n");
+  }
   return result;
 }
 

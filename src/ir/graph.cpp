@@ -19,6 +19,20 @@ void verify_node(const Graph& graph, const Node& node) {
 
 }  // namespace
 
+std::optional<float> Graph::number(ValueId id) const {
+  const Tensor* tensor = constant(id);
+  if (tensor == nullptr || tensor->elements() != 1 || tensor->type().dtype != DType::float32) {
+    return std::nullopt;
+  }
+  return tensor->values<float>()[0];
+}
+
+const Node* Graph::producer(ValueId id) const {
+  const auto found = std::partition_point(nodes.begin(), nodes.end(),
+                                          [&](const Node& node) { return node.output < id; });
+  return found != nodes.end() && found->output == id ? &*found : nullptr;
+}
+
 std::vector<Type> Graph::types(std::span<const ValueId> ids) const {
   std::vector<Type> list;
   for (const ValueId id : ids) list.push_back(type(id));
@@ -65,8 +79,8 @@ std::vector<bool> needed_for(const Graph& graph, std::span<const ValueId> result
   return needed;
 }
 
-Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
-               std::span<const ValueId> outputs, std::span<const ValueId> heads) {
+Graph subgraph(Graph graph, std::span<const ValueId> inputs, std::span<const ValueId> outputs,
+               std::span<const ValueId> heads) {
   std::vector<ValueId> results(outputs.begin(), outputs.end());
   results.insert(results.end(), heads.begin(), heads.end());
   const std::vector<bool> needed = needed_for(graph, results, inputs);
@@ -74,10 +88,11 @@ Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
   Graph part;
   part.segments = graph.segments;
   part.layout = graph.layout;
+  part.values.reserve(std::count(needed.begin(), needed.end(), true) + inputs.size());
   std::vector<std::optional<ValueId>> renumbered(graph.values.size());
   const auto define = [&](ValueId id) {
     renumbered[id] = static_cast<ValueId>(part.values.size());
-    part.values.push_back(graph.values[id]);
+    part.values.push_back(std::move(graph.values[id]));
     return *renumbered[id];
   };
   const auto use = [&](ValueId id) {
@@ -87,7 +102,7 @@ Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
     return define(id);
   };
   for (const ValueId id : inputs) part.inputs.push_back(define(id));
-  for (Node node : graph.nodes) {
+  for (Node& node : graph.nodes) {
     if (!needed[node.output] || renumbered[node.output]) continue;
     for (ValueId& input : node.inputs) input = use(input);
     node.output = define(node.output);
@@ -98,8 +113,11 @@ Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
   return part;
 }
 
-Graph pruned(const Graph& graph) {
-  return subgraph(graph, graph.inputs, graph.outputs, graph.heads);
+Graph pruned(Graph graph) {
+  const std::vector<ValueId> inputs = graph.inputs;
+  const std::vector<ValueId> outputs = graph.outputs;
+  const std::vector<ValueId> heads = graph.heads;
+  return subgraph(std::move(graph), inputs, outputs, heads);
 }
 
 void verify(const Graph& graph) {

@@ -14,9 +14,13 @@ struct Value {
   std::string name;  ///< In the user's file; empty for a value that only a rewrite made.
   Type type;
   std::optional<Tensor> constant;
-  /// In a compiled graph, the shape in the user's file and the order in which its axes are stored.
+  /// Where the axes are stored in another order than in the user's file: its shape, and that order.
   Shape source_shape;
   Permutation source_order;
+
+  const Shape& shape_in_source() const {
+    return source_shape.rank() > 0 ? source_shape : type.shape;
+  }
 };
 
 enum class Device { npu, host };
@@ -25,8 +29,15 @@ constexpr auto names(Device) { return std::array{"npu", "host"}; }
 /// A run of nodes on one device. For the cpu target, `npu` marks what may be quantized.
 struct Segment {
   Device device = Device::npu;
+  /// Above 1, its tensors hold that many items, which it treats alike and one by one.
+  int32_t repeat = 1;
 
-  static void fields(auto& self, auto&& field) { field("device", self.device); }
+  bool operator==(const Segment& other) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("device", self.device);
+    field("repeat", self.repeat);
+  }
 };
 
 /// Where a node came from and where it runs. Rewrites hand it on to the nodes that they make.
@@ -44,6 +55,16 @@ struct Node {
   template <class Op>
   const Op* as() const {
     return std::get_if<Op>(&op);
+  }
+  /// The inputs whose elements a node that only moves or chooses them passes on.
+  std::span<const ValueId> data_inputs() const {
+    return std::span(inputs).first(as<Concat>() != nullptr ? inputs.size() : 1);
+  }
+  bool is(UnaryFunction function) const {
+    return as<Unary>() != nullptr && as<Unary>()->function == function;
+  }
+  bool is(BinaryFunction function) const {
+    return as<Binary>() != nullptr && as<Binary>()->function == function;
   }
 };
 
@@ -64,6 +85,11 @@ struct Graph {
   const Tensor* constant(ValueId id) const {
     return values[id].constant ? &*values[id].constant : nullptr;
   }
+  /// The value of a float constant with one element.
+  std::optional<float> number(ValueId id) const;
+  /// Null for an input or a constant. It needs nodes in the order of their outputs' numbers, as a
+  /// Builder and `pruned` leave them; otherwise use Dataflow.
+  const Node* producer(ValueId id) const;
   std::vector<Type> types(std::span<const ValueId> ids) const;
   Device device(const Node& node) const { return segments[node.origin.segment].device; }
   /// The outputs, then the heads: all that must survive a rewrite.
@@ -97,11 +123,11 @@ std::vector<bool> needed_for(const Graph& graph, std::span<const ValueId> result
 
 /// The part that computes `outputs` and `heads` from `inputs`, renumbered. Throws Invalid if
 /// those inputs are not enough.
-Graph subgraph(const Graph& graph, std::span<const ValueId> inputs,
-               std::span<const ValueId> outputs, std::span<const ValueId> heads = {});
+Graph subgraph(Graph graph, std::span<const ValueId> inputs, std::span<const ValueId> outputs,
+               std::span<const ValueId> heads = {});
 
 /// Without the nodes and values that no result needs.
-Graph pruned(const Graph& graph);
+Graph pruned(Graph graph);
 
 /// Throws Invalid unless every index, type and attribute is sound. Loaders rely on it.
 void verify(const Graph& graph);

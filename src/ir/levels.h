@@ -25,4 +25,11 @@ ValueId integers_of(Builder& b, ValueId x, const Levels& levels);
 /// What the integers `q` stand for.
 ValueId reals_of(Builder& b, ValueId q, const Levels& levels);
 
+// The levels of a graph's integer input or output, if it came from `reals_of` or `integers_of`.
+std::optional<Quantization> input_levels(const Graph& graph, const Dataflow& flow, ValueId input);
+std::optional<Quantization> output_levels(const Graph& graph, const Dataflow& flow, ValueId output);
+
+/// The x of an output that is `integers_of(x)`.
+std::optional<ValueId> reals_of_output(const Graph& graph, ValueId output);
+
 }  // namespace edgewise

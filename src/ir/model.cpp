@@ -1,5 +1,7 @@
 #include "ir/model.h"
 
+#include <utility>
+
 namespace edgewise {
 namespace {
 
@@ -24,23 +26,47 @@ std::string Description::label(int32_t class_index) const {
   return class_index < std::ssize(class_names) ? class_names[class_index] : cat(class_index);
 }
 
+int32_t Description::batch() const {
+  if (detector) return detector->batch;
+  return views && views->independent ? views->count : 1;
+}
+
+size_t Description::source_index(size_t index) const {
+  for (const DroppedOutput& dropped : dropped_outputs) {
+    if (std::cmp_less_equal(dropped.index, index)) ++index;
+  }
+  return index;
+}
+
 void verify(const Model& model) {
   const auto& [description, graph] = model;
   verify(graph);
   verify_ports(description.inputs, graph, graph.inputs);
-  verify_ports(description.outputs, graph, graph.outputs);
+  if (const auto& epilogue = description.epilogue) {
+    require(epilogue->inputs.size() == graph.outputs.size() &&
+                epilogue->body.outputs.size() == description.outputs.size() &&
+                !description.classifier && !(description.views && description.views->independent),
+            "the epilogue does not fit the graph");
+  } else {
+    verify_ports(description.outputs, graph, graph.outputs);
+  }
+  require(description.batch() > 0, "a batch has no items");
+  if (description.views && description.views->independent) {
+    for (const Port& port : description.outputs) one_of(description.batch(), port.shape);
+  }
   if (description.detector) {
     std::vector<Shape> shapes;
     for (const Type& head : graph.types(graph.heads)) {
-      require(head.is_real() && head.shape.rank() == 4,
-              "a head tensor is not a map of real numbers");
-      shapes.push_back(as_nchw(head.shape, graph.layout));
+      require(head.is_real(), "a head tensor does not hold real numbers");
+      shapes.push_back(one_of(description.batch(), head.shape));
     }
-    check_heads(*description.detector, shapes);
+    check_heads(*description.detector, shapes, graph.layout);
   }
   if (description.classifier) {
-    require(graph.outputs.size() == 1 && graph.type(graph.outputs[0]).is_real() &&
-                graph.type(graph.outputs[0]).elements() == description.classifier->classes,
+    require(graph.outputs.size() == 1 &&
+                (graph.type(graph.outputs[0]).is_real() || description.outputs[0].levels) &&
+                graph.type(graph.outputs[0]).elements() ==
+                    int64_t{description.classifier->classes} * description.batch(),
             "the output does not hold one score for each class");
   }
 }

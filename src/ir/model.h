@@ -1,32 +1,76 @@
 #pragma once
 
 #include "decode/results.h"
+#include "ir/epilogue.h"
 #include "ir/graph.h"
 #include "tensor/recipe.h"
 
 namespace edgewise {
 
+enum class ViewForm { per_item, fold };
+constexpr auto names(ViewForm) { return std::array{"per-item", "fold"}; }
+
+/// The views, frames or batch items that part of a model treats one by one.
+struct Views {
+  int32_t count = 0;
+  ViewForm form = ViewForm::per_item;
+  bool independent = false;  ///< The items never meet, so each has its own part of every output.
+  std::vector<std::string> last_tensors;  ///< Where the part that treats them alike ends.
+
+  static void fields(auto& self, auto&& field) {
+    field("count", self.count);
+    field("form", self.form);
+    field("independent", self.independent);
+    field("last_tensors", self.last_tensors);
+  }
+};
+
+/// An output of the user's file that the model no longer gives.
+struct DroppedOutput {
+  std::string name;
+  int32_t index = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("index", self.index);
+  }
+};
+
 /// What a model takes and gives and what that means. It is the same at every stage.
 struct Description {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<CutPoint> cut;  ///< For a detector, in the order of Graph::heads.
+  std::vector<DroppedOutput> dropped_outputs;  ///< By rising index.
+  std::vector<std::string> start_nodes;        ///< Empty if the network starts at the inputs.
+  std::vector<CutPoint> cut;
+  std::string cut_reason;
   std::optional<Detector> detector;
   std::optional<Classifier> classifier;
   std::vector<std::string> class_names;  ///< Empty if unknown.
+  std::optional<Views> views;
+  std::optional<Epilogue> epilogue;
 
   /// 0 for a model that is neither a detector nor a classifier.
   int32_t classes() const;
   /// The class's name, or its number.
   std::string label(int32_t class_index) const;
+  /// How many separate results one run gives: the size of a batch, and otherwise 1.
+  int32_t batch() const;
+  /// The position in the user's file of `outputs[index]`.
+  size_t source_index(size_t index) const;
 
   static void fields(auto& self, auto&& field) {
     field("inputs", self.inputs);
     field("outputs", self.outputs);
+    field("dropped_outputs", self.dropped_outputs);
+    field("start_nodes", self.start_nodes);
     field("cut", self.cut);
+    field("cut_reason", self.cut_reason);
     field("detector", self.detector);
     field("classifier", self.classifier);
     field("class_names", self.class_names);
+    field("views", self.views);
+    field("epilogue", self.epilogue);
   }
 };
 

@@ -14,10 +14,13 @@ class ConstantPool {
  public:
   /// The tensor's offset.
   int64_t add(const Tensor& tensor);
-  const std::string& bytes() const { return bytes_; }
+  /// The bytes, without a copy of them.
+  const std::vector<std::string_view>& pieces() const { return pieces_; }
+  int64_t size() const { return size_; }
 
  private:
-  std::string bytes_;
+  std::vector<std::string_view> pieces_;
+  int64_t size_ = 0;
   std::unordered_map<std::string_view, int64_t> offsets_;
 };
 

@@ -69,6 +69,11 @@ template <class Real>
          __builtin_bit_cast(Real, (exponents - half) << 23);
 }
 
+template <class Real>
+[[gnu::always_inline]] inline Real sigmoid(Real x) {
+  return 1.0F / (1.0F + exp(-x));
+}
+
 /// Calls `use` with `f` as a callable on Real. Returns false for a function that needs libm.
 template <class Real, class Use>
 [[gnu::always_inline]] inline bool with_formula(const Pointwise& f, Use&& use) {
@@ -79,7 +84,7 @@ template <class Real, class Use>
     case UnaryFunction::relu: use([](Real x) { return larger(Real{}, x); }); break;
     case UnaryFunction::leaky_relu: use([=](Real x) { return x < 0 ? x * alpha : x; }); break;
     case UnaryFunction::clip: use([=](Real x) { return clamp(x, alpha, beta); }); break;
-    case UnaryFunction::sigmoid: use([](Real x) { return 1.0F / (1.0F + exp(-x)); }); break;
+    case UnaryFunction::sigmoid: use([](Real x) { return sigmoid(x); }); break;
     case UnaryFunction::silu: use([](Real x) { return x / (1.0F + exp(-x)); }); break;
     case UnaryFunction::hard_sigmoid:
       use([=](Real x) { return clamp(x * alpha + beta, 0, 1); });

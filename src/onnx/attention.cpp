@@ -119,7 +119,7 @@ ValueId rotary_embedding(Conversion& c) {
   const auto [batch, heads, positions, features] = b.shape(x).as<4>();
   const int64_t listed = small_integer(c.integer("rotary_embedding_dim", 0));
   const int64_t pairs = (listed > 0 ? listed : features) / 2;
-  const auto table = [&](size_t index) {
+  const auto table = [&, positions = positions](size_t index) {
     const ValueId rows =
         c.has_input(3) ? b.add(Gather{0}, {c.input(index), index_input(c, 3)}) : c.input(index);
     return b.reshape(rows, {b.shape(rows).as<3>()[0], 1, positions, pairs});

@@ -36,6 +36,7 @@ class Conversion {
   std::vector<std::optional<ValueId>> inputs;
   std::vector<ValueId> outputs;
   bool was_training = false;  ///< Set by a converter that ignores a training flag.
+  bool wants_bounds = false;  ///< A shape that depends on data is to be taken at its largest.
 
   bool has_input(size_t index) const { return index < inputs.size() && inputs[index]; }
   ValueId input(size_t index) const;

@@ -13,11 +13,11 @@ using U = UnaryFunction;
 std::vector<std::string> activation_names(const Conversion& c, const Recurrent& op) {
   if (auto listed = c.attribute<std::vector<std::string>>("activations")) {
     // An RNN's default lists two, whatever its direction.
-    if (op.kind == Cell::rnn && listed->size() == 2) listed->resize(op.directions());
+    if (op.function == Cell::rnn && listed->size() == 2) listed->resize(op.directions());
     return *listed;
   }
   std::vector<std::string> names(op.directions() * op.activations_per_direction(), "Tanh");
-  for (int64_t way = 0; op.kind != Cell::rnn && way < op.directions(); ++way) {
+  for (int64_t way = 0; op.function != Cell::rnn && way < op.directions(); ++way) {
     names[way * op.activations_per_direction()] = "Sigmoid";
   }
   return names;

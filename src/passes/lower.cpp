@@ -30,8 +30,7 @@ std::optional<ValueId> lower_dense_with_bias(Rewriter& r, const Node& node) {
     const ValueId bias = node.inputs[1 - side];
     if (!matmul || !is_dense_layer(r, *matmul) || r.graph.constant(bias) == nullptr) continue;
     const Shape product = r.shape(matmul->output);
-    if (matmul->origin.segment == node.origin.segment &&
-        with_rank(r.shape(bias), product.rank()) == with_rank({product.back()}, product.rank())) {
+    if (with_rank(r.shape(bias), product.rank()) == with_rank({product.back()}, product.rank())) {
       r.absorb(*matmul);
       return dense_as_conv(r, *matmul, bias);
     }

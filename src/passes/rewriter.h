@@ -15,30 +15,43 @@ struct Rule {
 
 /// Copies the graph node by node, offering each node to the rules, of which the first that applies
 /// wins. A rule sees earlier nodes already rewritten, so chains collapse in one linear sweep.
-Graph rewrite(const Graph& graph, std::span<const Rule> rules);
+Graph rewrite(Graph graph, std::span<const Rule> rules);
 
 /// The graph so far, as a rule sees it.
 class Rewriter : public Builder {
  public:
-  /// The node that makes `id`, if it is an `Op` and nothing else reads `id`: one that may be
-  /// merged into its reader. A copy, because adding nodes moves them.
+  /// The node that makes `id`, if it is in the same segment as the one that is being rewritten.
+  std::optional<Node> before(ValueId id) const;
+
+  /// As above, if it is an `Op`.
+  template <class Op>
+  std::optional<Node> before(ValueId id) const {
+    std::optional<Node> node = before(id);
+    return node && node->as<Op>() != nullptr ? node : std::nullopt;
+  }
+
+  /// As above, if nothing else reads `id`: a node that can be merged without doing its work twice.
   template <class Op>
   std::optional<Node> mergeable(ValueId id) const {
-    const Node* node = exclusive_producer(id);
-    return node != nullptr && node->as<Op>() != nullptr ? std::optional(*node) : std::nullopt;
+    return id < std::ssize(readers_) && readers_[id] == 1 ? before<Op>(id) : std::nullopt;
   }
+
+  /// Of the node that is being rewritten.
+  const Type& result_type() const { return result_type_; }
 
   /// Credits the user's nodes behind `merged` to the nodes that are added next.
   void absorb(const Node& merged);
+  /// Frees a constant of a node that has been merged away, unless another node reads it too.
+  void release(ValueId constant);
 
  private:
-  friend Graph rewrite(const Graph& graph, std::span<const Rule> rules);
+  friend Graph rewrite(Graph graph, std::span<const Rule> rules);
 
-  const Node* exclusive_producer(ValueId id) const;
+  void take_name(ValueId id, const Value& from);
   ValueId copy_or_replace(Node node, const Type& type, std::span<const Rule> rules);
 
   std::vector<size_t> readers_;
-  std::vector<std::optional<size_t>> producers_;
+  Type result_type_;
 };
 
 }  // namespace edgewise

@@ -32,6 +32,16 @@ Quantization choose(const ScaleGroup& group, const Histogram& histogram,
   return covering(recipe->range());
 }
 
+/// The tail stays in float, so it need not run. Values keep their numbers.
+Graph without_tail(Graph graph) {
+  while (!graph.nodes.empty() && graph.device(graph.nodes.back()) == Device::host) {
+    graph.nodes.pop_back();
+  }
+  graph.outputs.clear();
+  graph.heads.clear();
+  return graph;
+}
+
 [[noreturn]] void fail_not_finite(const Graph& graph, ValueId id, const Sample& sample) {
   const Node* producer = Dataflow(graph).producer(id);
   throw Error(
@@ -45,7 +55,7 @@ Quantization choose(const ScaleGroup& group, const Histogram& histogram,
 
 std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, int threads,
                               Reporter& reporter) {
-  Compilation compiled = compile_traceably(graph);
+  Compilation compiled = compile_traceably(without_tail(graph));
   struct Watch {
     size_t group;
     ValueId source;

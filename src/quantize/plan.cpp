@@ -11,13 +11,17 @@ namespace {
 bool tolerates_8_bits(const Graph& graph, const Node& node) {
   using U = UnaryFunction;
   if (const auto* unary = node.as<Unary>()) {
-    constexpr std::array wide{U::exp, U::log, U::sqrt, U::floor, U::ceil, U::round, U::sin, U::cos};
-    return std::count(wide.begin(), wide.end(), unary->function) == 0;
+    constexpr std::array activations{U::identity, U::relu, U::leaky_relu,   U::clip,
+                                     U::sigmoid,  U::silu, U::hard_sigmoid, U::hard_swish,
+                                     U::tanh,     U::erf,  U::gelu,         U::gelu_tanh,
+                                     U::softplus, U::mish, U::elu,          U::abs};
+    return std::count(activations.begin(), activations.end(), unary->function) > 0;
   }
   if (const auto* binary = node.as<Binary>()) {
     const bool by_constant = graph.constant(node.inputs[1]) != nullptr;
     return binary->function != BinaryFunction::power &&
            binary->function != BinaryFunction::modulo &&
+           binary->function != BinaryFunction::remainder &&
            (binary->function != BinaryFunction::divide || by_constant);
   }
   const Traits traits = traits_of(node.op);

@@ -38,11 +38,13 @@ std::vector<Table> describe(const Description& description) {
   for (const Port& port : description.inputs) {
     const std::string unknown = port.layout ? "unknown" : "not a picture";
     inputs.rows.push_back(
-        {port.name, cat(port.shape), port.dtype, port.recipe ? port.recipe->flags() : unknown});
+        {port.name, cat(port.shape), port.dtype,
+         cat(port.recipe ? port.recipe->flags() : unknown,
+             port.in_graph ? "; then in the graph, " + port.in_graph->text() : "")});
   }
   Table outputs{"Outputs", {{"name", "shape", "type"}}};
   for (const Port& port : description.outputs) {
-    outputs.rows.push_back({port.name, cat(port.shape), port.dtype});
+    outputs.rows.push_back({port.name, cat(port.varies ? "up to " : "", port.shape), port.dtype});
   }
   if (description.cut.empty()) return {inputs, outputs};
 
@@ -59,9 +61,19 @@ std::string summarize(const Description& description) {
   const std::string classes = counted(description.classes(), "class");
   if (!description.detector) return description.classifier ? cat("classifier with ", classes) : "";
   const Detector& detector = *description.detector;
-  return cat("detector with ", classes, ", strides ", detector.strides, " and ",
-             detector.anchors ? cat("anchors ", *detector.anchors)
-                              : cat("DFL boxes of ", *detector.reg_max, " bins"));
+  std::string boxes = cat(detector.box_coding, " boxes");
+  if (detector.box_coding == BoxCoding::dfl) {
+    boxes = cat("DFL boxes of ", *detector.reg_max, " bins");
+  }
+  if (detector.anchors) {
+    boxes =
+        cat(detector.box_coding == BoxCoding::prior ? "priors " : "anchors ", *detector.anchors);
+  }
+  std::string extra;
+  if (detector.masks) extra = cat(counted(*detector.masks, "mask"), ", ");
+  if (detector.keypoints) extra = cat(counted(detector.keypoints->count, "keypoint"), ", ");
+  if (detector.angle) extra = "angles, ";
+  return cat("detector with ", classes, ", ", extra, "strides ", detector.strides, " and ", boxes);
 }
 
 std::string report_page(std::string_view title, std::span<const Table> tables,

@@ -69,12 +69,13 @@ std::string write_compiled_model(const Model& model) {
   contents.add("graph", write_graph(model.graph, constants));
   const std::string description = to_cbor(contents);
 
-  Header header{{}, 0, format_version, description.size(), constants.bytes().size()};
+  Header header{{}, 0, format_version, description.size(), static_cast<uint64_t>(constants.size())};
   magic.copy(header.signature.data(), magic.size());
   std::string file(header.constants_offset(), '\0');
   std::memcpy(file.data(), &header, sizeof header);
   description.copy(&file[sizeof header], description.size());
-  file += constants.bytes();
+  file.reserve(file.size() + constants.size());
+  for (const std::string_view piece : constants.pieces()) file += piece;
   header.checksum = checksum_of(file);
   std::memcpy(file.data(), &header, sizeof header);
   return file;

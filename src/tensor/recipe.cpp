@@ -4,6 +4,26 @@
 
 namespace edgewise {
 
+namespace {
+
+/// A quantized input also takes the recipe of its float model, if that suits its levels.
+void check_real_range(const Port& port) {
+  const std::string raw = cat("--mean ", port.dtype == "int8" ? 128 : 0, " --std 1");
+  require(port.levels.has_value(), "it takes ", port.dtype,
+          " pixels and normalizes them itself, so it needs ", raw);
+  const float scale = port.levels->scale();
+  const float low =
+      static_cast<float>((port.dtype == "int8" ? INT8_MIN : 0) - port.levels->zero_point) * scale;
+  const float span = UINT8_MAX * scale;
+  const Range given = port.recipe->range();
+  require(std::abs(given.low - low) < span / 4 && std::abs(given.high - low - span) < span / 4,
+          "its ", port.dtype, " values stand for ", low, " to ", low + span,
+          ", and the flags give ", given.low, " to ", given.high,
+          "; state what the float model needs, or ", raw, " to pass pixels as they are");
+}
+
+}  // namespace
+
 Range Recipe::range() const {
   std::vector<float> ends;
   for (int channel = 0; channel < channels(); ++channel) {
@@ -22,6 +42,45 @@ std::string Recipe::flags() const {
              " --resize ", resize_flag(), pads() ? cat(" --pad-value ", pad_value) : "");
 }
 
+std::optional<float> Normalization::full_scale() const {
+  const auto all_within = [](const std::vector<float>& values, float low, float high) {
+    return std::all_of(values.begin(), values.end(),
+                       [&](float x) { return x >= low && x <= high; });
+  };
+  if (all_within(mean, 0, 255) && (all_within(deviation, 16, 256) || all_within(mean, 16, 255))) {
+    return 255;
+  }
+  if (all_within(mean, 0.3F, 0.6F) && all_within(deviation, 0.15F, 0.6F)) return 1;
+  return std::nullopt;
+}
+
+std::string Normalization::text() const {
+  return cat("mean ", join(mean, ","), ", std ", join(deviation, ","),
+             std::is_sorted(channel_order.begin(), channel_order.end())
+                 ? ""
+                 : cat(", channel order ", join(channel_order, ",")));
+}
+
+bool Port::takes_pixels() const {
+  const float least = dtype == "int8" ? INT8_MIN : 0;
+  bool exact = true;
+  for (int channel = 0; channel < recipe->channels(); ++channel) {
+    exact = exact && recipe->normalize(0, channel) == least &&
+            recipe->normalize(UINT8_MAX, channel) == least + UINT8_MAX;
+  }
+  return exact;
+}
+
+Shape Port::item_shape() const {
+  if (items == 1) return layout ? with_rank(shape, 4) : shape;
+  int axis = 0;
+  while (axis < shape.rank() && shape.part(0, axis).product() != items) ++axis;
+  require(shape.part(0, axis).product() == items && items > 0, "the shape ", shape,
+          " does not hold ", items, " items");
+  const Shape rest = shape.part(axis, shape.rank());
+  return with_rank(rest, rest.rank() + 1);
+}
+
 std::optional<Layout> picture_layout(const Shape& shape) {
   if (shape.rank() != 4 || shape[0] != 1) return std::nullopt;
   for (const int64_t channels : {3, 1}) {
@@ -32,7 +91,11 @@ std::optional<Layout> picture_layout(const Shape& shape) {
 }
 
 void check_port(const Port& port) {
-  require(!port.layout || port.layout == picture_layout(port.shape), "the shape ", port.shape,
+  const Shape item = port.item_shape();
+  require(!port.levels || (port.levels->scales.size() == 1 && port.levels->scale() > 0 &&
+                           std::abs(int64_t{port.levels->zero_point}) <= UINT8_MAX),
+          "a port's levels are unsound");
+  require(!port.layout || port.layout == picture_layout(item), "the shape ", item,
           " is not a picture's");
   if (!port.recipe) return;
   require(port.layout.has_value(), "the input does not take a picture");
@@ -48,13 +111,8 @@ void check_port(const Port& port) {
   for (int channel = 0; channel < channels; ++channel) {
     require(std::isfinite(recipe.normalize(UINT8_MAX, channel) - recipe.normalize(0, channel)),
             "--std must not be 0");
-    const float black = recipe.normalize(0, channel);
-    const float least = port.dtype == "int8" ? INT8_MIN : 0;
-    require(port.dtype.find("float") != std::string::npos ||
-                (black == least && recipe.normalize(UINT8_MAX, channel) == least + UINT8_MAX),
-            "it takes ", port.dtype, " pixels and normalizes them itself, so it needs --mean ",
-            0 - least, " --std 1");
   }
+  if (port.dtype.find("float") == std::string::npos && !port.takes_pixels()) check_real_range(port);
   require(recipe.pad_value >= 0 && recipe.pad_value <= UINT8_MAX, "--pad-value must be in 0..255");
   require(recipe.fit != Fit::center_crop || recipe.short_side >= std::min(height, width),
           "a short side of ", recipe.short_side, " is too small for a crop of ", width, "x",

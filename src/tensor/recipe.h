@@ -52,6 +52,25 @@ struct Recipe {
   }
 };
 
+/// What a graph itself does to a picture: its channel i is `(input[channel_order[i]] - mean[i]) /
+/// std[i]`.
+struct Normalization {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+  std::vector<int32_t> channel_order;
+
+  /// The top of the input range that it is plainly meant for: 255, 1, or null.
+  std::optional<float> full_scale() const;
+  /// "mean …, std …, channel order …".
+  std::string text() const;
+
+  static void fields(auto& self, auto&& field) {
+    field("mean", self.mean);
+    field("std", self.deviation);
+    field("channel_order", self.channel_order);
+  }
+};
+
 /// An input or output as the user's file declares it.
 struct Port {
   std::string name;
@@ -59,9 +78,21 @@ struct Port {
   std::string dtype;             ///< The file's own type, which graphs may have widened.
   std::optional<Layout> layout;  ///< Set for an input that can take a picture.
   std::optional<Recipe> recipe;
+  std::optional<Normalization> in_graph = {};
+  std::optional<Quantization> levels =
+      {};               ///< What the integers of a quantized model's port stand for.
+  int32_t items = 1;    ///< The views or batch items on an input's leading axes.
+  bool varies = false;  ///< An output's shape is only a bound, with -1 where none is known.
+
+  /// Whether the recipe gives exactly the 256 values of the input's 8-bit type.
+  bool takes_pixels() const;
+  /// The shape of one item, as a batch of 1.
+  Shape item_shape() const;
 
   /// The input's channels, height and width. Needs `layout`.
-  std::array<int64_t, 3> picture_size() const { return as_nchw(shape, *layout).part(1, 4).as<3>(); }
+  std::array<int64_t, 3> picture_size() const {
+    return as_nchw(item_shape(), *layout).part(1, 4).as<3>();
+  }
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
@@ -69,6 +100,10 @@ struct Port {
     field("dtype", self.dtype);
     field("layout", self.layout);
     field("recipe", self.recipe);
+    field("in_graph", self.in_graph);
+    field("levels", self.levels);
+    field("items", self.items);
+    field("varies", self.varies);
   }
 };
 

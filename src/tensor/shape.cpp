@@ -74,6 +74,12 @@ Strides broadcast_strides(const Shape& from, const Shape& to) {
   return strides;
 }
 
+int first_long_axis(const Shape& shape) {
+  int axis = 0;
+  while (axis < shape.rank() && shape[axis] == 1) ++axis;
+  return axis;
+}
+
 Permutation identity_order(int rank) {
   Permutation order;
   for (int axis = 0; axis < rank; ++axis) order.push_back(axis);

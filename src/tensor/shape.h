@@ -74,6 +74,9 @@ Strides broadcast_strides(const Shape& from, const Shape& to);
 /// `shape` with axes of size 1 put in front.
 Shape with_rank(const Shape& shape, int rank);
 
+/// The first axis whose size is not 1, or else the rank.
+int first_long_axis(const Shape& shape);
+
 Permutation identity_order(int rank);
 Permutation inverse(const Permutation& order);
 PerAxis permute(const PerAxis& values, const Permutation& order);

@@ -63,6 +63,21 @@ Tensor Tensor::reshaped(const Shape& shape) const {
   return result;
 }
 
+Shape one_of(int64_t count, Shape shape) {
+  if (count == 1) return shape;
+  const int axis = first_long_axis(shape);
+  require(axis < shape.rank() && count > 0 && shape[axis] % count == 0, "the shape ", shape,
+          " does not hold ", count, " items");
+  shape[axis] /= count;
+  return shape;
+}
+
+Tensor Tensor::item(int64_t index, int64_t count) const {
+  if (count == 1) return *this;
+  const Type type = type_.with_shape(one_of(count, shape()));
+  return {type, bytes().substr(index * type.bytes(), type.bytes())};
+}
+
 Tensor Tensor::converted(DType dtype) const {
   if (dtype == type_.dtype) return *this;
   Tensor result(Type{dtype, shape(), {}});

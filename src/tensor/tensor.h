@@ -65,6 +65,8 @@ class Tensor {
 
   /// The same elements under another shape.
   Tensor reshaped(const Shape& shape) const;
+  /// Part `index` of `count` equal parts of the elements, with its first long axis shortened.
+  Tensor item(int64_t index, int64_t count) const;
   /// Converted as by `convert_elements`.
   Tensor converted(DType dtype) const;
 
@@ -72,6 +74,9 @@ class Tensor {
   Type type_;
   std::shared_ptr<std::byte[]> storage_;
 };
+
+/// The shape of one of `count` items that lie along the first axis longer than 1. Throws Invalid.
+Shape one_of(int64_t count, Shape shape);
 
 std::vector<ConstView> views_of(std::span<const Tensor> tensors);
 

@@ -74,7 +74,7 @@ struct Type {
 };
 
 /// Throws Invalid unless the shape is sound and any quantization is one of the two in use:
-/// uint8 with one scale, or symmetric int8.
+/// uint8 with one scale, or int8 for weights.
 void check_type(const Type& type);
 
 }  // namespace edgewise

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("detectors", "harness")
 
 from harness import DEMO, DEMO_RECIPE, edgewise  # noqa: E402
 

@@ -45,6 +45,11 @@ def codes(answer):
     return [diagnostic["code"] for diagnostic in answer["diagnostics"]]
 
 
+def diagnostic(answer, code):
+    (found,) = [entry for entry in answer["diagnostics"] if entry["code"] == code]
+    return found
+
+
 def oracle(model, feeds):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -14,11 +14,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from onnx.backend.test.case.node import collect_testcases
-
 import onnx
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from onnx.backend.test.case.node import collect_testcases
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("EDGEWISE_PROGRAM", ROOT / "build/release/bin/edgewise"))
@@ -143,10 +142,10 @@ def difference(found: NDArray[Any], wanted: TensorProto) -> str:
 
 def cause_of(message: str) -> str:
     """The message without the names that differ from case to case."""
-    cause = re.sub(r"^cannot convert an? \S+ node: |^.* is not a usable model: ", "", message)
+    cause = re.sub(r"^.*?(node|usable model|cannot be run): (for \S+, )?", "", message)
     if "element type" in cause or "supported type" in cause:
         return "an element type that Edgewise lacks"
-    return re.sub(r"reading `.*`, (an optional output of its node),", r"\1", cause)
+    return re.sub(r"reading `.*`, (an optional output) of \S+,", r"\1", cause)
 
 
 def attempt(case: Case, computed: int) -> Result:
@@ -196,7 +195,7 @@ def row(title: str, outcomes: list[Result], why: str) -> str:
 def reasons(outcomes: list[Result]) -> str:
     counts = Counter(result.reason for result in outcomes if result.verdict != "passed")
     listed = "; ".join(f"{reason} ({count})" for reason, count in sorted(counts.items()))
-    return listed if outcomes else "ONNX has no case on tensors alone"
+    return listed if outcomes else "ONNX has no case for it on tensors alone"
 
 
 def page(found: dict[str, list[Result]]) -> str:

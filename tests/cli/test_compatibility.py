@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from detectors import exp_head, prior_head
 from graphs import Graph
 from harness import ROOT, assert_close, edgewise, input_flags, oracle, run_on, saved_outputs
-from test_cut import anchor_head, dfl_head
 
 FOLDERS = sorted((ROOT / "tests/compatibility").glob("*/*"))
 KEPT_KEYS = ("inputs", "outputs", "cut", "detector", "classifier", "class_names")
@@ -29,16 +29,30 @@ def every_operator(g):
     return g.Softmax(g.Gemm(g.Flatten(x), g.noise(48, 5, scale=0.05)))
 
 
+def with_nms(g):
+    box, objectness, classes = g.Split(exp_head(g), [4, 1, 3], axis=2, outputs=3)
+    scores = g.Transpose(g.Mul(classes, objectness), perm=[0, 2, 1])
+    kept = g.NonMaxSuppression(box, scores, [9], [0.5], [0.3], center_point_box=1)
+    return g.Gather(g.Squeeze(box, [0]), g.Gather(kept, 2, axis=1)), g.GatherND(scores, kept)
+
+
+def views_and_host_operators(g):
+    x = g.SpaceToDepth(g.Sub(g.Reshape(g.input(1, 2, 3, 8, 8), [2, 3, 8, 8]), 0.5), blocksize=2)
+    x = g.Reshape(g.LayerNormalization(g.conv(x, 12, 2), g.noise(4)), [1, 4, 4, 4])
+    x = g.GridSample(x, g.Tanh(g.Transpose(g.conv(x, 4, 2), perm=[0, 2, 3, 1])))
+    x = g.GRU(
+        g.Reshape(x, [4, 1, 16]), g.noise(1, 9, 16, scale=0.2), g.noise(1, 9, 3), hidden_size=3
+    )
+    return g.TopK(g.CumSum(g.Flatten(x, axis=0), 1), [5], outputs=2)[0]
+
+
 def write(version):
-    for network in (anchor_head, dfl_head, every_operator):
+    for network in (prior_head, with_nms, views_and_host_operators):
         g, folder = Graph(), version / network.__name__
         folder.mkdir(parents=True)
         outputs = network(g)
         model = g.save(folder, *([outputs] if isinstance(outputs, str) else outputs))
-        flags = ("--mean", 128, "--std", 32, "--resize", "letterbox")
-        answer = edgewise(
-            "convert", model, "--calib", *input_flags(g.feeds, folder), *flags, "-o", folder
-        )
+        answer = edgewise("convert", model, "--calib", *input_flags(g.feeds, folder), "-o", folder)
         edgewise("run", folder / "model.ewa", folder / "input_0.npy", "-o", folder)
         (folder / "description.json").write_text(
             json.dumps({key: answer[key] for key in KEPT_KEYS}) + "\n"

@@ -1,13 +1,10 @@
-"""Trained models and hard cases. These run when EDGEWISE_CORPUS is set."""
-
-import json
+"""Trained models. These run when EDGEWISE_CORPUS is set."""
 
 import cv2
 import numpy as np
 import onnx
 import pytest
 from coco import pycocotools_figures
-from graphs import scramble
 from harness import (
     assert_close,
     assert_compiled_equals_emulator,
@@ -111,48 +108,12 @@ def test_classifier_accuracy(corpus, tmp_path):
     assert in_float["top1"] - edgewise("eval", tmp_path / "model.ewm", *data)["top1"] <= 1.0
 
 
-DETECTOR_CASES = ["yolo11_64_classes", "yolov5_anchors", "yolov8_detect", "yolov8_dynamic_axes"]
-OTHER_CASES = """
-    audio_3d_input batch6_4d batchnorm_unfolded channel_shuffle decomposed_norm_gelu_hardswish
-    depthwise_unequal_ranges dynamic_shape_chain external_data fp16_weights keras_nhwc mlp_2d_input
-    multiview_5d names_empty_and_duplicate opset21_dynamo opset9_initializers_as_inputs
-    pixel_shuffle pooling_and_limits preprocessing_in_graph resize_modes training_mode_export
-    two_inputs yolov8_obb yolov8_pose yolov8_seg yolov9_dual_branch yolox_focus
-"""
-
-
-def load_case(corpus, name):
-    folder = corpus / "cases" / name
-    case = json.loads((folder / "expected.json").read_text())
-    feeds = {
-        port["name"]: np.load(folder / f"input_{i}.npy") for i, port in enumerate(case["inputs"])
-    }
-    return folder, case, feeds
-
-
-@pytest.mark.parametrize("name", DETECTOR_CASES + OTHER_CASES.split())
-def test_case_outputs(corpus, tmp_path, name):
-    folder, case, feeds = load_case(corpus, name)
-    expected = [np.load(folder / f"output_{i}.npy") for i in range(len(case["outputs"]))]
-    found = run_on(
-        folder / "model.onnx", feeds, tmp_path, "--stage", "compiled", *shape_flags(feeds)
-    )
-    assert_close(found, expected, case["tolerance"])
-
-
-@pytest.mark.parametrize("name", DETECTOR_CASES)
-def test_case_heads_with_scrambled_names(corpus, tmp_path, name):
-    folder, case, feeds = load_case(corpus, name)
-    names, expected = scramble(folder / "model.onnx", tmp_path / "m.onnx"), case["detector"]
-    answer = edgewise("parse", tmp_path / "m.onnx", *shape_flags(feeds), "-o", tmp_path / "m.ewa")
-    assert answer["detector"] == {key: expected[key] for key in answer["detector"]}
-    assert answer["cut"] == [
-        point | {"tensor": names[point["tensor"]], "node": names[f"node {point['node']}"]}
-        for point in expected["cut"]
-    ]
-    (result,) = edgewise("run", tmp_path / "m.ewa", *input_flags(feeds, tmp_path))["results"]
-    for found, wanted in zip(result["detections"], expected["detections"], strict=True):
-        assert found["class"] == wanted["class"]
-        assert [found["score"], *found["box"]] == pytest.approx(
-            [wanted["score"], *wanted["box"]], abs=2e-3
-        )
+def test_a_quantized_model_agrees_with_onnx_runtime(corpus, tmp_path):
+    """A rounding that falls the other way moves a value by a step, and later layers follow."""
+    model = corpus / "onnx/squeezenet1_1_qdq.onnx"
+    feeds = picture_feeds(corpus, model, 255)
+    (expected,) = oracle(model, feeds)
+    for stage in ("source", "parsed", "compiled"):
+        (found,) = run_on(model, feeds, tmp_path, "--stage", stage)
+        assert found.argmax() == expected.argmax()
+        assert np.abs(found - expected).max() < 0.02

@@ -1,79 +1,10 @@
 """The cut and head recognition, on detectors written here in several spellings."""
 
-import cv2
 import numpy as np
 import pytest
+from detectors import ANCHORS, HEIGHT, WIDTH, anchor_head, assert_detections, dfl_head, from_rows
 from graphs import Graph, scramble
 from harness import assert_close, codes, edgewise, input_flags, oracle, run_on
-
-HEIGHT, WIDTH = 32, 48
-ANCHORS = {8: [[5.5, 9], [12, 7]], 16: [[20, 31], [33.25, 18]]}
-
-
-def features(g, strides):
-    x, stride, maps = g.input(1, 3, HEIGHT, WIDTH), 1, {}
-    while stride < max(strides):
-        x, stride = g.Relu(g.conv(x, 3 if stride == 1 else 8, 8, 3, 2)), stride * 2
-        maps[stride] = x
-    return [maps[stride] for stride in strides]
-
-
-def grid(stride):
-    columns, rows = np.meshgrid(np.arange(WIDTH // stride), np.arange(HEIGHT // stride))
-    return np.stack([columns, rows], -1).astype(np.float32)
-
-
-def dfl_head(g, classes=3, bins=5, strides=(8, 16), offset=0.5, joined_first=False):
-    """Corners [1,4,N] and scores [1,classes,N]."""
-    maps = features(g, strides)
-    boxes = [g.conv(x, 8, 4 * bins) for x in maps]
-    logits = [g.conv(x, 8, classes) for x in maps]
-
-    def flattened(tensors):
-        return g.Concat(*(g.Reshape(x, [0, 0, -1]) for x in tensors), axis=2)
-
-    if joined_first:
-        levels = [g.Concat(*pair, axis=1) for pair in zip(boxes, logits, strict=True)]
-        boxes, logits = g.Split(flattened(levels), [4 * bins, classes], axis=1, outputs=2)
-    else:
-        boxes, logits = flattened(boxes), flattened(logits)
-    shares = g.Softmax(g.Transpose(g.Reshape(boxes, [1, 4, bins, -1]), perm=[0, 2, 1, 3]), axis=1)
-    steps = np.arange(bins, dtype=np.float32)
-    if joined_first:
-        distances = g.MatMul(g.Transpose(shares, perm=[0, 2, 3, 1]), steps)
-    else:
-        distances = g.Reshape(g.Conv(shares, steps.reshape(1, -1, 1, 1)), [1, 4, -1])
-    centres = np.concatenate([grid(s).reshape(-1, 2) for s in strides]).T + offset
-    scales = np.concatenate([np.full(grid(s).size // 2, float(s)) for s in strides])
-    near, far = g.Split(distances, axis=1, outputs=2)
-    corners = g.Concat(g.Sub(centres, near), g.Add(centres, far), axis=1)
-    return g.Mul(corners, scales), g.Sigmoid(logits)
-
-
-def anchor_head(g, classes=2, gain=2.0):
-    """Rows of centre, size, objectness and classes."""
-    rows = []
-    for (stride, anchors), x in zip(ANCHORS.items(), features(g, list(ANCHORS)), strict=True):
-        shape = [1, len(anchors), 5 + classes, HEIGHT // stride, WIDTH // stride]
-        raw = g.Reshape(g.conv(x, 8, shape[1] * shape[2]), shape)
-        p = g.Sigmoid(g.Transpose(raw, perm=[0, 1, 3, 4, 2]))
-        xy, wh, scores = g.Split(p, [2, 2, 1 + classes], axis=4, outputs=3)
-        xy = g.Mul(g.Add(g.Mul(xy, 2.0), grid(stride) - 0.5), float(stride))
-        wh = g.Mul(g.Pow(g.Mul(wh, 2.0), gain), np.float32(anchors).reshape(-1, 1, 1, 2))
-        rows.append(g.Reshape(g.Concat(xy, wh, scores, axis=4), [1, -1, 5 + classes]))
-    return g.Concat(*rows, axis=1)
-
-
-def assert_detections(model, g, folder, corners, scores):
-    """Against OpenCV's suppression of the rows that ONNX Runtime gave."""
-    best, labels = scores.max(1), scores.argmax(1)
-    boxes = np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], 1)
-    kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), best.tolist(), labels.tolist(), 0.25, 0.45)
-    (result,) = edgewise("run", model, "--input", *input_flags(g.feeds, folder))["results"]
-    assert 1 < len(kept) < len(best)
-    assert [found["class"] for found in result["detections"]] == labels[kept].tolist()
-    found = np.array([[*found["box"], found["score"]] for found in result["detections"]])
-    assert_close([found], [np.column_stack([corners[kept], best[kept]])], 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -125,8 +56,7 @@ def test_anchor_head_whatever_the_names_and_node_order(tmp_path):
     assert answer["detector"]["anchors"] == list(ANCHORS.values())
     assert (answer["detector"]["classes"], answer["detector"]["strides"]) == (2, [8, 16])
     assert [p["tensor"] for p in answer["cut"]] == [names[p["tensor"]] for p in plain["cut"]]
-    corners = np.concatenate([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2], 1)
-    assert_detections(tmp_path / "scrambled.onnx", g, tmp_path, corners, rows[:, 5:] * rows[:, 4:5])
+    assert_detections(tmp_path / "scrambled.onnx", g, tmp_path, *from_rows(rows))
 
 
 def squared_scores(g):

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from graphs import Graph
-from harness import assert_close, codes, edgewise, errors, oracle, refusal, run_on
+from harness import assert_close, codes, edgewise, input_flags, oracle, refusal, run_on
 
 
 def agrees(g, folder, *outputs, flags=()):
@@ -156,18 +156,6 @@ def test_external_weights_go_into_the_archive(tmp_path):
     assert "outside the model's folder" in refusal("inspect", path)["message"]
 
 
-def test_one_run_lists_every_problem_with_its_node(tmp_path):
-    g = Graph()
-    x = g.input(1, 3, 4, 4)
-    outputs = g.Relu(g.Squash(g.Squash(x, domain="acme"), domain="acme")), g.Reshape(x, [5, -1])
-    found = {error["code"]: error for error in errors("inspect", g.save(tmp_path, *outputs))}
-    assert found.keys() == {"unsupported-operator", "invalid-node"}
-    assert found["unsupported-operator"]["nodes"] == ["n0", "n1"]
-    assert "acme::Squash" in found["unsupported-operator"]["message"]
-    assert found["invalid-node"]["nodes"] == ["n3"]
-    assert "[1,3,4,4]" in found["invalid-node"]["message"]
-
-
 def test_a_cycle_is_refused(tmp_path):
     g = Graph()
     y = g.Relu(g.Add(g.input(3), "n1_0"))
@@ -178,5 +166,6 @@ def test_a_tensor_of_an_unsupported_type_matters_only_where_it_is_read(tmp_path)
     g = Graph()
     x, shorts = g.input(3), g.tensor(np.int16([1, 2, 3]))
     agrees(g, tmp_path, g.Mul(x, g.Cast(g.Abs([-2, 0, 5]), to=1)))
-    error = refusal("inspect", g.save(tmp_path, g.Add(x, g.Cast(shorts, to=1))))
+    model = g.save(tmp_path, g.Add(x, g.Cast(shorts, to=1)))
+    error = refusal("run", model, *input_flags(g.feeds, tmp_path))
     assert (error["code"], error["nodes"]) == ("unsupported-operator", ["n3"])

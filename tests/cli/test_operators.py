@@ -4,6 +4,7 @@ import itertools
 import json
 
 import numpy as np
+import onnx
 import pytest
 from graphs import Graph
 from harness import (
@@ -16,8 +17,6 @@ from harness import (
     refusal,
     run_on,
 )
-
-import onnx
 from onnx import TensorProto
 
 
@@ -235,7 +234,7 @@ def test_a_recurrent_layer_with_the_batch_first_is_one_node(tmp_path):
     model = g.save(tmp_path, *g.LSTM(x, *weights, "", *states, layout=1, **how))
     expected = [y.transpose(2, 0, 1, 3), *(state.transpose(1, 0, 2) for state in last)]
     assert_close(run_on(model, g.feeds, tmp_path), expected)
-    assert edgewise("inspect", model)["operators"]["lstm_recurrent"] == 1
+    assert edgewise("inspect", model)["operators"]["lstm"] == 1
 
 
 def test_3d_convolutions(tmp_path):

@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from harness import PROGRAM, ROOT
+from harness import PROGRAM, ROOT, edgewise, execute, refusal
 
 SOURCE = ROOT / "src"
 
@@ -42,9 +42,16 @@ def test_code_for_an_instruction_set_cannot_leak_to_other_cpus():
         assert not re.findall(r"^\w+ [TW] .*", listing, re.MULTILINE), path
 
 
-def test_the_manual_lists_every_diagnostic():
+def test_every_diagnostic_has_a_long_form():
     declared = re.findall(r'= "([a-z-]+)";', (SOURCE / "base/codes.h").read_text())
-    listed = re.findall(
-        r"^\| `([a-z-]+)`", (ROOT / "docs/diagnostics.md").read_text(), re.MULTILINE
-    )
-    assert sorted(listed) == sorted(declared)
+    entries = edgewise("explain")["explanations"]
+    assert sorted(entry["code"] for entry in entries) == sorted(declared)
+    for entry in entries:
+        summary, _, rest = entry["text"].partition("\n\n")
+        assert "\n" not in summary
+        assert rest
+
+
+def test_explain_takes_a_code_as_it_is_pasted_and_answers_a_wrong_one():
+    assert "--tensor-shapes" in execute("explain", "error[free-axes]:").stdout
+    assert "free-axes" in refusal("explain", "free-axis")["help"]

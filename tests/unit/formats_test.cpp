@@ -13,6 +13,12 @@
 namespace edgewise {
 namespace {
 
+std::string bytes_of(const Archive& archive) {
+  std::string bytes;
+  write_archive(archive, [&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
 using namespace std::string_view_literals;
 
 TEST(Checksum, MatchesTheStandardCheckValue) { EXPECT_EQ(crc32("123456789"), 0xcbf43926U); }
@@ -58,14 +64,14 @@ class Files : public testing::Test {
     description.outputs = {{"y", g.shape(g.graph.outputs[0]), "float32", {}, {}}};
     compiled = write_compiled_model({description, compile(g.graph)});
     archive =
-        write_archive({{"source", {{"weights", "more"}}}, description, {{Stage::parsed, g.graph}}});
+        bytes_of({{"source", {{"weights", "more"}}}, description, {{Stage::parsed, g.graph}}});
   }
 
   /// The code of the error that opening gives, or the file as it would be saved again.
   static std::string reopened(std::string_view bytes) {
     try {
       if (model_file_kind(bytes, "file") == FileKind::archive) {
-        return write_archive(read_archive(bytes, "file"));
+        return bytes_of(read_archive(bytes, "file"));
       }
       return write_compiled_model(read_compiled_model(bytes, "file"));
     } catch (const Error& error) {

@@ -20,7 +20,9 @@ class Passes : public testing::Test {
     g.graph.outputs.pop_back();
     return operator_labels(result);
   }
-  Labels simplified(ValueId output) { return after(simplify, output); }
+  Labels simplified(ValueId output) {
+    return after([](const Graph& graph) { return simplify(graph); }, output);
+  }
 
   ValueId with(B function, ValueId a, const Shape& shape) {
     return g.binary(function, a, g.constant(g.reals(shape)));

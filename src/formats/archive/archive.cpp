@@ -62,7 +62,7 @@ bool looks_like_archive(std::string_view bytes) {
              bytes.substr(std::min(first_name, bytes.size()), manifest_member.size()));
 }
 
-std::string write_archive(const Archive& archive) {
+void write_archive(const Archive& archive, Sink sink) {
   std::vector<ZipMember> members{{std::string(manifest_member), {}}};
   ConstantPool constants;
   std::vector<Stage> stages;
@@ -70,14 +70,14 @@ std::string write_archive(const Archive& archive) {
   for (const auto& [stage, graph] : archive.graphs) {
     stages.push_back(stage);
     members.push_back(
-        {graph_member(stage), texts.emplace_back(to_json(write_graph(graph, constants)))});
+        {graph_member(stage), {texts.emplace_back(to_json(write_graph(graph, constants)))}});
   }
-  members.push_back({std::string(constants_member), constants.bytes()});
+  members.push_back({std::string(constants_member), constants.pieces()});
   const std::string& source = archive.source.model;
-  members.push_back({std::string(is_tflite(source) ? tflite_member : onnx_member), source});
+  members.push_back({std::string(is_tflite(source) ? tflite_member : onnx_member), {source}});
   std::vector<std::string> external;
   for (const auto& [name, bytes] : archive.source.external) {
-    members.push_back({external_member(external.size()), bytes});
+    members.push_back({external_member(external.size()), {bytes}});
     external.push_back(name);
   }
   Document manifest;
@@ -86,8 +86,8 @@ std::string write_archive(const Archive& archive) {
   put(manifest, "stages", stages);
   put(manifest, "external", external);
   put(manifest, "description", write_description(archive.description));
-  members.front().bytes = texts.emplace_back(to_json(manifest, 1));
-  return write_zip(members);
+  members.front().pieces = {texts.emplace_back(to_json(manifest, 1))};
+  write_zip(members, sink);
 }
 
 Archive read_archive(std::string_view bytes, const Path& path) {

@@ -22,7 +22,7 @@ struct Archive {
 /// Also true for the first bytes of one, so that a cut-off file is named as such.
 bool looks_like_archive(std::string_view bytes);
 
-std::string write_archive(const Archive& archive);
+void write_archive(const Archive& archive, Sink sink);
 
 /// `path` is for messages.
 Archive read_archive(std::string_view bytes, const Path& path);

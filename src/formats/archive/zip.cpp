@@ -18,35 +18,46 @@ void check(const Handle& zip, la_ssize_t status) {
   reject(trim(cause != nullptr ? cause : "it is not a whole ZIP file"));
 }
 
+/// No exception may pass through the C library, so one is kept for later.
+struct Output {
+  Sink sink;
+  std::exception_ptr failure;
+};
+
 la_ssize_t append(archive* /*zip*/, void* target, const void* data, size_t size) noexcept {
+  Output& output = *static_cast<Output*>(target);
   try {
-    static_cast<std::string*>(target)->append(static_cast<const char*>(data), size);
-    return static_cast<la_ssize_t>(size);
-  } catch (const std::bad_alloc&) {
-    return ARCHIVE_FATAL;
+    if (!output.failure) output.sink({static_cast<const char*>(data), size});
+  } catch (...) {
+    output.failure = std::current_exception();
   }
+  return static_cast<la_ssize_t>(size);
 }
 
 }  // namespace
 
-std::string write_zip(const std::vector<ZipMember>& members) {
-  std::string bytes;
+void write_zip(const std::vector<ZipMember>& members, Sink sink) {
+  Output output{sink, nullptr};
   const Handle zip(archive_write_new(), archive_write_free);
   check(zip, archive_write_set_format_zip(zip.get()));
   check(zip, archive_write_zip_set_compression_store(zip.get()));
   check(zip, archive_write_set_bytes_per_block(zip.get(), 0));
-  check(zip, archive_write_open(zip.get(), &bytes, nullptr, append, nullptr));
+  check(zip, archive_write_open(zip.get(), &output, nullptr, append, nullptr));
   for (const ZipMember& member : members) {
     const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
                                                                          archive_entry_free);
     archive_entry_set_pathname(entry.get(), member.name.c_str());
     archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), std::ssize(member.bytes));
+    int64_t size = 0;
+    for (const std::string_view piece : member.pieces) size += std::ssize(piece);
+    archive_entry_set_size(entry.get(), size);
     check(zip, archive_write_header(zip.get(), entry.get()));
-    check(zip, archive_write_data(zip.get(), member.bytes.data(), member.bytes.size()));
+    for (const std::string_view piece : member.pieces) {
+      check(zip, archive_write_data(zip.get(), piece.data(), piece.size()));
+    }
   }
   check(zip, archive_write_close(zip.get()));
-  return bytes;
+  if (output.failure) std::rethrow_exception(output.failure);
 }
 
 std::map<std::string, std::string> read_zip(std::string_view bytes) {

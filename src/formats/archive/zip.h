@@ -5,15 +5,17 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.h"
+
 namespace edgewise {
 
 struct ZipMember {
   std::string name;
-  std::string_view bytes;
+  std::vector<std::string_view> pieces;
 };
 
 /// Uncompressed and with no dates or owners, so that the same members give the same bytes.
-std::string write_zip(const std::vector<ZipMember>& members);
+void write_zip(const std::vector<ZipMember>& members, Sink sink);
 
 /// Throws Invalid if the file is cut off or a member fails its checksum.
 std::map<std::string, std::string> read_zip(std::string_view bytes);

@@ -5,6 +5,9 @@
 #include <bit>
 #include <cstring>
 
+#include "formats/onnx/scopes.h"
+#include "onnx/element_type.h"
+
 namespace edgewise::onnx_format {
 namespace {
 
@@ -68,6 +71,8 @@ std::optional<Tensor> read_tensor(const Proto& proto, ExternalReader external) t
   reject("the tensor `", proto.name(), "` cannot be read: ", cause.what());
 }
 
+Body read_subgraph(const onnx::GraphProto& proto, ExternalReader external);
+
 Attribute read_attribute(const onnx::AttributeProto& proto, ExternalReader external) {
   switch (proto.type()) {
     case onnx::AttributeProto::INT: return proto.i();
@@ -79,6 +84,8 @@ Attribute read_attribute(const onnx::AttributeProto& proto, ExternalReader exter
       return std::vector<float>(proto.floats().begin(), proto.floats().end());
     case onnx::AttributeProto::STRINGS:
       return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+    case onnx::AttributeProto::GRAPH:
+      return std::make_shared<const Body>(read_subgraph(proto.g(), external));
     case onnx::AttributeProto::TENSOR:
       if (const auto tensor = read_tensor(proto.t(), external)) return *tensor;
       return {};
@@ -88,17 +95,90 @@ Attribute read_attribute(const onnx::AttributeProto& proto, ExternalReader exter
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
+/// The fields with this number that are newer than our message classes.
+std::vector<std::string> newer_fields(const google::protobuf::UnknownFieldSet& fields, int number) {
+  std::vector<std::string> found;
+  for (int i = 0; i < fields.field_count(); ++i) {
+    const auto& field = fields.field(i);
+    if (field.number() == number &&
+        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
+      found.push_back(field.length_delimited());
+    }
+  }
+  return found;
+}
+
+std::string qualified(const std::string& domain, const std::string& name,
+                      const std::vector<std::string>& overload) {
+  return cat(is_default_domain(domain) ? "" : domain + "::", name,
+             overload.empty() || overload[0].empty() ? "" : ":" + overload[0]);
+}
+
 FileNode read_node(const onnx::NodeProto& proto, ExternalReader external) {
+  constexpr int overload_field = 8;
   FileNode node{proto.name(),
-                is_default_domain(proto.domain()) ? proto.op_type()
-                                                  : cat(proto.domain(), "::", proto.op_type()),
+                qualified(proto.domain(), proto.op_type(),
+                          newer_fields(proto.unknown_fields(), overload_field)),
                 {proto.input().begin(), proto.input().end()},
                 {proto.output().begin(), proto.output().end()},
                 {}};
+  if (node.outputs.empty()) node.outputs.emplace_back();
   for (const auto& attribute : proto.attribute()) {
-    node.attributes.emplace(attribute.name(), read_attribute(attribute, external));
+    if (attribute.ref_attr_name().empty()) {
+      node.attributes.emplace(attribute.name(), read_attribute(attribute, external));
+    } else {
+      node.attributes.emplace(reference_mark + attribute.name(), attribute.ref_attr_name());
+    }
   }
   return node;
+}
+
+Body read_subgraph(const onnx::GraphProto& proto, ExternalReader external) {
+  Body body;
+  for (const Proto& initializer : proto.initializer()) {
+    const std::optional<Tensor> tensor = read_tensor(initializer, external);
+    body.nodes.push_back({initializer.name(),
+                          "Constant",
+                          {},
+                          {initializer.name()},
+                          {{"value", tensor ? Attribute(*tensor) : Attribute()}}});
+  }
+  for (const auto& node : proto.node()) body.nodes.push_back(read_node(node, external));
+  for (const auto& output : proto.output()) body.outputs.push_back(output.name());
+  return body;
+}
+
+Functions read_functions(const onnx::ModelProto& model, ExternalReader external) {
+  constexpr int defaults_field = 11;
+  constexpr int overload_field = 13;
+  Functions functions;
+  for (const onnx::FunctionProto& proto : model.functions()) {
+    Function& function = functions[qualified(proto.domain(), proto.name(),
+                                             newer_fields(proto.unknown_fields(), overload_field))];
+    function = {{proto.input().begin(), proto.input().end()},
+                {{}, {proto.output().begin(), proto.output().end()}},
+                {}};
+    for (const auto& node : proto.node()) function.body.nodes.push_back(read_node(node, external));
+    for (const std::string& bytes : newer_fields(proto.unknown_fields(), defaults_field)) {
+      onnx::AttributeProto attribute;
+      require(attribute.ParseFromString(bytes), "the function `", proto.name(), "` is corrupt");
+      function.defaults.emplace(attribute.name(), read_attribute(attribute, external));
+    }
+  }
+  return functions;
+}
+
+/// A model may leave it to its functions to import the default domain.
+int64_t default_opset(const onnx::ModelProto& model) {
+  int64_t opset = 0;
+  const auto take = [&](const auto& imports) {
+    for (const auto& entry : imports) {
+      if (is_default_domain(entry.domain())) opset = entry.version();
+    }
+  };
+  for (const onnx::FunctionProto& function : model.functions()) take(function.opset_import());
+  take(model.opset_import());
+  return opset;
 }
 
 FileValue read_value(const onnx::ValueInfoProto& proto) {
@@ -126,9 +206,7 @@ File parse_file(std::string_view bytes, ExternalReader external) {
           "it is cut off: it lacks a graph or an opset");
 
   File file;
-  for (const auto& entry : model.opset_import()) {
-    if (is_default_domain(entry.domain())) file.opset = entry.version();
-  }
+  file.opset = default_opset(model);
   for (const auto& entry : model.metadata_props()) file.metadata[entry.key()] = entry.value();
   onnx::GraphProto& graph = *model.mutable_graph();
   for (Proto& tensor : *graph.mutable_initializer()) {
@@ -138,8 +216,19 @@ File parse_file(std::string_view bytes, ExternalReader external) {
   for (const auto& input : graph.input()) {
     if (!file.initializers.contains(input.name())) file.inputs.push_back(read_value(input));
   }
-  for (const auto& output : graph.output()) file.outputs.push_back(read_value(output));
-  for (const auto& node : graph.node()) file.nodes.push_back(read_node(node, external));
+  for (const auto& value : graph.value_info()) file.declared[value.name()] = read_value(value);
+  for (const auto& output : graph.output()) {
+    file.declared[output.name()] = read_value(output);
+    file.body.outputs.push_back(output.name());
+  }
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    file.body.nodes.push_back(read_node(node, external));
+    onnx::NodeProto().Swap(&node);
+  }
+  std::unordered_set<std::string> taken;
+  for (const auto& input : graph.input()) taken.insert(input.name());
+  for (const auto& [name, tensor] : file.initializers) taken.insert(name);
+  flatten_scopes(file.body, read_functions(model, external), std::move(taken));
   return file;
 }
 

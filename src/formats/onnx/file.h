@@ -1,12 +1,11 @@
 #pragma once
 
-#include <map>
-#include <optional>
+#include <unordered_map>
 
 #include "base/function_ref.h"
 #include "formats/inputs.h"
+#include "formats/source.h"
 #include "ir/onnx_node.h"
-#include "onnx/element_type.h"
 
 // An ONNX file as plain structs. Protobuf's headers are slow to compile, and stay behind this one.
 
@@ -21,9 +20,9 @@ struct FileValue {
 struct File {
   int64_t opset = 0;
   std::vector<FileValue> inputs;  ///< Without the weights that old files list among them.
-  std::vector<FileValue> outputs;
   std::map<std::string, std::optional<Tensor>> initializers;  ///< Null for an unsupported type.
-  std::vector<FileNode> nodes;
+  Body body;                                                  ///< With local functions inlined.
+  std::unordered_map<std::string, FileValue> declared;        ///< Outputs and `value_info`.
   std::map<std::string, std::string> metadata;
 };
 

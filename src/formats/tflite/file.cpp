@@ -113,8 +113,9 @@ void make_names_unique(File& file) {
   for (size_t index = 0; index < file.tensors.size(); ++index) {
     FileTensor& each = file.tensors[index];
     if (!each.name.empty() && counts[each.name] == 1) continue;
-    if (each.name.empty())
+    if (each.name.empty()) {
       each.name = each.producer ? file.nodes[*each.producer].op_type : "tensor";
+    }
     each.name += cat("#", each.producer.value_or(index));
     while (!counts.emplace(each.name, 1).second) each.name += cat("#", index);
   }

@@ -55,8 +55,9 @@ std::vector<const FileNode*> needed_nodes(const File& file) {
 DeclaredInput declared_input(const FileTensor& tensor) {
   std::vector<Dimension> dimensions(tensor.shape.size());
   for (size_t axis = 0; axis < dimensions.size(); ++axis) {
-    if (!tensor.is_free(axis) && tensor.shape[axis] >= 0)
+    if (!tensor.is_free(axis) && tensor.shape[axis] >= 0) {
       dimensions[axis].size = tensor.shape[axis];
+    }
   }
   return {tensor.name, cat(tensor.type), dimensions};
 }

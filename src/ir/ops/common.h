@@ -34,6 +34,7 @@ struct Traits {
   bool elementwise = false;  ///< Pairs up broadcast elements, so any order of axes will do.
   bool spatial = false;      ///< Its first input and its output are pictures in the graph's layout.
   bool integer_sums = false;  ///< Adds up products of quantized operands exactly, in int32.
+  bool host_only = false;     ///< No NPU runs it, whatever its shapes.
 };
 
 /// With more products in a sum, an int32 could overflow.

@@ -24,6 +24,11 @@ struct Conv {
   }
 
   static int64_t depth(const Type& weights) { return weights.shape.part(1, 4).product(); }
+  /// A zero point gives weights a ninth bit.
+  static bool fits_int32(const Type& weights) {
+    return depth(weights) <= max_integer_depth / (weights.quantization->zero_point == 0 ? 1 : 2);
+  }
+
   static int64_t macs(Types in, const Type& output) { return output.elements() * depth(in[1]); }
 
   Type infer(Types in) const {
@@ -39,7 +44,7 @@ struct Conv {
             filters, " filters");
     if (in[1].is_quantized()) {
       require(is_quantized_as(in[0], DType::uint8) && in[1].dtype == DType::int8 &&
-                  in[2].dtype == DType::int32 && depth(in[1]) <= max_integer_depth,
+                  in[2].dtype == DType::int32 && fits_int32(in[1]),
               "the operands are not those of an integer convolution");
     } else {
       for (const Type& type : in) require_float(type);

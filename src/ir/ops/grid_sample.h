@@ -12,7 +12,7 @@ constexpr auto names(Surround) { return std::array{"zeros", "border", "reflectio
 /// [N,C,h,w]. A picture spans -1 to 1.
 struct GridSample {
   static constexpr std::string_view name = "grid_sample";
-  static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2};
+  static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2, .host_only = true};
 
   Interpolation interpolation = Interpolation::linear;
   Surround surround = Surround::zeros;

@@ -40,7 +40,7 @@ struct GatherSlices {
 /// GatherElements would read.
 struct ScatterElements {
   static constexpr std::string_view name = "scatter_elements";
-  static constexpr Traits traits{.min_inputs = 3, .max_inputs = 3};
+  static constexpr Traits traits{.min_inputs = 3, .max_inputs = 3, .host_only = true};
 
   int64_t axis = 0;
   std::optional<Reduction> reduction;  ///< Without one, an update replaces what is there.
@@ -57,7 +57,7 @@ struct ScatterElements {
 /// As ScatterElements, but where GatherSlices would read.
 struct ScatterSlices {
   static constexpr std::string_view name = "scatter_slices";
-  static constexpr Traits traits{.min_inputs = 3, .max_inputs = 3};
+  static constexpr Traits traits{.min_inputs = 3, .max_inputs = 3, .host_only = true};
 
   std::optional<Reduction> reduction;
 

@@ -41,9 +41,9 @@ class Pass {
     for (int64_t i = 0; i < length; ++i) {
       const int64_t step = backwards ? length - 1 - i : i;
       take_input(step);
-      if (op_.kind == Cell::rnn) advance_rnn();
-      if (op_.kind == Cell::gru) advance_gru();
-      if (op_.kind == Cell::lstm) advance_lstm();
+      if (op_.function == Cell::rnn) advance_rnn();
+      if (op_.function == Cell::gru) advance_gru();
+      if (op_.function == Cell::lstm) advance_lstm();
       std::copy(hidden_.begin(), hidden_.end(), results_ + step * row_);
     }
     std::fill(work_.begin(), work_.end(), 0.0F);

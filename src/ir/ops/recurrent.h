@@ -21,7 +21,7 @@ constexpr auto names(Direction) { return std::array{"forward", "reverse", "bidir
 /// length give zeros.
 struct Recurrent {
   static constexpr std::string_view name = "recurrent";
-  static constexpr Traits traits{.min_inputs = 8, .max_inputs = 8};
+  static constexpr Traits traits{.min_inputs = 8, .max_inputs = 8, .host_only = true};
   static constexpr int64_t extra_rows = 6;
 
   enum Input {
@@ -35,7 +35,7 @@ struct Recurrent {
     peepholes        ///< [D, 3 * H]; only an LSTM reads them.
   };
 
-  Cell kind = Cell::rnn;
+  Cell function = Cell::rnn;
   Direction direction = Direction::forward;
   std::vector<Unary> activations;  ///< Those of one direction, then those of the other.
   std::optional<float> clip;       ///< Bounds what goes into a gate's activation.
@@ -43,7 +43,7 @@ struct Recurrent {
   bool couples_gates = false;      ///< An LSTM forgets as much as it takes in.
 
   static void fields(auto& self, auto&& field) {
-    field("kind", self.kind);
+    field("function", self.function);
     field("direction", self.direction);
     field("activations", self.activations);
     field("clip", self.clip);
@@ -52,8 +52,8 @@ struct Recurrent {
   }
 
   int64_t directions() const { return direction == Direction::bidirectional ? 2 : 1; }
-  int64_t gates() const { return std::array{1, 3, 4}[static_cast<size_t>(kind)]; }
-  int64_t activations_per_direction() const { return static_cast<int64_t>(kind) + 1; }
+  int64_t gates() const { return std::array{1, 3, 4}[static_cast<size_t>(function)]; }
+  int64_t activations_per_direction() const { return static_cast<int64_t>(function) + 1; }
 
   static int64_t macs(Types in, const Type& /*output*/) {
     return in[sequences].shape.part(0, 2).product() *

@@ -20,6 +20,7 @@ Accumulator<T> combined(Reduction kind, Accumulator<T> a, T b) {
   if (kind == Reduction::min) return std::min<Accumulator<T>>(a, b);
   if (kind == Reduction::max) return std::max<Accumulator<T>>(a, b);
   const auto left = static_cast<Wrapping>(a);
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): an int8 is a number here.
   const auto right = static_cast<Wrapping>(b);
   return static_cast<Accumulator<T>>(kind == Reduction::product ? left * right : left + right);
 }
@@ -74,6 +75,7 @@ struct Reduce {
     for (int64_t line = 0; line < outer * inner; ++line) {
       const int64_t first = line / inner * size * inner + line % inner;
       const T* x = input.as<T>();
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): an int8 is a number here.
       auto result = static_cast<Accumulator<T>>(size > 0 ? x[first] : neutral);
       for (int64_t i = 1; i < size; ++i) result = combined(kind, result, x[first + i * inner]);
       if (kind == Reduction::mean) result /= static_cast<Accumulator<T>>(size);

@@ -8,7 +8,7 @@ namespace edgewise {
 /// Divides each region into bins and pools bilinear samples from each. Gives [R,C,rows,columns].
 struct RoiAlign {
   static constexpr std::string_view name = "roi_align";
-  static constexpr Traits traits{.min_inputs = 3, .max_inputs = 3};
+  static constexpr Traits traits{.min_inputs = 3, .max_inputs = 3, .host_only = true};
 
   Pooling pooling = Pooling::average;  ///< As in ONNX, `max` takes the largest weighted tap.
   int32_t rows = 1;

@@ -8,7 +8,7 @@ namespace edgewise {
 /// Gives a row for each detection, best first: four corners, class, score and 1. Unused rows are 0.
 struct SelectDetections {
   static constexpr std::string_view name = "select_detections";
-  static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2};
+  static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2, .host_only = true};
   static constexpr int64_t row_length = 7;
 
   int32_t max_detections = 0;

@@ -34,7 +34,8 @@ Operand operand_at(ConstView tensor, int64_t index) {
   if constexpr (std::is_same_v<Operand, float>) {
     return tensor.as<float>()[index];
   } else if (tensor.type().dtype == DType::int8) {
-    return tensor.as<int8_t>()[index];
+    return static_cast<Operand>(tensor.as<int8_t>()[index] -
+                                tensor.type().quantization->zero_point);
   } else {
     return static_cast<Operand>(tensor.as<uint8_t>()[index] -
                                 tensor.type().quantization->zero_point);

@@ -8,7 +8,7 @@ namespace edgewise {
 /// Among equals the lower position wins. NaN counts as larger than any number.
 struct TopK {
   static constexpr std::string_view name = "top_k";
-  static constexpr Traits traits{};
+  static constexpr Traits traits{.host_only = true};
 
   int64_t k = 1;
   bool largest = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/ops/common.h"
+#include "kernels/formulas.h"
 #include "kernels/reference/scalar.h"
 
 namespace edgewise {
@@ -22,8 +23,13 @@ struct Unary : Pointwise {
   }
 
   void evaluate(Inputs in, View output) const {
-    std::transform(in[0].as<float>(), in[0].as<float>() + output.elements(), output.as<float>(),
-                   [this](float x) { return scalar::apply(*this, x); });
+    const auto map = [&](const auto& f) {
+      std::transform(in[0].as<float>(), in[0].as<float>() + output.elements(), output.as<float>(),
+                     f);
+    };
+    if (!formulas::with_formula<float>(*this, map)) {
+      map([this](float x) { return scalar::apply(*this, x); });
+    }
   }
 };
 

@@ -96,9 +96,9 @@ Tensor preprocess(const Picture& picture, const Port& input) {
   const std::vector<Sample> rows = samples_along(placement.y, height);
   const auto pad = static_cast<uint8_t>(recipe.pad_value);
 
-  Tensor tensor(Type::float32(input.shape));
+  Tensor tensor(Type::float32(input.item_shape()));
   float* values = tensor.mutable_view().as<float>();
-  const Strides strides = as_nchw(dense_strides(input.shape), *input.layout);
+  const Strides strides = as_nchw(dense_strides(tensor.shape()), *input.layout);
   for (int64_t y = 0; y < height; ++y) {
     for (int64_t x = 0; x < width; ++x) {
       std::array<uint8_t, 3> pixel{pad, pad, pad};

@@ -32,7 +32,7 @@ struct Placement {
 
 Placement place(const Picture& picture, const Port& input);
 
-/// Applies the input's recipe and gives float32 in the input's shape. Resizing is bilinear with
+/// Applies the input's recipe and gives float32 in the shape of one item. Resizing is bilinear with
 /// half-pixel centres and no antialiasing, rounded to whole pixel values.
 Tensor preprocess(const Picture& picture, const Port& input);
 

@@ -66,7 +66,7 @@ float apply(BinaryFunction f, float a, float b) {
 }
 
 float exp(float x) { return formulas::exp(x); }
-float sigmoid(float x) { return apply({UnaryFunction::sigmoid}, x); }
+float sigmoid(float x) { return formulas::sigmoid(x); }
 
 uint8_t round_to_byte(float steps, int32_t zero_point) {
   if (std::isnan(steps)) return 0;

@@ -18,7 +18,7 @@ class ConvStep : public Step {
         out_(site.output().shape),
         input_encoding_(encoding_of(site.input(0))),
         output_encoding_(encoding_of(site.output())),
-        kernel_(input_encoding_.quantized ? kernels_.int8_product : kernels_.float_product),
+        kernel_(kernel_for(site)),
         depthwise_(site.node.as<Conv>()->groups == in_[3] && in_[3] == out_[3] && in_[3] > 1),
         groups_(depthwise_ ? 1 : site.node.as<Conv>()->groups),
         // Where a kernel row's taps are adjacent in memory, they make one run. That is what lets
@@ -64,6 +64,16 @@ class ConvStep : public Step {
   }
 
  private:
+  static const kernels::ProductKernel& kernel_for(const Site& site) {
+    const auto& quantization = site.input(1).quantization;
+    if (!quantization) return site.kernels.float_product;
+    return quantization->zero_point == 0 ? site.kernels.int8_product : site.kernels.int16_product;
+  }
+
+  static int32_t zero_of(const Tensor& weights) {
+    return weights.type().is_quantized() ? weights.type().quantization->zero_point : 0;
+  }
+
   int64_t input_size() const { return input_encoding_.quantized ? 1 : word_size; }
   int64_t output_size() const { return output_encoding_.quantized ? 1 : word_size; }
   int64_t input_row_bytes() const { return in_[2] * in_[3] * input_size(); }
@@ -114,7 +124,7 @@ class ConvStep : public Step {
       if (input_encoding_.quantized) {
         // Kernels multiply the stored bytes, so the zero point's share comes off beforehand.
         for (const int8_t w : weights->values<int8_t>().subspan(filter * depth, depth)) {
-          word -= static_cast<uint32_t>(w * input_encoding_.zero_point);
+          word -= static_cast<uint32_t>((w - zero_of(*weights)) * input_encoding_.zero_point);
         }
         multipliers_[slot] = sum_multiplier(site.input(0), weights->type(), filter, site.output());
       }
@@ -126,12 +136,14 @@ class ConvStep : public Step {
   void pack_weights(const Tensor& weights) {
     const int64_t channels = weights.shape()[1];
     const int64_t taps = window_.taps();
+    const auto zero = static_cast<Stored>(zero_of(weights));
     for (int64_t group = 0; group < groups_; ++group) {
       const Stored* filters = weights.view().as<Stored>() + group * weights.elements() / groups_;
       layout_.pack(weights_.data() + group * layout_.bytes(),
                    [=, this](int64_t run, int64_t position, int64_t filter) -> Operand {
                      return filters[(filter * channels + position % channels) * taps +
-                                    run * taps_per_run_ + position / channels];
+                                    run * taps_per_run_ + position / channels] -
+                            zero;
                    });
     }
   }

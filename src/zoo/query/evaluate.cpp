@@ -112,8 +112,9 @@ class Evaluator {
   }
 
   Document subscript(const Expression& expression, const List& items) {
-    if (expression.operation == Operation::index)
+    if (expression.operation == Operation::index) {
       return item_at(items, expression.value.as<int64_t>());
+    }
     if (expression.operation == Operation::slice) return sliced(items, expression);
     if (expression.operation == Operation::flatten) return flattened(items);
     List kept;
@@ -156,8 +157,9 @@ class Evaluator {
       if (operand.operation != Operation::reference) continue;
       List results;
       if (const Document& items = arguments[1 - i]; items.is<List>()) {
-        for (const Document& item : items.as<List>())
+        for (const Document& item : items.as<List>()) {
           results.push_back(value(operand.operands[0], item));
+        }
       }
       arguments[i] = Document(std::move(results));
     }

@@ -134,8 +134,9 @@ class Parser {
 
   Expression infix(const Infix& infix, Expression left) {
     const Token& token = peek();
-    if (infix.symbol.starts_with('['))
+    if (infix.symbol.starts_with('[')) {
       return make(Operation::pipe, token, std::move(left), subscript());
+    }
     take();
     Expression right = token.is(".") ? after_dot(Power::dot) : expression(infix.power);
     return make(infix.operation, token, std::move(left), std::move(right));

@@ -42,8 +42,9 @@ bool equal(const Document& a, const Document& b) {
 std::partial_ordering compare(const Document& a, const Document& b) {
   if (a.is<int64_t>() && b.is<int64_t>()) return a.as<int64_t>() <=> b.as<int64_t>();
   if (type_of(a) == Type::number && type_of(b) == Type::number) return a.number() <=> b.number();
-  if (a.is<std::string>() && b.is<std::string>())
+  if (a.is<std::string>() && b.is<std::string>()) {
     return a.as<std::string>() <=> b.as<std::string>();
+  }
   return std::partial_ordering::unordered;
 }
 

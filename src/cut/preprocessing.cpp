@@ -1,0 +1,158 @@
+#include "cut/preprocessing.h"
+
+#include <cmath>
+#include <random>
+
+#include "ir/emulator.h"
+
+namespace edgewise {
+namespace {
+
+bool may_preprocess(const Graph& graph, const Node& node) {
+  if (node.origin.segment == part::tail) return false;
+  if (node.as<Binary>() != nullptr) {
+    const auto is_small_constant = [&](ValueId id) {
+      return graph.constant(id) != nullptr && graph.type(id).elements() <= 3;
+    };
+    const bool linear = node.is(BinaryFunction::add) || node.is(BinaryFunction::subtract) ||
+                        node.is(BinaryFunction::multiply) || node.is(BinaryFunction::divide);
+    return linear && std::any_of(node.inputs.begin(), node.inputs.end(), is_small_constant);
+  }
+  return node.as<Cast>() != nullptr || (traits_of(node.op).moves_data &&
+                                        node.as<Pad>() == nullptr && node.as<Expand>() == nullptr);
+}
+
+/// Picture tensors, seen as [item, channel, pixel].
+struct Pixels {
+  Tensor values;
+  Strides strides;
+
+  Pixels(const Tensor& tensor, const Shape& item, Layout layout)
+      : values(tensor.converted(DType::float32)), strides(as_nchw(dense_strides(item), layout)) {}
+
+  double at(int64_t item, int64_t channel, int64_t pixel) const {
+    return values.values<float>()[item * strides[0] + channel * strides[1] + pixel * strides[3]];
+  }
+};
+
+/// Takes the noise of float arithmetic off a fitted number.
+float tidy(double x) {
+  const double round = std::round(x * 1000) / 1000 + 0.0;
+  return static_cast<float>(std::abs(round - x) <= 1e-6 + 4e-7 * std::abs(x) ? round : x);
+}
+
+/// Runs the lead on a random picture whose first pixels are known, fits a line to each channel, and
+/// checks it on all the others.
+std::optional<Normalization> measure(const Graph& lead, const Port& port, const Shape& item,
+                                     Layout layout) {
+  const auto [channels, height, width] = port.picture_size();
+  const int64_t pixels = height * width;
+  const float top = lead.type(lead.inputs[0]).dtype == DType::int8 ? 127 : 255;
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
+  std::minstd_rand random;
+  Tensor picture(Type::float32(port.shape));
+  for (float& value : picture.mutable_values<float>()) value = static_cast<float>(random() % 128);
+  const Strides strides = as_nchw(dense_strides(port.item_shape()), *port.layout);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    picture.mutable_values<float>()[channel * strides[1]] = 0;
+    picture.mutable_values<float>()[channel * strides[1] + strides[3]] = top;
+  }
+  const Pixels in(picture, port.item_shape(), *port.layout);
+  const Pixels out(emulate(lead, std::array{picture.converted(lead.type(lead.inputs[0]).dtype)})[0],
+                   item, layout);
+
+  Normalization found;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const double offset = out.at(0, channel, 0);
+    const double gain = (out.at(0, channel, 1) - offset) / top;
+    const auto follows = [&, pixels](int64_t source) {
+      for (int64_t i = 0; i < port.items * pixels; ++i) {
+        const double expected = in.at(i / pixels, source, i % pixels) * gain + offset;
+        if (!(std::abs(out.at(i / pixels, channel, i % pixels) - expected) <
+              0.01 * std::abs(gain))) {
+          return false;
+        }
+      }
+      return true;
+    };
+    int32_t source = 0;
+    while (source < channels && !follows(source)) ++source;
+    if (source == channels) return std::nullopt;
+    found.mean.push_back(tidy(-offset / gain));
+    found.deviation.push_back(tidy(1 / gain));
+    found.channel_order.push_back(source);
+  }
+  return found;
+}
+
+bool changes_nothing(const Normalization& n) {
+  return std::is_sorted(n.channel_order.begin(), n.channel_order.end()) &&
+         std::count(n.mean.begin(), n.mean.end(), 0.0F) == std::ssize(n.mean) &&
+         std::count(n.deviation.begin(), n.deviation.end(), 1.0F) == std::ssize(n.deviation);
+}
+
+/// The last picture that simple nodes make of the input, and that the rest of the model reads in
+/// its place.
+std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port& port) {
+  std::vector<bool> simple(graph.values.size());
+  simple[input] = true;
+  std::vector<ValueId> pictures;
+  for (const Node& node : graph.nodes) {
+    simple[node.output] = may_preprocess(graph, node) &&
+                          std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
+                            return simple[id] || graph.constant(id) != nullptr;
+                          });
+    const Type& type = graph.type(node.output);
+    if (!simple[node.output] || type.dtype != DType::float32 || type.shape.rank() != 4) continue;
+    const auto [channels, height, width] = port.picture_size();
+    const Shape picture{port.items, channels, height, width};
+    if (type.shape == picture || type.shape == permute(picture, nchw_to_nhwc())) {
+      pictures.push_back(node.output);
+    }
+  }
+  constexpr size_t most_tried = 8;
+  for (size_t tried = 0; tried < std::min(pictures.size(), most_tried); ++tried) {
+    const ValueId id = pictures[pictures.size() - 1 - tried];
+    if (!needed_for(graph, graph.outputs, {&id, 1})[input]) return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void lift_preprocessing(Model& model, Reporter& reporter) {
+  Graph& graph = model.graph;
+  for (size_t index = 0; index < graph.inputs.size(); ++index) {
+    Port& port = model.description.inputs[index];
+    const ValueId input = graph.inputs[index];
+    const std::optional<ValueId> end =
+        port.layout && !port.levels ? end_of_lead(graph, input, port) : std::nullopt;
+    if (!end || port.picture_size()[1] * port.picture_size()[2] < 3) continue;
+    const Graph lead = subgraph(graph, {&input, 1}, {&*end, 1});
+    const auto only_rearranges = [](const Node& node) {
+      return node.as<Transpose>() != nullptr || node.as<Reshape>() != nullptr;
+    };
+    if (std::all_of(lead.nodes.begin(), lead.nodes.end(), only_rearranges)) continue;
+
+    const Shape item = one_of(port.items, graph.shape(*end));
+    const std::optional<Normalization> found =
+        measure(lead, port, item, item[1] == port.picture_size()[0] ? Layout::nchw : Layout::nhwc);
+    if (!found || changes_nothing(*found)) continue;
+    port.in_graph = found;
+    const std::vector<bool> in_lead = needed_for(graph, {&*end, 1});
+    std::vector<std::string> nodes;
+    for (Node& node : graph.nodes) {
+      if (!in_lead[node.output]) continue;
+      node.origin.segment = part::lead;
+      nodes.push_back(node.origin.sources.back());
+    }
+    reporter.note(code::preprocessing_in_graph,
+                  cat("the graph preprocesses `", port.name, "` itself: ", found->text()),
+                  found->full_scale()
+                      ? "do not normalize the pictures again"
+                      : "it stays in the model; flags state only what comes before it",
+                  nodes);
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,106 @@
+#include "data/arrays.h"
+
+#include "tensor/npy.h"
+
+namespace edgewise {
+namespace {
+
+Shape without_first(const Shape& shape) {
+  return shape.part(std::min(1, shape.rank()), shape.rank());
+}
+
+/// Whether `shape` is one or more of `unit`, stacked on a new first axis or on its own.
+bool stacks(const Shape& shape, const Shape& unit) {
+  const bool on_new_axis = shape.rank() == unit.rank() + 1 && without_first(shape) == unit;
+  const bool on_own_axis =
+      shape.rank() == unit.rank() && without_first(shape) == without_first(unit);
+  return (on_new_axis || on_own_axis) && shape.product() > 0 &&
+         shape.product() % unit.product() == 0;
+}
+
+Shape last_axes(const Shape& shape, int count) {
+  return shape.part(std::max(shape.rank() - count, 0), shape.rank());
+}
+
+std::string likely_cause(const Shape& shape, const Port& port) {
+  const Shape& wanted = port.shape;
+  const Shape own = last_axes(shape, 3);
+  const Shape picture = last_axes(wanted, 3);
+  if (own.rank() == 3 && picture.rank() == 3 && own != picture) {
+    if (permute(own, {2, 0, 1}) == picture) {
+      return "its channels are last, and the model wants them before the height; move that axis "
+             "with numpy.moveaxis(x, -1, -3)";
+    }
+    if (permute(own, {1, 2, 0}) == picture) {
+      return "its channels come before the height, and the model wants them last; move that axis "
+             "with numpy.moveaxis(x, -3, -1)";
+    }
+  }
+  if (shape == without_first(wanted) || (port.items > 1 && own == picture)) {
+    return port.items > 1
+               ? cat("a leading axis is missing, or it does not hold the ", port.items, " views")
+               : "the batch axis is missing; add it with x[None]";
+  }
+  if (shape.rank() < wanted.rank() && shape.product() % wanted.product() == 0) {
+    return "it looks as if axes were merged; reshape it to the input's own";
+  }
+  if (std::is_permutation(shape.begin(), shape.end(), wanted.begin(), wanted.end())) {
+    return "its axes are in another order; transpose it to the input's";
+  }
+  if (port.layout && shape.rank() >= 4) {
+    const int channels = *port.layout == Layout::nchw ? 0 : 2;
+    return own[channels] == picture[channels]
+               ? "its height and width differ; resize the pictures, or parse a model with free "
+                 "axes with --tensor-shapes"
+               : "its number of channels differs, or they are on another axis";
+  }
+  return "save samples in the input's own axis order, stacked on the first axis";
+}
+
+Tensor read_array(const Path& path) {
+  try {
+    return from_npy(read_file(path));
+  } catch (const Invalid& cause) {
+    throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
+                "save it again with numpy.save");
+  }
+}
+
+}  // namespace
+
+Stack read_stack(const Path& path, const Port& port, DType dtype) {
+  const Tensor array = read_array(path);
+  if (array.type().dtype != dtype) {
+    throw Error(
+        code::input_mismatch,
+        cat("`", path, "` holds ", array.type().dtype, ", and the input `", port.name, "` takes ",
+            port.dtype),
+        "an array is the input as it is: preprocess it and save it in that type, or give pictures");
+  }
+  for (const Shape& unit : {port.shape, port.item_shape()}) {
+    if (stacks(array.shape(), unit)) {
+      return {array.reshaped({array.elements() / unit.product(), unit.product()}),
+              unit.product() != port.shape.product()};
+    }
+  }
+  throw Error(code::input_mismatch,
+              cat("`", path, "` has the shape ", array.shape(), ", and the input `", port.name,
+                  "` takes ", port.shape),
+              likely_cause(array.shape(), port));
+}
+
+bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Reporter& reporter) {
+  if (!port.recipe || array.type().dtype != DType::float32) return false;
+  const auto [low, high] =
+      std::minmax_element(array.values<float>().begin(), array.values<float>().end());
+  const auto [least, most] = port.recipe->range();
+  const float ratio = (*high - *low) / (most - least);
+  if (ratio == 0 || (ratio > 0.02F && ratio < 20)) return false;
+  reporter.warn(code::input_range,
+                cat("`", path, "` holds values from ", *low, " to ", *high,
+                    ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
+                "an array is the input as it is: normalize it as the pictures would be");
+  return true;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/files.h"
+#include "tensor/recipe.h"
+#include "tensor/tensor.h"
+
+namespace edgewise {
+
+/// The samples in a .npy file, as [count, elements of one].
+struct Stack {
+  Tensor values;
+  bool of_items = false;  ///< Each is one view or batch item, not the whole input.
+};
+
+/// Throws an Error, with the likely cause, unless the array fits an input of this port and type.
+Stack read_stack(const Path& path, const Port& port, DType dtype);
+
+/// Whether the array's values span far more or far less than the recipe's, as when it has not been
+/// normalized, or has been twice. Warns if so.
+bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Reporter& reporter);
+
+}  // namespace edgewise

@@ -1,0 +1,134 @@
+#include "quantize/filters.h"
+
+#include <cmath>
+#include <utility>
+
+namespace edgewise {
+namespace {
+
+constexpr double bias_steps = 1 << 30;  // Leaves the other half of an int32 for the sum.
+
+class Filters {
+ public:
+  Filters(Builder& b, Node& conv)
+      : b_(b),
+        conv_(conv),
+        weights_(*b.graph.constant(conv.inputs[1])),
+        bias_(*b.graph.constant(conv.inputs[2])),
+        input_scale_(b.type(conv.inputs[0]).quantization->scale()),
+        depth_(Conv::depth(weights_.type())) {
+    for (const Tensor& tensor : {weights_, bias_}) {
+      if (std::all_of(tensor.values<float>().begin(), tensor.values<float>().end(),
+                      [](float x) { return std::isfinite(x); })) {
+        continue;
+      }
+      throw Error(code::not_finite, "a layer's weights hold NaN or infinity",
+                  "export a checkpoint from before training diverged", conv.origin.sources);
+    }
+  }
+
+  int64_t count() const { return bias_.elements(); }
+  std::span<const float> all() const { return weights_.values<float>(); }
+  std::span<const float> of(int64_t filter) const { return all().subspan(filter * depth_, depth_); }
+
+  /// With a finer scale, the filter's bias would not fit.
+  double least_scale(int64_t filter) const {
+    return std::max(std::abs(double{bias_.values<float>()[filter]}) / input_scale_ / bias_steps,
+                    1e-20);
+  }
+
+  /// False, with no change, if the sums could then overflow.
+  bool replace(const Quantization& quantization) {
+    Tensor levels(Type{DType::int8, weights_.shape(), quantization});
+    if (!Conv::fits_int32(levels.type())) return false;
+    Tensor bias_levels(Type{DType::int32, bias_.shape(), {}});
+    for (int64_t filter = 0; filter < count(); ++filter) {
+      const double scale = quantization.scale(filter);
+      std::transform(of(filter).begin(), of(filter).end(),
+                     &levels.mutable_values<int8_t>()[filter * depth_], [&](float w) {
+                       return static_cast<int8_t>(std::lrint(w / scale) + quantization.zero_point);
+                     });
+      bias_levels.mutable_values<int32_t>()[filter] =
+          static_cast<int32_t>(std::lrint(bias_.values<float>()[filter] / input_scale_ / scale));
+    }
+    conv_.inputs[1] = b_.constant(levels);
+    conv_.inputs[2] = b_.constant(bias_levels);
+    return true;
+  }
+
+ private:
+  Builder& b_;
+  Node& conv_;
+  Tensor weights_;
+  Tensor bias_;
+  double input_scale_;
+  int64_t depth_;
+};
+
+/// A scale of at least `least` and a zero point under which all of `values` are int8 levels.
+std::optional<Quantization> grid_of(std::span<const float> values, double least, bool symmetric) {
+  const auto [low, high] = std::minmax_element(values.begin(), values.end());
+  const double largest = std::max(-*low, *high);
+  if (largest == 0) return {{{static_cast<float>(least)}}};
+  const auto with_steps = [&, low = *low, high = *high](int steps) -> std::optional<Quantization> {
+    const double scale = largest / steps;
+    const auto on_grid = [&](float w) { return std::abs(w / scale - std::rint(w / scale)) < 1e-3; };
+    if (scale < least || !std::all_of(values.begin(), values.end(), on_grid)) return std::nullopt;
+    const auto top = static_cast<int32_t>(std::lrint(high / scale));
+    const auto bottom = static_cast<int32_t>(std::lrint(low / scale));
+    const int32_t zero = std::max(std::min(0, INT8_MAX - top), INT8_MIN - bottom);
+    if (top + zero > INT8_MAX || !std::in_range<int8_t>(zero) || (symmetric && zero != 0)) {
+      return std::nullopt;
+    }
+    return {{{static_cast<float>(scale)}, zero}};
+  };
+  // The largest weight is nearly always 127 steps from zero.
+  for (int steps = INT8_MAX; steps > 0; --steps) {
+    if (auto grid = with_steps(steps)) return grid;
+  }
+  for (int steps = INT8_MAX + 1; steps <= UINT8_MAX; ++steps) {
+    if (auto grid = with_steps(steps)) return grid;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void dequantize_operands(Builder& b, Node& node) {
+  if (!traits_of(node.op).integer_sums) return;
+  for (ValueId& id : node.inputs) {
+    if (b.type(id).is_quantized()) id = b.unary(UnaryFunction::identity, id);
+  }
+}
+
+void quantize_filters(Builder& b, Node& conv) {
+  Filters filters(b, conv);
+  Quantization quantization;
+  for (int64_t filter = 0; filter < filters.count(); ++filter) {
+    double scale = filters.least_scale(filter);
+    for (const float w : filters.of(filter)) {
+      scale = std::max(scale, std::abs(w) / double{INT8_MAX});
+    }
+    quantization.scales.push_back(static_cast<float>(scale));
+  }
+  filters.replace(quantization);
+}
+
+bool restore_filters(Builder& b, Node& conv) {
+  Filters filters(b, conv);
+  double least = 0;
+  for (int64_t filter = 0; filter < filters.count(); ++filter) {
+    least = std::max(least, filters.least_scale(filter));
+  }
+  if (const auto whole = grid_of(filters.all(), least, false)) return filters.replace(*whole);
+  Quantization quantization;
+  for (int64_t filter = 0; filter < filters.count(); ++filter) {
+    const std::optional<Quantization> own =
+        grid_of(filters.of(filter), filters.least_scale(filter), true);
+    if (!own) return false;
+    quantization.scales.push_back(own->scale());
+  }
+  return filters.replace(quantization);
+}
+
+}  // namespace edgewise
