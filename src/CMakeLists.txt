@@ -57,8 +57,14 @@ inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
 endfunction()
 embed(diagnostics_page ${PROJECT_SOURCE_DIR}/docs/diagnostics.md)
 embed(reference_script ${CMAKE_CURRENT_SOURCE_DIR}/flow/reference.py)
+# targets/hailo/compile.py becomes `hailo_compile_py`.
+file(GLOB bundle_scripts CONFIGURE_DEPENDS targets/*/*.py targets/*/*.sh)
+foreach(script ${bundle_scripts})
+  string(REGEX REPLACE "^.*/([^/]+)/([^/]+)\\.(..)$" "\\1_\\2_\\3" name ${script})
+  embed(${name} ${script})
+endforeach()
 
-sources_in(toolchain_sources formats zoo passes cut data compile quantize report flow)
+sources_in(toolchain_sources formats zoo passes cut data compile quantize targets report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
 target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR}
                            ${CMAKE_CURRENT_BINARY_DIR}/generated)

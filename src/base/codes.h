@@ -78,6 +78,23 @@ inline constexpr std::string_view nothing_quantized = "nothing-quantized";
 inline constexpr std::string_view quantization_loss = "quantization-loss";
 inline constexpr std::string_view stage_missing = "stage-missing";
 
+// Targets.
+inline constexpr std::string_view npu_refused = "npu-refused";
+inline constexpr std::string_view npu_falls_to_cpu = "npu-falls-to-cpu";
+inline constexpr std::string_view npu_slow = "npu-slow";
+inline constexpr std::string_view npu_miscomputes = "npu-miscomputes";
+inline constexpr std::string_view shared_scale = "shared-scale";
+inline constexpr std::string_view scales_dropped = "scales-dropped";
+inline constexpr std::string_view cannot_export = "cannot-export";
+inline constexpr std::string_view bundle_incomplete = "bundle-incomplete";
+inline constexpr std::string_view bundle_choice = "bundle-choice";
+
+// Vendors' config files.
+inline constexpr std::string_view config_invalid = "config-invalid";
+inline constexpr std::string_view config_unused = "config-unused";
+inline constexpr std::string_view config_doubtful = "config-doubtful";
+inline constexpr std::string_view config_passed = "config-passed";
+
 // Evaluation.
 inline constexpr std::string_view invalid_labels = "invalid-labels";
 inline constexpr std::string_view labels_unmatched = "labels-unmatched";

@@ -15,7 +15,9 @@ struct BuildOptions {
   Path output;                           ///< For `convert`, a folder.
   std::vector<std::string> calibration;  ///< As SampleSet takes them.
   int threads = available_threads();
-  bool compare = false;  ///< For `parse`.
+  std::optional<Path> config;        ///< For `hb_mapper` or `hb_compile`.
+  std::optional<Path> model_script;  ///< For Hailo's compiler.
+  bool compare = false;              ///< For `parse`.
   std::vector<std::string> compare_samples;
 };
 

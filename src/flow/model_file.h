@@ -4,14 +4,22 @@
 #include "flow/recipe_flags.h"
 #include "formats/archive/archive.h"
 #include "formats/file_kind.h"
+#include "targets/fit.h"
 
 namespace edgewise {
+
+/// The flags that say where a model is to run.
+struct TargetFlags {
+  std::optional<Target> target;
+  FitOptions fit;
+};
 
 /// What every verb needs to open a model.
 struct ModelOptions {
   Path file;
   ParseFlags parse;
   RecipeFlags recipe;
+  TargetFlags device;
   std::optional<Path> class_names;
 };
 

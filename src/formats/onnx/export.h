@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "formats/source.h"
+
+namespace edgewise {
+
+struct OnnxOptions {
+  /// From 11 to 21. Without one, the lowest from 17 on that has all the model's operators.
+  std::optional<int64_t> opset;
+  /// Where the attributes of operators that Edgewise does not know are taken from.
+  const SourceFiles* source = nullptr;
+};
+
+struct OnnxFile {
+  std::string bytes;
+  /// For each of the user's nodes, the names of the nodes that do its work here.
+  std::multimap<std::string, std::string> nodes;
+};
+
+/// Writes an NCHW model with the lowest IR version that its opset allows. Inputs and outputs are
+/// named as its ports, and nodes and tensors as the user's. Quantized values become pairs of
+/// QuantizeLinear and DequantizeLinear. An epilogue fixes the opset. Throws an Error for a node
+/// that the opset cannot spell.
+OnnxFile write_onnx(const Model& model, const OnnxOptions& options);
+
+}  // namespace edgewise

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "data/samples.h"
+#include "formats/onnx/export.h"
+#include "targets/chip.h"
+#include "targets/pieces.h"
+
+namespace edgewise {
+
+namespace rdk {
+struct Config;
+}
+namespace hailo {
+struct ModelScript;
+}
+
+struct BundleOptions {
+  Target target;
+  Path folder;
+  const SourceFiles* source = nullptr;
+  const SampleSet* samples = nullptr;  ///< All of them can be read.
+  const rdk::Config* rdk_config = nullptr;
+  const hailo::ModelScript* model_script = nullptr;
+  int threads = 1;
+};
+
+/// The folder that goes to a vendor's compiler. `Chip::pack` adds what that vendor needs; the host
+/// segments, the manifest and the README are the same for all.
+class Bundle {
+ public:
+  /// `model` fits the target, and is quantized if the vendor takes our scales.
+  Bundle(Model model, BundleOptions options, OutputFiles& files);
+
+  const BundleOptions& options() const { return options_; }
+  const Description& description() const { return description_; }
+  /// The names of the tensors that `Strip::head` counts.
+  const std::vector<std::string>& heads() const { return chain_.heads; }
+  std::vector<Piece*> npu_pieces();
+
+  /// `name` is relative to the bundle, and never made of a name from the user's model.
+  void add(const std::string& name, std::string_view bytes);
+  void stream(const std::string& name, FunctionRef<void(Sink)> write);
+  /// Writes the piece's file. Gives `OnnxFile::nodes`.
+  std::multimap<std::string, std::string> add_onnx(Piece& piece, int64_t opset);
+
+  /// How often `for_each_sample` calls: for each item of each sample. 0 without --calib.
+  size_t sample_count(const Piece& piece) const;
+  /// Gives the inputs of the piece's file in order, running the pieces before it where need be.
+  void for_each_sample(const Piece& piece,
+                       FunctionRef<void(size_t index, std::span<const Tensor>)> visit) const;
+
+  /// Says that what the chip does to this piece's outputs leaves the last host segments nothing to
+  /// do, or nothing right: its own boxes or the manifest's decoder take their place. Those that the
+  /// pictures in `device_io` replace are found without being told.
+  void replace_tail(Piece& piece);
+  /// Whether only host pieces follow, and this one gives all the heads of a detector.
+  bool ends_in_heads(const Piece& piece) const;
+
+  /// Markdown for the README: how to compile the bundle, and how to feed the result.
+  std::string instructions;
+
+  /// Packs it all. Files appear when the OutputFiles are committed.
+  void write(Reporter& reporter);
+
+ private:
+  void add_host_piece(Piece& piece, Reporter& reporter);
+  void replace_leads();
+
+  BundleOptions options_;
+  Description description_;
+  Chain chain_;
+  OutputFiles& files_;
+  std::vector<std::string> names_;
+};
+
+/// The pixels, 0..255 as float32 in the same shape, that `picture` normalizes to `tensor`, whose
+/// channels lie as `layout` says.
+Tensor pixels_of(const Tensor& tensor, Layout layout, const DevicePicture& picture);
+
+}  // namespace edgewise

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "tensor/recipe.h"
+
+// What a compiled segment takes and gives, which the vendor's config makes differ from its file.
+// These are keys of manifest.json: add to them, but never rename one.
+
+namespace edgewise {
+
+enum class PixelFormat { rgb, bgr, gray, rgbx, yuv444, nv12, yuy2, i420 };
+constexpr auto names(PixelFormat) {
+  return std::array{"rgb", "bgr", "gray", "rgbx", "yuv444", "nv12", "yuy2", "i420"};
+}
+
+/// BT.601 with luma from 0 to 255, or from 16 to 235.
+enum class YuvRange { full, video };
+constexpr auto names(YuvRange) { return std::array{"full", "video"}; }
+
+/// The chip takes a resized picture, converts it to `color`, and computes `(pixel - mean) / std`.
+struct DevicePicture {
+  std::string input;  ///< The model's input whose preprocessing says how to resize it.
+  PixelFormat format = PixelFormat::rgb;
+  std::optional<YuvRange> range;
+  Color color = Color::rgb;
+  std::vector<float> mean;  ///< For each channel of `color`, in 0..255 units.
+  std::vector<float> deviation;
+
+  static void fields(auto& self, auto&& field) {
+    field("input", self.input);
+    field("format", self.format);
+    field("range", self.range);
+    field("color", self.color);
+    field("mean", self.mean);
+    field("std", self.deviation);
+  }
+};
+
+struct DeviceTensor {
+  std::string name;  ///< In the segment's file.
+  Shape shape;       ///< In `layout`, where there is one.
+  /// For four axes. With `nhwc`, a tensor of a file in NCHW has its axis 1 last.
+  std::optional<Layout> layout;
+  std::string dtype;
+  std::optional<Quantization> quantization;  ///< Where it is known before the vendor's compiler.
+  std::optional<DevicePicture> picture;      ///< For an input that the chip takes as pixels.
+  std::optional<std::string> activation;     ///< What the chip has applied to an output.
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("shape", self.shape);
+    field("layout", self.layout);
+    field("dtype", self.dtype);
+    field("quantization", self.quantization);
+    field("picture", self.picture);
+    field("activation", self.activation);
+  }
+};
+
+/// Decoding and suppression that the vendor's runtime does, so that it gives boxes.
+struct DeviceNms {
+  std::string config;  ///< The bundle's file that describes it.
+  std::string kind;    ///< The vendor's word for the head.
+  std::string engine;
+  float score_threshold = 0;
+  float iou_threshold = 0;
+  int32_t max_per_class = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("config", self.config);
+    field("kind", self.kind);
+    field("engine", self.engine);
+    field("score_threshold", self.score_threshold);
+    field("iou_threshold", self.iou_threshold);
+    field("max_per_class", self.max_per_class);
+  }
+};
+
+struct DeviceIo {
+  std::vector<DeviceTensor> inputs;
+  std::vector<DeviceTensor> outputs;
+  std::optional<DeviceNms> nms;
+  std::vector<std::string> replaces;  ///< The files of the host segments that must then not run.
+
+  static void fields(auto& self, auto&& field) {
+    field("inputs", self.inputs);
+    field("outputs", self.outputs);
+    field("nms", self.nms);
+    field("replaces", self.replaces);
+  }
+};
+
+}  // namespace edgewise

@@ -1,0 +1,47 @@
+#include "targets/limit.h"
+
+namespace edgewise {
+namespace {
+
+NodeCheck by_label(std::vector<std::string_view> labels, bool listed_ones_pass) {
+  return [labels = std::move(labels), listed_ones_pass](const Site& site) {
+    const std::string label = operator_label(site.node().op);
+    const bool listed = std::find(labels.begin(), labels.end(), label) != labels.end();
+    const auto* opaque = site.as<Opaque>();
+    return unless(listed == listed_ones_pass, "it is ",
+                  opaque != nullptr ? opaque->op_type : label);
+  };
+}
+
+}  // namespace
+
+NodeCheck only_operators(std::vector<std::string_view> labels) {
+  return by_label(std::move(labels), true);
+}
+
+NodeCheck no_operators(std::vector<std::string_view> labels) {
+  return by_label(std::move(labels), false);
+}
+
+NodeCheck only_real_numbers() {
+  return [](const Site& site) -> Breach {
+    for (const Type& type : site.tensors()) {
+      if (!type.is_real()) return cat("it has a tensor of ", type.dtype);
+    }
+    return std::nullopt;
+  };
+}
+
+std::string sides(const Window& window, int32_t Slide::*property) {
+  return cat(window.y.*property, "x", window.x.*property);
+}
+
+int32_t largest(const Window& window, int32_t Slide::*property) {
+  return std::max(window.y.*property, window.x.*property);
+}
+
+int32_t largest_padding(const Window& window) {
+  return std::max(largest(window, &Slide::pad_before), largest(window, &Slide::pad_after));
+}
+
+}  // namespace edgewise

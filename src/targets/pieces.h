@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ir/model.h"
+#include "targets/device_io.h"
+
+namespace edgewise {
+
+/// One segment as a model of its own, for one item. Its ports are named as the tensors that cross.
+struct Piece {
+  std::string stem;  ///< `npu_0`, `host_1`: what its files' names start with.
+  Segment segment;
+  Model model;
+  std::string file;  ///< Within the bundle, once it is written.
+  /// For an NPU piece. At first it says what the file does, with a `picture` for each input that
+  /// could be fed with pixels; `Chip::pack` makes it say what the chip does.
+  DeviceIo device_io;
+};
+
+/// A model in the pieces that run one after another.
+struct Chain {
+  std::vector<Piece> pieces;
+  std::vector<std::string> heads;  ///< The names of the tensors that a detector's decoder reads.
+};
+
+Chain split_into_pieces(const Model& model);
+
+}  // namespace edgewise
