@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "compile/pictures.h"
 #include "compile/reshape_order.h"
 #include "ir/builder.h"
 #include "ir/emulator.h"
@@ -18,22 +19,31 @@ struct Stored {
   Permutation order;
 };
 
+/// Who takes the result.
+enum class Reader { runtime, file };
+
 /// Leaves every value in the order that its producer finds cheapest. A Transpose in the source only
 /// changes the label, and elements move when a reader needs another order.
 class Compiler {
  public:
-  explicit Compiler(const Graph& source) : source_(source), forms_(source.values.size()) {
+  Compiler(const Graph& source, Reader reader)
+      : source_(source),
+        reader_(reader),
+        forms_(source.values.size()),
+        turned_ports_(reader == Reader::file ? find_pictures(source)
+                                             : std::vector<bool>(source.values.size())) {
     b_.graph.layout = Layout::nhwc;
     b_.graph.segments = source.segments;
   }
 
   Compilation run() {
     for (const ValueId id : source_.inputs) {
-      b_.input(source_.values[id].name, plain(source_.type(id)));
+      b_.input(source_.values[id].name,
+               port_type(id).with_shape(permute(source_.shape(id), port_order(id))));
     }
     for (size_t i = 0; i < source_.inputs.size(); ++i) {
       const ValueId id = source_.inputs[i];
-      define(id, {b_.graph.inputs[i], natural_order(id)});
+      define(id, {b_.graph.inputs[i], port_order(id)});
     }
     for (const Node& node : source_.nodes) {
       b_.origin = node.origin;
@@ -41,11 +51,12 @@ class Compiler {
       define(node.output, lower(node), node.as<Unary>() != nullptr);
     }
     for (const ValueId id : source_.heads) {
+      if (reader_ == Reader::file) break;
       b_.graph.heads.push_back(
           result(id, source_.shape(id).rank() == 4 ? nchw_to_nhwc() : natural_order(id)));
     }
     for (const ValueId id : source_.outputs) {
-      b_.graph.outputs.push_back(result(id, natural_order(id)));
+      b_.graph.outputs.push_back(result(id, port_order(id)));
     }
 
     Compilation compilation{std::move(b_.graph), {}};
@@ -57,6 +68,13 @@ class Compiler {
 
  private:
   Permutation natural_order(ValueId id) const { return identity_order(source_.shape(id).rank()); }
+
+  Permutation port_order(ValueId id) const {
+    return turned_ports_[id] ? nchw_to_nhwc() : natural_order(id);
+  }
+  Type port_type(ValueId id) const {
+    return reader_ == Reader::file ? source_.type(id) : plain(source_.type(id));
+  }
 
   void define(ValueId id, Stored stored, bool rename = false) {
     stored.id = stored_as(stored.id, source_.type(id));
@@ -71,7 +89,7 @@ class Compiler {
   }
 
   ValueId result(ValueId id, const Permutation& order) {
-    return stored_as(in_order(id, order), plain(source_.type(id)));
+    return stored_as(in_order(id, order), port_type(id));
   }
 
   Stored first_form(ValueId id) {
@@ -122,6 +140,7 @@ class Compiler {
     std::iota(levels.mutable_values<uint8_t>().begin(), levels.mutable_values<uint8_t>().end(), 0);
     const Tensor table = evaluate(f, {&levels, 1}, storage.with_shape({256}));
     if (table.type() == levels.type() && table.bytes() == levels.bytes()) return x;
+    if (reader_ == Reader::file) return b_.add(f, {x}, storage);
     return b_.add(Lookup{}, {x, b_.constant(table)});
   }
 
@@ -149,6 +168,18 @@ class Compiler {
     return order;
   }
 
+  /// For an operator that has only an NCHW form here, and only an NHWC one in files. The writer's
+  /// transposes then cancel these.
+  Stored turn_around(const Node& node) {
+    std::vector<ValueId> inputs;
+    for (const ValueId id : node.inputs) {
+      inputs.push_back(inputs.empty() ? b_.transpose(in_order(id, nchw_to_nhwc()), nhwc_to_nchw())
+                                      : in_order(id, natural_order(id)));
+    }
+    return {b_.transpose(emit(node.op, inputs, source_.type(node.output)), nchw_to_nhwc()),
+            nchw_to_nhwc()};
+  }
+
   Stored lower(const Node& node) {
     const ValueId x = node.inputs[0];
     if (const auto* transpose = node.as<Transpose>()) {
@@ -161,6 +192,7 @@ class Compiler {
       return {b_.reshape(in_order(x, before), permute(reshape->shape, after)), after};
     }
     if (const auto* shuffle = node.as<Shuffle>()) return lower_shuffle(*shuffle, x);
+    if (reader_ == Reader::file && node.as<ConvTranspose>() != nullptr) return turn_around(node);
     const Permutation preferred = preferred_order(node);
     std::vector<ValueId> inputs;
     if (const std::optional<Operator> op = reordered(node.op, preferred)) {
@@ -180,8 +212,9 @@ class Compiler {
   ValueId emit(const Operator& op, std::vector<ValueId> inputs, const Type& wanted) {
     if (const auto* unary = std::get_if<Unary>(&op)) return apply(*unary, inputs[0], wanted);
     const Traits traits = traits_of(op);
-    if (runtime::converts_operands(op) ||
-        (traits.integer_sums && b_.type(inputs[0]).is_quantized())) {
+    const bool converts =
+        reader_ == Reader::file ? !traits.moves_data : runtime::converts_operands(op);
+    if (converts || (traits.integer_sums && b_.type(inputs[0]).is_quantized())) {
       return b_.add(op, std::move(inputs), wanted);
     }
     const Type storage = traits.moves_data ? wanted : plain(wanted);
@@ -194,15 +227,21 @@ class Compiler {
   }
 
   const Graph& source_;
+  Reader reader_;
   Builder b_;
   std::vector<std::vector<Stored>> forms_;  ///< For each source value; the first is the original.
+  std::vector<bool> turned_ports_;
 };
 
 }  // namespace
 
-Compilation compile_traceably(const Graph& graph) { return Compiler(graph).run(); }
+Compilation compile_traceably(const Graph& graph) { return Compiler(graph, Reader::runtime).run(); }
 
 Graph compile(const Graph& graph) { return pruned(compile_traceably(graph).graph); }
+
+Graph channels_last(const Graph& graph) {
+  return pruned(Compiler(graph, Reader::file).run().graph);
+}
 
 Tensor in_source_form(const Value& value, ConstView stored) {
   Tensor tensor = dequantized(Tensor(stored));

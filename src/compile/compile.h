@@ -18,6 +18,11 @@ Graph compile(const Graph& graph);
 /// As `compile`, for those who need to find values again. It leaves unused constants in.
 Compilation compile_traceably(const Graph& graph);
 
+/// The layout pass alone, for files whose operators are channels-last. Activations stay formulas
+/// and values keep their types. Inputs and outputs that are pictures (compile/pictures.h) become
+/// NHWC too, and the heads are dropped.
+Graph channels_last(const Graph& graph);
+
 /// A compiled value as the source model has it: float32 and in its own shape.
 Tensor in_source_form(const Value& value, ConstView stored);
 

@@ -1,5 +1,3 @@
-
-
 #include "quantize/filters.h"
 #include "quantize/plan.h"
 
@@ -16,8 +14,12 @@ Graph apply_plan(const Graph& graph, const Plan& plan) {
   }
   for (Node node : graph.nodes) {
     b.origin = node.origin;
+    if (plan.scheme.coverage == Coverage::everything && graph.device(node) == Device::npu &&
+        b.type(node.output).is_quantized()) {
+      quantize_constants(b, node);
+    }
     if (plan.integer_products[node.output]) {
-      if (node.as<Conv>() != nullptr) quantize_filters(b, node);
+      if (node.as<Conv>() != nullptr) quantize_filters(b, node, plan.scheme.weights_per_channel);
     } else {
       dequantize_operands(b, node);
     }

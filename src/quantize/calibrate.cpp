@@ -25,11 +25,12 @@ std::vector<const Recipe*> recipes_behind(const Graph& graph, const SampleSet& s
 }
 
 Quantization choose(const ScaleGroup& group, const Histogram& histogram,
-                    std::span<const Recipe* const> recipes) {
+                    std::span<const Recipe* const> recipes, bool symmetric) {
   const Recipe* recipe = group.observed.size() == 1 ? recipes[group.observed[0]] : nullptr;
-  if (recipe == nullptr) return least_error(histogram, group.consumer);
   // Pictures have only 256 levels, so clipping them gains nothing.
-  return covering(recipe->range());
+  if (recipe != nullptr) return covering(recipe->range(), symmetric);
+  if (group.must_not_clip) return covering({histogram.min(), histogram.max()}, symmetric);
+  return least_error(histogram, group.consumer, symmetric);
 }
 
 /// The tail stays in float, so it need not run. Values keep their numbers.
@@ -92,11 +93,12 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
   const std::vector<const Recipe*> recipes = recipes_behind(graph, samples);
   for (size_t index = 0; index < plan.groups.size(); ++index) {
     ScaleGroup& group = plan.groups[index];
+    if (!group.quantization.scales.empty()) continue;
     Histogram all;
     for (std::optional<Worker>& worker : workers) {
       if (worker) all.merge(std::move(worker->histograms[index]));
     }
-    group.quantization = choose(group, all, recipes);
+    group.quantization = choose(group, all, recipes, plan.scheme.symmetric_activations);
   }
   return used;
 }

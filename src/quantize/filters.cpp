@@ -3,10 +3,20 @@
 #include <cmath>
 #include <utility>
 
+#include "ir/emulator.h"
+#include "quantize/ranges.h"
+
 namespace edgewise {
 namespace {
 
 constexpr double bias_steps = 1 << 30;  // Leaves the other half of an int32 for the sum.
+
+void require_finite(const Tensor& tensor, const Node& node) {
+  const auto values = tensor.values<float>();
+  if (std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) return;
+  throw Error(code::not_finite, "a layer's weights hold NaN or infinity",
+              "export a checkpoint from before training diverged", node.origin.sources);
+}
 
 class Filters {
  public:
@@ -17,14 +27,8 @@ class Filters {
         bias_(*b.graph.constant(conv.inputs[2])),
         input_scale_(b.type(conv.inputs[0]).quantization->scale()),
         depth_(Conv::depth(weights_.type())) {
-    for (const Tensor& tensor : {weights_, bias_}) {
-      if (std::all_of(tensor.values<float>().begin(), tensor.values<float>().end(),
-                      [](float x) { return std::isfinite(x); })) {
-        continue;
-      }
-      throw Error(code::not_finite, "a layer's weights hold NaN or infinity",
-                  "export a checkpoint from before training diverged", conv.origin.sources);
-    }
+    require_finite(weights_, conv);
+    require_finite(bias_, conv);
   }
 
   int64_t count() const { return bias_.elements(); }
@@ -101,7 +105,28 @@ void dequantize_operands(Builder& b, Node& node) {
   }
 }
 
-void quantize_filters(Builder& b, Node& conv) {
+void quantize_constants(Builder& b, Node& node) {
+  using B = BinaryFunction;
+  if (node.is(B::divide) && b.graph.constant(node.inputs[1]) != nullptr) {
+    node.op = Binary{B::multiply};
+    node.inputs[1] = b.binary(B::divide, b.scalar(1), node.inputs[1]);
+  }
+  // A minimum or maximum rounds its constant as it does its result, which loses nothing more.
+  if (node.is(B::minimum) || node.is(B::maximum)) return;
+  if (node.as<Binary>() == nullptr && node.as<MatMul>() == nullptr) return;
+  for (ValueId& id : node.inputs) {
+    const Tensor* reals = b.graph.constant(id);
+    if (reals == nullptr || reals->type().dtype != DType::float32) continue;
+    require_finite(*reals, node);
+    Range range;
+    for (const float x : reals->values<float>()) {
+      range = {std::min(range.low, x), std::max(range.high, x)};
+    }
+    id = b.constant(stored_as(*reals, {DType::uint8, {}, covering(range)}));
+  }
+}
+
+void quantize_filters(Builder& b, Node& conv, bool per_channel) {
   Filters filters(b, conv);
   Quantization quantization;
   for (int64_t filter = 0; filter < filters.count(); ++filter) {
@@ -111,6 +136,8 @@ void quantize_filters(Builder& b, Node& conv) {
     }
     quantization.scales.push_back(static_cast<float>(scale));
   }
+  std::vector<float>& scales = quantization.scales;
+  if (!per_channel) scales = {*std::max_element(scales.begin(), scales.end())};
   filters.replace(quantization);
 }
 

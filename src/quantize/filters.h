@@ -7,10 +7,14 @@ namespace edgewise {
 /// Keeps a product in float, which quantized operands would make an integer one.
 void dequantize_operands(Builder& b, Node& node);
 
+/// Stores the constant operands of arithmetic or of a matrix product in 8 bits, as TFLite's integer
+/// operators need them. A division by a constant becomes a product.
+void quantize_constants(Builder& b, Node& node);
+
 // Each of these replaces the float weights and bias of a Conv whose input is already quantized.
 
-/// With int8 weights scaled for each output channel.
-void quantize_filters(Builder& b, Node& conv);
+/// With int8 weights scaled for each output channel, or all alike.
+void quantize_filters(Builder& b, Node& conv, bool per_channel);
 
 /// With the integers that the weights were before an importer made them real numbers. Folding and
 /// reordering have lost their scales, but not their even spacing. False if they lie on no such

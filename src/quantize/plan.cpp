@@ -28,29 +28,59 @@ bool tolerates_8_bits(const Graph& graph, const Node& node) {
   return traits.moves_data || (traits.spatial && !traits.integer_sums);
 }
 
+/// The levels that TFLite prescribes for the node's output, if any.
+std::optional<Quantization> prescribed_levels(const Node& node) {
+  if (node.is(UnaryFunction::tanh)) return {{{1.0F / 128}, 128}};
+  if (node.is(UnaryFunction::sigmoid) || node.as<Softmax>() != nullptr) return {{{1.0F / 256}, 0}};
+  return std::nullopt;
+}
+
+bool is_global(const Pool& pool, const Shape& picture) {
+  const auto& [y, x] = pool.window;
+  return y.kernel == picture[2] && x.kernel == picture[3] && !y.pads() && !x.pads();
+}
+
+/// Whether the two readers are the sigmoid and the product of `x * sigmoid(x)`.
+bool spell_silu(const Dataflow& flow, std::span<const Node* const> readers) {
+  return readers.size() == 2 && readers[0]->is(UnaryFunction::sigmoid) &&
+         readers[1]->is(BinaryFunction::multiply) &&
+         flow.sole_consumer(readers[0]->output) == readers[1];
+}
+
 class Planner {
  public:
-  explicit Planner(const Graph& graph)
+  Planner(const Graph& graph, const Scheme& scheme)
       : graph_(graph),
+        scheme_(scheme),
         flow_(graph),
         integer_(graph.values.size()),
         follows_(graph.values.size()),
         quantized_(graph.values.size()),
+        fixed_(graph.values.size()),
         parent_(graph.values.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
   }
 
   Plan run() {
-    choose_values();
+    if (covers_everything()) {
+      choose_all_values();
+    } else {
+      choose_values();
+    }
     for (const Node& node : graph_.nodes) share_scales(node);
     std::map<ValueId, ScaleGroup> groups;
     for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
       if (!quantized_[id]) continue;
       ScaleGroup& group = groups[root(id)];
       group.members.push_back(id);
-      if (has_new_values(id)) group.observed.push_back(id);
+      if (fixed_[id]) {
+        group.quantization = *fixed_[id];
+      } else if (has_new_values(id)) {
+        group.observed.push_back(id);
+      }
+      group.must_not_clip = group.must_not_clip || is_covered_output(id);
     }
-    Plan plan{{}, integer_};
+    Plan plan{scheme_, {}, integer_};
     for (auto& [id, group] : groups) {
       group.consumer = sole_activation(group);
       plan.groups.push_back(std::move(group));
@@ -59,6 +89,31 @@ class Planner {
   }
 
  private:
+  bool covers_everything() const { return scheme_.coverage == Coverage::everything; }
+
+  /// Whether the value leaves an NPU segment, and the scheme stores such values in 8 bits.
+  bool is_covered_output(ValueId id) const {
+    const Node* producer = flow_.producer(id);
+    if (scheme_.coverage == Coverage::between_products || producer == nullptr ||
+        graph_.device(*producer) != Device::npu || !graph_.type(id).is_real()) {
+      return false;
+    }
+    const auto& readers = flow_.consumers(id);
+    return flow_.is_result(id) || std::any_of(readers.begin(), readers.end(), [&](const Node* n) {
+             return graph_.device(*n) != Device::npu;
+           });
+  }
+
+  /// Whether the node's output has its input's levels. TFLite's resizes and average pools cannot
+  /// change them, but its mean over a whole picture can.
+  bool passes_levels_on(const Node& node) const {
+    if (keeps_scale(node.op)) return true;
+    const auto* pool = node.as<Pool>();
+    const bool averages = pool != nullptr && !is_global(*pool, graph_.shape(node.inputs[0]));
+    return covers_everything() && graph_.device(node) == Device::npu &&
+           (averages || node.as<Resize>() != nullptr);
+  }
+
   /// The inputs that are computed real numbers.
   std::vector<ValueId> activations(const Node& node) const {
     std::vector<ValueId> ids;
@@ -75,6 +130,20 @@ class Planner {
       reader = flow_.sole_consumer(reader->output);
     }
     return reader != nullptr && reader->as<Softmax>() != nullptr;
+  }
+
+  void choose_all_values() {
+    for (const Node& node : graph_.nodes) {
+      if (graph_.device(node) != Device::npu) continue;
+      for (const ValueId id : activations(node)) quantized_[id] = true;
+      quantized_[node.output] = graph_.type(node.output).is_real();
+      fixed_[node.output] = prescribed_levels(node);
+      if (node.as<Conv>() != nullptr) {
+        integer_[node.output] = Conv::depth(graph_.type(node.inputs[1])) <= max_integer_depth;
+      } else if (node.as<MatMul>() != nullptr) {
+        integer_[node.output] = graph_.shape(node.inputs[0]).back() <= max_integer_depth;
+      }
+    }
   }
 
   void choose_values() {
@@ -98,6 +167,7 @@ class Planner {
       if (integer_[node.output] || follows_[node.output]) available[node.output] = true;
     }
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      if (is_covered_output(node->output)) quantized_[node->output] = true;
       if (!integer_[node->output] && !(follows_[node->output] && quantized_[node->output])) {
         continue;
       }
@@ -112,9 +182,9 @@ class Planner {
 
   /// Whether only one reader depends on the scale of `id` and of all that it is copied from.
   bool is_private(ValueId id) const {
-    while (flow_.sole_consumer(id) != nullptr) {
+    while (flow_.sole_consumer(id) != nullptr && !fixed_[id]) {
       const Node* producer = flow_.producer(id);
-      if (producer == nullptr || !keeps_scale(producer->op) || !quantized_[producer->inputs[0]]) {
+      if (producer == nullptr || !passes_levels_on(*producer) || !quantized_[producer->inputs[0]]) {
         return true;
       }
       id = producer->inputs[0];
@@ -136,12 +206,18 @@ class Planner {
     const std::vector<ValueId> inputs = activations(node);
     const bool one_source = std::all_of(inputs.begin(), inputs.end(),
                                         [&](ValueId id) { return root(id) == root(inputs[0]); });
+    // A border or a constant part may lie outside prescribed levels.
+    const auto* pad = node.as<Pad>();
+    const bool adds_constants =
+        (pad != nullptr && pad->value != 0) || inputs.size() < node.data_inputs().size();
     for (const ValueId id : inputs) {
+      if (fixed_[id] && adds_constants) continue;
       // A concatenation's widest part would coarsen the others for their other readers too, so
       // parts that have other readers keep their scales and are converted on the way in.
-      const bool copies = keeps_scale(node.op) && (one_source || is_private(id));
+      const bool copies = passes_levels_on(node) && (one_source || is_private(id));
       if (quantized_[id] && (copies || saturation_replaces_reader(id))) {
         parent_[root(id)] = root(node.output);
+        if (fixed_[id]) fixed_[node.output] = fixed_[id];
       }
     }
   }
@@ -170,6 +246,7 @@ class Planner {
         if (root(reader->output) != root(id)) readers.push_back(reader);
       }
     }
+    if (covers_everything() && spell_silu(flow_, readers)) return {UnaryFunction::silu};
     const Unary* f = readers.size() == 1 && tolerates_8_bits(graph_, *readers[0])
                          ? readers[0]->as<Unary>()
                          : nullptr;
@@ -177,16 +254,18 @@ class Planner {
   }
 
   const Graph& graph_;
+  Scheme scheme_;
   Dataflow flow_;
   // Each by the node's output.
   std::vector<bool> integer_;
   std::vector<bool> follows_;
   std::vector<bool> quantized_;
+  std::vector<std::optional<Quantization>> fixed_;
   std::vector<ValueId> parent_;  ///< Union-find over values that share a scale.
 };
 
 }  // namespace
 
-Plan make_plan(const Graph& graph) { return Planner(graph).run(); }
+Plan make_plan(const Graph& graph, const Scheme& scheme) { return Planner(graph, scheme).run(); }
 
 }  // namespace edgewise

@@ -9,6 +9,7 @@ namespace edgewise {
 namespace {
 
 constexpr int steps = UINT8_MAX;
+constexpr int middle = 128;
 
 /// The error, after the consumer, of replacing all the values in an interval by one.
 class ErrorModel {
@@ -63,7 +64,7 @@ struct Choice {
 
 /// Errors are measured on the real grid, not assumed to be even over a step: most of a SiLU's
 /// outputs lie within a step or two of zero, where it matters just where the levels fall.
-Choice best_zero_point(const ErrorModel& model, double scale) {
+Choice best_zero_point(const ErrorModel& model, double scale, bool symmetric) {
   const auto at = [&](double level) { return level * scale; };
   std::array<double, 2 * steps + 2> rounding_below{};  // By level, from -steps.
   for (int level = -steps; level <= steps; ++level) {
@@ -71,7 +72,8 @@ Choice best_zero_point(const ErrorModel& model, double scale) {
         rounding_below[steps + level] + model.error(at(level - 0.5), at(level + 0.5), at(level));
   }
   Choice best;
-  for (int zero_point = 0; zero_point <= steps; ++zero_point) {
+  for (int zero_point = symmetric ? middle : 0; zero_point <= (symmetric ? middle : steps);
+       ++zero_point) {
     const int low = -zero_point;
     const int high = steps - zero_point;
     const double clipping = model.error(-HUGE_VAL, at(low - 0.5), at(low)) +
@@ -85,24 +87,26 @@ Choice best_zero_point(const ErrorModel& model, double scale) {
 
 }  // namespace
 
-Quantization covering(Range range) {
+Quantization covering(Range range, bool symmetric) {
   const double low = std::min(range.low, 0.0F);
   const double high = std::max(range.high, 0.0F);
   // A tensor that was silent in calibration gets an ordinary scale, which keeps biases in range.
-  const double scale = (high - low > 1e-20 ? high - low : 1) / steps;
+  const auto or_one = [](double width) { return width > 1e-20 ? width : 1; };
+  if (symmetric) return {{static_cast<float>(or_one(std::max(-low, high)) / INT8_MAX)}, middle};
+  const double scale = or_one(high - low) / steps;
   return {{static_cast<float>(scale)}, static_cast<int32_t>(std::lrint(-low / scale))};
 }
 
-Quantization least_error(const Histogram& histogram, const Pointwise& consumer) {
+Quantization least_error(const Histogram& histogram, const Pointwise& consumer, bool symmetric) {
   constexpr int scales_per_octave = 64;
   constexpr int octaves = 8;
   const ErrorModel model(histogram, consumer);
-  Quantization best = covering({histogram.min(), histogram.max()});
+  Quantization best = covering({histogram.min(), histogram.max()}, symmetric);
   const double widest = best.scale();
   double least = std::numeric_limits<double>::infinity();
   for (int i = 0; i <= octaves * scales_per_octave; ++i) {
     const double scale = widest * std::exp2(-static_cast<double>(i) / scales_per_octave);
-    const Choice choice = best_zero_point(model, scale);
+    const Choice choice = best_zero_point(model, scale, symmetric);
     if (choice.least_clipping >= least) break;  // Finer scales only clip more.
     if (choice.error < least) {
       least = choice.error;
