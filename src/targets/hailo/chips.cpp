@@ -1,7 +1,22 @@
 #include "targets/hailo/chips.h"
 
+#include "targets/hailo/limits.h"
+
 namespace edgewise::hailo {
 
-std::vector<Chip> chips() { return {}; }
+std::vector<Chip> chips() {
+  // One weight scale for each layer is known of Hailo-8. The later chips' published accuracies are
+  // nearly the same, so they get the same cautious estimate.
+  constexpr Scheme scheme{.weights_per_channel = false, .coverage = Coverage::outputs_too};
+  const auto chip = [&](Line line, std::vector<std::string_view> archs) {
+    const std::string_view name = archs.front();
+    return Chip{name, Vendor::hailo, std::move(archs), scheme, limits(line)};
+  };
+  return {
+      chip(Line::hailo8, {"hailo8", "hailo8r"}),     chip(Line::hailo8, {"hailo8l"}),
+      chip(Line::hailo10, {"hailo10h", "hailo10p"}), chip(Line::hailo10, {"hailo15h", "hailo15m"}),
+      chip(Line::hailo10, {"hailo15l", "hailo12l"}),
+  };
+}
 
 }  // namespace edgewise::hailo
