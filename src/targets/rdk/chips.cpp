@@ -1,7 +1,22 @@
 #include "targets/rdk/chips.h"
 
-namespace edgewise::rdk {
+#include "targets/bundle.h"
+#include "targets/rdk/limits.h"
 
-std::vector<Chip> chips() { return {}; }
+namespace edgewise::rdk {
+namespace {
+
+void pack(Bundle& bundle, Reporter& /*reporter*/) {
+  for (Piece* piece : bundle.npu_pieces()) bundle.add_onnx(*piece, 11);
+}
+
+}  // namespace
+
+std::vector<Chip> chips() {
+  constexpr Scheme scheme{.symmetric_activations = true};
+  return {{"rdk-x3", Vendor::rdk, {"bernoulli2"}, scheme, x3_limits(), pack},
+          {"rdk-x5", Vendor::rdk, {"bayes-e"}, scheme, x5_limits(), pack},
+          {"rdk-s100", Vendor::rdk, {"nash-e", "nash-m"}, scheme, s100_limits(), pack}};
+}
 
 }  // namespace edgewise::rdk
