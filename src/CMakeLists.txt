@@ -73,7 +73,8 @@ target_link_libraries(edgewise_toolchain
   PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES yaml-cpp
           ${FLATBUFFERS_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
           ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
-set_property(SOURCE formats/onnx/file.cpp PROPERTY COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
+set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY
+             COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
 set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
 
 sources_in(cli_sources cli)

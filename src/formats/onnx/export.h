@@ -17,12 +17,13 @@ struct OnnxFile {
   std::string bytes;
   /// For each of the user's nodes, the names of the nodes that do its work here.
   std::multimap<std::string, std::string> nodes;
+  int64_t opset = 0;  ///< Not the one asked for if nodes of the user's fix it.
 };
 
 /// Writes an NCHW model with the lowest IR version that its opset allows. Inputs and outputs are
 /// named as its ports, and nodes and tensors as the user's. Quantized values become pairs of
-/// QuantizeLinear and DequantizeLinear. An epilogue fixes the opset. Throws an Error for a node
-/// that the opset cannot spell.
+/// QuantizeLinear and DequantizeLinear. An epilogue fixes the opset, and so does a standard
+/// operator that Edgewise does not know. Throws an Error for a node that the opset cannot spell.
 OnnxFile write_onnx(const Model& model, const OnnxOptions& options);
 
 }  // namespace edgewise

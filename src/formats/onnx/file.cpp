@@ -135,6 +135,13 @@ FileNode read_node(const onnx::NodeProto& proto, ExternalReader external) {
 
 Body read_subgraph(const onnx::GraphProto& proto, ExternalReader external) {
   Body body;
+  for (const auto& input : proto.input()) {
+    const auto& given = proto.initializer();
+    if (std::none_of(given.begin(), given.end(),
+                     [&](const Proto& tensor) { return tensor.name() == input.name(); })) {
+      body.nodes.push_back({input.name(), std::string(subgraph_input), {}, {input.name()}, {}});
+    }
+  }
   for (const Proto& initializer : proto.initializer()) {
     const std::optional<Tensor> tensor = read_tensor(initializer, external);
     body.nodes.push_back({initializer.name(),
@@ -168,17 +175,17 @@ Functions read_functions(const onnx::ModelProto& model, ExternalReader external)
   return functions;
 }
 
-/// A model may leave it to its functions to import the default domain.
-int64_t default_opset(const onnx::ModelProto& model) {
-  int64_t opset = 0;
+/// A model may leave it to its functions to import a domain. The default one is "".
+std::map<std::string, int64_t> read_domains(const onnx::ModelProto& model) {
+  std::map<std::string, int64_t> versions;
   const auto take = [&](const auto& imports) {
     for (const auto& entry : imports) {
-      if (is_default_domain(entry.domain())) opset = entry.version();
+      versions[is_default_domain(entry.domain()) ? "" : entry.domain()] = entry.version();
     }
   };
   for (const onnx::FunctionProto& function : model.functions()) take(function.opset_import());
   take(model.opset_import());
-  return opset;
+  return versions;
 }
 
 FileValue read_value(const onnx::ValueInfoProto& proto) {
@@ -206,7 +213,8 @@ File parse_file(std::string_view bytes, ExternalReader external) {
           "it is cut off: it lacks a graph or an opset");
 
   File file;
-  file.opset = default_opset(model);
+  file.domains = read_domains(model);
+  file.opset = file.domains[""];
   for (const auto& entry : model.metadata_props()) file.metadata[entry.key()] = entry.value();
   onnx::GraphProto& graph = *model.mutable_graph();
   for (Proto& tensor : *graph.mutable_initializer()) {

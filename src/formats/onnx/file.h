@@ -19,7 +19,8 @@ struct FileValue {
 
 struct File {
   int64_t opset = 0;
-  std::vector<FileValue> inputs;  ///< Without the weights that old files list among them.
+  std::map<std::string, int64_t> domains;  ///< The version of each that it imports.
+  std::vector<FileValue> inputs;           ///< Without the weights that old files list among them.
   std::map<std::string, std::optional<Tensor>> initializers;  ///< Null for an unsupported type.
   Body body;                                                  ///< With local functions inlined.
   std::unordered_map<std::string, FileValue> declared;        ///< Outputs and `value_info`.

@@ -22,16 +22,6 @@ struct Scope {
   }
 };
 
-/// What the nodes read, or the body gives, without making it.
-std::set<std::string> outside_names(const Body& body) {
-  std::set<std::string> names(body.outputs.begin(), body.outputs.end());
-  for (const FileNode& node : body.nodes) names.insert(node.inputs.begin(), node.inputs.end());
-  for (const FileNode& node : body.nodes) {
-    for (const std::string& name : node.outputs) names.erase(name);
-  }
-  return names;
-}
-
 class Flattener {
  public:
   Flattener(const Functions& functions, std::unordered_set<std::string> taken)
@@ -123,6 +113,15 @@ class Flattener {
 };
 
 }  // namespace
+
+std::set<std::string> outside_names(const Body& body) {
+  std::set<std::string> names(body.outputs.begin(), body.outputs.end());
+  for (const FileNode& node : body.nodes) names.insert(node.inputs.begin(), node.inputs.end());
+  for (const FileNode& node : body.nodes) {
+    for (const std::string& name : node.outputs) names.erase(name);
+  }
+  return names;
+}
 
 void flatten_scopes(Body& body, const Functions& functions, std::unordered_set<std::string> taken) {
   for (const FileNode& node : body.nodes) taken.insert(node.outputs.begin(), node.outputs.end());

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ir/graph.h"
+
+// Several of our nodes that are one node in ONNX.
+
+namespace edgewise::onnx_format {
+
+/// The MatMul that makes a Gemm together with `add`, or null.
+const Node* product_of_gemm(const Graph& graph, const Dataflow& flow, const Node& add);
+
+struct Tiling {
+  int axis = 0;
+  std::vector<const Node*> slices;  ///< In order along the axis.
+};
+
+/// The slices that make a Split together with `slice`, if there are any.
+std::optional<Tiling> tiling_with(const Graph& graph, const Dataflow& flow, const Node& slice);
+
+}  // namespace edgewise::onnx_format
