@@ -1,6 +1,8 @@
 #include "formats/tflite/builtins.h"
 
-#include "base/text.h"
+#include <algorithm>
+
+#include "base/diagnostic.h"
 
 namespace edgewise::tflite_format {
 namespace {
@@ -38,10 +40,21 @@ constexpr std::string_view names_by_code =
     "STABLEHLO_GATHER STABLEHLO_TRANSPOSE DILATE STABLEHLO_RNG_BIT_GENERATOR REDUCE_WINDOW "
     "STABLEHLO_COMPOSITE STABLEHLO_SHIFT_LEFT STABLEHLO_CBRT STABLEHLO_CASE";
 
+const std::vector<std::string_view>& all_names() {
+  static const std::vector<std::string_view> all = split(names_by_code, ' ');
+  return all;
+}
+
 }  // namespace
 
+int32_t builtin_code(std::string_view name) {
+  const auto found = std::find(all_names().begin(), all_names().end(), name);
+  require(found != all_names().end(), "TFLite has no operator ", name);
+  return static_cast<int32_t>(found - all_names().begin());
+}
+
 std::string builtin_name(int32_t code) {
-  static const std::vector<std::string_view> all = split(names_by_code, ' ');
+  const auto& all = all_names();
   return code >= 0 && code < std::ssize(all) ? std::string(all[code]) : cat("BUILTIN_", code);
 }
 

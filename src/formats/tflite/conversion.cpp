@@ -138,16 +138,6 @@ ValueId Conversion::rounded(ValueId x, size_t output) const {
   return rounded_to(b, x, *levels);
 }
 
-int normalized_axis(int64_t axis, int rank) {
-  require(axis >= -rank && axis < rank, "a tensor of rank ", rank, " has no axis ", axis);
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
-int32_t small_integer(int64_t value) {
-  require(std::in_range<int32_t>(value), "the number ", value, " is out of range");
-  return static_cast<int32_t>(value);
-}
-
 Shape with_axis(const Shape& shape, int axis) {
   Shape result = shape.part(0, axis);
   result.push_back(1);

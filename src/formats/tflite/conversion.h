@@ -1,47 +1,13 @@
 #pragma once
 
+#include "formats/tflite/forms.h"
+#include "formats/tflite/schema.h"
 #include "formats/tflite/tensors.h"
 
 namespace edgewise::tflite_format {
 
-/// The kinds of option table that hold fields, by their tags in the file.
-enum class Options : uint8_t {
-  conv = 1,
-  depthwise_conv = 2,
-  pool = 5,
-  fully_connected = 8,
-  softmax = 9,
-  concatenation = 10,
-  add = 11,
-  l2_norm = 12,
-  local_response_norm = 13,
-  resize_bilinear = 15,
-  reshape = 17,
-  space_to_depth = 19,
-  mul = 21,
-  gather = 23,
-  reducer = 27,
-  sub = 28,
-  div = 29,
-  squeeze = 30,
-  strided_slice = 32,
-  transpose_conv = 49,
-  pack = 59,
-  one_hot = 61,
-  unpack = 64,
-  resize_nearest = 74,
-  leaky_relu = 75,
-  mirror_pad = 77,
-  depth_to_space = 94,
-  batch_matmul = 101,
-  cumsum = 102,
-  gelu = 116
-};
-
-/// What many operators apply to their result.
-enum class Activation : uint8_t { none, relu, relu_n1_to_1, relu6, tanh };
-
-using Integers = std::vector<int64_t>;
+using onnx_format::normalized_axis;
+using onnx_format::small_integer;
 
 /// What a converter sees of one node. Every accessor throws Invalid where the file is wrong.
 class Conversion {
@@ -91,12 +57,6 @@ class Conversion {
  private:
   bool only_moves_data_on(const Levels& levels) const;
 };
-
-/// Counts a negative axis from the end.
-int normalized_axis(int64_t axis, int rank);
-
-/// Narrows a size or step from the file.
-int32_t small_integer(int64_t value);
 
 /// `shape` with an axis of size 1 put in at `axis`, or with that axis taken out.
 Shape with_axis(const Shape& shape, int axis);

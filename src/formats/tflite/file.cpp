@@ -4,35 +4,10 @@
 #include <unordered_map>
 
 #include "formats/tflite/builtins.h"
+#include "formats/tflite/schema.h"
 
 namespace edgewise::tflite_format {
 namespace {
-
-constexpr uint32_t schema_version = 3;
-constexpr int32_t custom_code = 32;
-
-// The ids of each table's fields.
-namespace model {
-enum { version, operator_codes, subgraphs, buffers = 4 };
-}
-namespace operator_code {
-enum { small_code, custom_name, code = 3 };
-}
-namespace subgraph {
-enum { tensors, inputs, outputs, operators };
-}
-namespace tensor {
-enum { shape, type, buffer, name, quantization, is_variable, sparsity, signature, external = 10 };
-}
-namespace quantization {
-enum { scales = 2, zero_points, details_tag, axis = 6 };
-}
-namespace node {
-enum { code_index, inputs, outputs, options_tag, options, custom, custom_offset = 9, custom_size };
-}
-namespace buffer {
-enum { data, offset, size };
-}
 
 /// Bytes that are either in a table or, in a file too large for that, after the FlatBuffer.
 std::string_view payload(std::string_view file, const Table& table, int inside, int offset_id,

@@ -11,21 +11,20 @@ using B = BinaryFunction;
 int last_axis(Conversion& c) { return normalized_axis(-1, c.shape(0).rank()); }
 
 ValueId fully_connected(Conversion& c) {
-  enum { activation_field, weights_format_field, keep_axes_field };
   const Table options = c.options(Options::fully_connected);
-  require_support(!options.flag(weights_format_field), "a shuffled weights format");
+  require_support(!options.flag(dense_options::weights_format), "a shuffled weights format");
   const ValueId weights = c.b.transpose(c.weights(0, 1), {1, 0});
   const auto [depth, units] = c.b.shape(weights).as<2>();
   require(depth > 0, "the weights are empty");
 
   const Shape from = c.shape(0);
-  const bool keep_axes = options.flag(keep_axes_field);
+  const bool keep_axes = options.flag(dense_options::keep_axes);
   const ValueId rows = keep_axes && from.rank() > 1
                            ? c.float_input()
                            : c.b.reshape(c.float_input(), {from.product() / depth, depth});
   ValueId result = c.b.add(MatMul{}, {rows, weights});
   if (c.has_input(2)) result = c.b.binary(B::add, result, c.bias(0, 1, 2, units));
-  result = c.activated(result, options.scalar<Activation>(activation_field));
+  result = c.activated(result, options.scalar<Activation>(dense_options::activation));
   return keep_axes && from.rank() == 1 ? c.b.reshape(result, {units}) : result;
 }
 
@@ -118,11 +117,11 @@ ValueId reduce(Conversion& c) {
 }
 
 ValueId running_sum(Conversion& c) {
-  enum { exclusive_field, reverse_field };
   const Table options = c.options(Options::cumsum);
-  return c.b.add(PrefixScan{Reduction::sum, normalized_axis(c.integer(1), c.shape(0).rank()),
-                            options.flag(exclusive_field), options.flag(reverse_field)},
-                 {c.input(0)});
+  return c.b.add(
+      PrefixScan{Reduction::sum, normalized_axis(c.integer(1), c.shape(0).rank()),
+                 options.flag(scan_options::exclusive), options.flag(scan_options::reverse)},
+      {c.input(0)});
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "formats/tflite/converters.h"
 
 // Operators on pictures. The file's are NHWC and ours are NCHW.
@@ -7,23 +5,10 @@
 namespace edgewise::tflite_format {
 namespace {
 
-// The option tables of windows all begin with these fields.
-enum { padding_field, stride_x_field, stride_y_field };
-
-/// The padding that makes a window stop at every `stride`-th cell; the odd cell goes last.
-Slide padded_to_same(Slide slide, int64_t size) {
-  slide.check();
-  const int64_t reach = (ceil_div(size, slide.stride) - 1) * slide.stride + slide.extent();
-  const int32_t total = small_integer(std::max<int64_t>(reach - size, 0));
-  slide.pad_before = total / 2;
-  slide.pad_after = total - slide.pad_before;
-  return slide;
-}
-
 bool pads_to_same(const Table& options) {
-  const auto padding = options.scalar<uint8_t>(padding_field);
-  require(padding <= 1, "the padding is neither SAME nor VALID");
-  return padding == 0;
+  const auto padding = options.scalar<Border>(padding_field);
+  require(padding <= Border::valid, "the padding is neither SAME nor VALID");
+  return padding == Border::same;
 }
 
 /// `window` with the strides and the padding that the options give it on the NHWC `picture`.
@@ -58,8 +43,8 @@ Layer layer_of(Conversion& c, size_t data, size_t bias_index, const Permutation&
 Layer convolution_of(Conversion& c) {
   const bool depthwise = c.node.op_type == "DEPTHWISE_CONV_2D";
   const Table options = c.options(depthwise ? Options::depthwise_conv : Options::conv);
-  // The depthwise table has one more field before these, which the weights' shape repeats.
-  const int activation_field = depthwise ? 4 : 3;
+  const int activation_field =
+      depthwise ? int{depthwise_options::activation} : int{conv_options::activation};
   Layer layer = layer_of(c, 0, 2, depthwise ? Permutation{3, 0, 1, 2} : nhwc_to_nchw());
   Window& window = layer.conv.window;
   layer.activation = options.scalar<Activation>(activation_field);
@@ -82,7 +67,6 @@ Slide transposed(Slide slide, int64_t from, int64_t to) {
 }
 
 ValueId transposed_convolution(Conversion& c) {
-  enum { activation_field = 3 };
   const Table options = c.options(Options::transpose_conv);
   const Layer layer = layer_of(c, 2, 3, nhwc_to_nchw());
   const Shape from = c.shape(2);
@@ -93,22 +77,20 @@ ValueId transposed_convolution(Conversion& c) {
           " does not fit the input and the weights");
   const ConvTranspose op{{transposed(y, from[1], to[1]), transposed(x, from[2], to[2])}};
   return on_picture(c, op, {c.float_input(2), layer.weights, layer.bias},
-                    options.scalar<Activation>(activation_field));
+                    options.scalar<Activation>(conv_options::activation));
 }
 
 template <Pooling Kind>
 ValueId pool(Conversion& c) {
-  enum { width_field = 3, height_field, activation_field };
   const Table options = c.options(Options::pool);
-  const Window window{{options.scalar<int32_t>(height_field)},
-                      {options.scalar<int32_t>(width_field)}};
+  const Window window{{options.scalar<int32_t>(pool_options::height)},
+                      {options.scalar<int32_t>(pool_options::width)}};
   return on_picture(c, Pool{Kind, placed(window, options, c.shape(0))}, {c.float_input()},
-                    options.scalar<Activation>(activation_field));
+                    options.scalar<Activation>(pool_options::activation));
 }
 
-/// A resize to the size in input 1. `first_field` holds align_corners, and the next one
-/// half_pixel_centers.
-Resize resize_of(Conversion& c, const Table& options, int first_field, Coordinates half_pixel) {
+/// A resize to the size in input 1.
+Resize resize_of(Conversion& c, Options kind, Coordinates half_pixel) {
   const auto from = c.shape(0).as<4>();
   const auto to = c.per_axis(1).as<2>();
   Resize resize;
@@ -118,8 +100,8 @@ Resize resize_of(Conversion& c, const Table& options, int first_field, Coordinat
     resize.scales[axis] = static_cast<float>(to[axis]) / static_cast<float>(from[axis + 1]);
   }
   check_shape({from[0], to[0], to[1], from[3]});
-  const bool corners = options.flag(first_field);
-  const bool centres = options.flag(first_field + 1);
+  const bool corners = c.options(kind).flag(corners_field(kind));
+  const bool centres = c.options(kind).flag(corners_field(kind) + 1);
   require_support(!(corners && centres), "align_corners together with half_pixel_centers");
   if (corners) resize.coordinates = Coordinates::align_corners;
   if (centres) resize.coordinates = half_pixel;
@@ -127,29 +109,13 @@ Resize resize_of(Conversion& c, const Table& options, int first_field, Coordinat
 }
 
 ValueId resize_bilinear(Conversion& c) {
-  Resize resize = resize_of(c, c.options(Options::resize_bilinear), 2, Coordinates::half_pixel);
+  Resize resize = resize_of(c, Options::resize_bilinear, Coordinates::half_pixel);
   resize.interpolation = Interpolation::linear;
   return on_picture(c, resize, {c.float_input()});
 }
 
-/// The cells that TFLite picks along an axis. It multiplies by a rounded step where Resize
-/// divides, so on the very border between two cells they can differ.
-Integers nearest_cells(Coordinates coordinates, int64_t from, int64_t to) {
-  const bool corners = coordinates == Coordinates::align_corners;
-  const int64_t ends = corners && to > 1 ? 1 : 0;
-  const float step = static_cast<float>(from - ends) / static_cast<float>(to - ends);
-  const float offset = coordinates == Coordinates::tf_half_pixel_for_nn ? 0.5F : 0;
-  Integers cells(to);
-  for (int64_t i = 0; i < to; ++i) {
-    const float at = (static_cast<float>(i) + offset) * step;
-    cells[i] = std::min(static_cast<int64_t>(corners ? std::round(at) : at), from - 1);
-  }
-  return cells;
-}
-
 ValueId resize_nearest(Conversion& c) {
-  Resize resize =
-      resize_of(c, c.options(Options::resize_nearest), 0, Coordinates::tf_half_pixel_for_nn);
+  Resize resize = resize_of(c, Options::resize_nearest, Coordinates::tf_half_pixel_for_nn);
   if (resize.coordinates == Coordinates::align_corners) {
     resize.rounding = Rounding::round_prefer_ceil;
   }

@@ -2,19 +2,12 @@
 
 #include "formats/tflite/file.h"
 #include "ir/levels.h"
+#include "onnx/conversion.h"
 
 namespace edgewise::tflite_format {
 
-/// Valid TFLite that Edgewise has no way to express.
-class Unsupported : public Invalid {
- public:
-  using Invalid::Invalid;
-};
-
-template <class... Parts>
-void require_support(bool condition, const Parts&... what) {
-  if (!condition) throw Unsupported(cat(what..., " is not supported"));
-}
+using onnx_format::require_support;
+using onnx_format::Unsupported;
 
 /// The type of the tensor's own elements, with float16 widened. Throws Unsupported.
 DType stored_dtype(const FileTensor& tensor);
