@@ -57,6 +57,8 @@ std::string likely_cause(const Shape& shape, const Port& port) {
   return "save samples in the input's own axis order, stacked on the first axis";
 }
 
+}  // namespace
+
 Tensor read_array(const Path& path) {
   try {
     return from_npy(read_file(path));
@@ -65,8 +67,6 @@ Tensor read_array(const Path& path) {
                 "save it again with numpy.save");
   }
 }
-
-}  // namespace
 
 Stack read_stack(const Path& path, const Port& port, DType dtype) {
   const Tensor array = read_array(path);

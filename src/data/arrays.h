@@ -6,6 +6,9 @@
 
 namespace edgewise {
 
+/// Throws an Error for a file that is damaged.
+Tensor read_array(const Path& path);
+
 /// The samples in a .npy file, as [count, elements of one].
 struct Stack {
   Tensor values;

@@ -34,8 +34,7 @@ void check_takes_pictures(const Port& port, const Path& path) {
 
 }  // namespace
 
-SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
-                     Items items) {
+SampleSet::SampleSet(const Model& model) {
   for (size_t i = 0; i < model.graph.inputs.size(); ++i) {
     const Type& type = model.graph.type(model.graph.inputs[i]);
     feeds_.push_back(
@@ -44,10 +43,25 @@ SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
   if (feeds_.empty()) {
     throw Error(code::input_mismatch, "the model has no inputs", "export it with an input");
   }
+}
+
+SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
+                     Items items)
+    : SampleSet(model) {
   for (std::string_view argument : arguments) {
     Feed& feed = feed_for(argument);
     add(feed, argument, reporter);
   }
+  pair_up(model, items);
+}
+
+SampleSet::SampleSet(const Model& model, std::span<const RawFolder> folders, Reporter& reporter)
+    : SampleSet(model) {
+  for (size_t i = 0; i < feeds_.size(); ++i) add(feeds_[i], folders[i], reporter);
+  pair_up(model, Items::grouped);
+}
+
+void SampleSet::pair_up(const Model& model, Items items) {
   const bool independent = model.description.batch() > 1;
   for (Feed& feed : feeds_) {
     if (items == Items::grouped || !independent) group(feed, independent);
@@ -107,6 +121,18 @@ void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
   }
 }
 
+void SampleSet::add(Feed& feed, const RawFolder& folder, Reporter& reporter) {
+  feed.format = folder.format;
+  const std::vector<RawFile> files = raw_files(folder, feed.port, reporter);
+  if (files.empty()) return add(feed, folder.path, reporter);
+  for (const auto& [path, whole] : files) {
+    feed.samples.push_back({{path, std::nullopt, 0, true, whole, true}});
+  }
+  const Path& first = files.front().path;
+  warn_of_raw_range(read_raw(first, feed.format, feed.port), first, feed.format, feed.port,
+                    reporter);
+}
+
 void SampleSet::group(Feed& feed, bool independent) {
   const size_t count = feed.port.items;
   std::vector<std::vector<Item>> grouped;
@@ -144,7 +170,7 @@ const Recipe* SampleSet::recipe_used(size_t input) const {
   const Feed& feed = feeds_[input];
   for (const std::vector<Item>& sample : feed.samples) {
     if (std::any_of(sample.begin(), sample.end(),
-                    [](const Item& item) { return is_array_file(item.path); })) {
+                    [](const Item& item) { return item.raw || is_array_file(item.path); })) {
       return nullptr;
     }
   }
@@ -157,6 +183,7 @@ bool SampleSet::is_from_folders(size_t index) const {
 }
 
 Tensor SampleSet::read(const Feed& feed, const Item& item, std::optional<Picture>& picture) {
+  if (item.raw) return read_raw(item.path, feed.format, feed.port).converted(feed.type.dtype);
   if (is_array_file(item.path)) {
     const Tensor stack =
         item.stack ? *item.stack : read_stack(item.path, feed.port, feed.type.dtype).values;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/function_ref.h"
+#include "data/raw.h"
 #include "ir/model.h"
 
 namespace edgewise {
@@ -24,6 +25,8 @@ class SampleSet {
   /// picture, a .npy array of one or more samples, or a folder of either.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
             Items items = Items::grouped);
+  /// A folder for each of the model's inputs, in their order.
+  SampleSet(const Model& model, std::span<const RawFolder> folders, Reporter& reporter);
 
   size_t size() const { return feeds_.front().samples.size(); }
   /// The file behind the first input.
@@ -49,15 +52,20 @@ class SampleSet {
     int64_t position = 0;
     bool from_folder = false;
     bool whole = true;  ///< Not just one of the input's views or batch items.
+    bool raw = false;   ///< In its feed's `format`.
   };
   struct Feed {
     Port port;
     Type type;
     std::vector<std::vector<Item>> samples;
+    RawFormat format = {};
   };
 
+  explicit SampleSet(const Model& model);
+  void pair_up(const Model& model, Items items);
   Feed& feed_for(std::string_view& argument);
   static void add(Feed& feed, const Path& path, Reporter& reporter);
+  static void add(Feed& feed, const RawFolder& folder, Reporter& reporter);
   static void group(Feed& feed, bool independent);
   static Tensor read(const Feed& feed, const Item& item, std::optional<Picture>& picture);
 

@@ -4,7 +4,6 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
-#include <map>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -46,6 +45,8 @@ class Collection {
 
   YAML::anchor_t anchor() const { return anchor_; }
   bool wants_key() const { return is_map_ && !key_; }
+  /// The key whose value is still to come.
+  const std::optional<std::string>& key() const { return key_; }
 
   void add(Document value) {
     if (!is_map_) {
@@ -93,6 +94,8 @@ class Collection {
 /// Builds from the parser's events, which lets it stop before a tree grows too deep or too large.
 class Reader : public YAML::EventHandler {
  public:
+  explicit Reader(KeyLines* lines) : lines_(lines) {}
+
   Document take() { return std::move(root_); }
   int line() const { return line_; }
 
@@ -119,6 +122,7 @@ class Reader : public YAML::EventHandler {
     const bool is_key = !open_.empty() && open_.back().wants_key() && !open_.back().merging();
     if (is_key && tag == "?" && text == "<<") return open_.back().expect_merge();
     deliver(is_key ? Document(text) : typed_scalar(tag, text), anchor);
+    if (is_key && lines_ != nullptr) note_line();
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
@@ -140,6 +144,14 @@ class Reader : public YAML::EventHandler {
     size_ += extent.size;
     require(size_ <= max_yaml_size, "it holds more than ", max_yaml_size,
             " values once its aliases are expanded");
+  }
+
+  void note_line() {
+    std::vector<std::string> keys;
+    for (const Collection& collection : open_) {
+      if (collection.key()) keys.push_back(*collection.key());
+    }
+    lines_->emplace(std::move(keys), line_);
   }
 
   void open(const YAML::Mark& mark, const std::string& tag, bool is_map, YAML::anchor_t anchor) {
@@ -166,6 +178,7 @@ class Reader : public YAML::EventHandler {
     }
   }
 
+  KeyLines* lines_;
   Document root_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Document> anchors_;
@@ -227,11 +240,11 @@ void write(const Document& value, const std::string& indent, std::string& text) 
 
 }  // namespace
 
-Document from_yaml(std::string_view text) {
+Document from_yaml(std::string_view text, KeyLines* lines) {
   require(text.find('\0') == std::string_view::npos,
           "it is not UTF-8 text; it may be UTF-16, or not text at all");
   std::istringstream stream(prepared(text));
-  Reader reader;
+  Reader reader(lines);
   try {
     YAML::Parser parser(stream);
     // Not a loop: on some stray tokens the parser reports empty documents for ever.

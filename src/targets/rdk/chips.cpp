@@ -1,16 +1,9 @@
 #include "targets/rdk/chips.h"
 
-#include "targets/bundle.h"
 #include "targets/rdk/limits.h"
+#include "targets/rdk/pack.h"
 
 namespace edgewise::rdk {
-namespace {
-
-void pack(Bundle& bundle, Reporter& /*reporter*/) {
-  for (Piece* piece : bundle.npu_pieces()) bundle.add_onnx(*piece, 11);
-}
-
-}  // namespace
 
 std::vector<Chip> chips() {
   constexpr Scheme scheme{.symmetric_activations = true};

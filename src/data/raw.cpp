@@ -1,0 +1,154 @@
+#include "data/raw.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "data/arrays.h"
+#include "data/folder.h"
+
+namespace edgewise {
+namespace {
+
+namespace fs = std::filesystem;
+
+int64_t size_of(RawType type) {
+  if (type == RawType::int16) return 2;
+  return type == RawType::uint8 || type == RawType::int8 ? 1 : 4;
+}
+
+bool is_picture_or_array(const Path& path) {
+  const std::string extension = lowercase(path.extension().string());
+  return is_array_file(path) || extension == ".jpg" || extension == ".jpeg" ||
+         extension == ".png" || extension == ".bmp";
+}
+
+std::vector<Path> files_in(const Path& folder) {
+  std::vector<Path> files;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (std::error_code broken_link;
+        entry.is_regular_file(broken_link) && !entry.path().filename().string().starts_with('.')) {
+      files.push_back(entry.path());
+    }
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+int64_t bytes_in(const Path& path) {
+  std::error_code ignored;
+  return static_cast<int64_t>(fs::file_size(path, ignored));
+}
+
+[[noreturn]] void fail_for_size(const Path& path, RawType type, const Port& port) {
+  const int64_t elements = port.shape.product();
+  const RawType other = type == RawType::float32 ? RawType::uint8 : RawType::float32;
+  throw Error(
+      code::input_mismatch,
+      cat("`", path, "` has ", counted(bytes_in(path), "byte"), ", and the input `", port.name,
+          "` takes ", port.shape, ", which is ", elements * size_of(type), " bytes of ", type),
+      bytes_in(path) == elements * size_of(other)
+          ? cat("it has the size of ", other, ": state that as the files' type")
+          : "write each sample in the input's shape, with numpy's tofile");
+}
+
+Tensor as_stored(const Path& path, RawType type) {
+  if (is_array_file(path)) return read_array(path);
+  const std::string bytes = read_file(path);
+  const Shape shape{std::ssize(bytes) / size_of(type)};
+  if (type != RawType::int16) return {{*enum_named<DType>(name_of(type)), shape, {}}, bytes};
+  std::vector<int16_t> narrow(shape[0]);
+  std::memcpy(narrow.data(), bytes.data(), narrow.size() * sizeof(int16_t));
+  return Tensor::integers(shape, std::vector<int64_t>(narrow.begin(), narrow.end()));
+}
+
+Tensor normalized(const Tensor& stored, const RawPixels& pixels, const Shape& shape) {
+  const int64_t channels = pixels.recipe.channels();
+  const int64_t step =
+      pixels.layout == Layout::nchw ? shape.part(shape.rank() - 2, shape.rank()).product() : 1;
+  const Tensor source = stored.converted(DType::float32);
+  const std::span<const float> from = source.values<float>();
+  Tensor result(source.type());
+  const std::span<float> to = result.mutable_values<float>();
+  for (int64_t i = 0; i < std::ssize(to); ++i) {
+    const int64_t channel = i / step % channels;
+    const int64_t shift = pixels.reversed ? (channels - 1 - 2 * channel) * step : 0;
+    to[i] = pixels.recipe.normalize(from[i + shift], channel);
+  }
+  return result;
+}
+
+}  // namespace
+
+bool holds_raw_files(const Path& path) {
+  const std::vector<Path> files = files_in(path);
+  return !files.empty() && std::none_of(files.begin(), files.end(), is_picture_or_array);
+}
+
+std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Reporter& reporter) {
+  const auto& [type, pixels] = folder.format;
+  std::vector<RawFile> files;
+  std::vector<Path> others;
+  for (const Path& path : files_in(folder.path)) {
+    if (is_array_file(path) && pixels) {
+      files.push_back(
+          {path, port.items == 1 || read_array(path).elements() == port.shape.product()});
+    } else if (bytes_in(path) == port.shape.product() * size_of(type)) {
+      files.push_back({path, true});
+    } else if (bytes_in(path) == port.item_shape().product() * size_of(type)) {
+      files.push_back({path, false});
+    } else {
+      others.push_back(path);
+    }
+  }
+  if (others.empty()) return files;
+  if (files.empty()) {
+    if (std::none_of(others.begin(), others.end(), is_picture_or_array))
+      fail_for_size(others[0], type, port);
+    return files;
+  }
+  reporter.warn(code::files_skipped,
+                cat("skipping ", counted(others.size(), "file"), " without the size of the input `",
+                    port.name, "`, such as `", others[0], "`"),
+                "keep only samples in the folder");
+  return files;
+}
+
+Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {
+  const Tensor stored = as_stored(path, format.type);
+  const Shape item = port.item_shape();
+  const auto is_like = [&](const Shape& shape) {
+    return with_rank(stored.shape(), max_rank) == with_rank(shape, max_rank) ||
+           stored.shape() == Shape{shape.product()};
+  };
+  if (!is_like(port.shape) && !is_like(item)) {
+    throw Error(code::input_mismatch,
+                cat("`", path, "` has the shape ", stored.shape(), ", and the input `", port.name,
+                    "` takes ", port.shape),
+                "save one sample in each file, in the input's own axis order");
+  }
+  const Tensor values = stored.reshaped({stored.elements()});
+  return format.pixels ? normalized(values, *format.pixels, item) : values;
+}
+
+void warn_of_raw_range(const Tensor& values, const Path& path, const RawFormat& format,
+                       const Port& port, Reporter& reporter) {
+  if (!format.pixels) {
+    warn_of_range(values, path, port, reporter);
+    return;
+  }
+  const Recipe& recipe = format.pixels->recipe;
+  if (recipe.range() == Range{0, UINT8_MAX}) return;  // The model may well take other numbers.
+  // Whatever its picture, a file of pixels has some that are far from black.
+  constexpr float dark = 8;
+  const Tensor stored = as_stored(path, format.type).converted(DType::float32);
+  const auto [low, high] =
+      std::minmax_element(stored.values<float>().begin(), stored.values<float>().end());
+  if (*low == *high || (*low > -dark && *high > dark)) return;
+  reporter.warn(code::input_range,
+                cat("`", path, "` holds values from ", *low, " to ", *high,
+                    ", but is taken for pixels of 0..255 and normalized for `", port.name, "`"),
+                "save the pixels without mean and scale");
+}
+
+}  // namespace edgewise

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "base/files.h"
+#include "tensor/recipe.h"
+#include "tensor/tensor.h"
+
+// Calibration folders as vendors' tools read them: a sample in each file, whatever its name.
+
+namespace edgewise {
+
+enum class RawType { uint8, int8, int16, int32, float32 };
+constexpr auto names(RawType) { return std::array{"uint8", "int8", "int16", "int32", "float32"}; }
+
+/// How pixels of 0..255 become the input's values.
+struct RawPixels {
+  Layout layout = Layout::nchw;
+  bool reversed = false;  ///< The channels are in the other order than the recipe's.
+  Recipe recipe;
+};
+
+struct RawFormat {
+  RawType type = RawType::uint8;    ///< Little-endian. A .npy file states its own.
+  std::optional<RawPixels> pixels;  ///< Null if the files hold the input as it is.
+};
+
+struct RawFolder {
+  Path path;
+  RawFormat format;
+};
+
+struct RawFile {
+  Path path;
+  bool whole = true;  ///< Not just one of the input's views or batch items.
+};
+
+/// Whether `path` is a folder with files, none of which is named as a picture or an array.
+bool holds_raw_files(const Path& path);
+
+/// In order of name. Empty if the folder holds pictures, or arrays that are the input as it is.
+/// Throws an Error if no file has the input's size.
+std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Reporter& reporter);
+
+/// The values for the input, on one axis.
+Tensor read_raw(const Path& path, const RawFormat& format, const Port& port);
+
+/// Warns if `values`, from `read_raw`, look normalized twice or not at all.
+void warn_of_raw_range(const Tensor& values, const Path& path, const RawFormat& format,
+                       const Port& port, Reporter& reporter);
+
+}  // namespace edgewise
