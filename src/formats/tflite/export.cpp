@@ -57,8 +57,7 @@ class Writer {
 
   void find_port_conversions() {
     for (const IntegerPort& port : integer_inputs(graph_, flow_)) {
-      d_.tensors[*tensors_[port.nodes[0]->inputs[0]]].type.quantization =
-          file_type(port.levels).quantization;
+      d_.tensors[*tensors_[port.port]].type.quantization = file_type(port.levels).quantization;
       shortcuts_[port.reals] = {port.integers, file_type(graph_.type(port.reals))};
     }
     for (const IntegerPort& port : integer_outputs(graph_, flow_)) {

@@ -63,7 +63,7 @@ std::vector<IntegerPort> integer_inputs(const Graph& graph, const Dataflow& flow
     const std::optional<Levels> levels = sound_levels(graph.type(input).dtype, scale, zero);
     if (levels && cast->as<Cast>() != nullptr && graph.type(cast->output).is_real() &&
         graph.shape(cast->output) == graph.shape(nodes.back()->output)) {
-      ports.push_back({cast->inputs[0], nodes.back()->output, *levels, nodes});
+      ports.push_back({input, cast->inputs[0], nodes.back()->output, *levels, nodes});
     }
   }
   return ports;
@@ -89,7 +89,7 @@ std::vector<IntegerPort> integer_outputs(const Graph& graph, const Dataflow& flo
     if (!levels || cast->as<Cast>() == nullptr || !round->is(UnaryFunction::round)) continue;
     const ValueId reals = nodes.back()->inputs[0];
     if (graph.shape(reals) == graph.shape(cast->output) && lies_on(graph, flow, reals, *levels)) {
-      ports.push_back({cast->output, reals, *levels, nodes});
+      ports.push_back({output, cast->output, reals, *levels, nodes});
     }
   }
   return ports;

@@ -8,7 +8,8 @@
 namespace edgewise::tflite_format {
 
 struct IntegerPort {
-  ValueId integers = 0;
+  ValueId port = 0;
+  ValueId integers = 0;  ///< The port, or what it is rearranged to or from.
   ValueId reals = 0;
   Levels levels;
   std::vector<const Node*> nodes;  ///< Those that lead from one to the other.
