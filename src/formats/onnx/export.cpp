@@ -137,11 +137,16 @@ class Writer {
     if (reader != nullptr && product_of_gemm(graph_, flow_, *reader) == &node) return;
     if (node.as<Opaque>() != nullptr) return add_opaque(node);
     if (const auto tiling = tiling_with(graph_, flow_, node)) return add_split(*tiling);
+    if (is_done_by_rounding(graph_, node)) {
+      terms_[node.output] = terms_[node.inputs[0]];
+      return;
+    }
     const size_t before = d_.nodes.size();
     const Node* product = product_of_gemm(graph_, flow_, node);
     const Term result =
         product != nullptr ? add_gemm(*product, node) : d_.apply(node.op, operands_of(node));
-    if (d_.nodes.size() > before) d_.nodes.back().is_principal = true;
+    // The last of them that an output needs takes the user's name.
+    for (DraftNode& added : std::span(d_.nodes).subspan(before)) added.is_principal = true;
     define(node.output, result);
   }
 

@@ -133,13 +133,26 @@ FileNode read_node(const onnx::NodeProto& proto, ExternalReader external) {
   return node;
 }
 
+FileNode read_subgraph_input(const onnx::ValueInfoProto& proto) {
+  FileNode node{proto.name(), std::string(subgraph_input), {}, {proto.name()}, {}};
+  const auto& type = proto.type().tensor_type();
+  if (type.elem_type() != 0) node.attributes["dtype"] = int64_t{type.elem_type()};
+  if (!type.has_shape()) return node;
+  std::vector<int64_t> sizes;
+  for (const auto& dim : type.shape().dim()) {
+    sizes.push_back(dim.has_dim_value() ? dim.dim_value() : -1);
+  }
+  node.attributes["shape"] = sizes;
+  return node;
+}
+
 Body read_subgraph(const onnx::GraphProto& proto, ExternalReader external) {
   Body body;
   for (const auto& input : proto.input()) {
     const auto& given = proto.initializer();
     if (std::none_of(given.begin(), given.end(),
                      [&](const Proto& tensor) { return tensor.name() == input.name(); })) {
-      body.nodes.push_back({input.name(), std::string(subgraph_input), {}, {input.name()}, {}});
+      body.nodes.push_back(read_subgraph_input(input));
     }
   }
   for (const Proto& initializer : proto.initializer()) {

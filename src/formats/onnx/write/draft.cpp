@@ -11,7 +11,8 @@ Term Draft::add(DraftTensor tensor) {
 }
 
 Term Draft::constant(const Tensor& tensor) {
-  return add({Type{tensor.type().dtype, tensor.shape(), {}}, tensor});
+  const Type plain{tensor.type().dtype, tensor.shape(), {}};
+  return add({plain, tensor.type().is_quantized() ? Tensor(plain, tensor.bytes()) : tensor});
 }
 
 Term Draft::scalar(float value, DType dtype) {

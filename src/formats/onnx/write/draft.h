@@ -22,7 +22,9 @@ inline int64_t flag(bool value) { return value ? 1 : 0; }
 struct DraftTensor {
   std::optional<Type> type;  ///< Unknown for the results of some nodes that are only copied.
   std::optional<Tensor> constant = {};
-  std::string name = {};  ///< The user's, if any.
+  std::string name = {};              ///< The user's, if any.
+  std::optional<Term> reshapes = {};  ///< The tensor that it is in another shape.
+  Terms parts = {};  ///< A recurrent layer's outputs, which we join along axis 0 into this one.
 };
 
 struct DraftNode {
@@ -40,6 +42,7 @@ class Draft {
   explicit Draft(int64_t version) : opset(version) {}
 
   Term add(DraftTensor tensor);
+  /// Of a quantized tensor, the bare integers.
   Term constant(const Tensor& tensor);
   Term scalar(float value, DType dtype = DType::float32);
   Term list(const Ints& values);

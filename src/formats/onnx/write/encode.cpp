@@ -26,14 +26,29 @@ void put_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_raw_data(std::string(tensor.bytes()));
 }
 
+void put_shape(std::span<const int64_t> sizes, onnx::TensorShapeProto& proto) {
+  for (const int64_t size : sizes) {
+    auto& dim = *proto.add_dim();
+    if (size >= 0) dim.set_dim_value(size);
+  }
+}
+
 void put_value(const Declared& value, onnx::ValueInfoProto& proto) {
   proto.set_name(value.name);
   auto& type = *proto.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int32_t>(element_code(value.type.dtype)));
-  auto& shape = *type.mutable_shape();
-  for (const int64_t size : value.type.shape) {
-    auto& dim = *shape.add_dim();
-    if (size >= 0) dim.set_dim_value(size);
+  put_shape(value.type.shape, *type.mutable_shape());
+}
+
+void put_subgraph_input(const FileNode& node, onnx::ValueInfoProto& proto) {
+  proto.set_name(node.outputs[0]);
+  for (const auto& [name, value] : node.attributes) {
+    auto& type = *proto.mutable_type()->mutable_tensor_type();
+    if (const auto* code = std::get_if<int64_t>(&value)) {
+      type.set_elem_type(static_cast<int32_t>(*code));
+    } else if (const auto* sizes = std::get_if<std::vector<int64_t>>(&value)) {
+      put_shape(*sizes, *type.mutable_shape());
+    }
   }
 }
 
@@ -73,7 +88,7 @@ struct AttributeWriter {
 };
 
 void put_node(const FileNode& node, onnx::GraphProto& graph, Domains& domains) {
-  if (node.op_type == subgraph_input) return graph.add_input()->set_name(node.outputs[0]);
+  if (node.op_type == subgraph_input) return put_subgraph_input(node, *graph.add_input());
   onnx::NodeProto& proto = *graph.add_node();
   proto.set_name(node.name);
   const size_t colons = node.op_type.rfind("::");

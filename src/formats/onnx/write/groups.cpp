@@ -40,6 +40,20 @@ const Node* product_of_gemm(const Graph& graph, const Dataflow& flow, const Node
   return nullptr;
 }
 
+bool is_done_by_rounding(const Graph& graph, const Node& node) {
+  const Type& type = graph.type(node.output);
+  const bool is_clip = node.is(UnaryFunction::clip);
+  if (!(is_clip || node.is(UnaryFunction::relu)) || !type.is_quantized() ||
+      graph.constant(node.inputs[0]) != nullptr || !graph.type(node.inputs[0]).stored_like(type)) {
+    return false;
+  }
+  const auto level = [&](float x) {
+    return scalar::quantize(x, type.quantization->scale(), type.quantization->zero_point);
+  };
+  if (!is_clip) return level(0) == 0;
+  return level(node.as<Unary>()->alpha) == 0 && level(node.as<Unary>()->beta) == UINT8_MAX;
+}
+
 std::optional<Tiling> tiling_with(const Graph& graph, const Dataflow& flow, const Node& slice) {
   if (slice.as<Slice>() == nullptr) return std::nullopt;
   const Shape& whole = graph.shape(slice.inputs[0]);

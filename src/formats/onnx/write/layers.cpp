@@ -191,7 +191,9 @@ Term spell(Draft& d, const Recurrent& op, const Terms& in, const Type& out) {
   for (Term& last : std::span(parts).subspan(1)) last = d.reshape(last, {1, ways, batch, units});
   const int64_t unused = Recurrent::extra_rows + 1 - std::ssize(parts);
   parts.push_back(expanded(d, d.scalar(0), {unused, ways, batch, units}));
-  return d.apply(Concat{0}, parts);
+  const Term joined = d.apply(Concat{0}, parts);
+  d.tensors[joined].parts = parts;
+  return joined;
 }
 
 }  // namespace edgewise::onnx_format

@@ -27,6 +27,17 @@ bool has_mode(const Draft& d, const Pad& op, const Shape& from) {
   return op.mode == Padding::reflect || d.opset >= 19;
 }
 
+/// The part of `x` that the slice takes back out, if it does.
+std::optional<Term> joined_part(const Draft& d, const Slice& op, Term x) {
+  int64_t start = 0;
+  for (const Term part : d.tensors[x].parts) {
+    const Slice own = Slice::whole(d.shape(x)).along(0, start, d.shape(part)[0]);
+    if (op.starts == own.starts && op.steps == own.steps && op.shape == own.shape) return part;
+    start += own.shape[0];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Term spell(Draft& d, const Concat& op, const Terms& in, const Type& out) {
@@ -68,9 +79,12 @@ Term spell(Draft& d, const Pad& op, const Terms& in, const Type& out) {
 }
 
 Term spell(Draft& d, const Reshape& op, const Terms& in, const Type& out) {
-  if (d.shape(in[0]) == op.shape) return in[0];
-  return d.emit("Reshape", {in[0], d.list(ints(op.shape))}, out,
-                d.opset >= 14 ? Attributes{{"allowzero", flag(false)}} : Attributes{});
+  const Term x = d.tensors[in[0]].reshapes.value_or(in[0]);
+  if (d.shape(x) == op.shape) return x;
+  const Term result = d.emit("Reshape", {x, d.list(ints(op.shape))}, out,
+                             d.opset >= 14 ? Attributes{{"allowzero", flag(false)}} : Attributes{});
+  d.tensors[result].reshapes = x;
+  return result;
 }
 
 Term spell(Draft& d, const Shuffle& op, const Terms& in, const Type& out) {
@@ -90,6 +104,7 @@ Term spell(Draft& d, const Shuffle& op, const Terms& in, const Type& out) {
 }
 
 Term spell(Draft& d, const Slice& op, const Terms& in, const Type& out) {
+  if (const auto part = joined_part(d, op, in[0])) return *part;
   const Shape from = d.shape(in[0]);
   Ints starts;
   Ints ends;

@@ -91,7 +91,7 @@ Term spell(Draft& d, const LayerNorm& op, const Terms& in, const Type& out) {
   }
   const Reduce mean{Reduction::mean, op.axis};
   const Term centred = d.binary(B::subtract, in[0], d.apply(mean, {in[0]}));
-  const Term variance = d.apply(mean, {d.binary(B::multiply, centred, centred)});
+  const Term variance = d.apply(mean, {d.with_number(B::power, centred, 2)});
   const Term spread = d.unary(UnaryFunction::sqrt, d.with_number(B::add, variance, op.epsilon));
   return d.binary(B::add, d.binary(B::multiply, d.binary(B::divide, centred, spread), in[1]),
                   in[2]);

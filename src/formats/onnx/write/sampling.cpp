@@ -6,7 +6,6 @@ namespace edgewise::onnx_format {
 namespace {
 
 using B = BinaryFunction;
-using U = UnaryFunction;
 
 bool has_coordinates(const Draft& d, Coordinates coordinates) {
   if (coordinates == Coordinates::tf_half_pixel_for_nn) return d.opset == 11 || d.opset == 12;
@@ -96,15 +95,6 @@ Term spell(Draft& d, const Resize& op, const Terms& in, const Type& out) {
                  {"cubic_coeff_a", op.cubic_coefficient},
                  {"exclude_outside", flag(cubic && op.excludes_outside)},
                  {"extrapolation_value", 0.0F}});
-}
-
-Term spell(Draft& d, const GridSample& op, const Terms& in, const Type& out) {
-  d.require_opset(16, "GridSample");
-  const bool has_prefix = d.opset < 20 && op.interpolation != Interpolation::nearest;
-  return d.emit("GridSample", in, out,
-                {{"mode", cat(has_prefix ? "bi" : "", op.interpolation)},
-                 {"padding_mode", cat(op.surround)},
-                 {"align_corners", flag(op.aligns_corners)}});
 }
 
 Term spell(Draft& d, const RoiAlign& op, const Terms& in, const Type& out) {

@@ -55,8 +55,10 @@ Term spell(Draft& d, const Lookup& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const ScatterElements& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const ScatterSlices& op, const Terms& in, const Type& out);
 
-// sampling.cpp
+// grid_sample.cpp
 Term spell(Draft& d, const GridSample& op, const Terms& in, const Type& out);
+
+// sampling.cpp
 Term spell(Draft& d, const Resize& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const RoiAlign& op, const Terms& in, const Type& out);
 
