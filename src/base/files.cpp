@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <utility>
 
 #include "base/diagnostic.h"
 
@@ -70,6 +71,11 @@ std::string read_file(const Path& path) {
   return bytes;
 }
 
+bool stays_inside(const Path& relative) {
+  const Path plain = relative.lexically_normal();
+  return !plain.empty() && plain.is_relative() && *plain.begin() != "..";
+}
+
 OutputFiles::OutputFiles(const std::vector<Path>& inputs) {
   std::error_code ignored;
   for (const Path& input : inputs) inputs_.insert(fs::canonical(input, ignored));
@@ -124,6 +130,13 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
   }
 }
 
+void OutputFiles::remove(const Path& path) {
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored) && !inputs_.contains(fs::canonical(path, ignored))) {
+    outdated_.push_back(path);
+  }
+}
+
 std::vector<Path> OutputFiles::commit() {
   std::vector<Path> written;
   for (const Pending& file : pending_) {
@@ -131,6 +144,10 @@ std::vector<Path> OutputFiles::commit() {
     fs::rename(file.temporary, file.destination, error);
     if (error) fail_to_write(file.destination, lowercase(error.message()));
     written.push_back(file.destination);
+  }
+  for (const Path& path : std::exchange(outdated_, {})) {
+    std::error_code error;
+    if (fs::remove(path, error); error) fail_to_write(path, lowercase(error.message()));
   }
   pending_.clear();
   new_folders_.clear();

@@ -15,6 +15,9 @@ using Path = std::filesystem::path;
 /// The file's bytes. Throws an Error if it is missing, unreadable, a folder or empty.
 std::string read_file(const Path& path);
 
+/// Whether a path that a file gives, relative to its own folder, leads to a place in that folder.
+bool stays_inside(const Path& relative);
+
 /// Takes a file's bytes piece by piece.
 using Sink = FunctionRef<void(std::string_view)>;
 
@@ -33,6 +36,8 @@ class OutputFiles {
   void add(const Path& path, std::string_view bytes);
   /// For contents too large to hold twice.
   void stream(const Path& path, FunctionRef<void(Sink)> write);
+  /// Has `commit` delete a file that the new ones outdate, unless it is an input.
+  void remove(const Path& path);
   std::vector<Path> commit();
 
  private:
@@ -42,6 +47,7 @@ class OutputFiles {
   };
   std::set<Path> inputs_;  ///< With links resolved.
   std::vector<Pending> pending_;
+  std::vector<Path> outdated_;
   std::vector<Path> new_folders_;  ///< Each before its parent.
 };
 

@@ -8,6 +8,13 @@
 namespace edgewise::cli {
 namespace {
 
+bool is_target(std::string_view word) try {
+  target_named(word);
+  return true;
+} catch (const Invalid&) {
+  return false;
+}
+
 /// Whether `word`, which follows a value of the list flag `flag`, is another.
 bool continues_list(std::string_view flag, std::string_view word) {
   if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib") {
@@ -16,11 +23,12 @@ bool continues_list(std::string_view flag, std::string_view word) {
   if (flag == "--anchors" || flag == "--strides") {
     return word.find_first_not_of("0123456789.,;x[]() ") == std::string_view::npos;
   }
+  if (flag == "--target" || flag == "--hw-arch" || flag == "--march") return is_target(word);
   std::error_code ignored;
   const bool is_path =
       is_regular_file(Path(word), ignored) ||
       (word.find('/') != std::string_view::npos && is_directory(Path(word), ignored));
-  return (flag == "--start-node-names" || flag == "--end-node-names") && !is_path;
+  return (flag.ends_with("-node-names") || flag.starts_with("--run-on-")) && !is_path;
 }
 
 /// CLI11's lists swallow every word that follows, the model's name too. So lists are declared to
@@ -54,6 +62,7 @@ class Parser {
     Verb inspect(app_, "inspect", "Show inputs, outputs, operators, cost and the cut",
                  "yolov8n.onnx");
     inspect.model(inspect_);
+    inspect.target(inspect_.device);
     inspect.gives(inspect_, command_);
     Verb parse(app_, "parse", "Read and cut a model, and save it as a float archive",
                "yolov8n.onnx -o float.ewa");
@@ -62,12 +71,17 @@ class Parser {
                "Run the file as it is beside the parsed graph");
     parse.list("--input", "[NAME=]PATH", parse_.options.compare_samples,
                "A sample to compare on, instead of noise");
+    declare_check({app_, "check", "Say what each NPU will refuse, and where each node runs",
+                   "yolov8n.onnx --target hailo8,rdk-x5"});
     declare_build({app_, "optimize", "Calibrate and quantize an archive",
                    "float.ewa --calib pictures/ -o int8.ewa"},
                   optimize_, "FILE.ewa", true);
     declare_build({app_, "compile", "Make a model for the CPU runtime from an archive",
                    "int8.ewa -o model.ewm"},
                   compile_, "FILE.ewm", false);
+    declare_export({app_, "export",
+                    "Write a bundle for a vendor's compiler, or an ONNX or TFLite file",
+                    "yolov8n.onnx --target hailo8 --calib pictures/ -o bundle"});
     declare_run(
         {app_, "run", "Run a model on pictures or arrays", "out/model.ewm street.jpg -o result"});
     declare_eval({app_, "eval", "Measure top-1 and top-5, or COCO mAP",
@@ -76,6 +90,10 @@ class Parser {
         {app_, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
     declare_zoo({app_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
                  "info yolov8n --zoo hailo_model_zoo/cfg"});
+    Verb targets(app_, "targets", "List the NPUs, or the limits of one", "rdk-x5");
+    targets.option("target", "TARGET", "Its name",
+                   [this](const std::string& name) { targets_.target = target_named(name); });
+    targets.gives(targets_, command_);
     Verb explain(app_, "explain", "Explain a diagnostic, or list them all", "free-axes");
     explain.text("code", "CODE", explain_.code, "What a message shows in brackets");
     explain.gives(explain_, command_);
@@ -116,20 +134,47 @@ class Parser {
   bool wants_verb() const { return !path().back()->get_subcommands(nullptr).empty(); }
 
   void declare_build(Verb verb, BuildCommand& build, const char* output_name, bool calibrates) {
-    verb.model(build.options.model);
-    verb.text("-o,--output", output_name, build.options.output, "Where to write")->required();
-    if (calibrates) {
-      verb.list("--calib", "[NAME=]PATH", build.options.calibration,
-                "A folder of pictures, or samples stacked in a .npy array; not needed for a "
-                "quantized model");
-      verb.list("more", "PATH", build.options.calibration, "More calibration samples");
-    }
-    verb.threads(build.options.threads);
+    declare_job(verb, build.options, output_name, calibrates);
     verb.gives(build, command_);
+  }
+
+  static void declare_job(Verb& verb, BuildOptions& options, const char* output_name,
+                          bool calibrates) {
+    verb.model(options.model, !calibrates);
+    verb.target(options.model.device);
+    verb.text("-o,--output,--output-dir,--har-path,--output-har-path", output_name, options.output,
+              "Where to write")
+        ->required(!calibrates);
+    if (calibrates) {
+      verb.calibration(options, "not needed for a quantized model");
+      verb.configs(options);
+    }
+    verb.threads(options.threads);
+  }
+
+  void declare_check(Verb verb) {
+    verb.model(check_.build.model, false);
+    verb.targets(check_.targets);
+    verb.placement(check_.build.model.device.fit);
+    verb.calibration(check_.build, "to measure the ranges that would share a scale");
+    verb.configs(check_.build);
+    verb.flag("--nodes", check_.list_nodes, true, "List every node, with its device");
+    verb.threads(check_.build.threads);
+    verb.gives(check_, command_);
+  }
+
+  void declare_export(Verb verb) {
+    declare_job(verb, export_.build, "DIR|FILE", true);
+    verb.choice("--format", "FORMAT", export_.format, "One file instead of a bundle");
+    verb.choice("--stage", "STAGE", export_.stage, "What that file holds");
+    verb.integer("--opset", export_.opset, 11, 21,
+                 "That of an ONNX file (17, or what its operators need)");
+    verb.gives(export_, command_);
   }
 
   void declare_run(Verb verb) {
     verb.model(run_.model);
+    verb.target(run_.model.device);
     verb.samples(run_.samples);
     verb.text("-o,--output", "DIR", run_.output,
               "Write output_<i>.npy and an annotated picture here");
@@ -142,6 +187,7 @@ class Parser {
 
   void declare_eval(Verb verb) {
     verb.model(eval_.model);
+    verb.target(eval_.model.device);
     verb.text("--images", "DIR", eval_.images, "The pictures")->required();
     verb.text("--labels", "FILE", eval_.labels,
               "A COCO instances file, or lines of `file class-index`")
@@ -154,6 +200,7 @@ class Parser {
 
   void declare_bench(Verb verb) {
     verb.model(bench_.model);
+    verb.target(bench_.model.device);
     verb.samples(bench_.samples);
     verb.integer("--runs", bench_.runs, 1, INT32_MAX, cat("Timed runs (", bench_.runs, ")"));
     verb.flag("--profile", bench_.profile, true, "Also time each layer");
@@ -203,6 +250,9 @@ class Parser {
   BuildCommand parse_{parse_model, {}};
   BuildCommand optimize_{optimize_model, {}};
   BuildCommand compile_{compile_model, {}};
+  ExportOptions export_;
+  CheckOptions check_;
+  TargetsOptions targets_;
   ModelOptions inspect_;
   RunOptions run_;
   EvalOptions eval_;

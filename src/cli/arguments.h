@@ -5,8 +5,10 @@
 
 #include "flow/bench.h"
 #include "flow/build.h"
+#include "flow/check.h"
 #include "flow/eval.h"
 #include "flow/explain.h"
+#include "flow/export.h"
 #include "flow/run.h"
 #include "flow/zoo.h"
 
@@ -25,9 +27,10 @@ struct ZooCommand {
 };
 
 /// ModelOptions alone stands for `inspect`.
-using Command = std::variant<BuildCommand, ModelOptions, RunOptions, EvalOptions, BenchOptions,
-                             ExplainOptions, ZooCommand<ZooListing>, ZooCommand<ZooInfo>,
-                             ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
+using Command =
+    std::variant<BuildCommand, ExportOptions, CheckOptions, TargetsOptions, ModelOptions,
+                 RunOptions, EvalOptions, BenchOptions, ExplainOptions, ZooCommand<ZooListing>,
+                 ZooCommand<ZooInfo>, ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
 
 /// Null if it has printed help or the version instead. Throws an Error for bad usage.
 std::optional<Command> parse_arguments(int argc, const char* const* argv);

@@ -1,26 +1,11 @@
 #include "cli/json_output.h"
 
-#include "base/reflect.h"
+#include "cli/json_lists.h"
+#include "cli/target_output.h"
+#include "formats/recipe_json.h"
 
 namespace edgewise::cli {
 namespace {
-
-template <class Items, class Convert>
-Document::List list_of(const Items& items, Convert convert) {
-  Document::List list;
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
-
-Document preprocessing_json(const Recipe& recipe) {
-  Document json;
-  put(json, "color", recipe.color);
-  put(json, "mean", recipe.mean);
-  put(json, "std", recipe.deviation);
-  put(json, "resize", recipe.resize_flag());
-  put(json, "pad_value", recipe.pad_value);
-  return json;
-}
 
 Document shape_json(const std::string& name, const Shape& shape) {
   Document json;
@@ -40,7 +25,7 @@ Document port_json(const Port& port) {
 Document input_json(const Port& port) {
   Document json = port_json(port);
   put(json, "layout", port.layout);
-  put(json, "preprocessing", port.recipe ? preprocessing_json(*port.recipe) : Document());
+  put(json, "preprocessing", port.recipe ? as_flag_values(*port.recipe) : Document());
   if (port.in_graph) put(json, "in_graph", port.in_graph);
   return json;
 }
@@ -129,7 +114,11 @@ Document as_json(const BuildResult& result) {
     put(json, "int8_mac_share", result.quantization->int8_mac_share);
     put(json, "calibration_samples", result.quantization->samples);
     put(json, "snr_db", result.quantization->snr_db);
+    if (result.quantization->estimate_for) {
+      put(json, "estimate_for", result.quantization->estimate_for);
+    }
   }
+  if (result.verdict) put(json, "targets", Document::List{as_json(*result.verdict)});
   put(json, "files", list_of(result.files, path_json));
   return json;
 }

@@ -3,6 +3,7 @@
 #include "base/reflect.h"
 #include "cli/arguments.h"
 #include "cli/json_output.h"
+#include "cli/target_output.h"
 #include "cli/terminal.h"
 #include "cli/text_output.h"
 #include "formats/json.h"
@@ -10,10 +11,20 @@
 namespace edgewise::cli {
 namespace {
 
+constexpr int negative_verdict = 1;
 constexpr int bad_input = 2;
 
 BuildResult execute(const BuildCommand& command, Reporter& reporter) {
   return command.verb(command.options, reporter);
+}
+BuildResult execute(const ExportOptions& options, Reporter& reporter) {
+  return export_model(options, reporter);
+}
+CheckResult execute(const CheckOptions& options, Reporter& reporter) {
+  return check_model(options, reporter);
+}
+TargetsResult execute(const TargetsOptions& options, Reporter& /*reporter*/) {
+  return list_targets(options);
 }
 Inspection execute(const ModelOptions& options, Reporter& reporter) {
   return inspect_model(options, reporter);
@@ -64,6 +75,7 @@ int run(int argc, const char* const* argv) {
     std::visit(
         [&](const auto& options) {
           const auto result = execute(options, reporter);
+          if constexpr (requires { result.fits(); }) status = result.fits() ? 0 : negative_verdict;
           if (json) {
             answer = as_json(result);
           } else {

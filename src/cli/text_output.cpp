@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
+#include "report/verdict.h"
 
 namespace edgewise::cli {
 namespace {
@@ -101,6 +102,7 @@ Table preprocessing_table(const Precedent& precedent) {
 void print(std::ostream& out, const BuildResult& result) {
   print_description(out, result.description, result.segments);
   if (!result.comparison.empty()) print(out, describe(result.comparison));
+  if (result.verdict) print(out, compare(std::span(&*result.verdict, 1)));
   if (result.quantization) print(out, describe(*result.quantization));
   print_files(out, result.files);
 }

@@ -3,6 +3,11 @@
 #include <CLI/CLI.hpp>
 
 namespace edgewise::cli {
+namespace {
+
+constexpr auto target_flags = "--target,--hw-arch,--march,--accelerator-config";
+
+}  // namespace
 
 Verb::Verb(CLI::App& parent, const char* name, const char* summary, const char* example)
     : app_(*parent.add_subcommand(name, summary)) {
@@ -42,15 +47,12 @@ void Verb::flag(const std::string& name, bool& target, bool value, const std::st
       name, [&target, value] { target = value; }, help);
 }
 
-void Verb::model(ModelOptions& options) {
+void Verb::model(ModelOptions& options, bool file_required) {
   text("file", "FILE", options.file,
        "An ONNX or TFLite model, an .ewa archive or an .ewm compiled model")
-      ->required();
+      ->required(file_required);
   list("--tensor-shapes", "NAME=[1,3,H,W]", options.parse.tensor_shapes,
        "Sizes for inputs with free axes");
-  option("--target", "TARGET", "What to build for: cpu", [](const std::string& value) {
-    require(value == "cpu", "--target takes only `cpu` in this version, not `", value, "`");
-  });
 
   text("--class-names", "FILE", options.class_names, "One name on each line");
   ParseFlags& parse = options.parse;
@@ -76,6 +78,50 @@ void Verb::model(ModelOptions& options) {
        "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE");
   integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
   app_.option_defaults()->group("Options");
+}
+
+void Verb::target(TargetFlags& flags) {
+  option(target_flags, "TARGET", "What to build for: cpu, or an NPU that `edgewise targets` lists",
+         [&flags](const std::string& value) { flags.target = target_named(value); });
+  placement(flags.fit);
+}
+
+void Verb::targets(std::vector<Target>& targets) {
+  const auto add = [&targets](const std::vector<std::string>& words) {
+    const std::string all = join(words, ",");
+    for (const std::string_view name : split(all, ',')) {
+      if (lowercase(trim(name)) != "all") {
+        targets.push_back(target_named(trim(name)));
+        continue;
+      }
+      for (const Chip& chip : all_chips()) targets.push_back(target_named(chip.name));
+    }
+    return true;
+  };
+  app_.add_option(target_flags, add, "Those that `edgewise targets` lists, or all")
+      ->type_name("TARGET[,...]")
+      ->expected(1, -1)
+      ->allow_extra_args(false);
+}
+
+void Verb::placement(FitOptions& options) {
+  app_.option_defaults()->group("Placement on an NPU");
+  list("--run-on-cpu", "NODE...", options.run_on_cpu, "Keep these nodes on the host");
+  list("--run-on-npu", "NODE...", options.run_on_npu,
+       "Give these to the vendor's compiler as they are");
+  flag("--no-rewrite", options.rewrite, false, "Judge and place the nodes as they are");
+  app_.option_defaults()->group("Options");
+}
+
+void Verb::configs(BuildOptions& options) {
+  text("--config", "FILE.yaml", options.config, "Your file for hb_mapper or hb_compile");
+  text("--model-script", "FILE.alls", options.model_script, "Your script for Hailo's compiler");
+}
+
+void Verb::calibration(BuildOptions& options, const std::string& help) {
+  list("--calib,--calib-path,--calib-set-path", "[NAME=]PATH", options.calibration,
+       "A folder of pictures, or samples stacked in a .npy array; " + help);
+  list("more", "PATH", options.calibration, "More calibration samples");
 }
 
 void Verb::threads(int& target, const char* fallback) {

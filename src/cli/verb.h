@@ -56,7 +56,13 @@ class Verb {
   void flag(const std::string& name, bool& target, bool value, const std::string& help);
 
   // Flags that several verbs share.
-  void model(ModelOptions& options);
+  /// With `file_required` off, a config may name the model.
+  void model(ModelOptions& options, bool file_required = true);
+  void target(TargetFlags& flags);
+  void targets(std::vector<Target>& targets);
+  void placement(FitOptions& options);
+  void configs(BuildOptions& options);
+  void calibration(BuildOptions& options, const std::string& help);
   void threads(int& target, const char* fallback = "all processors");
   void samples(std::vector<std::string>& target);
   void stage(std::optional<Stage>& target);
@@ -71,10 +77,10 @@ class Verb {
   /// `action` runs once all flags are read.
   void when_given(std::function<void()> action);
 
- private:
   CLI::Option* option(const std::string& name, const char* value_name, const std::string& help,
                       std::function<void(const std::string&)> read);
 
+ private:
   CLI::App& app_;
 };
 

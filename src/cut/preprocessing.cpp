@@ -9,7 +9,6 @@ namespace edgewise {
 namespace {
 
 bool may_preprocess(const Graph& graph, const Node& node) {
-  if (node.origin.segment == part::tail) return false;
   if (node.as<Binary>() != nullptr) {
     const auto is_small_constant = [&](ValueId id) {
       return graph.constant(id) != nullptr && graph.type(id).elements() <= 3;
@@ -18,8 +17,9 @@ bool may_preprocess(const Graph& graph, const Node& node) {
                         node.is(BinaryFunction::multiply) || node.is(BinaryFunction::divide);
     return linear && std::any_of(node.inputs.begin(), node.inputs.end(), is_small_constant);
   }
-  return node.as<Cast>() != nullptr || (traits_of(node.op).moves_data &&
-                                        node.as<Pad>() == nullptr && node.as<Expand>() == nullptr);
+  if (node.as<Cast>() != nullptr) return true;
+  return (traits_of(node.op).moves_data && node.as<Pad>() == nullptr &&
+          node.as<Expand>() == nullptr);
 }
 
 /// Picture tensors, seen as [item, channel, pixel].
@@ -91,6 +91,16 @@ bool changes_nothing(const Normalization& n) {
          std::count(n.deviation.begin(), n.deviation.end(), 1.0F) == std::ssize(n.deviation);
 }
 
+/// If it holds pictures of the input's size, their layout.
+std::optional<Layout> layout_as_picture(const Type& type, const Port& port) {
+  const auto [channels, height, width] = port.picture_size();
+  const Shape picture{port.items, channels, height, width};
+  if (type.dtype != DType::float32) return std::nullopt;
+  if (type.shape == picture) return Layout::nchw;
+  return type.shape == permute(picture, nchw_to_nhwc()) ? std::optional(Layout::nhwc)
+                                                        : std::nullopt;
+}
+
 /// The last picture that simple nodes make of the input, and that the rest of the model reads in
 /// its place.
 std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port& port) {
@@ -98,17 +108,12 @@ std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port
   simple[input] = true;
   std::vector<ValueId> pictures;
   for (const Node& node : graph.nodes) {
-    simple[node.output] = may_preprocess(graph, node) &&
+    simple[node.output] = node.origin.segment != part::tail && may_preprocess(graph, node) &&
                           std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
                             return simple[id] || graph.constant(id) != nullptr;
                           });
     const Type& type = graph.type(node.output);
-    if (!simple[node.output] || type.dtype != DType::float32 || type.shape.rank() != 4) continue;
-    const auto [channels, height, width] = port.picture_size();
-    const Shape picture{port.items, channels, height, width};
-    if (type.shape == picture || type.shape == permute(picture, nchw_to_nhwc())) {
-      pictures.push_back(node.output);
-    }
+    if (simple[node.output] && layout_as_picture(type, port)) pictures.push_back(node.output);
   }
   constexpr size_t most_tried = 8;
   for (size_t tried = 0; tried < std::min(pictures.size(), most_tried); ++tried) {
@@ -119,6 +124,27 @@ std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port
 }
 
 }  // namespace
+
+std::optional<std::pair<Normalization, Layout>> normalization_of(const Graph& graph, ValueId input,
+                                                                 const Port& port,
+                                                                 ValueId picture) {
+  const std::optional<Layout> layout = layout_as_picture(graph.type(picture), port);
+  const std::vector<bool> needed = needed_for(graph, {&picture, 1});
+  const auto is_other = [&](ValueId id) { return needed[id] != (id == input); };
+  const auto is_simple = [&](const Node& node) {
+    const bool truncates = node.as<Cast>() != nullptr && !graph.type(node.output).is_real();
+    return !needed[node.output] || (may_preprocess(graph, node) && !truncates);
+  };
+  if (!layout || port.picture_size()[1] * port.picture_size()[2] < 3 ||
+      std::any_of(graph.inputs.begin(), graph.inputs.end(), is_other) ||
+      !std::all_of(graph.nodes.begin(), graph.nodes.end(), is_simple)) {
+    return std::nullopt;
+  }
+  const std::optional<Normalization> found =
+      measure(subgraph(graph, {&input, 1}, {&picture, 1}), port,
+              one_of(port.items, graph.shape(picture)), *layout);
+  return found ? std::optional(std::pair{*found, *layout}) : std::nullopt;
+}
 
 void lift_preprocessing(Model& model, Reporter& reporter) {
   Graph& graph = model.graph;
@@ -136,7 +162,7 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
 
     const Shape item = one_of(port.items, graph.shape(*end));
     const std::optional<Normalization> found =
-        measure(lead, port, item, item[1] == port.picture_size()[0] ? Layout::nchw : Layout::nhwc);
+        measure(lead, port, item, *layout_as_picture(graph.type(*end), port));
     if (!found || changes_nothing(*found)) continue;
     port.in_graph = found;
     const std::vector<bool> in_lead = needed_for(graph, {&*end, 1});

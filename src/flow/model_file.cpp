@@ -42,7 +42,8 @@ void set_class_names(Description& description, const Path& path) {
 
 }  // namespace
 
-ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed)
+ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed,
+                     FunctionRef<void(Description&)> describe)
     : path_(options.file), paths_{path_} {
   const InputShapes shapes = options.parse.input_shapes();
   if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
@@ -73,17 +74,57 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
     contents_.graphs[Stage::compiled] = std::move(model.graph);
   }
 
-  auto& graphs = contents_.graphs;
-  graphs.erase(graphs.upper_bound(std::max(last_needed, Stage::parsed)), graphs.end());
+  forget_after(std::max(last_needed, Stage::parsed));
 
   if (!is_source) apply_to_parsed(options.parse, reporter);
-  const bool calibrated = cost_of(graphs.at(last_stage())).int8_macs > 0;
+  if (describe) describe(contents_.description);
+  const bool calibrated = cost_of(contents_.graphs.at(last_stage())).int8_macs > 0;
   apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
   if (options.class_names) {
     set_class_names(contents_.description, *options.class_names);
     paths_.push_back(*options.class_names);
   }
+  apply_target(options.device, last_needed, reporter);
 }
+
+void ModelFile::forget_after(Stage stage) {
+  contents_.graphs.erase(contents_.graphs.upper_bound(stage), contents_.graphs.end());
+}
+
+void ModelFile::apply_target(const TargetFlags& flags, Stage last_needed, Reporter& reporter) {
+  if (!flags.target || flags.target->chip == nullptr) {
+    if (flags.fit.is_default()) return;
+    throw Error(code::usage, "nodes can be placed only for an NPU",
+                "add --target, or leave out --run-on-cpu, --run-on-npu and --no-rewrite");
+  }
+  if (last_needed == Stage::compiled && last_stage() > Stage::parsed) {
+    return reporter.warn(
+        code::usage,
+        cat("`", path_, "` is already ", last_stage(), ", so --target changes nothing"),
+        "give --target to `optimize` or `convert`");
+  }
+  fit_ = fit_to(*flags.target, flags);
+  if (has_own_scales(contents_.graphs.at(Stage::parsed)) && !has_own_scales(fit_->graph)) {
+    reporter.warn(code::scales_dropped,
+                  cat("the model is quantized, but for ", flags.target->name(),
+                      " it is made float and quantized again, so its results change a little"),
+                  "give the float model that it was made from, if you have it");
+  }
+}
+
+Fitted ModelFile::fit_to(const Target& target, const TargetFlags& flags) const {
+  Model model = at(Stage::parsed);
+  if (has_own_scales(model.graph) && (flags.calibrates || !target.chip->takes_our_scales())) {
+    model.graph = drop_rounding(std::move(model.graph));
+  }
+  return edgewise::fit(model, onnx_opset(contents_.source.model), target, flags.fit);
+}
+
+const Graph& ModelFile::placed_graph() const {
+  return fit_ ? fit_->graph : contents_.graphs.at(first_stage());
+}
+
+Model ModelFile::placed() const { return {description(), placed_graph()}; }
 
 void ModelFile::parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter) {
   Model model = parse_source(contents_.source, path_, shapes, flags, reporter);
@@ -120,7 +161,7 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
 
 bool ModelFile::adopt_own_scales(Reporter& reporter) {
   auto& graphs = contents_.graphs;
-  if (last_stage() > Stage::optimized || !has_own_scales(graphs.at(Stage::parsed))) return false;
+  if (last_stage() > Stage::optimized || !has_own_scales(placed_graph())) return false;
   graphs[Stage::optimized] = at(Stage::optimized).graph;
   verify(graphs[Stage::quantized] = keep_scales(graphs[Stage::optimized], reporter));
   return true;
@@ -159,9 +200,9 @@ Model ModelFile::at(Stage stage) const {
 
   if (stage == Stage::source) return {description(), source_graph()};
   if (stage == Stage::optimized) {
-    return {description(), lower_to_convolutions(graphs.at(Stage::parsed))};
+    return {description(), lower_to_convolutions(placed_graph())};
   }
-  if (last_stage() < Stage::quantized && has_own_scales(graphs.at(Stage::parsed))) {
+  if (last_stage() < Stage::quantized && has_own_scales(placed_graph())) {
     Reporter already_reported;
     const Graph quantized = keep_scales(at(Stage::optimized).graph, already_reported);
     return {description(), stage == Stage::compiled ? compile(quantized) : quantized};

@@ -12,6 +12,7 @@ namespace edgewise {
 struct TargetFlags {
   std::optional<Target> target;
   FitOptions fit;
+  bool calibrates = false;  ///< Samples are given, so a model need not keep its own scales.
 };
 
 /// What every verb needs to open a model.
@@ -27,7 +28,9 @@ struct ModelOptions {
 class ModelFile {
  public:
   /// Leaves out the stages after `last_needed`, and throws if that leaves none.
-  ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed = Stage::compiled);
+  /// `describe` may state what a config file says, before the flags do.
+  ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed = Stage::compiled,
+            FunctionRef<void(Description&)> describe = {});
 
   FileKind kind() const { return kind_; }
   const Description& description() const { return contents_.description; }
@@ -36,6 +39,14 @@ class ModelFile {
 
   /// Makes the stage if that needs no calibration, and otherwise throws.
   Model at(Stage stage) const;
+
+  /// Null unless the target is an NPU. The optimized stage is then made from it.
+  const std::optional<Fitted>& fit() const { return fit_; }
+  Fitted fit_to(const Target& target, const TargetFlags& flags) const;
+  /// The float model with the segments that it has on the target.
+  Model placed() const;
+
+  void forget_after(Stage stage);
 
   /// Adds the quantized stage if the model came with scales, and says whether it did.
   bool adopt_own_scales(Reporter& reporter);
@@ -51,12 +62,15 @@ class ModelFile {
  private:
   void parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter);
   void apply_to_parsed(const ParseFlags& flags, Reporter& reporter);
+  void apply_target(const TargetFlags& flags, Stage last_needed, Reporter& reporter);
   Graph source_graph() const;
+  const Graph& placed_graph() const;
 
   Path path_;
   std::vector<Path> paths_;
   FileKind kind_;
   Archive contents_;
+  std::optional<Fitted> fit_;
 };
 
 }  // namespace edgewise

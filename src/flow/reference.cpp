@@ -67,10 +67,8 @@ ReferenceRun run_reference(const SourceFiles& source, std::span<const Port> port
   files.add(words[1], embedded::reference_script);
   files.add(model, source.model);
   for (const auto& [location, bytes] : source.external) {
-    const Path relative = Path(location).lexically_normal();
-    require(!relative.empty() && relative.is_relative() && *relative.begin() != "..",
-            "a weight file lies outside the model's folder");
-    files.add(model.parent_path() / relative, bytes);
+    require(stays_inside(location), "a weight file lies outside the model's folder");
+    files.add(model.parent_path() / Path(location).lexically_normal(), bytes);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     files.add(folder.path / cat("input_", i, ".npy"), to_npy(inputs[i].view()));

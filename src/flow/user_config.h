@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "flow/build.h"
+#include "flow/build_options.h"
 #include "targets/bundle.h"
 
 namespace edgewise {

@@ -23,6 +23,17 @@ bool is_whole_onnx(std::string_view bytes) {
 
 }  // namespace
 
+std::optional<int64_t> onnx_opset(std::string_view bytes) {
+  enum Field { domain = 1, version = 2, opset_import = 8 };
+  if (is_tflite(bytes)) return std::nullopt;
+  for (const ProtobufOutline& entry : ProtobufOutline(bytes).messages(opset_import)) {
+    if (entry.bytes(domain).empty() || entry.bytes(domain) == "ai.onnx") {
+      return static_cast<int64_t>(entry.number(version));
+    }
+  }
+  return std::nullopt;
+}
+
 bool is_tflite(std::string_view bytes) {
   return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && !is_whole_onnx(bytes);
 }

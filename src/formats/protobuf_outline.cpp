@@ -38,15 +38,22 @@ bool ProtobufOutline::read_field(std::string_view& rest) {
   if (type == fixed64 || type == fixed32) return skip(rest, type == fixed64 ? 8 : 4);
   const std::optional<uint64_t> number = take_varint(rest);
   if (!number) return false;
-  if (type == varint) numbers_.insert(field);
+  if (type == varint) numbers_[field] = *number;
   if (type != delimited) return type == varint;
   payloads_.emplace(field, rest.substr(0, *number));
   return skip(rest, *number);
 }
 
 std::string_view ProtobufOutline::bytes(uint64_t field) const {
-  const auto found = payloads_.find(field);
-  return found == payloads_.end() ? std::string_view() : found->second;
+  return has_bytes(field) ? payloads_.lower_bound(field)->second : std::string_view();
+}
+
+std::vector<ProtobufOutline> ProtobufOutline::messages(uint64_t field) const {
+  std::vector<ProtobufOutline> all;
+  for (auto at = payloads_.lower_bound(field); at != payloads_.upper_bound(field); ++at) {
+    all.emplace_back(at->second);
+  }
+  return all;
 }
 
 }  // namespace edgewise

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
+
 #include <string_view>
+#include <vector>
 
 namespace edgewise {
 
@@ -21,12 +22,15 @@ class ProtobufOutline {
   /// The field's first string or message, or as much of it as is there. Empty if it has none.
   std::string_view bytes(uint64_t field) const;
   ProtobufOutline message(uint64_t field) const { return ProtobufOutline(bytes(field)); }
+  std::vector<ProtobufOutline> messages(uint64_t field) const;
+  /// 0 if it has none.
+  uint64_t number(uint64_t field) const { return has_number(field) ? numbers_.at(field) : 0; }
 
  private:
   bool read_field(std::string_view& rest);
 
-  std::set<uint64_t> numbers_;
-  std::map<uint64_t, std::string_view> payloads_;
+  std::map<uint64_t, uint64_t> numbers_;
+  std::multimap<uint64_t, std::string_view> payloads_;
   bool whole_ = true;
 };
 

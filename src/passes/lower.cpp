@@ -63,16 +63,22 @@ Tensor phase_weights(const Tensor& weights, const Window& from, const Window& to
   return result.reshaped({split.part(0, 3).product(), channels, to.y.kernel, to.x.kernel});
 }
 
-/// Output pixels at the same position within the stride, a phase, use the same taps. So one
-/// ordinary convolution gives all phases as channels, and a pixel shuffle interleaves them.
 std::optional<ValueId> lower_conv_transpose(Rewriter& r, const Node& node) {
+  if (node.as<ConvTranspose>() == nullptr) return std::nullopt;
+  return transposed_by_phases(r, node, false);
+}
+
+}  // namespace
+
+// Output pixels at the same position within the stride, a phase, use the same taps. So one
+// ordinary convolution gives all phases as channels, and a pixel shuffle interleaves them.
+ValueId transposed_by_phases(Builder& b, const Node& node, bool by_shuffle) {
   const auto* op = node.as<ConvTranspose>();
-  if (op == nullptr) return std::nullopt;
-  const Shape wanted = infer_type(node.op, r.graph.types(node.inputs), Layout::nchw).shape;
+  const Shape wanted = infer_type(node.op, b.graph.types(node.inputs), Layout::nchw).shape;
   const auto phase_slide = [&](const Slide& slide, int axis) {
     const auto taps = static_cast<int32_t>(ceil_div(slide.extent(), slide.stride));
     const int64_t positions = ceil_div(slide.pad_before + wanted[axis], slide.stride);
-    const int64_t beyond = std::max<int64_t>(positions - r.shape(node.inputs[0])[axis], 0);
+    const int64_t beyond = std::max<int64_t>(positions - b.shape(node.inputs[0])[axis], 0);
     return Slide{.kernel = taps, .pad_before = taps - 1, .pad_after = static_cast<int32_t>(beyond)};
   };
   const auto& [y, x] = op->window;
@@ -80,20 +86,22 @@ std::optional<ValueId> lower_conv_transpose(Rewriter& r, const Node& node) {
   const int64_t filters = wanted[1];
   const int64_t phases = int64_t{y.stride} * x.stride;
   const ValueId weights =
-      r.constant(phase_weights(*r.graph.constant(node.inputs[1]), op->window, conv.window));
-  const ValueId bias = r.add(Expand{{filters, phases}}, {r.reshape(node.inputs[2], {filters, 1})});
+      b.constant(phase_weights(*b.graph.constant(node.inputs[1]), op->window, conv.window));
+  const ValueId bias = b.add(Expand{{filters, phases}}, {b.reshape(node.inputs[2], {filters, 1})});
 
-  ValueId result = r.add(conv, {node.inputs[0], weights, r.reshape(bias, {filters * phases})});
-  const auto [n, channels, height, width] = r.shape(result).as<4>();
-  result = r.transpose(r.reshape(result, {n, filters, y.stride, x.stride, height, width}),
-                       {0, 1, 4, 2, 5, 3});
-  result = r.reshape(result, {n, filters, height * y.stride, width * x.stride});
-  return r.slice(
+  ValueId result = b.add(conv, {node.inputs[0], weights, b.reshape(bias, {filters * phases})});
+  const auto [n, channels, height, width] = b.shape(result).as<4>();
+  if (phases > 1 && by_shuffle && y.stride == x.stride) {
+    result = b.add(Shuffle{Shuffling::depth_to_space, y.stride, true}, {result});
+  } else if (phases > 1) {
+    result = b.transpose(b.reshape(result, {n, filters, y.stride, x.stride, height, width}),
+                         {0, 1, 4, 2, 5, 3});
+    result = b.reshape(result, {n, filters, height * y.stride, width * x.stride});
+  }
+  return b.slice(
       result,
       Slice::whole(wanted).along(2, y.pad_before, wanted[2]).along(3, x.pad_before, wanted[3]));
 }
-
-}  // namespace
 
 Graph lower_to_convolutions(const Graph& graph) {
   // A sweep of its own, because it must meet a product that has not been lowered yet.

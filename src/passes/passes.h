@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/builder.h"
 
 // Exact rewrites: they change results by rounding at most.
 
@@ -12,8 +12,15 @@ Graph simplify(Graph graph);
 
 /// Makes the items of segments that repeat into groups of channels, so that they run once.
 Graph fold_views(const Graph& graph);
+/// The same for one node of `b` that gives a batch of pictures. Null if it has no such form.
+std::optional<ValueId> fold_items(Builder& b, const Node& node);
 
 /// Turns every layer with weights into a Conv, the one that the quantizer and the kernels know.
 Graph lower_to_convolutions(const Graph& graph);
+/// A ConvTranspose node of `b` as a Conv, whose channels a Shuffle or a transpose interleaves.
+ValueId transposed_by_phases(Builder& b, const Node& node, bool by_shuffle);
+
+/// Not exact: a quantized model's network in float, for a compiler that chooses its own scales.
+Graph drop_rounding(Graph graph);
 
 }  // namespace edgewise

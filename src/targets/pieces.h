@@ -14,6 +14,8 @@ struct Piece {
   /// For an NPU piece. At first it says what the file does, with a `picture` for each input that
   /// could be fed with pixels; `Chip::pack` makes it say what the chip does.
   DeviceIo device_io;
+  Graph feed;  ///< For an NPU piece: from the model's inputs to its own, for all items.
+  std::optional<std::string> runtime_file = {};  ///< A host piece's compiled twin.
 };
 
 /// A model in the pieces that run one after another.
@@ -22,6 +24,6 @@ struct Chain {
   std::vector<std::string> heads;  ///< The names of the tensors that a detector's decoder reads.
 };
 
-Chain split_into_pieces(const Model& model);
+Chain split_into_pieces(Model model);
 
 }  // namespace edgewise

@@ -12,10 +12,8 @@ std::string_view external_file(SourceFiles& source, const Path& model,
   if (const auto known = source.external.find(location); known != source.external.end()) {
     return known->second;
   }
-  const Path relative = Path(location).lexically_normal();
-  require(!relative.empty() && relative.is_relative() && *relative.begin() != "..", "its file `",
-          location, "` is outside the model's folder");
-  const Path path = model.parent_path() / relative;
+  require(stays_inside(location), "its file `", location, "` is outside the model's folder");
+  const Path path = model.parent_path() / Path(location).lexically_normal();
   if (std::error_code ignored; !exists(path, ignored)) {
     throw Error(code::file_missing,
                 cat("`", model, "` keeps its weights in `", path, "`, which does not exist"),

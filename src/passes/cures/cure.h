@@ -43,8 +43,11 @@ constexpr auto names(Cure) {
 /// What the cure does, for users: "a chain of smaller pools".
 std::string_view describe(Cure cure);
 
-/// Adds nodes that compute what `node` does, whose inputs are values of `b`, and gives their
-/// result. Null if the cure does not apply to such a node.
+/// Adds nodes that compute what `node` does, whose inputs and output are values of `b`, and gives
+/// their result. Null if the cure does not apply to such a node.
 std::optional<ValueId> apply(Cure cure, Builder& b, const Node& node);
+
+/// Cancels and merges what the cures of neighbouring nodes have left between them.
+Graph tidy_after_cures(Graph graph);
 
 }  // namespace edgewise

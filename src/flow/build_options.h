@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/thread_pool.h"
+#include "flow/model_file.h"
+
+namespace edgewise {
+
+struct BuildOptions {
+  ModelOptions model;
+  Path output;                           ///< For `convert` and for a bundle, a folder.
+  std::vector<std::string> calibration;  ///< As SampleSet takes them.
+  int threads = available_threads();
+  std::optional<Path> config;        ///< For `hb_mapper` or `hb_compile`.
+  std::optional<Path> model_script;  ///< For Hailo's compiler.
+  bool compare = false;              ///< For `parse`.
+  std::vector<std::string> compare_samples;
+};
+
+}  // namespace edgewise

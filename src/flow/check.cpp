@@ -1,0 +1,70 @@
+#include "flow/check.h"
+
+#include <set>
+
+#include "flow/job.h"
+#include "targets/shared_scales.h"
+
+namespace edgewise {
+namespace {
+
+/// Our own runtime takes all that has a definition.
+Verdict on_the_cpu(const Model& model) {
+  const Limit defined{"defined",
+                      Effect::refused,
+                      "every operator has a definition",
+                      {"Edgewise", true},
+                      Opsets{},
+                      {},
+                      "export the model without it, or define it as an ONNX local function"};
+  Verdict verdict;
+  verdict.segments = {{Device::host}};
+  std::set<std::string> listed;
+  const auto add = [&](const std::string& node, const std::string& cause) {
+    verdict.violations.push_back(violation_of(defined, Outcome::kept, {}, cause, {node}));
+    verdict.violations.back().help = defined.remedy;
+  };
+  for (const Node& node : model.graph.nodes) {
+    for (const std::string& source : node.origin.sources) {
+      if (!listed.insert(source).second) continue;
+      verdict.places.push_back({source, Device::host, Reason::fits});
+      if (const auto* opaque = node.as<Opaque>()) add(source, opaque->why());
+    }
+  }
+  if (const auto& epilogue = model.description.epilogue) {
+    for (const auto& [node, cause] : epilogue->undefined) add(node, cause);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+CheckResult check_model(const CheckOptions& options, Reporter& reporter) {
+  BuildOptions build = options.build;
+  if (!options.targets.empty()) build.model.device.target = options.targets.front();
+  Job job(build, Stage::parsed, reporter);
+  if (!build.calibration.empty()) job.find_samples(reporter);
+  job.read_samples(reporter);
+  const Model parsed = job.file.at(Stage::parsed);
+  CheckResult result{{job.file.fit() ? job.file.fit()->verdict : on_the_cpu(parsed)},
+                     options.list_nodes};
+  for (size_t i = 1; i < options.targets.size(); ++i) {
+    const Target& target = options.targets[i];
+    result.verdicts.push_back(target.chip != nullptr
+                                  ? job.file.fit_to(target, job.options.model.device).verdict
+                                  : on_the_cpu(parsed));
+  }
+  find_shared_scales(parsed, job.samples ? &*job.samples : nullptr, result.verdicts);
+  return result;
+}
+
+TargetsResult list_targets(const TargetsOptions& options) {
+  if (!options.target) return {all_chips()};
+  if (options.target->chip == nullptr) {
+    throw Error(code::usage, "the CPU has no limits to list",
+                "docs/operators.md lists what it runs");
+  }
+  return {{options.target->chip, 1}};
+}
+
+}  // namespace edgewise

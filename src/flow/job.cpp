@@ -1,0 +1,87 @@
+#include "flow/job.h"
+
+#include "targets/shared_scales.h"
+
+namespace edgewise {
+namespace {
+
+using Configs = std::vector<std::unique_ptr<UserConfig>>;
+
+Configs open_configs(const BuildOptions& options, Reporter& reporter) {
+  Configs configs;
+  if (options.config) configs.push_back(open_rdk_config(*options.config, reporter));
+  if (options.model_script) configs.push_back(open_model_script(*options.model_script, reporter));
+  return configs;
+}
+
+BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& reporter) {
+  for (const auto& config : configs) config->complete(options, reporter);
+  if (options.model.file.empty()) {
+    throw Error(code::usage, "no model is given", "name its file, or give a --config that does");
+  }
+  options.model.device.calibrates = !options.calibration.empty() || options.config;
+  return options;
+}
+
+}  // namespace
+
+Job::Job(BuildOptions given, Stage last_needed, Reporter& reporter)
+    : configs(open_configs(given, reporter)),
+      options(completed(std::move(given), configs, reporter)),
+      file(options.model, reporter, last_needed, [&](Description& description) {
+        for (const auto& config : configs) config->describe(description, reporter);
+      }) {}
+
+void Job::find_samples(Reporter& reporter) {
+  const Model parsed = file.at(Stage::parsed);
+  if (!options.calibration.empty()) samples.emplace(parsed, options.calibration, reporter);
+  for (const auto& config : configs) {
+    if (!samples) samples = config->samples(parsed, reporter);
+  }
+}
+
+void Job::read_samples(Reporter& reporter) {
+  if (!samples) return;
+  samples->select(for_each_sample(*samples, options.threads, "reading", reporter,
+                                  [](size_t, const Sample&, int) {}));
+}
+
+const Path& Job::output() const {
+  if (options.output.empty()) {
+    throw Error(code::usage, "--output is required", "say where to write, with -o");
+  }
+  return options.output;
+}
+
+std::vector<Path> Job::paths() const {
+  std::vector<Path> all = file.paths();
+  for (const auto& config : configs) {
+    for (Path& path : config->paths()) all.push_back(std::move(path));
+  }
+  return samples ? samples->paths(all) : all;
+}
+
+std::optional<Verdict> Job::judge(Reporter& reporter) const {
+  if (!file.fit()) return std::nullopt;
+  Verdict verdict = file.fit()->verdict;
+  find_shared_scales(file.at(Stage::parsed), samples ? &*samples : nullptr, {&verdict, 1});
+  report_violations(verdict, reporter);
+  return verdict;
+}
+
+void Job::write_bundle(Graph graph, const Path& folder, OutputFiles& files,
+                       Reporter& reporter) const {
+  BundleOptions bundle{target(), folder, &file.source(), samples ? &*samples : nullptr};
+  bundle.threads = options.threads;
+  for (const auto& config : configs) {
+    config->vendor() == target().chip->vendor ? config->hand_over(bundle)
+                                              : config->name_unused(reporter);
+  }
+  Bundle({file.description(), std::move(graph)}, bundle, files).write(reporter);
+}
+
+void Job::name_unused(Reporter& reporter) const {
+  for (const auto& config : configs) config->name_unused(reporter);
+}
+
+}  // namespace edgewise

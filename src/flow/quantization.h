@@ -1,0 +1,23 @@
+#pragma once
+
+#include "flow/job.h"
+#include "report/report.h"
+
+namespace edgewise {
+
+struct QuantizationSummary {
+  size_t samples = 0;
+  double int8_mac_share = 0;
+  /// Of the worst head or output, against the source model on a few samples, if there are any.
+  std::optional<double> snr_db;
+  /// The target, if its compiler chooses scales itself, so that ours only estimate the loss there.
+  std::optional<std::string> estimate_for;
+};
+
+/// Adds the optimized and quantized stages to the job's file, by its target's scheme, and keeps the
+/// samples that can be read.
+QuantizationSummary quantize(Job& job, Reporter& reporter);
+
+Table describe(const QuantizationSummary& summary);
+
+}  // namespace edgewise

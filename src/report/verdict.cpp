@@ -1,0 +1,85 @@
+#include "report/verdict.h"
+
+#include <set>
+
+namespace edgewise {
+namespace {
+
+std::string node_count(const Verdict& verdict, Reason reason) {
+  return cat(std::count_if(verdict.places.begin(), verdict.places.end(),
+                           [&](const NodePlace& place) { return place.reason == reason; }));
+}
+
+std::string order_of(std::span<const Segment> segments) {
+  constexpr size_t most_listed = 4;
+  if (segments.size() > most_listed) return cat(segments.size());
+  std::vector<std::string> words;
+  for (const auto& [device, repeat] : segments) {
+    words.push_back(repeat == 1 ? cat(device) : cat(repeat, "x ", device));
+  }
+  return join(words, " > ");
+}
+
+std::string scheme_text(const Scheme& scheme) {
+  return cat("weights per ", scheme.weights_per_channel ? "channel, " : "layer, ",
+             scheme.symmetric_activations ? "symmetric" : "asymmetric", " activations");
+}
+
+}  // namespace
+
+Table compare(std::span<const Verdict> verdicts) {
+  Table table{"Verdict",
+              {{"target", "fits", "multiply-adds on NPU", "segments", "rewritten", "to host",
+                "warnings", "main cause"}}};
+  for (const Verdict& verdict : verdicts) {
+    const auto warnings =
+        std::count_if(verdict.violations.begin(), verdict.violations.end(),
+                      [](const Violation& one) { return one.severity() == Severity::warning; });
+    table.rows.push_back({cat(verdict.target.name()), verdict.fits() ? "yes" : "no",
+                          cat(fixed_text(100 * verdict.npu_mac_share, 1), "%"),
+                          order_of(verdict.segments), node_count(verdict, Reason::rewritten),
+                          node_count(verdict, Reason::limit), cat(warnings),
+                          verdict.fits() ? "-" : verdict.by_cause()[0][0]->rule});
+  }
+  return table;
+}
+
+Table describe(std::span<const Transfer> transfers) {
+  Table table{"Tensors that cross", {{"tensor", "shape", "to"}}};
+  for (const auto& [tensor, shape, to] : transfers) {
+    table.rows.push_back({tensor, cat(shape), cat(to)});
+  }
+  return table;
+}
+
+Table describe(std::span<const NodePlace> places, bool all) {
+  Table table{all ? "Nodes" : "Nodes of the network on the host", {{"node", "device", "why"}}};
+  for (const auto& [node, device, reason] : places) {
+    const bool lost = reason == Reason::limit || reason == Reason::fewer_crossings ||
+                      (reason == Reason::asked && device == Device::host);
+    if (all || lost) table.rows.push_back({node, cat(device), cat(reason)});
+  }
+  return table;
+}
+
+Table describe(std::span<const Chip> chips) {
+  Table table{"Targets", {{"target", "vendor's names", "limits", "verified", "quantization"}}};
+  for (const Chip& chip : chips) {
+    const auto verified = std::count_if(chip.limits.begin(), chip.limits.end(),
+                                        [](const Limit& limit) { return limit.evidence.verified; });
+    table.rows.push_back({cat(chip.name), join(chip.archs), cat(chip.limits.size()), cat(verified),
+                          scheme_text(chip.scheme)});
+  }
+  return table;
+}
+
+Table describe(std::span<const Limit> limits) {
+  Table table{"Limits", {{"rule", "if broken", "verified", "what must hold"}}};
+  for (const Limit& limit : limits) {
+    table.rows.push_back(
+        {cat(limit.name), cat(limit.effect), limit.evidence.verified ? "yes" : "no", limit.text});
+  }
+  return table;
+}
+
+}  // namespace edgewise

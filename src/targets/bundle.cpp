@@ -1,0 +1,182 @@
+#include "targets/bundle.h"
+
+#include "compile/compile.h"
+#include "formats/json.h"
+#include "runtime/engine.h"
+#include "runtime/model_file.h"
+#include "targets/manifest.h"
+
+namespace edgewise {
+namespace {
+
+bool has_opaque(const Graph& graph) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
+                     [](const Node& node) { return node.as<Opaque>() != nullptr; });
+}
+
+bool has_port(std::span<const Port> ports, const std::string& name) {
+  return std::any_of(ports.begin(), ports.end(),
+                     [&](const Port& port) { return port.name == name; });
+}
+
+/// Whether the piece needs the tensor from the host, and does not make it from a picture itself.
+bool needs(const Piece& piece, const std::string& name) {
+  const std::vector<DeviceTensor>& inputs = piece.device_io.inputs;
+  const auto is_picture = [&](const DeviceTensor& input) {
+    return input.name == name && input.picture;
+  };
+  return has_port(piece.model.description.inputs, name) &&
+         std::none_of(inputs.begin(), inputs.end(), is_picture);
+}
+
+std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
+
+}  // namespace
+
+Bundle::Bundle(Model model, BundleOptions options, OutputFiles& files)
+    : options_(std::move(options)), description_(model.description), files_(files) {
+  if (const auto prepare = options_.target.chip->prepare) prepare(model.graph);
+  chain_ = split_into_pieces(std::move(model));
+}
+
+std::vector<Piece*> Bundle::npu_pieces() {
+  std::vector<Piece*> pieces;
+  for (Piece& piece : chain_.pieces) {
+    if (piece.segment.device == Device::npu) pieces.push_back(&piece);
+  }
+  return pieces;
+}
+
+void Bundle::add(const std::string& name, std::string_view bytes) {
+  stream(name, [&](Sink sink) { sink(bytes); });
+}
+
+void Bundle::stream(const std::string& name, FunctionRef<void(Sink)> write) {
+  files_.stream(options_.folder / name, write);
+  names_.push_back(name);
+}
+
+std::multimap<std::string, std::string> Bundle::add_onnx(Piece& piece, int64_t opset) {
+  OnnxFile file = write_onnx(piece.model, {opset, options_.source});
+  add(piece.file = piece.stem + ".onnx", file.bytes);
+  return std::move(file.nodes);
+}
+
+size_t Bundle::sample_count(const Piece& piece) const {
+  if (options_.samples == nullptr || has_opaque(piece.feed)) return 0;
+  return options_.samples->size() * piece.segment.repeat;
+}
+
+void Bundle::for_each_sample(const Piece& piece,
+                             FunctionRef<void(size_t index, std::span<const Tensor>)> visit) const {
+  if (sample_count(piece) == 0) return;
+  const runtime::Engine engine(compile(piece.feed));
+  runtime::Context context(engine, options_.threads);
+  const int32_t items = piece.segment.repeat;
+  for (size_t index = 0; index < options_.samples->size(); ++index) {
+    const Sample sample = options_.samples->load(index);
+    const std::vector<ConstView> inputs = views_of(sample.inputs);
+    context.run(inputs);
+    std::vector<Tensor> whole;
+    for (const ValueId id : engine.graph().outputs) whole.emplace_back(context.result(id));
+    for (int32_t item = 0; item < items; ++item) {
+      std::vector<Tensor> own = whole;
+      for (Tensor& tensor : own) tensor = tensor.item(item, items);
+      visit(index * items + item, own);
+    }
+  }
+}
+
+void Bundle::replace_tail(Piece& piece) {
+  for (const Piece* later = &piece + 1; later != chain_.pieces.data() + chain_.pieces.size();
+       ++later) {
+    if (later->segment.device == Device::host) {
+      piece.device_io.replaces.push_back(host_file(*later));
+    }
+  }
+}
+
+bool Bundle::ends_in_heads(const Piece& piece) const {
+  const auto gives = [&](const std::string& head) {
+    return has_port(piece.model.description.outputs, head);
+  };
+  return description_.detector && std::all_of(heads().begin(), heads().end(), gives) &&
+         std::all_of(&piece + 1, chain_.pieces.data() + chain_.pieces.size(),
+                     [](const Piece& later) { return later.segment.device == Device::host; });
+}
+
+void Bundle::replace_leads() {
+  for (const Piece& lead : chain_.pieces) {
+    const std::vector<Port>& outputs = lead.model.description.outputs;
+    const auto is_needed = [&](const Port& output) {
+      return has_port(description_.outputs, output.name) ||
+             std::count(heads().begin(), heads().end(), output.name) > 0 ||
+             std::any_of(chain_.pieces.begin(), chain_.pieces.end(),
+                         [&](const Piece& piece) { return needs(piece, output.name); });
+    };
+    if (lead.segment.device == Device::npu ||
+        std::any_of(outputs.begin(), outputs.end(), is_needed)) {
+      continue;
+    }
+    for (Piece* piece : npu_pieces()) {
+      const auto is_read = [&](const Port& output) {
+        return has_port(piece->model.description.inputs, output.name);
+      };
+      std::vector<std::string>& replaces = piece->device_io.replaces;
+      if (std::any_of(outputs.begin(), outputs.end(), is_read) &&
+          std::count(replaces.begin(), replaces.end(), lead.file) == 0) {
+        replaces.insert(replaces.begin(), lead.file);
+      }
+    }
+  }
+}
+
+void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
+  const auto& [description, graph] = piece.model;
+  add(piece.file = host_file(piece), write_onnx(piece.model, {{}, options_.source}).bytes);
+  if (has_opaque(graph) || (description.epilogue && !description.epilogue->undefined.empty())) {
+    return reporter.warn(
+        code::bundle_incomplete,
+        cat("`", piece.file, "` has an operator with no definition, so it has no compiled twin"),
+        "run that file in a runtime that has the operator");
+  }
+  add(*(piece.runtime_file = piece.stem + ".ewm"),
+      write_compiled_model({description, compile(graph)}));
+}
+
+void Bundle::write(Reporter& reporter) {
+  if (npu_pieces().empty()) {
+    reporter.warn(code::bundle_incomplete,
+                  cat("no part of the model runs on ", options_.target.name()),
+                  "`check` says why; the bundle has only host segments");
+  } else {
+    options_.target.chip->pack(*this, reporter);
+  }
+  for (Piece& piece : chain_.pieces) {
+    if (piece.segment.device == Device::host) add_host_piece(piece, reporter);
+  }
+  replace_leads();
+  add("README.md", readme_of(options_.target, chain_, instructions));
+  for (const Path& stale : files_of_bundle(options_.folder)) {
+    if (std::count(names_.begin(), names_.end(), stale) == 0) {
+      files_.remove(options_.folder / stale);
+    }
+  }
+  add(std::string(manifest_name),
+      to_json(manifest_of(options_.target, description_, chain_, names_), 1) + "\n");
+}
+
+Tensor pixels_of(const Tensor& tensor, Layout layout, const DevicePicture& picture) {
+  const int64_t run = layout == Layout::nchw ? tensor.shape().part(2, 4).product() : 1;
+  Tensor pixels(tensor.view());
+  int64_t index = 0;
+  for (float& value : pixels.mutable_values<float>()) {
+    const size_t channel = index++ / run % picture.mean.size();
+    value = value * picture.deviation[channel] + picture.mean[channel];
+    // Takes the noise of float arithmetic off what was a whole number.
+    if (std::abs(value - std::rint(value)) < 1e-3F) value = std::rint(value) + 0.0F;
+  }
+  return pixels;
+}
+
+}  // namespace edgewise

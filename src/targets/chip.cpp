@@ -1,0 +1,47 @@
+#include "targets/chip.h"
+
+#include "targets/ethos/chips.h"
+#include "targets/hailo/chips.h"
+#include "targets/rdk/chips.h"
+#include "targets/rockchip/chips.h"
+
+namespace edgewise {
+namespace {
+
+/// Users write `rdk-x5`, `RDK_X5` and `rdkx5`.
+std::string without_style(std::string_view name) {
+  std::string plain = lowercase(name);
+  std::erase_if(plain, [](char c) { return c == '-' || c == '_' || c == ' '; });
+  return plain;
+}
+
+}  // namespace
+
+std::span<const Chip> all_chips() {
+  static const std::vector<Chip> all = [] {
+    std::vector<Chip> chips;
+    for (const auto of_vendor : {hailo::chips, rdk::chips, ethos::chips, rockchip::chips}) {
+      for (Chip& chip : of_vendor()) chips.push_back(std::move(chip));
+    }
+    return chips;
+  }();
+  return all;
+}
+
+Target target_named(std::string_view name) {
+  const std::string wanted = without_style(name);
+  std::vector<std::string_view> known{Target{}.name()};
+  if (wanted == known[0]) return {};
+  for (const Chip& chip : all_chips()) {
+    if (wanted == without_style(chip.name)) return {&chip, chip.archs.front()};
+    known.push_back(chip.name);
+  }
+  for (const Chip& chip : all_chips()) {
+    for (const std::string_view arch : chip.archs) {
+      if (wanted == without_style(arch)) return {&chip, arch};
+    }
+  }
+  reject("`", name, "` is not a target; the targets are ", join(known));
+}
+
+}  // namespace edgewise

@@ -1,0 +1,107 @@
+#include "targets/crossings.h"
+
+#include <limits>
+
+namespace edgewise {
+namespace {
+
+/// A minimum cut by augmenting paths. Cuts here are small, so a few searches find one.
+class FlowNetwork {
+ public:
+  static constexpr int source = 0;
+  static constexpr int sink = 1;
+  static constexpr int unbounded = std::numeric_limits<int>::max() / 2;
+
+  int add_vertex() {
+    leaving_.emplace_back();
+    return static_cast<int>(leaving_.size() - 1);
+  }
+
+  void connect(int from, int to, int capacity) {
+    leaving_[from].push_back(edges_.size());
+    edges_.push_back({to, capacity});
+    leaving_[to].push_back(edges_.size());
+    edges_.push_back({from, 0});
+  }
+
+  /// For each vertex, whether it is on the source's side of the cut that is nearest to the source.
+  std::vector<bool> cut() {
+    while (true) {
+      std::vector<size_t> entered_by(leaving_.size());
+      std::vector<bool> reached = search(entered_by);
+      if (!reached[sink]) return reached;
+      for (int at = sink; at != source; at = edges_[entered_by[at] ^ 1].to) {
+        --edges_[entered_by[at]].room;
+        ++edges_[entered_by[at] ^ 1].room;
+      }
+    }
+  }
+
+ private:
+  /// Each is followed by its reverse.
+  struct Edge {
+    int to;
+    int room;
+  };
+
+  std::vector<bool> search(std::vector<size_t>& entered_by) const {
+    std::vector<bool> reached(leaving_.size());
+    reached[source] = true;
+    std::vector queue{source};
+    for (size_t next = 0; next < queue.size() && !reached[sink]; ++next) {
+      for (const size_t index : leaving_[queue[next]]) {
+        const Edge& edge = edges_[index];
+        if (edge.room == 0 || reached[edge.to]) continue;
+        reached[edge.to] = true;
+        entered_by[edge.to] = index;
+        queue.push_back(edge.to);
+      }
+    }
+    return reached;
+  }
+
+  std::vector<Edge> edges_;
+  std::vector<std::vector<size_t>> leaving_{2};
+};
+
+}  // namespace
+
+void minimize_crossings(Graph& graph, std::span<const std::string> pinned) {
+  FlowNetwork network;
+  // These have no vertex, because their tensors cross wherever the network is cut.
+  std::vector<std::optional<int>> vertices(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    const int32_t own = node.origin.segment;
+    if (own == zone::lead || own == zone::joint || own == zone::tail) continue;
+    if (graph.device(node) == Device::host) {
+      vertices[node.output] = FlowNetwork::source;
+    } else if (stems_from(node, pinned) ||
+               count_macs(node.op, graph.types(node.inputs), graph.type(node.output)) > 0) {
+      vertices[node.output] = FlowNetwork::sink;
+    } else {
+      vertices[node.output] = network.add_vertex();
+    }
+  }
+  // A tensor crosses once, however many nodes on either side touch it.
+  const Dataflow flow(graph);
+  for (const Node& node : graph.nodes) {
+    std::vector<const Node*> touching = flow.consumers(node.output);
+    touching.push_back(&node);
+    const int entry = network.add_vertex();
+    const int exit = network.add_vertex();
+    network.connect(entry, exit, 1);
+    for (const Node* other : touching) {
+      if (!vertices[node.output] || !vertices[other->output]) continue;
+      network.connect(*vertices[other->output], entry, FlowNetwork::unbounded);
+      network.connect(exit, *vertices[other->output], FlowNetwork::unbounded);
+    }
+  }
+  const std::vector<bool> on_host = network.cut();
+  for (Node& node : graph.nodes) {
+    if (graph.device(node) == Device::npu && on_host[*vertices[node.output]]) {
+      node.origin.segment = zone::drawn;
+    }
+  }
+}
+
+}  // namespace edgewise

@@ -1,0 +1,151 @@
+#include "targets/curing.h"
+
+namespace edgewise {
+namespace {
+
+/// Copies `part` into `b` with these inputs, and gives the new number of each of its values.
+/// `replacement` may give another graph to stand for a node.
+std::vector<ValueId> splice(Builder& b, const Graph& part, std::span<const ValueId> inputs,
+                            FunctionRef<std::optional<Graph>(const Node&)> replacement = {}) {
+  std::vector<ValueId> ids(part.values.size());
+  for (size_t i = 0; i < inputs.size(); ++i) ids[part.inputs[i]] = inputs[i];
+  const auto keep_name = [&](ValueId id) {
+    Value& value = b.graph.values[ids[id]];
+    const Value& old = part.values[id];
+    if (!value.name.empty()) return;
+    value = {old.name, value.type, value.constant, old.source_shape, old.source_order};
+  };
+  for (ValueId id = 0; id < std::ssize(ids); ++id) {
+    if (part.constant(id) == nullptr) continue;
+    ids[id] = b.constant(*part.constant(id));
+    keep_name(id);
+  }
+  for (const ValueId id : part.inputs) keep_name(id);
+  for (const Node& node : part.nodes) {
+    const std::optional<Graph> other = replacement ? replacement(node) : std::nullopt;
+    std::vector<ValueId> operands;
+    for (const ValueId id : node.inputs) {
+      if (!other || part.constant(id) == nullptr) operands.push_back(ids[id]);
+    }
+    b.origin = node.origin;
+    ids[node.output] = other ? splice(b, *other, operands)[other->outputs[0]]
+                             : b.add(node.op, operands, part.type(node.output));
+    keep_name(node.output);
+  }
+  return ids;
+}
+
+Graph with_replacements(const Graph& graph,
+                        FunctionRef<std::optional<Graph>(const Node&)> replacement) {
+  Builder b;
+  b.graph.segments = graph.segments;
+  for (const ValueId id : graph.inputs) b.input({}, graph.type(id));
+  const std::vector<ValueId> ids = splice(b, graph, std::vector(b.graph.inputs), replacement);
+  for (const ValueId id : graph.outputs) b.graph.outputs.push_back(ids[id]);
+  for (const ValueId id : graph.heads) b.graph.heads.push_back(ids[id]);
+  return pruned(std::move(b.graph));
+}
+
+/// What the cure makes of the node, as a graph whose inputs are the node's computed ones.
+std::optional<Graph> alone(const Graph& graph, Node node, Cure cure) {
+  Builder b;
+  b.graph.segments = graph.segments;
+  b.origin = node.origin;
+  for (ValueId& id : node.inputs) {
+    id = graph.constant(id) != nullptr ? b.constant(*graph.constant(id))
+                                       : b.input({}, graph.type(id));
+  }
+  node.output = b.add(node.op, node.inputs);
+  const std::optional<ValueId> result = apply(cure, b, node);
+  if (!result) return std::nullopt;
+  b.graph.outputs = {*result};
+  Graph part = pruned(std::move(b.graph));
+  const int32_t items = graph.segments[node.origin.segment].repeat;
+  for (const Node& made : part.nodes) {
+    const Shape& shape = part.shape(made.output);
+    if (items > 1 && (shape.rank() == 0 || shape[0] != items)) return std::nullopt;
+  }
+  return part;
+}
+
+std::vector<Cure> cures_for(std::span<const Broken> broken) {
+  std::vector<Cure> cures;
+  for (const Broken& one : broken) {
+    for (const Cure cure : one.limit->cures) {
+      if (one.keeps_off_the_npu() && std::count(cures.begin(), cures.end(), cure) == 0) {
+        cures.push_back(cure);
+      }
+    }
+  }
+  return cures;
+}
+
+/// A search, depth first, for the cures under which one node fits.
+class Treatment {
+ public:
+  explicit Treatment(const Chip& chip) : chip_(chip) {}
+
+  std::optional<std::pair<Graph, Cure>> run(const Graph& graph, const Node& node,
+                                            std::span<const Broken> broken, int depth = 0) {
+    for (const Cure cure : cures_for(broken)) {
+      if (depth == most_depth || dead_ends_ >= most_dead_ends) break;
+      std::optional<Graph> part = alone(graph, node, cure);
+      if (!part) continue;
+      if ((part = fitted(*part, depth + 1))) return {{std::move(*part), cure}};
+      ++dead_ends_;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // Two cures may undo each other, so the search needs bounds.
+  static constexpr int most_depth = 10;
+  static constexpr int most_dead_ends = 400;
+
+  std::optional<Graph> fitted(const Graph& part, int depth) {
+    const Dataflow flow(part);
+    bool fits = true;
+    Graph result = with_replacements(part, [&](const Node& node) -> std::optional<Graph> {
+      // Reshapes mostly cancel with those of the neighbours, and are judged after that.
+      if (!fits || node.as<Reshape>() != nullptr) return std::nullopt;
+      const std::vector<Broken> broken = broken_limits(chip_, {part, flow, node});
+      if (std::none_of(broken.begin(), broken.end(), std::mem_fn(&Broken::keeps_off_the_npu))) {
+        return std::nullopt;
+      }
+      auto cured = run(part, node, broken, depth);
+      fits = cured.has_value();
+      return cured ? std::optional(std::move(cured->first)) : std::nullopt;
+    });
+    return fits ? std::optional(std::move(result)) : std::nullopt;
+  }
+
+  const Chip& chip_;
+  int dead_ends_ = 0;
+};
+
+}  // namespace
+
+std::vector<Broken> broken_limits(const Chip& chip, const Site& site) {
+  std::vector<Broken> broken;
+  for (const Limit& limit : chip.limits) {
+    const auto* check = std::get_if<NodeCheck>(&limit.check);
+    if (Breach found = check != nullptr ? (*check)(site) : std::nullopt) {
+      broken.push_back({&limit, std::move(*found)});
+    }
+  }
+  return broken;
+}
+
+Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const Node&)> may_cure,
+                 FunctionRef<void(const Node&, Cure)> on_cured) {
+  const Dataflow flow(graph);
+  return with_replacements(graph, [&](const Node& node) -> std::optional<Graph> {
+    if (graph.device(node) == Device::host || !may_cure(node)) return std::nullopt;
+    auto cured = Treatment(chip).run(graph, node, broken_limits(chip, {graph, flow, node}));
+    if (!cured) return std::nullopt;
+    on_cured(node, cured->second);
+    return std::move(cured->first);
+  });
+}
+
+}  // namespace edgewise

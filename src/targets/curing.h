@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "targets/chip.h"
+
+namespace edgewise {
+
+struct Broken {
+  const Limit* limit;
+  std::string found;
+
+  bool keeps_off_the_npu() const { return limit->effect != Effect::slow; }
+};
+
+/// The limits on nodes that this one breaks.
+std::vector<Broken> broken_limits(const Chip& chip, const Site& site);
+
+/// Replaces each NPU node that `may_cure` admits and that breaks a limit, if the limit's cures make
+/// it fit. Tells `on_cured`.
+Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const Node&)> may_cure,
+                 FunctionRef<void(const Node&, Cure)> on_cured);
+
+}  // namespace edgewise

@@ -1,0 +1,194 @@
+#include "targets/pieces.h"
+
+#include "cut/preprocessing.h"
+#include "ir/builder.h"
+#include "ir/segments.h"
+#include "targets/tensor_names.h"
+
+namespace edgewise {
+namespace {
+
+/// Gives each output a node of its own, where it is an input, a constant or another output too.
+void separate_outputs(Model& model) {
+  auto& [description, graph] = model;
+  if (description.epilogue) return;
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    const ValueId id = graph.outputs[i];
+    const auto first =
+        std::find(graph.outputs.begin(), graph.outputs.end(), id) - graph.outputs.begin();
+    const bool is_own = graph.producer(id) != nullptr && std::cmp_equal(first, i);
+    const auto same_name = [&](const Port& port) {
+      return port.name == description.outputs[i].name;
+    };
+    if (is_own || std::any_of(description.inputs.begin(), description.inputs.end(), same_name) ||
+        std::any_of(description.outputs.begin(),
+                    description.outputs.begin() + static_cast<ptrdiff_t>(i), same_name)) {
+      continue;
+    }
+    if (graph.segments.back().device == Device::npu) graph.segments.push_back({Device::host});
+    graph.outputs[i] = static_cast<ValueId>(graph.values.size());
+    graph.values.push_back({description.outputs[i].name, graph.type(id), {}, {}, {}});
+    graph.nodes.push_back(
+        {Reshape{graph.shape(id)},
+         {id},
+         graph.outputs[i],
+         {{description.outputs[i].name}, static_cast<int32_t>(graph.segments.size() - 1)}});
+  }
+}
+
+/// Every computed tensor has the items on its first axis, so only shapes change.
+void keep_one_item(Graph& graph) {
+  const auto shorten = [](Shape& shape) { shape[0] = 1; };
+  for (Value& value : graph.values) {
+    if (value.constant) continue;
+    shorten(value.type.shape);
+    if (value.source_shape.rank() == 0) continue;
+    value = {value.name + "_transposed", value.type, {}, {}, {}};
+  }
+  for (Node& node : graph.nodes) {
+    std::visit(
+        [&](auto& op) {
+          if constexpr (requires { op.shape; }) shorten(op.shape);
+        },
+        node.op);
+  }
+}
+
+DeviceTensor as_in_file(const Port& port) {
+  return {
+      port.name,  port.shape, port.shape.rank() == 4 ? std::optional(Layout::nchw) : std::nullopt,
+      port.dtype, {},         {},
+      {}};
+}
+
+/// The recipe, and then what the graph does.
+std::optional<DevicePicture> combined(const Port& port, const Normalization& in_graph) {
+  const Recipe& recipe = *port.recipe;
+  DevicePicture picture{port.name, {}, {}, recipe.color, {}, {}};
+  if (in_graph.channel_order == std::vector{2, 1, 0}) {
+    picture.color = recipe.color == Color::rgb ? Color::bgr : Color::rgb;
+  } else if (in_graph.channel_order != std::vector{0, 1, 2} && recipe.channels() > 1) {
+    return std::nullopt;
+  }
+  picture.format = *enum_named<PixelFormat>(name_of(picture.color));
+  for (size_t i = 0; i < in_graph.mean.size(); ++i) {
+    const size_t channel = in_graph.channel_order[i];
+    double mean = recipe.mean[channel % recipe.mean.size()];
+    double deviation = recipe.deviation[channel % recipe.deviation.size()];
+    if (port.levels && !port.takes_pixels()) {
+      deviation *= port.levels->scale();
+      mean -= port.levels->zero_point * deviation;
+    }
+    picture.mean.push_back(static_cast<float>(mean + in_graph.mean[i] * deviation));
+    picture.deviation.push_back(static_cast<float>(in_graph.deviation[i] * deviation));
+  }
+  return picture;
+}
+
+class Splitter {
+ public:
+  explicit Splitter(const Model& model) : model_(model), graph_(model.graph), names_(model) {}
+
+  Chain run() {
+    Chain chain;
+    std::vector<Crossings> all = crossings(graph_);
+    for (auto head = graph_.heads.rbegin(); head != graph_.heads.rend(); ++head) {
+      chain.heads.insert(chain.heads.begin(), names_.of(*head));
+      if (graph_.producer(*head) == nullptr) continue;
+      std::vector<ValueId>& outputs = all[graph_.producer(*head)->origin.segment].outputs;
+      std::erase(outputs, *head);
+      outputs.insert(outputs.begin(), *head);
+    }
+    for (size_t index = 0; index < all.size(); ++index) {
+      if (!all[index].outputs.empty()) {
+        chain.pieces.push_back(piece_of(graph_.segments[index], all[index]));
+      }
+    }
+    if (model_.description.epilogue) chain.pieces.push_back(epilogue());
+    std::array<int, names(Device{}).size()> counts{};
+    for (Piece& piece : chain.pieces) {
+      const Device device = piece.segment.device;
+      piece.stem = cat(device, "_", counts[static_cast<size_t>(device)]++);
+    }
+    return chain;
+  }
+
+ private:
+  /// Of the values `ids` of the whole graph, which are `own` in the piece's.
+  std::vector<Port> ports(std::span<const ValueId> ids, Graph& part, std::span<const ValueId> own) {
+    std::vector<Port> list;
+    for (size_t i = 0; i < ids.size(); ++i) {
+      Value& value = part.values[own[i]];
+      value = {names_.of(ids[i]), value.type, value.constant, {}, {}};
+      const DType dtype = value.type.is_real() ? DType::float32 : value.type.dtype;
+      list.push_back({value.name, value.type.shape, cat(dtype), {}, {}});
+    }
+    return list;
+  }
+
+  Piece piece_of(const Segment& segment, const Crossings& crossing) {
+    Piece piece{{}, segment, {{}, subgraph(graph_, crossing.inputs, crossing.outputs)}, {}, {}, {}};
+    auto& [description, graph] = piece.model;
+    graph.segments = {{segment.device}};
+    for (Node& node : graph.nodes) node.origin.segment = 0;
+    if (segment.repeat > 1) keep_one_item(graph);
+    description.inputs = ports(crossing.inputs, graph, graph.inputs);
+    description.outputs = ports(crossing.outputs, graph, graph.outputs);
+    verify(piece.model);
+    if (segment.device == Device::host) return piece;
+
+    piece.feed = subgraph(graph_, graph_.inputs, crossing.inputs);
+    for (size_t i = 0; i < crossing.inputs.size(); ++i) {
+      piece.device_io.inputs.push_back(as_in_file(description.inputs[i]));
+      find_picture(crossing.inputs[i], piece.device_io.inputs.back());
+    }
+    for (const Port& port : description.outputs) {
+      piece.device_io.outputs.push_back(as_in_file(port));
+    }
+    return piece;
+  }
+
+  void find_picture(ValueId id, DeviceTensor& tensor) const {
+    const Node* producer = graph_.producer(id);
+    if (tensor.shape.rank() != 4 || tensor.shape[0] != 1 ||
+        (producer != nullptr && graph_.device(*producer) == Device::npu)) {
+      return;
+    }
+    for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+      const Port& port = model_.description.inputs[i];
+      const auto found =
+          port.recipe ? normalization_of(graph_, graph_.inputs[i], port, id) : std::nullopt;
+      if (found && (tensor.picture = combined(port, found->first))) tensor.layout = found->second;
+    }
+  }
+
+  Piece epilogue() {
+    const Description& description = model_.description;
+    std::vector<ValueId> inputs;
+    for (const ValueId id : graph_.outputs) {
+      if (graph_.constant(id) == nullptr && std::count(inputs.begin(), inputs.end(), id) == 0) {
+        inputs.push_back(id);
+      }
+    }
+    Piece piece{{}, {Device::host}, {{}, subgraph(graph_, inputs, graph_.outputs)}, {}, {}, {}};
+    piece.model.graph.segments = {piece.segment};
+    piece.model.description.inputs = ports(inputs, piece.model.graph, piece.model.graph.inputs);
+    piece.model.description.outputs = description.outputs;
+    piece.model.description.epilogue = description.epilogue;
+    return piece;
+  }
+
+  const Model& model_;
+  const Graph& graph_;
+  TensorNames names_;
+};
+
+}  // namespace
+
+Chain split_into_pieces(Model model) {
+  model.graph = pruned(std::move(model.graph));
+  separate_outputs(model);
+  return Splitter(model).run();
+}
+
+}  // namespace edgewise

@@ -1,0 +1,80 @@
+#include "targets/verdict.h"
+
+namespace edgewise {
+namespace {
+
+std::string help_for(const Limit& limit, Outcome outcome, std::optional<Cure> cure) {
+  if (outcome == Outcome::rewritten) {
+    if (!cure) return "the bundle's files are written at an opset that it takes";
+    return cat("Edgewise rewrites it exactly, as ", describe(*cure));
+  }
+  if (outcome == Outcome::host) {
+    return cat("it runs on the host, in float; to have it on the NPU, ",
+               limit.remedy.empty() ? "change the model to keep this limit" : limit.remedy);
+  }
+  return cat("it stays on the NPU; ",
+             limit.remedy.empty() ? "--run-on-cpu takes a node off it" : limit.remedy);
+}
+
+}  // namespace
+
+bool Violation::blocks() const {
+  return outcome == Outcome::host ||
+         (outcome == Outcome::kept && (effect == Effect::refused || effect == Effect::wrong));
+}
+
+Severity Violation::severity() const {
+  if (outcome == Outcome::rewritten) return Severity::note;
+  return blocks() ? Severity::error : Severity::warning;
+}
+
+std::string Violation::message() const { return cat(cause, ", but ", found); }
+
+Violation violation_of(const Limit& limit, Outcome outcome, std::optional<Cure> cure,
+                       std::string found, std::vector<std::string> nodes) {
+  constexpr std::array codes{code::npu_refused, code::npu_falls_to_cpu, code::npu_slow,
+                             code::npu_miscomputes};
+  return {std::string(codes[static_cast<size_t>(limit.effect)]),
+          std::string(limit.name),
+          limit.effect,
+          limit.evidence.verified,
+          outcome,
+          std::move(nodes),
+          limit.text,
+          std::move(found),
+          help_for(limit, outcome, cure)};
+}
+
+bool Verdict::fits() const {
+  return std::none_of(violations.begin(), violations.end(), std::mem_fn(&Violation::blocks));
+}
+
+std::vector<std::vector<const Violation*>> Verdict::by_cause() const {
+  std::vector<std::vector<const Violation*>> groups;
+  for (const Violation& violation : violations) {
+    auto group = std::find_if(groups.begin(), groups.end(), [&](const auto& others) {
+      return others[0]->rule == violation.rule && others[0]->help == violation.help;
+    });
+    if (group == groups.end()) group = groups.emplace(group);
+    group->push_back(&violation);
+  }
+  std::stable_sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) {
+    return a[0]->severity() > b[0]->severity();
+  });
+  return groups;
+}
+
+void report_violations(const Verdict& verdict, Reporter& reporter) {
+  for (const auto& group : verdict.by_cause()) {
+    const Violation& first = *group[0];
+    std::vector<std::string> nodes;
+    for (const Violation* violation : group) {
+      if (!violation->nodes.empty()) nodes.push_back(violation->nodes.back());
+    }
+    reporter.add({std::min(first.severity(), Severity::warning), first.code,
+                  cat("on ", verdict.target.name(), ", ", first.message()), std::move(nodes),
+                  first.help});
+  }
+}
+
+}  // namespace edgewise
