@@ -1,9 +1,236 @@
+#include "targets/hailo/model_script.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
 #include "flow/user_config.h"
+#include "formats/json.h"
+#include "targets/hailo/nms.h"
 
 namespace edgewise {
+namespace {
 
-std::unique_ptr<UserConfig> open_model_script(const Path& path, Reporter& /*reporter*/) {
-  throw Error(code::config_invalid, cat("cannot read `", path, "`"), "give flags instead");
+using hailo::BoxDecoder;
+using hailo::NmsConfig;
+
+/// One value stands for every channel, so equal ones fit a grey input too.
+std::vector<float> for_channels(std::vector<float> values, int64_t channels) {
+  const bool equal = std::count(values.begin(), values.end(), values[0]) == std::ssize(values);
+  if (equal && std::ssize(values) != channels) values.resize(1);
+  return values;
+}
+
+bool normalize_alike(const Recipe& a, const Recipe& b) {
+  for (int channel = 0; channel < a.channels(); ++channel) {
+    for (const float pixel : {0.0F, 255.0F}) {
+      if (a.normalize(pixel, channel) != b.normalize(pixel, channel)) return false;
+    }
+  }
+  return true;
+}
+
+/// As in Hailo's zoo, the host's pictures are RGB, so a swap means that the model takes BGR. Where
+/// the model's order is already known, it is the host's pictures that have the other.
+Port with_script(Port port, const ScriptedInput& input) {
+  const int64_t channels = port.picture_size()[0];
+  if (!port.recipe) {
+    const Color color = input.swaps_channels ? Color::bgr : Color::rgb;
+    port.recipe = Recipe{.color = channels == 1 ? Color::gray : color};
+  }
+  if (input.mean.empty()) return port;
+  port.recipe->mean = for_channels(input.mean, channels);
+  port.recipe->deviation = for_channels(input.deviation, channels);
+  require(channels == 3 || port.recipe->mean.size() + port.recipe->deviation.size() == 2,
+          "it is for several channels, and the input has one");
+  check_port(port);
+  const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
+  require(!top || port.recipe->range() == Range{0, *top},
+          "the graph normalizes that input itself, and it would be done twice");
+  return port;
+}
+
+std::string strides_of(const NmsConfig& config) {
+  std::set<int32_t> strides;
+  for (const BoxDecoder& decoder : config.decoders) {
+    if (decoder.stride) strides.insert(*decoder.stride);
+  }
+  return join(strides, ",");
+}
+
+/// As `--anchors` takes them.
+std::string anchors_of(NmsConfig config) {
+  std::stable_sort(config.decoders.begin(), config.decoders.end(),
+                   [](const BoxDecoder& a, const BoxDecoder& b) { return a.stride < b.stride; });
+  std::vector<std::string> levels;
+  for (const BoxDecoder& decoder : config.decoders) {
+    if (!decoder.widths || !decoder.heights) continue;
+    // Priors, which have no stride, are shares of the picture.
+    const auto size =
+        decoder.stride ? std::array{1, 1} : config.image_size.value_or(std::array{1, 1});
+    const auto pixels = [](double length, int32_t side) {
+      return std::round(length * side * 10) / 10;
+    };
+    std::vector<double> sides;
+    for (size_t i = 0; i < std::min(decoder.widths->size(), decoder.heights->size()); ++i) {
+      sides.push_back(pixels((*decoder.widths)[i], size[1]));
+      sides.push_back(pixels((*decoder.heights)[i], size[0]));
+    }
+    levels.push_back(join(sides, ","));
+  }
+  return join(levels, ";");
+}
+
+std::vector<std::string> disagreements(const hailo::ScriptedNms& nms, const Description& model) {
+  std::vector<std::string> found;
+  const auto compare = [&](std::string_view what, const std::string& given,
+                           const std::string& own) {
+    if (given.empty() || given == own) return;
+    found.push_back(cat(what, " ", given, " where the model has ", own.empty() ? "none" : own));
+  };
+  const auto arch = hailo::meta_arch_of(*model.detector);
+  compare("`meta_arch`", nms.meta_arch, arch ? cat(*arch) : "");
+  const NmsConfig own = hailo::config_of(model);
+  const Document own_keys = hailo::document_of(own);
+  const Document given_keys = hailo::document_of(nms.config);
+  for (const std::string_view key :
+       {"classes", "image_dims", "regression_length", "number_of_detection_heads",
+        "centers_scale_factor", "bbox_dimensions_scale_factor", "background_removal",
+        "background_removal_index"}) {
+    if (given_keys.find(key) == nullptr || own_keys.find(key) == nullptr) continue;
+    compare(cat("`", key, "`"), to_json(given_keys.at(key)), to_json(own_keys.at(key)));
+  }
+  compare("the strides", strides_of(nms.config), strides_of(own));
+  compare("the anchors", anchors_of(nms.config), anchors_of(own));
+  return found;
+}
+
+/// The flags that would say of a model without its tail what the script says.
+std::string decoder_flags(const hailo::ScriptedNms& nms) {
+  const auto& decoders = nms.config.decoders;
+  std::string family = nms.meta_arch == "yolov6" ? "yolov8" : nms.meta_arch;
+  if (!decoders.empty() && decoders[0].combined_layer) family = "nanodet";
+  const std::string anchors = anchors_of(nms.config);
+  return cat("--decoder ", family.empty() ? "NAME" : family,
+             anchors.empty() ? "" : cat(" --anchors '", anchors, "'"));
+}
+
+class UserModelScript final : public UserConfig {
+ public:
+  explicit UserModelScript(hailo::ModelScript script) : script_(std::move(script)) {}
+
+  void describe(Description& description, Reporter& reporter) const override {
+    for (size_t index = 0; index < description.inputs.size(); ++index) {
+      Port& port = description.inputs[index];
+      if (port.layout) adopt_recipe(script_.input(index), port, reporter);
+    }
+    name_stray_inputs(description.inputs, reporter);
+    if (script_.nms) adopt_nms(*script_.nms, description, reporter);
+  }
+
+  Vendor vendor() const override { return Vendor::hailo; }
+  void hand_over(BundleOptions& options) const override { options.model_script = &script_; }
+
+  void name_unused(Reporter& reporter) const override {
+    std::vector<alls::Statement> unused = script_.outputs;
+    unused.insert(unused.end(), script_.settings.begin(), script_.settings.end());
+    for (const alls::Statement& statement : script_.inputs) {
+      const ScriptedInput alone =
+          read_scripted_input({&statement, 1}, std::max<int64_t>(*input_of(statement), 1));
+      if (!alone.swaps_channels && alone.mean.empty()) unused.push_back(statement);
+    }
+    if (const auto& nms = script_.nms; nms && (!nms->suppresses || !nms->options.empty())) {
+      unused.push_back({nms->line, {}, "nms_postprocess", {}});
+    }
+    if (unused.empty()) return;
+    reporter.warn(code::config_unused,
+                  cat(script_.list(unused), ": only Hailo's compiler can apply this"),
+                  "it goes into the bundle of `convert` or `export` with a Hailo --target");
+  }
+
+  std::vector<Path> paths() const override {
+    if (script_.nms && script_.nms->file) return {script_.path, *script_.nms->file};
+    return {script_.path};
+  }
+
+ private:
+  void adopt_recipe(const ScriptedInput& input, Port& port, Reporter& reporter) const {
+    if (input.layers.empty()) return;
+    const std::string place = script_.place(input.layers.begin()->second.line);
+    const std::optional<Recipe> before = port.recipe;
+    try {
+      port = with_script(port, input);
+    } catch (const Invalid& cause) {
+      return reporter.warn(
+          code::config_unused,
+          cat(place, ": `normalization` is not used for `", port.name, "`: ", cause.what()),
+          "check that the script is for this model");
+    }
+    if (!before) {
+      return reporter.note(
+          code::recipe_inferred,
+          cat(place, ": pictures for `", port.name, "` get ", port.recipe->flags()),
+          "a model script does not say how pictures are resized, and takes them to be RGB; add "
+          "--resize or --color if training differed");
+    }
+    if (!normalize_alike(*before, *port.recipe)) {
+      reporter.warn(code::config_doubtful,
+                    cat(place, ": `normalization` gives `", port.name, "` ", port.recipe->flags(),
+                        " in place of the model's own ", before->flags()),
+                    "check that the script is for this model; --mean and --std win over it");
+    }
+    if (input.swaps_channels && before->color == Color::rgb) {
+      reporter.warn(
+          code::config_doubtful,
+          cat(script_.place(input.layers.at(InputStep::swap_channels).line), ": `", port.name,
+              "` is known to take RGB, so the swap is for a host that gives BGR"),
+          "add --color bgr if it is the model that takes BGR");
+    }
+  }
+
+  void name_stray_inputs(const std::vector<Port>& ports, Reporter& reporter) const {
+    const auto is_picture = [](const Port& port) { return port.layout.has_value(); };
+    for (const alls::Statement& statement : script_.inputs) {
+      const int64_t number = *input_of(statement);
+      const bool used = number == 0 ? std::any_of(ports.begin(), ports.end(), is_picture)
+                                    : number <= std::ssize(ports) && is_picture(ports[number - 1]);
+      if (used) continue;
+      reporter.warn(code::config_unused,
+                    cat(script_.place(statement.line), ": `", statement.command,
+                        "` is not used: the model has no input ",
+                        number == 0 ? "" : cat(number, " "), "that is a picture"),
+                    "give such an input its values as the model takes them");
+    }
+  }
+
+  void adopt_nms(const hailo::ScriptedNms& nms, Description& description,
+                 Reporter& reporter) const {
+    const std::string place = script_.place(nms.line);
+    if (!description.detector) {
+      return reporter.warn(
+          code::config_unused,
+          cat(place, ": `nms_postprocess` is not used: the model has no recognised detector head"),
+          cat("if it is a detector without its tail, add ", decoder_flags(nms)));
+    }
+    Selection& selection = description.detector->selection;
+    if (nms.config.score_threshold) selection.score_threshold = nms.config.score_threshold;
+    if (nms.config.iou_threshold) selection.iou_threshold = nms.config.iou_threshold;
+    if (nms.config.max_per_class) selection.max_per_class = nms.config.max_per_class;
+    const std::vector<std::string> found = disagreements(nms, description);
+    if (found.empty()) return;
+    reporter.warn(code::config_doubtful,
+                  cat(place, ": `nms_postprocess`", nms.file ? cat(" with `", *nms.file, "`") : "",
+                      " gives ", join(found, "; ")),
+                  "the model's own values are used; check that the script is for this model");
+  }
+
+  hailo::ModelScript script_;
+};
+
+}  // namespace
+
+std::unique_ptr<UserConfig> open_model_script(const Path& path, Reporter& reporter) {
+  return std::make_unique<UserModelScript>(hailo::read_model_script(path, reporter));
 }
 
 }  // namespace edgewise

@@ -123,7 +123,7 @@ std::optional<ScriptedInput> scripted_input(const Zoo& zoo, const Path& file,
   try {
     const std::optional<Path> script = find_script(zoo, file, name);
     require(script.has_value(), "it is not under `", zoo.root() / "alls", "`");
-    return read_scripted_input(read_possibly_empty(*script));
+    return read_scripted_input(alls::parse(read_possibly_empty(*script)));
   } catch (const Invalid& cause) {
     reporter.warn(
         code::zoo_invalid, cat("cannot use the model script `", name, "`: ", cause.what()),

@@ -1,6 +1,7 @@
 #include "targets/hailo/chips.h"
 
 #include "targets/hailo/limits.h"
+#include "targets/hailo/pack.h"
 
 namespace edgewise::hailo {
 
@@ -10,7 +11,7 @@ std::vector<Chip> chips() {
   constexpr Scheme scheme{.weights_per_channel = false, .coverage = Coverage::outputs_too};
   const auto chip = [&](Line line, std::vector<std::string_view> archs) {
     const std::string_view name = archs.front();
-    return Chip{name, Vendor::hailo, std::move(archs), scheme, limits(line)};
+    return Chip{name, Vendor::hailo, std::move(archs), scheme, limits(line), pack};
   };
   return {
       chip(Line::hailo8, {"hailo8", "hailo8r"}),     chip(Line::hailo8, {"hailo8l"}),

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "targets/bundle.h"
+#include "targets/hailo/model_script.h"
+
+// The parts of one NPU segment's model script. Each makes `device_io` say what its commands do.
+
+namespace edgewise::hailo {
+
+/// Ends `DeviceNms::kind` where the runtime gives every box.
+inline constexpr std::string_view decoding_only = "_bbox_decoding_only";
+
+using Commands = std::vector<std::string>;
+
+struct SegmentWork {
+  Bundle& bundle;
+  Piece& piece;
+  const ModelScript* script = nullptr;  ///< The user's.
+  bool is_largest = false;  ///< The user's commands that name layers are taken to mean this one.
+  bool is_last = false;
+  Reporter& reporter;
+};
+
+/// Also writes the calibration arrays.
+Commands input_commands(const SegmentWork& work);
+/// Also writes the NMS config.
+Commands output_commands(const SegmentWork& work);
+/// The optimization levels, the calibration size, and all that is passed through.
+Commands setting_commands(const SegmentWork& work);
+
+/// The chip takes and gives every map as NHWC.
+void put_channels_last(DeviceTensor& tensor);
+
+}  // namespace edgewise::hailo

@@ -1,0 +1,568 @@
+"""Hailo's limits and bundles. The compiler cannot be had, so the zoo's files stand in for it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import detectors
+import hailo_chip as chip
+import numpy as np
+import onnx
+import pytest
+from ai_edge_litert.interpreter import OpResolverType
+from detectors import HEIGHT, PRIORS, WIDTH
+from graphs import Graph
+from harness import DEMO, DEMO_RECIPE, assert_close, codes, edgewise, execute, oracle
+from tflite_files import litert
+
+UNIT = ("--color", "rgb", "--mean", "0", "--std", "255")
+IMAGENET = ("--color", "bgr", "--mean", "103.53,116.28,123.675", "--std", "57.375,57.12,58.395")
+
+
+def export(model, folder, *flags, target="hailo10h"):
+    answer = edgewise("export", model, "--target", target, *flags, "-o", folder / "bundle")
+    return folder / "bundle", answer
+
+
+def verdict(model, *flags, target="hailo10h"):
+    process = execute("check", model, "--target", target, "--json", *flags)
+    assert process.returncode in (0, 1), process.stderr
+    return json.loads(process.stdout)["targets"][0]
+
+
+def rules(found):
+    return {violation["rule"] for violation in found["violations"]} - {"opset"}
+
+
+# Limits.
+
+
+def deconv(g, kernel, stride, pad, **more):
+    geometry = {"strides": [stride] * 2, "pads": [pad] * 4, **more}
+    return g.ConvTranspose(g.input(1, 4, 6, 6), g.noise(4, 4, kernel, kernel), **geometry)
+
+
+def two_maps(g):
+    return [g.conv(g.input(1, 4, 6, 6), 4, 4) for _ in range(2)]
+
+
+def dilated(g, width):
+    return g.Conv(g.input(1, 4, 12, width), g.noise(4, 4, 3, 3), dilations=[3, 3], pads=[3] * 4)
+
+
+def resized(g, mode):
+    return g.Resize(g.input(1, 4, 6, 6), "", [1.0, 1.0, 2.0, 2.0], mode=mode)
+
+
+def padded(g, mode):
+    return g.Pad(g.input(1, 4, 6, 6), [0, 0, 1, 2, 0, 0, 2, 1], mode=mode)
+
+
+# For each rule: a network made of `value`, and a value beyond the limit and one within it.
+LIMITS = {
+    "pad-mode": (padded, "reflect", "constant"),
+    "deconv-2x2": (lambda g, k: deconv(g, k, 2, k // 4), 2, 4),
+    "deconv-form": (lambda g, k: deconv(g, k, k, 0), 3, 4),
+    "deconv-output-padding": (
+        lambda g, k: deconv(g, k, 2, 1, output_padding=[k % 2] * 2),
+        3,
+        4,
+    ),
+    "inverse-root": (lambda g, e: g.Pow(g.Exp(g.input(1, 4, 6, 6)), e), -0.5, 2.0),
+    "power": (lambda g, e: g.Pow(g.input(1, 4, 6, 6), e), 3.0, 2.0),
+    "maximum": (lambda g, op: getattr(g, op)(*two_maps(g)), "Max", "Min"),
+    "dilation-3": (dilated, 10, 11),
+    "depthwise-7x7": (lambda g, n: g.conv(g.input(1, 2, n, n), 2, 2, 7, group=2), 80, 79),
+    "conv-groups": (lambda g, n: g.conv(g.input(1, 4, 8, 8), 4, 2 * n, 5, group=2), 9, 8),
+    "average-pool": (lambda g, n: g.GlobalAveragePool(g.input(1, 2, n, 100)), 80, 79),
+    "resize-mode": (resized, "cubic", "linear"),
+    "softmax-axis": (lambda g, axis: g.Softmax(g.input(1, 4, 6, 6), axis=axis), 2, 1),
+    "reduce-axis": (lambda g, axis: g.ReduceMax(g.input(1, 4, 6, 6), axes=[axis]), 2, 1),
+    "slice-step": (lambda g, axis: g.Slice(g.input(1, 4, 6, 6), [0], [9], [axis], [2]), 1, 2),
+}
+
+
+@pytest.mark.parametrize("rule", LIMITS)
+def test_a_limit_holds_on_one_side_and_is_cured_on_the_other(tmp_path, rule):
+    make, beyond, within = LIMITS[rule]
+    for value, expected in ((within, set()), (beyond, {rule})):
+        g = Graph()
+        y = make(g, value)
+        model = g.save(tmp_path, y)
+        assert rules(verdict(model, "--no-cut", "--no-rewrite")) == expected
+    bundle, _ = export(model, tmp_path, "--no-cut")
+    assert [segment["device"] for segment in chip.manifest(bundle)["segments"]] == ["npu"]
+    assert_close(oracle(bundle / "npu_0.onnx", g.feeds), oracle(model, g.feeds))
+
+
+def test_what_has_no_cure_runs_on_the_host(tmp_path):
+    g = Graph()
+    a, b = two_maps(g)
+    found = verdict(g.save(tmp_path, g.Floor(a), g.MatMul(a, b)), "--no-cut")
+    assert {(v["rule"], v["effect"]) for v in found["violations"]} == {
+        ("floor", "wrong"),
+        ("matmul", "refused"),
+    }
+    assert [p["device"] for p in found["placements"]] == ["npu", "npu", "host", "host"]
+
+
+def test_a_slow_form_stays_on_the_chip(tmp_path):
+    g = Graph()
+    found = verdict(g.save(tmp_path, g.conv(g.input(1, 3, 32, 32), 3, 4, 5, 4)))
+    assert [v["effect"] for v in found["violations"]] == ["slow"]
+    assert found["npu_mac_share"] == 1
+
+
+def test_only_hailo8_limits_a_row(tmp_path):
+    for width, expected in ((2048, set()), (2049, {"row-size"})):
+        g = Graph()
+        model = g.save(tmp_path, g.conv(g.input(1, 3, 2, width), 3, 64))
+        assert (rules(verdict(model, target="hailo8l")), rules(verdict(model))) == (expected, set())
+
+
+def test_a_vision_transformer_needs_no_rewrite(tmp_path):
+    g = Graph()
+    patches = g.Reshape(g.conv(g.input(1, 3, 8, 8), 3, 16, 3, 2), [1, 16, 16])
+    x = g.Concat(g.noise(1, 1, 16), g.Transpose(patches, perm=[0, 2, 1]), axis=1)
+    qkv = g.MatMul(g.LayerNormalization(x, g.noise(16), g.noise(16)), g.noise(16, 48))
+    qkv = g.Transpose(g.Reshape(qkv, [1, 17, 3, 2, 8]), perm=[2, 0, 3, 1, 4])
+    q, k, v = (g.Gather(qkv, index, axis=0) for index in range(3))
+    weights = g.Softmax(g.MatMul(g.Mul(q, 0.35), g.Transpose(k, perm=[0, 1, 3, 2])), axis=-1)
+    x = g.Add(x, g.Reshape(g.Transpose(g.MatMul(weights, v), perm=[0, 2, 1, 3]), [1, 17, 16]))
+    found = verdict(g.save(tmp_path, g.Gemm(g.Gather(x, 0, axis=1), g.noise(16, 10))))
+    assert (rules(found), len(found["segments"])) == (set(), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("onnx/yolov5n_fp16.onnx", set()),
+        ("onnx/yolov8n.onnx", set()),
+        ("onnx/yolo11n.onnx", set()),
+        ("onnx/yolox_nano.onnx", {"space-to-depth"}),
+        ("onnx/nanodet_m_320.onnx", set()),
+        ("onnx/squeezenet1_1.onnx", set()),
+        ("onnx/espcn_x3.onnx", set()),
+        ("tflite/mobilenet_v1_025_224.tflite", set()),
+    ],
+)
+def test_the_zoos_families_are_one_segment(corpus, name, expected):
+    found = verdict(corpus / name, target="hailo8")
+    assert rules(found) == expected
+    assert [segment["device"] for segment in found["segments"]].count("npu") == 1
+
+
+# Following device_io.
+
+
+def on_the_board(bundle, pixels):
+    """Runs what is not replaced. Gives the last NPU segment, its layers, and all tensors."""
+    manifest = chip.manifest(bundle)
+    (segment,) = chip.npu_segments(bundle)
+    io = segment["device_io"]
+    (tensor,) = io["inputs"]
+    assert (tensor["dtype"], tensor["layout"]) == ("uint8", "nhwc")
+    assert tensor["shape"] == [1, *pixels.shape]
+    layers = chip.run_segment(bundle, segment, {tensor["name"]: pixels[None]})
+    assert [list(y.shape) for y in layers.values()] == [y["shape"] for y in io["outputs"]]
+    activated = chip.arguments_of(chip.script(bundle), "change_output_activation")
+    assert [y["activation"] for y in io["outputs"]] == [dict(activated).get(y) for y in layers]
+    tensors = {
+        name: np.ascontiguousarray(y.transpose(0, 3, 1, 2))
+        for name, y in zip(segment["outputs"], layers.values(), strict=True)
+    }
+    for host in manifest["segments"]:
+        if host["device"] == "host" and host["file"] not in io["replaces"]:
+            assert not activated
+            assert not io["nms"]
+            results = oracle(
+                bundle / host["file"], {name: tensors[name] for name in host["inputs"]}
+            )
+            tensors |= dict(zip(host["outputs"], results, strict=True))
+    return segment, layers, tensors
+
+
+def source_outputs(model, pixels, flags):
+    """By ONNX Runtime, for a picture in the model's colours."""
+    mean, std = (np.float32(flags[flags.index(f) + 1].split(",")) for f in ("--mean", "--std"))
+    source = onnx.load(model)
+    port = source.graph.input[0]
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type)
+    x = ((pixels - mean) / std).transpose(2, 0, 1)[None].astype(dtype)
+    names = [value.name for value in source.graph.output]
+    outputs = [y.astype(np.float64) for y in oracle(model, {port.name: x})]
+    return dict(zip(names, outputs, strict=True))
+
+
+def from_columns(outputs):
+    rows = list(outputs.values())[-1][0].T
+    return detectors.from_rows(np.insert(rows, 4, 1, axis=1))
+
+
+def from_rows(outputs):
+    return detectors.from_rows(next(iter(outputs.values()))[0])
+
+
+def cells(side):
+    """Column, row and stride of each candidate."""
+    grids = [np.meshgrid(np.arange(side // s), np.arange(side // s), [s]) for s in (8, 16, 32)]
+    return np.concatenate([np.stack(grid, -1).reshape(-1, 3) for grid in grids])
+
+
+def from_yolox(outputs):
+    rows, (cell, stride) = outputs["output"][0], np.split(cells(416), [2], 1)
+    boxes = [(rows[:, :2] + cell) * stride, np.exp(rows[:, 2:4]) * stride]
+    return detectors.from_rows(np.concatenate([*boxes, rows[:, 4:]], 1))
+
+
+def from_nanodet(outputs):
+    scores, bins = (
+        np.concatenate([outputs[f"{kind}_pred_stride_{s}"][0] for s in (8, 16, 32)])
+        for kind in ("cls", "dis")
+    )
+    distances = chip.softmax(bins.reshape(-1, 4, 8)) @ np.arange(8) * [-1, -1, 1, 1]
+    return (np.tile(cells(320)[:, :2] + 0.5, 2) + distances) * cells(320)[:, 2:], scores
+
+
+def assert_same_rows(found, expected, tolerance=1e-3):
+    """In any order. Scores are within `tolerance`, and corners within a hundred times that."""
+    assert len(found) == len(expected) > 0
+    scale = [100 * tolerance] * 4 + [tolerance, 0.5]
+    assert (np.abs(found[:, None] - expected[None]) / scale).max(-1).min(0).max() < 1
+
+
+def assert_same_detections(bundle, pixels, corners, scores, tolerance=1e-3):
+    segment, layers, _ = on_the_board(bundle, pixels)
+    found = chip.candidates(bundle, segment, layers)
+    config = found[-1]
+    assert_same_rows(chip.boxes(*found), chip.boxes(corners, scores, config), tolerance)
+    nms = segment["device_io"]["nms"]
+    assert [nms[key] for key in ("score_threshold", "iou_threshold", "max_per_class")] == [
+        config[key] for key in ("nms_scores_th", "nms_iou_th", "max_proposals_per_class")
+    ]
+
+
+def picture_for(bundle, corpus=None):
+    height, width = chip.device_io(bundle)["inputs"][0]["shape"][1:3]
+    if corpus is None:
+        return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    photo = cv2.imread(str(sorted((corpus / "coco/eval").glob("*.jpg"))[0]))
+    return cv2.resize(photo, (width, height))
+
+
+RAW = ("--color", "bgr", "--mean", "0", "--std", "1")
+SHAPE = ("--tensor-shapes", "images=[1,3,64,96]")
+DECODED = {
+    "cases/yolov8_detect/model.onnx": (UNIT, "yolov8", from_columns),
+    "cases/yolov8_dynamic_axes/model.onnx": (UNIT + SHAPE, "yolov8", from_columns),
+    "cases/yolo11_64_classes/model.onnx": (UNIT, "yolov8", from_columns),
+    "cases/yolov9_dual_branch/model.onnx": (UNIT, "yolov8", from_columns),
+    "cases/yolov5_anchors/model.onnx": (UNIT, "yolov5", from_rows),
+    "cases/yolox_focus/model.onnx": (RAW, "yolox", from_rows),
+    "onnx/yolov8n.onnx": (UNIT, "yolov8", from_columns),
+    "onnx/yolo11n.onnx": (UNIT, "yolov8", from_columns),
+    "onnx/yolov5n_fp16.onnx": (UNIT, "yolov5", from_rows),
+    "onnx/yolox_nano.onnx": ((*RAW, "--decoder", "yolox"), "yolox", from_yolox),
+    "onnx/nanodet_m_320.onnx": ((*IMAGENET, "--decoder", "nanodet"), "yolov8", from_nanodet),
+}
+
+
+@pytest.mark.parametrize("name", DECODED)
+def test_hailort_finds_the_sources_detections(corpus, tmp_path, name):
+    flags, arch, decode = DECODED[name]
+    bundle, _ = export(corpus / name, tmp_path, *flags)
+    assert chip.device_io(bundle)["nms"]["kind"] == arch
+    pixels = picture_for(bundle, corpus if name.startswith("onnx") else None)
+    expected = decode(source_outputs(corpus / name, pixels, flags))
+    assert_same_detections(bundle, pixels, *expected, 1e-2 if "fp16" in name else 1e-3)
+
+
+def test_hailort_takes_over_the_graphs_own_suppression(corpus, tmp_path):
+    model = corpus / "cases/yolov8_nms_in_graph/model.onnx"
+    bundle, _ = export(model, tmp_path, *UNIT)
+    pixels = picture_for(bundle)
+    (rows,) = source_outputs(model, pixels, UNIT).values()
+    segment, layers, _ = on_the_board(bundle, pixels)
+    corners, scores, config = chip.candidates(bundle, segment, layers)
+    best_only = scores * (scores == scores.max(1, keepdims=True))
+    assert_same_rows(chip.boxes(corners, best_only, config), rows[0][rows[0][:, 4] > 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "cause"),
+    [
+        ("cases/yolov8_seg/model.onnx", UNIT, "upright"),
+        ("cases/yolov8_pose/model.onnx", UNIT, "upright"),
+        ("cases/yolov8_obb/model.onnx", UNIT, "upright"),
+        ("cases/yolov10_topk/model.onnx", UNIT, "suppresses"),
+        ("cases/yolo26_dynamo/model.onnx", UNIT, "suppresses"),
+        ("onnx/yolov8n_seg.onnx", UNIT, "upright"),
+        ("onnx/ultraface_rfb_320.onnx", ("--mean", "127", "--std", "128"), "softmax"),
+        ("onnx/fastestdet.onnx", (*UNIT, "--decoder", "fastestdet"), "tanh"),
+        ("onnx/yunet_n_320.onnx", (*RAW, "--decoder", "yunet"), "upright"),
+        ("onnx/nanodet_m_320.onnx", (*IMAGENET, "--decoder", "nanodet-plus"), "centre"),
+    ],
+)
+def test_other_heads_keep_their_tail(corpus, tmp_path, name, flags, cause):
+    bundle, answer = export(corpus / name, tmp_path, *flags)
+    assert any(cause in d["message"] for d in answer["diagnostics"] if d["code"] == "bundle-choice")
+    assert chip.device_io(bundle)["replaces"] == []
+    pixels = picture_for(bundle)
+    expected = source_outputs(corpus / name, pixels, flags)
+    tensors = on_the_board(bundle, pixels)[-1]
+    assert_close([tensors[name] for name in expected], list(expected.values()), 2e-3)
+
+
+def test_a_tflite_detector(corpus, tmp_path):
+    model = corpus / "tflite/yolov5n_fp16.tflite"
+    bundle, _ = export(model, tmp_path, *UNIT)
+    pixels = picture_for(bundle, corpus)
+    (rows,) = litert(model, {"x": np.float32(pixels[None] / 255)}, OpResolverType.AUTO)
+    corners, scores = detectors.from_rows(rows[0])
+    assert_same_detections(bundle, pixels, corners * 640, scores, 1e-2)
+
+
+def ssd(g, y_first):
+    """Corners in 0..1 and sigmoid scores with a background, as TensorFlow's SSD has them."""
+    maps, order = detectors.features(g, list(PRIORS)), [1, 0] if y_first else [0, 1]
+    priors = [
+        [(cell[order] + 0.5) * stride, np.array(size)[order]]
+        for stride, sizes in PRIORS.items()
+        for cell in detectors.grid(stride).reshape(-1, 2)
+        for size in sizes
+    ]
+    centres, sizes = np.float32(priors / np.array([WIDTH, HEIGHT])[order]).transpose(1, 0, 2)
+
+    def rows(count):
+        layers = [g.conv(x, 8, count * len(s)) for x, s in zip(maps, PRIORS.values(), strict=True)]
+        lists = [g.Reshape(g.Transpose(x, perm=[0, 2, 3, 1]), [1, -1, count]) for x in layers]
+        return g.Concat(*lists, axis=1)
+
+    shift, growth = g.Split(rows(4), axis=2, outputs=2)
+    centre = g.Add(g.Mul(shift, sizes / 10), centres)
+    half = g.Mul(g.Exp(g.Mul(growth, 0.2)), sizes / 2)
+    return g.Concat(g.Sub(centre, half), g.Add(centre, half), axis=2), g.Sigmoid(rows(3))
+
+
+def test_an_ssd_is_decoded_only_in_tensorflows_order(tmp_path):
+    g = Graph()
+    bundle, _ = export(g.save(tmp_path, *ssd(g, y_first=False)), tmp_path, *UNIT)
+    assert chip.device_io(bundle)["nms"] is None
+    g = Graph()
+    model = g.save(tmp_path, *ssd(g, y_first=True))
+    bundle, _ = export(model, tmp_path, *UNIT)
+    pixels = picture_for(bundle)
+    corners, scores = source_outputs(model, pixels, UNIT).values()
+    corners = corners[0][:, [1, 0, 3, 2]] * ([WIDTH, HEIGHT] * 2)
+    assert_same_detections(bundle, pixels, corners, scores[0])
+
+
+@pytest.mark.parametrize("head", [detectors.anchor_head, detectors.exp_head])
+def test_small_heads(tmp_path, head):
+    g = Graph()
+    model = g.save(tmp_path, head(g))
+    bundle, _ = export(model, tmp_path, *IMAGENET)
+    pixels = picture_for(bundle)
+    assert_same_detections(bundle, pixels, *from_rows(source_outputs(model, pixels, IMAGENET)))
+
+
+def test_a_sigmoid_never_replaces_another_activation(tmp_path):
+    g = Graph()
+    g.conv = lambda x, channels, filters, *more: g.Relu(Graph.conv(g, x, channels, filters, *more))
+    bundle, _ = export(g.save(tmp_path, detectors.exp_head(g)), tmp_path, *UNIT)
+    assert chip.manifest(bundle)["decoder"]["box_coding"] == "exp"
+    assert not chip.arguments_of(chip.script(bundle), "change_output_activation")
+    assert chip.device_io(bundle)["nms"] is None
+
+
+# Against the zoo.
+
+
+def without_names(config, *more):
+    ignored = {"name", "nms_scores_th", "nms_iou_th", "max_proposals_per_class", *more}
+    if isinstance(config, list):
+        return [without_names(item, *more) for item in config]
+    if not isinstance(config, dict):
+        return config
+    return {
+        key: None if key in ignored or key.endswith("_layer") else without_names(value, *more)
+        for key, value in config.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "network"),
+    [
+        ("yolov8n", "yolov8n"),
+        ("yolo11n", "yolov11n"),
+        ("yolov5n_fp16", "yolov5s"),
+        ("yolox_nano", "yolox_tiny"),
+    ],
+)
+def test_the_files_say_what_the_zoos_do(corpus, tmp_path, name, network):
+    path = corpus / f"hailo-zoo/cfg/alls/generic/{network}.alls"
+    theirs = chip.commands(path.read_text())
+    ((mean, std),) = chip.arguments_of(theirs, "normalization")
+    flags = ["--mean", mean[1:-1].replace(" ", ""), "--std", std[1:-1].replace(" ", "")]
+    flags += ["--decoder", "yolox"] * name.startswith("yolox")
+    bundle, _ = export(corpus / f"onnx/{name}.onnx", tmp_path, *flags)
+    ours, config = chip.script(bundle), chip.nms_config(bundle)
+    assert chip.arguments_of(ours, "normalization") == [[mean, std]]
+
+    ((file, arch, engine),) = chip.arguments_of(theirs, "nms_postprocess")
+    expected = ['"npu_0_nms.json"', "meta_arch=" + arch.removeprefix("meta_arch="), engine]
+    assert chip.arguments_of(ours, "nms_postprocess") == [expected]
+    zoo = json.loads((path.parent / json.loads(file)).read_text())
+    zoo.pop("background_removal_index", None)
+    assert without_names(config) == without_names(zoo)
+
+    def under_a_sigmoid(statements, decoders):
+        named = {a[0] for a in chip.arguments_of(statements, "change_output_activation")}
+        return [
+            {
+                key
+                for key in d
+                if key.endswith("_layer") and named & {d[key].split("/")[-1], "sigmoid"}
+            }
+            for d in decoders
+        ]
+
+    # The zoo cuts YOLOX after its sigmoids, and we before them.
+    expected = under_a_sigmoid(theirs, zoo["bbox_decoders"])
+    expected = [{"objectness_layer", "cls_layer"}] * 3 if arch == "yolox" else expected
+    assert under_a_sigmoid(ours, config["bbox_decoders"]) == expected
+
+
+# Calibration and compile.py.
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    flags = ("--calib", DEMO / "calibration", *DEMO_RECIPE)
+    return export(DEMO / "shapes.onnx", tmp_path_factory.mktemp("a b"), *flags, target="hailo15m")[
+        0
+    ]
+
+
+def two_inputs(folder):
+    g = Graph()
+    picture, steps = g.input(1, 3, 8, 12), g.input(1, 5, 4)
+    y = g.Add(
+        g.Reshape(g.conv(picture, 3, 4, 3, 2), [1, 96]), g.MatMul(g.Flatten(steps), g.noise(20, 96))
+    )
+    samples = {"x0": g.noise(3, 3, 8, 12), "x1": g.noise(3, 5, 4)}
+    for name, array in samples.items():
+        np.save(folder / f"{name}.npy", array)
+    calibration = [f"{name}={folder / name}.npy" for name in samples]
+    return export(g.save(folder, y), folder, *IMAGENET, "--calib", *calibration)[0], samples
+
+
+def test_pictures_are_calibrated_as_raw_pixels(tmp_path):
+    pictures = np.random.default_rng(0).integers(0, 256, (3, 8, 12, 3), np.uint8)
+    (tmp_path / "calib").mkdir()
+    for index, picture in enumerate(pictures):
+        cv2.imwrite(str(tmp_path / f"calib/{index}.png"), picture)
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.input(1, 3, 8, 12), 3, 4))
+    bundle, _ = export(model, tmp_path, *IMAGENET, "--calib", tmp_path / "calib")
+    np.testing.assert_array_equal(
+        np.load(bundle / "npu_0_calibration_0.npy"), pictures, strict=True
+    )
+    assert chip.script(bundle)[1:] == [
+        ("model_optimization_flavor", ["optimization_level=1", "compression_level=0"]),
+        ("model_optimization_config", ["calibration", "batch_size=3", "calibset_size=3"]),
+    ]
+
+
+def test_each_input_has_its_own_samples_and_normalization(tmp_path):
+    bundle, samples = two_inputs(tmp_path)
+    for index, name in enumerate(chip.npu_segments(bundle)[0]["inputs"]):
+        found = np.load(bundle / f"npu_0_calibration_{index}.npy")
+        if name == "x0":
+            found = [chip.prepared(chip.script(bundle), x, index + 1, (8, 12)) for x in found]
+            found = np.transpose(found, (0, 3, 1, 2))
+            (normalization,) = chip.arguments_of(chip.script(bundle), "normalization")
+            assert normalization[2] == f"input_layer{index + 1}"
+        assert_close([found], [samples[name]])
+
+
+def test_without_a_recipe_the_chip_takes_floats(tmp_path):
+    g = Graph()
+    bundle, answer = export(g.save(tmp_path, g.conv(g.input(1, 3, 8, 12), 3, 4)), tmp_path)
+    (tensor,) = chip.device_io(bundle)["inputs"]
+    assert (tensor["shape"], tensor["dtype"], tensor["picture"]) == ([1, 8, 12, 3], "float32", None)
+    assert "bundle-incomplete" in codes(answer)
+    assert [command for command, _ in chip.script(bundle)] == [
+        "model_optimization_flavor",
+        "model_optimization_config",
+    ]
+
+
+def compiled(bundle, folder, *flags):
+    shutil.copy(Path(__file__).with_name("mock_hailo_sdk.py"), folder / "hailo_sdk_client.py")
+    command = [sys.executable, bundle / "compile.py", "--output", folder / "out", *flags]
+    environment = os.environ | {"PYTHONPATH": str(folder)}
+    return subprocess.run(command, capture_output=True, text=True, cwd="/", env=environment)
+
+
+def record_of(bundle, folder, stem="npu_0"):
+    process = compiled(bundle, folder)
+    assert (process.returncode, process.stderr) == (0, "")
+    return json.loads((folder / f"out/{stem}.hef").read_text())
+
+
+def test_compile_fills_in_the_parsers_names(shapes, tmp_path):
+    record, (segment,) = record_of(shapes, tmp_path), chip.npu_segments(shapes)
+    parsed = {layer.get("tensor"): name for name, layer in record["layers"].items()}
+
+    def filled(text):
+        return re.sub(
+            r"output_layer(\d+)", lambda m: parsed[segment["outputs"][int(m[1]) - 1]], text
+        )
+
+    assert record["hw_arch"] == "hailo15m"
+    assert record["nms"] == json.loads(filled(json.dumps(chip.nms_config(shapes))))
+    expected = chip.commands(filled((shapes / "npu_0.alls").read_text()))
+    found = chip.commands(record["script"].replace(f"{tmp_path}/out/", ""))
+    assert found == expected
+    assert chip.arguments_of(found, "change_output_activation")
+    count = len(list((DEMO / "calibration").iterdir()))
+    assert record["samples"] == {"": [count, *segment["device_io"]["inputs"][0]["shape"][1:]]}
+
+
+def test_compile_gives_each_input_its_samples(tmp_path):
+    record = record_of(two_inputs(tmp_path)[0], tmp_path)
+    parsed = {layer["original_names"][0]: name for name, layer in record["layers"].items()}
+    assert record["samples"] == {parsed["x0"]: [3, 8, 12, 3], parsed["x1"]: [3, 1, 5, 4]}
+    assert chip.arguments_of(chip.commands(record["script"]), "normalization")[0][2] == parsed["x0"]
+
+
+def test_compile_builds_every_segment_and_keeps_the_users_names(tmp_path):
+    g = Graph()
+    y = g.conv(g.Floor(g.conv(g.input(1, 3, 8, 8), 3, 8, 3)), 8, 32, 3)
+    np.save(tmp_path / "x.npy", g.noise(2, 3, 8, 8))
+    line = "quantization_param([mine/conv1, output_layer1], precision_mode=a16_w16)"
+    (tmp_path / "x.alls").write_text(line)
+    flags = ("--calib", tmp_path / "x.npy", "--model-script", tmp_path / "x.alls", *UNIT)
+    bundle, _ = export(g.save(tmp_path, y), tmp_path, *flags)
+    first, second = (record_of(bundle, tmp_path, stem) for stem in ("npu_0", "npu_1"))
+    assert (line in first["script"], line in second["script"]) == (False, True)
+    assert (second["net_name"], second["samples"]) == ("mine", {"": [2, 8, 8, 8]})
+
+
+def test_compile_says_what_is_missing(tmp_path):
+    bundle, _ = export(DEMO / "shapes.onnx", tmp_path, *DEMO_RECIPE)
+    assert "--calib" in compiled(bundle, tmp_path).stderr
+    process = compiled(bundle, tmp_path, "--parse-only")
+    assert process.returncode == 0
+    assert "npu_0/conv41" in process.stdout
+    process = subprocess.run(
+        [sys.executable, bundle / "compile.py"], capture_output=True, text=True
+    )
+    assert process.returncode == 1
+    assert "Dataflow Compiler" in process.stderr
