@@ -103,8 +103,9 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
   }
   if (others.empty()) return files;
   if (files.empty()) {
-    if (std::none_of(others.begin(), others.end(), is_picture_or_array))
+    if (std::none_of(others.begin(), others.end(), is_picture_or_array)) {
       fail_for_size(others[0], type, port);
+    }
     return files;
   }
   reporter.warn(code::files_skipped,

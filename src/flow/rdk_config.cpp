@@ -30,8 +30,9 @@ std::vector<std::string> names_in(const Items& items) {
 std::optional<std::string> node_meant(const std::string& name, std::span<const std::string> known) {
   if (has(known, name)) return name;
   const size_t mark = name.rfind('_');
-  if (mark == std::string::npos || mark == 0 || parse_integer(name.substr(mark + 1)))
+  if (mark == std::string::npos || mark == 0 || parse_integer(name.substr(mark + 1))) {
     return std::nullopt;
+  }
   return has(known, name.substr(0, mark)) ? std::optional(name.substr(0, mark)) : std::nullopt;
 }
 
@@ -78,8 +79,9 @@ class RdkConfig : public UserConfig {
     std::vector<RawFolder> folders;
     for (const Port& port : model.description.inputs) {
       const InputConfig* input = config_.input(port.name);
-      if (input == nullptr || (input->calibration.empty() && find("cal_data_dir") == nullptr))
+      if (input == nullptr || (input->calibration.empty() && find("cal_data_dir") == nullptr)) {
         return std::nullopt;
+      }
       if (std::error_code ignored; !is_directory(input->calibration, ignored)) {
         setting("cal_data_dir")
             .leave_unused(reporter, cat("`", input->calibration, "` is not a folder"),
@@ -119,8 +121,9 @@ class RdkConfig : public UserConfig {
 
   void choose_files(BuildOptions& options) const {
     const Setting* folder = find("working_dir");
-    if (options.output.empty())
+    if (options.output.empty()) {
       options.output = setting("march").path(folder != nullptr ? folder->text() : "model_output");
+    }
     if (!options.model.file.empty()) return;
     const Setting* model = find("onnx_model");
     if (model == nullptr) {
@@ -140,9 +143,10 @@ class RdkConfig : public UserConfig {
     const Setting& march = setting("march");
     const std::string arch = lowercase(march.text());
     if (target) {
-      if (target->arch != arch)
+      if (target->arch != arch) {
         march.leave_unused(
             reporter, cat("--target asks for ", target->chip != nullptr ? target->arch : "cpu"));
+      }
       return;
     }
     try {
@@ -166,8 +170,9 @@ class RdkConfig : public UserConfig {
     }
     if (inputs[0].name.empty()) inputs[0].name = known[0];
     for (const InputConfig& input : inputs) {
-      if (!has(known, input.name))
+      if (!has(known, input.name)) {
         names.fail(cat("has `", input.name, "`, which is not an input"), help);
+      }
     }
     const Setting* sources = find("input_source");
     for (const auto& [name, source] :
@@ -203,8 +208,9 @@ class RdkConfig : public UserConfig {
           reporter, outline.is_parsed ? "an archive's cut is fixed" : "the flags decide the cut");
     }
     std::vector<std::string> known = names_in(outline.nodes);
-    for (const onnx_format::FileNode& node : outline.nodes)
+    for (const onnx_format::FileNode& node : outline.nodes) {
       known.insert(known.end(), node.outputs.begin(), node.outputs.end());
+    }
     for (const std::string& item : ends->items()) {
       for (const std::string& name :
            has(known, item) ? std::vector{item} : rdk::words_of(item, ",")) {
@@ -230,8 +236,9 @@ class RdkConfig : public UserConfig {
       }
       node.name = *name;
       if (has(flags.run_on_cpu, *name) || has(flags.run_on_npu, *name)) node.device.reset();
-      if (node.device)
+      if (node.device) {
         (node.device == Device::npu ? fit.run_on_npu : fit.run_on_cpu).push_back(*name);
+      }
       found.push_back(std::move(node));
     }
     config_.nodes = std::move(found);
@@ -242,10 +249,12 @@ class RdkConfig : public UserConfig {
     const Setting* words = find("optimization");
     if (words == nullptr) return;
     Document::Map types;
-    if (has(words->items(), "set_Softmax_input_int16"))
+    if (has(words->items(), "set_Softmax_input_int16")) {
       types.emplace_back("InputType", Document(std::string("int16")));
-    if (has(words->items(), "set_Softmax_output_int16"))
+    }
+    if (has(words->items(), "set_Softmax_output_int16")) {
       types.emplace_back("OutputType", Document(std::string("int16")));
+    }
     for (const onnx_format::FileNode& node : outline.nodes) {
       if (node.op_type != "Softmax" || types.empty()) continue;
       config_.nodes.insert(config_.nodes.begin(), {node.name, *words, std::nullopt, types, true});
@@ -320,8 +329,9 @@ class RdkConfig : public UserConfig {
                             config_.dialect == rdk::Board::s100;
     RawFormat format{
         input.calibration_type.value_or(says_float ? RawType::float32 : RawType::uint8), {}};
-    if (config_.dialect == rdk::Board::s100 || input.trained == InputType::featuremap)
+    if (config_.dialect == rdk::Board::s100 || input.trained == InputType::featuremap) {
       return format;
+    }
     const Color color = enum_named<Color>(name_of(input.trained)).value_or(Color::rgb);
     const Recipe recipe = port.recipe.value_or(
         Recipe{.color = color, .mean = input.mean, .deviation = input.deviation});

@@ -68,6 +68,18 @@ std::optional<Graph> alone(const Graph& graph, Node node, Cure cure) {
   return part;
 }
 
+template <class Check, class Subject>
+std::vector<Broken> broken_by(const Chip& chip, const Subject& subject) {
+  std::vector<Broken> broken;
+  for (const Limit& limit : chip.limits) {
+    const auto* check = std::get_if<Check>(&limit.check);
+    if (Breach found = check != nullptr ? (*check)(subject) : std::nullopt) {
+      broken.push_back({&limit, std::move(*found)});
+    }
+  }
+  return broken;
+}
+
 std::vector<Cure> cures_for(std::span<const Broken> broken) {
   std::vector<Cure> cures;
   for (const Broken& one : broken) {
@@ -108,7 +120,7 @@ class Treatment {
     Graph result = with_replacements(part, [&](const Node& node) -> std::optional<Graph> {
       // Reshapes mostly cancel with those of the neighbours, and are judged after that.
       if (!fits || node.as<Reshape>() != nullptr) return std::nullopt;
-      const std::vector<Broken> broken = broken_limits(chip_, {part, flow, node});
+      const std::vector<Broken> broken = broken_limits(chip_, Site(part, flow, node));
       if (std::none_of(broken.begin(), broken.end(), std::mem_fn(&Broken::keeps_off_the_npu))) {
         return std::nullopt;
       }
@@ -126,14 +138,11 @@ class Treatment {
 }  // namespace
 
 std::vector<Broken> broken_limits(const Chip& chip, const Site& site) {
-  std::vector<Broken> broken;
-  for (const Limit& limit : chip.limits) {
-    const auto* check = std::get_if<NodeCheck>(&limit.check);
-    if (Breach found = check != nullptr ? (*check)(site) : std::nullopt) {
-      broken.push_back({&limit, std::move(*found)});
-    }
-  }
-  return broken;
+  return broken_by<NodeCheck>(chip, site);
+}
+
+std::vector<Broken> broken_limits(const Chip& chip, const Boundary& boundary) {
+  return broken_by<BoundaryCheck>(chip, boundary);
 }
 
 Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const Node&)> may_cure,
@@ -141,7 +150,7 @@ Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const No
   const Dataflow flow(graph);
   return with_replacements(graph, [&](const Node& node) -> std::optional<Graph> {
     if (graph.device(node) == Device::host || !may_cure(node)) return std::nullopt;
-    auto cured = Treatment(chip).run(graph, node, broken_limits(chip, {graph, flow, node}));
+    auto cured = Treatment(chip).run(graph, node, broken_limits(chip, Site(graph, flow, node)));
     if (!cured) return std::nullopt;
     on_cured(node, cured->second);
     return std::move(cured->first);

@@ -12,8 +12,8 @@ struct Broken {
   bool keeps_off_the_npu() const { return limit->effect != Effect::slow; }
 };
 
-/// The limits on nodes that this one breaks.
 std::vector<Broken> broken_limits(const Chip& chip, const Site& site);
+std::vector<Broken> broken_limits(const Chip& chip, const Boundary& boundary);
 
 /// Replaces each NPU node that `may_cure` admits and that breaks a limit, if the limit's cures make
 /// it fit. Tells `on_cured`.

@@ -36,7 +36,9 @@ class Fitter {
     judge([&](Node& node, Broken& broken, const Dataflow&) { note(node, broken); });
     if (options.rewrite) cure();
     evict();
-    if (options.rewrite) minimize_crossings(graph_, options.run_on_npu);
+    if (!options.rewrite) return;
+    minimize_crossings(graph_, options.run_on_npu);
+    shed_reshapes();
   }
 
   const Graph& graph() const { return graph_; }
@@ -103,7 +105,7 @@ class Fitter {
     std::vector<std::pair<Node*, Broken>> all;
     for (Node& node : graph_.nodes) {
       if (graph_.device(node) == Device::host) continue;
-      for (Broken& broken : broken_limits(chip_, {graph_, flow, node})) {
+      for (Broken& broken : broken_limits(chip_, Site(graph_, flow, node))) {
         all.emplace_back(&node, std::move(broken));
       }
     }
@@ -152,6 +154,31 @@ class Fitter {
     }
   }
 
+  /// A segment should not end in a reshape that makes a tensor unfit to cross.
+  void shed_reshapes() {
+    const Dataflow flow(graph_);
+    const auto is_host = [&](const Node* node) {
+      return node == nullptr || graph_.device(*node) == Device::host;
+    };
+    for (Node& node : graph_.nodes) {
+      if (node.as<Reshape>() == nullptr || is_host(&node) ||
+          stems_from(node, options_.run_on_npu)) {
+        continue;
+      }
+      const std::vector<Type> ends = Site(graph_, flow, node).tensors();
+      const auto& readers = flow.consumers(node.output);
+      const auto breaks = [&](const Boundary& boundary) {
+        return broken_limits(chip_, boundary).size();
+      };
+      if ((is_host(flow.producer(node.inputs[0])) &&
+           breaks({{ends.front()}, {}}) > breaks({{ends.back()}, {}})) ||
+          (std::all_of(readers.begin(), readers.end(), is_host) &&
+           breaks({{}, {ends.back()}}) > breaks({{}, {ends.front()}}))) {
+        if (!move_for_free(flow, node)) node.origin.segment = zone::drawn;
+      }
+    }
+  }
+
   NodePlace place_of(const std::string& source, const Node* node) const {
     if (node == nullptr) return {source, Device::npu, Reason::rewritten};
     constexpr std::array by_zone{Reason::preprocessing,   Reason::fits,  Reason::fits,
@@ -185,12 +212,9 @@ void judge_boundaries(const Graph& graph, const Chip& chip, std::vector<Violatio
     for (std::vector<Type>* types : {&boundary.inputs, &boundary.outputs}) {
       for (Type& type : *types) type.shape = one_of(segment.repeat, type.shape);
     }
-    for (const Limit& limit : chip.limits) {
-      const auto* check = std::get_if<BoundaryCheck>(&limit.check);
-      if (const Breach found = check != nullptr ? (*check)(boundary) : std::nullopt) {
-        violations.push_back(
-            violation_of(limit, Outcome::kept, {}, cat(*found, " (segment ", index, ")"), {}));
-      }
+    for (const auto& [limit, found] : broken_limits(chip, boundary)) {
+      violations.push_back(
+          violation_of(*limit, Outcome::kept, {}, cat(found, " (segment ", index, ")"), {}));
     }
   }
 }

@@ -96,7 +96,10 @@ def layers():
         yield f"MatMul columns {columns}", probe("MatMul", shape=(1, 2), other=(2, columns))
     for kernel, stride in ((2, 2), (4, 2), (3, 3), (3, 1)):
         weights = (8, 4, kernel, kernel)
-        yield f"ConvTranspose {kernel} {stride}", probe("ConvTranspose", weights, strides=[stride] * 2)
+        yield (
+            f"ConvTranspose {kernel} {stride}",
+            probe("ConvTranspose", weights, strides=[stride] * 2),
+        )
     large = {"shape": (1, 16, 160, 160), "strides": [2, 2]}
     yield "ConvTranspose large", probe("ConvTranspose", (16, 16, 2, 2), **large)
     yield "LayerNormalization", probe("LayerNormalization", (12,), (12,))
@@ -119,7 +122,13 @@ def pools():
         yield f"{kind}Pool batch", pool(kind, 2, 2, shape=(3, 8, 8, 8))
     yield "AveragePool SAME 8", probe("AveragePool", kernel_shape=[8, 8], auto_pad="SAME_UPPER")
     yield "AveragePool counted 9", pool("Average", 9, 1, 4, count_include_pad=1)
-    for shape in ((1, 8, 300, 300), (1, 2, 4095, 2), (1, 2, 4096, 2), (1, 2, 2, 4097), (2, 8, 7, 7)):
+    for shape in (
+        (1, 8, 300, 300),
+        (1, 2, 4095, 2),
+        (1, 2, 4096, 2),
+        (1, 2, 2, 4097),
+        (2, 8, 7, 7),
+    ):
         yield f"GlobalAveragePool {shape}", probe("GlobalAveragePool", shape=shape)
 
 

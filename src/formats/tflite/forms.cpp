@@ -82,8 +82,9 @@ std::optional<Coordinates> coordinates_of(const Resize& resize, int64_t height, 
                                   ? Coordinates::tf_half_pixel_for_nn
                                   : Coordinates::half_pixel;
   for (const Coordinates mode : {Coordinates::asymmetric, centres, Coordinates::align_corners}) {
-    if (samples_alike(resize, mode, 0, height) && samples_alike(resize, mode, 1, width))
+    if (samples_alike(resize, mode, 0, height) && samples_alike(resize, mode, 1, width)) {
       return mode;
+    }
   }
   return std::nullopt;
 }

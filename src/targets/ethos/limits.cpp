@@ -45,8 +45,9 @@ bool is_made_by(const Site& site, std::initializer_list<std::string_view> labels
 
 /// Whether the node only spells the scale of a quantized model's integer port (ir/levels.h).
 bool converts_port(const Site& site) {
-  if (site.node().is(U::round))
+  if (site.node().is(U::round)) {
     return is_made_by(site, {"divide"}) && is_read_by(site, {"add", "cast"});
+  }
   return site.as<Cast>() != nullptr &&
          (is_read_by(site, {"subtract", "multiply", "fake_quantize"}) ||
           is_made_by(site, {"add", "round", "divide"}));
@@ -103,8 +104,9 @@ Limits operator_limits() {
 Breach depth_breach(const Site& site) {
   int64_t depth = 0;
   if (site.as<MatMul>() != nullptr) depth = site.input().back();
-  if (site.as<Conv>() != nullptr || site.as<ConvTranspose>() != nullptr)
+  if (site.as<Conv>() != nullptr || site.as<ConvTranspose>() != nullptr) {
     depth = site.input(1).part(1, 4).product();
+  }
   return unless(depth <= max_integer_depth, "it adds up ", depth);
 }
 
@@ -177,8 +179,9 @@ Breach average_border_breach(const Pool& pool, const Site& site, Generation gene
                   "its last window hangs over the padding");
   }
   if (!border) return "its padding is not TFLite's SAME";
-  if (largest(window, &Slide::kernel) > max_padded_average)
+  if (largest(window, &Slide::kernel) > max_padded_average) {
     return cat("its kernel is ", sides(window, &Slide::kernel));
+  }
   return generation == Generation::u55 ? stride_breach(window) : std::nullopt;
 }
 

@@ -59,8 +59,9 @@ void describe_ports(Piece& piece) {
       tensor.layout.reset();
       if (is_channels_last(flow, pictures, ids[i], is_input)) tensor.layout = Layout::nhwc;
       for (const tflite_format::IntegerPort& port : ports) {
-        if (port.port == ids[i])
+        if (port.port == ids[i]) {
           tensor.quantization = {{port.levels.scale}, port.levels.zero_point};
+        }
       }
     }
   }

@@ -103,8 +103,9 @@ class Porter {
   void on_host(FunctionRef<void()> add_nodes) {
     const size_t first = b_.graph.nodes.size();
     add_nodes();
-    for (size_t i = first; i < b_.graph.nodes.size(); ++i)
+    for (size_t i = first; i < b_.graph.nodes.size(); ++i) {
       on_host_.insert(b_.graph.nodes[i].output);
+    }
   }
 
   /// The host makes `id` itself again, in float unless an integer product reads it.

@@ -52,9 +52,10 @@ void read_node_info(std::vector<NodeConfig>& nodes, const Settings& settings, co
   }
   for (const std::string& item : info.items()) {
     const size_t colon = item.rfind(':');
-    if (colon == std::string::npos)
+    if (colon == std::string::npos) {
       info.fail(cat("has `", item, "`, which names no type"),
                 "write it as 'NODE:int16;NODE:int16'");
+    }
     set_type(node_named(nodes, cat(trim(item.substr(0, colon))), info), "OutputType",
              cat(trim(item.substr(colon + 1))), info);
   }
@@ -65,16 +66,18 @@ Board read_dialect(const Settings& settings) {
       "bernoulli2", "bayes",       "bayes-e",     "nash-e", "nash-m",       "nash-p",
       "nash-b",     "nash-b-lite", "nash-b-plus", "nash-h", "nash-starry-p"};
   const Setting* march = settings.find("march");
-  if (march == nullptr)
+  if (march == nullptr) {
     settings.fail_to_find("march", Section::model,
                           "add bernoulli2 (X3), bayes-e (X5) or nash-e (S100)");
+  }
   return board_of(marches[march->choice(march->text(), marches)]);
 }
 
 void check_range(const Settings& settings, std::string_view key, double least, double most) {
   const Setting* setting = settings.find(key);
-  if (setting == nullptr || (setting->value.number() >= least && setting->value.number() <= most))
+  if (setting == nullptr || (setting->value.number() >= least && setting->value.number() <= most)) {
     return;
+  }
   setting->fail(cat("cannot be ", setting->text()),
                 cat("give a number from ", least, " to ", most));
 }
@@ -97,8 +100,9 @@ std::vector<NodeConfig> read_nodes(const Settings& settings) {
     for (const std::string& name : list->items()) {
       if (name.empty()) continue;
       NodeConfig& node = node_named(nodes, name, *list);
-      if (node.device.value_or(device) != device)
+      if (node.device.value_or(device) != device) {
         list->fail(cat("names `", name, "`, and so does `run_on_bpu`"), "keep it in one of them");
+      }
       node.device = device;
     }
   }

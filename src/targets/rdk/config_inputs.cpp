@@ -25,8 +25,9 @@ struct Item {
 
   std::vector<double> numbers(std::string_view separators) const {
     std::vector<double> result;
-    for (const std::string& word : words_of(text, separators))
+    for (const std::string& word : words_of(text, separators)) {
       result.push_back(setting->number(word));
+    }
     return result;
   }
 };
@@ -42,8 +43,9 @@ class InputReader {
     read_shape();
     read_types();
     read_normalization();
-    if (const auto folder = item("cal_data_dir"))
+    if (const auto folder = item("cal_data_dir")) {
       input_.calibration = folder->setting->path(folder->text);
+    }
     if (const auto type = item("cal_data_type")) input_.calibration_type = type->as<RawType>();
     read_source();
     return input_;
@@ -55,8 +57,9 @@ class InputReader {
     if (setting == nullptr) return std::nullopt;
     std::vector<std::string> items = setting->items();
     const bool of_numbers = key == "input_shape" || key.ends_with("_value");
-    if (count_ == 1 && of_numbers && setting->value.is<Document::List>())
+    if (count_ == 1 && of_numbers && setting->value.is<Document::List>()) {
       items = {join(items, " ")};
+    }
     if (items.size() != count_) {
       setting->fail(cat("has ", counted(items.size(), "item"), ", and the file describes ",
                         counted(count_, "input")),
@@ -94,8 +97,9 @@ class InputReader {
     const Item fed = required("input_type_rt");
     input_.trained = trained.as<InputType>();
     input_.fed = fed.as<InputType>();
-    if (input_.trained == nv12)
+    if (input_.trained == nv12) {
       trained.setting->fail("cannot be `nv12`", "write rgb, bgr, gray, yuv444 or featuremap");
+    }
     const bool converts = input_.trained == yuv444
                               ? input_.fed == nv12
                               : (input_.trained == rgb || input_.trained == bgr) &&
@@ -105,15 +109,17 @@ class InputReader {
           cat("is `", input_.fed, "`, which the chip cannot turn into `", input_.trained, "`"),
           cat("write ", input_.trained, ", or correct `input_type_train`"));
     }
-    if (const auto layout = item("input_layout_train"))
+    if (const auto layout = item("input_layout_train")) {
       input_.trained_layout = layout->as<Layout>();
+    }
     if (const auto layout = item("input_layout_rt")) input_.fed_layout = layout->as<Layout>();
     const std::optional<Item> range = item("input_space_and_range");
     constexpr std::array<std::string_view, 2> ranges{"regular", "bt601_video"};
     if (!range || range->setting->choice(range->text, ranges) == 0) return;
-    if (input_.fed != nv12)
+    if (input_.fed != nv12) {
       range->setting->fail(cat("is `bt601_video`, but `input_type_rt` is `", input_.fed, "`"),
                            "only nv12 has that range");
+    }
     input_.range = YuvRange::video;
   }
 
@@ -166,8 +172,9 @@ class InputReader {
 
   void read_normalization() {
     const bool divides = item("std_value").has_value();
-    if (divides && item("scale_value"))
+    if (divides && item("scale_value")) {
       item("std_value")->setting->fail("excludes `scale_value`", "keep one of them");
+    }
     const std::optional<Item> mean = applied("mean_value", Norm::mean);
     const std::optional<Item> scale = applied(divides ? "std_value" : "scale_value", Norm::scale);
     if (mean) input_.mean = per_channel(*mean, false);
@@ -183,8 +190,9 @@ class InputReader {
   void read_source() {
     const Setting* sources = settings_.find("input_source");
     if (sources == nullptr) return;
-    if (!sources->value.is<Document::Map>())
+    if (!sources->value.is<Document::Map>()) {
       sources->fail("is not a map", "write it as {INPUT: pyramid}");
+    }
     for (const auto& [name, value] : sources->value.as<Document::Map>()) {
       if (name != input_.name && !input_.name.empty()) continue;
       const Setting entry = settings_.entry(*sources, name);

@@ -18,8 +18,9 @@ std::string Draft::yaml() const {
     Document entries;
     for (const Key& key : all_keys()) {
       const auto found = values_.find(std::string(key.name));
-      if (found != values_.end() && name_of(key.section) == section)
+      if (found != values_.end() && name_of(key.section) == section) {
         entries.add(key.name, found->second);
+      }
     }
     if (entries.is<Document::Map>()) file.add(section, std::move(entries));
   }

@@ -75,8 +75,9 @@ class InputWriter {
   void write_picture(DevicePicture& picture) {
     picture.format = format_for(picture);
     // OpenCV makes video range, so that is what most applications supply.
-    if (picture.format == PixelFormat::nv12)
+    if (picture.format == PixelFormat::nv12) {
       picture.range = wish_ != nullptr ? wish_->range : YuvRange::video;
+    }
     if (picture.format == PixelFormat::yuv444) picture.range = YuvRange::full;
     lay_out(tensor_, layout_for(picture.format));
     tensor_.dtype = "uint8";
@@ -106,8 +107,9 @@ class InputWriter {
         wish_ != nullptr ? *enum_named<PixelFormat>(name_of(wish_->fed)) : PixelFormat::nv12;
     const bool needs_even =
         wanted == PixelFormat::nv12 || (wanted == PixelFormat::yuv444 && order_.board == Board::x3);
-    if ((plain == PixelFormat::gray) == (wanted == PixelFormat::gray) && (even || !needs_even))
+    if ((plain == PixelFormat::gray) == (wanted == PixelFormat::gray) && (even || !needs_even)) {
       return wanted;
+    }
     if (wish_ != nullptr) {
       order_.setting("input_type_rt")
           ->leave_unused(order_.reporter, cat("a ", picture.color, " picture of ", size[1], "x",

@@ -60,8 +60,9 @@ std::vector<Key> make_keys() {
 
   const auto leave = [&](Section section, std::initializer_list<std::string_view> names,
                          std::string_view why) {
-    for (const std::string_view name : names)
+    for (const std::string_view name : names) {
       keys.push_back({section, name, Use::unused, text, x3, {}, why});
+    }
   };
   constexpr std::string_view ignored = "the vendor's compiler ignores it too";
   leave(model, {"caffe_model", "prototxt"}, "Edgewise reads no Caffe models");

@@ -26,8 +26,9 @@ void add_wish(NodeInfo& info, const NodeConfig& node, const std::vector<std::str
     for (const auto& [which, type] : node.types) {
       // Of several nodes, none has the original's operands.
       const bool by_index = which.starts_with("InputType") && names.size() > 1;
-      if (has_type(board, type.as<std::string>()))
+      if (has_type(board, type.as<std::string>())) {
         info[name][by_index ? "InputType" : which] = type;
+      }
     }
   }
 }
@@ -62,8 +63,9 @@ void describe_nodes(std::span<Job> jobs, const Order& order) {
   for (Job& job : jobs) {
     NodeInfo info;
     for (const Node& node : job.piece->model.graph.nodes) {
-      if (order.board == Board::s100 || !needs_asking(node) || node.origin.sources.empty())
+      if (order.board == Board::s100 || !needs_asking(node) || node.origin.sources.empty()) {
         continue;
+      }
       for (const std::string& name : job.written_for(node.origin.sources.back())) {
         info[name]["ON"] = Document(std::string("BPU"));
       }

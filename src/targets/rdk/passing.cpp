@@ -11,8 +11,9 @@ std::string obstacle(const Setting& setting, Board board) {
   if (board < setting.key->since) return cat("the ", board, " has no such setting");
   if (setting.key->form == Form::map) return {};
   const std::string value = join(setting.items(), ";");
-  if (key == "calibration_type" && value == "load")
+  if (key == "calibration_type" && value == "load") {
     return "the bundle's model is float, and has no scales to load";
+  }
   const bool lacks =
       (key == "calibration_type" && value == "mix" && board == Board::s100) ||
       (key == "compile_mode" && value == "balance" && board == Board::x3) ||
@@ -41,9 +42,10 @@ class Passer {
   /// Whether any of it reaches a config.
   bool pass(const Setting& setting) {
     const std::string_view key = setting.key->name;
-    if (key == "quant_config")
+    if (key == "quant_config") {
       return order_.board == Board::s100 ? pass_quant_config(setting)
                                          : translate_quant_config(setting);
+    }
     if (const std::string why = obstacle(setting, order_.board); !why.empty()) {
       setting.leave_unused(order_.reporter, why);
       return false;
@@ -56,8 +58,9 @@ class Passer {
     if (too_high) setting.doubt(order_.reporter, "becomes O2, the highest on the S100", "write O2");
     for (Job& job : jobs_) {
       job.draft.set(key, too_high ? Document(std::string("O2")) : setting.value);
-      if (key == "output_model_file_prefix" && jobs_.size() > 1)
+      if (key == "output_model_file_prefix" && jobs_.size() > 1) {
         job.draft.set(key, cat(setting.text(), "_", job.piece->stem));
+      }
     }
     return true;
   }
@@ -142,8 +145,9 @@ class Passer {
 
   bool pass_quant_config(const Setting& setting) {
     const Document* nodes = setting.value.find("node_config");
-    if (nodes != nullptr && !nodes->is<Document::Map>())
+    if (nodes != nullptr && !nodes->is<Document::Map>()) {
       setting.fail("has a `node_config` that is not a map", "write it as {NODE: {qtype: int16}}");
+    }
     for (const auto& entry : nodes != nullptr ? nodes->as<Document::Map>() : Document::Map()) {
       if (std::none_of(jobs_.begin(), jobs_.end(),
                        [&](const Job& job) { return job.nodes.contains(entry.first); })) {
@@ -156,8 +160,9 @@ class Passer {
     }
     for (Job& job : jobs_) {
       Document config;
-      for (const auto& [name, part] : setting.value.as<Document::Map>())
+      for (const auto& [name, part] : setting.value.as<Document::Map>()) {
         config.add(name, &part == nodes ? renamed(part, job) : part);
+      }
       job.draft.set("quant_config", std::move(config));
     }
     return true;
@@ -183,9 +188,10 @@ class Passer {
                                                                 : lost.push_back(entry);
       }
     }
-    if (!lost.empty())
+    if (!lost.empty()) {
       setting.leave_unused(order_.reporter, cat("the ", order_.board, " has nothing for its `",
                                                 join(lost, "`, `"), "`"));
+    }
     for (Job& job : jobs_) {
       for (const std::string& word : words) job.draft.append("optimization", word);
     }

@@ -110,9 +110,10 @@ std::vector<std::string> Setting::items() const {
     // The manual writes a placeholder as `{name}`, and users keep the braces.
     std::vector<std::string> words;
     for (const auto& [name, entry] : value.as<Document::Map>()) {
-      if (!entry.is<std::nullptr_t>())
+      if (!entry.is<std::nullptr_t>()) {
         fail(cat("is a map with the key `", name, "`"),
              "give it a plain value, and check the indentation");
+      }
       words.push_back(name);
     }
     return words_of(join(words, ";"), ";");
@@ -185,8 +186,9 @@ Settings::Settings(const Path& path, Reporter& reporter) : path_(path) {
     if (!enum_named<Section>(section)) {
       add({section}, body, reporter);
     } else if (body.is<Document::Map>()) {
-      for (const auto& [name, value] : body.as<Document::Map>())
+      for (const auto& [name, value] : body.as<Document::Map>()) {
         add({section, name}, value, reporter);
+      }
     } else if (!is_unset(body)) {
       throw Error(code::config_invalid,
                   cat("`", path, "`, line ", line_of({section}), ": `", section, "` holds no keys"),

@@ -84,8 +84,9 @@ Term spell(Draft& d, const ScatterElements& op, const Terms& in, const Type& /*o
 }
 
 Term spell(Draft& d, const ScatterSlices& op, const Terms& in, const Type& /*out*/) {
-  if (!has_reduction(d, op.reduction))
+  if (!has_reduction(d, op.reduction)) {
     return scatter_in_parts(d, GatherSlices{}, *op.reduction, in);
+  }
   return scatter(d, "ScatterND", in, op.reduction, {});
 }
 

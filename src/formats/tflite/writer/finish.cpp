@@ -189,8 +189,9 @@ class Encoder {
       }
     };
     Fields options;
-    for (const auto& [id, value] : each.options.fields)
+    for (const auto& [id, value] : each.options.fields) {
       options.emplace_back(id, std::visit(stored, value));
+    }
     fields.emplace_back(node::options_tag, static_cast<uint8_t>(each.options.kind));
     fields.emplace_back(node::options, table(options));
     return table(fields);

@@ -32,8 +32,9 @@ TensorId reduced(Draft& d, std::string_view builtin, TensorId x, const PerAxis& 
 
 TensorId spell(const MatMul& /*op*/, const Spelling& s) {
   const bool integer = s.is_integer() && s.d.type(s.inputs[0]).is_quantized();
-  if (!integer && s.d.tensors[s.inputs[1]].data && s.shape(1).rank() == 2)
+  if (!integer && s.d.tensors[s.inputs[1]].data && s.shape(1).rank() == 2) {
     return fully_connected(s);
+  }
   require_support(s.result.shape.rank() <= 5, "a product with more than 5 axes");
   const Settings options{Options::batch_matmul};
   if (integer) return s.d.add("BATCH_MATMUL", s.inputs, s.result, options);

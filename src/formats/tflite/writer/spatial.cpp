@@ -52,8 +52,9 @@ struct Operands {
 Operands operands_of(const Spelling& s) {
   Draft& d = s.d;
   const Type weights = d.type(s.inputs[1]);
-  if (!weights.is_quantized())
+  if (!weights.is_quantized()) {
     return {s.reals(), s.inputs[1], s.inputs[2], Type::float32(s.result.shape)};
+  }
   Quantization steps{weights.quantization->scales};
   for (float& scale : steps.scales) scale *= d.type(s.inputs[0]).quantization->scale();
   const Tensor sums = *d.tensors[s.inputs[2]].data;
@@ -228,8 +229,9 @@ TensorId spell(const ConvTranspose& op, const Spelling& s) {
 TensorId spell(const Pool& op, const Spelling& s) {
   const Shape from = s.shape();
   const Window window = with_overhang(op, from[1], from[2]);
-  if (op.kind == Pooling::max)
+  if (op.kind == Pooling::max) {
     return pooled(s, op.kind, s.inputs[0], window, border_on(window, from));
+  }
   const bool pads = window.y.pads() || window.x.pads();
   if (!pads && window.y.kernel == from[1] && window.x.kernel == from[2]) {
     return reduced(s.d, "MEAN", s.operand(), {1, 2}, s.storage());
@@ -237,8 +239,9 @@ TensorId spell(const Pool& op, const Spelling& s) {
   const std::optional<Border> border = border_of(window, from[1], from[2]);
   const bool own_padding_counts = op.counts_padding && (op.window.y.pads() || op.window.x.pads());
   const bool dilated = window.y.dilation > 1 || window.x.dilation > 1;
-  if (border && !own_padding_counts && !dilated)
+  if (border && !own_padding_counts && !dilated) {
     return pooled(s, op.kind, s.operand(), window, border);
+  }
   const Tensor factors = corrections(op, from, s.result.shape);
   const auto values = factors.values<float>();
   if (std::all_of(values.begin(), values.end(), [](float f) { return f == 1; })) {
