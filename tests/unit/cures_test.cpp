@@ -19,7 +19,7 @@ class RandomNode : public RandomGraph {
         &RandomNode::convolution, &RandomNode::transposed, &RandomNode::pool,
         &RandomNode::activation,  &RandomNode::arithmetic, &RandomNode::along_axis,
         &RandomNode::movement,    &RandomNode::shuffle,    &RandomNode::resize,
-        &RandomNode::product,     &RandomNode::recurrent};
+        &RandomNode::product,     &RandomNode::recurrent,  &RandomNode::reduction};
     return (this->*makers[kind % makers.size()])();
   }
 
@@ -112,6 +112,8 @@ class RandomNode : public RandomGraph {
       default: return add(Concat{axis}, {x, operand(whole), x, feed(whole)});
     }
   }
+
+  ValueId reduction() { return add(Reduce{any<Reduction>(), between(0, 3)}, {picture(3, 1, 4)}); }
 
   ValueId movement() {
     const Shape whole = any_shape();

@@ -40,9 +40,10 @@ struct Chained {
 };
 
 /// The first pool takes blocks that lie side by side, and the second takes whole blocks.
-std::optional<Chained> in_blocks(Slide slide, int64_t size, int64_t positions) {
+std::optional<Chained> in_blocks(Slide slide, int64_t size) {
   if (slide.pads()) return std::nullopt;
-  if (positions == 1) slide.stride = slide.kernel;
+  const bool whole = size == slide.kernel;
+  if (whole) slide.stride = slide.kernel;
   const int32_t common = std::gcd(slide.kernel, slide.stride);
   int32_t block = 1;
   for (int32_t divisor = 2; divisor * divisor <= slide.kernel; ++divisor) {
@@ -50,9 +51,9 @@ std::optional<Chained> in_blocks(Slide slide, int64_t size, int64_t positions) {
   }
   if (block == 1 && common < slide.kernel) block = common;
   if (block > 1) {
-    return {{{block, block}, {slide.kernel / block, positions == 1 ? 1 : slide.stride / block}}};
+    return {{{block, block}, {slide.kernel / block, whole ? 1 : slide.stride / block}}};
   }
-  if (size != slide.kernel) return std::nullopt;
+  if (!whole) return std::nullopt;
   // A whole axis of prime length gets one more pixel.
   const int32_t half = (slide.kernel + 1) / 2;
   return {
@@ -152,7 +153,7 @@ Result chain_pools(Builder& b, const Node& node) {
   for (const int axis : {2, 3}) {
     const Slide& slide = slide_of(op->window, axis);
     if (slide.kernel < 3) continue;
-    std::optional<Chained> parts = in_blocks(slide, input[axis], b.shape(node.output)[axis]);
+    std::optional<Chained> parts = in_blocks(slide, input[axis]);
     if (!parts && op->kind == Pooling::max) parts = overlapping(slide);
     if (!parts || parts->first.padded(input[axis]) < parts->first.kernel) return std::nullopt;
     slide_of(first.window, axis) = parts->first;

@@ -59,16 +59,18 @@ Tensor packed(const Tensor& pixels, PixelFormat format) {
   std::vector<float> to;
   to.reserve(area * 4);
   if (format == PixelFormat::rgbx) {
-    for (int64_t i = 0; i < area; ++i)
+    for (int64_t i = 0; i < area; ++i) {
       to.insert(to.end(), {from[3 * i], from[3 * i + 1], from[3 * i + 2], 0});
+    }
     return Tensor::floats({1, height, width, 4}, to);
   }
   const auto pair_mean = [&](int64_t pixel, int64_t channel) {
     return (from[3 * pixel + channel] + from[3 * pixel + 3 + channel]) / 2;
   };
   if (format == PixelFormat::yuy2) {
-    for (int64_t i = 0; i < area; ++i)
+    for (int64_t i = 0; i < area; ++i) {
       to.insert(to.end(), {from[3 * i], pair_mean(i - i % 2, 1 + i % 2)});
+    }
     return Tensor::floats({1, height, width, 2}, to);
   }
   for (int64_t i = 0; i < area; ++i) to.push_back(from[3 * i]);
@@ -129,8 +131,9 @@ void add_calibration(Bundle& bundle, const Piece& piece, size_t input,
       if (index == 0) {
         const Shape& one = sample.shape();
         Shape all{count};
-        for (const int64_t size : one.part(one.rank() > 1 && one[0] == 1 ? 1 : 0, one.rank()))
+        for (const int64_t size : one.part(one.rank() > 1 && one[0] == 1 ? 1 : 0, one.rank())) {
           all.push_back(size);
+        }
         sink(npy_header(sample.type().dtype, all));
       }
       sink(sample.bytes());

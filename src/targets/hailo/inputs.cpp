@@ -152,8 +152,9 @@ class PictureInput {
   std::string command(InputStep step, std::string_view verb,
                       std::vector<std::string> arguments) const {
     if (asked_.has(step)) {
-      for (const auto& option : asked_.layers.at(step).options)
+      for (const auto& option : asked_.layers.at(step).options) {
         arguments.push_back(to_text(option));
+      }
     }
     return cat(name_of_layer(step), " = ", verb, "(", join(arguments), ")");
   }

@@ -57,8 +57,9 @@ class Outputs {
   std::vector<Head> find_heads() const {
     const Model& model = work_.piece.model;
     const std::vector<Port>& ports = model.description.outputs;
-    if (!work_.bundle.ends_in_heads(work_.piece) || ports.size() != work_.bundle.heads().size())
+    if (!work_.bundle.ends_in_heads(work_.piece) || ports.size() != work_.bundle.heads().size()) {
       return {};
+    }
     std::vector<Head> heads;
     for (const std::string& name : work_.bundle.heads()) {
       const auto port =

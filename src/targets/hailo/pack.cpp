@@ -101,8 +101,9 @@ void pack(Bundle& bundle, Reporter& reporter) {
     bundle.add(piece->stem + ".alls", script_of({bundle, *piece, script, piece == largest,
                                                  piece == pieces.back(), reporter}));
     bundle.instructions += cat("\n`", piece->stem, ".hef`\n\n");
-    for (const DeviceTensor& input : piece->device_io.inputs)
+    for (const DeviceTensor& input : piece->device_io.inputs) {
       bundle.instructions += input_text(input);
+    }
     bundle.instructions += output_text(piece->device_io);
   }
   if (script != nullptr) name_unreached_inputs(*script, bundle.description(), pieces, reporter);

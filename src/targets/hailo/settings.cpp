@@ -37,8 +37,9 @@ bool names_layers(const Statement& statement) {
 
 void set(Statement& statement, const alls::Argument& argument) {
   for (alls::Argument& own : statement.arguments) {
-    if (own.key != argument.key || (own.key.empty() && own.value.text != argument.value.text))
+    if (own.key != argument.key || (own.key.empty() && own.value.text != argument.value.text)) {
       continue;
+    }
     own.value = argument.value;
     return;
   }
