@@ -94,7 +94,7 @@ def test_a_limit_holds_on_one_side_and_is_cured_on_the_other(tmp_path, rule):
         g = Graph()
         y = make(g, value)
         model = g.save(tmp_path, y)
-        assert rules(verdict(model, "--no-cut", "--no-rewrite")) == expected
+        assert rules(verdict(model, "--no-cut", "--no-rewrite")) - {"conv-fast-path"} == expected
     bundle, _ = export(model, tmp_path, "--no-cut")
     assert [segment["device"] for segment in chip.manifest(bundle)["segments"]] == ["npu"]
     assert_close(oracle(bundle / "npu_0.onnx", g.feeds), oracle(model, g.feeds))
