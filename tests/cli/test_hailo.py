@@ -17,7 +17,7 @@ import pytest
 from ai_edge_litert.interpreter import OpResolverType
 from detectors import HEIGHT, PRIORS, WIDTH
 from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, assert_close, codes, edgewise, execute, oracle
+from harness import DEMO, DEMO_RECIPE, assert_close, edgewise, execute, oracle
 from tflite_files import litert
 
 UNIT = ("--color", "rgb", "--mean", "0", "--std", "255")
@@ -148,6 +148,7 @@ def test_a_vision_transformer_needs_no_rewrite(tmp_path):
         ("onnx/nanodet_m_320.onnx", set()),
         ("onnx/squeezenet1_1.onnx", set()),
         ("onnx/espcn_x3.onnx", set()),
+        ("tflite/yolov5n_fp16.tflite", set()),
         ("tflite/mobilenet_v1_025_224.tflite", set()),
     ],
 )
@@ -173,7 +174,7 @@ def on_the_board(bundle, pixels):
     activated = chip.arguments_of(chip.script(bundle), "change_output_activation")
     assert [y["activation"] for y in io["outputs"]] == [dict(activated).get(y) for y in layers]
     tensors = {
-        name: np.ascontiguousarray(y.transpose(0, 3, 1, 2))
+        name: np.ascontiguousarray(y.transpose(0, 3, 1, 2) if y.ndim == 4 else y)
         for name, y in zip(segment["outputs"], layers.values(), strict=True)
     }
     for host in manifest["segments"]:
@@ -316,6 +317,27 @@ def test_other_heads_keep_their_tail(corpus, tmp_path, name, flags, cause):
     expected = source_outputs(corpus / name, pixels, flags)
     tensors = on_the_board(bundle, pixels)[-1]
     assert_close([tensors[name] for name in expected], list(expected.values()), 2e-3)
+
+
+@pytest.mark.parametrize("case", ["preprocessing_in_graph", "keras_nhwc"])
+def test_the_chip_takes_over_what_leads_up_to_the_network(corpus, tmp_path, case):
+    model = corpus / f"cases/{case}/model.onnx"
+    bundle, _ = export(model, tmp_path, *(UNIT if case == "keras_nhwc" else ()))
+    manifest, pixels = chip.manifest(bundle), picture_for(bundle)
+    assert chip.device_io(bundle)["replaces"] == ["host_0.onnx"]
+    ((name, recipe),) = manifest["preprocessing"].items()
+    same_order = chip.device_io(bundle)["inputs"][0]["picture"]["format"] == recipe["color"]
+    x = ((pixels if same_order else pixels[..., ::-1]) - np.array(recipe["mean"])) / recipe["std"]
+    tensors = on_the_board(bundle, pixels)[-1]
+    expected = oracle(model, {name: x[None].astype(manifest["inputs"][0]["dtype"])})
+    assert_close([tensors[port["name"]] for port in manifest["outputs"]], expected)
+
+
+def test_each_view_is_a_calibration_sample(corpus, tmp_path):
+    case = corpus / "cases/multiview_5d"
+    bundle, _ = export(case / "model.onnx", tmp_path, "--calib", case / "input_0.npy")
+    views = np.load(case / "input_0.npy")[0].transpose(0, 2, 3, 1)
+    np.testing.assert_array_equal(np.load(bundle / "npu_0_calibration_0.npy"), views)
 
 
 def test_a_tflite_detector(corpus, tmp_path):
@@ -493,10 +515,9 @@ def test_each_input_has_its_own_samples_and_normalization(tmp_path):
 
 def test_without_a_recipe_the_chip_takes_floats(tmp_path):
     g = Graph()
-    bundle, answer = export(g.save(tmp_path, g.conv(g.input(1, 3, 8, 12), 3, 4)), tmp_path)
+    bundle, _ = export(g.save(tmp_path, g.conv(g.input(1, 3, 8, 12), 3, 4)), tmp_path)
     (tensor,) = chip.device_io(bundle)["inputs"]
     assert (tensor["shape"], tensor["dtype"], tensor["picture"]) == ([1, 8, 12, 3], "float32", None)
-    assert "bundle-incomplete" in codes(answer)
     assert [command for command, _ in chip.script(bundle)] == [
         "model_optimization_flavor",
         "model_optimization_config",

@@ -354,6 +354,20 @@ def test_another_target_names_what_it_cannot_use(tmp_path):
     assert sorted(re.findall(r"\d+", message.split("alls")[-1])) == list("234567")
 
 
+def test_check_and_convert_take_a_script(tmp_path):
+    model = detector(tmp_path, config=CONFIG | {"classes": 80})
+    (tmp_path / "x.alls").write_text(NORMALIZE + NMS + "allocator_param(timeout=1m)")
+    flags = ("--target", "hailo8", "--model-script", tmp_path / "x.alls")
+    (warning,) = warnings(edgewise("check", model, *flags))
+    assert "`classes` 80" in warning
+    np.save(tmp_path / "x.npy", Graph().noise(2, 3, 32, 48))
+    answer = edgewise(
+        "convert", model, *flags, "--calib", tmp_path / "x.npy", "-o", tmp_path / "out"
+    )
+    assert warnings(answer) == [warning]
+    assert chip.script(tmp_path / "out/bundle")[-1] == ("allocator_param", ["timeout=1m"])
+
+
 def test_unknown_words_get_the_nearest(tmp_path):
     script = "alocator_param(a=1)\npost_quantization_optimization(fintune, policy=enabled)\nzzz()"
     bundle, answer = export(network(tmp_path), script)
@@ -398,6 +412,7 @@ def test_errors_give_the_file_and_line(tmp_path, line, words):
     [
         ('{\n"classes": 2,\n"nms_iou_th": 45\n}', 3),
         ('{\n"classes": 2\n"nms_iou_th": 0.4\n}', 3),
+        ('{\n"nms_scores_th": null\n}', 2),
         ('{"bbox_decoders": [\n{"stride": 8},\n{"w": [1]},\n{"stride": "x"}]}', 4),
     ],
 )

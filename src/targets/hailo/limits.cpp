@@ -415,6 +415,8 @@ Breach max_pool_breach(const Pool& op, const Site& site) {
 
 Breach resize_breach(const Resize& op, const Site& /*site*/) {
   if (op.interpolation == Interpolation::cubic) return "it is cubic";
+  // The zoo compiles TFLite's nearest resizes, whose coordinates are not among those listed.
+  if (op.interpolation == Interpolation::nearest) return std::nullopt;
   return unless(op.coordinates != Coordinates::tf_half_pixel_for_nn &&
                     op.coordinates != Coordinates::half_pixel_symmetric,
                 "its coordinates are ", op.coordinates);
@@ -449,7 +451,7 @@ Limits pool_limits() {
        "pool in two stages"},
       {"resize-mode",
        Effect::refused,
-       "a resize is nearest or bilinear, with half-pixel, corner-aligned or asymmetric coordinates",
+       "a resize is nearest, or bilinear with half-pixel, corner-aligned or asymmetric coordinates",
        guide,
        on<Resize>(resize_breach),
        {Cure::as_products},

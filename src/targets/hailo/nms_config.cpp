@@ -45,6 +45,7 @@ bool set_field(Record& record, std::string_view key, const Document& value) {
     if (name != key) return;
     known = true;
     try {
+      require(!value.is<std::nullptr_t>(), "give it a value, or leave it out");
       member = from_document<Member>(tidied(value));
     } catch (const Invalid& cause) {
       reject("`", key, "` cannot be ", to_json(value), ": ", cause.what());
