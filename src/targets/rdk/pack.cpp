@@ -36,6 +36,31 @@ void add_calibration(Bundle& bundle, const Piece& piece, const DeviceIo& of_file
   });
 }
 
+void warn_of_gaps(const Bundle& bundle, const Piece& piece, const Order& order) {
+  const Setting* type = order.setting("calibration_type");
+  if (bundle.sample_count(piece) == 0 && (type == nullptr || type->text() != "skip")) {
+    order.reporter.warn(
+        code::bundle_incomplete,
+        cat("there are no calibration samples for `", piece.file, "`, so ",
+            compiler_of(order.board), " cannot quantize it"),
+        bundle.options().samples == nullptr
+            ? "give --calib, or fill the folders that its YAML file names"
+            : "an operator before it has no definition; fill the folders that its YAML file names");
+  }
+}
+
+void warn_of_recipes(const Bundle& bundle, const Order& order) {
+  for (const Port& port : bundle.description().inputs) {
+    if (!port.layout || port.recipe ||
+        (order.config != nullptr && order.config->input(port.name) != nullptr))
+      continue;
+    order.reporter.warn(code::bundle_incomplete,
+                        cat("the model does not say how pictures are prepared for `", port.name,
+                            "`, so the chip takes it as floats, not as NV12"),
+                        "if it is a picture, state --color, --mean, --std and --resize");
+  }
+}
+
 void set_defaults(Job& job, std::string_view march, const Order& order) {
   const Piece& piece = *job.piece;
   Draft& draft = job.draft;
@@ -90,7 +115,9 @@ void pack(Bundle& bundle, Reporter& reporter) {
     set_defaults(job, options.target.arch, order);
     describe_inputs(job, order);
     add_calibration(bundle, *piece, of_file, order.board);
+    warn_of_gaps(bundle, *piece, order);
   }
+  warn_of_recipes(bundle, order);
   describe_nodes(jobs, order);
   if (order.config != nullptr) pass_settings(jobs, order);
   for (const Job& job : jobs) bundle.add(job.piece->stem + ".yaml", job.draft.yaml());
