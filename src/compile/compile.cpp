@@ -6,6 +6,7 @@
 #include "compile/reshape_order.h"
 #include "ir/builder.h"
 #include "ir/emulator.h"
+#include "passes/cures/cure.h"
 #include "runtime/steps/step.h"
 
 namespace edgewise {
@@ -233,6 +234,26 @@ class Compiler {
   std::vector<bool> turned_ports_;
 };
 
+Graph with_recurrences_unrolled(const Graph& graph) {
+  Builder b;
+  b.graph = graph;
+  b.graph.nodes.clear();
+  for (Node node : graph.nodes) {
+    b.origin = node.origin;
+    if (node.as<Recurrent>() != nullptr) {
+      Node in_float = node;
+      for (ValueId& id : in_float.inputs) {
+        if (b.type(id).is_quantized()) id = b.unary(UnaryFunction::identity, id);
+      }
+      in_float.output = b.add(node.op, in_float.inputs);
+      node.op = Unary{};
+      node.inputs = {apply(Cure::unroll, b, in_float).value_or(in_float.output)};
+    }
+    b.graph.nodes.push_back(std::move(node));
+  }
+  return pruned(std::move(b.graph));
+}
+
 }  // namespace
 
 Compilation compile_traceably(const Graph& graph) { return Compiler(graph, Reader::runtime).run(); }
@@ -240,7 +261,7 @@ Compilation compile_traceably(const Graph& graph) { return Compiler(graph, Reade
 Graph compile(const Graph& graph) { return pruned(compile_traceably(graph).graph); }
 
 Graph channels_last(const Graph& graph) {
-  return pruned(Compiler(graph, Reader::file).run().graph);
+  return pruned(Compiler(with_recurrences_unrolled(graph), Reader::file).run().graph);
 }
 
 Tensor in_source_form(const Value& value, ConstView stored) {

@@ -20,7 +20,7 @@ Compilation compile_traceably(const Graph& graph);
 
 /// The layout pass alone, for files whose operators are channels-last. Activations stay formulas
 /// and values keep their types. Inputs and outputs that are pictures (compile/pictures.h) become
-/// NHWC too, and the heads are dropped.
+/// NHWC too, and the heads are dropped. Recurrent layers are unrolled.
 Graph channels_last(const Graph& graph);
 
 /// A compiled value as the source model has it: float32 and in its own shape.

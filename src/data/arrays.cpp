@@ -77,6 +77,7 @@ Stack read_stack(const Path& path, const Port& port, DType dtype) {
             port.dtype),
         "an array is the input as it is: preprocess it and save it in that type, or give pictures");
   }
+  if (array.elements() == 0 && array.shape() == port.shape) return {array.reshaped({1, 0}), false};
   for (const Shape& unit : {port.shape, port.item_shape()}) {
     if (stacks(array.shape(), unit)) {
       return {array.reshaped({array.elements() / unit.product(), unit.product()}),

@@ -16,11 +16,9 @@ namespace {
 bool is_quantized_for(const Graph& graph, const Chip& chip) {
   const Dataflow flow(graph);
   return std::all_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-    if (graph.device(node) == Device::host) return true;
-    const Site site(graph, flow, node);
-    const std::vector<Broken> broken = broken_limits(chip, site);
-    return graph.type(node.output).dtype != DType::float32 &&
-           std::none_of(broken.begin(), broken.end(), std::mem_fn(&Broken::keeps_off_the_npu));
+    return graph.device(node) == Device::host ||
+           (graph.type(node.output).dtype != DType::float32 &&
+            !keeps_off_the_npu(broken_limits(chip, Site(graph, flow, node))));
   });
 }
 

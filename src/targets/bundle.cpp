@@ -144,12 +144,41 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
       write_compiled_model({description, compile(graph)}));
 }
 
+void Bundle::warn_of_gaps(Reporter& reporter) {
+  const bool takes_our_scales = options_.target.chip->takes_our_scales();
+  for (const Port& port : description_.inputs) {
+    if (!port.layout || port.recipe || takes_our_scales) continue;
+    reporter.warn(code::bundle_incomplete,
+                  cat("the preprocessing of `", port.name,
+                      "` is unknown, so the chip will take it as a tensor, not as pixels"),
+                  "state it with --color, --mean, --std and --resize");
+  }
+  std::vector<std::string> uncalibrated;
+  for (const Piece* piece : npu_pieces()) {
+    const auto& values = piece->model.graph.values;
+    const auto has_scale = [](const Value& value) { return value.type.is_quantized(); };
+    if (takes_our_scales ? std::none_of(values.begin(), values.end(), has_scale)
+                         : sample_count(*piece) == 0) {
+      uncalibrated.push_back(piece->stem);
+    }
+  }
+  if (uncalibrated.empty()) return;
+  reporter.warn(
+      code::bundle_incomplete,
+      cat(takes_our_scales ? "there are no scales for " : "there is no calibration data for ",
+          join(uncalibrated), ", so the vendor's compiler cannot build it for use"),
+      options_.samples == nullptr
+          ? "export again with --calib"
+          : "an operator with no definition comes before it; supply that data yourself");
+}
+
 void Bundle::write(Reporter& reporter) {
   if (npu_pieces().empty()) {
     reporter.warn(code::bundle_incomplete,
                   cat("no part of the model runs on ", options_.target.name()),
                   "`check` says why; the bundle has only host segments");
   } else {
+    warn_of_gaps(reporter);
     options_.target.chip->pack(*this, reporter);
   }
   for (Piece& piece : chain_.pieces) {

@@ -65,6 +65,7 @@ class Bundle {
  private:
   void add_host_piece(Piece& piece, Reporter& reporter);
   void replace_leads();
+  void warn_of_gaps(Reporter& reporter);
 
   BundleOptions options_;
   Description description_;

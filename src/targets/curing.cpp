@@ -121,9 +121,7 @@ class Treatment {
       // Reshapes mostly cancel with those of the neighbours, and are judged after that.
       if (!fits || node.as<Reshape>() != nullptr) return std::nullopt;
       const std::vector<Broken> broken = broken_limits(chip_, Site(part, flow, node));
-      if (std::none_of(broken.begin(), broken.end(), std::mem_fn(&Broken::keeps_off_the_npu))) {
-        return std::nullopt;
-      }
+      if (!keeps_off_the_npu(broken)) return std::nullopt;
       auto cured = run(part, node, broken, depth);
       fits = cured.has_value();
       return cured ? std::optional(std::move(cured->first)) : std::nullopt;

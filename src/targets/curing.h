@@ -12,6 +12,10 @@ struct Broken {
   bool keeps_off_the_npu() const { return limit->effect != Effect::slow; }
 };
 
+inline bool keeps_off_the_npu(std::span<const Broken> broken) {
+  return std::any_of(broken.begin(), broken.end(), std::mem_fn(&Broken::keeps_off_the_npu));
+}
+
 std::vector<Broken> broken_limits(const Chip& chip, const Site& site);
 std::vector<Broken> broken_limits(const Chip& chip, const Boundary& boundary);
 

@@ -6,6 +6,7 @@
 #include "ir/segments.h"
 #include "targets/crossings.h"
 #include "targets/curing.h"
+#include "targets/ports.h"
 #include "targets/tensor_names.h"
 
 namespace edgewise {
@@ -36,9 +37,7 @@ class Fitter {
     judge([&](Node& node, Broken& broken, const Dataflow&) { note(node, broken); });
     if (options.rewrite) cure();
     evict();
-    if (!options.rewrite) return;
-    minimize_crossings(graph_, options.run_on_npu);
-    shed_reshapes();
+    if (options.rewrite) minimize_crossings(graph_, options.run_on_npu);
   }
 
   const Graph& graph() const { return graph_; }
@@ -154,31 +153,6 @@ class Fitter {
     }
   }
 
-  /// A segment should not end in a reshape that makes a tensor unfit to cross.
-  void shed_reshapes() {
-    const Dataflow flow(graph_);
-    const auto is_host = [&](const Node* node) {
-      return node == nullptr || graph_.device(*node) == Device::host;
-    };
-    for (Node& node : graph_.nodes) {
-      if (node.as<Reshape>() == nullptr || is_host(&node) ||
-          stems_from(node, options_.run_on_npu)) {
-        continue;
-      }
-      const std::vector<Type> ends = Site(graph_, flow, node).tensors();
-      const auto& readers = flow.consumers(node.output);
-      const auto breaks = [&](const Boundary& boundary) {
-        return broken_limits(chip_, boundary).size();
-      };
-      if ((is_host(flow.producer(node.inputs[0])) &&
-           breaks({{ends.front()}, {}}) > breaks({{ends.back()}, {}})) ||
-          (std::all_of(readers.begin(), readers.end(), is_host) &&
-           breaks({{}, {ends.back()}}) > breaks({{}, {ends.front()}}))) {
-        if (!move_for_free(flow, node)) node.origin.segment = zone::drawn;
-      }
-    }
-  }
-
   NodePlace place_of(const std::string& source, const Node* node) const {
     if (node == nullptr) return {source, Device::npu, Reason::rewritten};
     constexpr std::array by_zone{Reason::preprocessing,   Reason::fits,  Reason::fits,
@@ -276,6 +250,7 @@ Fitted fit(const Model& model, std::optional<int64_t> opset, const Target& targe
     fitter.emplace(zoned, chip, options, std::move(in_vain));
   }
   Model fitted{model.description, fitter->graph()};
+  if (options.rewrite) reshape_at_ports(fitted.graph, chip);
   zones_to_segments(fitted.graph);
   verify(fitted);
 

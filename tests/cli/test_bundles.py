@@ -37,13 +37,9 @@ def exported(model, target, folder, *flags):
             continue
         assert lowest <= file.opset_import[0].version <= highest
         assert file.ir_version <= 7 or not target.startswith("rdk")
-        for value in [*file.graph.input, *file.graph.value_info, *file.graph.output]:
+        for value in [*file.graph.input, *file.graph.output] if "hailo" in target else []:
             shape = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
-            assert (
-                len(shape) <= 4 or not target.startswith("hailo") or value in file.graph.value_info
-            )
-        for value in [*file.graph.input, *file.graph.output]:
-            assert value.type.tensor_type.shape.dim[0].dim_value == 1 or "hailo" not in target
+            assert (shape[0], len(shape) <= 4) == (1, True)
     return answer["targets"][0]
 
 
@@ -123,8 +119,9 @@ def test_quantized_models_become_float_and_differ_by_their_rounding(corpus, tmp_
     assert "scales-dropped" in codes(edgewise("inspect", model, "--target", target))
     assert exported(model, target, tmp_path)["npu_mac_share"] >= 0.95
     (found,), (expected,) = chain_outputs(tmp_path, feeds), oracle(model, feeds)
+    (unrounded,) = oracle(corpus / "onnx/squeezenet1_1.onnx", feeds)
     assert found.argmax() == expected.argmax()
-    assert np.abs(found - expected).max() < 0.05
+    assert np.abs(found - expected).max() < 1.5 * np.abs(unrounded - expected).max()
 
     model = corpus / "tflite/vww_96_int8.tflite"
     feeds = test_tflite.picture_feeds(min((corpus / "coco/eval").iterdir()), model, -128, 127)

@@ -143,7 +143,7 @@ def test_samples_show_ranges_that_the_structure_does_not(tmp_path):
 
 def test_the_tail_is_no_violation(tmp_path):
     g = Graph()
-    found = verdict(g.save(tmp_path, dfl_head(g)[0]), "hailo10h")
+    found = verdict(g.save(tmp_path, *dfl_head(g)), "hailo10h")
     assert found["fits"]
     assert set(on_host(found).values()) == {"tail"}
 

@@ -388,7 +388,7 @@ def test_a_setting_for_all_softmaxes_reaches_their_parts(tmp_path):
     nodes = onnx.load(bundle / "npu_0.onnx").graph.node
     parts = {node.name for node in nodes if node.op_type != "Conv" and node.op_type != "Relu"}
     assert len(parts) > 1
-    assert config_of(bundle)["node_info"] == dict.fromkeys(parts, {"InputType": "int16"})
+    assert config_of(bundle)["node_info"] == {name: {"InputType": "int16"} for name in parts}
 
 
 def test_settings_are_translated_for_another_board(tmp_path):
@@ -436,3 +436,16 @@ def test_other_verbs_and_vendors_name_what_they_cannot_carry(tmp_path):
     bundle, answer = export(config, "--target", "hailo8")
     assert "`jobs`" in said(answer, "config-unused")
     assert manifest_of(bundle)["preprocessing"]["x0"]["color"] == "bgr"
+
+
+def test_a_picture_that_the_host_must_read_first_is_not_taken_as_nv12(tmp_path):
+    bundle, answer = export(write_config(tmp_path, calibration={"run_on_cpu": "n0"}))
+    assert config_of(bundle)["input_type_rt"] == "featuremap"
+    assert "`input_type_rt`" in said(answer, "config-unused")
+
+
+def test_a_node_that_is_folded_away_does_not_stop_the_work(tmp_path):
+    g = Graph()
+    g.save(tmp_path, g.conv(g.Identity(g.conv(g.input(*SHAPE), 3, 4)), 4, 4))
+    _, answer = export(write_config(tmp_path, model={"node_info": {"n1": INT16}}))
+    assert "`n1` is in no NPU segment" in said(answer, "config-unused")

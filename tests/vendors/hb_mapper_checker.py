@@ -16,7 +16,7 @@ for model in (Path(name).resolve() for name in names):
     folder = model.with_suffix(f".{march}")
     folder.mkdir(exist_ok=True)
     (folder / "output.txt").write_text("")
-    with open(folder / "output.txt", "a") as output:
+    with (folder / "output.txt").open("a") as output:
         if os.fork() == 0:
             os.chdir(folder)
             os.dup2(output.fileno(), 1)

@@ -217,11 +217,14 @@ def resizes():
     yield "cubic", resize("cubic", 2, 2, "half_pixel")
 
 
-FUNCTIONS = ["Abs", "Acos", "Asin", "Asinh", "Atan", "Ceil", "Cos", "Cosh", "Elu", "Erf", "Exp", "Floor", "HardSigmoid", "LeakyRelu", "Log", "Neg", "Reciprocal", "Relu", "Round", "Selu", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign", "Sqrt", "Tan", "Tanh"]
+FUNCTIONS = """
+    Abs Acos Asin Asinh Atan Ceil Cos Cosh Elu Erf Exp Floor HardSigmoid LeakyRelu Log Neg
+    Reciprocal Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh
+"""
 
 
 def arithmetic():
-    for op in FUNCTIONS:
+    for op in FUNCTIONS.split():
         yield op, Probe(op, PICTURE)
     for op in ("Sigmoid", "Tanh", "Sqrt"):
         yield f"{op} of many", Probe(op, (1, 8, 64, 64))

@@ -38,9 +38,9 @@ def placements(log):
     return dict(re.findall(r"^(\S+) +(BPU|CPU) +(?:id\(\d+\)|--) ", log, re.MULTILINE))
 
 
-def build(bundle):
+def build(bundle, *flags):
     """Runs the bundle's script. Gives the tool's own cosine for each output."""
-    log = vendor_python(bundle / "compile.py")
+    log = vendor_python(bundle / "compile.py", *flags)
     for segment in npu_segments(bundle):
         assert product(bundle, segment, ".bin").stat().st_size > 1000
     assert set(placements(log).values()) == {"BPU"}
@@ -98,7 +98,7 @@ def test_stock_detectors_become_binaries_that_find_the_same_objects(corpus, tmp_
     source = corpus / f"onnx/{name}.onnx"
     samples = sorted((corpus / "coco/calibration").glob("*.jpg"))[:4]
     bundle, _ = export(source, tmp_path, "--calib", *samples)
-    assert min(build(bundle)) > 0.95
+    assert min(build(bundle, "--quick")) > 0.95
     rgb = resized(sorted((corpus / "coco/eval").glob("*.jpg"))[0], 640, 640)
     found = detections(*run_quantized(bundle, {}, [rgb]))
     expected = detections(
@@ -119,7 +119,7 @@ def test_squeezenet_becomes_a_binary_that_names_the_same_class(corpus, tmp_path)
     source, recipe = corpus / "onnx/squeezenet1_1.onnx", ("bgr", [104, 117, 123], [1])
     samples = sorted((corpus / "imagenet/calibration").glob("*.jp*g"))
     bundle, _ = export(source, tmp_path, "--calib", *samples[:8], *flags_for(recipe))
-    assert min(build(bundle)) > 0.95
+    assert min(build(bundle, "--quick")) > 0.95
     rgb = resized(samples[-1], 227, 227)
     (expected,) = oracle(
         source, {"data": np.float32(rgb[None, ..., ::-1] - recipe[1]).transpose(TO_NCHW)}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +13,20 @@ from pathlib import Path
 BUNDLE = Path(__file__).resolve().parent
 
 
+def quick_copy(config: Path) -> Path:
+    """It lies beside the original, because the paths in it start from there."""
+    text = config.read_text(encoding="utf-8")
+    copy = config.with_suffix(".quick.yaml")
+    copy.write_text(re.sub(r"(?m)^( +optimize_level:).*$", r"\1 O1", text), encoding="utf-8")
+    return copy
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--quick", action="store_true", help="compile at O1: far sooner, but the model runs slower"
+    )
+    quick = parser.parse_args().quick
     manifest = json.loads((BUNDLE / "manifest.json").read_text(encoding="utf-8"))
     if manifest["target"] == "rdk-s100":
         command, suffix = ["hb_compile"], ".hbm"
@@ -22,10 +37,14 @@ def main() -> None:
 
     segments = [segment for segment in manifest["segments"] if segment["device"] == "npu"]
     for segment in segments:
-        config = Path(segment["file"]).with_suffix(".yaml")
-        if subprocess.run([*command, "--config", str(config)], cwd=BUNDLE).returncode != 0:
+        config = (BUNDLE / segment["file"]).with_suffix(".yaml")
+        used = quick_copy(config) if quick else config
+        status = subprocess.run([*command, "--config", used.name], cwd=BUNDLE).returncode
+        if quick:
+            used.unlink()
+        if status != 0:
             hint = "" if (BUNDLE / "calibration").is_dir() else "; export the bundle with --calib"
-            sys.exit(f"{command[0]} failed on {config}{hint}")
+            sys.exit(f"{command[0]} failed on {config.name}{hint}")
     for path in sorted((BUNDLE / "compiled").glob(f"*{suffix}")):
         print(path)
 

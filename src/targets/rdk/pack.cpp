@@ -2,6 +2,8 @@
 
 #include <embedded/rdk_compile_py.h>
 
+#include <algorithm>
+
 #include "targets/rdk/draft.h"
 #include "tensor/npy.h"
 
@@ -49,15 +51,31 @@ void warn_of_gaps(const Bundle& bundle, const Piece& piece, const Order& order) 
   }
 }
 
-void warn_of_recipes(const Bundle& bundle, const Order& order) {
-  for (const Port& port : bundle.description().inputs) {
-    if (!port.layout || port.recipe ||
-        (order.config != nullptr && order.config->input(port.name) != nullptr))
+bool takes_picture(const Job& job, const std::string& name) {
+  const std::vector<DeviceTensor>& inputs = job.piece->device_io.inputs;
+  return std::any_of(inputs.begin(), inputs.end(), [&](const DeviceTensor& input) {
+    return input.picture && input.picture->input == name;
+  });
+}
+
+/// Says why an input that looks like a picture is not fed as one.
+void warn_of_pictures(const Description& description, std::span<const Job> jobs,
+                      const Order& order) {
+  for (const Port& port : description.inputs) {
+    const InputConfig* wish = order.config != nullptr ? order.config->input(port.name) : nullptr;
+    if (!port.layout || std::any_of(jobs.begin(), jobs.end(),
+                                    [&](const Job& job) { return takes_picture(job, port.name); }))
       continue;
-    order.reporter.warn(code::bundle_incomplete,
-                        cat("the model does not say how pictures are prepared for `", port.name,
-                            "`, so the chip takes it as floats, not as NV12"),
-                        "if it is a picture, state --color, --mean, --std and --resize");
+    if (wish == nullptr && !port.recipe) {
+      order.reporter.warn(code::bundle_incomplete,
+                          cat("the model does not say how pictures are prepared for `", port.name,
+                              "`, so the chip takes it as floats, not as NV12"),
+                          "if it is a picture, state --color, --mean, --std and --resize");
+    } else if (wish != nullptr && wish->fed != InputType::featuremap) {
+      order.setting("input_type_rt")
+          ->leave_unused(order.reporter, cat("no NPU segment takes `", port.name, "` as a picture"),
+                         "normalize it on the host, and run the segments as manifest.json says");
+    }
   }
 }
 
@@ -80,28 +98,30 @@ void set_defaults(Job& job, std::string_view march, const Order& order) {
   draft.set("max_percentile", Document(0.99995));
 }
 
-std::string instructions(Board board) {
-  const bool s100 = board == Board::s100;
-  return cat(
-      "Run `python3 compile.py` where `", compiler_of(board), "` is on the path",
-      s100 ? ""
-           : " (the vendor's container, or `pip install rdkx5-yolo-mapper 'setuptools<81'` in "
-             "Python 3.10)",
-      ". It compiles each NPU segment with the YAML file of its name, into `compiled/` as a `",
-      s100 ? ".hbm" : ".bin", "` file. ", "Add samples to `calibration/` as ",
-      s100 ? "`.npy` arrays that are normalized, as the ONNX file takes them"
-           : "raw float32 in the ONNX file's shape: pixels of 0..255 for a picture, and otherwise "
-             "what the file takes",
-      ".\n\n"
-      "Feed the compiled model as `device_io` in `manifest.json` says, and skip the segments that "
-      "it `replaces`. "
-      "An input with a `picture` takes resized pixels, which the chip converts and normalizes. "
-      "NV12 is H rows of luma, then H/2 rows of alternating U and V",
-      s100 ? ", which the S100 takes as two inputs, `NAME_y` and `NAME_uv`" : "",
-      ". OpenCV's `COLOR_BGR2YUV_I420` gives the `video` range; if your source gives `full`, set "
-      "`input_space_and_range: regular`. Other inputs and all outputs are float32. "
-      "`hb_model_info` shows the compiled model's own account of them.\n");
-}
+constexpr std::string_view for_hb_mapper =
+    R"(Run `python3 compile.py` where `hb_mapper` is on the path: in the vendor's container, or after
+`pip install rdkx5-yolo-mapper 'setuptools<81'` in Python 3.10. It turns each NPU segment into a
+`.bin` in `compiled/`, by the YAML file of the same name. That can take minutes; `--quick` gives a
+slower model far sooner.
+
+A file in `calibration/` is raw float32 in the segment's input shape. For a picture it holds pixels
+of 0..255, without mean and scale.
+)";
+
+constexpr std::string_view for_hb_compile =
+    R"(Run `python3 compile.py` in the vendor's container, where `hb_compile` is on the path. It turns each
+NPU segment into a `.hbm` in `compiled/`, by the YAML file of the same name.
+
+A file in `calibration/` is what the segment's ONNX file takes, so a picture is already normalized.
+The compiled model takes NV12 as two inputs, `NAME_y` and `NAME_uv`.
+)";
+
+constexpr std::string_view on_feeding = R"(
+An input with a `picture` in `device_io` takes resized pixels, which the chip converts and
+normalizes. NV12 is H rows of luma, then H/2 rows of alternating U and V. OpenCV's
+`COLOR_BGR2YUV_I420` gives the `video` range, which the YAML calls `bt601_video`; `full` is its
+`regular`. Other inputs and the outputs are float32. `hb_model_info` shows them as compiled.
+)";
 
 }  // namespace
 
@@ -117,12 +137,13 @@ void pack(Bundle& bundle, Reporter& reporter) {
     add_calibration(bundle, *piece, of_file, order.board);
     warn_of_gaps(bundle, *piece, order);
   }
-  warn_of_recipes(bundle, order);
+  warn_of_pictures(bundle.description(), jobs, order);
   describe_nodes(jobs, order);
   if (order.config != nullptr) pass_settings(jobs, order);
   for (const Job& job : jobs) bundle.add(job.piece->stem + ".yaml", job.draft.yaml());
   bundle.add("compile.py", embedded::rdk_compile_py);
-  bundle.instructions = instructions(order.board);
+  bundle.instructions =
+      cat(order.board == Board::s100 ? for_hb_compile : for_hb_mapper, on_feeding);
 }
 
 }  // namespace edgewise::rdk

@@ -8,7 +8,7 @@ namespace {
 Breach dilation(const Conv& conv, const Site& /*site*/) {
   const auto& [y, x] = conv.window;
   const auto within = [](const Slide& slide) {
-    return std::has_single_bit(static_cast<uint32_t>(slide.dilation)) && slide.dilation <= 8 &&
+    return std::has_single_bit(static_cast<uint32_t>(slide.dilation)) && slide.dilation <= 4 &&
            (slide.dilation == 1 || slide.dilation % slide.stride == 0);
   };
   return unless(
@@ -34,6 +34,13 @@ Limits convolution_limits() {
          return unless(group_channels(conv, site) <= most, "it has ", group_channels(conv, site));
        }),
        {Cure::split_channels}},
+      {"conv-outputs",
+       Effect::cpu,
+       "a convolution has at most 4096 filters",
+       probed,
+       at_most<Conv>(4096, "a filter count of",
+                     [](const Conv&, const Site& site) { return site.output()[1]; }),
+       {Cure::split_channels}},
       {"conv-filter",
        Effect::cpu,
        "a filter has at most 32767 weights, with its sides rounded up to odd ones",
@@ -52,7 +59,7 @@ Limits convolution_limits() {
        {Cure::stride_afterwards}},
       {"conv-dilation",
        Effect::cpu,
-       "a dilation is 2, 4 or 8, a multiple of the stride, and no larger in height than in width",
+       "a dilation is 2 or 4, a multiple of the stride, and no larger in height than in width",
        probed,
        on<Conv>(dilation),
        {Cure::fill_dilation, Cure::split_kernel}},
@@ -163,6 +170,11 @@ Limits arithmetic_limits() {
       {"broadcast", Effect::cpu,
        "one operand is whole, and what is added to it is whole or has a number for each channel",
        probed, on<Binary>(broadcast_form)},
+      {"sum-channels", Effect::refused, "a sum has at most 2048 channels", probed,
+       at_most<Binary>(2048, "a channel count of",
+                       [](const Binary& binary, const Site& site) {
+                         return binary.function == BinaryFunction::add ? channels(binary, site) : 0;
+                       })},
       {"matmul-form",
        Effect::cpu,
        "a product's right side is one matrix",
@@ -201,6 +213,8 @@ Limits movement_limits() {
          return unless(site.output().rank() == 4, "it gives ", site.output());
        }),
        {Cure::reshape_to_4d}},
+      {"concat-channels", Effect::cpu, "a concatenation has at most 2048 channels", probed,
+       at_most<Concat>(2048, "a channel count of", channels)},
       {"slice-axes", Effect::cpu, "a slice keeps the whole batch", probed,
        on<Slice>([](const Slice&, const Site& site) {
          return unless(site.input().rank() != 4 || site.input()[0] == site.output()[0], "it makes ",

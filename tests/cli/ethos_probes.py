@@ -18,14 +18,14 @@ def probe(op_type, *constants, shape=PICTURE, other=None, **attributes):
     return build
 
 
-def conv(kernel=3, stride=1, dilation=1, group=1, filters=8, pad=None, shape=(1, 8, 24, 24)):
+def conv(kernel=3, stride=1, dilation=1, group=1, filters=8, pad=None, shape=(1, 8, 24, 36)):
     pads = [kernel // 2 * dilation if pad is None else pad] * 4
     weights = (filters, shape[1] // group, kernel, kernel)
     geometry = {"strides": [stride] * 2, "dilations": [dilation] * 2, "pads": pads}
     return probe("Conv", weights, shape=shape, group=group, **geometry)
 
 
-def pool(kind, kernel, stride=1, pad=0, shape=(1, 8, 24, 24), **attributes):
+def pool(kind, kernel, stride=1, pad=0, shape=(1, 8, 24, 36), **attributes):
     kernel = kernel if isinstance(kernel, list) else [kernel] * 2
     geometry = {"kernel_shape": kernel, "strides": [stride] * 2, "pads": [pad] * 4}
     return probe(f"{kind}Pool", shape=shape, **geometry, **attributes)
@@ -82,8 +82,8 @@ def layers():
     yield "Conv kernel 65", conv(65, shape=(1, 2, 70, 70), filters=2, pad=0)
     yield "Conv groups", conv(group=2)
     yield "Conv multiplier", conv(group=8, filters=16)
-    yield "Conv batch", conv(shape=(3, 8, 8, 8))
-    yield "Conv depthwise batch", conv(group=8, shape=(3, 8, 8, 8))
+    yield "Conv batch", conv(shape=(3, 8, 6, 10))
+    yield "Conv depthwise batch", conv(group=8, shape=(3, 8, 6, 10))
     for depth in (32768, 32769):
         yield f"MatMul depth {depth}", probe("MatMul", (depth, 2), shape=(1, depth))
     yield "MatMul rows", probe("MatMul", (16, 8), shape=(2, 10, 16))
@@ -119,7 +119,7 @@ def pools():
         yield f"{kind}Pool PyTorch", pool(kind, 3, 2, 1)
         yield f"{kind}Pool ceil", pool(kind, 3, 2, ceil_mode=1)
         yield f"{kind}Pool dilated", pool(kind, 2, dilations=[2, 2])
-        yield f"{kind}Pool batch", pool(kind, 2, 2, shape=(3, 8, 8, 8))
+        yield f"{kind}Pool batch", pool(kind, 2, 2, shape=(3, 8, 6, 10))
     yield "AveragePool SAME 8", probe("AveragePool", kernel_shape=[8, 8], auto_pad="SAME_UPPER")
     yield "AveragePool counted 9", pool("Average", 9, 1, 4, count_include_pad=1)
     for shape in (
