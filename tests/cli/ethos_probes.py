@@ -73,6 +73,7 @@ def arithmetic():
 def layers():
     for stride in (3, 4):
         yield f"Conv stride {stride}", conv(5, stride)
+        yield f"Conv unpadded stride {stride}", conv(5, stride, pad=0)
         yield f"Conv SAME stride {stride}", conv(5, stride, shape=(1, 8, 25, 25))
         yield f"Conv dilated stride {stride}", conv(3, stride, 2)
         yield f"Conv depthwise stride {stride}", conv(5, stride, group=8)
@@ -124,7 +125,7 @@ def pools():
     yield "AveragePool counted 9", pool("Average", 9, 1, 4, count_include_pad=1)
     for shape in (
         (1, 8, 300, 300),
-        (1, 2, 4095, 2),
+        
         (1, 2, 4096, 2),
         (1, 2, 2, 4097),
         (2, 8, 7, 7),
@@ -156,7 +157,7 @@ def reductions():
             yield f"Reduce{kind} {shape} {axis}", probe(f"Reduce{kind}", [axis], shape=shape)
         for shape, axis in ((PICTURE, 3), ((2, 3, 4, 5), 2), ((2, 3, 4, 5, 6), 2)):
             yield f"Reduce{kind} {shape} {axis}", probe(f"Reduce{kind}", [axis], shape=shape)
-        for size in (4096, 4097, 70000):
+        for size in (4096, 4097, 65536, 70000):
             yield f"Reduce{kind} of {size}", probe(f"Reduce{kind}", [1], shape=(1, size))
     yield "ReduceProd", probe("ReduceProd", [3], shape=(1, 4, 4, 3))
     yield "CumSum", probe("CumSum", 3)

@@ -30,7 +30,8 @@ def bundle_of(model, feeds, folder, *flags):
             for port, stated in zip(ports, segment["device_io"][side], strict=True):
                 (scale,), zero = stated["quantization"].values()
                 assert port["quantization"] == (np.float32(scale), zero)
-                assert (list(port["shape"]), port["dtype"]) == (stated["shape"], stated["dtype"])
+                assert list(port["shape"]) == stated["shape"]
+                assert port["dtype"] == np.dtype(stated["dtype"])
     return chain
 
 

@@ -21,7 +21,7 @@ constexpr int64_t max_pool_area = 65536;
 constexpr int64_t max_padded_average = 8;
 constexpr int64_t max_short_stride = 3;
 constexpr int64_t max_mean_axis = 4096;
-constexpr int64_t max_softmax_lines = 65536;
+constexpr int64_t max_axis = 65536;
 
 // Operators
 
@@ -262,27 +262,44 @@ Breach mean_breach(const Site& site) {
   const auto* pool = site.as<Pool>();
   const auto* reduce = site.as<Reduce>();
   const Shape shape = site.input();
-  int64_t longest = 0;
-  if (pool != nullptr && is_mean(*pool, site)) longest = std::max(shape[2], shape[3]);
-  if (reduce != nullptr && reduce->kind == Reduction::mean) longest = shape[reduce->axis];
-  if (longest == 0) return std::nullopt;
-  return unless(longest < max_mean_axis && (shape.rank() < 4 || shape[0] == 1),
-                "its input has the shape ", shape);
+  bool fits =
+      reduce == nullptr || reduce->kind != Reduction::mean || shape[reduce->axis] <= max_mean_axis;
+  if (pool != nullptr && is_mean(*pool, site))
+    fits = shape[0] == 1 && std::max(shape[2], shape[3]) <= max_mean_axis;
+  return unless(fits, "its input has the shape ", shape);
+}
+
+Breach softmax_breach(const Softmax& op, const Site& site) {
+  const Shape shape = site.input();
+  const int64_t batch = shape.rank() > 3 && op.axis > 0 ? shape[0] : 1;
+  const int64_t lines = shape.product() / std::max<int64_t>(shape[op.axis] * batch, 1);
+  return unless(lines <= max_axis, "it has ", lines);
+}
+
+Breach length_breach(const Site& site) {
+  std::optional<int64_t> axis;
+  if (const auto* op = site.as<Softmax>()) axis = op->axis;
+  if (const auto* op = site.as<Reduce>(); op != nullptr && op->kind == Reduction::sum)
+    axis = op->axis;
+  return axis ? unless(site.input()[*axis] <= max_axis, "it is over ", site.input()[*axis])
+              : std::nullopt;
 }
 
 Limits reduction_limits() {
   return {
       {"mean",
        Effect::cpu,
-       cat("a mean has a batch of 1 and axes shorter than ", max_mean_axis),
+       cat("a mean's axes are at most ", max_mean_axis,
+           " long, and a global average has a batch of 1"),
        vela,
        NodeCheck(mean_breach),
        {Cure::decompose, Cure::chain_pools, Cure::fold_batch}},
-      {"softmax-lines", Effect::cpu, cat("a softmax has fewer than ", max_softmax_lines, " lines"),
-       vela, on<Softmax>([](const Softmax& op, const Site& site) {
-         const int64_t lines = site.input().product() / std::max<int64_t>(site.input()[op.axis], 1);
-         return unless(lines < max_softmax_lines, "it has ", lines);
-       })},
+      {"softmax-lines", Effect::cpu,
+       cat("a softmax has at most ", max_axis, " lines in each batch item"), vela,
+       on<Softmax>(softmax_breach)},
+      {"reduced-axis", Effect::refused,
+       cat("a sum or a softmax is over at most ", max_axis, " elements"), vela,
+       NodeCheck(length_breach)},
   };
 }
 
@@ -302,6 +319,28 @@ Breach step_breach(const Slice& slice, const Site& /*site*/) {
   return unless(
       std::all_of(slice.steps.begin(), slice.steps.end(), [](int64_t step) { return step > 0; }),
       "its steps are ", slice.steps);
+}
+
+Breach transpose_breach(const Transpose& /*op*/, const Site& site) {
+  const Shape shape = site.input();
+  const int64_t longest = *std::max_element(shape.begin(), shape.end());
+  return unless(longest <= max_axis || longest == shape.product(), "its input has the shape ",
+                shape);
+}
+
+Limits first_generation_limits() {
+  return {
+      {"transposed-axis", Effect::cpu,
+       cat("a transposed tensor's axes are at most ", max_axis, " long"), vela,
+       on<Transpose>(transpose_breach)},
+      {"product-columns", Effect::cpu,
+       cat("a product of two tensors has at most ", max_axis, " columns"), vela,
+       on<MatMul>([](const MatMul&, const Site& site) {
+         const bool is_dense = site.constant(1) != nullptr && site.input(1).rank() == 2;
+         return unless(is_dense || site.output().back() <= max_axis, "it has ",
+                       site.output().back());
+       })},
+  };
 }
 
 Limits movement_limits() {
@@ -336,7 +375,8 @@ std::vector<Limit> limits(Generation generation) {
   Limits all;
   for (const Limits& topic :
        {operator_limits(), layer_limits(generation), pool_limits(generation),
-        Limits{resize_limit(generation)}, reduction_limits(), movement_limits()}) {
+        Limits{resize_limit(generation)}, reduction_limits(), movement_limits(),
+        generation == Generation::u55 ? first_generation_limits() : Limits{}}) {
     all.insert(all.end(), topic.begin(), topic.end());
   }
   return all;

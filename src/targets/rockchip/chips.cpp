@@ -1,7 +1,14 @@
 #include "targets/rockchip/chips.h"
 
+#include "targets/rockchip/limits.h"
+#include "targets/rockchip/pack.h"
+
 namespace edgewise::rockchip {
 
-std::vector<Chip> chips() { return {}; }
+std::vector<Chip> chips() {
+  const Scheme scheme{.coverage = Coverage::outputs_too};
+  return {{"rk3566", Vendor::rockchip, {"rk3566", "rk3568"}, scheme, limits(Npu::rk356x), pack},
+          {"rk3588", Vendor::rockchip, {"rk3588"}, scheme, limits(Npu::rk3588), pack}};
+}
 
 }  // namespace edgewise::rockchip

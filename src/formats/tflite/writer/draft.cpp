@@ -8,10 +8,6 @@
 namespace edgewise::tflite_format {
 namespace {
 
-// The most axes that LiteRT's kernels take.
-constexpr int most_axes = 5;
-constexpr int most_transposed_axes = 6;
-
 int32_t lowest_level(DType dtype) { return dtype == DType::int8 ? INT8_MIN : 0; }
 
 bool same_levels(const Type& a, const Type& b) {
@@ -25,35 +21,6 @@ Tensor with_top_bit_flipped(const Tensor& levels, DType to) {
   Tensor result(Type{to, levels.shape(), {}}, levels.bytes());
   for (uint8_t& byte : result.mutable_values<uint8_t>()) byte ^= 0x80U;
   return result;
-}
-
-/// The shape as [outer, size, inner].
-Shape around(const Shape& shape, int axis) {
-  const auto [outer, size, inner] = AroundAxis(shape, axis);
-  return {outer, size, inner};
-}
-
-/// The same transpose with no axes of size 1, and with neighbours that stay together as one axis.
-std::pair<Shape, Permutation> fewest_axes(const Shape& shape, const Permutation& order) {
-  PerAxis firsts;
-  Shape sizes;
-  int64_t last = max_rank;
-  for (const int64_t axis : order) {
-    if (shape[axis] == 1) continue;
-    if (axis > last && shape.part(last + 1, axis).product() == 1) {
-      sizes[sizes.rank() - 1] *= shape[axis];
-    } else {
-      firsts.push_back(axis);
-      sizes.push_back(shape[axis]);
-    }
-    last = axis;
-  }
-  Permutation merged;
-  for (const int64_t first : firsts) {
-    merged.push_back(
-        std::count_if(firsts.begin(), firsts.end(), [&](int64_t a) { return a < first; }));
-  }
-  return {permute(sizes, inverse(merged)), merged};
 }
 
 Options options_of(std::string_view builtin) {
@@ -181,95 +148,6 @@ TensorId Draft::cast(TensorId x, DType to) {
   if (type(x).dtype == to) return x;
   if (tensors[x].data) return constant(tensors[x].data->converted(to));
   return add("CAST", {x}, {to, shape(x), {}});
-}
-
-TensorId Draft::folded(const Operator& op, TensorId x, const Shape& shape) {
-  const Tensor data = *tensors[x].data;
-  const TensorId id = variable(type(x).with_shape(shape));
-  tensors[id].data = evaluate(op, {&data, 1}, data.type().with_shape(shape));
-  return id;
-}
-
-TensorId Draft::reshape(TensorId x, const Shape& shape) {
-  if (shape == this->shape(x)) return x;
-  if (tensors[x].data) return folded(Reshape{shape}, x, shape);
-  if (const DraftNode* node = made_by(x, "RESHAPE")) return reshape(node->inputs[0], shape);
-  return add("RESHAPE", {x, integers(shape)}, type(x).with_shape(shape));
-}
-
-TensorId Draft::transpose(TensorId x, const Permutation& order) {
-  const Shape result = permute(shape(x), order);
-  if (tensors[x].data) return folded(Transpose{order}, x, result);
-  if (const auto found = transposed_from_.find(x); found != transposed_from_.end()) {
-    return transpose(found->second.first, permute(found->second.second, order));
-  }
-  const auto [small_shape, small_order] = fewest_axes(shape(x), order);
-  if (small_order.rank() <= 1) return reshape(x, result);
-  require_support(small_order.rank() <= most_transposed_axes, "transposing so many axes");
-  const bool as_is = order.rank() <= 4;
-  const TensorId from = as_is ? x : reshape(x, small_shape);
-  const Permutation& turn = as_is ? order : small_order;
-  const TensorId turned =
-      add("TRANSPOSE", {from, integers(turn)}, type(x).with_shape(permute(shape(from), turn)));
-  const TensorId id = reshape(turned, result);
-  transposed_from_[id] = {x, order};
-  return id;
-}
-
-TensorId Draft::slice(TensorId x, const Slice& slice) {
-  enum { end_mask_field = 1 };
-  const int rank = slice.shape.rank();
-  const bool contiguous = slice.steps == PerAxis::filled(rank, 1);
-  if (contiguous && slice.shape == shape(x)) return x;
-  if (rank > most_axes) {
-    for (int axis = 0; axis < rank; ++axis) {
-      Shape result = shape(x);
-      const Shape flat = around(result, axis);
-      result[axis] = slice.shape[axis];
-      const Slice part =
-          Slice::whole(flat).along(1, slice.starts[axis], result[axis], slice.steps[axis]);
-      x = reshape(this->slice(reshape(x, flat), part), result);
-    }
-    return x;
-  }
-  const Type result = type(x).with_shape(slice.shape);
-  if (contiguous) return add("SLICE", {x, integers(slice.starts), integers(slice.shape)}, result);
-  PerAxis ends;
-  int32_t open_ends = 0;  // An end of -1 would count from the back.
-  for (int axis = 0; axis < rank; ++axis) {
-    const int64_t step = slice.steps[axis];
-    ends.push_back(slice.starts[axis] + (slice.shape[axis] - 1) * step + (step > 0 ? 1 : -1));
-    if (ends.back() < 0) open_ends |= 1 << axis;
-  }
-  return add("STRIDED_SLICE", {x, integers(slice.starts), integers(ends), integers(slice.steps)},
-             result, {Options::strided_slice, {{end_mask_field, open_ends}}});
-}
-
-TensorId Draft::pad(TensorId x, const PerAxis& before, const PerAxis& after, float value) {
-  Shape result = shape(x);
-  Integers borders;
-  for (int axis = 0; axis < result.rank(); ++axis) {
-    borders.insert(borders.end(), {before[axis], after[axis]});
-    result[axis] += before[axis] + after[axis];
-    if (result.rank() > most_axes) {
-      const TensorId flat = reshape(x, around(shape(x), axis));
-      x = reshape(pad(flat, {0, before[axis], 0}, {0, after[axis], 0}, value), result);
-    }
-  }
-  if (result == shape(x)) return x;
-  const Type stored = type(x).with_shape(result);
-  const TensorId sizes = integers({result.rank(), 2}, borders);
-  if (value == 0) return add("PAD", {x, sizes}, stored);
-  const TensorId filling =
-      stored.is_real() ? stored_as(number(value), stored) : cast(number(value), stored.dtype);
-  return add("PADV2", {x, sizes, filling}, stored);
-}
-
-TensorId Draft::pick(TensorId x, int axis, const Integers& positions) {
-  Type result = type(x);
-  result.shape[axis] = std::ssize(positions);
-  return add("GATHER", {x, integers({std::ssize(positions)}, positions)}, result,
-             {Options::gather, {{0, axis}}});
 }
 
 }  // namespace edgewise::tflite_format

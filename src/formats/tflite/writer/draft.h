@@ -12,6 +12,9 @@ namespace edgewise::tflite_format {
 Type file_type(const Type& type);
 Type file_type(const Levels& levels);
 
+/// The most axes that LiteRT's kernels take, but for its transpose.
+inline constexpr int most_axes = 5;
+
 struct DraftTensor {
   std::string name;
   Type type;                   ///< As in the file, so any integer type may have scales.

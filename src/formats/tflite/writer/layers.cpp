@@ -77,6 +77,12 @@ TensorId spell(const Reduce& op, const Spelling& s) {
                     s.result.dtype);
   }
   if (op.kind == Reduction::product) return reduced(s.d, builtin, s.reals(), {op.axis}, Type{});
+  if (op.kind == Reduction::mean && s.is_integer()) {
+    // Ethos-U averages only over the rows or columns of one picture.
+    const auto [outer, size, inner] = AroundAxis(s.shape(), op.axis);
+    const TensorId picture = s.d.reshape(x, {1, outer, size, inner});
+    return s.d.reshape(reduced(s.d, builtin, picture, {2}, s.result), s.result.shape);
+  }
   const bool chooses = op.kind == Reduction::min || op.kind == Reduction::max;
   return chooses ? reduced(s.d, builtin, x, {op.axis}, s.d.type(x))
                  : reduced(s.d, builtin, s.operand(), {op.axis}, s.storage());

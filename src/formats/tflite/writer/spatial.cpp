@@ -27,11 +27,35 @@ Placement place(Draft& d, TensorId x, Options kind, const Window& w, std::option
             {stride_y_field, w.y.stride}}}};
 }
 
+/// Ethos-U55 and U65 take such a window only without padding of its own.
+bool has_long_stride(const Window& window) {
+  return std::max(window.y.stride, window.x.stride) > 3;
+}
+
 std::optional<Border> border_on(const Window& window, const Shape& picture) {
   const std::optional<Border> border = border_of(window, picture[1], picture[2]);
-  // Ethos-U55 and U65 take longer strides only without padding of the operator's own.
-  return border == Border::same && std::max(window.y.stride, window.x.stride) > 3 ? std::nullopt
-                                                                                  : border;
+  return border == Border::same && has_long_stride(window) ? std::nullopt : border;
+}
+
+/// The window's padding as concatenations. Vela 5.2.0 would merge a PAD into a convolution with a
+/// long stride, and then fail.
+TensorId joined_with_zeros(Draft& d, TensorId x, const Window& window) {
+  for (const int axis : {1, 2}) {
+    const Slide& slide = axis == 1 ? window.y : window.x;
+    const auto with_length = [&](int64_t length) {
+      Type type = d.type(x);
+      type.shape[axis] = length;
+      return type;
+    };
+    const auto zeros = [&](int64_t length) {
+      const Type type = with_length(length);
+      return d.stored_as(d.constant(Tensor(Type::float32(type.shape))), type);
+    };
+    x = spell(Concat{axis}, {d,
+                             {zeros(slide.pad_before), x, zeros(slide.pad_after)},
+                             with_length(slide.padded(d.shape(x)[axis]))});
+  }
+  return x;
 }
 
 /// Weights with a zero point exist only in TFLite's older kernels, where all is uint8.
@@ -172,8 +196,12 @@ TensorId spell(const Conv& op, const Spelling& s) {
   Draft& d = s.d;
   const Operands in = operands_of(s);
   const bool depthwise = op.groups > 1 && s.shape(1)[1] == 1;
-  auto [picture, options] = place(d, in.x, depthwise ? Options::depthwise_conv : Options::conv,
-                                  op.window, border_on(op.window, s.shape()), 0);
+  std::optional<Border> border = border_on(op.window, s.shape());
+  const bool joins_border = !border && in.result.is_quantized() && has_long_stride(op.window);
+  if (joins_border) border = Border::valid;
+  auto [picture, options] =
+      place(d, joins_border ? joined_with_zeros(d, in.x, op.window) : in.x,
+            depthwise ? Options::depthwise_conv : Options::conv, op.window, border, 0);
   const TensorId weights =
       d.transpose(in.weights, depthwise ? Permutation{1, 2, 3, 0} : nchw_to_nhwc());
   if (depthwise) {
