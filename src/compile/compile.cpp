@@ -8,6 +8,7 @@
 #include "ir/emulator.h"
 #include "passes/cures/cure.h"
 #include "runtime/steps/step.h"
+#include "tensor/memory_order.h"
 
 namespace edgewise {
 namespace {

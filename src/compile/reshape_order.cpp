@@ -2,16 +2,10 @@
 
 #include <vector>
 
+#include "tensor/memory_order.h"
+
 namespace edgewise {
 namespace {
-
-PerAxis long_axes(const Shape& shape, const Permutation& order) {
-  PerAxis axes;
-  for (const int64_t axis : order) {
-    if (shape[axis] != 1) axes.push_back(axis);
-  }
-  return axes;
-}
 
 /// Axes of size 1 can be stored anywhere; they go first.
 Permutation unit_axes(const Shape& shape) {
@@ -48,10 +42,6 @@ std::vector<Group> matching_groups(const Shape& from, const Shape& to) {
 }
 
 }  // namespace
-
-bool same_memory_order(const Shape& shape, const Permutation& a, const Permutation& b) {
-  return long_axes(shape, a) == long_axes(shape, b);
-}
 
 ReshapeOrders reshape_orders(const Shape& from, const Permutation& current, const Shape& to) {
   if (from.product() == 0) return {current, identity_order(to.rank())};

@@ -4,9 +4,6 @@
 
 namespace edgewise {
 
-/// Whether storing `shape` in either order puts the elements in the same sequence.
-bool same_memory_order(const Shape& shape, const Permutation& a, const Permutation& b);
-
 struct ReshapeOrders {
   Permutation before;
   Permutation after;

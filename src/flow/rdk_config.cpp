@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "flow/outline.h"
 #include "flow/user_config.h"

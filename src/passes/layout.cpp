@@ -1,20 +1,11 @@
 #include "passes/rules.h"
+#include "tensor/memory_order.h"
 
 // A channels-last model arrives with a pair of transposes around each convolution. The second of
 // each pair sinks through what follows, until it meets the first of the next and both vanish.
 
 namespace edgewise::rules {
 namespace {
-
-bool only_moves_unit_axes(const Shape& shape, const Permutation& order) {
-  int64_t previous = -1;
-  for (const int64_t axis : order) {
-    if (shape[axis] == 1) continue;
-    if (axis < previous) return false;
-    previous = axis;
-  }
-  return true;
-}
 
 std::optional<ValueId> before_channels_last(const Rewriter& r, ValueId id) {
   const std::optional<Node> node = r.before<Transpose>(id);

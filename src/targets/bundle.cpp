@@ -147,7 +147,7 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
 void Bundle::warn_of_gaps(Reporter& reporter) {
   const bool takes_our_scales = options_.target.chip->takes_our_scales();
   for (const Port& port : description_.inputs) {
-    if (!port.layout || port.recipe || takes_our_scales) continue;
+    if (!port.layout || port.recipe || takes_our_scales || options_.rdk_config != nullptr) continue;
     reporter.warn(code::bundle_incomplete,
                   cat("the preprocessing of `", port.name,
                       "` is unknown, so the chip will take it as a tensor, not as pixels"),

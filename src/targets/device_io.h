@@ -64,6 +64,7 @@ struct DeviceNms {
   float score_threshold = 0;
   float iou_threshold = 0;
   int32_t max_per_class = 0;
+  bool suppresses = true;  ///< If not, it gives every decoded box.
 
   static void fields(auto& self, auto&& field) {
     field("config", self.config);
@@ -72,6 +73,7 @@ struct DeviceNms {
     field("score_threshold", self.score_threshold);
     field("iou_threshold", self.iou_threshold);
     field("max_per_class", self.max_per_class);
+    field("suppresses", self.suppresses);
   }
 };
 

@@ -15,6 +15,12 @@ NodeCheck by_label(std::vector<std::string_view> labels, bool listed_ones_pass) 
 
 }  // namespace
 
+Limits joined(std::initializer_list<Limits> topics) {
+  Limits all;
+  for (const Limits& topic : topics) all.insert(all.end(), topic.begin(), topic.end());
+  return all;
+}
+
 NodeCheck only_operators(std::vector<std::string_view> labels) {
   return by_label(std::move(labels), true);
 }

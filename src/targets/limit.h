@@ -52,6 +52,10 @@ struct Limit {
   std::string_view remedy = {};  ///< What the user can change: "use a smaller kernel".
 };
 
+using Limits = std::vector<Limit>;
+
+Limits joined(std::initializer_list<Limits> topics);
+
 /// A check that looks only at nodes of one operator: `on<Conv>([](const Conv&, const Site&) {…})`.
 template <class Op, class Check>
 NodeCheck on(Check check) {

@@ -77,7 +77,8 @@ std::string role_of(const Piece& piece, const Chain& chain) {
   for (const Piece& other : chain.pieces) {
     const std::vector<std::string>& replaces = other.device_io.replaces;
     if (std::count(replaces.begin(), replaces.end(), piece.file) > 0) {
-      return cat("not on the board: the compiled `", other.file, "` replaces it");
+      return cat("only beside the ONNX files: on the board, the compiled `", other.file,
+                 "` replaces it");
     }
   }
   if (piece.segment.device == Device::host) {

@@ -108,17 +108,21 @@ Tensor from_npy(std::string_view bytes) {
   return read_items(parse_header(bytes.substr(0, length)), bytes.substr(length));
 }
 
-std::string to_npy(ConstView tensor) {
+std::string npy_header(const Type& type) {
   constexpr std::array descriptions{"<f4", "|u1", "|i1", "<i4", "<i8", "|b1"};
   constexpr int64_t preamble = 10;
-  std::string header = cat("{'descr': '", descriptions[static_cast<size_t>(tensor.type().dtype)],
-                           "', 'fortran_order': False, 'shape': (", join(tensor.shape()),
-                           tensor.shape().rank() == 1 ? ",), }" : "), }");
+  std::string header = cat("{'descr': '", descriptions[static_cast<size_t>(type.dtype)],
+                           "', 'fortran_order': False, 'shape': (", join(type.shape),
+                           type.shape.rank() == 1 ? ",), }" : "), }");
   header.resize(round_up(preamble + std::ssize(header) + 1, 64) - preamble, ' ');
   header.back() = '\n';
   std::string bytes(magic);
   bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
-  return bytes.append(header).append(tensor.as<char>(), tensor.type().bytes());
+  return bytes.append(header);
+}
+
+std::string to_npy(ConstView tensor) {
+  return npy_header(tensor.type()).append(tensor.as<char>(), tensor.type().bytes());
 }
 
 }  // namespace edgewise

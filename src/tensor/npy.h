@@ -13,6 +13,9 @@ bool looks_like_npy(std::string_view bytes);
 /// become float32 and other integer types int64. Throws Invalid.
 Tensor from_npy(std::string_view bytes);
 
+/// What precedes the elements, for writing them in parts.
+std::string npy_header(const Type& type);
+
 std::string to_npy(ConstView tensor);
 
 }  // namespace edgewise

@@ -125,7 +125,6 @@ def pools():
     yield "AveragePool counted 9", pool("Average", 9, 1, 4, count_include_pad=1)
     for shape in (
         (1, 8, 300, 300),
-        
         (1, 2, 4096, 2),
         (1, 2, 2, 4097),
         (2, 8, 7, 7),

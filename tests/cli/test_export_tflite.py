@@ -213,8 +213,16 @@ def test_onnx_models_of_the_corpus(corpus, tmp_path, name):
 
 @pytest.mark.parametrize(
     "name",
-    """blazeface_short deeplabv3_257 mobilenet_v1_025_224 resnet8_cifar10 selfie_segmentation_fp16
-    vww_96 vww_96_int8 yolov5n_fp16""".split(),
+    [
+        "blazeface_short",
+        "deeplabv3_257",
+        "mobilenet_v1_025_224",
+        "resnet8_cifar10",
+        "selfie_segmentation_fp16",
+        "vww_96",
+        "vww_96_int8",
+        "yolov5n_fp16",
+    ],
 )
 def test_round_trips_of_the_corpus(corpus, tmp_path, name):
     model = corpus / f"tflite/{name}.tflite"

@@ -266,7 +266,7 @@ def test_arguments_of_nms_postprocess(tmp_path):
     bundle, _ = export(detector(tmp_path), script + "nms_iou_th=0.5, bbox_decoding_only=True, x=1)")
     nms = chip.device_io(bundle)["nms"]
     assert (nms["engine"], nms["iou_threshold"]) == ("nn_core", 0.5)
-    assert nms["kind"] == "yolov5_bbox_decoding_only"
+    assert (nms["kind"], nms["suppresses"]) == ("yolov5", False)
     (found,) = chip.arguments_of(chip.script(bundle), "nms_postprocess")
     assert found[2:] == ["engine=nn_core", "bbox_decoding_only=True", "x=1"]
 

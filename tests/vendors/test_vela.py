@@ -220,7 +220,9 @@ def test_check_predicts_the_probes(tmp_path, accelerator):
         return trials
 
     with ThreadPoolExecutor(2) as pool:
-        trials = sum(pool.map(trials_of, enumerate(all_probes().items())), [])
+        trials = [
+            one for some in pool.map(trials_of, enumerate(all_probes().items())) for one in some
+        ]
     assert_agreement("Probes", trials, accelerator)
 
 

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <utility>
 
 #include "passes/cures/cures.h"
 

@@ -10,7 +10,6 @@ namespace {
 
 using B = BinaryFunction;
 using U = UnaryFunction;
-using Limits = std::vector<Limit>;
 using tflite_format::Border;
 
 constexpr Evidence vela{"Vela 5.2.0", true};
@@ -371,15 +370,10 @@ Limits movement_limits() {
 
 }  // namespace
 
-std::vector<Limit> limits(Generation generation) {
-  Limits all;
-  for (const Limits& topic :
-       {operator_limits(), layer_limits(generation), pool_limits(generation),
-        Limits{resize_limit(generation)}, reduction_limits(), movement_limits(),
-        generation == Generation::u55 ? first_generation_limits() : Limits{}}) {
-    all.insert(all.end(), topic.begin(), topic.end());
-  }
-  return all;
+Limits limits(Generation generation) {
+  return joined({operator_limits(), layer_limits(generation), pool_limits(generation),
+                 Limits{resize_limit(generation)}, reduction_limits(), movement_limits(),
+                 generation == Generation::u55 ? first_generation_limits() : Limits{}});
 }
 
 }  // namespace edgewise::ethos

@@ -7,6 +7,6 @@ namespace edgewise::ethos {
 /// The U55 and the U65 have the same limits.
 enum class Generation { u55, u85 };
 
-std::vector<Limit> limits(Generation generation);
+Limits limits(Generation generation);
 
 }  // namespace edgewise::ethos

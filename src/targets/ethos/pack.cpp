@@ -69,7 +69,7 @@ void describe_ports(Piece& piece) {
 
 }  // namespace
 
-void pack(Bundle& bundle, Reporter& reporter) {
+void pack(Bundle& bundle, Reporter& /*reporter*/) {
   bool quantized = false;
   for (Piece* piece : bundle.npu_pieces()) {
     describe_ports(*piece);
@@ -77,11 +77,6 @@ void pack(Bundle& bundle, Reporter& reporter) {
     bundle.add(piece->file = piece->stem + ".tflite",
                write_tflite({description, channels_last(graph)}));
     for (const Value& value : graph.values) quantized = quantized || value.type.is_quantized();
-  }
-  if (!quantized) {
-    reporter.warn(code::bundle_incomplete,
-                  "the NPU segments are in float, and Vela takes only quantized ones",
-                  "give --calib with 32 or more samples, like those that the model will see");
   }
   bundle.add("compile.py", embedded::ethos_compile_py);
   bundle.instructions = cat(quantized ? "" : still_float, instructions);

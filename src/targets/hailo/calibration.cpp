@@ -5,6 +5,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "ir/ops/transpose.h"
+#include "tensor/npy.h"
 
 namespace edgewise::hailo {
 namespace {
@@ -89,15 +90,6 @@ Tensor as_bytes(Tensor pixels) {
   return pixels.converted(DType::uint8);
 }
 
-/// What precedes the elements in a .npy file of bytes or floats.
-std::string npy_header(DType dtype, const Shape& shape) {
-  constexpr std::string_view preamble("\x93NUMPY\x01\x00\xf6\x00", 10);  // 246 bytes follow.
-  std::string text = cat("{'descr': '", dtype == DType::uint8 ? "|u1" : "<f4",
-                         "', 'fortran_order': False, 'shape': (", join(shape), ",), }");
-  text.resize(245, ' ');
-  return cat(preamble, text, "\n");
-}
-
 /// Arrays may hold values that no pixel has, so only pictures become bytes.
 bool is_fed_with_pictures(const Bundle& bundle, const DevicePicture& picture) {
   const std::vector<Port>& ports = bundle.description().inputs;
@@ -134,7 +126,7 @@ void add_calibration(Bundle& bundle, const Piece& piece, size_t input,
         for (const int64_t size : one.part(one.rank() > 1 && one[0] == 1 ? 1 : 0, one.rank())) {
           all.push_back(size);
         }
-        sink(npy_header(sample.type().dtype, all));
+        sink(npy_header(sample.type().with_shape(all)));
       }
       sink(sample.bytes());
     });

@@ -7,7 +7,17 @@ namespace edgewise::hailo {
 /// Version 3 of the Dataflow Compiler serves Hailo-8, and version 5 serves Hailo-10 and Hailo-15.
 enum class Line { hailo8, hailo10 };
 
+// The compiler cannot be run without a customer's login, so nothing here is verified.
+inline constexpr Evidence guide{"a third party's digest of the Dataflow Compiler 3.30 User Guide"};
+inline constexpr Evidence measured{
+    "Kostovite/hailo8-toolkit, with Dataflow Compiler 3.33.1 on a Hailo-8"};
+inline constexpr Evidence notes{"Hailo Model Zoo 5, its notes on parsing and optimizing"};
+inline constexpr Evidence forum{"Hailo's community forum"};
+
 /// Where the model zoo compiles a network that a document rules out, the zoo is believed.
-std::vector<Limit> limits(Line line);
+Limits limits(Line line);
+
+/// The part of them on convolutions, pools and resizes.
+Limits window_limits(Line line);
 
 }  // namespace edgewise::hailo

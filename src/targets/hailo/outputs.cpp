@@ -124,11 +124,12 @@ class Outputs {
 
     const NmsConfig& config = plan.config;
     io_.nms = {file,
-               cat(plan.arch, asked.suppresses ? "" : decoding_only),
+               cat(plan.arch),
                engine,
                *config.score_threshold,
                *config.iou_threshold,
-               *config.max_per_class};
+               *config.max_per_class,
+               asked.suppresses};
     work_.bundle.replace_tail(work_.piece);
     work_.reporter.note(
         code::bundle_choice,

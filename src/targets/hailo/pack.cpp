@@ -41,7 +41,7 @@ std::string input_text(const DeviceTensor& input) {
 }
 
 std::string output_text(const DeviceIo& io) {
-  if (io.nms && !io.nms->kind.ends_with(decoding_only)) {
+  if (io.nms && io.nms->suppresses) {
     return "- gives, for each class, a count and that many boxes: y_min, x_min, y_max and x_max as "
            "shares of the input, then the score\n";
   }

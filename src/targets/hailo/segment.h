@@ -7,9 +7,6 @@
 
 namespace edgewise::hailo {
 
-/// Ends `DeviceNms::kind` where the runtime gives every box.
-inline constexpr std::string_view decoding_only = "_bbox_decoding_only";
-
 using Commands = std::vector<std::string>;
 
 struct SegmentWork {

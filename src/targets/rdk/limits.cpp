@@ -167,12 +167,6 @@ Limits spatial_limits() {
 
 }  // namespace
 
-Limits joined(std::initializer_list<Limits> topics) {
-  Limits all;
-  for (const Limits& topic : topics) all.insert(all.end(), topic.begin(), topic.end());
-  return all;
-}
-
 bool is_global(const Pool& pool, const Site& site) {
   return pool.window.y.kernel == site.input()[2] && pool.window.x.kernel == site.input()[3] &&
          largest_padding(pool.window) == 0;

@@ -4,8 +4,6 @@
 
 namespace edgewise::rdk {
 
-using Limits = std::vector<Limit>;
-
 inline constexpr Evidence probed{"hb_mapper 1.24.3", true};
 inline constexpr Evidence documented{"the RDK manual's list of supported operators"};
 
@@ -15,8 +13,6 @@ Limits s100_limits();
 
 /// Those that the X3 and the X5 share.
 Limits hb_mapper_limits();
-
-Limits joined(std::initializer_list<Limits> topics);
 
 /// Broken by a node of one operator, if `measure` gives more than `most`. `what` continues "it
 /// has".

@@ -38,19 +38,6 @@ void add_calibration(Bundle& bundle, const Piece& piece, const DeviceIo& of_file
   });
 }
 
-void warn_of_gaps(const Bundle& bundle, const Piece& piece, const Order& order) {
-  const Setting* type = order.setting("calibration_type");
-  if (bundle.sample_count(piece) == 0 && (type == nullptr || type->text() != "skip")) {
-    order.reporter.warn(
-        code::bundle_incomplete,
-        cat("there are no calibration samples for `", piece.file, "`, so ",
-            compiler_of(order.board), " cannot quantize it"),
-        bundle.options().samples == nullptr
-            ? "give --calib, or fill the folders that its YAML file names"
-            : "an operator before it has no definition; fill the folders that its YAML file names");
-  }
-}
-
 bool takes_picture(const Job& job, const std::string& name) {
   const std::vector<DeviceTensor>& inputs = job.piece->device_io.inputs;
   return std::any_of(inputs.begin(), inputs.end(), [&](const DeviceTensor& input) {
@@ -58,20 +45,14 @@ bool takes_picture(const Job& job, const std::string& name) {
   });
 }
 
-/// Says why an input that looks like a picture is not fed as one.
-void warn_of_pictures(const Description& description, std::span<const Job> jobs,
-                      const Order& order) {
+/// The chip can convert only a picture that reaches it untouched.
+void name_unreached_inputs(const Description& description, std::span<const Job> jobs,
+                           const Order& order) {
   for (const Port& port : description.inputs) {
-    const InputConfig* wish = order.config != nullptr ? order.config->input(port.name) : nullptr;
-    if (!port.layout || std::any_of(jobs.begin(), jobs.end(),
-                                    [&](const Job& job) { return takes_picture(job, port.name); }))
-      continue;
-    if (wish == nullptr && !port.recipe) {
-      order.reporter.warn(code::bundle_incomplete,
-                          cat("the model does not say how pictures are prepared for `", port.name,
-                              "`, so the chip takes it as floats, not as NV12"),
-                          "if it is a picture, state --color, --mean, --std and --resize");
-    } else if (wish != nullptr && wish->fed != InputType::featuremap) {
+    const InputConfig* wish = order.config->input(port.name);
+    const auto takes_it = [&](const Job& job) { return takes_picture(job, port.name); };
+    if (port.layout && wish != nullptr && wish->fed != InputType::featuremap &&
+        std::none_of(jobs.begin(), jobs.end(), takes_it)) {
       order.setting("input_type_rt")
           ->leave_unused(order.reporter, cat("no NPU segment takes `", port.name, "` as a picture"),
                          "normalize it on the host, and run the segments as manifest.json says");
@@ -135,11 +116,12 @@ void pack(Bundle& bundle, Reporter& reporter) {
     set_defaults(job, options.target.arch, order);
     describe_inputs(job, order);
     add_calibration(bundle, *piece, of_file, order.board);
-    warn_of_gaps(bundle, *piece, order);
   }
-  warn_of_pictures(bundle.description(), jobs, order);
   describe_nodes(jobs, order);
-  if (order.config != nullptr) pass_settings(jobs, order);
+  if (order.config != nullptr) {
+    name_unreached_inputs(bundle.description(), jobs, order);
+    pass_settings(jobs, order);
+  }
   for (const Job& job : jobs) bundle.add(job.piece->stem + ".yaml", job.draft.yaml());
   bundle.add("compile.py", embedded::rdk_compile_py);
   bundle.instructions =

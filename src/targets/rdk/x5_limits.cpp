@@ -1,4 +1,5 @@
 #include "targets/rdk/limits.h"
+#include <utility>
 
 namespace edgewise::rdk {
 namespace {

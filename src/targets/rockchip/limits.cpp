@@ -10,14 +10,25 @@ namespace edgewise::rockchip {
 namespace {
 
 using B = BinaryFunction;
-using Limits = std::vector<Limit>;
 
 constexpr Evidence toolkit{"rknn-toolkit2 2.5.0", true};
 
 constexpr int32_t max_stride = 8;
 constexpr int32_t max_transposed_kernel = 31;
 constexpr int32_t max_transposed_border = 15;
+constexpr int max_slice_rank = 5;
+constexpr int64_t alignment = 16;
 constexpr int64_t max_rk356x_width = 8192;
+
+NodeCheck npu_operators() {
+  return only_operators(split(
+      "abs add average_pool channel_shuffle clip concat conv conv_transpose depth_to_space "
+      "divide elu expand fake_quantize gather gather_elements gelu gelu_tanh hard_sigmoid "
+      "hard_swish identity layer_norm leaky_relu matmul max_pool maximum mean_reduce mish "
+      "multiply pad power prelu relu reshape resize select sigmoid silu slice softmax softplus "
+      "subtract sum_reduce sum_scan tanh transpose",
+      ' '));
+}
 
 Limits operator_limits() {
   return {
@@ -26,51 +37,7 @@ Limits operator_limits() {
        Effect::cpu,
        "the NPU has the operator",
        toolkit,
-       only_operators({"abs",
-                       "add",
-                       "average_pool",
-                       "channel_shuffle",
-                       "clip",
-                       "concat",
-                       "conv",
-                       "conv_transpose",
-                       "depth_to_space",
-                       "divide",
-                       "elu",
-                       "expand",
-                       "fake_quantize",
-                       "gather",
-                       "gather_elements",
-                       "gelu",
-                       "gelu_tanh",
-                       "hard_sigmoid",
-                       "hard_swish",
-                       "identity",
-                       "layer_norm",
-                       "leaky_relu",
-                       "matmul",
-                       "max_pool",
-                       "maximum",
-                       "mean_reduce",
-                       "mish",
-                       "multiply",
-                       "pad",
-                       "power",
-                       "prelu",
-                       "relu",
-                       "reshape",
-                       "resize",
-                       "select",
-                       "sigmoid",
-                       "silu",
-                       "slice",
-                       "softmax",
-                       "softplus",
-                       "subtract",
-                       "sum_reduce",
-                       "sum_scan",
-                       "tanh",
-                       "transpose"}),
+       npu_operators(),
        {Cure::decompose, Cure::as_pool, Cure::as_conv, Cure::unroll}},
       {"real-numbers", Effect::cpu, "computed tensors hold real numbers", toolkit,
        only_real_numbers()},
@@ -135,12 +102,14 @@ Breach average_divisor(const Pool& op, const Site& site) {
                 "its last windows hang over the edge");
 }
 
+bool is_transposed_stride(int32_t stride) {
+  return stride <= max_stride && std::has_single_bit(static_cast<uint32_t>(stride));
+}
+
 Breach transposed_stride(const ConvTranspose& op, const Site& /*site*/) {
-  const auto fits = [](const Slide& slide) {
-    return slide.stride <= max_stride && std::has_single_bit(static_cast<uint32_t>(slide.stride));
-  };
-  return unless(fits(op.window.y) && fits(op.window.x), "its stride is ",
-                sides(op.window, &Slide::stride));
+  return unless(
+      is_transposed_stride(op.window.y.stride) && is_transposed_stride(op.window.x.stride),
+      "its stride is ", sides(op.window, &Slide::stride));
 }
 
 Breach transposed_kernel(const ConvTranspose& op, const Site& /*site*/) {
@@ -213,12 +182,24 @@ Breach slice_step(const Slice& op, const Site& /*site*/) {
   return std::nullopt;
 }
 
+Breach slice_rank(const Slice& op, const Site& /*site*/) {
+  return unless(op.shape.rank() <= max_slice_rank, "it has ", op.shape.rank(), " axes");
+}
+
 Breach wrapping(const Pad& op, const Site& /*site*/) {
   return unless(op.mode != Padding::wrap, "it wraps around");
 }
 
+/// The toolkit writes it as a transposed convolution.
+Breach block_side(const Shuffle& op, const Site& /*site*/) {
+  return unless(op.function != Shuffling::depth_to_space || is_transposed_stride(op.factor),
+                "its block is ", op.factor, " wide");
+}
+
 Limits movement_limits() {
   return {
+      {"block-size", Effect::cpu, "a depth-to-space has blocks of 2, 4 or 8", toolkit,
+       on<Shuffle>(block_side)},
       {"resize-cubic",
        Effect::refused,
        "a resize is nearest or linear",
@@ -237,6 +218,12 @@ Limits movement_limits() {
        toolkit,
        on<Slice>(slice_step),
        {Cure::as_conv}},
+      {"slice-rank",
+       Effect::cpu,
+       "a sliced tensor has at most 5 axes",
+       toolkit,
+       on<Slice>(slice_rank),
+       {Cure::reshape_to_4d}},
       {"pad-mode",
        Effect::cpu,
        "padding is constant, edge or reflect",
@@ -246,11 +233,42 @@ Limits movement_limits() {
   };
 }
 
+Breach unaligned_reshape(const Reshape& /*op*/, const Site& site) {
+  const Shape from = site.input();
+  const Shape to = site.output();
+  const std::vector<Site> readers = site.readers();
+  // The toolkit makes one convolution of a flattening and a dense layer.
+  const bool feeds_dense = to.rank() == 2 && readers.size() == 1 &&
+                           readers[0].as<MatMul>() != nullptr && readers[0].constant(1) != nullptr;
+  if (from.rank() != 4 || from == to || feeds_dense) return std::nullopt;
+  const int64_t plane = from[2] * from[3];
+  const bool keeps_channels = to.rank() >= 2 && to.part(0, 2) == from.part(0, 2);
+  return unless(
+      plane == 1 || plane % alignment == 0 || (keeps_channels && from[1] % alignment == 0),
+      "its input is ", from);
+}
+
+Limits rk3588_limits() {
+  return {
+      {"reshape", Effect::cpu,
+       "a reshaped map has one pixel or a multiple of 16, or keeps a multiple of 16 channels",
+       toolkit, on<Reshape>(unaligned_reshape)},
+  };
+}
+
+Breach outer_reshape(const Reshape& /*op*/, const Site& site) {
+  const Shape from = site.input();
+  const bool is_vector = from.rank() >= 2 && from.product() == from[1];
+  if (is_vector || from == site.output()) return std::nullopt;
+  if (!site.producer()) return "it reshapes an input";
+  return unless(!site.readers().empty(), "it gives an output");
+}
+
 /// Also broken by the operators around which the toolkit puts transposes of its own.
 Breach transposing(const Site& site) {
   const Node& node = site.node();
   if (const auto* op = node.as<Transpose>()) {
-    return unless(op->order.rank() < 4 || op->order == Permutation{0, 3, 2, 1}, "its order is ",
+    return unless(op->order.rank() < 3 || op->order == Permutation{0, 3, 2, 1}, "its order is ",
                   op->order);
   }
   if (node.as<MatMul>() != nullptr) {
@@ -271,11 +289,13 @@ Limits rk356x_limits() {
       {"softmax", Effect::cpu, "there is no softmax", toolkit, no_operators({"softmax"})},
       {"transpose",
        Effect::cpu,
-       "a tensor of four or more axes is transposed only between channels and width, and so norms "
-       "and sums go over channels and products have constant weights",
+       "only channels and width are transposed: norms and sums go over channels, and a product has "
+       "constant weights",
        toolkit,
        transposing,
        {Cure::as_pool}},
+      {"outer-reshape", Effect::cpu, "no input or output is reshaped, but for a vector", toolkit,
+       on<Reshape>(outer_reshape)},
       {"conv-width", Effect::wrong, "a convolution's input is at most 8192 wide", toolkit,
        on<Conv>(width)},
   };
@@ -283,13 +303,9 @@ Limits rk356x_limits() {
 
 }  // namespace
 
-std::vector<Limit> limits(Npu npu) {
-  Limits all;
-  for (const Limits& group : {operator_limits(), arithmetic_limits(), window_limits(),
-                              movement_limits(), npu == Npu::rk356x ? rk356x_limits() : Limits{}}) {
-    all.insert(all.end(), group.begin(), group.end());
-  }
-  return all;
+Limits limits(Npu npu) {
+  return joined({operator_limits(), arithmetic_limits(), window_limits(), movement_limits(),
+                 npu == Npu::rk356x ? rk356x_limits() : rk3588_limits()});
 }
 
 }  // namespace edgewise::rockchip

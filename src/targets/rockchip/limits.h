@@ -6,6 +6,6 @@ namespace edgewise::rockchip {
 
 enum class Npu { rk356x, rk3588 };
 
-std::vector<Limit> limits(Npu npu);
+Limits limits(Npu npu);
 
 }  // namespace edgewise::rockchip

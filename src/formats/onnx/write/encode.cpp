@@ -26,6 +26,22 @@ void put_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_raw_data(std::string(tensor.bytes()));
 }
 
+/// A Pad's sizes are listed as numbers: rknn-toolkit2 writes into them, and fails on raw bytes.
+void put_initializers(const Contents& contents, onnx::GraphProto& graph) {
+  std::set<std::string> pads;
+  for (const FileNode& node : contents.nodes) {
+    if (node.op_type == "Pad" && node.inputs.size() > 1) pads.insert(node.inputs[1]);
+  }
+  for (const auto& [name, tensor] : contents.initializers) {
+    onnx::TensorProto& proto = *graph.add_initializer();
+    proto.set_name(name);
+    put_tensor(tensor, proto);
+    if (!pads.contains(name) || tensor.type().dtype != DType::int64) continue;
+    proto.clear_raw_data();
+    for (const int64_t size : tensor.values<int64_t>()) proto.add_int64_data(size);
+  }
+}
+
 void put_shape(std::span<const int64_t> sizes, onnx::TensorShapeProto& proto) {
   for (const int64_t size : sizes) {
     auto& dim = *proto.add_dim();
@@ -131,11 +147,7 @@ std::string encode(const Contents& contents) {
   for (const Declared& value : contents.inputs) put_value(value, *graph.add_input());
   for (const Declared& value : contents.outputs) put_value(value, *graph.add_output());
   for (const Declared& value : contents.inner) put_value(value, *graph.add_value_info());
-  for (const auto& [name, tensor] : contents.initializers) {
-    onnx::TensorProto& proto = *graph.add_initializer();
-    proto.set_name(name);
-    put_tensor(tensor, proto);
-  }
+  put_initializers(contents, graph);
   Domains domains;
   for (const FileNode& node : contents.nodes) put_node(node, graph, domains);
 

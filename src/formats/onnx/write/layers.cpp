@@ -1,4 +1,5 @@
 #include "formats/onnx/write/spell.h"
+#include <utility>
 
 namespace edgewise::onnx_format {
 namespace {

@@ -1,0 +1,200 @@
+"""Rockchip's bundles and limits, without the toolkit: tests/vendors/test_rknn.py has that."""
+
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from bundles import chain_outputs, checked_segments, manifest_of, run_segment
+from graphs import Graph
+from harness import DEMO, DEMO_RECIPE, assert_close, codes, edgewise, execute, oracle, snr_db
+
+RECIPE = ("--color", "bgr", "--mean", "104,117,123", "--std", "50,60,70", "--resize", "stretch")
+PICTURES = sorted((DEMO / "calibration").iterdir())
+
+
+def bundle_of(model, folder, target, *flags):
+    edgewise("export", model, "--target", target, *flags, "-o", folder / "bundle")
+    return folder / "bundle"
+
+
+def npu_segments(bundle):
+    return [segment for segment in manifest_of(bundle)["segments"] if segment["device"] == "npu"]
+
+
+def picture_feeds(bundle, path):
+    """A stretched picture as the model takes it, and as BGR pixels, each by the input's name."""
+    manifest = manifest_of(bundle)
+    ((name, recipe),) = manifest["preprocessing"].items()
+    (port,) = [port for port in manifest["inputs"] if port["name"] == name]
+    last = port["layout"] == "nhwc"
+    pixels = cv2.resize(cv2.imread(path), port["shape"][2:0:-1] if last else port["shape"][:1:-1])
+    ordered = pixels[None, ..., :: 1 if recipe["color"] == "bgr" else -1]
+    reals = np.float32((ordered - np.float32(recipe["mean"])) / recipe["std"])
+    return {name: reals if last else reals.transpose(0, 3, 1, 2)}, {name: pixels}
+
+
+def device_input(port, tensors, pictures):
+    if picture := port["picture"]:
+        array = pictures[picture["input"]][None, ..., :: 1 if picture["format"] == "bgr" else -1]
+    else:
+        array = tensors[port["name"]]
+        array = array.transpose(0, 2, 3, 1) if port["layout"] == "nhwc" else array
+    assert (list(array.shape), array.dtype) == (port["shape"], port["dtype"])
+    return array
+
+
+def follow(bundle, samples, on_chip):
+    """Each sample's outputs, as a board would get them. A picture comes only as pixels."""
+    manifest = manifest_of(bundle)
+    replaced = {file for s in npu_segments(bundle) for file in s["device_io"]["replaces"]}
+    known = [{n: x for n, x in feeds.items() if n not in pictures} for feeds, pictures in samples]
+    for segment in manifest["segments"]:
+        if segment["device"] == "npu":
+            batches = [
+                [device_input(port, tensors, pictures) for port in segment["device_io"]["inputs"]]
+                for tensors, (_, pictures) in zip(known, samples, strict=True)
+            ]
+            for tensors, outputs in zip(known, on_chip(segment, batches), strict=True):
+                tensors.update(zip(segment["outputs"], outputs, strict=True))
+        elif segment["file"] not in replaced:
+            for tensors in known:
+                tensors |= run_segment(bundle, segment, tensors)
+    return [[tensors[port["name"]] for port in manifest["outputs"]] for tensors in known]
+
+
+def normalized(port, array):
+    """What the toolkit makes of an array in the file's order of axes."""
+    if not port["picture"]:
+        return array
+    mean, std = (np.float32(port["picture"][key])[:, None, None] for key in ("mean", "std"))
+    return (array - mean) / std
+
+
+def stand_in(bundle):
+    def on_chip(segment, batches):
+        for arrays in batches:
+            feeds = {
+                port["name"]: normalized(port, x.transpose(0, 3, 1, 2) if x.ndim == 4 else x)
+                for port, x in zip(segment["device_io"]["inputs"], arrays, strict=True)
+            }
+            yield oracle(bundle / segment["file"], feeds)
+
+    return on_chip
+
+
+def calibrated(g, folder, *outputs):
+    """The model, its bundle, and a sample. The first input takes pictures."""
+    folder.mkdir(exist_ok=True)
+    model, (first, *others) = g.save(folder, *outputs), g.feeds
+    sources = [f"{first}={DEMO / 'calibration'}"]
+    for name in others:
+        stack = g.noise(len(PICTURES), *g.feeds[name].shape)
+        stack[0] = g.feeds[name]
+        np.save(folder / f"{name}.npy", stack)
+        sources.append(f"{name}={folder / name}.npy")
+    bundle = bundle_of(model, folder, "rk3588", "--calib", *sources, *RECIPE)
+    feeds, pictures = picture_feeds(bundle, PICTURES[0])
+    return model, bundle, (g.feeds | feeds, pictures)
+
+
+def mixed_inputs(folder):
+    g = Graph()
+    x = g.Add(g.Relu(g.conv(g.input(1, 3, 16, 24), 3, 8, 3)), g.conv(g.input(1, 5, 16, 24), 5, 8))
+    dense = g.Gemm(g.input(1, 7), g.noise(7, 4), g.noise(4))
+    signal = g.Conv(g.input(1, 6, 18), g.noise(4, 6, 3))
+    return calibrated(g, folder, g.conv(x, 8, 4), g.Relu(dense), g.Relu(signal))
+
+
+def two_segments(folder):
+    """With a channels-last input, as Keras exports it."""
+    g = Graph()
+    x = g.conv(g.Transpose(g.input(1, 16, 24, 3), perm=[0, 3, 1, 2]), 3, 8, 3)
+    return calibrated(g, folder, g.conv(g.Atan(x), 8, 8, 3))
+
+
+@pytest.mark.parametrize(("make", "count"), [(mixed_inputs, 1), (two_segments, 2)])
+def test_device_io_gives_the_models_outputs(tmp_path, make, count):
+    model, bundle, sample = make(tmp_path)
+    assert len(npu_segments(bundle)) == count
+    assert all(file.opset_import[0].version <= 19 for _, file in checked_segments(bundle))
+    expected = oracle(model, sample[0])
+    assert_close(chain_outputs(bundle, sample[0]), expected)
+    assert_close(follow(bundle, [sample], stand_in(bundle))[0], expected)
+
+
+@pytest.mark.parametrize("make", [mixed_inputs, two_segments])
+def test_the_dataset_holds_what_each_segment_sees(tmp_path, make):
+    model, bundle, sample = make(tmp_path)
+    segment = npu_segments(bundle)[-1]
+    lines = (bundle / segment["file"].replace(".onnx", "_dataset.txt")).read_text().splitlines()
+    assert len(lines) == len(PICTURES)
+    feeds = {}
+    for port, file in zip(segment["device_io"]["inputs"], lines[0].split(), strict=True):
+        array = np.load(bundle / file)
+        assert array.dtype == port["dtype"]
+        feeds[port["name"]] = normalized(port, array)
+    found = dict(zip(segment["outputs"], oracle(bundle / segment["file"], feeds), strict=True))
+    names = [port["name"] for port in manifest_of(bundle)["outputs"]]
+    for name, expected in zip(names, oracle(model, sample[0]), strict=True):
+        assert snr_db(found[name] + 1e-6, expected) > 35  # Resizing may round a pixel otherwise.
+
+
+def test_without_calibration_the_script_says_what_to_do(tmp_path):
+    flags = ("--target", "rk3568", *DEMO_RECIPE, "-o", tmp_path)
+    assert "bundle-incomplete" in codes(edgewise("export", DEMO / "shapes.onnx", *flags))
+    assert (manifest_of(tmp_path)["target"], manifest_of(tmp_path)["arch"]) == ("rk3566", "rk3568")
+    script = [sys.executable, tmp_path / "compile.py"]
+    for more, remedy in (([], "--calib"), (["--float16", "--simulate", tmp_path], "input_0.npy")):
+        process = subprocess.run([*script, *more], capture_output=True, text=True)
+        assert process.returncode == 1
+        assert remedy in process.stderr
+        assert "Traceback" not in process.stderr
+
+
+def resize(g, x, scale, mode):
+    return g.Resize(x, "", [1, 1, scale, scale], mode=mode)
+
+
+def transposed(g, x, kernel, stride):
+    return g.ConvTranspose(x, g.noise(8, 8, kernel, kernel, scale=0.1), strides=[stride] * 2)
+
+
+def average(g, x, counts):
+    return g.AveragePool(x, kernel_shape=[3, 3], pads=[1] * 4, count_include_pad=counts)
+
+
+# For each limit, a node and the values of its setting within and beyond it.
+SIDES = {
+    "stride": (lambda g, x, stride: g.conv(x, 8, 8, 3, stride), 14, 11),
+    "average-divisor": (average, 1, 0),
+    "pool-dilation": (lambda g, x, d: g.MaxPool(x, kernel_shape=[2, 2], dilations=[d, d]), 1, 2),
+    "conv-transpose-stride": (lambda g, x, stride: transposed(g, x, 4, stride), 4, 3),
+    "conv-transpose-kernel": (lambda g, x, kernel: transposed(g, x, kernel, 2), 16, 17),
+    "resize-cubic": (lambda g, x, mode: resize(g, x, 2.0, mode), "linear", "cubic"),
+    "resize-linear": (lambda g, x, scale: resize(g, x, scale, "linear"), 0.5, 1.5),
+    "exponent": (lambda g, x, exponent: g.Pow(x, exponent), 3.0, 4.0),
+    "slice-step": (lambda g, x, step: g.Slice(x, [1], [8], [1], [step]), 1, 2),
+}
+
+
+@pytest.mark.parametrize("rule", SIDES)
+def test_both_sides_of_a_limit(tmp_path, rule):
+    make, within, beyond = SIDES[rule]
+    for setting, broken in ((within, []), (beyond, [rule])):
+        g = Graph()
+        model = g.save(tmp_path, make(g, g.conv(g.input(1, 4, 16, 16), 4, 8, 3), setting))
+        flags = ("--target", "rk3588", "--no-cut", "--no-rewrite", "--json")
+        (verdict,) = json.loads(execute("check", model, *flags).stdout)["targets"]
+        assert [violation["rule"] for violation in verdict["violations"]] == broken
+    bundle = bundle_of(model, tmp_path, "rk3588")
+    assert_close(chain_outputs(bundle, g.feeds), oracle(model, g.feeds), 1e-3)
+
+
+def test_only_the_rk3588_runs_a_softmax(tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.Softmax(g.conv(g.input(1, 4, 8, 8), 4, 8), axis=1), 8, 8))
+    counts = [len(npu_segments(bundle_of(model, tmp_path, chip))) for chip in ("rk3588", "rk3566")]
+    assert counts == [1, 2]
