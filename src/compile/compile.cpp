@@ -147,7 +147,9 @@ class Compiler {
   }
 
   ValueId apply(const Unary& f, ValueId x, const Type& storage) {
-    if (b_.type(x).is_quantized() && storage.is_quantized()) return through_table(f, x, storage);
+    if (is_quantized_as(b_.type(x), DType::uint8) && is_quantized_as(storage, DType::uint8)) {
+      return through_table(f, x, storage);
+    }
     return b_.add(f, {x}, storage);
   }
 
@@ -216,7 +218,8 @@ class Compiler {
     const Traits traits = traits_of(op);
     const bool converts =
         reader_ == Reader::file ? !traits.moves_data : runtime::converts_operands(op);
-    if (converts || (traits.integer_sums && b_.type(inputs[0]).is_quantized())) {
+    if (converts || normalizes_levels(op, b_.type(inputs[0])) ||
+        (traits.integer_sums && b_.type(inputs[0]).is_quantized())) {
       return b_.add(op, std::move(inputs), wanted);
     }
     const Type storage = traits.moves_data ? wanted : plain(wanted);

@@ -78,7 +78,9 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
 
   if (!is_source) apply_to_parsed(options.parse, reporter);
   if (describe) describe(contents_.description);
-  const bool calibrated = cost_of(contents_.graphs.at(last_stage())).int8_macs > 0;
+  const auto& values = contents_.graphs.at(last_stage()).values;
+  const bool calibrated = std::any_of(values.begin(), values.end(),
+                                      [](const Value& value) { return value.type.is_quantized(); });
   apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
   if (options.class_names) {
     set_class_names(contents_.description, *options.class_names);

@@ -19,11 +19,11 @@ Tensor stored_as(const Tensor& tensor, const Type& storage) {
   if (tensor.type().stored_like(storage)) return tensor;
   Tensor reals = dequantized(tensor);
   if (!storage.is_quantized()) return reals;
-  const Quantization& q = *storage.quantization;
+  const float scale = storage.quantization->scale();
   Tensor result(storage.with_shape(tensor.shape()));
-  const auto values = reals.values<float>();
-  std::transform(values.begin(), values.end(), result.mutable_view().as<uint8_t>(),
-                 [&](float x) { return scalar::quantize(x, q.scale(), q.zero_point); });
+  int64_t index = 0;
+  for (const float x : reals.values<float>())
+    store_steps(x / scale, result.mutable_view(), index++);
   return result;
 }
 
@@ -32,6 +32,7 @@ Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& 
                            (traits_of(op).integer_sums && inputs[0].type().is_quantized());
   std::vector<Tensor> operands;
   for (const Tensor& input : inputs) operands.push_back(on_integers ? input : dequantized(input));
+  if (!inputs.empty() && normalizes_levels(op, inputs[0].type())) operands[0] = inputs[0];
   Tensor result(output.is_quantized() && !on_integers ? Type::float32(output.shape) : output);
   evaluate_plain(op, views_of(operands), result.mutable_view());
   return stored_as(result, output);

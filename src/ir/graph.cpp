@@ -10,8 +10,7 @@ void verify_node(const Graph& graph, const Node& node) {
     require(graph.constant(node.inputs[1]) != nullptr && graph.constant(node.inputs[2]) != nullptr,
             "a convolution's weights are not constant");
   }
-  const bool quantized_result =
-      inferred.dtype == DType::float32 && is_quantized_as(declared, DType::uint8);
+  const bool quantized_result = inferred.dtype == DType::float32 && declared.holds_activations();
   require(declared.shape == inferred.shape && (declared.stored_like(inferred) || quantized_result),
           "a ", operator_name(node.op), " gives ", inferred.dtype, inferred.shape, " where ",
           declared.dtype, declared.shape, " is declared");
@@ -128,8 +127,11 @@ void verify(const Graph& graph) {
     check_permutation(value.source_order, value.source_shape.rank());
     require(value.source_shape.rank() == 0 || value.source_shape.product() == value.type.elements(),
             "a value's source shape does not fit it");
-    require(value.constant || !is_quantized_as(value.type, DType::int8),
-            "only weights can be int8");
+    require(value.constant || !value.type.holds_weights(), "only weights can be ",
+            value.type.dtype);
+    require(value.type.is_quantized() ||
+                (value.type.dtype != DType::uint16 && value.type.dtype != DType::int4),
+            "a tensor of ", value.type.dtype, " has no scale");
     defined.push_back(value.constant.has_value());
   }
   const auto exists = [&](ValueId id) { return id >= 0 && id < std::ssize(defined); };
@@ -156,10 +158,11 @@ Cost cost_of(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
     cost.macs += macs;
-    if (graph.type(node.inputs[0]).is_quantized()) cost.int8_macs += macs;
+    if (is_quantized_as(graph.type(node.inputs[0]), DType::uint8)) cost.int8_macs += macs;
   }
   for (const Value& value : graph.values) {
-    if (value.constant) cost.constant_bytes += value.type.bytes();
+    if (!value.constant) continue;
+    cost.constant_bytes += ceil_div(value.type.bytes(), value.type.dtype == DType::int4 ? 2 : 1);
   }
   return cost;
 }

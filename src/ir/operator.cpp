@@ -35,6 +35,14 @@ bool keeps_scale(const Operator& op) {
       op);
 }
 
+bool normalizes_levels(const Operator& op, const Type& input) {
+  return is_quantized_as(input, DType::uint16) && std::visit(
+                                                      []<class Op>(const Op&) {
+                                                        return requires { &Op::evaluate_levels; };
+                                                      },
+                                                      op);
+}
+
 std::optional<Operator> reordered(const Operator& op, const Permutation& order) {
   return std::visit(
       [&]<class Op>(const Op& concrete) -> std::optional<Operator> {
@@ -78,7 +86,14 @@ int64_t count_macs(const Operator& op, Types inputs, const Type& output) {
 }
 
 void evaluate_plain(const Operator& op, Inputs inputs, View output) {
-  std::visit([&](const auto& concrete) { concrete.evaluate(inputs, output); }, op);
+  std::visit(
+      [&](const auto& concrete) {
+        if constexpr (requires { concrete.evaluate_levels(inputs, output); }) {
+          if (inputs[0].type().is_quantized()) return concrete.evaluate_levels(inputs, output);
+        }
+        concrete.evaluate(inputs, output);
+      },
+      op);
 }
 
 }  // namespace edgewise

@@ -52,6 +52,10 @@ Traits traits_of(const Operator& op);
 /// Whether each output element is an input element, so that both can share a scale without loss.
 bool keeps_scale(const Operator& op);
 
+/// Whether the operator has an integer form of its own for such a first input, other than a
+/// product's: see `evaluate_levels` in ops/common.h.
+bool normalizes_levels(const Operator& op, const Type& input);
+
 /// The same operator for operands with permuted axes, if it has such a form.
 std::optional<Operator> reordered(const Operator& op, const Permutation& order);
 

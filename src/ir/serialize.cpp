@@ -2,6 +2,7 @@
 
 #include "base/aligned_buffer.h"
 #include "base/reflect.h"
+#include "tensor/nibbles.h"
 
 namespace edgewise {
 namespace {
@@ -105,7 +106,9 @@ Value read_value(const ValueRecord& record, std::string_view constants) {
     check_type(record.type);
     require(*record.offset >= 0 && *record.offset <= std::ssize(constants),
             "a constant lies outside the file");
-    value.constant.emplace(record.type, constants.substr(*record.offset, record.type.bytes()));
+    const std::string_view bytes = constants.substr(*record.offset, record.type.bytes());
+    value.constant = record.type.dtype == DType::int4 ? unpacked_nibbles(record.type, bytes)
+                                                      : Tensor(record.type, bytes);
   }
   return value;
 }
@@ -114,11 +117,14 @@ Value read_value(const ValueRecord& record, std::string_view constants) {
 
 int64_t ConstantPool::add(const Tensor& tensor) {
   static constexpr std::array<char, buffer_alignment> zeros{};
-  const auto [entry, is_new] = offsets_.emplace(tensor.bytes(), round_up(size_, buffer_alignment));
+  const std::string_view bytes = tensor.type().dtype == DType::int4
+                                     ? packed_.emplace_back(packed_nibbles(tensor))
+                                     : tensor.bytes();
+  const auto [entry, is_new] = offsets_.emplace(bytes, round_up(size_, buffer_alignment));
   if (is_new) {
     pieces_.emplace_back(zeros.data(), entry->second - size_);
-    pieces_.push_back(tensor.bytes());
-    size_ = entry->second + std::ssize(tensor.bytes());
+    pieces_.push_back(bytes);
+    size_ = entry->second + std::ssize(bytes);
   }
   return entry->second;
 }

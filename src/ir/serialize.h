@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <unordered_map>
 
 #include "base/document.h"
@@ -20,6 +21,7 @@ class ConstantPool {
 
  private:
   std::vector<std::string_view> pieces_;
+  std::list<std::string> packed_;
   int64_t size_ = 0;
   std::unordered_map<std::string_view, int64_t> offsets_;
 };

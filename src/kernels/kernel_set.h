@@ -10,11 +10,12 @@
 
 namespace edgewise::kernels {
 
-/// Real numbers in memory: floats, or bytes with a scale and a zero point.
+/// Real numbers in memory: floats, or unsigned integers with a scale and a zero point.
 struct Encoding {
   bool quantized = false;
   float scale = 1;
   int32_t zero_point = 0;
+  bool wide = false;  ///< The integers have 16 bits, not 8.
 };
 
 struct Source {
@@ -45,6 +46,8 @@ struct Product {
   const std::byte* weights = nullptr;  ///< [run][word][column]
   const std::byte* initial = nullptr;  ///< What the sums start from.
   const float* multipliers = nullptr;  ///< From an integer sum to the output's units.
+  /// For a wide product, the sums start from 65536 times this more, and `initial` is below that.
+  const std::byte* initial_high = nullptr;
   Destination output;
   int64_t output_row_bytes = 0;
 };
@@ -86,6 +89,12 @@ struct KernelSet {
   ProductKernel float_product;
   ProductKernel int16_product;  ///< For operands of nine bits: two activations less their zeros.
   ProductKernel int8_product;   ///< The fastest exact product of uint8 inputs and int8 weights.
+  /// As that, for weights whose neighbours in a word's halves never add up to more than 128.
+  ProductKernel pair_safe_product;
+  ProductKernel wide_product;  ///< For int16 inputs and weights of nine bits; it cannot overflow.
+  /// `(x + offset) * gains + biases`.
+  void (*normalize)(Source x, float offset, const float* gains, const float* biases, Destination y,
+                    int64_t count) = nullptr;
   void (*unary)(const Pointwise& f, Source x, Destination y, int64_t count) = nullptr;
   void (*binary)(BinaryFunction f, Source a, Source b, Destination y, int64_t count) = nullptr;
   void (*lookup)(const uint8_t* table, const uint8_t* x, uint8_t* y, int64_t count) = nullptr;

@@ -27,6 +27,7 @@ void copy_elements(const Walk& walk, const std::byte* from, std::byte* to) {
 void copy_rows(const Walk& walk, int64_t size, const std::byte* from, std::byte* to) {
   if (size == 1) return copy_elements<1>(walk, from, to);
   if (size == 4) return copy_elements<4>(walk, from, to);
+  if (size == 2) return copy_elements<2>(walk, from, to);
   copy_elements<8>(walk, from, to);
 }
 

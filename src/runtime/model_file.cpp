@@ -12,7 +12,7 @@
 namespace edgewise {
 namespace {
 
-constexpr uint32_t format_version = 2;
+constexpr uint32_t format_version = 3;
 
 // As in PNG, the bytes around the name expose a transfer in text mode.
 constexpr std::string_view magic =

@@ -109,7 +109,7 @@ Tensor from_npy(std::string_view bytes) {
 }
 
 std::string npy_header(const Type& type) {
-  constexpr std::array descriptions{"<f4", "|u1", "|i1", "<i4", "<i8", "|b1"};
+  constexpr std::array descriptions{"<f4", "|u1", "|i1", "<i4", "<i8", "|b1", "<u2", "|i1"};
   constexpr int64_t preamble = 10;
   std::string header = cat("{'descr': '", descriptions[static_cast<size_t>(type.dtype)],
                            "', 'fortran_order': False, 'shape': (", join(type.shape),

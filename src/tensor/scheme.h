@@ -14,6 +14,10 @@ struct Scheme {
   bool weights_per_channel = true;
   bool symmetric_activations = false;
   Coverage coverage = Coverage::between_products;
+  // What it runs besides 8 bits, without leaving the device.
+  bool has_int16 = true;
+  bool has_int4 = true;
+  bool has_float = true;
 };
 
 }  // namespace edgewise

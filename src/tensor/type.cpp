@@ -11,10 +11,10 @@ void check_type(const Type& type) {
   const auto& [scales, zero_point] = *type.quantization;
   const bool per_tensor = scales.size() == 1;
   const bool per_channel = type.shape.rank() > 0 && std::ssize(scales) == type.shape[0];
-  const bool activation =
-      type.dtype == DType::uint8 && per_tensor && zero_point >= 0 && zero_point <= UINT8_MAX;
+  const bool activation = (type.dtype == DType::uint8 || type.dtype == DType::uint16) &&
+                          per_tensor && zero_point >= 0 && zero_point <= top_level(type.dtype);
   const bool weights =
-      type.dtype == DType::int8 && (per_tensor || per_channel) && std::in_range<int8_t>(zero_point);
+      type.holds_weights() && (per_tensor || per_channel) && std::in_range<int8_t>(zero_point);
   require(activation || weights, "a quantization does not fit its ", type.dtype, " tensor");
   for (const float scale : scales) {
     require(std::isfinite(scale) && scale > 0, "a quantization has the scale ", scale);

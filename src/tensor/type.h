@@ -7,17 +7,26 @@
 
 namespace edgewise {
 
-/// Element types that graphs compute with. Files' other types are widened when read.
-enum class DType { float32, uint8, int8, int32, int64, boolean };
+/// Element types that graphs compute with. Files' other types are widened when read. Only our
+/// quantizer makes uint16 and int4; an int4 takes a byte in memory.
+enum class DType { float32, uint8, int8, int32, int64, boolean, uint16, int4 };
 constexpr auto names(DType) {
-  return std::array{"float32", "uint8", "int8", "int32", "int64", "bool"};
+  return std::array{"float32", "uint8", "int8", "int32", "int64", "bool", "uint16", "int4"};
+}
+
+/// The highest level of a quantized activation or weight.
+constexpr int32_t top_level(DType dtype) {
+  if (dtype == DType::uint16) return UINT16_MAX;
+  if (dtype == DType::int4) return 7;
+  return dtype == DType::int8 ? INT8_MAX : UINT8_MAX;
 }
 
 /// Calls `use` with a zero of the C++ type that stores `dtype`.
 template <class Use>
 decltype(auto) with_element_type(DType dtype, Use&& use) {
   if (dtype == DType::float32) return use(float{});
-  if (dtype == DType::int8) return use(int8_t{});
+  if (dtype == DType::int8 || dtype == DType::int4) return use(int8_t{});
+  if (dtype == DType::uint16) return use(uint16_t{});
   if (dtype == DType::int32) return use(int32_t{});
   if (dtype == DType::int64) return use(int64_t{});
   return use(uint8_t{});
@@ -58,6 +67,11 @@ struct Type {
   int64_t elements() const { return shape.product(); }
   int64_t bytes() const { return elements() * element_size(dtype); }
   bool is_quantized() const { return quantization.has_value(); }
+  /// Quantized as weights are, and not as activations.
+  bool holds_weights() const {
+    return is_quantized() && (dtype == DType::int8 || dtype == DType::int4);
+  }
+  bool holds_activations() const { return is_quantized() && !holds_weights(); }
   /// Whether the elements stand for real numbers, directly or through a quantization.
   bool is_real() const { return dtype == DType::float32 || is_quantized(); }
   Type with_shape(const Shape& other) const { return {dtype, other, quantization}; }
@@ -74,7 +88,7 @@ struct Type {
 };
 
 /// Throws Invalid unless the shape is sound and any quantization is one of the two in use:
-/// uint8 with one scale, or int8 for weights.
+/// uint8 or uint16 with one scale, or int8 or int4 for weights.
 void check_type(const Type& type);
 
 }  // namespace edgewise

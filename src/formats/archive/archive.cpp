@@ -13,7 +13,7 @@
 namespace edgewise {
 namespace {
 
-constexpr int64_t format_version = 2;
+constexpr int64_t format_version = 3;
 constexpr std::string_view manifest_member = "edgewise.json";
 constexpr std::string_view constants_member = "constants.bin";
 constexpr std::string_view onnx_member = "source/model.onnx";

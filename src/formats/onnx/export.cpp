@@ -76,6 +76,9 @@ class Writer {
   int64_t default_opset() const {
     int64_t opset = 17;
     for (const Node& node : graph_.nodes) opset = std::max(opset, native_opset(node));
+    for (const Value& value : graph_.values) {
+      if (value.type.dtype == DType::uint16 || value.type.dtype == DType::int4) opset = 21;
+    }
     return opset;
   }
 
@@ -107,7 +110,8 @@ class Writer {
   void define(ValueId id, Term term) {
     hand_on_name(id, term);
     if (const auto& levels = graph_.type(id).quantization) {
-      term = dequantize_linear(d_, quantize_linear(d_, term, *levels), *levels);
+      term =
+          dequantize_linear(d_, quantize_linear(d_, term, *levels, graph_.type(id).dtype), *levels);
     }
     terms_[id] = term;
   }

@@ -77,6 +77,10 @@ class Writer {
     if (const auto found = shortcuts_.find(node.output); found != shortcuts_.end()) {
       return d_.stored_as(tensor_of(found->second.source), found->second.storage);
     }
+    for (const Type& type : graph_.types(node.inputs)) {
+      require(type.dtype != DType::uint16 && type.dtype != DType::int4, "it reads ", type.dtype);
+    }
+    require(graph_.type(node.output).dtype != DType::uint16, "it gives uint16");
     Spelling s{d_, {}, file_type(graph_.type(node.output))};
     for (const ValueId id : node.inputs) s.inputs.push_back(tensor_of(id));
     return d_.stored_as(spell_any(node.op, s), s.result);

@@ -46,7 +46,8 @@ DType stored_dtype(const FileTensor& tensor) {
                   tensor.name, "`)");
   if (tensor.type == ElementType::float16) return DType::float32;
   const std::optional<DType> dtype = enum_named<DType>(name_of(tensor.type));
-  require_support(dtype.has_value(), "a tensor of type ", tensor.type, " (`", tensor.name, "`)");
+  require_support(dtype && dtype != DType::uint16 && dtype != DType::int4, "a tensor of type ",
+                  tensor.type, " (`", tensor.name, "`)");
   return *dtype;
 }
 

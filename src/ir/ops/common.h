@@ -17,6 +17,8 @@
 //
 // - `macs(types, output)`: its multiply-adds.
 // - `keeps_scale()`: every output element is an input element, though it is no mere copy.
+// - `evaluate_levels(inputs, output)`: its integer form, for a first input in uint16. It gives
+//   float32.
 // - `reordered(order)`: the same operator for operands whose axes are permuted by `order`.
 //
 // Operators see real numbers as float32, unless their traits say `integer_sums` or `moves_data`:

@@ -7,8 +7,8 @@
 
 namespace edgewise {
 
-/// Inputs: x [N,C,H,W], weights [M,C/groups,kh,kw] and bias [M]. They are all float, or uint8,
-/// int8 and int32 in steps of the input's scale times the weights'.
+/// Inputs: x [N,C,H,W], weights [M,C/groups,kh,kw] and bias [M]. They are all float, or all
+/// quantized, with the bias as int32 in steps of the input's scale times the weights'.
 /// A sum starts at the bias and runs over kernel rows, then columns, then channels.
 struct Conv {
   static constexpr std::string_view name = "conv";
@@ -43,8 +43,8 @@ struct Conv {
     require(in[2].shape == Shape{filters}, "a bias of shape ", in[2].shape, " does not fit ",
             filters, " filters");
     if (in[1].is_quantized()) {
-      require(is_quantized_as(in[0], DType::uint8) && in[1].dtype == DType::int8 &&
-                  in[2].dtype == DType::int32 && fits_int32(in[1]),
+      require(in[0].holds_activations() && in[1].holds_weights() && in[2].dtype == DType::int32 &&
+                  fits_int32(in[1]),
               "the operands are not those of an integer convolution");
     } else {
       for (const Type& type : in) require_float(type);
@@ -58,10 +58,12 @@ struct Conv {
         output.as<float>()[index] = sum;
       });
     }
-    convolve<int16_t, int32_t>(in, output.shape(), [&](int32_t sum, int64_t filter, int64_t index) {
+    const auto store = [&](int64_t sum, int64_t filter, int64_t index) {
       store_sum(sum, sum_multiplier(in[0].type(), in[1].type(), filter, output.type()), output,
                 index);
-    });
+    };
+    in[0].type().dtype == DType::uint16 ? convolve<int32_t, int64_t>(in, output.shape(), store)
+                                        : convolve<int16_t, int32_t>(in, output.shape(), store);
   }
 
  private:
@@ -100,7 +102,7 @@ struct Conv {
         for (int64_t plane = group * filters / groups; plane < (group + 1) * filters / groups;
              ++plane) {
           const int64_t filter = plane % filters;
-          Sum sum = in[2].as<Sum>()[filter];
+          Sum sum = in[2].as<std::conditional_t<std::is_integral_v<Sum>, int32_t, float>>()[filter];
           for (int64_t k = 0; k < count; ++k) {
             sum = multiply_add(sum, patch[k], weights[filter * count + k]);
           }

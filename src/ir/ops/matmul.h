@@ -4,7 +4,8 @@
 
 namespace edgewise {
 
-/// [..., M, K] times [..., K, N], with the leading axes broadcast. Both are float or both uint8.
+/// [..., M, K] times [..., K, N], with the leading axes broadcast. Both are float, or the left is
+/// uint8 or uint16 and the right uint8.
 struct MatMul {
   static constexpr std::string_view name = "matmul";
   static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2, .integer_sums = true};
@@ -28,7 +29,7 @@ struct MatMul {
     require(a.rank() >= 2 && b.rank() >= 2 && a.back() == b[b.rank() - 2] && a.back() > 0,
             "matrices of shapes ", a, " and ", b, " cannot be multiplied");
     if (in[0].is_quantized()) {
-      require(in[0].dtype == DType::uint8 && is_quantized_as(in[1], DType::uint8) &&
+      require(in[0].holds_activations() && is_quantized_as(in[1], DType::uint8) &&
                   a.back() <= max_integer_depth,
               "the operands are not those of an integer product");
     } else {
@@ -46,7 +47,7 @@ struct MatMul {
           in, output.shape(), [&](float sum, int64_t index) { output.as<float>()[index] = sum; });
     }
     const float multiplier = sum_multiplier(in[0].type(), in[1].type(), 0, output.type());
-    multiply<int16_t, int32_t>(in, output.shape(), [&](int32_t sum, int64_t index) {
+    multiply<int32_t, int64_t>(in, output.shape(), [&](int64_t sum, int64_t index) {
       store_sum(sum, multiplier, output, index);
     });
   }

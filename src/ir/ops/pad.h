@@ -70,8 +70,9 @@ struct Pad {
  private:
   void fill(View output) const {
     const auto& q = output.type().quantization;
+    const int32_t top = top_level(output.type().dtype);
     const float level =
-        q ? static_cast<float>(scalar::quantize(value, q->scale(), q->zero_point)) : value;
+        q ? static_cast<float>(scalar::quantize(value, q->scale(), q->zero_point, top)) : value;
     with_element_type(output.type().dtype, [&]<class T>(T) {
       std::fill_n(output.as<T>(), output.elements(), static_cast<T>(level));
     });

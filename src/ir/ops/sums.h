@@ -11,6 +11,7 @@ namespace edgewise {
 
 inline float multiply_add(float sum, float x, float w) { return std::fma(x, w, sum); }
 inline int32_t multiply_add(int32_t sum, int16_t x, int16_t w) { return sum + x * w; }
+inline int64_t multiply_add(int64_t sum, int32_t x, int32_t w) { return sum + int64_t{x} * w; }
 
 /// The one factor from an integer sum to the output's units: its steps, or real numbers.
 inline float sum_multiplier(const Type& x, const Type& w, int64_t channel, const Type& output) {
@@ -19,13 +20,24 @@ inline float sum_multiplier(const Type& x, const Type& w, int64_t channel, const
                             step);
 }
 
-inline void store_sum(int32_t sum, float multiplier, View output, int64_t index) {
-  const float steps = static_cast<float>(sum) * multiplier;
-  if (const auto& quantization = output.type().quantization) {
-    output.as<uint8_t>()[index] = scalar::round_to_byte(steps, quantization->zero_point);
-  } else {
+/// Stores a value that is already in the output's units.
+inline void store_steps(float steps, View output, int64_t index) {
+  const Type& type = output.type();
+  if (!type.is_quantized()) {
     output.as<float>()[index] = steps;
+    return;
   }
+  const int32_t level =
+      scalar::round_to_level(steps, type.quantization->zero_point, top_level(type.dtype));
+  if (type.dtype == DType::uint16) {
+    output.as<uint16_t>()[index] = static_cast<uint16_t>(level);
+  } else {
+    output.as<uint8_t>()[index] = static_cast<uint8_t>(level);
+  }
+}
+
+inline void store_sum(int64_t sum, float multiplier, View output, int64_t index) {
+  store_steps(static_cast<float>(sum) * multiplier, output, index);
 }
 
 /// An element as an operand of a product: a float, or an integer less its zero point.
@@ -33,12 +45,12 @@ template <class Operand>
 Operand operand_at(ConstView tensor, int64_t index) {
   if constexpr (std::is_same_v<Operand, float>) {
     return tensor.as<float>()[index];
-  } else if (tensor.type().dtype == DType::int8) {
-    return static_cast<Operand>(tensor.as<int8_t>()[index] -
-                                tensor.type().quantization->zero_point);
   } else {
-    return static_cast<Operand>(tensor.as<uint8_t>()[index] -
-                                tensor.type().quantization->zero_point);
+    const Type& type = tensor.type();
+    const int32_t zero = type.quantization->zero_point;
+    if (type.dtype == DType::uint8) return static_cast<Operand>(tensor.as<uint8_t>()[index] - zero);
+    return static_cast<Operand>(type.dtype == DType::uint16 ? tensor.as<uint16_t>()[index] - zero
+                                                            : tensor.as<int8_t>()[index] - zero);
   }
 }
 

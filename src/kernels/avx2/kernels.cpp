@@ -9,6 +9,7 @@ struct Avx2 {
   using Floats = float __attribute__((vector_size(32)));
   using Ints = int32_t __attribute__((vector_size(32)));
   using Bytes = uint8_t __attribute__((vector_size(32)));
+  using Halves = uint16_t __attribute__((vector_size(16)));
 
   static constexpr int64_t lanes = 8;
   static constexpr int tile_rows = 6;
@@ -66,8 +67,22 @@ struct Avx2 {
     }
   };
 
-  // vpmaddubsw would take the bytes as they are, but it saturates.
+  // vpmaddubsw takes the bytes as they are, but saturates unless the weights are pair-safe.
   using Int8Sums = Int16Sums;
+  struct PairSafe;
+};
+
+struct Avx2::PairSafe : Avx2 {
+  static constexpr int tile_rows = 5;  // The vector of ones takes a register.
+
+  struct Int8Sums {
+    using Vector = Ints;
+    static constexpr Operands operands = Operands::byte_quads;
+    static Ints multiply_add(Ints sum, Ints x, Ints w) {
+      const __m256i pairs = _mm256_maddubs_epi16(__m256i(x), __m256i(w));
+      return sum + Ints(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    }
+  };
 };
 
 }  // namespace

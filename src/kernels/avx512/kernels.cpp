@@ -9,6 +9,7 @@ struct Avx512Vnni {
   using Floats = float __attribute__((vector_size(64)));
   using Ints = int32_t __attribute__((vector_size(64)));
   using Bytes = uint8_t __attribute__((vector_size(64)));
+  using Halves = uint16_t __attribute__((vector_size(32)));
 
   static constexpr int64_t lanes = 16;
   static constexpr int tile_rows = 8;

@@ -8,6 +8,7 @@ struct Portable {
   using Floats = float __attribute__((vector_size(16)));
   using Ints = int32_t __attribute__((vector_size(16)));
   using Bytes = uint8_t __attribute__((vector_size(16)));
+  using Halves = uint16_t __attribute__((vector_size(8)));
   using Wrapping = uint32_t __attribute__((vector_size(16)));
   using NarrowBytes = uint8_t __attribute__((vector_size(4)));
 

@@ -68,10 +68,10 @@ float apply(BinaryFunction f, float a, float b) {
 float exp(float x) { return formulas::exp(x); }
 float sigmoid(float x) { return formulas::sigmoid(x); }
 
-uint8_t round_to_byte(float steps, int32_t zero_point) {
+int32_t round_to_level(float steps, int32_t zero_point, int32_t top) {
   if (std::isnan(steps)) return 0;
   const float level = std::nearbyint(steps) + static_cast<float>(zero_point);
-  return static_cast<uint8_t>(std::clamp(level, 0.0F, 255.0F));
+  return static_cast<int32_t>(std::clamp(level, 0.0F, static_cast<float>(top)));
 }
 
 }  // namespace edgewise::scalar

@@ -21,8 +21,8 @@ template <class Isa>
   using Floats = typename Isa::Floats;
   using Bytes = typename Isa::Bytes;
   const Encoding& x = patch.first.encoding;
-  if (x.quantized && y.encoding.quantized && x.scale == y.encoding.scale &&
-      x.zero_point == y.encoding.zero_point) {
+  if (x.quantized && y.encoding.quantized && !x.wide && !y.encoding.wide &&
+      x.scale == y.encoding.scale && x.zero_point == y.encoding.zero_point) {
     return for_each_vector<sizeof(Bytes)>(patch.channels, [&](int64_t index, int64_t count) {
       Bytes best{};
       for_each_pixel(patch, [&](const Source& pixel) {

@@ -45,6 +45,17 @@ template <class Isa>
 }
 
 template <class Isa>
+[[gnu::flatten]] void normalize(Source x, float offset, const float* gains, const float* biases,
+                                Destination y, int64_t total) {
+  using Floats = typename Isa::Floats;
+  for_each_vector<Isa::lanes>(total, [=](int64_t index, int64_t count) {
+    const auto gain = load<Floats>(gains + index, count * word_size);
+    const auto bias = load<Floats>(biases + index, count * word_size);
+    store_reals<Isa>((load_reals<Isa>(x, index, count) + offset) * gain + bias, y, index, count);
+  });
+}
+
+template <class Isa>
 [[gnu::flatten]] void lookup(const uint8_t* entries, const uint8_t* x, uint8_t* y, int64_t total) {
   using Bytes = typename Isa::Bytes;
   const typename Isa::Table table(entries);

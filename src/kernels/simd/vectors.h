@@ -7,11 +7,14 @@
 // defines in its own source file:
 //
 //   Floats, Ints, Bytes        vector types of one register
+//   Halves                     `lanes` uint16
 //   lanes                      floats in a register
 //   tile_rows, tile_vectors    the block of sums that fits in the registers
 //   widen, narrow              between `lanes` bytes in memory and Ints
 //   Table                      256 bytes, with a `lookup` for a register of indices
 //   FloatSums, Int16Sums, Int8Sums   each a `Vector` type, its `operands` and a `multiply_add`
+//   PairSafe                   optional: a variant of the struct with faster Int8Sums for such
+//   weights
 
 namespace edgewise::kernels::simd {
 
@@ -45,7 +48,10 @@ template <class Isa>
   using Floats = typename Isa::Floats;
   if (!x.encoding.quantized) return load<Floats>(x.data + index * word_size, count * word_size);
   typename Isa::Ints levels;
-  if (count >= Isa::lanes) [[likely]] {
+  if (x.encoding.wide) [[unlikely]] {
+    levels = __builtin_convertvector(load<typename Isa::Halves>(x.data + index * 2, count * 2),
+                                     typename Isa::Ints);
+  } else if (count >= Isa::lanes) [[likely]] {
     levels = Isa::widen(x.data + index);
   } else {
     const auto part = load<typename Isa::Bytes>(x.data + index, count);
@@ -61,11 +67,14 @@ template <class Isa>
   using Floats = typename Isa::Floats;
   if (!y.encoding.quantized) return store(steps, y.data + index * word_size, count * word_size);
   const int32_t zero = y.encoding.zero_point;
+  const int32_t top = y.encoding.wide ? UINT16_MAX : UINT8_MAX;
   steps = formulas::larger(steps, formulas::splat<Floats>(static_cast<float>(-zero)));
-  steps = formulas::smaller(steps, formulas::splat<Floats>(static_cast<float>(UINT8_MAX - zero)));
+  steps = formulas::smaller(steps, formulas::splat<Floats>(static_cast<float>(top - zero)));
   const auto levels = __builtin_bit_cast(typename Isa::Ints, steps + formulas::rounding_bias) -
                       (static_cast<int32_t>(formulas::rounding_bias_bits) - zero);
-  if (count >= Isa::lanes) [[likely]] {
+  if (y.encoding.wide) [[unlikely]] {
+    store(__builtin_convertvector(levels, typename Isa::Halves), y.data + index * 2, count * 2);
+  } else if (count >= Isa::lanes) [[likely]] {
     Isa::narrow(levels, y.data + index);
   } else {
     typename Isa::Bytes part{};

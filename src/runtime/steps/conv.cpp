@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "base/aligned_buffer.h"
 #include "kernels/packing.h"
 #include "runtime/steps/step.h"
@@ -18,6 +20,8 @@ class ConvStep : public Step {
         out_(site.output().shape),
         input_encoding_(encoding_of(site.input(0))),
         output_encoding_(encoding_of(site.output())),
+        input_size_(element_size(site.input(0).dtype)),
+        output_size_(element_size(site.output().dtype)),
         kernel_(kernel_for(site)),
         depthwise_(site.node.as<Conv>()->groups == in_[3] && in_[3] == out_[3] && in_[3] > 1),
         groups_(depthwise_ ? 1 : site.node.as<Conv>()->groups),
@@ -32,6 +36,7 @@ class ConvStep : public Step {
         staged_row_bytes_(window_.x.padded(in_[2]) * in_[3] * staged_size_),
         weights_(layout_.bytes() * groups_),
         initial_(layout_.padded_columns() * groups_ * word_size),
+        initial_high_(input_encoding_.wide ? layout_.padded_columns() * groups_ * word_size : 0),
         multipliers_(layout_.padded_columns() * groups_) {
     check_shape({window_.y.padded(in_[1]), window_.x.padded(in_[2]), in_[3]});
     plan_bands();
@@ -59,7 +64,7 @@ class ConvStep : public Step {
       const std::byte* input = staged_ ? stage(image, first, rows, call.scratch_of(thread))
                                        : image + first * window_.y.stride * input_row_bytes();
       const int64_t first_pixel = (task / bands * height + first) * out_[2];
-      convolve(input, rows * out_[2], call.output.data() + first_pixel * out_[3] * output_size());
+      convolve(input, rows * out_[2], call.output.data() + first_pixel * out_[3] * output_size_);
     });
   }
 
@@ -67,16 +72,18 @@ class ConvStep : public Step {
   static const kernels::ProductKernel& kernel_for(const Site& site) {
     const auto& quantization = site.input(1).quantization;
     if (!quantization) return site.kernels.float_product;
-    return quantization->zero_point == 0 ? site.kernels.int8_product : site.kernels.int16_product;
+    if (site.input(0).dtype == DType::uint16) return site.kernels.wide_product;
+    if (quantization->zero_point != 0) return site.kernels.int16_product;
+    return is_pair_safe(*site.graph.constant(site.node.inputs[1])) ? site.kernels.pair_safe_product
+                                                                   : site.kernels.int8_product;
   }
 
   static int32_t zero_of(const Tensor& weights) {
     return weights.type().is_quantized() ? weights.type().quantization->zero_point : 0;
   }
 
-  int64_t input_size() const { return input_encoding_.quantized ? 1 : word_size; }
-  int64_t output_size() const { return output_encoding_.quantized ? 1 : word_size; }
-  int64_t input_row_bytes() const { return in_[2] * in_[3] * input_size(); }
+  int32_t centre() const { return input_encoding_.wide ? wide_centre : 0; }
+  int64_t input_row_bytes() const { return in_[2] * in_[3] * input_size_; }
   int64_t input_rows(int64_t output_rows) const {
     return (output_rows - 1) * window_.y.stride + window_.y.extent();
   }
@@ -86,13 +93,13 @@ class ConvStep : public Step {
     constexpr int64_t band_bytes = 128 << 10;
     constexpr int64_t least_pixels = 96;
     const int64_t row_bytes =
-        staged_row_bytes_ * window_.y.stride + out_[2] * out_[3] * output_size();
+        staged_row_bytes_ * window_.y.stride + out_[2] * out_[3] * output_size_;
     band_rows_ =
         std::min(out_[1], std::max(band_bytes / row_bytes, ceil_div(least_pixels, out_[2])));
     const bool reads_past_runs =
         depthwise_ || run_length_ % operands_per_word(kernel_.operands) != 0;
-    staged_ =
-        window_.y.pads() || window_.x.pads() || staged_size_ != input_size() || reads_past_runs;
+    staged_ = window_.y.pads() || window_.x.pads() || staged_size_ != input_size_ ||
+              reads_past_runs || input_encoding_.wide;
 
     const auto offset = [&](int64_t y, int64_t x) {
       return y * staged_row_bytes_ + x * in_[3] * staged_size_;
@@ -119,16 +126,21 @@ class ConvStep : public Step {
     const int64_t depth = Conv::depth(weights->type());
     for (int64_t filter = 0; filter < out_[3]; ++filter) {
       const int64_t slot = filter / filters * layout_.padded_columns() + filter % filters;
-      uint32_t word = 0;
-      std::memcpy(&word, bias->view().data() + filter * word_size, word_size);
-      if (input_encoding_.quantized) {
-        // Kernels multiply the stored bytes, so the zero point's share comes off beforehand.
-        for (const int8_t w : weights->values<int8_t>().subspan(filter * depth, depth)) {
-          word -= static_cast<uint32_t>((w - zero_of(*weights)) * input_encoding_.zero_point);
-        }
-        multipliers_[slot] = sum_multiplier(site.input(0), weights->type(), filter, site.output());
+      if (!input_encoding_.quantized) {
+        reinterpret_cast<float*>(initial_.data())[slot] = bias->values<float>()[filter];
+        continue;
       }
-      std::memcpy(initial_.data() + slot * word_size, &word, word_size);
+      // Kernels multiply the staged integers, so the zero point's share comes off beforehand.
+      const auto own = weights->values<int8_t>().subspan(filter * depth, depth);
+      const int64_t total = std::accumulate(own.begin(), own.end(), -depth * zero_of(*weights));
+      const int64_t sum =
+          bias->values<int32_t>()[filter] - total * (input_encoding_.zero_point - centre());
+      if (input_encoding_.wide) {
+        start_wide_sum(sum, initial_.data(), initial_high_.data(), slot);
+      } else {
+        reinterpret_cast<int32_t*>(initial_.data())[slot] = static_cast<int32_t>(sum);
+      }
+      multipliers_[slot] = sum_multiplier(site.input(0), weights->type(), filter, site.output());
     }
   }
 
@@ -152,6 +164,9 @@ class ConvStep : public Step {
                          std::byte* scratch) const {
     if (!input_encoding_.quantized) {
       stage_as<float, float>(image, first, rows, scratch);
+    } else if (input_encoding_.wide) {
+      depthwise_ ? stage_as<uint16_t, uint32_t>(image, first, rows, scratch)
+                 : stage_as<uint16_t, uint16_t>(image, first, rows, scratch);
     } else if (staged_size_ == 1) {
       stage_as<uint8_t, uint8_t>(image, first, rows, scratch);
     } else if (staged_size_ == 2) {
@@ -164,7 +179,12 @@ class ConvStep : public Step {
 
   template <class From, class To>
   void stage_as(const std::byte* image, int64_t first, int64_t rows, std::byte* scratch) const {
-    const auto zero = static_cast<To>(input_encoding_.zero_point);
+    const auto staged = [](From value) -> To {
+      if constexpr (std::is_same_v<From, uint16_t>) return value ^ wide_centre;
+      return value;
+    };
+    const To zero = staged(static_cast<From>(input_encoding_.zero_point));
+    const auto* from = reinterpret_cast<const From*>(image);
     const int64_t length = in_[2] * in_[3];
     auto* to = reinterpret_cast<To*>(scratch);
     const int64_t top = first * window_.y.stride - window_.y.pad_before;
@@ -172,7 +192,7 @@ class ConvStep : public Step {
       to = std::fill_n(to, window_.x.pad_before * in_[3], zero);
       to = y < 0 || y >= in_[1]
                ? std::fill_n(to, length, zero)
-               : std::copy_n(reinterpret_cast<const From*>(image) + y * length, length, to);
+               : std::transform(from + y * length, from + (y + 1) * length, to, staged);
       to = std::fill_n(to, window_.x.pad_after * in_[3], zero);
     }
   }
@@ -184,7 +204,7 @@ class ConvStep : public Step {
     product.run_offsets = run_offsets_.data();
     product.runs = std::ssize(run_offsets_);
     product.words_per_run = layout_.words_per_run();
-    product.output_row_bytes = out_[3] * output_size();
+    product.output_row_bytes = out_[3] * output_size_;
     for (int64_t group = 0; group < groups_; ++group) {
       product.input = input + group * (in_[3] / groups_) * staged_size_;
       for (int64_t index = 0; index < layout_.blocks(); ++index) {
@@ -194,8 +214,9 @@ class ConvStep : public Step {
         product.columns = block.columns;
         product.weights = weights_.data() + group * layout_.bytes() + block.byte_offset;
         product.initial = initial_.data() + slot * word_size;
+        if (input_encoding_.wide) product.initial_high = initial_high_.data() + slot * word_size;
         product.multipliers = &multipliers_[slot];
-        product.output = {output + filter * output_size(), output_encoding_};
+        product.output = {output + filter * output_size_, output_encoding_};
         (depthwise_ ? kernel_.depthwise : kernel_.dense)(product);
       }
     }
@@ -212,10 +233,12 @@ class ConvStep : public Step {
   Shape out_;
   kernels::Encoding input_encoding_;
   kernels::Encoding output_encoding_;
+  int64_t input_size_;
+  int64_t output_size_;
   const kernels::ProductKernel& kernel_;
   bool depthwise_;
-  int64_t
-      groups_;  ///< Products that are run one after another; a depthwise kernel does all at once.
+  /// Products that are run one after another; a depthwise kernel does all at once.
+  int64_t groups_;
   int64_t taps_per_run_;
   int64_t run_length_;
   kernels::PackedLayout layout_;
@@ -223,6 +246,7 @@ class ConvStep : public Step {
   int64_t staged_row_bytes_;
   AlignedBuffer weights_;
   AlignedBuffer initial_;
+  AlignedBuffer initial_high_;
   std::vector<float> multipliers_;
   bool staged_ = true;
   int64_t band_rows_ = 1;
@@ -233,6 +257,18 @@ class ConvStep : public Step {
 };
 
 }  // namespace
+
+bool is_pair_safe(const Tensor& weights) {
+  const int64_t taps = weights.shape().part(2, 4).product();
+  if (weights.shape()[1] % 2 != 0) return false;
+  const auto values = weights.values<int8_t>();
+  for (int64_t pair = 0; pair < weights.elements(); pair += 2 * taps) {
+    for (int64_t i = pair; i < pair + taps; ++i) {
+      if (std::abs(values[i] + values[i + taps]) > 128) return false;
+    }
+  }
+  return true;
+}
 
 std::unique_ptr<Step> make_conv_step(const Site& site) { return std::make_unique<ConvStep>(site); }
 

@@ -41,6 +41,7 @@ std::unique_ptr<Step> make_step(const Site& site) {
   if (node.as<Unary>()) return make_unary_step(site);
   if (node.as<Lookup>()) return make_lookup_step(site);
   if (node.as<Binary>() && site.output().is_real()) return make_binary_step(site);
+  if (normalizes_levels(node.op, site.input(0))) return make_level_step(site);
   if (node.as<Softmax>()) return make_softmax_step(site);
   return std::make_unique<PlainStep>(site);
 }

@@ -51,9 +51,23 @@ struct Site {
 
 inline kernels::Encoding encoding_of(const Type& type) {
   if (!type.is_quantized()) return {};
-  require(type.dtype == DType::uint8, "only a convolution takes int8 weights");
-  return {true, type.quantization->scale(), type.quantization->zero_point};
+  require(type.holds_activations(), "only a convolution takes ", type.dtype, " weights");
+  return {true, type.quantization->scale(), type.quantization->zero_point,
+          type.dtype == DType::uint16};
 }
+
+/// Wide products take a uint16 less this, as an int16.
+inline constexpr int32_t wide_centre = 32768;
+
+/// Sets word `slot` of the two parts that a wide product's sum starts from.
+inline void start_wide_sum(int64_t sum, std::byte* low, std::byte* high, int64_t slot) {
+  reinterpret_cast<int32_t*>(low)[slot] = static_cast<int32_t>(sum & UINT16_MAX);
+  reinterpret_cast<int32_t*>(high)[slot] = static_cast<int32_t>(sum >> 16);
+}
+
+/// Whether the channels of a convolution's int8 weights come in pairs that add up to at most 128
+/// either way. AVX2's fastest product is exact for those.
+bool is_pair_safe(const Tensor& weights);
 
 std::unique_ptr<Step> make_conv_step(const Site& site);
 std::unique_ptr<Step> make_matmul_step(const Site& site);
@@ -63,6 +77,8 @@ std::unique_ptr<Step> make_unary_step(const Site& site);
 std::unique_ptr<Step> make_lookup_step(const Site& site);
 std::unique_ptr<Step> make_binary_step(const Site& site);
 std::unique_ptr<Step> make_softmax_step(const Site& site);
+/// For a node that `normalizes_levels`.
+std::unique_ptr<Step> make_level_step(const Site& site);
 
 /// Whether a step for `op` reads and writes quantized values in any mix with floats. For the other
 /// operators, a compiled graph has to convert them.

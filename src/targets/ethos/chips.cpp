@@ -12,7 +12,10 @@ std::vector<Chip> chips() {
     return Chip{name,
                 Vendor::ethos,
                 std::move(archs),
-                {.coverage = Coverage::everything},
+                {.coverage = Coverage::everything,
+                 .has_int16 = false,
+                 .has_int4 = false,
+                 .has_float = false},
                 limits(generation),
                 pack,
                 give_integer_ports};

@@ -8,7 +8,8 @@ namespace edgewise::hailo {
 std::vector<Chip> chips() {
   // One weight scale for each layer is known of Hailo-8. The later chips' published accuracies are
   // nearly the same, so they get the same cautious estimate.
-  constexpr Scheme scheme{.weights_per_channel = false, .coverage = Coverage::outputs_too};
+  constexpr Scheme scheme{
+      .weights_per_channel = false, .coverage = Coverage::outputs_too, .has_float = false};
   const auto chip = [&](Line line, std::vector<std::string_view> archs) {
     const std::string_view name = archs.front();
     return Chip{name, Vendor::hailo, std::move(archs), scheme, limits(line), pack};

@@ -6,10 +6,15 @@
 namespace edgewise::rdk {
 
 std::vector<Chip> chips() {
-  constexpr Scheme scheme{.symmetric_activations = true};
-  return {{"rdk-x3", Vendor::rdk, {"bernoulli2"}, scheme, x3_limits(), pack},
-          {"rdk-x5", Vendor::rdk, {"bayes-e"}, scheme, x5_limits(), pack},
-          {"rdk-s100", Vendor::rdk, {"nash-e", "nash-m"}, scheme, s100_limits(), pack}};
+  const auto scheme = [](bool has_int16, bool has_float) {
+    return Scheme{.symmetric_activations = true,
+                  .has_int16 = has_int16,
+                  .has_int4 = false,
+                  .has_float = has_float};
+  };
+  return {{"rdk-x3", Vendor::rdk, {"bernoulli2"}, scheme(false, false), x3_limits(), pack},
+          {"rdk-x5", Vendor::rdk, {"bayes-e"}, scheme(true, false), x5_limits(), pack},
+          {"rdk-s100", Vendor::rdk, {"nash-e", "nash-m"}, scheme(true, true), s100_limits(), pack}};
 }
 
 }  // namespace edgewise::rdk

@@ -1,5 +1,5 @@
-#include "targets/rdk/limits.h"
 #include <utility>
+#include "targets/rdk/limits.h"
 
 namespace edgewise::rdk {
 namespace {

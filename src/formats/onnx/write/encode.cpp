@@ -6,6 +6,7 @@
 
 #include "base/version.h"
 #include "formats/onnx/scopes.h"
+#include "tensor/nibbles.h"
 
 namespace edgewise::onnx_format {
 namespace {
@@ -23,7 +24,8 @@ int64_t lowest_ir_version(int64_t opset) {
 void put_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int32_t>(element_code(tensor.type().dtype)));
   for (const int64_t size : tensor.shape()) proto.add_dims(size);
-  proto.set_raw_data(std::string(tensor.bytes()));
+  proto.set_raw_data(tensor.type().dtype == DType::int4 ? packed_nibbles(tensor)
+                                                        : std::string(tensor.bytes()));
 }
 
 /// A Pad's sizes are listed as numbers: rknn-toolkit2 writes into them, and fails on raw bytes.
@@ -130,6 +132,8 @@ int64_t element_code(DType dtype) {
     case DType::int32: return onnx::TensorProto::INT32;
     case DType::int64: return onnx::TensorProto::INT64;
     case DType::boolean: return onnx::TensorProto::BOOL;
+    case DType::uint16: return onnx::TensorProto::UINT16;
+    case DType::int4: return 22;  // Newer than the library's list.
     case DType::float32: break;
   }
   return onnx::TensorProto::FLOAT;

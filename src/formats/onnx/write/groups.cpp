@@ -48,10 +48,12 @@ bool is_done_by_rounding(const Graph& graph, const Node& node) {
     return false;
   }
   const auto level = [&](float x) {
-    return scalar::quantize(x, type.quantization->scale(), type.quantization->zero_point);
+    return scalar::quantize(x, type.quantization->scale(), type.quantization->zero_point,
+                            top_level(type.dtype));
   };
   if (!is_clip) return level(0) == 0;
-  return level(node.as<Unary>()->alpha) == 0 && level(node.as<Unary>()->beta) == UINT8_MAX;
+  return level(node.as<Unary>()->alpha) == 0 &&
+         level(node.as<Unary>()->beta) == top_level(type.dtype);
 }
 
 std::optional<Tiling> tiling_with(const Graph& graph, const Dataflow& flow, const Node& slice) {

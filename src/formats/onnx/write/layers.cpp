@@ -1,5 +1,5 @@
-#include "formats/onnx/write/spell.h"
 #include <utility>
+#include "formats/onnx/write/spell.h"
 
 namespace edgewise::onnx_format {
 namespace {

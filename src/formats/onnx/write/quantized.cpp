@@ -18,11 +18,15 @@ Term convert(Draft& d, const std::string& op_type, Term x, const Quantization& l
 
 }  // namespace
 
-Term quantize_linear(Draft& d, Term x, const Quantization& levels) {
-  return convert(d, "QuantizeLinear", x, levels, DType::uint8, DType::uint8);
+Term quantize_linear(Draft& d, Term x, const Quantization& levels, DType stored) {
+  if (stored == DType::uint16) d.require_opset(21, "a tensor of 16 bits");
+  return convert(d, "QuantizeLinear", x, levels, stored, stored);
 }
 
 Term dequantize_linear(Draft& d, Term integers, const Quantization& levels) {
+  if (d.dtype(integers) == DType::int4 && d.opset < 21) {
+    integers = d.constant(d.tensors[integers].constant->converted(DType::int8));
+  }
   if (levels.scales.size() == 1 || d.opset >= 13) {
     return convert(d, "DequantizeLinear", integers, levels, d.dtype(integers), DType::float32);
   }

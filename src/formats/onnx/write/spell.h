@@ -63,7 +63,7 @@ Term spell(Draft& d, const Resize& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const RoiAlign& op, const Terms& in, const Type& out);
 
 // quantized.cpp
-Term quantize_linear(Draft& d, Term x, const Quantization& levels);
+Term quantize_linear(Draft& d, Term x, const Quantization& levels, DType stored = DType::uint8);
 Term dequantize_linear(Draft& d, Term integers, const Quantization& levels);
 
 /// Only the user's file can say what it is: see copied_nodes.h.

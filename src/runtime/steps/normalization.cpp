@@ -1,0 +1,103 @@
+#include <numeric>
+
+#include "runtime/steps/step.h"
+
+// The integer forms of Softmax and LayerNorm.
+
+namespace edgewise::runtime {
+namespace {
+
+using kernels::word_size;
+
+/// Goes through the lines along the operator's axis. `Derived` has `normalize(call, levels, y)`,
+/// which gets a copy of the line that it may overwrite.
+template <class Derived, class Op>
+class LineStep : public Step {
+ public:
+  int64_t scratch_bytes() const override { return axis_.size * 2 * word_size; }
+
+  void run(const Call& call) const override {
+    const int64_t lines = axis_.outer * axis_.inner;
+    const int64_t tasks = std::min<int64_t>(lines, call.pool.size());
+    call.pool.for_each(tasks, [&](int64_t task, int thread) {
+      for (int64_t line = lines * task / tasks; line < lines * (task + 1) / tasks; ++line) {
+        run_line(call, line, call.scratch_of(thread));
+      }
+    });
+  }
+
+ protected:
+  explicit LineStep(const Site& site)
+      : kernels_(site.kernels),
+        op_(*site.node.as<Op>()),
+        scale_(site.input(0).quantization->scale()),
+        axis_(site.output().shape, op_.axis),
+        output_encoding_(encoding_of(site.output())) {
+    for (size_t i = 1; i < site.node.inputs.size(); ++i) require_float(site.input(i));
+  }
+
+  static kernels::Source source(std::span<uint16_t> levels, float scale, int32_t zero) {
+    return {std::as_bytes(levels).data(), {true, scale, zero, true}};
+  }
+
+  const kernels::KernelSet& kernels_;
+  const Op& op_;
+  float scale_;
+
+ private:
+  void run_line(const Call& call, int64_t line, std::byte* scratch) const {
+    const auto [outer, size, inner] = axis_;
+    const int64_t first = line / inner * size * inner + line % inner;
+    const uint16_t* x = call.inputs[0].as<uint16_t>() + first;
+    const std::span levels(reinterpret_cast<uint16_t*>(scratch), size);
+    if (inner == 1) std::copy_n(x, size, levels.begin());
+    for (int64_t i = 0; inner > 1 && i < size; ++i) levels[i] = x[i * inner];
+
+    const int64_t bytes = element_size(call.output.type().dtype);
+    std::byte* y = call.output.data() + first * bytes;
+    std::byte* dense = inner == 1 ? y : scratch + size * word_size;
+    static_cast<const Derived*>(this)->normalize(call, levels, {dense, output_encoding_});
+    for (int64_t i = 0; inner > 1 && i < size; ++i) {
+      std::copy_n(dense + i * bytes, bytes, y + i * inner * bytes);
+    }
+  }
+
+  AroundAxis axis_;
+  kernels::Encoding output_encoding_;
+};
+
+class SoftmaxStep : public LineStep<SoftmaxStep, Softmax> {
+ public:
+  explicit SoftmaxStep(const Site& site) : LineStep(site) {}
+
+  void normalize(const Call& /*call*/, std::span<uint16_t> levels, kernels::Destination y) const {
+    uint16_t peak = 0;
+    for (const uint16_t level : levels) peak = std::max(peak, level);
+    const kernels::Destination in_place{std::as_writable_bytes(levels).data(),
+                                        {true, Softmax::exponential_step, 0, true}};
+    kernels_.unary({UnaryFunction::exp}, source(levels, scale_, peak), in_place,
+                   std::ssize(levels));
+    const int64_t total = std::accumulate(levels.begin(), levels.end(), int64_t{0});
+    kernels_.unary({}, source(levels, 1 / static_cast<float>(total), 0), y, std::ssize(levels));
+  }
+};
+
+class LayerNormStep : public LineStep<LayerNormStep, LayerNorm> {
+ public:
+  explicit LayerNormStep(const Site& site) : LineStep(site) {}
+
+  void normalize(const Call& call, std::span<uint16_t> levels, kernels::Destination y) const {
+    const auto [zero, factor, offset] = op_.normalizer(levels, scale_);
+    kernels_.normalize(source(levels, factor, zero), offset, call.inputs[1].as<float>(),
+                       call.inputs[2].as<float>(), y, std::ssize(levels));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_level_step(const Site& site) {
+  if (site.node.as<Softmax>() != nullptr) return std::make_unique<SoftmaxStep>(site);
+  return std::make_unique<LayerNormStep>(site);
+}
+
+}  // namespace edgewise::runtime
