@@ -64,7 +64,7 @@ foreach(script ${bundle_scripts})
   embed(${name} ${script})
 endforeach()
 
-sources_in(toolchain_sources formats zoo passes cut data compile quantize targets report flow)
+sources_in(toolchain_sources formats zoo passes cut data compile quantize targets diagnose report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
 target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR}
                            ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -75,7 +75,9 @@ target_link_libraries(edgewise_toolchain
           ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
 set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY
              COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
-set_property(SOURCE quantize/histogram.cpp PROPERTY COMPILE_OPTIONS -O3)
+set(quantizer_loops equalize fit_layer group_fit histogram matrix patches)
+list(TRANSFORM quantizer_loops REPLACE "(.+)" "quantize/\\1.cpp")
+set_property(SOURCE ${quantizer_loops} PROPERTY COMPILE_OPTIONS -O3 -fno-trapping-math)
 
 sources_in(cli_sources cli)
 add_executable(edgewise ${cli_sources})

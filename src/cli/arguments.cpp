@@ -17,12 +17,13 @@ bool is_target(std::string_view word) try {
 
 /// Whether `word`, which follows a value of the list flag `flag`, is another.
 bool continues_list(std::string_view flag, std::string_view word) {
-  if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib") {
+  if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib" || flag == "--precision") {
     return word.find('=') != std::string_view::npos;
   }
   if (flag == "--anchors" || flag == "--strides") {
     return word.find_first_not_of("0123456789.,;x[]() ") == std::string_view::npos;
   }
+  if (flag == "--skip") return enum_named<Technique>(word).has_value();
   if (flag == "--target" || flag == "--hw-arch" || flag == "--march") return is_target(word);
   std::error_code ignored;
   const bool is_path =
@@ -86,6 +87,8 @@ class Parser {
         {app_, "run", "Run a model on pictures or arrays", "out/model.ewm street.jpg -o result"});
     declare_eval({app_, "eval", "Measure top-1 and top-5, or COCO mAP",
                   "out/model.ewm --images val/ --labels instances_val.json"});
+    declare_analyze({app_, "analyze", "Find the layers that quantization harms, and the cure",
+                     "out/model.ewa --calib pictures/"});
     declare_bench(
         {app_, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
     declare_zoo({app_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
@@ -148,6 +151,7 @@ class Parser {
     if (calibrates) {
       verb.calibration(options, "not needed for a quantized model");
       verb.configs(options);
+      verb.quantization(options.quantize);
     }
     verb.threads(options.threads);
   }
@@ -196,6 +200,21 @@ class Parser {
     verb.decoding(eval_.decode);
     verb.threads(eval_.threads);
     verb.gives(eval_, command_);
+  }
+
+  void declare_analyze(Verb verb) {
+    BuildOptions& build = analyze_.build;
+    verb.model(build.model, false);
+    verb.target(build.model.device);
+    verb.calibration(build, "to measure on, and to quantize a float model with");
+    verb.configs(build);
+    verb.quantization(build.quantize);
+    verb.integer("--samples", analyze_.samples, 1, INT32_MAX,
+                 cat("How many of them to measure on (", analyze_.samples, ")"));
+    verb.integer("--top", analyze_.top, 1, INT32_MAX,
+                 cat("How many layers to print; --json has all (", analyze_.top, ")"));
+    verb.threads(build.threads);
+    verb.gives(analyze_, command_);
   }
 
   void declare_bench(Verb verb) {
@@ -251,6 +270,7 @@ class Parser {
   BuildCommand optimize_{optimize_model, {}};
   BuildCommand compile_{compile_model, {}};
   ExportOptions export_;
+  AnalyzeOptions analyze_;
   CheckOptions check_;
   TargetsOptions targets_;
   ModelOptions inspect_;

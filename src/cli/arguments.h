@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "flow/analyze.h"
 #include "flow/bench.h"
 #include "flow/build.h"
 #include "flow/check.h"
@@ -28,7 +29,7 @@ struct ZooCommand {
 
 /// ModelOptions alone stands for `inspect`.
 using Command =
-    std::variant<BuildCommand, ExportOptions, CheckOptions, TargetsOptions, ModelOptions,
+    std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions, TargetsOptions, ModelOptions,
                  RunOptions, EvalOptions, BenchOptions, ExplainOptions, ZooCommand<ZooListing>,
                  ZooCommand<ZooInfo>, ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
 

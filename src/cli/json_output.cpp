@@ -114,6 +114,10 @@ Document as_json(const BuildResult& result) {
     put(json, "int8_mac_share", result.quantization->int8_mac_share);
     put(json, "calibration_samples", result.quantization->samples);
     put(json, "snr_db", result.quantization->snr_db);
+    put(json, "held_out_samples", result.quantization->held_out);
+    put(json, "steps", result.quantization->attempts);
+    put(json, "promoted", result.quantization->raised);
+    if (result.quantization->loss) put(json, "loss", result.quantization->loss);
     if (result.quantization->estimate_for) {
       put(json, "estimate_for", result.quantization->estimate_for);
     }

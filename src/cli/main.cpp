@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "base/reflect.h"
+#include "cli/analysis_output.h"
 #include "cli/arguments.h"
 #include "cli/json_output.h"
 #include "cli/target_output.h"
@@ -19,6 +20,9 @@ BuildResult execute(const BuildCommand& command, Reporter& reporter) {
 }
 BuildResult execute(const ExportOptions& options, Reporter& reporter) {
   return export_model(options, reporter);
+}
+Analysis execute(const AnalyzeOptions& options, Reporter& reporter) {
+  return analyze_model(options, reporter);
 }
 CheckResult execute(const CheckOptions& options, Reporter& reporter) {
   return check_model(options, reporter);

@@ -103,7 +103,9 @@ void print(std::ostream& out, const BuildResult& result) {
   print_description(out, result.description, result.segments);
   if (!result.comparison.empty()) print(out, describe(result.comparison));
   if (result.verdict) print(out, compare(std::span(&*result.verdict, 1)));
-  if (result.quantization) print(out, describe(*result.quantization));
+  if (result.quantization) {
+    for (const Table& table : describe(*result.quantization)) print(out, table);
+  }
   print_files(out, result.files);
 }
 

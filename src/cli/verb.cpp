@@ -120,8 +120,39 @@ void Verb::configs(BuildOptions& options) {
 
 void Verb::calibration(BuildOptions& options, const std::string& help) {
   list("--calib,--calib-path,--calib-set-path", "[NAME=]PATH", options.calibration,
-       "A folder of pictures, or samples stacked in a .npy array; " + help);
+       "A folder or a .txt list of pictures, or .npy, .npz or raw arrays; " + help);
   list("more", "PATH", options.calibration, "More calibration samples");
+}
+
+void Verb::quantization(QuantizeFlags& flags) {
+  const auto number = [&](const std::string& name, std::optional<float>& target, float low,
+                          const std::string& help) {
+    option(name, "X", help, [=, &target](const std::string& value) {
+      target = parse_float(value).value_or(-1);
+      require(target >= low && target <= 100, name, " takes a number from ", low, " to 100, not `",
+              value, "`");
+    });
+  };
+  const auto bits = [&](const std::string& name, std::optional<int>& target, int other,
+                        const std::string& help) {
+    option(name, "N", help, [=, &target](const std::string& value) {
+      require(value == "8" || value == cat(other), name, " takes 8 or ", other, ", not `", value, "`");
+      target = value == "8" ? 8 : other;
+    });
+  };
+  app_.option_defaults()->group("Quantization");
+  choice("--effort", "LEVEL", flags.effort, "How long to work on accuracy");
+  choice("--ranges", "METHOD", flags.ranges, "How to choose activations' ranges");
+  number("--percentile", flags.percentile, 50, "The share of values that they hold (99.99)");
+  list("--skip", "STEP[,...]", flags.skipped, "Steps to leave out: " + join(names(Technique{})));
+  bits("--weight-bits", flags.weight_bits, 4, "8 or 4, for all layers");
+  bits("--activation-bits", flags.activation_bits, 16, "8 or 16, for all tensors");
+  list("--precision", "NAME=KIND", flags.precisions,
+       "For a node, a tensor or a pattern: " + join(names(Precision{})));
+  number("--max-loss", flags.max_loss, 0, "Add bits until no more points of top-1 or mAP are lost");
+  text("--images", "DIR", flags.images, "The pictures on which that loss is measured");
+  text("--labels", "FILE", flags.labels, "Their labels, as for `eval`");
+  app_.option_defaults()->group("Options");
 }
 
 void Verb::threads(int& target, const char* fallback) {

@@ -63,6 +63,7 @@ class Verb {
   void placement(FitOptions& options);
   void configs(BuildOptions& options);
   void calibration(BuildOptions& options, const std::string& help);
+  void quantization(QuantizeFlags& flags);
   void threads(int& target, const char* fallback = "all processors");
   void samples(std::vector<std::string>& target);
   void stage(std::optional<Stage>& target);

@@ -1,5 +1,6 @@
 #include "data/arrays.h"
 
+#include "formats/archive/zip.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
@@ -57,11 +58,25 @@ std::string likely_cause(const Shape& shape, const Port& port) {
   return "save samples in the input's own axis order, stacked on the first axis";
 }
 
+std::string member_for(const std::string& name, std::string_view npz, const Path& path) {
+  constexpr int64_t deflate_most = 1032;
+  std::map<std::string, std::string> members = read_zip(npz, deflate_most);
+  const auto found = members.size() == 1 ? members.begin() : members.find(name + ".npy");
+  if (found != members.end()) return std::move(found->second);
+  std::vector<std::string> names;
+  names.reserve(members.size());
+  for (const auto& [member, bytes] : members) names.push_back(Path(member).replace_extension());
+  throw Error(code::input_mismatch,
+              cat("`", path, "` has no array `", name, "`, only: ", join(names)),
+              "name each array after its input, as in numpy.savez(file, **{name: samples})");
+}
+
 }  // namespace
 
-Tensor read_array(const Path& path) {
+Tensor read_array(const Path& path, const std::string& name) {
   try {
-    return from_npy(read_file(path));
+    const std::string bytes = read_file(path);
+    return bytes.starts_with("PK") ? from_npy(member_for(name, bytes, path)) : from_npy(bytes);
   } catch (const Invalid& cause) {
     throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
                 "save it again with numpy.save");
@@ -69,7 +84,7 @@ Tensor read_array(const Path& path) {
 }
 
 Stack read_stack(const Path& path, const Port& port, DType dtype) {
-  const Tensor array = read_array(path);
+  const Tensor array = read_array(path, port.name);
   if (array.type().dtype != dtype) {
     throw Error(
         code::input_mismatch,
@@ -96,7 +111,10 @@ bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Repo
       std::minmax_element(array.values<float>().begin(), array.values<float>().end());
   const auto [least, most] = port.recipe->range();
   const float ratio = (*high - *low) / (most - least);
-  if (ratio == 0 || (ratio > 0.02F && ratio < 20)) return false;
+  const float margin = (most - least) / 2;
+  const bool is_outside = *low < least - margin || *high > most + margin;
+  const bool lacks_mean = least < -margin / 2 && *low >= 0 && *high <= 1;
+  if (ratio == 0 || (ratio > 0.02F && !is_outside && !lacks_mean)) return false;
   reporter.warn(code::input_range,
                 cat("`", path, "` holds values from ", *low, " to ", *high,
                     ", but pictures become ", least, " to ", most, " for `", port.name, "`"),

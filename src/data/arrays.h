@@ -6,8 +6,8 @@
 
 namespace edgewise {
 
-/// Throws an Error for a file that is damaged.
-Tensor read_array(const Path& path);
+/// Of a .npz file, the array called `name`, or the only one. Throws an Error for a damaged file.
+Tensor read_array(const Path& path, const std::string& name = {});
 
 /// The samples in a .npy file, as [count, elements of one].
 struct Stack {

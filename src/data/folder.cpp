@@ -40,22 +40,34 @@ std::vector<Path> files_below(const Path& top) {
 
 }  // namespace
 
-bool is_array_file(const Path& path) { return has_extension(path, {".npy"}); }
+bool is_array_file(const Path& path) { return has_extension(path, {".npy", ".npz"}); }
+bool is_raw_file(const Path& path) { return has_extension(path, {".bin", ".raw"}); }
+bool is_list_file(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
+
+bool holds_named_arrays(const Path& path) {
+  std::error_code ignored;
+  const std::vector<Path> files = is_directory(path, ignored) ? files_below(path) : std::vector{path};
+  return std::any_of(files.begin(), files.end(),
+                     [](const Path& file) { return has_extension(file, {".npz"}); });
+}
 
 std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   std::vector<Path> pictures;
   std::vector<Path> arrays;
+  std::vector<Path> raws;
   size_t other_pictures = 0;
   for (const Path& path : files_below(folder)) {
     if (has_extension(path, {".jpg", ".jpeg", ".png"})) pictures.push_back(path);
     if (is_array_file(path)) arrays.push_back(path);
+    if (is_raw_file(path)) raws.push_back(path);
     if (has_extension(path, {".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"})) {
       ++other_pictures;
     }
   }
+  if (pictures.empty() && arrays.empty()) arrays = raws;
   if (pictures.empty() && arrays.empty()) {
     throw Error(code::no_samples,
-                cat("the folder `", folder, "` holds no JPEG or PNG pictures and no .npy arrays"),
+                cat("the folder `", folder, "` holds no JPEG or PNG pictures, no .npy or .npz arrays, and no .bin or .raw files"),
                 "fill it with samples like those that the model will see");
   }
   if (other_pictures > 0) {

@@ -5,11 +5,16 @@
 
 namespace edgewise {
 
-/// By its extension.
+// By their extensions.
 bool is_array_file(const Path& path);
+bool is_raw_file(const Path& path);
+bool is_list_file(const Path& path);
 
-/// The pictures below `folder` in order of name, or if it has none, the arrays. Follows links and
-/// passes over hidden files. Throws if there are neither.
+/// Whether it is a .npz file, or a folder with some.
+bool holds_named_arrays(const Path& path);
+
+/// The pictures below `folder` in order of name, or if it has none, the arrays, or else the raw
+/// files. Follows links and passes over hidden files. Throws if there are none.
 std::vector<Path> sample_files(const Path& folder, Reporter& reporter);
 
 }  // namespace edgewise

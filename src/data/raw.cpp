@@ -48,7 +48,7 @@ int64_t bytes_in(const Path& path) {
       cat("`", path, "` has ", counted(bytes_in(path), "byte"), ", and the input `", port.name,
           "` takes ", port.shape, ", which is ", elements * size_of(type), " bytes of ", type),
       bytes_in(path) == elements * size_of(other)
-          ? cat("it has the size of ", other, ": state that as the files' type")
+          ? cat("it has the size of ", other, ": save it as ", type, ", or state its type in a --config")
           : "write each sample in the input's shape, with numpy's tofile");
 }
 
@@ -113,6 +113,19 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
                     port.name, "`, such as `", others[0], "`"),
                 "keep only samples in the folder");
   return files;
+}
+
+RawType raw_type_for(DType dtype, const Port& port) {
+  if (const auto type = enum_named<RawType>(name_of(dtype))) return *type;
+  throw Error(code::input_mismatch,
+              cat("the input `", port.name, "` takes ", dtype, ", which a raw file cannot give"),
+              "save the samples with numpy.save");
+}
+
+bool is_whole_input(const Path& path, RawType type, const Port& port) {
+  if (bytes_in(path) == port.shape.product() * size_of(type)) return true;
+  if (bytes_in(path) == port.item_shape().product() * size_of(type)) return false;
+  fail_for_size(path, type, port);
 }
 
 Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {

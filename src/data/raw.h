@@ -40,6 +40,11 @@ bool holds_raw_files(const Path& path);
 /// Throws an Error if no file has the input's size.
 std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Reporter& reporter);
 
+/// That of a raw file which holds the input as it is. Throws an Error if there is none.
+RawType raw_type_for(DType dtype, const Port& port);
+/// Whether the file holds the whole input, or one item. Throws an Error if neither.
+bool is_whole_input(const Path& path, RawType type, const Port& port);
+
 /// The values for the input, on one axis.
 Tensor read_raw(const Path& path, const RawFormat& format, const Port& port);
 

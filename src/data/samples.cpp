@@ -7,6 +7,7 @@
 #include "data/arrays.h"
 #include "data/folder.h"
 #include "data/picture_file.h"
+#include "data/sample_list.h"
 
 namespace edgewise {
 namespace {
@@ -49,8 +50,13 @@ SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
                      Items items)
     : SampleSet(model) {
   for (std::string_view argument : arguments) {
-    Feed& feed = feed_for(argument);
-    add(feed, argument, reporter);
+    const std::span<Feed> feeds = feeds_for(argument);
+    if (!is_list_file(argument)) {
+      for (Feed& feed : feeds) add(feed, argument, reporter);
+      continue;
+    }
+    const auto columns = read_sample_list(lists_.emplace_back(argument), feeds.size());
+    for (size_t i = 0; i < feeds.size(); ++i) add_files(feeds[i], columns[i], false, reporter);
   }
   pair_up(model, items);
 }
@@ -80,19 +86,20 @@ void SampleSet::pair_up(const Model& model, Items items) {
   }
 }
 
-SampleSet::Feed& SampleSet::feed_for(std::string_view& argument) {
+std::span<SampleSet::Feed> SampleSet::feeds_for(std::string_view& argument) {
   std::vector<std::string_view> names;
   for (Feed& feed : feeds_) {
     if (argument.starts_with(cat(feed.port.name, "="))) {
       argument.remove_prefix(feed.port.name.size() + 1);
-      return feed;
+      return {&feed, 1};
     }
     names.emplace_back(feed.port.name);
   }
   std::error_code ignored;
-  if (feeds_.size() == 1 &&
-      (argument.find('=') == std::string_view::npos || fs::exists(argument, ignored))) {
-    return feeds_[0];
+  const bool exists = fs::exists(argument, ignored);
+  if (feeds_.size() == 1 ? exists || argument.find('=') == std::string_view::npos
+                         : exists && (is_list_file(argument) || holds_named_arrays(argument))) {
+    return feeds_;
   }
   throw Error(code::input_mismatch, cat("`", argument, "` does not name one of the model's inputs"),
               cat("write NAME=PATH; the inputs are: ", join(names)));
@@ -103,12 +110,25 @@ void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
   if (!fs::exists(path, ignored)) {
     throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
   }
-  bool warned = false;
   const bool folder = fs::is_directory(path, ignored);
-  for (const Path& file : folder ? sample_files(path, reporter) : std::vector{path}) {
+  add_files(feed, folder ? sample_files(path, reporter) : std::vector{path}, folder, reporter);
+}
+
+void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_folder,
+                          Reporter& reporter) {
+  bool warned = false;
+  for (const Path& file : files) {
+    if (is_raw_file(file)) {
+      feed.format = {raw_type_for(feed.type.dtype, feed.port), {}};
+      const bool whole = is_whole_input(file, feed.format.type, feed.port);
+      warned = warned ||
+               warn_of_range(read_raw(file, feed.format, feed.port), file, feed.port, reporter);
+      feed.samples.push_back({{file, std::nullopt, 0, from_folder, whole, true}});
+      continue;
+    }
     if (!is_array_file(file)) {
       check_takes_pictures(feed.port, file);
-      feed.samples.push_back({{file, std::nullopt, 0, folder, feed.port.items == 1}});
+      feed.samples.push_back({{file, std::nullopt, 0, from_folder, feed.port.items == 1}});
       continue;
     }
     const auto [stack, of_items] = read_stack(file, feed.port, feed.type.dtype);
@@ -116,7 +136,7 @@ void SampleSet::add(Feed& feed, const Path& path, Reporter& reporter) {
     const int64_t count = stack.shape()[0];
     for (int64_t i = 0; i < count; ++i) {
       feed.samples.push_back(
-          {{file, count > 1 ? std::optional(stack) : std::nullopt, i, folder, !of_items}});
+          {{file, count > 1 ? std::optional(stack) : std::nullopt, i, from_folder, !of_items}});
     }
   }
 }
@@ -156,6 +176,7 @@ void SampleSet::group(Feed& feed, bool independent) {
 }
 
 std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
+  others.insert(others.end(), lists_.begin(), lists_.end());
   for (const Feed& feed : feeds_) {
     for (const std::vector<Item>& sample : feed.samples) {
       for (const Item& item : sample) {
@@ -226,6 +247,14 @@ void SampleSet::select(std::span<const size_t> indices) {
     for (const size_t index : indices) kept.push_back(feed.samples[index]);
     feed.samples = std::move(kept);
   }
+}
+
+SampleSet SampleSet::spread(size_t count) const {
+  std::vector<size_t> indices(std::min(count, size()));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = i * size() / indices.size();
+  SampleSet some = *this;
+  some.select(indices);
+  return some;
 }
 
 std::vector<size_t> for_each_sample(

@@ -22,7 +22,8 @@ enum class Items { grouped, alone_if_independent };
 class SampleSet {
  public:
   /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
-  /// picture, a .npy array of one or more samples, or a folder of either.
+  /// picture, an array of one or more samples, a raw file, or a folder or a list of those. A .npz
+  /// file or a list may feed all the inputs.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
             Items items = Items::grouped);
   /// A folder for each of the model's inputs, in their order.
@@ -44,6 +45,8 @@ class SampleSet {
 
   /// Keeps only the samples at these indices.
   void select(std::span<const size_t> indices);
+  /// At most `count` of them, evenly spaced.
+  SampleSet spread(size_t count) const;
 
  private:
   struct Item {
@@ -63,13 +66,17 @@ class SampleSet {
 
   explicit SampleSet(const Model& model);
   void pair_up(const Model& model, Items items);
-  Feed& feed_for(std::string_view& argument);
+  /// One, or all for a path that holds all the inputs.
+  std::span<Feed> feeds_for(std::string_view& argument);
   static void add(Feed& feed, const Path& path, Reporter& reporter);
+  static void add_files(Feed& feed, std::span<const Path> files, bool from_folder,
+                        Reporter& reporter);
   static void add(Feed& feed, const RawFolder& folder, Reporter& reporter);
   static void group(Feed& feed, bool independent);
   static Tensor read(const Feed& feed, const Item& item, std::optional<Picture>& picture);
 
   std::vector<Feed> feeds_;
+  std::vector<Path> lists_;
 };
 
 /// Loads and visits all samples on `threads` threads, showing progress as `activity`. A folder's

@@ -1,24 +1,6 @@
 #include "flow/agreement.h"
 
-#include <cmath>
-
 namespace edgewise {
-
-void Difference::add(const Tensor& found, const Tensor& expected) {
-  const float* next = found.view().as<float>();
-  for (const double value : expected.values<float>()) {
-    const double difference = *next++ - value;
-    if (!std::isfinite(value)) continue;
-    signal += value * value;
-    noise += difference * difference;
-    largest = std::isnan(difference) ? HUGE_VAL : std::max(largest, std::abs(difference));
-  }
-}
-
-double Difference::snr_db() const {
-  constexpr double limit = 200;
-  return noise == 0 ? limit : std::fmin(std::fmax(10 * std::log10(signal / noise), -limit), limit);
-}
 
 Agreement::Agreement(const ModelFile& file, const SampleSet& samples, int threads)
     : file_(file), samples_(samples), threads_(threads), expected_(results(Stage::source)) {}
@@ -44,7 +26,7 @@ double Agreement::snr_db(Stage stage) const {
   for (size_t result = 0; result < per_sample; ++result) {
     Difference difference;
     for (size_t index = result; index < expected_.size(); index += per_sample) {
-      difference.add(actual[index], expected_[index]);
+      difference.add(actual[index].values<float>(), expected_[index].values<float>());
     }
     worst = std::min(worst, difference.snr_db());
   }

@@ -1,20 +1,9 @@
 #pragma once
 
 #include "flow/runner.h"
+#include "quantize/difference.h"
 
 namespace edgewise {
-
-/// Adds up how far float tensors are from the expected ones. What is expected to be NaN or infinite
-/// is left out.
-struct Difference {
-  double signal = 0;
-  double noise = 0;
-  double largest = 0;
-
-  void add(const Tensor& found, const Tensor& expected);
-  /// From -200 to 200.
-  double snr_db() const;
-};
 
 /// Measures later stages against our own run of the source model. That finds a step that went
 /// wrong, but it is no independent proof of the source's meaning.

@@ -11,7 +11,7 @@ void add_archive(OutputFiles& files, const Path& path, const Archive& archive) {
 }
 
 std::string report_of(const Job& job, const BuildResult& result, const Reporter& reporter) {
-  std::vector<Table> tables{describe(*result.quantization)};
+  std::vector<Table> tables = describe(*result.quantization);
   if (result.verdict) {
     tables.push_back(compare(std::span(&*result.verdict, 1)));
     tables.push_back(describe(result.segments));

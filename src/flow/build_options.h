@@ -2,6 +2,7 @@
 
 #include "base/thread_pool.h"
 #include "flow/model_file.h"
+#include "flow/quantize_flags.h"
 
 namespace edgewise {
 
@@ -9,6 +10,7 @@ struct BuildOptions {
   ModelOptions model;
   Path output;                           ///< For `convert` and for a bundle, a folder.
   std::vector<std::string> calibration;  ///< As SampleSet takes them.
+  QuantizeFlags quantize;
   int threads = available_threads();
   std::optional<Path> config;        ///< For `hb_mapper` or `hb_compile`.
   std::optional<Path> model_script;  ///< For Hailo's compiler.

@@ -24,7 +24,7 @@ OutputError measure(const Port& port, const std::string& reference, const Tensor
                     const Tensor& expected) {
   if (found.shape() != expected.shape()) return {port.name, reference, {}, {}};
   Difference difference;
-  difference.add(found, expected);
+  difference.add(found.values<float>(), expected.values<float>());
   return {port.name, reference, difference.largest, difference.snr_db()};
 }
 

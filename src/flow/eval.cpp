@@ -113,14 +113,18 @@ EvalResult evaluate_detector(const Runner& runner, const EvalOptions& options, R
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
   const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
-  if (file.description().classes() == 0) {
+  return evaluate_model(Runner(file, options.stage.value_or(file.last_stage())), options, reporter);
+}
+
+EvalResult evaluate_model(const Runner& runner, const EvalOptions& options, Reporter& reporter) {
+  const Description& description = runner.model().description;
+  if (description.classes() == 0) {
     throw Error(code::no_metric,
                 cat("`", options.model.file, "` is neither a classifier nor a recognised detector"),
                 "save its outputs with `edgewise run -o DIR`, and score those");
   }
-  const Runner runner(file, options.stage.value_or(file.last_stage()));
-  return file.description().detector ? evaluate_detector(runner, options, reporter)
-                                     : evaluate_classifier(runner, options, reporter);
+  return description.detector ? evaluate_detector(runner, options, reporter)
+                              : evaluate_classifier(runner, options, reporter);
 }
 
 }  // namespace edgewise

@@ -20,5 +20,7 @@ struct EvalResult {
 };
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter);
+/// Of the options' model, only the file's name is used.
+EvalResult evaluate_model(const Runner& runner, const EvalOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

@@ -50,6 +50,7 @@ BuildResult export_bundle(Job& job, Reporter& reporter) {
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
+  if (!summary) warn_of_unused_flags(job, "nothing is quantized for this bundle", reporter);
   job.write_bundle(std::move(graph), job.output(), files, reporter);
   result.files = files.commit();
   return result;
@@ -93,6 +94,7 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
+  if (!summary) warn_of_unused_flags(job, "nothing is quantized without --calib", reporter);
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
   files.add(job.output(), format == ExportFormat::tflite
                               ? write_tflite({model.description, channels_last(model.graph)})

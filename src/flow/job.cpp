@@ -1,5 +1,6 @@
 #include "flow/job.h"
 
+#include "data/sample_checks.h"
 #include "targets/shared_scales.h"
 
 namespace edgewise {
@@ -15,6 +16,7 @@ Configs open_configs(const BuildOptions& options, Reporter& reporter) {
 }
 
 BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& reporter) {
+  options.quantize.check();
   for (const auto& config : configs) config->complete(options, reporter);
   if (options.model.file.empty()) {
     throw Error(code::usage, "no model is given", "name its file, or give a --config that does");
@@ -41,9 +43,7 @@ void Job::find_samples(Reporter& reporter) {
 }
 
 void Job::read_samples(Reporter& reporter) {
-  if (!samples) return;
-  samples->select(for_each_sample(*samples, options.threads, "reading", reporter,
-                                  [](size_t, const Sample&, int) {}));
+  if (samples) check_samples(*samples, file.description(), options.threads, reporter);
 }
 
 const Path& Job::output() const {
@@ -55,6 +55,7 @@ const Path& Job::output() const {
 
 std::vector<Path> Job::paths() const {
   std::vector<Path> all = file.paths();
+  if (options.quantize.labels) all.push_back(*options.quantize.labels);
   for (const auto& config : configs) {
     for (Path& path : config->paths()) all.push_back(std::move(path));
   }

@@ -7,6 +7,7 @@
 #include "flow/user_config.h"
 #include "formats/json.h"
 #include "targets/hailo/nms.h"
+#include "targets/hailo/steering.h"
 
 namespace edgewise {
 namespace {
@@ -128,12 +129,17 @@ class UserModelScript final : public UserConfig {
     if (script_.nms) adopt_nms(*script_.nms, description, reporter);
   }
 
+  void steer(QuantizeOptions& options, const Graph& graph, Reporter& reporter) const override {
+    hailo::steer(options, script_, graph, reporter);
+  }
+
   Vendor vendor() const override { return Vendor::hailo; }
   void hand_over(BundleOptions& options) const override { options.model_script = &script_; }
 
   void name_unused(Reporter& reporter) const override {
     std::vector<alls::Statement> unused = script_.outputs;
-    unused.insert(unused.end(), script_.settings.begin(), script_.settings.end());
+    std::remove_copy_if(script_.settings.begin(), script_.settings.end(),
+                        std::back_inserter(unused), hailo::only_sets_precision);
     for (const alls::Statement& statement : script_.inputs) {
       const ScriptedInput alone =
           read_scripted_input({&statement, 1}, std::max<int64_t>(*input_of(statement), 1));

@@ -1,9 +1,8 @@
 #include "flow/quantization.h"
 
-#include <numeric>
-
+#include "data/sample_checks.h"
 #include "flow/agreement.h"
-#include "quantize/calibrate.h"
+#include "flow/eval.h"
 #include "quantize/kept_scales.h"
 
 namespace edgewise {
@@ -29,31 +28,74 @@ void check_quantization(const QuantizationSummary& summary, Reporter& reporter) 
                   cat("the int8 model is far from the float one: ", fixed_text(*summary.snr_db, 1),
                       " dB signal to noise",
                       summary.estimate_for ? ", as an estimate for " + *summary.estimate_for : ""),
-                  "check the preprocessing, and compare `eval` of both before you use it");
+                  "check the preprocessing, and find the layers at fault with `edgewise analyze`");
   }
 }
 
-void calibrate_and_quantize(Job& job, Reporter& reporter) {
+QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& reporter) {
+  QuantizeOptions options;
+  options.threads = job.options.threads;
+  if (const Chip* chip = job.target().chip) {
+    options.scheme = chip->scheme;
+    options.skipped = {Technique::pair_safe};
+    // A vendor's compiler would not follow, and the estimate would be too kind.
+    if (!job.options.quantize.max_loss) options.skipped.push_back(Technique::promotion);
+  }
+  for (const auto& config : job.configs) config->steer(options, graph, reporter);
+  job.options.quantize.apply(options);
+  return options;
+}
+
+/// Measures the float model at once, so that bad labels are found before the long work.
+std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter& reporter) {
+  const QuantizeFlags& flags = job.options.quantize;
+  if (!flags.max_loss) return std::nullopt;
+  EvalOptions options;
+  options.model.file = job.options.model.file;
+  options.images = *flags.images;
+  options.labels = *flags.labels;
+  options.threads = job.options.threads;
+  const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
+    const Runner runner({model.description, graph}, Stage::optimized);
+    return evaluate_model(runner, options, to).metrics.front().second;
+  };
+  return LossLimit{*flags.max_loss,
+                   [accuracy, in_float = accuracy(model.graph, reporter)](const Graph& graph) {
+                     Reporter already_reported;
+                     return in_float - accuracy(graph, already_reported);
+                   }};
+}
+
+QuantizationSummary calibrate_and_quantize(Job& job, Reporter& reporter) {
+  const Model model = job.file.at(Stage::optimized);
+  const QuantizeOptions options = options_for(job, model.graph, reporter);
+  const std::optional<LossLimit> limit = limit_for(job, model, reporter);
+  Quantized result = quantize_model(model, *job.samples, options, limit, reporter);
   auto& graphs = job.file.archive().graphs;
-  const Graph& optimized = graphs[Stage::optimized] = job.file.at(Stage::optimized).graph;
-  const Chip* chip = job.target().chip;
-  Plan plan = make_plan(optimized, chip != nullptr ? chip->scheme : Scheme{});
-  job.samples->select(calibrate(plan, optimized, *job.samples, job.options.threads, reporter));
-  verify(graphs[Stage::quantized] = apply_plan(optimized, plan));
-  constexpr size_t enough_samples = 8;
-  if (job.samples->size() * job.file.description().batch() < enough_samples) {
-    reporter.warn(code::few_samples,
-                  cat("calibrating on only ", counted(job.samples->size(), "sample")),
-                  "give 32 or more, like those that the model will see");
+  graphs[Stage::optimized] = std::move(result.real);
+  verify(graphs[Stage::quantized] = std::move(result.graph));
+  if (limit && *result.loss > limit->most) {
+    reporter.warn(code::loss_not_met,
+                  cat("the least loss that was found is ", fixed_text(*result.loss, 2),
+                      " points, and --max-loss allows ", limit->most),
+                  "allow more, give more samples, or see what `edgewise analyze` blames");
   }
-}
-
-SampleSet first_few(SampleSet samples) {
-  constexpr size_t few = 4;
-  std::vector<size_t> indices(std::min(samples.size(), few));
-  std::iota(indices.begin(), indices.end(), 0);
-  samples.select(indices);
-  return samples;
+  const QuantizeFlags& flags = job.options.quantize;
+  if (job.target().chip != nullptr &&
+      (!result.raised.empty() || !flags.precisions.empty() || flags.weight_bits == 4 ||
+       flags.activation_bits == 16)) {
+    reporter.warn(code::bundle_choice,
+                  cat("the mixed precision is in the estimate, but not in a bundle for ",
+                      job.target().name()),
+                  "state it in your --config or --model-script, which the bundle carries");
+  }
+  QuantizationSummary summary;
+  summary.samples = job.samples->size();
+  summary.held_out = result.held_out;
+  summary.attempts = std::move(result.attempts);
+  summary.raised = std::move(result.raised);
+  summary.loss = result.loss;
+  return summary;
 }
 
 }  // namespace
@@ -63,11 +105,12 @@ QuantizationSummary quantize(Job& job, Reporter& reporter) {
   const bool came_quantized = has_own_scales(file.archive().graphs.at(Stage::parsed));
   QuantizationSummary summary;
   if (job.samples) refuse_opaque(file.at(Stage::parsed), false);
+  job.read_samples(reporter);
   if (file.adopt_own_scales(reporter)) {
-    job.read_samples(reporter);
+    warn_of_unused_flags(job, "the model keeps the scales that it came with", reporter);
   } else if (job.samples) {
-    calibrate_and_quantize(job, reporter);
-    summary.samples = job.samples->size();
+    warn_of_few_samples(*job.samples, file.description(), reporter);
+    summary = calibrate_and_quantize(job, reporter);
   } else {
     throw Error(code::usage,
                 cat("--calib is required, because ",
@@ -82,7 +125,7 @@ QuantizationSummary quantize(Job& job, Reporter& reporter) {
   }
   summary.int8_mac_share = cost_of(file.archive().graphs.at(Stage::quantized)).int8_share();
   if (job.samples) {
-    const SampleSet few = first_few(*job.samples);
+    const SampleSet few = job.samples->spread(4);
     const Agreement with_source(file, few, job.options.threads);
     if (!came_quantized) check_rewrites(with_source.snr_db(Stage::optimized), reporter);
     summary.snr_db = with_source.snr_db(Stage::compiled);
@@ -91,13 +134,45 @@ QuantizationSummary quantize(Job& job, Reporter& reporter) {
   return summary;
 }
 
-Table describe(const QuantizationSummary& summary) {
-  return {summary.estimate_for ? cat("Quantization: an estimate for ", *summary.estimate_for,
-                                     ", whose compiler makes its own")
-                               : "Quantization",
-          {{"calibration samples", "multiply-adds in int8", "signal to noise against float"},
-           {cat(summary.samples), cat(fixed_text(100 * summary.int8_mac_share, 1), "%"),
-            summary.snr_db ? cat(fixed_text(*summary.snr_db, 1), " dB") : "not measured"}}};
+void warn_of_unused_flags(const Job& job, std::string_view why, Reporter& reporter) {
+  if (job.options.quantize == QuantizeFlags()) return;
+  reporter.warn(code::usage, cat("the flags for quantization change nothing, because ", why),
+                "leave them out");
+}
+
+std::vector<Table> describe(const QuantizationSummary& summary) {
+  std::vector<Table> tables{
+      {summary.estimate_for ? cat("Quantization: an estimate for ", *summary.estimate_for,
+                                  ", whose compiler makes its own")
+                            : "Quantization",
+       {{"calibration samples", "multiply-adds in int8", "signal to noise against float"},
+        {cat(summary.samples), cat(fixed_text(100 * summary.int8_mac_share, 1), "%"),
+         summary.snr_db ? cat(fixed_text(*summary.snr_db, 1), " dB") : "not measured"}}}};
+  if (summary.loss) {
+    tables[0].rows[0].emplace_back("points lost on --images");
+    tables[0].rows[1].push_back(fixed_text(*summary.loss, 2));
+  }
+  if (!summary.attempts.empty()) {
+    Table& steps = tables.emplace_back(Table{
+        summary.held_out > 0
+            ? cat("Steps, judged on ", counted(summary.held_out, "sample"), " held out")
+            : "Steps, judged on the samples themselves",
+        {{"step", "gain", "kept"}}});
+    for (const auto& [technique, kept, gain_db] : summary.attempts) {
+      steps.rows.push_back({cat(technique), cat(fixed_text(gain_db, 1), " dB"), kept ? "yes" : "no"});
+    }
+  }
+  if (!summary.raised.empty()) {
+    constexpr size_t most_listed = 10;
+    const size_t count = summary.raised.size();
+    Table& raised = tables.emplace_back(
+        Table{cat("Given more bits: ", count, count > most_listed ? ", the first of them" : ""),
+              {{"tensor or layer", "precision"}}});
+    for (const Raised& one : std::span(summary.raised).first(std::min(count, most_listed))) {
+      raised.rows.push_back({one.name, cat(one.precision)});
+    }
+  }
+  return tables;
 }
 
 }  // namespace edgewise

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/job.h"
+#include "quantize/quantizer.h"
 #include "report/report.h"
 
 namespace edgewise {
@@ -12,12 +13,19 @@ struct QuantizationSummary {
   std::optional<double> snr_db;
   /// The target, if its compiler chooses scales itself, so that ours only estimate the loss there.
   std::optional<std::string> estimate_for;
+  size_t held_out = 0;
+  std::vector<Attempt> attempts;
+  std::vector<Raised> raised;
+  std::optional<double> loss;  ///< With --max-loss, in points of top-1 or mAP.
 };
 
 /// Adds the optimized and quantized stages to the job's file, by its target's scheme, and keeps the
 /// samples that can be read.
 QuantizationSummary quantize(Job& job, Reporter& reporter);
 
-Table describe(const QuantizationSummary& summary);
+/// For a verb that has quantized nothing, for the reason `why`.
+void warn_of_unused_flags(const Job& job, std::string_view why, Reporter& reporter);
+
+std::vector<Table> describe(const QuantizationSummary& summary);
 
 }  // namespace edgewise

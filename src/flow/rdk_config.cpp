@@ -3,7 +3,7 @@
 
 #include "flow/outline.h"
 #include "flow/user_config.h"
-#include "targets/rdk/config.h"
+#include "targets/rdk/steering.h"
 
 namespace edgewise {
 namespace {
@@ -94,18 +94,22 @@ class RdkConfig : public UserConfig {
     return SampleSet(model, folders, reporter);
   }
 
+  void steer(QuantizeOptions& options, const Graph& /*graph*/,
+             Reporter& /*reporter*/) const override {
+    rdk::steer(options, config_);
+  }
+
   Vendor vendor() const override { return Vendor::rdk; }
   void hand_over(BundleOptions& options) const override { options.rdk_config = &config_; }
 
   void name_unused(Reporter& reporter) const override {
-    constexpr std::array<std::string_view, 6> of_the_chip{
-        "input_type_rt", "input_layout_rt", "input_space_and_range",
-        "input_source",  "node_info",       "set_node_data_type"};
+    constexpr std::array<std::string_view, 4> of_the_chip{
+        "input_type_rt", "input_layout_rt", "input_space_and_range", "input_source"};
     std::vector<std::string> keys;
     for (const Setting& one : config_.settings.all()) {
-      if (one.key->use == rdk::Use::passed || has(of_the_chip, one.key->name)) {
-        keys.push_back(cat("`", one.key->name, "`", one.key->name == "node_info" ? "'s types" : "",
-                           " (line ", one.line, ")"));
+      if ((one.key->use == rdk::Use::passed && !rdk::steers(one)) ||
+          has(of_the_chip, one.key->name)) {
+        keys.push_back(cat("`", one.key->name, "` (line ", one.line, ")"));
       }
     }
     if (keys.empty()) return;

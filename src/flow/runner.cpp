@@ -6,7 +6,10 @@
 
 namespace edgewise {
 
-Runner::Runner(const ModelFile& file, Stage stage, bool fuse) : model_(file.at(stage)) {
+Runner::Runner(const ModelFile& file, Stage stage, bool fuse)
+    : Runner(file.at(stage), stage, fuse) {}
+
+Runner::Runner(Model model, Stage stage, bool fuse) : model_(std::move(model)) {
   const auto& nodes = model_.graph.nodes;
   const auto& epilogue = model_.description.epilogue;
   has_opaque_ = (epilogue && !epilogue->undefined.empty()) ||

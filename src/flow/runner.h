@@ -22,6 +22,8 @@ class Runner {
  public:
   /// With `fuse` off, an observer sees every value.
   Runner(const ModelFile& file, Stage stage, bool fuse = true);
+  /// For a model at that stage.
+  Runner(Model model, Stage stage, bool fuse = true);
 
   /// With the graph that really runs, whose values an observer sees.
   const Model& model() const { return model_; }

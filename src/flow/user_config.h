@@ -22,6 +22,9 @@ class UserConfig {
     return std::nullopt;
   }
 
+  /// What it says of quantization, for this lowered graph.
+  virtual void steer(QuantizeOptions& options, const Graph& graph, Reporter& reporter) const = 0;
+
   virtual Vendor vendor() const = 0;
   /// For a bundle of that vendor.
   virtual void hand_over(BundleOptions& options) const = 0;

@@ -1,15 +1,29 @@
 #include "quantize/filters.h"
 #include "quantize/plan.h"
+#include "quantize/ranges.h"
 
 namespace edgewise {
+namespace {
+
+Type storage_of(const ScaleGroup& group, const Scheme& scheme) {
+  if (group.dtype == DType::float32) return {};
+  if (group.dtype == DType::uint8) return {group.dtype, {}, group.quantization};
+  // 16 bits can spare one for values beyond those of calibration.
+  const auto doubled = [](float x) { return std::isfinite(2 * x) ? 2 * x : x; };
+  const Range range{doubled(group.extent.low), doubled(group.extent.high)};
+  return {group.dtype, {}, covering(range, scheme.symmetric_activations, group.dtype)};
+}
+
+}  // namespace
 
 Graph apply_plan(const Graph& graph, const Plan& plan) {
   Builder b;
   b.graph = graph;
   b.graph.nodes.clear();
   for (const ScaleGroup& group : plan.groups) {
+    const Type storage = storage_of(group, plan.scheme);
     for (const ValueId id : group.members) {
-      b.graph.values[id].type = {DType::uint8, graph.shape(id), group.quantization};
+      b.graph.values[id].type = storage.with_shape(graph.shape(id));
     }
   }
   for (Node node : graph.nodes) {
@@ -18,9 +32,11 @@ Graph apply_plan(const Graph& graph, const Plan& plan) {
         b.type(node.output).is_quantized()) {
       quantize_constants(b, node);
     }
-    if (plan.integer_products[node.output]) {
-      if (node.as<Conv>() != nullptr) quantize_filters(b, node, plan.scheme.weights_per_channel);
-    } else {
+    const DType weights = plan.products[node.output].dtype;
+    const bool integer = weights != DType::float32 && b.type(node.inputs[0]).is_quantized();
+    if (integer && node.as<Conv>() != nullptr) {
+      quantize_filters(b, node, weights, plan.scheme.weights_per_channel);
+    } else if (!integer || !is_quantized_as(b.type(node.inputs[1]), DType::uint8)) {
       dequantize_operands(b, node);
     }
     b.graph.nodes.push_back(std::move(node));

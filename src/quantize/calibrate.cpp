@@ -1,6 +1,7 @@
 #include "quantize/calibrate.h"
 
 #include "compile/compile.h"
+#include "quantize/node_runner.h"
 #include "quantize/ranges.h"
 #include "runtime/engine.h"
 
@@ -25,22 +26,18 @@ std::vector<const Recipe*> recipes_behind(const Graph& graph, const SampleSet& s
 }
 
 Quantization choose(const ScaleGroup& group, const Histogram& histogram,
-                    std::span<const Recipe* const> recipes, bool symmetric) {
+                    std::span<const Recipe* const> recipes, const RangeRule& rule, bool symmetric) {
   const Recipe* recipe = group.observed.size() == 1 ? recipes[group.observed[0]] : nullptr;
   // Pictures have only 256 levels, so clipping them gains nothing.
   if (recipe != nullptr) return covering(recipe->range(), symmetric);
-  if (group.must_not_clip) return covering({histogram.min(), histogram.max()}, symmetric);
-  return least_error(histogram, group.consumer, symmetric);
-}
-
-/// The tail stays in float, so it need not run. Values keep their numbers.
-Graph without_tail(Graph graph) {
-  while (!graph.nodes.empty() && graph.device(graph.nodes.back()) == Device::host) {
-    graph.nodes.pop_back();
+  if (group.must_not_clip || rule.method == RangeMethod::max) {
+    return covering({histogram.min(), histogram.max()}, symmetric);
   }
-  graph.outputs.clear();
-  graph.heads.clear();
-  return graph;
+  if (rule.method == RangeMethod::percentile) {
+    return covering(percentile_range(histogram, rule.percentile), symmetric);
+  }
+  if (rule.method == RangeMethod::kl) return covering(entropy_range(histogram), symmetric);
+  return least_error(histogram, group.consumer, symmetric);
 }
 
 [[noreturn]] void fail_not_finite(const Graph& graph, ValueId id, const Sample& sample) {
@@ -54,8 +51,8 @@ Graph without_tail(Graph graph) {
 
 }  // namespace
 
-std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, int threads,
-                              Reporter& reporter) {
+void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const RangeRule& rule,
+               int threads, Reporter& reporter) {
   Compilation compiled = compile_traceably(without_tail(graph));
   struct Watch {
     size_t group;
@@ -77,7 +74,7 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
     Worker(const runtime::Engine& engine, size_t groups) : context(engine, 1), histograms(groups) {}
   };
   std::vector<std::optional<Worker>> workers(threads);
-  std::vector<size_t> used = for_each_sample(
+  for_each_sample(
       samples, threads, "calibrating", reporter, [&](size_t, const Sample& sample, int thread) {
         Worker& worker = workers[thread] ? *workers[thread]
                                          : workers[thread].emplace(engine, plan.groups.size());
@@ -91,16 +88,16 @@ std::vector<size_t> calibrate(Plan& plan, const Graph& graph, const SampleSet& s
       });
 
   const std::vector<const Recipe*> recipes = recipes_behind(graph, samples);
-  for (size_t index = 0; index < plan.groups.size(); ++index) {
+  ThreadPool(threads).for_each(std::ssize(plan.groups), [&](int64_t index, int) {
     ScaleGroup& group = plan.groups[index];
-    if (!group.quantization.scales.empty()) continue;
+    if (!group.quantization.scales.empty()) return;
     Histogram all;
     for (std::optional<Worker>& worker : workers) {
       if (worker) all.merge(std::move(worker->histograms[index]));
     }
-    group.quantization = choose(group, all, recipes, plan.scheme.symmetric_activations);
-  }
-  return used;
+    group.extent = {all.min(), all.max()};
+    group.quantization = choose(group, all, recipes, rule, plan.scheme.symmetric_activations);
+  });
 }
 
 }  // namespace edgewise

@@ -25,7 +25,7 @@ class Filters {
         conv_(conv),
         weights_(*b.graph.constant(conv.inputs[1])),
         bias_(*b.graph.constant(conv.inputs[2])),
-        input_scale_(b.type(conv.inputs[0]).quantization->scale()),
+        input_(b.type(conv.inputs[0])),
         depth_(Conv::depth(weights_.type())) {
     require_finite(weights_, conv);
     require_finite(bias_, conv);
@@ -35,28 +35,16 @@ class Filters {
   std::span<const float> all() const { return weights_.values<float>(); }
   std::span<const float> of(int64_t filter) const { return all().subspan(filter * depth_, depth_); }
 
-  /// With a finer scale, the filter's bias would not fit.
   double least_scale(int64_t filter) const {
-    return std::max(std::abs(double{bias_.values<float>()[filter]}) / input_scale_ / bias_steps,
-                    1e-20);
+    return least_filter_scale(bias_.values<float>()[filter], input_.quantization->scale());
   }
 
   /// False, with no change, if the sums could then overflow.
-  bool replace(const Quantization& quantization) {
-    Tensor levels(Type{DType::int8, weights_.shape(), quantization});
-    if (!Conv::fits_int32(levels.type())) return false;
-    Tensor bias_levels(Type{DType::int32, bias_.shape(), {}});
-    for (int64_t filter = 0; filter < count(); ++filter) {
-      const double scale = quantization.scale(filter);
-      std::transform(of(filter).begin(), of(filter).end(),
-                     &levels.mutable_values<int8_t>()[filter * depth_], [&](float w) {
-                       return static_cast<int8_t>(std::lrint(w / scale) + quantization.zero_point);
-                     });
-      bias_levels.mutable_values<int32_t>()[filter] =
-          static_cast<int32_t>(std::lrint(bias_.values<float>()[filter] / input_scale_ / scale));
-    }
-    conv_.inputs[1] = b_.constant(levels);
-    conv_.inputs[2] = b_.constant(bias_levels);
+  bool replace(const Quantization& quantization, DType dtype = DType::int8) {
+    const Type storage{dtype, weights_.shape(), quantization};
+    if (!Conv::fits_int32(storage)) return false;
+    conv_.inputs[1] = b_.constant(nearest_levels(weights_, storage));
+    conv_.inputs[2] = b_.constant(bias_levels(bias_, input_, storage));
     return true;
   }
 
@@ -65,7 +53,7 @@ class Filters {
   Node& conv_;
   Tensor weights_;
   Tensor bias_;
-  double input_scale_;
+  Type input_;
   int64_t depth_;
 };
 
@@ -98,6 +86,37 @@ std::optional<Quantization> grid_of(std::span<const float> values, double least,
 
 }  // namespace
 
+double least_filter_scale(float bias, double input_scale) {
+  return std::max(std::abs(double{bias}) / input_scale / bias_steps, 1e-20);
+}
+
+Tensor nearest_levels(const Tensor& weights, const Type& storage) {
+  Tensor levels(storage);
+  const Quantization& q = *storage.quantization;
+  const int64_t depth = Conv::depth(storage);
+  const long top = top_level(storage.dtype);
+  for (int64_t filter = 0; filter < storage.shape[0]; ++filter) {
+    const auto own = weights.values<float>().subspan(filter * depth, depth);
+    std::transform(own.begin(), own.end(), levels.mutable_view().as<int8_t>() + filter * depth,
+                   [&, scale = double{q.scale(filter)}](float w) {
+                     const long level = std::lrint(w / scale) + q.zero_point;
+                     return static_cast<int8_t>(std::clamp(level, -top - 1, top));
+                   });
+  }
+  return levels;
+}
+
+Tensor bias_levels(const Tensor& bias, const Type& input, const Type& weights) {
+  Tensor levels(Type{DType::int32, bias.shape(), {}});
+  for (int64_t filter = 0; filter < bias.elements(); ++filter) {
+    const double steps = bias.values<float>()[filter] / double{input.quantization->scale()} /
+                         weights.quantization->scale(filter);
+    levels.mutable_values<int32_t>()[filter] =
+        static_cast<int32_t>(std::lrint(std::clamp(steps, -bias_steps, bias_steps)));
+  }
+  return levels;
+}
+
 void dequantize_operands(Builder& b, Node& node) {
   if (!traits_of(node.op).integer_sums) return;
   for (ValueId& id : node.inputs) {
@@ -126,19 +145,19 @@ void quantize_constants(Builder& b, Node& node) {
   }
 }
 
-void quantize_filters(Builder& b, Node& conv, bool per_channel) {
+void quantize_filters(Builder& b, Node& conv, DType dtype, bool per_channel) {
   Filters filters(b, conv);
   Quantization quantization;
   for (int64_t filter = 0; filter < filters.count(); ++filter) {
     double scale = filters.least_scale(filter);
     for (const float w : filters.of(filter)) {
-      scale = std::max(scale, std::abs(w) / double{INT8_MAX});
+      scale = std::max(scale, std::abs(w) / static_cast<double>(top_level(dtype)));
     }
     quantization.scales.push_back(static_cast<float>(scale));
   }
   std::vector<float>& scales = quantization.scales;
   if (!per_channel) scales = {*std::max_element(scales.begin(), scales.end())};
-  filters.replace(quantization);
+  filters.replace(quantization, dtype);
 }
 
 bool restore_filters(Builder& b, Node& conv) {

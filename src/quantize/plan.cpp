@@ -56,6 +56,7 @@ class Planner {
         integer_(graph.values.size()),
         follows_(graph.values.size()),
         quantized_(graph.values.size()),
+        wide_(graph.values.size()),
         fixed_(graph.values.size()),
         parent_(graph.values.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
@@ -79,8 +80,12 @@ class Planner {
         group.observed.push_back(id);
       }
       group.must_not_clip = group.must_not_clip || is_covered_output(id);
+      if (wide_[id]) group.dtype = DType::uint16;
     }
-    Plan plan{scheme_, {}, integer_};
+    Plan plan{scheme_, {}, {}};
+    for (const bool integer : integer_) {
+      plan.products.push_back({integer, integer ? DType::int8 : DType::float32});
+    }
     for (auto& [id, group] : groups) {
       group.consumer = sole_activation(group);
       plan.groups.push_back(std::move(group));
@@ -123,13 +128,37 @@ class Planner {
     return ids;
   }
 
-  /// Attention logits need more than 8 bits, so the products around a softmax stay in float.
-  bool feeds_softmax(ValueId id) const {
-    const Node* reader = flow_.sole_consumer(id);
-    while (reader != nullptr && tolerates_8_bits(graph_, *reader)) {
-      reader = flow_.sole_consumer(reader->output);
+  bool comes_from_softmax(ValueId id) const {
+    const Node* producer = flow_.computing_producer(id);
+    return producer != nullptr && producer->as<Softmax>() != nullptr;
+  }
+
+  /// Whether the node takes its integer form, given an input in 16 bits. A mask added to a
+  /// softmax's input would spend the levels on its huge numbers.
+  bool normalizes(const Node& node) const {
+    if (!scheme_.has_int16 || graph_.device(node) != Device::npu) return false;
+    if (node.as<Softmax>() == nullptr) {
+      return node.as<LayerNorm>() != nullptr && activations(node).size() == 1;
     }
-    return reader != nullptr && reader->as<Softmax>() != nullptr;
+    const Node* producer = flow_.computing_producer(node.inputs[0]);
+    while (producer != nullptr && graph_.constant(producer->inputs.back()) != nullptr &&
+           (producer->is(BinaryFunction::multiply) || producer->is(BinaryFunction::divide))) {
+      producer = flow_.computing_producer(producer->inputs[0]);
+    }
+    return producer != nullptr && producer->as<MatMul>() != nullptr;
+  }
+
+  bool feeds_product(ValueId id) const {
+    const auto& readers = flow_.consumers(id);
+    return std::any_of(readers.begin(), readers.end(),
+                       [&](const Node* reader) { return integer_[reader->output]; });
+  }
+
+  /// Probabilities need 16 bits, which only a product's left side can have.
+  bool can_multiply(const Node& matmul) const {
+    return activations(matmul).size() == 2 && !comes_from_softmax(matmul.inputs[1]) &&
+           (scheme_.has_int16 || !comes_from_softmax(matmul.inputs[0])) &&
+           graph_.shape(matmul.inputs[0]).back() <= max_integer_depth;
   }
 
   void choose_all_values() {
@@ -159,19 +188,28 @@ class Planner {
       const bool fed =
           graph_.device(node) == Device::npu && !inputs.empty() &&
           std::all_of(inputs.begin(), inputs.end(), [&](ValueId id) { return available[id]; });
-      if (node.as<MatMul>() != nullptr) {
-        integer_[node.output] = fed && inputs.size() == 2 && !feeds_softmax(node.output) &&
-                                graph_.shape(inputs[0]).back() <= max_integer_depth;
+      if (node.as<MatMul>() != nullptr) integer_[node.output] = fed && can_multiply(node);
+      follows_[node.output] = fed && (tolerates_8_bits(graph_, node) || normalizes(node));
+      if (integer_[node.output] || follows_[node.output] || node.as<Softmax>() != nullptr) {
+        available[node.output] = true;
       }
-      follows_[node.output] = fed && tolerates_8_bits(graph_, node);
-      if (integer_[node.output] || follows_[node.output]) available[node.output] = true;
     }
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
       if (is_covered_output(node->output)) quantized_[node->output] = true;
-      if (!integer_[node->output] && !(follows_[node->output] && quantized_[node->output])) {
-        continue;
+      if (integer_[node->output] || (follows_[node->output] && quantized_[node->output])) {
+        quantize_inputs(*node);
       }
-      for (const ValueId id : activations(*node)) quantized_[id] = true;
+    }
+  }
+
+  void quantize_inputs(const Node& node) {
+    for (const ValueId id : activations(node)) {
+      quantized_[id] = true;
+      // All that is added into a wide tensor, as into a transformer's residual stream, is wide too.
+      const bool needs_more = integer_[node.output]
+                                  ? node.as<MatMul>() != nullptr && comes_from_softmax(id)
+                                  : normalizes(node) || (wide_[node.output] && !feeds_product(id));
+      if (needs_more) wide_[id] = true;
     }
   }
 
@@ -260,6 +298,7 @@ class Planner {
   std::vector<bool> integer_;
   std::vector<bool> follows_;
   std::vector<bool> quantized_;
+  std::vector<bool> wide_;
   std::vector<std::optional<Quantization>> fixed_;
   std::vector<ValueId> parent_;  ///< Union-find over values that share a scale.
 };

@@ -13,20 +13,31 @@ struct ScaleGroup {
   /// It leaves an NPU segment, where the rarest values may be all that matters, as a detector's
   /// few high scores are.
   bool must_not_clip = false;
-  Pointwise consumer;         ///< The activation that alone reads the group, or identity.
-  Quantization quantization;  ///< Set by calibration, unless the scheme fixes it.
+  Pointwise consumer;  ///< The activation that alone reads the group, or identity.
+  DType dtype = DType::uint8;
+  bool pinned = false;  ///< The user has chosen `dtype`.
+  // Set by calibration.
+  Quantization quantization;  ///< For 8 bits. The scheme may fix it.
+  Range extent;
+};
+
+struct ProductPlan {
+  bool is_planned = false;       ///< It can be an integer one.
+  DType dtype = DType::float32;  ///< Of its weights; int8 for an integer product of two tensors.
+  bool pinned = false;
 };
 
 /// What becomes an integer. It stands beside the float graph, which stays unchanged.
 struct Plan {
   Scheme scheme;
   std::vector<ScaleGroup> groups;
-  std::vector<bool> integer_products;  ///< For each value, whether an integer product makes it.
+  std::vector<ProductPlan> products;  ///< By the value that they give.
 };
 
 /// Products in NPU segments become integer, and a value is stored in 8 bits where it lies between
 /// them. So the last layers give floats straight from their exact sums, and no scale is ever shared
-/// by boxes and scores. A scheme's coverage may ask for more.
+/// by boxes and scores. A scheme's coverage may ask for more. What a LayerNorm or a softmax reads,
+/// and attention's probabilities, get 16 bits where the scheme has them.
 Plan make_plan(const Graph& graph, const Scheme& scheme = {});
 
 /// The quantized graph for a calibrated plan.

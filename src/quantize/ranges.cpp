@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "kernels/reference/scalar.h"
 
@@ -85,15 +86,75 @@ Choice best_zero_point(const ErrorModel& model, double scale, bool symmetric) {
   return best;
 }
 
+/// The counts by magnitude, up to the last that is not zero.
+std::vector<double> magnitudes_of(const Histogram& histogram) {
+  constexpr int half = Histogram::bins / 2;
+  std::vector<double> counts(half);
+  for (int bin = 0; bin < half; ++bin) {
+    counts[bin] = static_cast<double>(histogram.count(half + bin) + histogram.count(half - 1 - bin));
+  }
+  while (!counts.empty() && counts.back() == 0) counts.pop_back();
+  return counts;
+}
+
+Range within(const Histogram& histogram, size_t bins) {
+  const auto limit = static_cast<float>(static_cast<double>(bins) * histogram.width());
+  return {std::max(histogram.min(), -limit), std::min(histogram.max(), limit)};
+}
+
+/// Of `kept` with all `clipped` values in its last bin, from `kept` on that many levels.
+double divergence(std::span<const double> kept, double clipped, size_t levels) {
+  const double inside = std::accumulate(kept.begin(), kept.end(), 0.0);
+  double total = 0;
+  for (size_t level = 0; level < levels; ++level) {
+    const size_t first = kept.size() * level / levels;
+    const auto bins = kept.subspan(first, kept.size() * (level + 1) / levels - first);
+    const auto used = static_cast<double>(bins.size() - std::count(bins.begin(), bins.end(), 0));
+    const double spread = std::accumulate(bins.begin(), bins.end(), 0.0) / std::max(used, 1.0);
+    const double q = std::max(spread, 1e-4) / std::max(inside, 1.0);
+    for (const double& count : bins) {
+      const double p = (count + (&count == &kept.back() ? clipped : 0)) / (inside + clipped);
+      if (p > 0) total += p * std::log(p / q);
+    }
+  }
+  return total;
+}
+
 }  // namespace
 
-Quantization covering(Range range, bool symmetric) {
+Range percentile_range(const Histogram& histogram, double percent) {
+  std::vector<double> counts = magnitudes_of(histogram);
+  if (counts.empty()) return {};
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  const auto last = std::lower_bound(counts.begin(), counts.end(), counts.back() * percent / 100);
+  return within(histogram, last - counts.begin() + 1);
+}
+
+Range entropy_range(const Histogram& histogram) {
+  constexpr size_t candidates_apart = 16;
+  const std::vector<double> counts = magnitudes_of(histogram);
+  const size_t levels = histogram.min() < 0 && histogram.max() > 0 ? middle : steps + 1;
+  size_t best = counts.size();
+  double least = HUGE_VAL;
+  for (size_t bins = counts.size(); bins >= levels; bins -= candidates_apart) {
+    const auto clipped = std::span(counts).subspan(bins);
+    const double found = divergence(std::span(counts).first(bins),
+                                    std::accumulate(clipped.begin(), clipped.end(), 0.0), levels);
+    if (found >= least) continue;
+    least = found;
+    best = bins;
+  }
+  return within(histogram, best);
+}
+
+Quantization covering(Range range, bool symmetric, DType dtype) {
+  const int32_t half = top_level(dtype) / 2;
   const double low = std::min(range.low, 0.0F);
   const double high = std::max(range.high, 0.0F);
   // A tensor that was silent in calibration gets an ordinary scale, which keeps biases in range.
   const auto or_one = [](double width) { return width > 1e-20 ? width : 1; };
-  if (symmetric) return {{static_cast<float>(or_one(std::max(-low, high)) / INT8_MAX)}, middle};
-  const double scale = or_one(high - low) / steps;
+  if (symmetric) return {{static_cast<float>(or_one(std::max(-low, high)) / half)}, half + 1};
+  const double scale = or_one(high - low) / top_level(dtype);
   return {{static_cast<float>(scale)}, static_cast<int32_t>(std::lrint(-low / scale))};
 }
 

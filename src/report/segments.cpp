@@ -5,15 +5,6 @@
 namespace edgewise {
 namespace {
 
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-./:,+@").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
-  return cat("'", join(split(text, '\''), "'\\''"), "'");
-}
-
 std::string abridged(std::span<const std::string> names) {
   constexpr size_t most = 2;
   return names.size() <= most + 1
@@ -54,6 +45,15 @@ Table describe(std::span<const SegmentSummary> segments) {
                           abridged(segment.inputs), abridged(segment.outputs)});
   }
   return table;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./:,+@=").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  return cat("'", join(split(text, '\''), "'\\''"), "'");
 }
 
 std::string cut_flags(const Description& description) {

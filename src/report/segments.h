@@ -30,4 +30,7 @@ Table describe(std::span<const SegmentSummary> segments);
 /// The cut as `--start-node-names` and `--end-node-names`, quoted for a shell. Empty without one.
 std::string cut_flags(const Description& description);
 
+/// Quoted if need be, so that a shell takes it as it is.
+std::string shell_word(std::string_view text);
+
 }  // namespace edgewise

@@ -60,7 +60,7 @@ void write_zip(const std::vector<ZipMember>& members, Sink sink) {
   if (output.failure) std::rethrow_exception(output.failure);
 }
 
-std::map<std::string, std::string> read_zip(std::string_view bytes) {
+std::map<std::string, std::string> read_zip(std::string_view bytes, int64_t most_growth) {
   // Only the seekable reader insists on the directory at the end, which a cut-off file lacks.
   const Handle zip(archive_read_new(), archive_read_free);
   check(zip, archive_read_support_format_zip_seekable(zip.get()));
@@ -76,7 +76,7 @@ std::map<std::string, std::string> read_zip(std::string_view bytes) {
     if (archive_entry_filetype(entry) != AE_IFREG) continue;
     const char* name = archive_entry_pathname(entry);
     const int64_t size = archive_entry_size(entry);
-    require(name != nullptr && size >= 0 && size <= std::ssize(bytes) - total,
+    require(name != nullptr && size >= 0 && size <= most_growth * std::ssize(bytes) - total,
             "its members are larger than the file itself");
     total += size;
     // Asking for a byte more makes the library reach the member's end, where it checks the CRC.

@@ -17,7 +17,8 @@ struct ZipMember {
 /// Uncompressed and with no dates or owners, so that the same members give the same bytes.
 void write_zip(const std::vector<ZipMember>& members, Sink sink);
 
-/// Throws Invalid if the file is cut off or a member fails its checksum.
-std::map<std::string, std::string> read_zip(std::string_view bytes);
+/// Throws Invalid if the file is cut off or a member fails its checksum, or if the members are more
+/// than `most_growth` times as large as the file.
+std::map<std::string, std::string> read_zip(std::string_view bytes, int64_t most_growth = 1);
 
 }  // namespace edgewise

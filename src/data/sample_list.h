@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/files.h"
+
+namespace edgewise {
+
+/// A text file with a sample on each line: a path for each of `inputs`, from the list's folder or
+/// else the current one. Gives each input's paths. Throws an Error with the line.
+std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs);
+
+}  // namespace edgewise

@@ -1,0 +1,46 @@
+#include "flow/analyze.h"
+
+#include "flow/quantization.h"
+#include "quantize/kept_scales.h"
+
+namespace edgewise {
+
+Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
+  Job job(options.build, Stage::quantized, reporter);
+  job.find_samples(reporter);
+  if (!job.samples) {
+    throw Error(code::usage, "--calib is required, because errors are measured on samples",
+                "give a folder of pictures or an array, like those that the model will see");
+  }
+  if (has_own_scales(job.file.placed().graph)) {
+    throw Error(code::usage,
+                cat("`", job.options.model.file,
+                    "` came quantized, so there is no float model to compare it with"),
+                "analyze the float model that it was made from");
+  }
+  job.name_unused(reporter);
+  const Chip* chip = job.target().chip;
+  if (job.file.last_stage() < Stage::quantized || job.options.quantize != QuantizeFlags() ||
+      chip != nullptr || !job.configs.empty()) {
+    job.file.forget_after(Stage::parsed);
+    quantize(job, reporter);
+  } else {
+    job.read_samples(reporter);
+  }
+  const Model real = job.file.at(Stage::optimized);
+  const Graph quantized = job.file.at(Stage::quantized).graph;
+  const SampleSet samples = job.samples->spread(options.samples);
+  const int threads = job.options.threads;
+  const Judge judge(real);
+
+  Analysis analysis{samples.size(),
+                    judge.parts(),
+                    Trial(judge, real.graph, samples, threads).differences(quantized),
+                    measure_layers(judge, real.graph, quantized, samples, threads, reporter),
+                    {},
+                    static_cast<size_t>(options.top)};
+  analysis.cure = cure_for(analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{});
+  return analysis;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,57 @@
+#include "flow/quantize_flags.h"
+
+#include "base/diagnostic.h"
+
+namespace edgewise {
+namespace {
+
+Technique technique_named(std::string_view word) {
+  std::string name = lowercase(trim(word));
+  std::replace(name.begin(), name.end(), '_', '-');
+  if (const auto technique = enum_named<Technique>(name)) return *technique;
+  throw Error(code::usage, cat("--skip has `", word, "`, which is not a step"),
+              cat("the steps are: ", join(names(Technique{}))));
+}
+
+Wish wish_in(std::string_view word) {
+  const size_t mark = word.rfind('=');
+  if (mark != std::string_view::npos && mark > 0) {
+    const std::string kind = lowercase(trim(word.substr(mark + 1)));
+    if (const auto precision = enum_named<Precision>(kind == "float32" ? "float" : kind)) {
+      return {std::string(word.substr(0, mark)), *precision};
+    }
+  }
+  throw Error(code::usage, cat("--precision takes NAME=KIND, not `", word, "`"),
+              cat("the kinds are: ", join(names(Precision{}))));
+}
+
+}  // namespace
+
+void QuantizeFlags::check() const {
+  if (max_loss ? !images || !labels : images || labels) {
+    throw Error(code::usage, "--max-loss, --images and --labels go together",
+                "give all three, with pictures other than those that you report accuracy on");
+  }
+  if (percentile && ranges.value_or(RangeMethod::percentile) != RangeMethod::percentile) {
+    throw Error(code::usage, cat("--percentile is not for --ranges ", *ranges),
+                "leave one of them out");
+  }
+  QuantizeOptions unused;
+  apply(unused);
+}
+
+void QuantizeFlags::apply(QuantizeOptions& options) const {
+  options.effort = effort.value_or(options.effort);
+  if (ranges) options.ranges = {*ranges};
+  if (percentile) options.ranges = {RangeMethod::percentile, *percentile};
+  for (const std::string& words : skipped) {
+    for (const std::string_view word : split(words, ',')) {
+      options.skipped.push_back(technique_named(word));
+    }
+  }
+  options.weight_bits = weight_bits.value_or(options.weight_bits);
+  options.activation_bits = activation_bits.value_or(options.activation_bits);
+  for (const std::string& word : precisions) options.wishes.push_back(wish_in(word));
+}
+
+}  // namespace edgewise

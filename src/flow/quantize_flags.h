@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/files.h"
+#include "quantize/options.h"
+
+namespace edgewise {
+
+/// The flags that steer the quantizer. Those that are given win over a config.
+struct QuantizeFlags {
+  std::optional<Effort> effort;
+  std::optional<RangeMethod> ranges;
+  std::optional<float> percentile;
+  std::vector<std::string> skipped;
+  std::optional<int> weight_bits;
+  std::optional<int> activation_bits;
+  std::vector<std::string> precisions;  ///< Each `NAME=KIND`.
+  std::optional<float> max_loss;
+  std::optional<Path> images;
+  std::optional<Path> labels;
+
+  bool operator==(const QuantizeFlags& other) const = default;
+
+  /// Throws an Error if they are malformed or do not go together.
+  void check() const;
+  void apply(QuantizeOptions& options) const;
+};
+
+}  // namespace edgewise

@@ -1,0 +1,141 @@
+#include "quantize/promotion.h"
+
+#include <map>
+#include <set>
+
+namespace edgewise {
+namespace {
+
+/// Storing and loading an element takes about as long as this many 8-bit multiply-adds.
+constexpr double macs_per_element = 32;
+constexpr double float_slowdown = 3;
+
+class Ranker {
+ public:
+  Ranker(const Graph& real, const Plan& plan)
+      : real_(real), plan_(plan), flow_(real), group_of_(real.values.size()) {
+    all_macs_ = static_cast<double>(std::max<int64_t>(cost_of(real).macs, 1));
+    for (const ScaleGroup& group : plan.groups) {
+      for (const ValueId id : group.members) group_of_[id] = &group;
+    }
+    for (const Node& node : real.nodes) {
+      if (plan.products[node.output].dtype == DType::int4) all_weights_ += weights_of(node);
+    }
+  }
+
+  void add(const Harm& harm) {
+    const double distortion = distortion_of(harm.results);
+    harm.site.weights ? add_weights(harm.site, distortion) : add_tensor(harm.site, distortion);
+  }
+
+  std::vector<Promotion> ranked() {
+    std::stable_sort(all_.begin(), all_.end(), [](const Promotion& a, const Promotion& b) {
+      return a.harm / a.cost > b.harm / b.cost;
+    });
+    return all_;
+  }
+
+ private:
+  double weights_of(const Node& conv) const {
+    return static_cast<double>(real_.type(conv.inputs[1]).elements());
+  }
+  double mac_share(const Node& node) const {
+    const int64_t macs = count_macs(node.op, real_.types(node.inputs), real_.type(node.output));
+    return static_cast<double>(macs) / all_macs_;
+  }
+
+  void add_weights(const RoundingSite& site, double harm) {
+    const Node& conv = *flow_.producer(site.value);
+    const ProductPlan& product = plan_.products[site.value];
+    if (product.pinned) return;
+    double cost = float_slowdown * mac_share(conv);
+    if (product.dtype == DType::int4) {
+      const double share = weights_of(conv) / all_weights_;
+      all_.push_back({site, DType::int8, harm, 0, share, share});
+      harm /= 256;  // Four more bits.
+      cost += share;
+    }
+    if (plan_.scheme.has_float) all_.push_back({site, DType::float32, harm, mac_share(conv), 0, cost});
+  }
+
+  void add_tensor(const RoundingSite& site, double harm) {
+    const ScaleGroup* group = group_of_[site.value];
+    const Scheme& scheme = plan_.scheme;
+    if (group->pinned || group->dtype != DType::uint8 || !(scheme.has_int16 || scheme.has_float)) {
+      return;
+    }
+    const auto [entry, is_new] = by_group_.emplace(group, all_.size());
+    if (!is_new) {
+      all_[entry->second].harm += harm;
+      return;
+    }
+    Promotion promotion{site, scheme.has_int16 ? DType::uint16 : DType::float32, harm};
+    for (const ValueId id : group->members) {
+      const auto elements = static_cast<double>(std::max<int64_t>(real_.type(id).elements(), 1));
+      promotion.cost += macs_per_element * elements / all_macs_;
+      for (const Node* reader : flow_.consumers(id)) promotion.mac_share += mac_share(*reader);
+    }
+    promotion.cost += promotion.mac_share * (scheme.has_int16 ? 1 : float_slowdown);
+    all_.push_back(promotion);
+  }
+
+  const Graph& real_;
+  const Plan& plan_;
+  Dataflow flow_;
+  std::vector<const ScaleGroup*> group_of_;
+  double all_macs_ = 0;
+  double all_weights_ = 0;
+  std::vector<Promotion> all_;
+  std::map<const ScaleGroup*, size_t> by_group_;
+};
+
+}  // namespace
+
+std::vector<Promotion> rank_promotions(const Graph& real, const Plan& plan,
+                                       std::span<const Harm> harms) {
+  Ranker ranker(real, plan);
+  for (const Harm& harm : harms) ranker.add(harm);
+  return ranker.ranked();
+}
+
+std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8_share,
+                                  double wanted) {
+  constexpr double kept_share = 0.9;
+  constexpr double negligible = 0.001;
+  double total = 0;
+  for (const Promotion& promotion : ranked) total += promotion.harm;
+  double macs = std::max(int8_share - kept_share - 1e-9, 0.0);
+  double bytes = 1 - kept_share;
+  double left = total;
+  std::vector<Promotion> taken;
+  for (const Promotion& promotion : ranked) {
+    if (left <= wanted * total) break;
+    if (promotion.mac_share > macs || promotion.byte_share > bytes ||
+        promotion.harm < negligible * left ||
+        (promotion.site.weights && promotion.to == DType::float32)) {
+      continue;
+    }
+    macs -= promotion.mac_share;
+    bytes -= promotion.byte_share;
+    left -= promotion.harm;
+    taken.push_back(promotion);
+  }
+  return taken;
+}
+
+Plan promoted(Plan plan, std::span<const Promotion> promotions) {
+  for (const Promotion& promotion : promotions) {
+    const ValueId id = promotion.site.value;
+    if (promotion.site.weights) {
+      DType& dtype = plan.products[id].dtype;
+      if (dtype != DType::float32) dtype = promotion.to;
+      continue;
+    }
+    for (ScaleGroup& group : plan.groups) {
+      if (std::count(group.members.begin(), group.members.end(), id) > 0) group.dtype = promotion.to;
+    }
+  }
+  return plan;
+}
+
+}  // namespace edgewise

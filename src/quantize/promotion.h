@@ -1,0 +1,30 @@
+#pragma once
+
+#include "quantize/plan.h"
+#include "quantize/sensitivity.h"
+
+// Gives more bits to the roundings that do the most harm for their cost.
+
+namespace edgewise {
+
+struct Promotion {
+  RoundingSite site;  ///< The most harmful one that it cures.
+  DType to = DType::uint16;
+  double harm = 0;        ///< The distortion that it removes.
+  double mac_share = 0;   ///< Of the multiply-adds, which leave 8 bits.
+  double byte_share = 0;  ///< Of the weights, which leave 4 bits.
+  double cost = 0;        ///< Roughly, as a share of the model's time or size.
+};
+
+/// Those that the scheme runs and no wish forbids, the best value first.
+std::vector<Promotion> rank_promotions(const Graph& real, const Plan& plan,
+                                       std::span<const Harm> harms);
+
+/// Enough to leave `wanted` of the harm, as far as nine tenths of the multiply-adds stay in 8 bits
+/// and nine tenths of the 4-bit weights stay so.
+std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8_share,
+                                  double wanted);
+
+Plan promoted(Plan plan, std::span<const Promotion> promotions);
+
+}  // namespace edgewise

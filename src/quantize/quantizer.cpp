@@ -1,0 +1,254 @@
+#include "quantize/quantizer.h"
+
+#include <cmath>
+
+#include "quantize/calibrate.h"
+#include "quantize/equalize.h"
+#include "quantize/fit_network.h"
+#include "quantize/promotion.h"
+#include "quantize/wishes.h"
+
+namespace edgewise {
+namespace {
+
+/// What an effort may spend.
+struct Budget {
+  size_t held_out;
+  size_t trial_samples;  ///< To calibrate a graph that is only tried.
+  size_t fit_samples;
+  int64_t fit_bytes;
+  int64_t rows_per_weight;
+  size_t harm_samples;
+  double goal_db;  ///< Below this, layers are promoted.
+};
+
+constexpr std::array<Budget, 3> budgets{{{4, 8, 0, 0, 0, 0, 0},
+                                         {16, 16, 32, int64_t{640} << 20, 8, 4, 22},
+                                         {32, 32, 128, int64_t{2} << 30, 32, 16, 26}}};
+
+/// Every fourth sample is held out, unless they are too few.
+std::pair<SampleSet, SampleSet> divided(const SampleSet& samples, size_t most_held) {
+  constexpr size_t least = 8;
+  std::pair sets{samples, samples};
+  if (samples.size() < least) return sets;
+  const size_t held = std::min(samples.size() / 4, most_held);
+  std::array<std::vector<size_t>, 2> indices;
+  for (size_t index = 0; index < samples.size(); ++index) {
+    const bool is_held = (index + 1) * held / samples.size() > index * held / samples.size();
+    indices[is_held ? 1 : 0].push_back(index);
+  }
+  sets.first.select(indices[0]);
+  sets.second.select(indices[1]);
+  return sets;
+}
+
+class Quantizer {
+ public:
+  Quantizer(const Model& model, const SampleSet& samples, const QuantizeOptions& options,
+            Reporter& reporter)
+      : options_(options),
+        budget_(budgets[static_cast<size_t>(options.effort)]),
+        reporter_(reporter),
+        samples_(samples),
+        sets_(divided(samples, budget_.held_out)),
+        judge_(model),
+        plan_(make_plan(model.graph, options.scheme)) {
+    result_.real = model.graph;
+    result_.held_out = samples.size() - sets_.first.size();
+    grant_wishes(plan_, model.graph, options, reporter);
+  }
+
+  Quantized run(const std::optional<LossLimit>& limit) {
+    if (!plan_.groups.empty()) equalize();
+    calibrate(plan_, result_.real, samples_, options_.ranges, options_.threads, reporter_);
+    result_.graph = apply_plan(result_.real, plan_);
+    if (!plan_.groups.empty() && budget_.fit_samples > 0) fit();
+    if (limit) {
+      meet(*limit);
+    } else if (!plan_.groups.empty() && budget_.harm_samples > 0 &&
+               options_.tries(Technique::promotion)) {
+      promote();
+    }
+    result_.real = pruned(std::move(result_.real));
+    return std::move(result_);
+  }
+
+ private:
+  double distortion(const Graph& graph) {
+    if (!trial_) trial_.emplace(judge_, result_.real, sets_.second, options_.threads);
+    return trial_->distortion(graph);
+  }
+
+  /// Whether `found` is the least distortion so far.
+  bool improves(Technique technique, double found) {
+    const bool kept = found < least_;
+    result_.attempts.push_back({technique, kept, decibels(found) - decibels(least_)});
+    least_ = std::min(least_, found);
+    return kept;
+  }
+
+  double distortion_when_rounded(const Graph& real) {
+    Plan plan = plan_;
+    calibrate(plan, real, sets_.first.spread(budget_.trial_samples), options_.ranges,
+              options_.threads, reporter_);
+    return distortion(apply_plan(real, plan));
+  }
+
+  void try_factors(Technique technique, const ChannelClasses& classes,
+                   const std::vector<Factors>& candidates) {
+    if (least_ == HUGE_VAL) least_ = distortion_when_rounded(result_.real);
+    std::optional<Graph> best;
+    double least = HUGE_VAL;
+    for (const Factors& factors : candidates) {
+      Graph graph = rescaled(result_.real, classes, factors);
+      if (const double found = distortion_when_rounded(graph); found < least) {
+        least = found;
+        best = std::move(graph);
+      }
+    }
+    if (improves(technique, least)) result_.real = std::move(*best);
+  }
+
+  void equalize() {
+    const ChannelClasses classes = find_channel_classes(result_.real);
+    const auto has = [&](bool from_norm) {
+      return std::count(classes.from_norm.begin(), classes.from_norm.end(), from_norm) > 0;
+    };
+    if (has(false) && !options_.scheme.weights_per_channel &&
+        options_.tries(Technique::cross_layer)) {
+      try_factors(Technique::cross_layer, classes, {balance_weights(result_.real, classes)});
+    }
+    for (const bool of_norms : {false, true}) {
+      const Technique technique = of_norms ? Technique::smoothing : Technique::equalization;
+      if (!has(of_norms) || !options_.tries(technique)) continue;
+      const std::vector<ChannelPeaks> peaks = measure_channels(
+          result_.real, classes, sets_.first.spread(2 * budget_.trial_samples), options_.threads);
+      std::vector<Factors> candidates;
+      for (const double strength : {0.5, 0.25, 0.75}) {
+        candidates.push_back(balance_activations(result_.real, classes, peaks, strength, of_norms));
+        if (options_.effort != Effort::max) break;
+      }
+      try_factors(technique, classes, candidates);
+    }
+  }
+
+  Graph build(const Plan& plan, const std::optional<FitMethod>& method) {
+    Graph graph = apply_plan(result_.real, plan);
+    if (!method) return graph;
+    const auto affordable = static_cast<size_t>(budget_.fit_bytes / fitting_bytes(result_.real));
+    const SampleSet samples =
+        sets_.first.spread(std::clamp<size_t>(affordable, 1, budget_.fit_samples));
+    return fit_network(result_.real, std::move(graph), samples, *method, options_.threads,
+                       reporter_);
+  }
+
+  bool try_method(Technique technique, const FitMethod& method) {
+    Graph graph = build(plan_, method);
+    if (!improves(technique, distortion(graph))) return false;
+    result_.graph = std::move(graph);
+    method_ = method;
+    return true;
+  }
+
+  /// Each method includes the ones after it, which are tried only if it fails, or at most effort.
+  void fit() {
+    least_ = distortion(result_.graph);
+    if (!options_.tries(Technique::bias_correction)) return;
+    const bool thorough = options_.effort == Effort::max;
+    FitMethod method{true, true, options_.tries(Technique::pair_safe), budget_.rows_per_weight};
+    if (options_.tries(Technique::error_feedback)) {
+      if (options_.tries(Technique::refit) && try_method(Technique::refit, method) && !thorough) {
+        return;
+      }
+      method.refit = false;
+      if (try_method(Technique::error_feedback, method) || method_) return;
+    }
+    try_method(Technique::bias_correction, {});
+  }
+
+  std::vector<Promotion> promotions(bool of_all_weights) {
+    std::vector<RoundingSite> sites = rounding_sites(result_.real, result_.graph);
+    std::erase_if(sites, [&](const RoundingSite& site) {
+      return site.storage.dtype == DType::uint16 ||
+             (site.storage.dtype == DType::int8 && !of_all_weights);
+    });
+    // Each site costs half a run of the model on each sample.
+    constexpr int64_t macs_per_sample = 150'000'000'000;
+    const int64_t macs = std::max<int64_t>(cost_of(result_.real).macs * std::ssize(sites) / 2, 1);
+    const size_t usual = std::max<size_t>(budget_.harm_samples, 2);
+    const size_t count = std::clamp<size_t>(macs_per_sample * usual / macs, usual / 2, 2 * usual);
+    return rank_promotions(result_.real, plan_,
+                           measure_harms(judge_, result_.real, sites, sets_.first.spread(count),
+                                         options_.threads, reporter_));
+  }
+
+  void adopt(Graph graph, std::span<const Promotion> taken) {
+    result_.graph = std::move(graph);
+    result_.raised.clear();
+    const Dataflow flow(result_.real);
+    for (const Promotion& promotion : taken) {
+      const Precision integer = promotion.site.weights ? Precision::int8 : Precision::int16;
+      result_.raised.push_back({name_for_flag(result_.real, flow, promotion.site),
+                                promotion.to == DType::float32 ? Precision::float32 : integer});
+    }
+  }
+
+  void promote() {
+    const double goal = std::pow(10, -budget_.goal_db / 10);
+    if (least_ <= goal) return;
+    const std::vector<Promotion> taken =
+        affordable(promotions(false), cost_of(result_.graph).int8_share(), goal / least_ / 2);
+    if (taken.empty()) return;
+    Graph graph = build(promoted(plan_, taken), method_);
+    if (improves(Technique::promotion, distortion(graph))) adopt(std::move(graph), taken);
+  }
+
+  /// Doubles the number of promotions until the loss is within the limit, then bisects.
+  void meet(const LossLimit& limit) {
+    result_.loss = limit.of(result_.graph);
+    if (*result_.loss <= limit.most || !options_.tries(Technique::promotion)) return;
+    const std::vector<Promotion> ranked = promotions(true);
+    const auto suffices = [&](size_t count) {
+      const auto taken = std::span(ranked).first(count);
+      Graph graph = build(promoted(plan_, taken), method_);
+      const double loss = limit.of(graph);
+      if (loss <= limit.most || loss < *result_.loss) {
+        adopt(std::move(graph), taken);
+        result_.loss = loss;
+      }
+      return loss <= limit.most;
+    };
+    size_t too_few = 0;
+    size_t enough = 0;
+    while (enough == too_few && too_few < ranked.size()) {
+      enough = std::min(std::max<size_t>(2 * too_few, 2), ranked.size());
+      if (!suffices(enough)) too_few = enough;
+    }
+    while (enough - too_few > 1) {
+      const size_t middle = (too_few + enough) / 2;
+      (suffices(middle) ? enough : too_few) = middle;
+    }
+  }
+
+  const QuantizeOptions& options_;
+  const Budget& budget_;
+  Reporter& reporter_;
+  const SampleSet& samples_;
+  std::pair<SampleSet, SampleSet> sets_;  ///< For the optional steps, and to judge them.
+  Judge judge_;
+  std::optional<Trial> trial_;
+  Plan plan_;
+  std::optional<FitMethod> method_;
+  double least_ = HUGE_VAL;
+  Quantized result_;
+};
+
+}  // namespace
+
+Quantized quantize_model(const Model& model, const SampleSet& samples,
+                         const QuantizeOptions& options, const std::optional<LossLimit>& limit,
+                         Reporter& reporter) {
+  return Quantizer(model, samples, options, reporter).run(limit);
+}
+
+}  // namespace edgewise

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "quantize/judge.h"
+
+// What each rounding of a quantized graph would do if it were the only one.
+
+namespace edgewise {
+
+/// A place where a quantized graph rounds: a node's weights, or a tensor.
+struct RoundingSite {
+  ValueId value = 0;  ///< In the float graph. For weights, their node's output.
+  bool weights = false;
+  Type storage;
+  /// Where its own error is measured: after the activation, if only that reads the value.
+  ValueId seen = 0;
+};
+
+/// Leaves out the tensors that only copy levels, and those that saturate in place of a ReLU.
+std::vector<RoundingSite> rounding_sites(const Graph& real, const Graph& quantized);
+
+struct Harm {
+  RoundingSite site;
+  Difference local;
+  std::vector<Difference> results;  ///< For each of the judge's parts.
+};
+
+/// Runs the float graph from each site on. Weights are rounded to the nearest of their levels:
+/// fitted ones would be blamed for the earlier errors that they cancel.
+std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
+                                std::span<const RoundingSite> sites, const SampleSet& samples,
+                                int threads, Reporter& reporter);
+
+/// How `--precision` can name the site: by its tensor, or else by its node.
+std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site);
+
+}  // namespace edgewise

@@ -1,0 +1,160 @@
+#include "quantize/wishes.h"
+
+#include <fnmatch.h>
+
+#include <set>
+#include <utility>
+
+#include "base/nearest.h"
+
+namespace edgewise {
+namespace {
+
+bool is_available(Precision precision, const Scheme& scheme) {
+  if (precision == Precision::int4) return scheme.has_int4;
+  if (precision == Precision::int16) return scheme.has_int16;
+  return precision == Precision::int8 || scheme.has_float;
+}
+
+[[noreturn]] void fail_as_unavailable(std::string_view flag, Precision precision) {
+  throw Error(code::precision_unavailable,
+              cat(flag, " asks for ", precision, ", which Edgewise cannot give on this target"),
+              "leave it out; --run-on-cpu moves a node to the host, where it runs in float");
+}
+
+class Granter {
+ public:
+  Granter(Plan& plan, const Graph& graph)
+      : plan_(plan), graph_(graph), flow_(graph), groups_(graph.values.size()) {
+    for (ScaleGroup& group : plan.groups) {
+      for (const ValueId id : group.members) groups_[id] = &group;
+    }
+  }
+
+  /// False if the model has no such name.
+  bool grant(const Wish& wish) {
+    const auto grant_nodes = [&](FunctionRef<bool(const std::string&)> matches) {
+      bool any = false;
+      for (const Node& node : graph_.nodes) {
+        if (std::none_of(node.origin.sources.begin(), node.origin.sources.end(), matches)) continue;
+        grant(node, wish);
+        any = true;
+      }
+      return any;
+    };
+    if (grant_nodes([&](const std::string& name) { return name == wish.name; })) return true;
+    for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
+      if (graph_.values[id].name != wish.name || graph_.constant(id) != nullptr) continue;
+      if (wish.precision != Precision::int4) store(id, wish.precision);
+      return true;
+    }
+    return grant_nodes([&](const std::string& name) {
+      return fnmatch(wish.name.c_str(), name.c_str(), 0) == 0;
+    });
+  }
+
+  bool changed_any() { return std::exchange(changed_, false); }
+
+ private:
+  void store(ValueId id, Precision precision) {
+    if (groups_[id] == nullptr) return;
+    constexpr std::array dtypes{DType::uint8, DType::uint8, DType::uint16, DType::float32};
+    groups_[id]->dtype = dtypes[static_cast<size_t>(precision)];
+    groups_[id]->pinned = changed_ = true;
+  }
+
+  bool feeds_integers(const ScaleGroup& group) const {
+    return std::any_of(group.members.begin(), group.members.end(), [&](ValueId id) {
+      const auto& readers = flow_.consumers(id);
+      return std::any_of(readers.begin(), readers.end(), [&](const Node* reader) {
+        return plan_.products[reader->output].dtype != DType::float32;
+      });
+    });
+  }
+
+  void grant(const Node& node, const Wish& wish) {
+    const Precision precision = wish.precision;
+    ProductPlan& product = plan_.products[node.output];
+    const bool for_weights = wish.part == Part::all || wish.part == Part::weights;
+    if (for_weights && precision != Precision::int16 && product.is_planned &&
+        (precision != Precision::int4 || node.as<Conv>() != nullptr)) {
+      constexpr std::array dtypes{DType::int4, DType::int8, DType::int8, DType::float32};
+      product.dtype = dtypes[static_cast<size_t>(precision)];
+      product.pinned = changed_ = true;
+    }
+    if (precision == Precision::int4 || wish.part == Part::weights) return;
+    std::vector<ValueId> ids = wish.part == Part::output ? std::vector<ValueId>{} : node.inputs;
+    if (wish.part != Part::inputs) ids.push_back(node.output);
+    for (const ValueId id : ids) {
+      // One float layer must not make float ones of its neighbours.
+      if (precision == Precision::float32 && groups_[id] != nullptr &&
+          feeds_integers(*groups_[id])) {
+        continue;
+      }
+      store(id, precision);
+    }
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  Dataflow flow_;
+  std::vector<ScaleGroup*> groups_;
+  bool changed_ = false;
+};
+
+[[noreturn]] void fail_as_unknown(const Wish& wish, const Graph& graph) {
+  std::set<std::string> all;
+  for (const Node& node : graph.nodes) {
+    all.insert(node.origin.sources.begin(), node.origin.sources.end());
+    if (!graph.values[node.output].name.empty()) all.insert(graph.values[node.output].name);
+  }
+  throw Error(code::unknown_node,
+              cat("--precision has `", wish.name, "`, which is neither a node nor a tensor"),
+              cat("`analyze` lists them; the nearest are `",
+                  join(nearest_names(wish.name, std::vector(all.begin(), all.end()), 3), "`, `"),
+                  "`"));
+}
+
+void set_defaults(Plan& plan, const Graph& graph, const QuantizeOptions& options) {
+  if (options.weight_bits == 4) {
+    if (!plan.scheme.has_int4) fail_as_unavailable("--weight-bits", Precision::int4);
+    for (const Node& node : graph.nodes) {
+      ProductPlan& product = plan.products[node.output];
+      if (node.as<Conv>() != nullptr && product.is_planned) product.dtype = DType::int4;
+    }
+  }
+  if (options.activation_bits == 16) {
+    if (!plan.scheme.has_int16) fail_as_unavailable("--activation-bits", Precision::int16);
+    for (ScaleGroup& group : plan.groups) group.dtype = DType::uint16;
+  }
+}
+
+}  // namespace
+
+void grant_wishes(Plan& plan, const Graph& graph, const QuantizeOptions& options,
+                  Reporter& reporter) {
+  set_defaults(plan, graph, options);
+  Granter granter(plan, graph);
+  std::set<std::string> unmet;
+  for (const Wish& wish : options.wishes) {
+    const bool from_flag = wish.place.empty();
+    if (!is_available(wish.precision, plan.scheme)) {
+      if (from_flag) fail_as_unavailable("--precision", wish.precision);
+      unmet.insert(cat(wish.place, " (", wish.precision, ")"));
+    } else if (!granter.grant(wish) && from_flag) {
+      fail_as_unknown(wish, graph);
+    } else if (!granter.changed_any() && from_flag && wish.precision != Precision::float32) {
+      reporter.warn(code::precision_unavailable,
+                    cat("--precision changes nothing for `", wish.name, "`, which has no ",
+                        wish.precision == Precision::int4 ? "quantized weights"
+                                                          : "quantized tensor"),
+                    "`analyze` lists the layers that are quantized");
+    }
+  }
+  if (unmet.empty()) return;
+  reporter.warn(code::precision_unavailable,
+                cat("the quantized model leaves out what this target lacks: ", join(unmet)),
+                "choose a target that has it, or remove it from the file");
+}
+
+}  // namespace edgewise

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "quantize/options.h"
+#include "quantize/plan.h"
+
+namespace edgewise {
+
+/// Gives the plan the precisions that the options ask for, and pins those that are asked for by
+/// name. Throws an Error for a flag that names nothing, or that the scheme cannot meet.
+void grant_wishes(Plan& plan, const Graph& graph, const QuantizeOptions& options,
+                  Reporter& reporter);
+
+}  // namespace edgewise

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ir/graph.h"
+#include "quantize/options.h"
+#include "targets/hailo/model_script.h"
+
+namespace edgewise::hailo {
+
+/// Has our quantizer follow the script's precision modes, for this lowered graph.
+void steer(QuantizeOptions& options, const ModelScript& script, const Graph& graph,
+           Reporter& reporter);
+
+/// Whether `steer` follows all of this command.
+bool only_sets_precision(const alls::Statement& statement);
+
+}  // namespace edgewise::hailo
