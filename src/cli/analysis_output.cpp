@@ -74,10 +74,9 @@ Document as_json(const Analysis& analysis) {
 void print(std::ostream& out, const Analysis& analysis) {
   Table results{cat("The quantized model against float, on ", counted(analysis.samples, "sample")),
                 {{"result", "signal to noise in dB (cosine)"}}};
-  Table layers{cat("The most harmful of ", counted(analysis.layers.size(), "layer"),
-                   ", in dB (cosine)"),
-               {{"node", "operator", "of the harm", "accumulated", "weights alone",
-                 "activations alone"}}};
+  Table layers{
+      cat("The most harmful of ", counted(analysis.layers.size(), "layer"), ", in dB (cosine)"),
+      {{"node", "operator", "of the harm", "accumulated", "weights alone", "activations alone"}}};
   for (size_t i = 0; i < analysis.parts.size(); ++i) {
     results.rows.push_back({analysis.parts[i], cell(analysis.results[i])});
     layers.rows[0].push_back("effect on " + analysis.parts[i]);

@@ -17,7 +17,8 @@ bool is_target(std::string_view word) try {
 
 /// Whether `word`, which follows a value of the list flag `flag`, is another.
 bool continues_list(std::string_view flag, std::string_view word) {
-  if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib" || flag == "--precision") {
+  if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib" ||
+      flag == "--precision") {
     return word.find('=') != std::string_view::npos;
   }
   if (flag == "--anchors" || flag == "--strides") {

@@ -28,10 +28,10 @@ struct ZooCommand {
 };
 
 /// ModelOptions alone stands for `inspect`.
-using Command =
-    std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions, TargetsOptions, ModelOptions,
-                 RunOptions, EvalOptions, BenchOptions, ExplainOptions, ZooCommand<ZooListing>,
-                 ZooCommand<ZooInfo>, ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
+using Command = std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions,
+                             TargetsOptions, ModelOptions, RunOptions, EvalOptions, BenchOptions,
+                             ExplainOptions, ZooCommand<ZooListing>, ZooCommand<ZooInfo>,
+                             ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
 
 /// Null if it has printed help or the version instead. Throws an Error for bad usage.
 std::optional<Command> parse_arguments(int argc, const char* const* argv);

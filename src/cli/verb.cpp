@@ -136,7 +136,8 @@ void Verb::quantization(QuantizeFlags& flags) {
   const auto bits = [&](const std::string& name, std::optional<int>& target, int other,
                         const std::string& help) {
     option(name, "N", help, [=, &target](const std::string& value) {
-      require(value == "8" || value == cat(other), name, " takes 8 or ", other, ", not `", value, "`");
+      require(value == "8" || value == cat(other), name, " takes 8 or ", other, ", not `", value,
+              "`");
       target = value == "8" ? 8 : other;
     });
   };

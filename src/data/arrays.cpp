@@ -83,9 +83,14 @@ Tensor read_array(const Path& path, const std::string& name) {
   }
 }
 
-Stack read_stack(const Path& path, const Port& port, DType dtype) {
+bool fits_port(const Path& path, const Port& port) {
+  const Shape shape = read_array(path, port.name).shape();
+  return stacks(shape, port.shape) || stacks(shape, port.item_shape());
+}
+
+Stack read_stack(const Path& path, const Port& port, std::optional<DType> dtype) {
   const Tensor array = read_array(path, port.name);
-  if (array.type().dtype != dtype) {
+  if (dtype && array.type().dtype != dtype) {
     throw Error(
         code::input_mismatch,
         cat("`", path, "` holds ", array.type().dtype, ", and the input `", port.name, "` takes ",

@@ -16,7 +16,9 @@ struct Stack {
 };
 
 /// Throws an Error, with the likely cause, unless the array fits an input of this port and type.
-Stack read_stack(const Path& path, const Port& port, DType dtype);
+Stack read_stack(const Path& path, const Port& port, std::optional<DType> dtype);
+/// Whether the file's array has such a shape.
+bool fits_port(const Path& path, const Port& port);
 
 /// Whether the array's values span far more or far less than the recipe's, as when it has not been
 /// normalized, or has been twice. Warns if so.

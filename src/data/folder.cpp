@@ -46,7 +46,8 @@ bool is_list_file(const Path& path) { return has_extension(path, {".txt", ".lst"
 
 bool holds_named_arrays(const Path& path) {
   std::error_code ignored;
-  const std::vector<Path> files = is_directory(path, ignored) ? files_below(path) : std::vector{path};
+  const std::vector<Path> files =
+      is_directory(path, ignored) ? files_below(path) : std::vector{path};
   return std::any_of(files.begin(), files.end(),
                      [](const Path& file) { return has_extension(file, {".npz"}); });
 }
@@ -66,9 +67,11 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   }
   if (pictures.empty() && arrays.empty()) arrays = raws;
   if (pictures.empty() && arrays.empty()) {
-    throw Error(code::no_samples,
-                cat("the folder `", folder, "` holds no JPEG or PNG pictures, no .npy or .npz arrays, and no .bin or .raw files"),
-                "fill it with samples like those that the model will see");
+    throw Error(
+        code::no_samples,
+        cat("the folder `", folder,
+            "` holds no JPEG or PNG pictures, no .npy or .npz arrays, and no .bin or .raw files"),
+        "fill it with samples like those that the model will see");
   }
   if (other_pictures > 0) {
     reporter.warn(

@@ -5,6 +5,7 @@
 
 #include "data/arrays.h"
 #include "data/folder.h"
+#include "ir/emulator.h"
 
 namespace edgewise {
 namespace {
@@ -48,12 +49,13 @@ int64_t bytes_in(const Path& path) {
       cat("`", path, "` has ", counted(bytes_in(path), "byte"), ", and the input `", port.name,
           "` takes ", port.shape, ", which is ", elements * size_of(type), " bytes of ", type),
       bytes_in(path) == elements * size_of(other)
-          ? cat("it has the size of ", other, ": save it as ", type, ", or state its type in a --config")
+          ? cat("it has the size of ", other, ": save it as ", type,
+                ", or state its type in a --config")
           : "write each sample in the input's shape, with numpy's tofile");
 }
 
-Tensor as_stored(const Path& path, RawType type) {
-  if (is_array_file(path)) return read_array(path);
+Tensor as_stored(const Path& path, RawType type, const std::string& name) {
+  if (is_array_file(path)) return read_array(path, name);
   const std::string bytes = read_file(path);
   const Shape shape{std::ssize(bytes) / size_of(type)};
   if (type != RawType::int16) return {{*enum_named<DType>(name_of(type)), shape, {}}, bytes};
@@ -128,8 +130,30 @@ bool is_whole_input(const Path& path, RawType type, const Port& port) {
   fail_for_size(path, type, port);
 }
 
+Port as_pixels(Port port, const RawPixels& pixels) {
+  if (port.layout.value_or(pixels.layout) == pixels.layout) return port;
+  const int first = port.shape.rank() - 3;
+  const Shape own = port.shape.part(first, first + 3);
+  const Shape turned =
+      pixels.layout == Layout::nhwc ? permute(own, {1, 2, 0}) : permute(own, {2, 0, 1});
+  for (int axis = 0; axis < 3; ++axis) port.shape[first + axis] = turned[axis];
+  port.layout = pixels.layout;
+  return port;
+}
+
+Tensor from_pixels(const Tensor& stored, const RawPixels& pixels, const Port& port) {
+  Shape shape = as_pixels(port, pixels).item_shape();
+  Tensor values = normalized(stored, pixels, shape);
+  if (port.layout.value_or(pixels.layout) == pixels.layout) return values;
+  shape[0] = values.elements() / shape.product();
+  const Permutation order = pixels.layout == Layout::nhwc ? nhwc_to_nchw() : nchw_to_nhwc();
+  return evaluate(Transpose{order}, std::array{values.reshaped(shape)},
+                  Type::float32(permute(shape, order)))
+      .reshaped({values.elements()});
+}
+
 Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {
-  const Tensor stored = as_stored(path, format.type);
+  const Tensor stored = as_stored(path, format.type, port.name);
   const Shape item = port.item_shape();
   const auto is_like = [&](const Shape& shape) {
     return with_rank(stored.shape(), max_rank) == with_rank(shape, max_rank) ||
@@ -142,20 +166,20 @@ Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {
                 "save one sample in each file, in the input's own axis order");
   }
   const Tensor values = stored.reshaped({stored.elements()});
-  return format.pixels ? normalized(values, *format.pixels, item) : values;
+  return format.pixels ? from_pixels(values, *format.pixels, port) : values;
 }
 
-void warn_of_raw_range(const Tensor& values, const Path& path, const RawFormat& format,
-                       const Port& port, Reporter& reporter) {
+void warn_of_raw_range(const Path& path, const RawFormat& format, const Port& port,
+                       Reporter& reporter) {
   if (!format.pixels) {
-    warn_of_range(values, path, port, reporter);
+    warn_of_range(read_raw(path, format, port), path, port, reporter);
     return;
   }
   const Recipe& recipe = format.pixels->recipe;
   if (recipe.range() == Range{0, UINT8_MAX}) return;  // The model may well take other numbers.
   // Whatever its picture, a file of pixels has some that are far from black.
   constexpr float dark = 8;
-  const Tensor stored = as_stored(path, format.type).converted(DType::float32);
+  const Tensor stored = as_stored(path, format.type, port.name).converted(DType::float32);
   const auto [low, high] =
       std::minmax_element(stored.values<float>().begin(), stored.values<float>().end());
   if (*low == *high || (*low > -dark && *high > dark)) return;

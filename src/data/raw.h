@@ -16,6 +16,7 @@ struct RawPixels {
   Layout layout = Layout::nchw;
   bool reversed = false;  ///< The channels are in the other order than the recipe's.
   Recipe recipe;
+  bool is_unreadable = false;  ///< They are in a colour space that Edgewise does not convert from.
 };
 
 struct RawFormat {
@@ -48,8 +49,13 @@ bool is_whole_input(const Path& path, RawType type, const Port& port);
 /// The values for the input, on one axis.
 Tensor read_raw(const Path& path, const RawFormat& format, const Port& port);
 
-/// Warns if `values`, from `read_raw`, look normalized twice or not at all.
-void warn_of_raw_range(const Tensor& values, const Path& path, const RawFormat& format,
-                       const Port& port, Reporter& reporter);
+/// The port as arrays of such pixels have it.
+Port as_pixels(Port port, const RawPixels& pixels);
+/// The values for the input, on one axis, from one or more items' pixels.
+Tensor from_pixels(const Tensor& stored, const RawPixels& pixels, const Port& port);
+
+/// Warns if the file's values look normalized twice or not at all.
+void warn_of_raw_range(const Path& path, const RawFormat& format, const Port& port,
+                       Reporter& reporter);
 
 }  // namespace edgewise

@@ -44,7 +44,8 @@ Facts facts_of(const Sample& sample, const SampleSet& samples, const Description
     }
     const auto [low, high] = std::minmax_element(values.begin(), values.end());
     input.range = {*low, *high};
-    if (port.layout && samples.recipe_used(i) == nullptr) input.roughness = roughness_of(values, port);
+    if (port.layout && samples.recipe_used(i) == nullptr)
+      input.roughness = roughness_of(values, port);
   }
   return facts;
 }
@@ -102,8 +103,9 @@ void check_picture_input(std::span<const Facts> all, size_t index, const Port& p
 void check_samples(SampleSet& samples, const Description& model, int threads, Reporter& reporter) {
   std::vector<Facts> all(samples.size());
   const std::vector<size_t> readable = for_each_sample(
-      samples, threads, "reading", reporter,
-      [&](size_t index, const Sample& sample, int) { all[index] = facts_of(sample, samples, model); });
+      samples, threads, "reading", reporter, [&](size_t index, const Sample& sample, int) {
+        all[index] = facts_of(sample, samples, model);
+      });
   samples.select(readable);
   std::erase_if(all, [](const Facts& facts) { return facts.inputs.empty(); });
   warn_of_copies(all, reporter);

@@ -35,7 +35,8 @@ std::optional<Path> file_meant(std::string_view word, const Path& list) {
 std::vector<std::string_view> paths_in(std::string_view line, size_t inputs, const Path& list) {
   std::vector<std::string_view> words = words_in(line);
   if (words.size() > inputs && parse_integer(words.back()) && !file_meant(line, list)) {
-    line = line.substr(0, line.find_last_not_of(" \t,;", words.back().data() - line.data() - 1) + 1);
+    line =
+        line.substr(0, line.find_last_not_of(" \t,;", words.back().data() - line.data() - 1) + 1);
     words.pop_back();
   }
   const bool is_bare = !line.starts_with('"') && !line.starts_with('\'');
@@ -55,10 +56,10 @@ std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs)
     if (line.empty() || (line.starts_with('#') && !file_meant(line, path))) continue;
     const std::vector<std::string_view> words = paths_in(line, inputs, path);
     if (words.size() != inputs) {
-      throw Error(code::input_mismatch,
-                  cat(place, ": found ", counted(words.size(), "path"), " for ",
-                      counted(inputs, "input")),
-                  "list a path for each input in the model's order, in quotes if it has blanks");
+      throw Error(
+          code::input_mismatch,
+          cat(place, ": found ", counted(words.size(), "path"), " for ", counted(inputs, "input")),
+          "list a path for each input in the model's order, in quotes if it has blanks");
     }
     for (size_t i = 0; i < inputs; ++i) {
       const std::optional<Path> file = file_meant(words[i], path);

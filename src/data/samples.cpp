@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "base/thread_pool.h"
 #include "data/arrays.h"
@@ -47,8 +48,9 @@ SampleSet::SampleSet(const Model& model) {
 }
 
 SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
-                     Items items)
+                     Items items, std::span<const RawFormat> conventions)
     : SampleSet(model) {
+  for (size_t i = 0; i < conventions.size(); ++i) feeds_[i].format = conventions[i];
   for (std::string_view argument : arguments) {
     const std::span<Feed> feeds = feeds_for(argument);
     if (!is_list_file(argument)) {
@@ -119,16 +121,22 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
   bool warned = false;
   for (const Path& file : files) {
     if (is_raw_file(file)) {
-      feed.format = {raw_type_for(feed.type.dtype, feed.port), {}};
+      if (!feed.format.pixels) feed.format.type = raw_type_for(feed.type.dtype, feed.port);
       const bool whole = is_whole_input(file, feed.format.type, feed.port);
-      warned = warned ||
-               warn_of_range(read_raw(file, feed.format, feed.port), file, feed.port, reporter);
+      if (!std::exchange(warned, true)) warn_of_raw_range(file, feed.format, feed.port, reporter);
       feed.samples.push_back({{file, std::nullopt, 0, from_folder, whole, true}});
       continue;
     }
     if (!is_array_file(file)) {
       check_takes_pictures(feed.port, file);
       feed.samples.push_back({{file, std::nullopt, 0, from_folder, feed.port.items == 1}});
+      continue;
+    }
+    // An array that fits only the model's own order of axes is not the vendor's.
+    if (const auto& pixels = feed.format.pixels;
+        pixels && (fits_port(file, as_pixels(feed.port, *pixels)) || !fits_port(file, feed.port))) {
+      add_pixels(feed, file, from_folder);
+      if (!std::exchange(warned, true)) warn_of_raw_range(file, feed.format, feed.port, reporter);
       continue;
     }
     const auto [stack, of_items] = read_stack(file, feed.port, feed.type.dtype);
@@ -141,6 +149,21 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
   }
 }
 
+void SampleSet::add_pixels(Feed& feed, const Path& file, bool from_folder) {
+  if (feed.format.pixels->is_unreadable) {
+    throw Error(code::input_mismatch,
+                cat("`", file, "` would hold YUV or packed pixels for `", feed.port.name,
+                    "`, which Edgewise cannot turn back"),
+                "give the pictures that it was made from");
+  }
+  const auto [stack, of_items] = read_stack(file, as_pixels(feed.port, *feed.format.pixels), {});
+  const int64_t count = stack.shape()[0];
+  for (int64_t i = 0; i < count; ++i) {
+    feed.samples.push_back({{file, count > 1 ? std::optional(stack) : std::nullopt, i, from_folder,
+                             !of_items, false, true}});
+  }
+}
+
 void SampleSet::add(Feed& feed, const RawFolder& folder, Reporter& reporter) {
   feed.format = folder.format;
   const std::vector<RawFile> files = raw_files(folder, feed.port, reporter);
@@ -149,8 +172,7 @@ void SampleSet::add(Feed& feed, const RawFolder& folder, Reporter& reporter) {
     feed.samples.push_back({{path, std::nullopt, 0, true, whole, true}});
   }
   const Path& first = files.front().path;
-  warn_of_raw_range(read_raw(first, feed.format, feed.port), first, feed.format, feed.port,
-                    reporter);
+  warn_of_raw_range(first, feed.format, feed.port, reporter);
 }
 
 void SampleSet::group(Feed& feed, bool independent) {
@@ -205,6 +227,13 @@ bool SampleSet::is_from_folders(size_t index) const {
 
 Tensor SampleSet::read(const Feed& feed, const Item& item, std::optional<Picture>& picture) {
   if (item.raw) return read_raw(item.path, feed.format, feed.port).converted(feed.type.dtype);
+  if (item.pixels) {
+    const RawPixels& pixels = *feed.format.pixels;
+    const Tensor stack =
+        item.stack ? *item.stack : read_stack(item.path, as_pixels(feed.port, pixels), {}).values;
+    return from_pixels(stack.item(item.position, stack.shape()[0]), pixels, feed.port)
+        .converted(feed.type.dtype);
+  }
   if (is_array_file(item.path)) {
     const Tensor stack =
         item.stack ? *item.stack : read_stack(item.path, feed.port, feed.type.dtype).values;

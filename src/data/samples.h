@@ -23,9 +23,10 @@ class SampleSet {
  public:
   /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
   /// picture, an array of one or more samples, a raw file, or a folder or a list of those. A .npz
-  /// file or a list may feed all the inputs.
+  /// file or a list may feed all the inputs. Arrays and raw files are the input as it is, unless
+  /// a vendor's convention for it has pixels.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
-            Items items = Items::grouped);
+            Items items = Items::grouped, std::span<const RawFormat> conventions = {});
   /// A folder for each of the model's inputs, in their order.
   SampleSet(const Model& model, std::span<const RawFolder> folders, Reporter& reporter);
 
@@ -54,8 +55,9 @@ class SampleSet {
     std::optional<Tensor> stack;  ///< For an array of several samples, which is read once.
     int64_t position = 0;
     bool from_folder = false;
-    bool whole = true;  ///< Not just one of the input's views or batch items.
-    bool raw = false;   ///< In its feed's `format`.
+    bool whole = true;    ///< Not just one of the input's views or batch items.
+    bool raw = false;     ///< In its feed's `format`.
+    bool pixels = false;  ///< An array of that format's pixels.
   };
   struct Feed {
     Port port;
@@ -71,6 +73,7 @@ class SampleSet {
   static void add(Feed& feed, const Path& path, Reporter& reporter);
   static void add_files(Feed& feed, std::span<const Path> files, bool from_folder,
                         Reporter& reporter);
+  static void add_pixels(Feed& feed, const Path& file, bool from_folder);
   static void add(Feed& feed, const RawFolder& folder, Reporter& reporter);
   static void group(Feed& feed, bool independent);
   static Tensor read(const Feed& feed, const Item& item, std::optional<Picture>& picture);

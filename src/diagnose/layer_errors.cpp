@@ -23,11 +23,12 @@ class Observed {
   }
 
   void run(const Sample& sample, FunctionRef<void(size_t index, const Tensor&)> visit) {
-    context_.run(views_of(sample.inputs), runtime::Until::outputs, [&](ValueId id, ConstView value) {
-      for (auto [watch, end] = watches_.equal_range(id); watch != end; ++watch) {
-        visit(watch->second, dequantized(Tensor(value)));
-      }
-    });
+    context_.run(views_of(sample.inputs), runtime::Until::outputs,
+                 [&](ValueId id, ConstView value) {
+                   for (auto [watch, end] = watches_.equal_range(id); watch != end; ++watch) {
+                     visit(watch->second, dequantized(Tensor(value)));
+                   }
+                 });
   }
 
  private:
@@ -101,7 +102,8 @@ std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
     }
     (site.weights ? layers.back().weights : layers.back().activations) = std::move(harm);
   }
-  const std::vector<Difference> errors = accumulated_errors(real, quantized, seen, samples, threads);
+  const std::vector<Difference> errors =
+      accumulated_errors(real, quantized, seen, samples, threads);
   for (size_t i = 0; i < layers.size(); ++i) layers[i].accumulated = errors[i];
   std::stable_sort(layers.begin(), layers.end(), [](const LayerError& a, const LayerError& b) {
     return a.distortion() > b.distortion();

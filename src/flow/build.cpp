@@ -2,6 +2,7 @@
 
 #include "report/verdict.h"
 #include "runtime/model_file.h"
+#include "targets/manifest.h"
 
 namespace edgewise {
 namespace {
@@ -88,6 +89,11 @@ BuildResult convert_model(const BuildOptions& options, Reporter& reporter) {
     job.write_bundle(model.graph, job.output() / "bundle", bundle, reporter);
   } else {
     job.name_unused(reporter);
+    if (std::error_code ignored; exists(job.output() / "bundle" / manifest_name, ignored)) {
+      reporter.warn(code::bundle_incomplete,
+                    cat("`", job.output() / "bundle", "` is left from an earlier conversion"),
+                    "it does not belong to this model; delete it, or add --target");
+    }
   }
   add_archive(files, paths[0], job.file.archive());
   files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled)));

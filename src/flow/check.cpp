@@ -41,18 +41,38 @@ Verdict on_the_cpu(const Model& model) {
 
 CheckResult check_model(const CheckOptions& options, Reporter& reporter) {
   BuildOptions build = options.build;
-  if (!options.targets.empty()) build.model.device.target = options.targets.front();
+  // The model is opened for one NPU, which decides what a config's `march` is compared with.
+  for (const Target& target : options.targets) {
+    const std::optional<Target>& first = build.model.device.target;
+    const auto rank = [&](const Target& one) {
+      return one.chip == nullptr
+                 ? 0
+                 : 1 + static_cast<int>(build.config && one.chip->vendor == Vendor::rdk);
+    };
+    if (!first || rank(target) > rank(*first)) build.model.device.target = target;
+  }
   Job job(build, Stage::parsed, reporter);
   if (!build.calibration.empty()) job.find_samples(reporter);
   job.read_samples(reporter);
+  const std::vector<Target> targets =
+      options.targets.empty() ? std::vector{job.target()} : options.targets;
+  for (const auto& config : job.configs) {
+    if (std::none_of(targets.begin(), targets.end(), [&](const Target& target) {
+          return target.chip != nullptr && target.chip->vendor == config->vendor();
+        })) {
+      config->name_unused(reporter);
+    }
+  }
   const Model parsed = job.file.at(Stage::parsed);
-  CheckResult result{{job.file.fit() ? job.file.fit()->verdict : on_the_cpu(parsed)},
-                     options.list_nodes};
-  for (size_t i = 1; i < options.targets.size(); ++i) {
-    const Target& target = options.targets[i];
-    result.verdicts.push_back(target.chip != nullptr
-                                  ? job.file.fit_to(target, job.options.model.device).verdict
-                                  : on_the_cpu(parsed));
+  CheckResult result{{}, options.list_nodes};
+  for (const Target& target : targets) {
+    if (target.chip == nullptr) {
+      result.verdicts.push_back(on_the_cpu(parsed));
+    } else {
+      result.verdicts.push_back(target.arch == job.target().arch
+                                    ? job.file.fit()->verdict
+                                    : job.file.fit_to(target, job.options.model.device).verdict);
+    }
   }
   find_shared_scales(parsed, job.samples ? &*job.samples : nullptr, result.verdicts);
   return result;

@@ -1,6 +1,10 @@
 #include "flow/export.h"
 
+#include <set>
+
 #include "compile/compile.h"
+#include "compile/pictures.h"
+#include "data/sample_checks.h"
 #include "formats/tflite/export.h"
 #include "quantize/kept_scales.h"
 #include "targets/curing.h"
@@ -22,6 +26,26 @@ bool is_quantized_for(const Graph& graph, const Chip& chip) {
   });
 }
 
+std::set<std::string> layers_on_the_host(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes) {
+    if (graph.device(node) == Device::host && !traits_of(node.op).moves_data) {
+      names.insert(node.origin.sources.begin(), node.origin.sources.end());
+    }
+  }
+  return names;
+}
+
+bool is_placed_like(const Graph& graph, const Graph& other) {
+  return layers_on_the_host(graph) == layers_on_the_host(other);
+}
+
+[[noreturn]] void fail_as_made_otherwise(const Job& job) {
+  misuse(cat("`", job.options.model.file, "` is quantized, but not for ", job.target().name(),
+             " with this placement of its nodes"),
+         "give --calib to quantize it again, or the flags that it was made with");
+}
+
 /// A bundle is worth having without samples, so pictures without a recipe only cost it those.
 void find_samples_if_usable(Job& job, Reporter& reporter) try {
   job.find_samples(reporter);
@@ -40,9 +64,12 @@ BuildResult export_bundle(Job& job, Reporter& reporter) {
   std::optional<QuantizationSummary> summary;
   if (!chip.takes_our_scales()) {
     job.read_samples(reporter);
-  } else if (!job.samples && job.file.last_stage() == Stage::quantized &&
-             is_quantized_for(job.file.at(Stage::quantized).graph, chip)) {
-    graph = job.file.at(Stage::quantized).graph;
+    if (job.samples) warn_of_few_samples(*job.samples, job.file.description(), reporter);
+  } else if (!job.samples && job.file.last_stage() == Stage::quantized && !has_own_scales(graph)) {
+    const Graph stored = job.file.at(Stage::quantized).graph;
+    if (!is_quantized_for(stored, chip) || !is_placed_like(stored, graph))
+      fail_as_made_otherwise(job);
+    graph = stored;
   } else if (job.samples || has_own_scales(graph)) {
     job.file.forget_after(Stage::parsed);
     summary = quantize(job, reporter);
@@ -77,6 +104,23 @@ Stage stage_for(const ExportOptions& options, ExportFormat format, const Job& jo
   return stage;
 }
 
+void note_turned_ports(const Model& model, Reporter& reporter) {
+  const auto& [description, graph] = model;
+  const std::vector<bool> pictures = find_pictures(graph);
+  std::vector<std::string> ports;
+  const auto list = [&](const std::vector<ValueId>& ids, const std::vector<Port>& own) {
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (!pictures[ids[i]]) continue;
+      ports.push_back(cat("`", own[i].name, "` ", permute(graph.shape(ids[i]), nchw_to_nhwc())));
+    }
+  };
+  list(graph.inputs, description.inputs);
+  list(graph.outputs, description.outputs);
+  if (ports.empty()) return;
+  reporter.note(code::bundle_choice,
+                cat("in the TFLite file, these have their channels last: ", join(ports)));
+}
+
 BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat format,
                         Reporter& reporter) {
   if (options.opset && format == ExportFormat::tflite) {
@@ -91,14 +135,22 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   if (stage == Stage::quantized && (job.samples || job.file.last_stage() < stage)) {
     job.file.forget_after(Stage::parsed);
     summary = quantize(job, reporter);
+  } else if (job.target().chip != nullptr && stage > Stage::parsed &&
+             job.file.last_stage() >= stage) {
+    misuse(cat("the ", stage, " stage of `", job.options.model.file,
+               "` is already made, so --target cannot change it"),
+           "leave out --target, or give --calib to make it again");
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
   if (!summary) warn_of_unused_flags(job, "nothing is quantized without --calib", reporter);
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
-  files.add(job.output(), format == ExportFormat::tflite
-                              ? write_tflite({model.description, channels_last(model.graph)})
-                              : write_onnx(model, {options.opset, &job.file.source()}).bytes);
+  if (format == ExportFormat::tflite) {
+    files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}));
+    note_turned_ports(model, reporter);
+  } else {
+    files.add(job.output(), write_onnx(model, {options.opset, &job.file.source()}).bytes);
+  }
   result.files = files.commit();
   return result;
 }

@@ -36,7 +36,13 @@ Job::Job(BuildOptions given, Stage last_needed, Reporter& reporter)
 
 void Job::find_samples(Reporter& reporter) {
   const Model parsed = file.at(Stage::parsed);
-  if (!options.calibration.empty()) samples.emplace(parsed, options.calibration, reporter);
+  std::vector<RawFormat> conventions;
+  for (const Port& port : parsed.description.inputs) {
+    if (!configs.empty()) conventions.push_back(configs[0]->convention(port, conventions.size()));
+  }
+  if (!options.calibration.empty()) {
+    samples.emplace(parsed, options.calibration, reporter, Items::grouped, conventions);
+  }
   for (const auto& config : configs) {
     if (!samples) samples = config->samples(parsed, reporter);
   }

@@ -25,6 +25,18 @@ InputShapes shapes_of(const Description& description) {
               cat("give ", flags, " with the source model"));
 }
 
+void warn_of_new_ranges(std::span<const Port> before, std::span<const Port> after,
+                        Reporter& reporter) {
+  for (size_t i = 0; i < before.size(); ++i) {
+    const std::optional<Recipe>& old = before[i].recipe;
+    if (!old || !after[i].recipe || normalize_alike(*old, *after[i].recipe)) continue;
+    reporter.warn(code::recipe_replaced,
+                  cat("the config changes the range of `", before[i].name,
+                      "`, but the model was calibrated for ", old->flags()),
+                  "give --calib, or its results will be wrong");
+  }
+}
+
 void set_class_names(Description& description, const Path& path) {
   description.class_names = read_class_names(path);
   if (std::ssize(description.class_names) == description.classes()) return;
@@ -47,8 +59,9 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
     : path_(options.file), paths_{path_} {
   const InputShapes shapes = options.parse.input_shapes();
   if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
-    throw Error(code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),
-                cat("give `", path_ / "model.ewm", "`"));
+    throw Error(
+        code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),
+        cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
   }
   refuse_model_folder(path_);
   std::string bytes = read_file(path_);
@@ -65,10 +78,9 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   } else {
     Model model = read_compiled_model(bytes, path_);
     if (last_needed != Stage::compiled) {
-      throw Error(
-          code::stage_missing,
-          cat("`", path_, "` is a compiled model, which does not keep the ", last_needed, " stage"),
-          "give the .ewa archive or the source model");
+      throw Error(code::stage_missing,
+                  cat("`", path_, "` is a compiled model, which does not keep the earlier stages"),
+                  "give the .ewa archive or the source model");
     }
     contents_.description = std::move(model.description);
     contents_.graphs[Stage::compiled] = std::move(model.graph);
@@ -77,10 +89,12 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   forget_after(std::max(last_needed, Stage::parsed));
 
   if (!is_source) apply_to_parsed(options.parse, reporter);
+  const std::vector<Port> undescribed = description().inputs;
   if (describe) describe(contents_.description);
   const auto& values = contents_.graphs.at(last_stage()).values;
   const bool calibrated = std::any_of(values.begin(), values.end(),
                                       [](const Value& value) { return value.type.is_quantized(); });
+  if (calibrated) warn_of_new_ranges(undescribed, description().inputs, reporter);
   apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
   if (options.class_names) {
     set_class_names(contents_.description, *options.class_names);

@@ -22,15 +22,6 @@ std::vector<float> for_channels(std::vector<float> values, int64_t channels) {
   return values;
 }
 
-bool normalize_alike(const Recipe& a, const Recipe& b) {
-  for (int channel = 0; channel < a.channels(); ++channel) {
-    for (const float pixel : {0.0F, 255.0F}) {
-      if (a.normalize(pixel, channel) != b.normalize(pixel, channel)) return false;
-    }
-  }
-  return true;
-}
-
 /// As in Hailo's zoo, the host's pictures are RGB, so a swap means that the model takes BGR. Where
 /// the model's order is already known, it is the host's pictures that have the other.
 Port with_script(Port port, const ScriptedInput& input) {
@@ -129,6 +120,17 @@ class UserModelScript final : public UserConfig {
     if (script_.nms) adopt_nms(*script_.nms, description, reporter);
   }
 
+  /// Hailo's calibration arrays are channels-last, and meet the script's input commands.
+  RawFormat convention(const Port& port, size_t index) const override {
+    if (!port.layout) return {};
+    const ScriptedInput input = script_.input(index);
+    Recipe recipe{.color = port.picture_size()[0] == 1 ? Color::gray : Color::rgb};
+    if (!input.mean.empty() && port.recipe) recipe = *port.recipe;
+    RawPixels pixels{Layout::nhwc, input.swaps_channels, recipe};
+    pixels.is_unreadable = input.packing || input.has(InputStep::yuv_to_rgb);
+    return {RawType::uint8, pixels};
+  }
+
   void steer(QuantizeOptions& options, const Graph& graph, Reporter& reporter) const override {
     hailo::steer(options, script_, graph, reporter);
   }
@@ -171,6 +173,11 @@ class UserModelScript final : public UserConfig {
           code::config_unused,
           cat(place, ": `normalization` is not used for `", port.name, "`: ", cause.what()),
           "check that the script is for this model");
+    }
+    if (!input.mean.empty() && looks_meant_for_unit_pixels(*port.recipe)) {
+      reporter.warn(code::config_doubtful,
+                    cat(place, ": `normalization` looks as if it were meant for pixels of 0..1"),
+                    "the chip's pixels are 0..255, so multiply the mean and the std by 255");
     }
     if (!before) {
       return reporter.note(
@@ -236,7 +243,12 @@ class UserModelScript final : public UserConfig {
 }  // namespace
 
 std::unique_ptr<UserConfig> open_model_script(const Path& path, Reporter& reporter) {
-  return std::make_unique<UserModelScript>(hailo::read_model_script(path, reporter));
+  hailo::ModelScript script = hailo::read_model_script(path, reporter);
+  if (script.inputs.empty() && script.outputs.empty() && script.settings.empty() && !script.nms) {
+    reporter.warn(code::config_doubtful, cat("`", path, "` has no command"),
+                  "leave out --model-script to get the usual script, with NMS");
+  }
+  return std::make_unique<UserModelScript>(std::move(script));
 }
 
 }  // namespace edgewise

@@ -81,9 +81,8 @@ QuantizationSummary calibrate_and_quantize(Job& job, Reporter& reporter) {
                   "allow more, give more samples, or see what `edgewise analyze` blames");
   }
   const QuantizeFlags& flags = job.options.quantize;
-  if (job.target().chip != nullptr &&
-      (!result.raised.empty() || !flags.precisions.empty() || flags.weight_bits == 4 ||
-       flags.activation_bits == 16)) {
+  if (job.target().chip != nullptr && (!result.raised.empty() || !flags.precisions.empty() ||
+                                       flags.weight_bits == 4 || flags.activation_bits == 16)) {
     reporter.warn(code::bundle_choice,
                   cat("the mixed precision is in the estimate, but not in a bundle for ",
                       job.target().name()),
@@ -116,7 +115,7 @@ QuantizationSummary quantize(Job& job, Reporter& reporter) {
                 cat("--calib is required, because ",
                     came_quantized
                         ? cat("the compiler for ", job.target().name(), " chooses its own scales")
-                        : "the model is not quantized yet"),
+                        : "scales are chosen anew from the float model"),
                 "give a folder of 32 or more pictures, or a .npy array, like those that the model "
                 "will see");
   }
@@ -153,13 +152,14 @@ std::vector<Table> describe(const QuantizationSummary& summary) {
     tables[0].rows[1].push_back(fixed_text(*summary.loss, 2));
   }
   if (!summary.attempts.empty()) {
-    Table& steps = tables.emplace_back(Table{
-        summary.held_out > 0
-            ? cat("Steps, judged on ", counted(summary.held_out, "sample"), " held out")
-            : "Steps, judged on the samples themselves",
-        {{"step", "gain", "kept"}}});
+    Table& steps = tables.emplace_back(
+        Table{summary.held_out > 0
+                  ? cat("Steps, judged on ", counted(summary.held_out, "sample"), " held out")
+                  : "Steps, judged on the samples themselves",
+              {{"step", "gain", "kept"}}});
     for (const auto& [technique, kept, gain_db] : summary.attempts) {
-      steps.rows.push_back({cat(technique), cat(fixed_text(gain_db, 1), " dB"), kept ? "yes" : "no"});
+      steps.rows.push_back(
+          {cat(technique), cat(fixed_text(gain_db, 1), " dB"), kept ? "yes" : "no"});
     }
   }
   if (!summary.raised.empty()) {

@@ -50,13 +50,14 @@ class RdkConfig : public UserConfig {
   explicit RdkConfig(rdk::Config config) : config_(std::move(config)) {}
 
   void complete(BuildOptions& options, Reporter& reporter) const override {
+    if (const Setting* reads_pictures = find("preprocess_on")) reads_pictures->boolean();
     choose_files(options);
     choose_target(options.model.device.target, reporter);
     const Outline outline = outline_of(options.model.file);
     if (!outline.inputs.empty()) name_inputs(names_in(outline.inputs), reporter);
     if (!outline.is_parsed) set_shapes(options.model.parse, outline);
     set_ends(options.model.parse, outline, reporter);
-    place_nodes(options.model.device.fit, outline, reporter);
+    place_nodes(options.model.device, outline, reporter);
     widen_softmaxes(outline);
     adopt_folders(options.calibration);
     states_resize_ = options.model.recipe.resize.has_value();
@@ -94,6 +95,11 @@ class RdkConfig : public UserConfig {
     return SampleSet(model, folders, reporter);
   }
 
+  RawFormat convention(const Port& port, size_t /*index*/) const override {
+    const InputConfig* input = config_.input(port.name);
+    return input != nullptr ? raw_format(*input, port) : RawFormat{};
+  }
+
   void steer(QuantizeOptions& options, const Graph& /*graph*/,
              Reporter& /*reporter*/) const override {
     rdk::steer(options, config_);
@@ -103,8 +109,8 @@ class RdkConfig : public UserConfig {
   void hand_over(BundleOptions& options) const override { options.rdk_config = &config_; }
 
   void name_unused(Reporter& reporter) const override {
-    constexpr std::array<std::string_view, 4> of_the_chip{
-        "input_type_rt", "input_layout_rt", "input_space_and_range", "input_source"};
+    constexpr std::array<std::string_view, 4> of_the_chip{"input_type_rt", "input_layout_rt",
+                                                          "input_space_and_range", "input_source"};
     std::vector<std::string> keys;
     for (const Setting& one : config_.settings.all()) {
       if ((one.key->use == rdk::Use::passed && !rdk::steers(one)) ||
@@ -228,7 +234,8 @@ class RdkConfig : public UserConfig {
     }
   }
 
-  void place_nodes(FitOptions& fit, const Outline& outline, Reporter& reporter) const {
+  void place_nodes(TargetFlags& device, const Outline& outline, Reporter& reporter) const {
+    FitOptions& fit = device.fit;
     const std::vector<std::string> known = names_in(outline.nodes);
     const FitOptions flags = fit;
     std::vector<NodeConfig> found;
@@ -239,10 +246,21 @@ class RdkConfig : public UserConfig {
                                  rdk::suggestion(node.name, known, "correct it"));
         continue;
       }
+      if (node.name != *name) {
+        reporter.note(
+            code::config_doubtful,
+            node.origin.message(cat("has `", node.name, "`, which is taken for `", *name, "`")),
+            "the vendor's compiler names the parts of a node so", {*name});
+      }
       node.name = *name;
+      if (node.device && device.target->chip == nullptr) {
+        node.origin.leave_unused(reporter, cat("there is no NPU to place `", *name, "` for"));
+        node.device.reset();
+      }
       if (has(flags.run_on_cpu, *name) || has(flags.run_on_npu, *name)) node.device.reset();
       if (node.device) {
         (node.device == Device::npu ? fit.run_on_npu : fit.run_on_cpu).push_back(*name);
+        fit.may_be_gone.push_back(*name);
       }
       found.push_back(std::move(node));
     }
@@ -310,10 +328,17 @@ class RdkConfig : public UserConfig {
       reporter.note(code::recipe_defaults, cat("assuming --resize stretch for `", port.name, "`"),
                     "the config cannot say; state it if training used another");
     }
+    const std::optional<Recipe> before = port.recipe;
     Recipe& recipe = port.recipe.emplace(port.recipe.value_or(Recipe()));
     recipe.color = *enum_named<Color>(name_of(input.trained));
     recipe.mean = input.mean;
     recipe.deviation = input.deviation;
+    if (before && (before->color != recipe.color || !normalize_alike(*before, recipe))) {
+      trained.doubt(reporter,
+                    cat("and its normalization give `", port.name, "` ", recipe.flags(),
+                        " in place of the model's own ", before->flags()),
+                    "check that the config is for this model; the flags win over it");
+    }
     if (port.in_graph && port.in_graph->full_scale() &&
         recipe.range() != Range{0, *port.in_graph->full_scale()}) {
       trained.doubt(reporter,

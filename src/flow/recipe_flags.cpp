@@ -95,9 +95,7 @@ void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& r
                   cat("assuming ", join(taken, " "), " for `", port.name, "`"),
                   "state these too if training used other values");
   }
-  const auto [low, high] = std::minmax_element(recipe.mean.begin(), recipe.mean.end());
-  if ((flags.mean && *low > 0 && *high < 1) ||
-      (flags.deviation && std::abs(recipe.deviation[0]) < 1)) {
+  if ((flags.mean || flags.deviation) && looks_meant_for_unit_pixels(recipe)) {
     reporter.warn(code::recipe_invalid,
                   "--mean or --std looks as if it were meant for pixels of 0..1",
                   "the input is (pixel - mean) / std with pixels of 0..255; --std 255 gives 0..1");
@@ -105,6 +103,22 @@ void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& r
 }
 
 }  // namespace
+
+bool normalize_alike(const Recipe& a, const Recipe& b) {
+  for (int channel = 0; channel < a.channels(); ++channel) {
+    for (const float pixel : {0.0F, 255.0F}) {
+      const float value = a.normalize(pixel, channel);
+      if (std::abs(value - b.normalize(pixel, channel)) > 1e-3F * std::abs(value) + 1e-6F)
+        return false;
+    }
+  }
+  return true;
+}
+
+bool looks_meant_for_unit_pixels(const Recipe& recipe) {
+  const auto [low, high] = std::minmax_element(recipe.mean.begin(), recipe.mean.end());
+  return (*low > 0 && *high < 1) || std::abs(recipe.deviation[0]) < 1;
+}
 
 void infer_recipes_from_graph(Description& description, Reporter& reporter) {
   for (Port& port : description.inputs) {

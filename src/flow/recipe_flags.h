@@ -20,6 +20,11 @@ struct RecipeFlags {
 void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
                         Reporter& reporter);
 
+/// To three digits, since configs give the scale as a rounded reciprocal.
+bool normalize_alike(const Recipe& a, const Recipe& b);
+/// Whether its mean or std seems to be for pixels of 0..1.
+bool looks_meant_for_unit_pixels(const Recipe& recipe);
+
 /// An input whose graph plainly normalizes pixels gets the recipe that passes them as they are.
 void infer_recipes_from_graph(Description& description, Reporter& reporter);
 

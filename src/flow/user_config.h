@@ -17,6 +17,8 @@ class UserConfig {
   virtual void complete(BuildOptions& /*options*/, Reporter& /*reporter*/) const {}
   /// Once it is open, and before the preprocessing flags are applied: recipes and thresholds.
   virtual void describe(Description& description, Reporter& reporter) const = 0;
+  /// How the vendor reads an array that --calib gives for the input of that index.
+  virtual RawFormat convention(const Port& port, size_t index) const = 0;
   /// Asked only without --calib.
   virtual std::optional<SampleSet> samples(const Model& /*model*/, Reporter& /*reporter*/) const {
     return std::nullopt;

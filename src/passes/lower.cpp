@@ -13,7 +13,10 @@ bool is_dense_layer(const Rewriter& r, const Node& node) {
 ValueId dense_as_conv(Rewriter& r, const Node& matmul, ValueId bias) {
   const auto [depth, columns] = r.shape(matmul.inputs[1]).as<2>();
   Shape shape = r.shape(matmul.inputs[0]);
-  const ValueId pixels = r.reshape(matmul.inputs[0], {1, shape.product() / depth, 1, depth});
+  const int64_t items = r.graph.segments[matmul.origin.segment].repeat;
+  const int64_t batch = shape[0] == items ? items : 1;
+  const ValueId pixels =
+      r.reshape(matmul.inputs[0], {batch, shape.product() / depth / batch, 1, depth});
   const ValueId weights = r.reshape(r.transpose(matmul.inputs[1], {1, 0}), {columns, depth, 1, 1});
   const ValueId result =
       r.add(Conv{}, {r.transpose(pixels, nhwc_to_nchw()), weights, r.reshape(bias, {columns})});

@@ -17,8 +17,8 @@ struct ChannelClasses {
   };
 
   int32_t count = 0;
-  std::vector<Layer> layers;        ///< Those with a channel that is not fixed.
-  std::vector<bool> from_norm;      ///< For each class, whether a LayerNorm gives it.
+  std::vector<Layer> layers;    ///< Those with a channel that is not fixed.
+  std::vector<bool> from_norm;  ///< For each class, whether a LayerNorm gives it.
   /// For each value, the classes of its elements, without `fixed`.
   std::vector<std::vector<int32_t>> in_value;
 };

@@ -87,7 +87,8 @@ Factors balance_weights(const Graph& graph, const ChannelClasses& classes) {
       std::vector<double> rows(layer.gives.size());
       std::vector<double> columns(layer.reads.size());
       for_each_peak(graph, layer, [&](int64_t filter, int64_t channel, double weight) {
-        weight *= factor_of(factors, layer.reads[channel]) / factor_of(factors, layer.gives[filter]);
+        weight *=
+            factor_of(factors, layer.reads[channel]) / factor_of(factors, layer.gives[filter]);
         rows[filter] = std::max(rows[filter], weight);
         columns[channel] = std::max(columns[channel], weight);
       });
@@ -157,7 +158,8 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
     const std::vector<double> shares =
         wanted_shares(graph, layer, own, peaks[index].given, strength);
     // Of several readers' wishes, the largest widens none of their tensors.
-    for (size_t c = 0; c < own.size(); ++c) raise(factors, layer.reads[c], own[c] / top / shares[c]);
+    for (size_t c = 0; c < own.size(); ++c)
+      raise(factors, layer.reads[c], own[c] / top / shares[c]);
   }
   for (int32_t index = 0; index < classes.count; ++index) {
     if (!std::isnormal(factors[index]) || classes.from_norm[index] != of_norms) factors[index] = 1;

@@ -22,8 +22,7 @@ class LayerFitter {
         fits_(layer.conv.groups) {}
 
   IntegerFilters to_nearest() const {
-    return with_corrected_bias(
-        nearest_levels(layer_.weights, layer_.stored_weights));
+    return with_corrected_bias(nearest_levels(layer_.weights, layer_.stored_weights));
   }
 
   IntegerFilters with_feedback(const FitMethod& method) {

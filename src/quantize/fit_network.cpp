@@ -105,11 +105,11 @@ Graph fit_network(const Graph& real, Graph quantized, const SampleSet& samples,
       reference.step();
       const Node& conv = run.run_up_to(twin.output);
       const Patches patches(*node.as<Conv>(), run.of(conv.inputs[0]), reference.of(expected), pool);
-      const IntegerFilters filters = fit_layer(
-          {*node.as<Conv>(), *real.constant(node.inputs[1]), *real.constant(node.inputs[2]),
-           quantized.type(twin.inputs[0]), quantized.type(twin.inputs[1]),
-           quantized.type(twin.output)},
-          patches, method, pool);
+      const IntegerFilters filters =
+          fit_layer({*node.as<Conv>(), *real.constant(node.inputs[1]),
+                     *real.constant(node.inputs[2]), quantized.type(twin.inputs[0]),
+                     quantized.type(twin.inputs[1]), quantized.type(twin.output)},
+                    patches, method, pool);
       replace_filters(run.graph(), conv.output, filters);
       replace_filters(quantized, twin.output, filters);
     }

@@ -146,9 +146,8 @@ void Judge::compare_heads(std::span<const Tensor> found, std::span<const Tensor>
 
 Trial::Trial(const Judge& judge, const Graph& real, SampleSet samples, int threads)
     : judge_(judge), samples_(std::move(samples)), threads_(threads), expected_(samples_.size()) {
-  run(real, [&](size_t index, std::vector<Tensor> results) {
-    expected_[index] = std::move(results);
-  });
+  run(real,
+      [&](size_t index, std::vector<Tensor> results) { expected_[index] = std::move(results); });
 }
 
 void Trial::run(const Graph& graph, FunctionRef<void(size_t, std::vector<Tensor>)> visit) const {

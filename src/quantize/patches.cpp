@@ -51,7 +51,8 @@ Patches::Patches(const Conv& conv, std::span<const Tensor> inputs, std::span<con
     totals[sample] = std::move(total);
   });
   for (const std::vector<double>& total : totals) {
-    for (int64_t c = 0; c < out_[3]; ++c) mean_outputs_[c] += total[c] / static_cast<double>(count());
+    for (int64_t c = 0; c < out_[3]; ++c)
+      mean_outputs_[c] += total[c] / static_cast<double>(count());
   }
 }
 
@@ -103,7 +104,8 @@ void Patches::take(int64_t group, int64_t first, int64_t taken, const Matrix& in
     const int64_t count = outputs.columns();
     const float* y = outputs_[index / pixels].view().as<float>() + index % pixels * out_[3];
     for (int64_t c = 0; c < count; ++c) {
-      outputs.row(row)[c] = y[group * count + c] - static_cast<float>(mean_outputs_[group * count + c]);
+      outputs.row(row)[c] =
+          y[group * count + c] - static_cast<float>(mean_outputs_[group * count + c]);
     }
   };
   pool.for_each(ceil_div(inputs.rows(), rows_per_task), [&](int64_t task, int) {

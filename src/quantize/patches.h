@@ -23,8 +23,8 @@ class Patches {
   }
   double mean_output(int64_t filter) const { return mean_outputs_[filter]; }
 
-  /// Fills the matrices' rows with the patches from `first` on, of `taken` that are spread over all,
-  /// and with their outputs. Both are taken from their means.
+  /// Fills the matrices' rows with the patches from `first` on, of `taken` that are spread over
+  /// all, and with their outputs. Both are taken from their means.
   void take(int64_t group, int64_t first, int64_t taken, const Matrix& inputs,
             const Matrix& outputs, ThreadPool& pool) const;
 

@@ -91,7 +91,8 @@ std::vector<double> magnitudes_of(const Histogram& histogram) {
   constexpr int half = Histogram::bins / 2;
   std::vector<double> counts(half);
   for (int bin = 0; bin < half; ++bin) {
-    counts[bin] = static_cast<double>(histogram.count(half + bin) + histogram.count(half - 1 - bin));
+    counts[bin] =
+        static_cast<double>(histogram.count(half + bin) + histogram.count(half - 1 - bin));
   }
   while (!counts.empty() && counts.back() == 0) counts.pop_back();
   return counts;

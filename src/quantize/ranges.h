@@ -6,7 +6,8 @@
 
 namespace edgewise {
 
-/// The levels of `dtype` over the range, widened to hold zero exactly. Symmetric levels have it in the middle.
+/// The levels of `dtype` over the range, widened to hold zero exactly. Symmetric levels have it in
+/// the middle.
 Quantization covering(Range range, bool symmetric = false, DType dtype = DType::uint8);
 
 /// The scale and zero point with the least squared error in `consumer` of the values. Judging after

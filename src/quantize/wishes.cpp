@@ -48,9 +48,8 @@ class Granter {
       if (wish.precision != Precision::int4) store(id, wish.precision);
       return true;
     }
-    return grant_nodes([&](const std::string& name) {
-      return fnmatch(wish.name.c_str(), name.c_str(), 0) == 0;
-    });
+    return grant_nodes(
+        [&](const std::string& name) { return fnmatch(wish.name.c_str(), name.c_str(), 0) == 0; });
   }
 
   bool changed_any() { return std::exchange(changed_, false); }
@@ -108,11 +107,11 @@ class Granter {
     all.insert(node.origin.sources.begin(), node.origin.sources.end());
     if (!graph.values[node.output].name.empty()) all.insert(graph.values[node.output].name);
   }
-  throw Error(code::unknown_node,
-              cat("--precision has `", wish.name, "`, which is neither a node nor a tensor"),
-              cat("`analyze` lists them; the nearest are `",
-                  join(nearest_names(wish.name, std::vector(all.begin(), all.end()), 3), "`, `"),
-                  "`"));
+  throw Error(
+      code::unknown_node,
+      cat("--precision has `", wish.name, "`, which is neither a node nor a tensor"),
+      cat("`analyze` lists them; the nearest are `",
+          join(nearest_names(wish.name, std::vector(all.begin(), all.end()), 3), "`, `"), "`"));
 }
 
 void set_defaults(Plan& plan, const Graph& graph, const QuantizeOptions& options) {
@@ -144,11 +143,11 @@ void grant_wishes(Plan& plan, const Graph& graph, const QuantizeOptions& options
     } else if (!granter.grant(wish) && from_flag) {
       fail_as_unknown(wish, graph);
     } else if (!granter.changed_any() && from_flag && wish.precision != Precision::float32) {
-      reporter.warn(code::precision_unavailable,
-                    cat("--precision changes nothing for `", wish.name, "`, which has no ",
-                        wish.precision == Precision::int4 ? "quantized weights"
-                                                          : "quantized tensor"),
-                    "`analyze` lists the layers that are quantized");
+      reporter.warn(
+          code::precision_unavailable,
+          cat("--precision changes nothing for `", wish.name, "`, which has no ",
+              wish.precision == Precision::int4 ? "quantized weights" : "quantized tensor"),
+          "`analyze` lists the layers that are quantized");
     }
   }
   if (unmet.empty()) return;

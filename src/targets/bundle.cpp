@@ -1,10 +1,11 @@
 #include "targets/bundle.h"
 
+#include "base/checksum.h"
 #include "compile/compile.h"
 #include "formats/json.h"
 #include "runtime/engine.h"
 #include "runtime/model_file.h"
-#include "targets/manifest.h"
+#include "targets/rdk/config.h"
 
 namespace edgewise {
 namespace {
@@ -34,7 +35,10 @@ std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
 }  // namespace
 
 Bundle::Bundle(Model model, BundleOptions options, OutputFiles& files)
-    : options_(std::move(options)), description_(model.description), files_(files) {
+    : options_(std::move(options)),
+      description_(model.description),
+      files_(files),
+      earlier_(bundle_in(options_.folder)) {
   if (const auto prepare = options_.target.chip->prepare) prepare(model.graph);
   chain_ = split_into_pieces(std::move(model));
 }
@@ -49,9 +53,22 @@ std::vector<Piece*> Bundle::npu_pieces() {
 
 void Bundle::add(const std::string& name, std::string_view bytes) {
   stream(name, [&](Sink sink) { sink(bytes); });
+  constexpr std::array editable{".alls", ".json", ".md", ".py", ".txt", ".yaml"};
+  if (std::count(editable.begin(), editable.end(), Path(name).extension()) > 0) {
+    checksums_[name] = crc32(bytes);
+  }
 }
 
 void Bundle::stream(const std::string& name, FunctionRef<void(Sink)> write) {
+  files_.check(options_.folder / name);
+  if (std::error_code ignored;
+      exists(options_.folder / name, ignored) &&
+      std::count(earlier_.files.begin(), earlier_.files.end(), name) == 0) {
+    throw Error(code::cannot_write,
+                cat("the bundle would replace `", options_.folder / name,
+                    "`, which is not part of an earlier bundle"),
+                "give the bundle a folder of its own with -o, or move that file");
+  }
   files_.stream(options_.folder / name, write);
   names_.push_back(name);
 }
@@ -147,7 +164,9 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
 void Bundle::warn_of_gaps(Reporter& reporter) {
   const bool takes_our_scales = options_.target.chip->takes_our_scales();
   for (const Port& port : description_.inputs) {
-    if (!port.layout || port.recipe || takes_our_scales || options_.rdk_config != nullptr) continue;
+    const bool is_configured =
+        options_.rdk_config != nullptr && options_.rdk_config->input(port.name) != nullptr;
+    if (!port.layout || port.recipe || takes_our_scales || is_configured) continue;
     reporter.warn(code::bundle_incomplete,
                   cat("the preprocessing of `", port.name,
                       "` is unknown, so the chip will take it as a tensor, not as pixels"),
@@ -168,8 +187,23 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
       cat(takes_our_scales ? "there are no scales for " : "there is no calibration data for ",
           join(uncalibrated), ", so the vendor's compiler cannot build it for use"),
       options_.samples == nullptr
-          ? "export again with --calib"
+          ? "export again with --calib, and with the preprocessing for pictures"
           : "an operator with no definition comes before it; supply that data yourself");
+}
+
+void Bundle::retire_earlier_files(Reporter& reporter) {
+  const Path& folder = options_.folder;
+  for (const std::string& name : earlier_.edited) {
+    Path copy = folder / cat(name, ".edited");
+    for (int number = 2; exists(copy); ++number) copy = folder / cat(name, ".edited", number);
+    files_.add(copy, read_file(folder / name));
+    reporter.warn(code::bundle_choice,
+                  cat("`", folder / name, "` was edited, and is kept as `", copy, "`"),
+                  "carry your changes over, or give that file as --config or --model-script");
+  }
+  for (const std::string& name : earlier_.files) {
+    if (std::count(names_.begin(), names_.end(), name) == 0) files_.remove(folder / name);
+  }
 }
 
 void Bundle::write(Reporter& reporter) {
@@ -186,13 +220,9 @@ void Bundle::write(Reporter& reporter) {
   }
   replace_leads();
   add("README.md", readme_of(options_.target, chain_, instructions));
-  for (const Path& stale : files_of_bundle(options_.folder)) {
-    if (std::count(names_.begin(), names_.end(), stale) == 0) {
-      files_.remove(options_.folder / stale);
-    }
-  }
   add(std::string(manifest_name),
-      to_json(manifest_of(options_.target, description_, chain_, names_), 1) + "\n");
+      to_json(manifest_of(options_.target, description_, chain_, names_, checksums_), 1) + "\n");
+  retire_earlier_files(reporter);
 }
 
 Tensor pixels_of(const Tensor& tensor, Layout layout, const DevicePicture& picture) {

@@ -2,8 +2,7 @@
 
 #include "data/samples.h"
 #include "formats/onnx/export.h"
-#include "targets/chip.h"
-#include "targets/pieces.h"
+#include "targets/manifest.h"
 
 namespace edgewise {
 
@@ -65,13 +64,16 @@ class Bundle {
  private:
   void add_host_piece(Piece& piece, Reporter& reporter);
   void replace_leads();
+  void retire_earlier_files(Reporter& reporter);
   void warn_of_gaps(Reporter& reporter);
 
   BundleOptions options_;
   Description description_;
   Chain chain_;
   OutputFiles& files_;
+  EarlierBundle earlier_;
   std::vector<std::string> names_;
+  Checksums checksums_;
 };
 
 /// The pixels, 0..255 as float32 in the same shape, that `picture` normalizes to `tensor`, whose

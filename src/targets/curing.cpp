@@ -92,6 +92,25 @@ std::vector<Cure> cures_for(std::span<const Broken> broken) {
   return cures;
 }
 
+/// The values that may hold a mask's huge numbers.
+std::vector<bool> masked_values(const Graph& graph) {
+  constexpr float moderate = 1000;
+  const auto is_huge = [](float x) { return std::abs(x) > moderate; };
+  std::vector<bool> masked(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    if (node.as<Binary>() == nullptr && node.as<Select>() == nullptr && !keeps_scale(node.op))
+      continue;
+    const auto brings_mask = [&](ValueId id) {
+      const Tensor* tensor = graph.constant(id);
+      if (tensor == nullptr || tensor->type().dtype != DType::float32) return bool{masked[id]};
+      return std::any_of(tensor->values<float>().begin(), tensor->values<float>().end(), is_huge);
+    };
+    masked[node.output] = (node.as<Pad>() != nullptr && is_huge(node.as<Pad>()->value)) ||
+                          std::any_of(node.inputs.begin(), node.inputs.end(), brings_mask);
+  }
+  return masked;
+}
+
 /// A search, depth first, for the cures under which one node fits.
 class Treatment {
  public:
@@ -146,7 +165,13 @@ std::vector<Broken> broken_limits(const Chip& chip, const Boundary& boundary) {
 Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const Node&)> may_cure,
                  FunctionRef<void(const Node&, Cure)> on_cured) {
   const Dataflow flow(graph);
+  const std::vector<bool> masked = masked_values(graph);
   return with_replacements(graph, [&](const Node& node) -> std::optional<Graph> {
+    // In parts, these take a difference, and a mask would swallow the other operand.
+    if (masked[node.output] &&
+        (node.is(BinaryFunction::maximum) || node.is(BinaryFunction::minimum))) {
+      return std::nullopt;
+    }
     if (graph.device(node) == Device::host || !may_cure(node)) return std::nullopt;
     auto cured = Treatment(chip).run(graph, node, broken_limits(chip, Site(graph, flow, node)));
     if (!cured) return std::nullopt;

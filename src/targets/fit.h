@@ -8,6 +8,8 @@ namespace edgewise {
 struct FitOptions {
   std::vector<std::string> run_on_cpu;  ///< The user's nodes.
   std::vector<std::string> run_on_npu;
+  /// Those of the names that a config gives, and that parsing may have removed.
+  std::vector<std::string> may_be_gone;
   /// Off, nodes are only judged: none is cured, and none moves to save a crossing.
   bool rewrite = true;
 

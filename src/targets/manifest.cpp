@@ -1,5 +1,6 @@
 #include "targets/manifest.h"
 
+#include "base/checksum.h"
 #include "base/reflect.h"
 #include "base/version.h"
 #include "formats/json.h"
@@ -77,8 +78,7 @@ std::string role_of(const Piece& piece, const Chain& chain) {
   for (const Piece& other : chain.pieces) {
     const std::vector<std::string>& replaces = other.device_io.replaces;
     if (std::count(replaces.begin(), replaces.end(), piece.file) > 0) {
-      return cat("only beside the ONNX files: on the board, the compiled `", other.file,
-                 "` replaces it");
+      return cat("only beside the ONNX files, and not beside the compiled `", other.file, "`");
     }
   }
   if (piece.segment.device == Device::host) {
@@ -93,7 +93,7 @@ std::string role_of(const Piece& piece, const Chain& chain) {
 }  // namespace
 
 Document manifest_of(const Target& target, const Description& description, const Chain& chain,
-                     std::span<const std::string> files) {
+                     std::span<const std::string> files, const Checksums& checksums) {
   Document::List segments;
   segments.reserve(chain.pieces.size());
   for (const Piece& piece : chain.pieces) segments.push_back(segment_json(piece));
@@ -111,17 +111,27 @@ Document manifest_of(const Target& target, const Description& description, const
   put(json, "decoder", decoder_json(description, chain));
   put(json, "class_names", description.class_names);
   put(json, "files", files);
+  Document sums(Document::Map{});
+  for (const auto& [name, sum] : checksums) put(sums, name, sum);
+  put(json, "checksums", sums);
   return json;
 }
 
-std::vector<Path> files_of_bundle(const Path& folder) try {
+EarlierBundle bundle_in(const Path& folder) try {
   const Document manifest = from_json(read_file(folder / manifest_name));
   require(read_field<std::string>(manifest, "format") == format_name, "it is another program's");
-  std::vector<Path> files;
+  EarlierBundle bundle{{std::string(manifest_name)}, {}};
+  const Document* sums = manifest.find("checksums");
   for (const std::string& name : read_field<std::vector<std::string>>(manifest, "files")) {
-    if (stays_inside(name)) files.emplace_back(name);
+    if (!stays_inside(name)) continue;
+    bundle.files.push_back(name);
+    std::error_code missing;
+    if (sums != nullptr && sums->find(name) != nullptr && file_size(folder / name, missing) > 0 &&
+        !missing && read_field<int64_t>(*sums, name) != crc32(read_file(folder / name))) {
+      bundle.edited.push_back(name);
+    }
   }
-  return files;
+  return bundle;
 } catch (const Error&) {
   return {};
 } catch (const Invalid&) {

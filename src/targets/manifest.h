@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "base/files.h"
 #include "targets/chip.h"
 #include "targets/pieces.h"
@@ -10,12 +12,19 @@ namespace edgewise {
 
 inline constexpr std::string_view manifest_name = "manifest.json";
 
+/// The CRC-32 of each file that a user may edit.
+using Checksums = std::map<std::string, int64_t>;
+
 /// `files` are all that the bundle has besides.
 Document manifest_of(const Target& target, const Description& description, const Chain& chain,
-                     std::span<const std::string> files);
+                     std::span<const std::string> files, const Checksums& checksums);
 
-/// What the manifest of an earlier bundle in `folder` lists. Empty if there is none.
-std::vector<Path> files_of_bundle(const Path& folder);
+/// What the manifest of an earlier bundle lists.
+struct EarlierBundle {
+  std::vector<std::string> files;  ///< With the manifest. Empty if there is no bundle.
+  std::vector<std::string> edited;
+};
+EarlierBundle bundle_in(const Path& folder);
 
 std::string readme_of(const Target& target, const Chain& chain, std::string_view instructions);
 

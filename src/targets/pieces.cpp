@@ -46,12 +46,20 @@ void keep_one_item(Graph& graph) {
     value = {value.name + "_transposed", value.type, {}, {}, {}};
   }
   for (Node& node : graph.nodes) {
+    for (ValueId& id : node.inputs) {
+      const Tensor* part = graph.constant(id);
+      if (node.as<Concat>() == nullptr || part == nullptr) continue;
+      const Tensor first = part->item(0, part->shape()[0]);
+      id = static_cast<ValueId>(graph.values.size());
+      graph.values.push_back({{}, first.type(), first, {}, {}});
+    }
     std::visit(
         [&](auto& op) {
           if constexpr (requires { op.shape; }) shorten(op.shape);
         },
         node.op);
   }
+  graph = pruned(std::move(graph));
 }
 
 DeviceTensor as_in_file(const Port& port) {

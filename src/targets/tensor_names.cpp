@@ -27,6 +27,9 @@ const std::string& TensorNames::of(ValueId id) {
     const Node* producer = graph_.producer(id);
     stem = producer != nullptr ? producer->origin.sources.back() + "_part" : "constant";
   }
+  // Vendors' configs have no way to quote these.
+  std::replace_if(
+      stem.begin(), stem.end(), [](char c) { return c == ';' || c == '\'' || c == '"'; }, '_');
   std::string name = stem;
   for (int copy = 2; !taken_.insert(name).second; ++copy) name = cat(stem, "_", copy);
   return names_[id] = name;

@@ -19,7 +19,10 @@ void check_names(const Graph& graph, const FitOptions& options) {
   for (const auto& [flag, names] : {std::pair{"--run-on-cpu", &options.run_on_cpu},
                                     std::pair{"--run-on-npu", &options.run_on_npu}}) {
     for (const std::string& name : *names) {
-      if (all.contains(name)) continue;
+      if (all.contains(name) ||
+          std::count(options.may_be_gone.begin(), options.may_be_gone.end(), name) > 0) {
+        continue;
+      }
       errors.push_back({Severity::error,
                         std::string(code::unknown_node),
                         cat(flag, " has `", name, "`, which is not a node that can be placed"),

@@ -172,8 +172,8 @@ def movement():
     for mode in ("constant", "reflect", "edge", "wrap"):
         for size in (1, 2):
             yield f"Pad {mode} {size}", after_conv("Pad", [0, 0, size, size] * 2, mode=mode)
-    yield "Pad channels", after_conv("Pad", [0, 2, 0, 0] * 2, 0.5)
-    yield "Pad reflect channels", after_conv("Pad", [0, 2, 0, 0] * 2, mode="reflect")
+    yield "Pad channels", after_conv("Pad", [0, 3, 0, 0] * 2, 0.5)
+    yield "Pad reflect channels", after_conv("Pad", [0, 3, 0, 0] * 2, mode="reflect")
     yield "Pad batch", probe("Pad", [1, 0, 0, 0] * 2)
     yield "Pad 5 axes", probe("Pad", [1] * 10, shape=(2, 3, 4, 5, 6))
     for axis in (1, 2, 3):

@@ -124,7 +124,7 @@ def test_the_user_places_nodes(tmp_path):
 def test_boxes_and_scores_under_one_scale_are_warned_of(corpus):
     model = corpus / "cases/yolov8_detect/model.onnx"
     for flags, expected in [((), 0), (("--no-cut",), 1)]:
-        violations = verdict(model, "rk3588", *flags)["violations"]
+        violations = verdict(model, "rdk-x5", *flags)["violations"]
         assert [v["code"] for v in violations].count("shared-scale") == expected
 
 

@@ -98,7 +98,7 @@ def test_what_a_quantized_model_leaves_in_float_runs_on_the_host(tmp_path):
 def test_an_int8_tflite_file_needs_no_host(corpus, tmp_path):
     model = corpus / "tflite/vww_96_int8.tflite"
     assert edgewise("check", model, "--target", "ethos-u55")["targets"][0]["violations"] == []
-    chain = bundle_of(model, None, tmp_path)
+    chain = bundle_of(model, None, tmp_path, "--no-cut")
     assert len(chain.segments) == 1
     source = File(model)
     pixels = np.random.default_rng(0).integers(-128, 128, (1, 96, 96, 3), np.int8)

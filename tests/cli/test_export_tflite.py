@@ -226,7 +226,7 @@ def test_onnx_models_of_the_corpus(corpus, tmp_path, name):
 )
 def test_round_trips_of_the_corpus(corpus, tmp_path, name):
     model = corpus / f"tflite/{name}.tflite"
-    path = exported(model, tmp_path)
+    path = exported(model, tmp_path, "--no-cut")
     source, ours = File(model, OpResolverType.AUTO), File(path, OpResolverType.AUTO)
     for theirs, port in zip(
         source.inputs + source.outputs, ours.inputs + ours.outputs, strict=True

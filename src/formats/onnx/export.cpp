@@ -246,8 +246,9 @@ OnnxFile write_onnx(const Model& model, const OnnxOptions& options) try {
   require(model.graph.layout == Layout::nchw, "it is compiled");
   return onnx_format::Writer(model, options).run();
 } catch (const Invalid& cause) {
-  throw Error(code::cannot_export, cat("cannot write the model as ONNX: ", cause.what()),
-              "export from the source model or its archive, or cut the model with --end-nodes");
+  throw Error(
+      code::cannot_export, cat("cannot write the model as ONNX: ", cause.what()),
+      "export from the source model or its archive, or cut the model with --end-node-names");
 }
 
 }  // namespace edgewise

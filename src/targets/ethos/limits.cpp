@@ -284,8 +284,28 @@ Breach length_breach(const Site& site) {
               : std::nullopt;
 }
 
+/// Broken by the sum and by its softmax, so that the sum is never stored in 8 bits.
+Breach mask_breach(const Site& site) {
+  constexpr float deepest = -64;
+  const std::optional<Site> sum = site.as<Softmax>() != nullptr ? site.producer() : site;
+  if (!sum || !sum->node().is(B::add) || !is_read_by(*sum, {"softmax"})) return std::nullopt;
+  const Tensor* mask = sum->constant(0) != nullptr ? sum->constant(0) : sum->constant(1);
+  if (mask == nullptr || mask->type().dtype != DType::float32 || mask->elements() == 0)
+    return std::nullopt;
+  const float lowest =
+      *std::min_element(mask->values<float>().begin(), mask->values<float>().end());
+  return unless(lowest >= deepest, "its mask reaches ", lowest);
+}
+
 Limits reduction_limits() {
   return {
+      {"softmax-mask",
+       Effect::wrong,
+       "a mask that is added before a softmax stays above -64, so that 8 bits can hold the sum",
+       our_sums,
+       NodeCheck(mask_breach),
+       {},
+       "mask with about -30"},
       {"mean",
        Effect::cpu,
        cat("a mean's axes are at most ", max_mean_axis,

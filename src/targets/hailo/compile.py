@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 BUNDLE = Path(__file__).resolve().parent
-COMMENT = re.compile(r"#.*")
+QUOTED_OR_COMMENT = re.compile(r'("[^"\n]*")|#.*')
 INPUT_COMMAND = re.compile(r"\b(?:normalization|input_conversion|resize)\s*\([^)]*\)")
 OUTPUT_COMMAND = re.compile(r"\b(?:change_output_activation|logits_layer)\s*\([^)]*\)")
 PLACEHOLDER = re.compile(r"(?<![\w/])(?:in|out)put_layer\d+\b")
@@ -108,7 +108,9 @@ def calibration(stem: str, index: int, tensor: dict[str, Any], layer: dict[str, 
 def build(segment: dict[str, Any], options: argparse.Namespace) -> None:
     model = BUNDLE / segment["file"]
     stem, device_io, folder = model.stem, segment["device_io"], options.output
-    script = COMMENT.sub("", model.with_suffix(".alls").read_text(encoding="utf-8-sig"))
+    script = QUOTED_OR_COMMENT.sub(
+        r"\1", model.with_suffix(".alls").read_text(encoding="utf-8-sig")
+    )
     ends = end_nodes(model, segment["outputs"])
 
     runner = module("hailo_sdk_client").ClientRunner(hw_arch=options.hw_arch)

@@ -50,6 +50,7 @@ class PictureInput {
     DevicePicture& picture = *tensor_.picture;
     const Layout file_layout = *tensor_.layout;
     auto [batch, channels, height, width] = as_nchw(tensor_.shape, file_layout).as<4>();
+    check_additions(height, width);
     if (asked_.size) std::tie(height, width) = std::pair((*asked_.size)[0], (*asked_.size)[1]);
     fit_conversions(picture.color);
     check_sides(height, width);
@@ -69,6 +70,35 @@ class PictureInput {
  private:
   std::string place_of(InputStep step) const {
     return work_.script->place(asked_.layers.at(step).line);
+  }
+
+  bool normalizes() const {
+    return !all_are(tensor_.picture->mean, 0) || !all_are(tensor_.picture->deviation, 1);
+  }
+
+  /// What the user's application, written for the script as it is, would not expect.
+  void check_additions(int64_t height, int64_t width) const {
+    const std::string& name = tensor_.picture->input;
+    if (work_.script != nullptr && !asked_.has(InputStep::normalize) && normalizes()) {
+      work_.reporter.warn(
+          code::config_doubtful,
+          cat("`", work_.script->path, "` does not normalize `", name,
+              "`, but the bundle's script does"),
+          "give the chip raw pixels; an application that normalizes them must stop");
+    }
+    const std::vector<Port>& ports = work_.bundle.description().inputs;
+    const auto port = std::find_if(ports.begin(), ports.end(),
+                                   [&](const Port& each) { return each.name == name; });
+    if (!asked_.size || port->recipe->fit == Fit::stretch ||
+        (*asked_.size)[0] * width == (*asked_.size)[1] * height) {
+      return;
+    }
+    work_.reporter.warn(
+        code::config_doubtful,
+        cat(place_of(InputStep::resize), ": the chip stretches ", join(*asked_.size, "x"), " to ",
+            height, "x", width, ", but `", name, "` has --resize ", port->recipe->resize_flag()),
+        "give `resize` the model's proportions, or add --resize stretch so that calibration sees "
+        "what the chip will");
   }
 
   /// YUV and RGBX give RGB, so the model's own colours decide what must follow them.
@@ -166,7 +196,7 @@ class PictureInput {
     const auto conversion = [&](InputStep step, const std::string& kind) {
       return command(step, "input_conversion", {input, kind});
     };
-    if (asked_.has(normalize) || !all_are(picture.mean, 0) || !all_are(picture.deviation, 1)) {
+    if (asked_.has(normalize) || normalizes()) {
       std::vector arguments{numbers_text(picture.mean), numbers_text(picture.deviation)};
       if (work_.piece.device_io.inputs.size() > 1) arguments.push_back(input);
       commands.push_back(command(normalize, "normalization", arguments));

@@ -33,7 +33,8 @@ Every map is NHWC. Ask HailoRT for float32 wherever that is the type below.
 )";
 
 std::string input_text(const DeviceTensor& input) {
-  const std::string start = cat("- takes `", input.name, "`, ", input.dtype, " ", input.shape);
+  const std::string start =
+      cat("- takes `", printable(input.name), "`, ", input.dtype, " ", input.shape);
   if (!input.picture) return start + "\n";
   const DevicePicture& picture = *input.picture;
   return cat(start, ": ", picture.format, picture.range ? " (BT.601, video range)" : "",
@@ -48,8 +49,16 @@ std::string output_text(const DeviceIo& io) {
   if (io.nms) return "- gives every decoded box with its scores, not yet suppressed\n";
   std::string text;
   for (const DeviceTensor& output : io.outputs) {
-    text += cat("- gives `", output.name, "`, ", output.dtype, " ", output.shape,
+    text += cat("- gives `", printable(output.name), "`, ", output.dtype, " ", output.shape,
                 output.activation ? cat(", after its ", *output.activation) : "", "\n");
+  }
+  const auto is_activated = [](const DeviceTensor& output) {
+    return output.activation.has_value();
+  };
+  if (std::any_of(io.outputs.begin(), io.outputs.end(), is_activated)) {
+    text +=
+        "\nThe host still decodes these by the manifest's `decoder`, and leaves out the activation "
+        "that\nthe chip has applied.\n";
   }
   return text;
 }

@@ -94,7 +94,8 @@ void steer(QuantizeOptions& options, const ModelScript& script, const Graph& gra
       const std::vector<std::string> found = meant_by(name, layers);
       all_found = all_found && !found.empty();
       for (const std::string& ours : found) {
-        add_wishes(mode->text, {.name = ours, .place = script.place(statement.line)}, options.wishes);
+        add_wishes(mode->text, {.name = ours, .place = script.place(statement.line)},
+                   options.wishes);
         nodes.push_back(ours);
       }
     }

@@ -49,7 +49,9 @@ class InputWriter {
     const bool as_wished =
         wish_ != nullptr && name_of(wish_->fed) == name_of(tensor_.picture->format);
     if (as_wished && !wish_->source.empty()) return wish_->source;
-    return tensor_.picture->format == PixelFormat::nv12 ? "pyramid" : "ddr";
+    const PixelFormat format = tensor_.picture->format;
+    return format == PixelFormat::nv12 || (as_wished && format == PixelFormat::gray) ? "pyramid"
+                                                                                     : "ddr";
   }
 
  private:

@@ -97,8 +97,10 @@ Breach average_divisor(const Pool& op, const Site& site) {
   if (op.kind != Pooling::average || op.counts_padding) return std::nullopt;
   if (largest_padding(op.window) > 0) return "it leaves its padding out of the divisor";
   const Shape from = site.input();
-  return unless(op.window.y.positions(from[2]) == site.output()[2] &&
-                    op.window.x.positions(from[3]) == site.output()[3],
+  const auto stays_inside = [&](const Slide& slide, int axis) {
+    return (site.output()[axis] - 1) * slide.stride + slide.extent() <= from[axis];
+  };
+  return unless(stays_inside(op.window.y, 2) && stays_inside(op.window.x, 3),
                 "its last windows hang over the edge");
 }
 

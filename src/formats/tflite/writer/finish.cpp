@@ -124,6 +124,8 @@ class Encoder {
   Reference text(const std::string& value) { return builder_.CreateString(value).Union(); }
 
   int32_t buffer_for(std::string_view bytes) {
+    const auto [entry, is_new] = shared_.emplace(bytes, static_cast<int32_t>(buffers_.size()));
+    if (!is_new) return entry->second;
     constexpr size_t alignment = 16;  // Kernels and NPUs read weights where they lie in the file.
     constexpr size_t room_for_tables = size_t{64} << 20U;
     require(builder_.GetSize() + bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE - room_for_tables,
@@ -132,7 +134,7 @@ class Encoder {
     const auto data =
         builder_.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
     buffers_.push_back(table({{buffer::data, data.Union()}}));
-    return static_cast<int32_t>(buffers_.size() - 1);
+    return entry->second;
   }
 
   Reference encode(const DraftTensor& t) {
@@ -201,6 +203,7 @@ class Encoder {
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<Reference> tensors_;
   std::vector<Reference> buffers_;
+  std::map<std::string_view, int32_t> shared_;  ///< Buffers by their contents.
   std::vector<Reference> codes_;
   std::map<TensorId, TensorId> index_;  ///< From the draft's tensors to the file's.
   std::map<std::pair<int32_t, int32_t>, int32_t> code_index_;
