@@ -115,6 +115,7 @@ Document as_json(const BuildResult& result) {
     put(json, "calibration_samples", result.quantization->samples);
     put(json, "snr_db", result.quantization->snr_db);
     put(json, "held_out_samples", result.quantization->held_out);
+    put(json, "held_out_snr_db", result.quantization->held_out_db);
     put(json, "steps", result.quantization->attempts);
     put(json, "promoted", result.quantization->raised);
     if (result.quantization->loss) put(json, "loss", result.quantization->loss);

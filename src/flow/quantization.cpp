@@ -91,6 +91,7 @@ QuantizationSummary calibrate_and_quantize(Job& job, Reporter& reporter) {
   QuantizationSummary summary;
   summary.samples = job.samples->size();
   summary.held_out = result.held_out;
+  summary.held_out_db = result.held_out_db;
   summary.attempts = std::move(result.attempts);
   summary.raised = std::move(result.raised);
   summary.loss = result.loss;

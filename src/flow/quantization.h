@@ -14,6 +14,7 @@ struct QuantizationSummary {
   /// The target, if its compiler chooses scales itself, so that ours only estimate the loss there.
   std::optional<std::string> estimate_for;
   size_t held_out = 0;
+  std::optional<double> held_out_db;
   std::vector<Attempt> attempts;
   std::vector<Raised> raised;
   std::optional<double> loss;  ///< With --max-loss, in points of top-1 or mAP.

@@ -108,7 +108,10 @@ Factors balance_weights(const Graph& graph, const ChannelClasses& classes) {
 
 std::vector<ChannelPeaks> measure_channels(const Graph& graph, const ChannelClasses& classes,
                                            const SampleSet& samples, int threads) {
-  Compilation compiled = compile_traceably(without_tail(graph));
+  Graph part = without_tail(graph);
+  part.nodes.erase(part.nodes.begin() + static_cast<ptrdiff_t>(classes.layers.back().node + 1),
+                   part.nodes.end());
+  Compilation compiled = compile_traceably(part);
   std::vector<ChannelPeaks> all(classes.layers.size());
   std::vector<std::vector<std::vector<float>*>> watches(compiled.graph.values.size());
   for (size_t index = 0; index < all.size(); ++index) {
@@ -165,6 +168,14 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
     if (!std::isnormal(factors[index]) || classes.from_norm[index] != of_norms) factors[index] = 1;
   }
   return factors;
+}
+
+bool gains_a_bit(const ChannelClasses& classes, const Factors& factors) {
+  return std::any_of(classes.layers.begin(), classes.layers.end(), [&](const Layer& layer) {
+    double squares = 0;
+    for (const int32_t index : layer.reads) squares += std::pow(factor_of(factors, index), 2);
+    return 4 * squares < static_cast<double>(layer.reads.size());
+  });
 }
 
 Graph rescaled(Graph graph, const ChannelClasses& classes, const Factors& factors) {

@@ -30,6 +30,9 @@ std::vector<ChannelPeaks> measure_channels(const Graph& graph, const ChannelClas
 Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
                             std::span<const ChannelPeaks> peaks, double strength, bool of_norms);
 
+/// Whether any layer would see its input's rounding noise halved. A trial is not worth less.
+bool gains_a_bit(const ChannelClasses& classes, const Factors& factors);
+
 /// Computes the same results. Values keep their numbers, so unused constants remain.
 Graph rescaled(Graph graph, const ChannelClasses& classes, const Factors& factors);
 

@@ -3,11 +3,24 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/formulas.h"
+#include "ir/emulator.h"
+#include "kernels/dispatch.h"
 #include "quantize/group_fit.h"
 
 namespace edgewise {
 namespace {
+
+/// Replaces each value by the function's slope there.
+void to_slopes(const Pointwise& f, std::span<float> values) {
+  constexpr float step = 1.0F / 128;
+  std::vector<float> further(values.begin(), values.end());
+  for (float& x : further) x += step;
+  for (const std::span<float> side : {values, std::span(further)}) {
+    std::byte* bytes = std::as_writable_bytes(side).data();
+    kernels::selected_kernels().unary(f, {bytes, {}}, {bytes, {}}, std::ssize(side));
+  }
+  for (size_t i = 0; i < values.size(); ++i) values[i] = (further[i] - values[i]) / step;
+}
 
 class LayerFitter {
  public:
@@ -26,11 +39,9 @@ class LayerFitter {
   }
 
   IntegerFilters with_feedback(const FitMethod& method) {
-    const int64_t least_rows = depth_ < 32 ? 512 : 2048;
-    const int64_t rows =
-        std::min(patches_.count(), std::max(method.rows_per_weight * depth_, least_rows));
     for_each_group([&](int64_t group, ThreadPool& pool) {
-      fits_[group].emplace(patches_, group, rows, weights_of(group), method.refit, pool);
+      fits_[group].emplace(patches_, group, matrix_of(layer_.weights, group),
+                           method.refit && layer_.is_within_reach, pool);
     });
     std::vector<float> scales = widest_scales(false);
     if (!per_channel_ || layer_.stored_weights.dtype == DType::int4) clip_outliers(scales);
@@ -70,10 +81,10 @@ class LayerFitter {
     }
   }
 
-  Matrix weights_of(int64_t group) const {
+  Matrix matrix_of(const Tensor& weights, int64_t group) const {
     Matrix matrix(depth_, filters_);
     for_each_weight(group, [&](int64_t position, int64_t filter, int64_t index) {
-      matrix(position, filter) = layer_.weights.view().as<float>()[index];
+      matrix(position, filter) = weights.view().as<float>()[index];
     });
     return matrix;
   }
@@ -179,20 +190,71 @@ class LayerFitter {
   }
 
   IntegerFilters with_corrected_bias(const Tensor& levels) const {
+    const Tensor rounded = dequantized(levels);
     Tensor bias(layer_.bias.type());
-    for (int64_t group = 0; group < std::ssize(fits_); ++group) {
-      std::vector<double> means(depth_);
-      for (int64_t k = 0; k < depth_; ++k) means[k] = patches_.mean_input(group, k);
-      std::vector<double> sums(filters_);
-      for_each_weight(group, [&](int64_t position, int64_t filter, int64_t index) {
-        sums[filter] += levels.view().as<int8_t>()[index] * means[position];
-      });
-      for (int64_t m = group * filters_; m < (group + 1) * filters_; ++m) {
-        bias.mutable_values<float>()[m] = static_cast<float>(
-            patches_.mean_output(m) - sums[m % filters_] * levels.type().quantization->scale(m));
+    for_each_group([&](int64_t group, ThreadPool& pool) {
+      const std::span<float> own = bias.mutable_values<float>().subspan(group * filters_, filters_);
+      const Matrix weights = matrix_of(rounded, group);
+      const Matrix unrounded = matrix_of(layer_.weights, group);
+      std::vector<double> found(filters_);
+      std::vector<double> local(filters_);
+      for (int64_t k = 0; k < depth_; ++k) {
+        const double mean = patches_.mean_input(group, k);
+        for (int64_t m = 0; m < filters_; ++m) {
+          found[m] += mean * weights.row(k)[m];
+          local[m] += mean * unrounded.row(k)[m];
+        }
+      }
+      std::vector<double> shortfalls(filters_);  // Of the mean output, with the bias so far.
+      for (int64_t m = 0; m < filters_; ++m) {
+        // Earlier errors mostly shrink the signal. Only a refit undoes that; a shift would not.
+        local[m] += layer_.bias.values<float>()[group * filters_ + m];
+        const double upstream = patches_.mean_output(group * filters_ + m) - local[m];
+        const double trust = fits_[group] ? fits_[group]->trust(m) : 0;
+        own[m] = static_cast<float>(local[m] + trust * upstream - found[m]);
+        shortfalls[m] = (1 - trust) * upstream;
+      }
+      if (layer_.activation != nullptr && layer_.is_within_reach) {
+        correct_where_active(group, weights, shortfalls, own, pool);
+      }
+    });
+    return {levels, bias_levels(bias, layer_.input, levels.type())};
+  }
+
+  /// Adds the mean error over the places where the activation passes an error on.
+  void correct_where_active(int64_t group, const Matrix& weights,
+                            std::span<const double> shortfalls, std::span<float> bias,
+                            ThreadPool& pool) const {
+    constexpr int64_t rows_at_once = 512;
+    constexpr double places_of_doubt = 8;
+    std::vector<double> errors(filters_);
+    std::vector<double> totals(filters_, places_of_doubt / static_cast<double>(patches_.count()));
+    const Matrix all_inputs(std::min(patches_.count(), rows_at_once), depth_);
+    const Matrix all_outputs(all_inputs.rows(), filters_);
+    const Matrix slopes(all_inputs.rows(), filters_);
+    for (int64_t first = 0; first < patches_.count(); first += rows_at_once) {
+      const int64_t rows = std::min(rows_at_once, patches_.count() - first);
+      const Matrix y = all_outputs.row_range(0, rows);
+      patches_.take(group, first, all_inputs.row_range(0, rows), y, pool);
+      add_product(y, -1, all_inputs.row_range(0, rows), weights, pool);
+      for (int64_t row = 0; row < rows; ++row) {
+        std::copy_n(patches_.outputs(first + row) + group * filters_, filters_, slopes.row(row));
+      }
+      to_slopes(*layer_.activation, {slopes.row(0), static_cast<size_t>(rows * filters_)});
+      for (int64_t row = 0; row < rows; ++row) {
+        const double weight = patches_.weight(first + row);
+        const double root = std::sqrt(weight);
+        for (int64_t m = 0; m < filters_; ++m) {
+          const double gate = slopes.row(row)[m] * slopes.row(row)[m];
+          errors[m] += gate * (root * y.row(row)[m] + weight * shortfalls[m]);
+          totals[m] += gate * weight;
+        }
       }
     }
-    return {levels, bias_levels(bias, layer_.input, levels.type())};
+    for (int64_t m = 0; m < filters_; ++m) {
+      if (std::isfinite(errors[m] / totals[m]))
+        bias[m] += static_cast<float>(errors[m] / totals[m]);
+    }
   }
 
   const LayerToFit& layer_;
@@ -207,8 +269,11 @@ class LayerFitter {
 
 }  // namespace
 
-IntegerFilters fit_layer(const LayerToFit& layer, const Patches& patches, const FitMethod& method,
+IntegerFilters fit_layer(const LayerToFit& layer, const LayerData& data, const FitMethod& method,
                          ThreadPool& pool) {
+  const int64_t rows =
+      method.rows_per_weight * std::max<int64_t>(Conv::depth(layer.stored_weights), 384);
+  const Patches patches(layer.conv, data, rows, pool);
   // The covariance takes memory as the square of the depth.
   constexpr int64_t most_depth = 5120;
   LayerFitter fitter(layer, patches, pool);

@@ -10,6 +10,9 @@ struct FitMethod {
   bool refit = false;      ///< Needs error feedback.
   bool pair_safe = false;  ///< Where it costs the layer next to nothing. Needs error feedback.
   int64_t rows_per_weight = 8;
+  /// The share of the layers, from the first on, that also make up for the errors before them. The
+  /// others correct only their own rounding.
+  double reach = 1;
 };
 
 /// A convolution as nearest rounding left it, with its float constants.
@@ -20,10 +23,12 @@ struct LayerToFit {
   const Type& input;
   const Type& stored_weights;
   const Type& output;
+  const Pointwise* activation;  ///< Null unless one alone reads the output.
+  bool is_within_reach;
 };
 
-/// New weights for a layer, with the bias that gives each output its float mean.
-IntegerFilters fit_layer(const LayerToFit& layer, const Patches& patches, const FitMethod& method,
+/// New weights for a layer, with a bias that makes up for their mean error.
+IntegerFilters fit_layer(const LayerToFit& layer, const LayerData& data, const FitMethod& method,
                          ThreadPool& pool);
 
 }  // namespace edgewise

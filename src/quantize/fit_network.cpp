@@ -37,14 +37,14 @@ class BatchRun {
     pool_.for_each(count_, [&](int64_t sample, int) {
       values_[node.output][sample] = runner([&](ValueId id) { return values_[id][sample]; });
       for (const ValueId id : node.inputs) {
-        if (flow_.consumers(id).back() == &node && !values_[id].empty()) {
+        if (compiled_.graph.constant(id) == nullptr && flow_.consumers(id).back() == &node) {
           values_[id][sample] = Tensor(Type{});
         }
       }
     });
   }
 
-  std::span<const Tensor> of(ValueId compiled) const { return values_[compiled]; }
+  const std::vector<Tensor>& of(ValueId compiled) const { return values_[compiled]; }
   Graph& graph() { return compiled_.graph; }
 
  private:
@@ -76,14 +76,14 @@ int64_t fitting_bytes(const Graph& real) {
   int64_t most = std::max<int64_t>(live, 1);
   for (const Node& node : graph.nodes) {
     live += graph.type(node.output).bytes();
+    most = std::max(most, live);
     for (const ValueId id : std::set(node.inputs.begin(), node.inputs.end())) {
       if (graph.constant(id) == nullptr && flow.consumers(id).back() == &node) {
         live -= graph.type(id).bytes();
       }
     }
-    most = std::max(most, live);
   }
-  return most + most / 2;
+  return most + most / 4;
 }
 
 Graph fit_network(const Graph& real, Graph quantized, const SampleSet& samples,
@@ -96,20 +96,23 @@ Graph fit_network(const Graph& real, Graph quantized, const SampleSet& samples,
   BatchRun run(quantized, loaded, pool);
   loaded.clear();
 
+  const Dataflow flow(real);
   const std::vector<const Node*> twins = counterparts(real, quantized);
   for (size_t index = 0; index < twins.size(); ++index) {
     const Node& node = real.nodes[index];
     const Node& twin = *twins[index];
     if (node.as<Conv>() != nullptr && quantized.type(twin.inputs[1]).is_quantized()) {
-      const ValueId expected = reference.run_up_to(node.output).output;
+      const Node& real_conv = reference.run_up_to(node.output);
+      const std::vector<Tensor> real_inputs = reference.of(real_conv.inputs[0]);
       reference.step();
       const Node& conv = run.run_up_to(twin.output);
-      const Patches patches(*node.as<Conv>(), run.of(conv.inputs[0]), reference.of(expected), pool);
-      const IntegerFilters filters =
-          fit_layer({*node.as<Conv>(), *real.constant(node.inputs[1]),
-                     *real.constant(node.inputs[2]), quantized.type(twin.inputs[0]),
-                     quantized.type(twin.inputs[1]), quantized.type(twin.output)},
-                    patches, method, pool);
+      const Node* reader = flow.sole_consumer(node.output);
+      const IntegerFilters filters = fit_layer(
+          {*node.as<Conv>(), *real.constant(node.inputs[1]), *real.constant(node.inputs[2]),
+           quantized.type(twin.inputs[0]), quantized.type(twin.inputs[1]),
+           quantized.type(twin.output), reader != nullptr ? reader->as<Unary>() : nullptr,
+           static_cast<double>(index) < method.reach * static_cast<double>(twins.size())},
+          {run.of(conv.inputs[0]), real_inputs, reference.of(real_conv.output)}, method, pool);
       replace_filters(run.graph(), conv.output, filters);
       replace_filters(quantized, twin.output, filters);
     }

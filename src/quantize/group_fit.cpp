@@ -8,10 +8,11 @@
 
 namespace edgewise {
 
-GroupFit::GroupFit(const Patches& patches, int64_t group, int64_t rows, const Matrix& weights,
-                   bool refit, ThreadPool& pool)
-    : target_(weights), order_(weights.rows()) {
+GroupFit::GroupFit(const Patches& patches, int64_t group, const Matrix& weights, bool refit,
+                   ThreadPool& pool)
+    : target_(weights), trust_(weights.columns()), order_(weights.rows()) {
   constexpr int64_t rows_at_once = 512;
+  const int64_t rows = patches.count();
   const int64_t depth = weights.rows();
   const int64_t filters = refit ? weights.columns() : 0;
   const Matrix covariance(depth, depth);
@@ -19,16 +20,15 @@ GroupFit::GroupFit(const Patches& patches, int64_t group, int64_t rows, const Ma
   std::vector<double> residuals(filters);
   const Matrix all_inputs(std::min(rows, rows_at_once), depth);
   const Matrix all_outputs(all_inputs.rows(), filters);
-  const float share = 1 / static_cast<float>(rows);
   for (int64_t first = 0; first < rows; first += rows_at_once) {
     const Matrix x = all_inputs.row_range(0, std::min(rows_at_once, rows - first));
     const Matrix y = all_outputs.row_range(0, x.rows());
-    patches.take(group, first, rows, x, y, pool);
-    add_product(covariance, share, x.transposed(), x, pool, Fill::upper_triangle);
+    patches.take(group, first, x, y, pool);
+    add_product(covariance, 1, x.transposed(), x, pool, Fill::upper_triangle);
     add_product(y, -1, x, weights, pool);
-    add_product(correlation, share, x.transposed(), y, pool);
+    add_product(correlation, 1, x.transposed(), y, pool);
     for (int64_t row = 0; row < y.rows(); ++row) {
-      for (int64_t m = 0; m < filters; ++m) residuals[m] += share * y(row, m) * y(row, m);
+      for (int64_t m = 0; m < filters; ++m) residuals[m] += y(row, m) * y(row, m);
     }
   }
   for (int64_t k = 0; k < depth; ++k) variances_.push_back(std::fmax(covariance(k, k), 0.0F));
@@ -76,14 +76,13 @@ void GroupFit::move_target(const Matrix& correlation, std::span<const double> re
   substitute(factor_, Sweep::backward, move, pool, [&](int64_t j, const float* carry) {
     for (int64_t m = 0; m < filters; ++m) move(j, m) = (move(j, m) - carry[m]) / factor_(j, j);
   });
-  std::vector<float> trust(filters);
   for (int64_t m = 0; m < filters; ++m) {
-    trust[m] = static_cast<float>(std::fmax(1 - chance * residuals[m] / explained[m], 0));
+    trust_[m] = static_cast<float>(std::fmax(1 - chance * residuals[m] / explained[m], 0));
   }
   const Matrix weights = std::exchange(target_, Matrix(move.rows(), filters));
   for (int64_t j = 0; j < move.rows(); ++j) {
     for (int64_t m = 0; m < filters; ++m) {
-      target_(order_[j], m) = weights(order_[j], m) + (trust[m] > 0 ? trust[m] * move(j, m) : 0);
+      target_(order_[j], m) = weights(order_[j], m) + (trust_[m] > 0 ? trust_[m] * move(j, m) : 0);
     }
   }
 }

@@ -8,12 +8,14 @@ namespace edgewise {
 /// in a patch, and a column for each filter.
 class GroupFit {
  public:
-  /// From `rows` of the patches. With `refit`, the target moves from `weights` to those that best
+  /// With `refit`, the target moves from `weights` to those that best
   /// give the float outputs from the quantized inputs, which cancels some of the earlier error.
-  GroupFit(const Patches& patches, int64_t group, int64_t rows, const Matrix& weights, bool refit,
+  GroupFit(const Patches& patches, int64_t group, const Matrix& weights, bool refit,
            ThreadPool& pool);
 
   const Matrix& target() const { return target_; }
+  /// How much of a filter's refit is taken, from 0 to 1.
+  float trust(int64_t filter) const { return trust_[filter]; }
   /// Of the input at that position.
   float variance(int64_t position) const { return variances_[position]; }
   /// The variance that rounding at a step of 1 adds to an output, with error feedback.
@@ -30,6 +32,7 @@ class GroupFit {
                    ThreadPool& pool);
 
   Matrix target_;
+  std::vector<float> trust_;
   std::vector<float> variances_;
   std::vector<int64_t> order_;  ///< The positions by rising variance, as `factor_` has them.
   Matrix factor_;               ///< Of the damped covariance.

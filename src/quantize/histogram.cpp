@@ -9,6 +9,7 @@ namespace edgewise {
 namespace {
 
 constexpr int middle = Histogram::bins / 2;
+constexpr size_t many_values = 150'000;
 
 /// Compares bit patterns, which vectorizes and lets no NaN slip through: as signed integers they
 /// order the positive floats, and as unsigned ones the negative floats come last.
@@ -45,7 +46,9 @@ bool Histogram::add(std::span<const float> values) {
   grow_to(std::ilogb(std::max(-low, high)) + 1);
 
   const auto bins_per_unit = static_cast<float>(1 / width());
-  std::array<int32_t, 1024> indices{};
+  // Of a large tensor, every third stretch counts three times. That is no multiple of a row.
+  const int weight = values.size() > many_values ? 3 : 1;
+  std::array<int32_t, 1021> indices{};
   while (!values.empty()) {
     const size_t count = std::min(values.size(), indices.size());
     int zeros = 0;
@@ -55,9 +58,9 @@ bool Histogram::add(std::span<const float> values) {
       indices[i] = middle + truncated - static_cast<int>(position < static_cast<float>(truncated));
       zeros += static_cast<int>(values[i] == 0);
     }
-    for (size_t i = 0; i < count; ++i) ++counts_[indices[i]];
-    counts_[middle] -= zeros;
-    values = values.subspan(count);
+    for (size_t i = 0; i < count; ++i) counts_[indices[i]] += weight;
+    counts_[middle] -= static_cast<uint64_t>(zeros * weight);
+    values = values.subspan(std::min(values.size(), count * weight));
   }
   return true;
 }

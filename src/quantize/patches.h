@@ -5,42 +5,63 @@
 
 namespace edgewise {
 
-/// What a convolution reads in the quantized network, and what it gives in the float one, on some
-/// samples. A patch lists one group's inputs under the window by tap, then channel.
+/// A convolution's tensors on some samples, channels-last.
+struct LayerData {
+  std::span<const Tensor> inputs;  ///< In the quantized network.
+  std::span<const Tensor> real_inputs;
+  std::span<const Tensor> real_outputs;
+};
+
+/// Some of the places where a convolution reads, spread over all the samples. A patch lists one
+/// group's inputs under the window by tap, then channel.
+///
+/// A place counts less where the input is much further from float than is usual. In a letterbox's
+/// bars every pixel rounds alike and errors pile up; a fit to those would harm the picture.
 class Patches {
  public:
-  /// Both are channels-last.
-  Patches(const Conv& conv, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-          ThreadPool& pool);
+  Patches(const Conv& conv, const LayerData& data, int64_t most, ThreadPool& pool);
 
-  int64_t count() const { return std::ssize(inputs_) * out_.part(0, 3).product(); }
-  int64_t depth() const { return conv_.window.taps() * channels_; }
-  int64_t filters() const { return out_[3] / conv_.groups; }  ///< Of one group.
+  int64_t count() const { return std::ssize(places_); }
+  int64_t depth() const { return taps_ * channels_; }
+  int64_t filters() const { return filters_; }  ///< Of one group.
 
-  // Over all patches.
-  double mean_input(int64_t group, int64_t position) const {
+  float mean_input(int64_t group, int64_t position) const {
     return mean_inputs_[position / channels_ * in_[3] + group * channels_ + position % channels_];
   }
-  double mean_output(int64_t filter) const { return mean_outputs_[filter]; }
+  float mean_output(int64_t filter) const { return mean_outputs_[filter]; }
+  float weight(int64_t place) const { return places_[place].weight; }
+  /// The float outputs of all filters.
+  const float* outputs(int64_t place) const { return output_at(places_[place]); }
 
-  /// Fills the matrices' rows with the patches from `first` on, of `taken` that are spread over
-  /// all, and with their outputs. Both are taken from their means.
-  void take(int64_t group, int64_t first, int64_t taken, const Matrix& inputs,
-            const Matrix& outputs, ThreadPool& pool) const;
+  /// Fills the matrices' rows with the patches from `first` on, and with the float outputs there.
+  /// Both are taken from their means and weighted, so that their products add up to covariances.
+  void take(int64_t group, int64_t first, const Matrix& inputs, const Matrix& outputs,
+            ThreadPool& pool) const;
 
  private:
-  /// The input pixel under a tap, or null in the padding.
-  std::optional<int64_t> source(int64_t pixel, int64_t tap) const;
-  void read(const Tensor& input, int64_t first, int64_t count, float* to) const;
+  struct Place {
+    int64_t sample = 0;
+    int64_t pixel = 0;  ///< Of the output.
+    float weight = 0;   ///< They add up to 1.
+  };
 
-  const Conv& conv_;
-  std::span<const Tensor> inputs_;
-  std::span<const Tensor> outputs_;
+  void choose_places(const Conv& conv, int64_t most);
+  void weigh_places(ThreadPool& pool);
+  void find_means(ThreadPool& pool);
+  /// Channels of the input under one tap, as real numbers.
+  void read(int64_t place, int64_t tap, int64_t first, int64_t count, float* to) const;
+  const float* output_at(const Place& place) const;
+
+  LayerData data_;
   Shape in_;
   Shape out_;
+  int64_t taps_;
   int64_t channels_;
-  std::vector<double> mean_inputs_;  ///< By tap, then channel.
-  std::vector<double> mean_outputs_;
+  int64_t filters_;
+  std::vector<Place> places_;
+  std::vector<int32_t> sources_;  ///< For each place and tap, the input's pixel, or -1 in padding.
+  std::vector<float> mean_inputs_;  ///< By tap, then channel.
+  std::vector<float> mean_outputs_;
 };
 
 }  // namespace edgewise

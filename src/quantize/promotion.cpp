@@ -1,7 +1,6 @@
 #include "quantize/promotion.h"
 
 #include <map>
-#include <set>
 
 namespace edgewise {
 namespace {
@@ -29,10 +28,12 @@ class Ranker {
   }
 
   std::vector<Promotion> ranked() {
-    std::stable_sort(all_.begin(), all_.end(), [](const Promotion& a, const Promotion& b) {
-      return a.harm / a.cost > b.harm / b.cost;
-    });
-    return all_;
+    std::multimap<double, const Promotion*, std::greater<>> by_value;
+    for (const Promotion& one : all_) by_value.emplace(one.harm / one.cost, &one);
+    std::vector<Promotion> list;
+    list.reserve(all_.size());
+    for (const auto& [value, one] : by_value) list.push_back(*one);
+    return list;
   }
 
  private:

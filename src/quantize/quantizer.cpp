@@ -16,15 +16,16 @@ struct Budget {
   size_t held_out;
   size_t trial_samples;  ///< To calibrate a graph that is only tried.
   size_t fit_samples;
+  double fit_macs;
   int64_t fit_bytes;
   int64_t rows_per_weight;
   size_t harm_samples;
   double goal_db;  ///< Below this, layers are promoted.
 };
 
-constexpr std::array<Budget, 3> budgets{{{4, 8, 0, 0, 0, 0, 0},
-                                         {16, 16, 32, int64_t{640} << 20, 8, 4, 22},
-                                         {32, 32, 128, int64_t{2} << 30, 32, 16, 26}}};
+constexpr std::array<Budget, 3> budgets{{{4, 4, 0, 0, 0, 0, 0, 0},
+                                         {16, 8, 32, 64e9, int64_t{640} << 20, 4, 4, 18},
+                                         {32, 32, 128, 1e12, int64_t{2} << 30, 32, 16, 26}}};
 
 /// Every fourth sample is held out, unless they are too few.
 std::pair<SampleSet, SampleSet> divided(const SampleSet& samples, size_t most_held) {
@@ -68,6 +69,9 @@ class Quantizer {
     } else if (!plan_.groups.empty() && budget_.harm_samples > 0 &&
                options_.tries(Technique::promotion)) {
       promote();
+    }
+    if (!plan_.groups.empty() && budget_.fit_samples > 0) {
+      result_.held_out_db = decibels(limit ? distortion(result_.graph) : least_);
     }
     result_.real = pruned(std::move(result_.real));
     return std::move(result_);
@@ -128,16 +132,21 @@ class Quantizer {
         candidates.push_back(balance_activations(result_.real, classes, peaks, strength, of_norms));
         if (options_.effort != Effort::max) break;
       }
-      try_factors(technique, classes, candidates);
+      if (options_.effort == Effort::max || gains_a_bit(classes, candidates[0])) {
+        try_factors(technique, classes, candidates);
+      }
     }
   }
 
   Graph build(const Plan& plan, const std::optional<FitMethod>& method) {
     Graph graph = apply_plan(result_.real, plan);
     if (!method) return graph;
-    const auto affordable = static_cast<size_t>(budget_.fit_bytes / fitting_bytes(result_.real));
+    const auto macs = static_cast<double>(std::max<int64_t>(cost_of(result_.real).macs, 1));
+    const size_t by_time =
+        std::max(static_cast<size_t>(budget_.fit_macs / macs), budget_.fit_samples / 2);
+    const size_t by_memory = std::max<int64_t>(budget_.fit_bytes / fitting_bytes(result_.real), 1);
     const SampleSet samples =
-        sets_.first.spread(std::clamp<size_t>(affordable, 1, budget_.fit_samples));
+        sets_.first.spread(std::min({budget_.fit_samples, by_time, by_memory}));
     return fit_network(result_.real, std::move(graph), samples, *method, options_.threads,
                        reporter_);
   }
@@ -150,20 +159,22 @@ class Quantizer {
     return true;
   }
 
-  /// Each method includes the ones after it, which are tried only if it fails, or at most effort.
+  /// Some networks amplify a deep layer's attempt to cancel earlier errors, so where the whole
+  /// reach fails, shorter ones are tried.
   void fit() {
     least_ = distortion(result_.graph);
     if (!options_.tries(Technique::bias_correction)) return;
-    const bool thorough = options_.effort == Effort::max;
-    FitMethod method{true, true, options_.tries(Technique::pair_safe), budget_.rows_per_weight};
-    if (options_.tries(Technique::error_feedback)) {
-      if (options_.tries(Technique::refit) && try_method(Technique::refit, method) && !thorough) {
+    FitMethod method{options_.tries(Technique::error_feedback), options_.tries(Technique::refit),
+                     options_.tries(Technique::pair_safe), budget_.rows_per_weight};
+    const Technique local =
+        method.error_feedback ? Technique::error_feedback : Technique::bias_correction;
+    for (const double reach : {1.0, 1.0 / 3, 0.0}) {
+      method.reach = reach;
+      const bool refits = method.error_feedback && method.refit && reach > 0;
+      if (try_method(refits ? Technique::refit : local, method) && options_.effort != Effort::max) {
         return;
       }
-      method.refit = false;
-      if (try_method(Technique::error_feedback, method) || method_) return;
     }
-    try_method(Technique::bias_correction, {});
   }
 
   std::vector<Promotion> promotions(bool of_all_weights) {

@@ -42,8 +42,9 @@ struct Quantized {
   Graph graph;
   std::vector<Attempt> attempts;
   std::vector<Raised> raised;
-  size_t held_out = 0;         ///< 0 if the samples are too few, and judge their own results.
-  std::optional<double> loss;  ///< Under a limit.
+  size_t held_out = 0;  ///< 0 if the samples are too few, and judge their own results.
+  std::optional<double> held_out_db;  ///< Signal to noise on those, but for the least effort.
+  std::optional<double> loss;         ///< Under a limit.
 };
 
 /// Quantizes a lowered float model. All the samples must be readable. The result is the same on any

@@ -3,6 +3,7 @@
 #include "compile/compile.h"
 #include "ir/builder.h"
 #include "ir/emulator.h"
+#include "kernels/dispatch.h"
 #include "quantize/equalize.h"
 #include "quantize/filters.h"
 #include "quantize/node_runner.h"

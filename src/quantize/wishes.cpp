@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/function_ref.h"
 #include "base/nearest.h"
 
 namespace edgewise {

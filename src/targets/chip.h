@@ -22,6 +22,8 @@ struct Chip {
   void (*pack)(Bundle& bundle, Reporter& reporter) = nullptr;
   /// Changes the model before it is split into a bundle's segments, where the files need that.
   void (*prepare)(Graph& graph) = nullptr;
+  /// Given a whole file, its compiler puts the copies beside a node on the CPU there too.
+  bool copies_follow_the_cpu = false;
 
   /// Whether the vendor's compiler takes our quantization, instead of making its own.
   bool takes_our_scales() const { return scheme.coverage == Coverage::everything; }

@@ -37,7 +37,11 @@ class Fitter {
     judge([&](Node& node, Broken& broken, const Dataflow&) { note(node, broken); });
     if (options.rewrite) cure();
     evict();
-    if (options.rewrite) minimize_crossings(graph_, options.run_on_npu);
+    if (options.rewrite) {
+      minimize_crossings(graph_, options.run_on_npu);
+    } else if (chip.copies_follow_the_cpu) {
+      let_copies_follow(graph_, options.run_on_npu);
+    }
   }
 
   const Graph& graph() const { return graph_; }

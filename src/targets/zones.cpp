@@ -171,6 +171,32 @@ Graph in_zones(const Model& model, const FitOptions& options) {
   return graph;
 }
 
+void let_copies_follow(Graph& graph, std::span<const std::string> kept) {
+  const Dataflow flow(graph);
+  const auto is_off = [](const Node* node) {
+    return node != nullptr &&
+           (node->origin.segment == zone::evicted || node->origin.segment == zone::drawn);
+  };
+  const auto may_follow = [&](const Node& node) {
+    return graph.device(node) == Device::npu && !stems_from(node, kept) &&
+           (node.as<Reshape>() != nullptr || node.as<Transpose>() != nullptr ||
+            node.as<Concat>() != nullptr);
+  };
+  for (Node& node : graph.nodes) {
+    if (may_follow(node) && std::any_of(node.inputs.begin(), node.inputs.end(),
+                                        [&](ValueId id) { return is_off(flow.producer(id)); })) {
+      node.origin.segment = zone::drawn;
+    }
+  }
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const auto& readers = flow.consumers(node->output);
+    if (may_follow(*node) && !readers.empty() &&
+        std::all_of(readers.begin(), readers.end(), is_off)) {
+      node->origin.segment = zone::drawn;
+    }
+  }
+}
+
 bool move_for_free(const Dataflow& flow, Node& node) {
   if (node.as<Reshape>() == nullptr) return false;
   const Node* producer = flow.producer(node.inputs[0]);

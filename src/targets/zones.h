@@ -20,6 +20,10 @@ inline constexpr int32_t tail = 7;
 /// The model's graph, with each node in the lead, the network, the tail or where the user asks.
 Graph in_zones(const Model& model, const FitOptions& options);
 
+/// Moves to the host each reshape, transpose and concatenation that reads an evicted node's result,
+/// or that only such nodes read, and so on through chains of them.
+void let_copies_follow(Graph& graph, std::span<const std::string> kept);
+
 /// Whether the node does the work of one of the user's nodes in `names`.
 bool stems_from(const Node& node, std::span<const std::string> names);
 

@@ -315,6 +315,7 @@ def movements():
     border = ints(0, 0, 1, 1, 0, 0, 1, 1)
     for mode in ("edge", "reflect"):
         yield f"Pad {mode}", Probe("Pad", PICTURE, border, mode=mode)
+    yield "Pad of 3 axes", Probe("Pad", (1, 8, 16), ints(0, 0, 2, 0, 0, 2))
     yield "Pad with ones", Probe("Pad", PICTURE, border, np.float32(1))
     for block, channels in (2, 16), (2, 12), (3, 36), (4, 64):
         for mode in ("DCR", "CRD"):

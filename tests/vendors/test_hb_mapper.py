@@ -34,8 +34,9 @@ def vendor_python(*arguments):
 
 
 def placements(log):
-    """The tool's table of nodes."""
-    return dict(re.findall(r"^(\S+) +(BPU|CPU) +(?:id\(\d+\)|--) ", log, re.MULTILINE))
+    """The tool's table of nodes, without the reshape that it adds after a last dense layer."""
+    rows = re.findall(r"^(\S+) +(BPU|CPU) +(?:id\(\d+\)|--) ", log, re.MULTILINE)
+    return {row: device for row, device in rows if not row.endswith("_transpose_output_reshape")}
 
 
 def build(bundle, *flags):
@@ -63,7 +64,10 @@ def run_quantized(bundle, feeds, pictures):
         if not tensor["picture"]:
             return np.split(tensors[tensor["name"]], count)[item]
         data = supplied(pictures[item], tensor)
-        data = nv12_to_yuv444(data)[None] if tensor["picture"]["format"] == "nv12" else data
+        if tensor["picture"]["format"] == "nv12":
+            data = nv12_to_yuv444(data)[None]
+        elif tensor["layout"] == "nhwc":  # The tool's ONNX file keeps the model's own layout.
+            data = data.transpose(TO_NCHW)
         return data if data.dtype == np.int8 else (data - 128.0).astype(np.int8)
 
     def run(bundle, segment, tensors):

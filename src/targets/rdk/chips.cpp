@@ -12,9 +12,12 @@ std::vector<Chip> chips() {
                   .has_int4 = false,
                   .has_float = has_float};
   };
-  return {{"rdk-x3", Vendor::rdk, {"bernoulli2"}, scheme(false, false), x3_limits(), pack},
-          {"rdk-x5", Vendor::rdk, {"bayes-e"}, scheme(true, false), x5_limits(), pack},
-          {"rdk-s100", Vendor::rdk, {"nash-e", "nash-m"}, scheme(true, true), s100_limits(), pack}};
+  std::vector<Chip> all{
+      {"rdk-x3", Vendor::rdk, {"bernoulli2"}, scheme(false, false), x3_limits(), pack},
+      {"rdk-x5", Vendor::rdk, {"bayes-e"}, scheme(true, false), x5_limits(), pack},
+      {"rdk-s100", Vendor::rdk, {"nash-e", "nash-m"}, scheme(true, true), s100_limits(), pack}};
+  for (Chip& chip : all) chip.copies_follow_the_cpu = true;
+  return all;
 }
 
 }  // namespace edgewise::rdk

@@ -152,6 +152,14 @@ Limits spatial_limits() {
                        pad.mode);
        }),
        {Cure::as_slices}},
+      {"pad-rank",
+       Effect::refused,
+       "a padded tensor has 4 axes",
+       probed,
+       on<Pad>([](const Pad&, const Site& site) {
+         return unless(site.input().rank() == 4, "its shape is ", site.input());
+       }),
+       {Cure::reshape_to_4d, Cure::as_slices}},
       {"slice-step",
        Effect::cpu,
        "a slice runs forwards",
