@@ -92,7 +92,9 @@ class Trial:
         files = (self.float_file, self.data.calibration, self.folder / "peer.onnx")
         script = Path(__file__).with_name("accuracy_peer.py")
         command = [sys.executable, script, tool, self.model.name, *files, *tail]
-        with subprocess.Popen(map(str, command), stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            [str(word) for word in command], stdout=subprocess.PIPE, text=True
+        ) as process:
             assert process.stdout is not None
             lines = process.stdout.readlines()
             _, status, usage = os.wait4(process.pid, 0)

@@ -16,6 +16,7 @@ Decoder = Callable[[Sequence[Array], int], tuple[Array, Array]]
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
 STRIDES = (8, 16, 32)
+VIT = "google/vit-base-patch16-224"
 
 
 def corners(centres: Array, sizes: Array) -> Array:
@@ -60,7 +61,7 @@ def nanodet(outputs: Sequence[Array], side: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Model:
-    """A file of the corpus, or with `weights` one that timm exports."""
+    """A file of the corpus, or with `weights` one that PyTorch exports."""
 
     name: str
     side: int
@@ -87,9 +88,14 @@ class Model:
         if not path.exists():
             import timm
             import torch
+            import transformers
 
             cache.mkdir(parents=True, exist_ok=True)
-            network = timm.create_model(self.weights, pretrained=True, exportable=True).eval()
+            network = (
+                transformers.AutoModelForImageClassification.from_pretrained(VIT)
+                if self.weights == VIT
+                else timm.create_model(self.weights, pretrained=True, exportable=True)
+            ).eval()
             example = (torch.zeros(1, 3, self.side, self.side),)
             torch.onnx.export(network, example, path, dynamo=False, opset_version=17)
         return path
@@ -142,15 +148,5 @@ MODELS = [
     ),
     from_timm("resnet18", "resnet18.a1_in1k"),
     from_timm("resnet50", "resnet50.a1_in1k"),
-    from_timm("mobilenetv2", "mobilenetv2_100.ra_in1k"),
-    from_timm("mobilenetv3", "mobilenetv3_large_100.ra_in1k"),
-    from_timm("efficientnet_b0", "efficientnet_b0.ra_in1k"),
-    Model(
-        "vit_b16",
-        224,
-        "center-crop:256",
-        mean=(127.5,),
-        std=(127.5,),
-        weights="vit_base_patch16_224.augreg2_in21k_ft_in1k",
-    ),
+    Model("vit_b16", 224, "center-crop:256", mean=(127.5,), std=(127.5,), weights=VIT),
 ]

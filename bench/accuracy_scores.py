@@ -130,7 +130,7 @@ class Dataset:
         return AveragePrecision(evaluation)
 
     def agreement(self, answers: Sequence[Answer], expected: Sequence[Answer]) -> float:
-        """The same best class; or of the float boxes above 0.25, those found with an IoU of 0.75."""
+        """The same best class, or the float boxes above 0.25 that are found at an IoU of 0.75."""
         if not self.model.decoder:
             return 100 * float(np.mean(np.equal(answers, expected)))
         found = []

@@ -119,7 +119,8 @@ bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Repo
   const float margin = (most - least) / 2;
   const bool is_outside = *low < least - margin || *high > most + margin;
   const bool lacks_mean = least < -margin / 2 && *low >= 0 && *high <= 1;
-  if (ratio == 0 || (ratio > 0.02F && !is_outside && !lacks_mean)) return false;
+  const bool is_black = *high < least + margin / 5;
+  if (ratio == 0 || (ratio > 0.02F && !is_outside && !lacks_mean && !is_black)) return false;
   reporter.warn(code::input_range,
                 cat("`", path, "` holds values from ", *low, " to ", *high,
                     ", but pictures become ", least, " to ", most, " for `", port.name, "`"),

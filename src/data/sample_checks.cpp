@@ -44,8 +44,9 @@ Facts facts_of(const Sample& sample, const SampleSet& samples, const Description
     }
     const auto [low, high] = std::minmax_element(values.begin(), values.end());
     input.range = {*low, *high};
-    if (port.layout && samples.recipe_used(i) == nullptr)
+    if (port.layout && samples.recipe_used(i) == nullptr) {
       input.roughness = roughness_of(values, port);
+    }
   }
   return facts;
 }

@@ -67,8 +67,9 @@ BuildResult export_bundle(Job& job, Reporter& reporter) {
     if (job.samples) warn_of_few_samples(*job.samples, job.file.description(), reporter);
   } else if (!job.samples && job.file.last_stage() == Stage::quantized && !has_own_scales(graph)) {
     const Graph stored = job.file.at(Stage::quantized).graph;
-    if (!is_quantized_for(stored, chip) || !is_placed_like(stored, graph))
+    if (!is_quantized_for(stored, chip) || !is_placed_like(stored, graph)) {
       fail_as_made_otherwise(job);
+    }
     graph = stored;
   } else if (job.samples || has_own_scales(graph)) {
     job.file.forget_after(Stage::parsed);
@@ -105,7 +106,7 @@ Stage stage_for(const ExportOptions& options, ExportFormat format, const Job& jo
 }
 
 void note_turned_ports(const Model& model, Reporter& reporter) {
-  const auto& [description, graph] = model;
+  const Graph& graph = model.graph;
   const std::vector<bool> pictures = find_pictures(graph);
   std::vector<std::string> ports;
   const auto list = [&](const std::vector<ValueId>& ids, const std::vector<Port>& own) {
@@ -114,8 +115,8 @@ void note_turned_ports(const Model& model, Reporter& reporter) {
       ports.push_back(cat("`", own[i].name, "` ", permute(graph.shape(ids[i]), nchw_to_nhwc())));
     }
   };
-  list(graph.inputs, description.inputs);
-  list(graph.outputs, description.outputs);
+  list(graph.inputs, model.description.inputs);
+  list(graph.outputs, model.description.outputs);
   if (ports.empty()) return;
   reporter.note(code::bundle_choice,
                 cat("in the TFLite file, these have their channels last: ", join(ports)));

@@ -80,9 +80,9 @@ void Job::write_bundle(Graph graph, const Path& folder, OutputFiles& files,
                        Reporter& reporter) const {
   BundleOptions bundle{target(), folder, &file.source(), samples ? &*samples : nullptr};
   bundle.threads = options.threads;
+  const Vendor vendor = options.model.device.target->chip->vendor;
   for (const auto& config : configs) {
-    config->vendor() == target().chip->vendor ? config->hand_over(bundle)
-                                              : config->name_unused(reporter);
+    config->vendor() == vendor ? config->hand_over(bundle) : config->name_unused(reporter);
   }
   Bundle({file.description(), std::move(graph)}, bundle, files).write(reporter);
 }

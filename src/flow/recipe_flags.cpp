@@ -108,8 +108,9 @@ bool normalize_alike(const Recipe& a, const Recipe& b) {
   for (int channel = 0; channel < a.channels(); ++channel) {
     for (const float pixel : {0.0F, 255.0F}) {
       const float value = a.normalize(pixel, channel);
-      if (std::abs(value - b.normalize(pixel, channel)) > 1e-3F * std::abs(value) + 1e-6F)
+      if (std::abs(value - b.normalize(pixel, channel)) > 1e-3F * std::abs(value) + 1e-6F) {
         return false;
+      }
     }
   }
   return true;

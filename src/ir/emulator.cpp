@@ -22,8 +22,9 @@ Tensor stored_as(const Tensor& tensor, const Type& storage) {
   const float scale = storage.quantization->scale();
   Tensor result(storage.with_shape(tensor.shape()));
   int64_t index = 0;
-  for (const float x : reals.values<float>())
+  for (const float x : reals.values<float>()) {
     store_steps(x / scale, result.mutable_view(), index++);
+  }
   return result;
 }
 

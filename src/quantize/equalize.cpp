@@ -161,8 +161,9 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
     const std::vector<double> shares =
         wanted_shares(graph, layer, own, peaks[index].given, strength);
     // Of several readers' wishes, the largest widens none of their tensors.
-    for (size_t c = 0; c < own.size(); ++c)
+    for (size_t c = 0; c < own.size(); ++c) {
       raise(factors, layer.reads[c], own[c] / top / shares[c]);
+    }
   }
   for (int32_t index = 0; index < classes.count; ++index) {
     if (!std::isnormal(factors[index]) || classes.from_norm[index] != of_norms) factors[index] = 1;

@@ -252,8 +252,9 @@ class LayerFitter {
       }
     }
     for (int64_t m = 0; m < filters_; ++m) {
-      if (std::isfinite(errors[m] / totals[m]))
+      if (std::isfinite(errors[m] / totals[m])) {
         bias[m] += static_cast<float>(errors[m] / totals[m]);
+      }
     }
   }
 
@@ -271,14 +272,14 @@ class LayerFitter {
 
 IntegerFilters fit_layer(const LayerToFit& layer, const LayerData& data, const FitMethod& method,
                          ThreadPool& pool) {
-  const int64_t rows =
-      method.rows_per_weight * std::max<int64_t>(Conv::depth(layer.stored_weights), 384);
+  constexpr int64_t least_depth = 384;
+  constexpr int64_t most_depth = 5120;  // The covariance takes memory as the square of the depth.
+  const int64_t depth = Conv::depth(layer.stored_weights);
+  const bool feeds_back = method.error_feedback && depth <= most_depth;
+  const int64_t rows = method.rows_per_weight * std::max(feeds_back ? depth : 0, least_depth);
   const Patches patches(layer.conv, data, rows, pool);
-  // The covariance takes memory as the square of the depth.
-  constexpr int64_t most_depth = 5120;
   LayerFitter fitter(layer, patches, pool);
-  return method.error_feedback && patches.depth() <= most_depth ? fitter.with_feedback(method)
-                                                                : fitter.to_nearest();
+  return feeds_back ? fitter.with_feedback(method) : fitter.to_nearest();
 }
 
 }  // namespace edgewise

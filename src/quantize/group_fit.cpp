@@ -46,7 +46,7 @@ void GroupFit::factor(const Matrix& covariance, double damping, ThreadPool& pool
   const double mean =
       std::accumulate(variances_.begin(), variances_.end(), 0.0) / static_cast<double>(depth);
   factor_ = Matrix(depth, depth);
-  for (int attempt = 0; attempt < 4; ++attempt, damping *= 10) {
+  for (int attempt = 0; attempt < 4; ++attempt) {
     pool.for_each(depth, [&](int64_t i, int) {
       for (int64_t j = i; j < depth; ++j) {
         factor_(i, j) = covariance(std::min(order_[i], order_[j]), std::max(order_[i], order_[j]));
@@ -55,6 +55,7 @@ void GroupFit::factor(const Matrix& covariance, double damping, ThreadPool& pool
       factor_(i, i) += static_cast<float>(damping * (factor_(i, i) + mean));
     });
     if (factor_in_place(factor_, pool)) return;
+    damping *= 10;
   }
   factor_ = Matrix(depth, depth);  // This leaves each weight to round by itself.
   for (int64_t i = 0; i < depth; ++i) factor_(i, i) = 1;

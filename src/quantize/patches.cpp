@@ -43,9 +43,9 @@ void Patches::choose_places(const Conv& conv, int64_t most) {
   for (int64_t i = 0; i < taken; ++i) {
     // One from each equal share, at a point that never falls into step with the rows.
     const int64_t begin = i * all / taken;
-    const auto share = static_cast<double>((i + 1) * all / taken - begin);
+    const int64_t share = (i + 1) * all / taken - begin;
     const double turn = std::fmod(static_cast<double>(i) * std::numbers::phi, 1);
-    const int64_t index = begin + static_cast<int64_t>(turn * share);
+    const int64_t index = begin + static_cast<int64_t>(turn * static_cast<double>(share));
     places_.push_back({index / pixels, index % pixels});
     const int64_t line = index % pixels / out_[2];
     for (int64_t tap = 0; tap < taps_; ++tap) {

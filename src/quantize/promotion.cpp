@@ -56,8 +56,9 @@ class Ranker {
       harm /= 256;  // Four more bits.
       cost += share;
     }
-    if (plan_.scheme.has_float)
+    if (plan_.scheme.has_float) {
       all_.push_back({site, DType::float32, harm, mac_share(conv), 0, cost});
+    }
   }
 
   void add_tensor(const RoundingSite& site, double harm) {
@@ -134,8 +135,9 @@ Plan promoted(Plan plan, std::span<const Promotion> promotions) {
       continue;
     }
     for (ScaleGroup& group : plan.groups) {
-      if (std::count(group.members.begin(), group.members.end(), id) > 0)
+      if (std::count(group.members.begin(), group.members.end(), id) > 0) {
         group.dtype = promotion.to;
+      }
     }
   }
   return plan;

@@ -151,29 +151,28 @@ class Quantizer {
                        reporter_);
   }
 
-  bool try_method(Technique technique, const FitMethod& method) {
+  void try_method(Technique technique, const FitMethod& method) {
     Graph graph = build(plan_, method);
-    if (!improves(technique, distortion(graph))) return false;
+    if (!improves(technique, distortion(graph))) return;
     result_.graph = std::move(graph);
     method_ = method;
-    return true;
   }
 
   /// Some networks amplify a deep layer's attempt to cancel earlier errors, so where the whole
-  /// reach fails, shorter ones are tried.
+  /// reach fails, a shorter one is tried. Weights that lie on a grid already are best left there.
   void fit() {
     least_ = distortion(result_.graph);
     if (!options_.tries(Technique::bias_correction)) return;
-    FitMethod method{options_.tries(Technique::error_feedback), options_.tries(Technique::refit),
-                     options_.tries(Technique::pair_safe), budget_.rows_per_weight};
-    const Technique local =
-        method.error_feedback ? Technique::error_feedback : Technique::bias_correction;
-    for (const double reach : {1.0, 1.0 / 3, 0.0}) {
+    const bool thorough = options_.effort == Effort::max;
+    FitMethod method{true, options_.tries(Technique::refit), options_.tries(Technique::pair_safe),
+                     budget_.rows_per_weight};
+    for (const double reach : {1.0, 1.0 / 3}) {
+      if (!options_.tries(Technique::error_feedback) || (method_ && !thorough)) break;
       method.reach = reach;
-      const bool refits = method.error_feedback && method.refit && reach > 0;
-      if (try_method(refits ? Technique::refit : local, method) && options_.effort != Effort::max) {
-        return;
-      }
+      try_method(method.refit ? Technique::refit : Technique::error_feedback, method);
+    }
+    if (!method_) {
+      try_method(Technique::bias_correction, {.rows_per_weight = method.rows_per_weight});
     }
   }
 

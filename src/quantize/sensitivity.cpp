@@ -141,8 +141,9 @@ std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
   const std::vector<bool> needed = needed_for(judged, judged.results());
   std::vector<Harm> harms;
   for (const RoundingSite& site : sites) {
-    if (needed[site.seen])
+    if (needed[site.seen]) {
       harms.push_back({site, {}, std::vector<Difference>(judge.parts().size())});
+    }
   }
   Replay replay(judged);
   ThreadPool pool(threads);

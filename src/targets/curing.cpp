@@ -98,8 +98,9 @@ std::vector<bool> masked_values(const Graph& graph) {
   const auto is_huge = [](float x) { return std::abs(x) > moderate; };
   std::vector<bool> masked(graph.values.size());
   for (const Node& node : graph.nodes) {
-    if (node.as<Binary>() == nullptr && node.as<Select>() == nullptr && !keeps_scale(node.op))
+    if (node.as<Binary>() == nullptr && node.as<Select>() == nullptr && !keeps_scale(node.op)) {
       continue;
+    }
     const auto brings_mask = [&](ValueId id) {
       const Tensor* tensor = graph.constant(id);
       if (tensor == nullptr || tensor->type().dtype != DType::float32) return bool{masked[id]};

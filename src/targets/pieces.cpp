@@ -10,7 +10,8 @@ namespace {
 
 /// Gives each output a node of its own, where it is an input, a constant or another output too.
 void separate_outputs(Model& model) {
-  auto& [description, graph] = model;
+  const Description& description = model.description;
+  Graph& graph = model.graph;
   if (description.epilogue) return;
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const ValueId id = graph.outputs[i];

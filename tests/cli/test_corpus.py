@@ -77,9 +77,9 @@ def test_float_agrees_with_onnx_runtime_and_int8_with_the_emulator(corpus, tmp_p
 @pytest.mark.parametrize(
     ("name", "published", "allowed_loss"),
     [
-        ("yolov8n", (37.7, 53.8), 1.0),
+        ("yolov8n", (37.7, 53.8), 0.5),
         ("yolo11n", (40.1, 54.2), 1.0),
-        ("yolov5n_fp16", (31.4, 48.9), 2.5),
+        ("yolov5n_fp16", (31.4, 48.9), 1.0),
     ],
 )
 def test_detector_accuracy(corpus, tmp_path, name, published, allowed_loss):

@@ -351,7 +351,7 @@ def test_another_target_names_what_it_cannot_use(tmp_path):
     flags = ("--model-script", tmp_path / "x.alls", "--calib", tmp_path / "x.npy")
     answer = edgewise("optimize", network(tmp_path), *flags, "-o", tmp_path / "x.ewa")
     message = diagnostic(answer, "config-unused")["message"]
-    assert sorted(re.findall(r"\d+", message.split("alls")[-1])) == list("234567")
+    assert sorted(re.findall(r"\d+", message.split("alls")[-1])) == list("23467")
 
 
 def test_check_and_convert_take_a_script(tmp_path):
@@ -466,7 +466,8 @@ def test_scripts_as_people_save_them(tmp_path, saved):
 def test_utf16_is_named_and_an_empty_script_loads(tmp_path):
     model = network(tmp_path)
     assert "UTF-16" in refusal(*arguments(model, NORMALIZE.encode("utf-16")))["message"]
-    assert warnings(export(model, "")[1]) == []
+    (warning,) = warnings(export(model, "")[1])
+    assert "has no command" in warning
 
 
 @pytest.mark.parametrize("make", [network, detector])

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "compile/compile.h"
 #include "runtime/engine.h"
 #include "support.h"
@@ -29,15 +31,19 @@ Pointwise random_function(RandomGraph& g) {
   return {static_cast<UnaryFunction>(g.between(0, names(UnaryFunction{}).size() - 1)), 0.1F, 1.5F};
 }
 
-class Kernels : public testing::TestWithParam<bool> {
+enum class Storage { floats, int8, mixed };
+constexpr auto names(Storage) { return std::array{"float", "int8", "mixed"}; }
+
+class Kernels : public testing::TestWithParam<Storage> {
  protected:
-  static bool quantized() { return GetParam(); }
+  static bool quantized() { return GetParam() != Storage::floats; }
   static bool sometimes_quantized(RandomGraph& g) { return quantized() && g.between(0, 3) > 0; }
 
   template <class Build>
   static void sweep(unsigned seeds, Build build) {
     for (unsigned seed = 0; seed < seeds; ++seed) {
       RandomGraph g(seed);
+      g.mixes_precisions = GetParam() == Storage::mixed;
       g.graph.outputs.push_back(build(g));
       ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
     }
@@ -52,8 +58,8 @@ class Kernels : public testing::TestWithParam<bool> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Bool(),
-                         [](const auto& test) { return test.param ? "int8" : "float"; });
+INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Values(Storage::floats, Storage::int8, Storage::mixed),
+                         [](const auto& test) { return cat(test.param); });
 
 TEST_P(Kernels, Convolution) {
   sweep(400, [](RandomGraph& g) { return random_conv(g, 1, edgy_channels(g), edgy_channels(g)); });
@@ -82,7 +88,9 @@ TEST_P(Kernels, MatMul) {
   sweep(250, [](RandomGraph& g) {
     const int32_t depth = edgy_channels(g);
     const ValueId a = g.feed({g.one_of({1, 2}), 1, edgy_channels(g), depth}, quantized());
+    const bool mixes = std::exchange(g.mixes_precisions, false);
     const ValueId b = g.feed({g.one_of({1, 3}), depth, edgy_channels(g)}, quantized());
+    g.mixes_precisions = mixes;
     Type storage = g.storage(sometimes_quantized(g));
     if (storage.quantization) storage.quantization->scales[0] *= static_cast<float>(depth);
     return g.add(MatMul{}, {a, b}, storage);
@@ -144,6 +152,17 @@ TEST_P(Kernels, Softmax) {
   });
 }
 
+TEST_P(Kernels, LayerNorm) {
+  sweep(100, [](RandomGraph& g) {
+    const ValueId x =
+        g.feed({g.one_of({1, 5}), edgy_channels(g), g.one_of({1, 4, 17})}, quantized());
+    const LayerNorm op{g.between(0, 2), 1e-5F};
+    const Shape line = op.line_of(g.shape(x));
+    return g.add(op, {x, g.constant(g.reals(line, 1)), g.constant(g.reals(line, 1))},
+                 g.storage(sometimes_quantized(g)));
+  });
+}
+
 TEST_P(Kernels, ActivationsOfExtremeValues) {
   sweep(100, [](RandomGraph& g) {
     constexpr std::array values{0.0F,    -0.0F, 1e-40F, 88.5F,     -88.5F,    104.5F,
@@ -168,6 +187,41 @@ TEST(ExactSums, LargestOperandsNeitherSaturateNorOverflow) {
                 static_cast<float>(depth * 255 * weight));
       EXPECT_TRUE(runtime_equals_emulator(b.graph, inputs));
     }
+  }
+}
+
+TEST(ExactSums, SixteenBitInputsOutgrowAnInt32) {
+  for (const int32_t zero : {0, 65535}) {
+    for (const Shape& shape : {Shape{1, max_integer_depth, 1, 1}, Shape{1, 1, 25, 41}}) {
+      const int32_t groups = shape[1] == 1 ? 2 : 1;
+      const Conv op{{{static_cast<int32_t>(shape[2])}, {static_cast<int32_t>(shape[3])}}, groups};
+      const Shape input{1, shape[1] * groups, shape[2], shape[3]};
+      Builder b;
+      const ValueId x = b.input("x", {DType::uint16, input, Quantization{{1}, zero}});
+      const Tensor weights(
+          {DType::int8, {groups, shape[1], shape[2], shape[3]}, Quantization{{1}, 0}},
+          std::string(input.product(), INT8_MIN));
+      const Tensor bias(Type{DType::int32, {groups}, {}});
+      b.graph.outputs = {b.add(op, {x, b.constant(weights), b.constant(bias)})};
+      const int64_t value = zero == 0 ? 65535 : -65535;
+      const std::array inputs{
+          Tensor::floats(input, std::vector(input.product(), static_cast<float>(value)))};
+      EXPECT_EQ(emulate(b.graph, inputs)[0].values<float>()[0],
+                static_cast<float>(shape.product() * value * INT8_MIN));
+      EXPECT_TRUE(runtime_equals_emulator(b.graph, inputs));
+    }
+  }
+}
+
+TEST(ExactSums, PairsAtTheEdgeOfSafety) {
+  for (const std::string& pair : {std::string{127, 1}, {127, 2}, {-64, -64}, {-64, -65}}) {
+    Builder b;
+    const ValueId x = b.input("x", {DType::uint8, {1, 2, 1, 1}, Quantization{{1}, 0}});
+    const Tensor weights({DType::int8, {1, 2, 1, 1}, Quantization{{1}, 0}}, pair);
+    b.graph.outputs = {
+        b.add(Conv{}, {x, b.constant(weights), b.constant(Tensor(Type{DType::int32, {1}, {}}))})};
+    EXPECT_TRUE(runtime_equals_emulator(
+        b.graph, std::array{Tensor::floats({1, 2, 1, 1}, std::array{255.0F, 255.0F})}));
   }
 }
 

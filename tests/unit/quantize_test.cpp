@@ -1,4 +1,5 @@
 #include "ir/emulator.h"
+#include "quantize/matrix.h"
 #include "quantize/plan.h"
 #include "quantize/ranges.h"
 #include "support.h"
@@ -74,6 +75,39 @@ TEST(Ranges, DegenerateTensorsGetAUsableScale) {
                                           q.scale(), q.zero_point);
     EXPECT_NEAR(kept, value, 0.01 * std::abs(value) + 1e-30);
   }
+}
+
+TEST(Matrix, FactoringAndSubstitutingSolveASystem) {
+  constexpr int64_t size = 150;
+  constexpr int64_t rows = 300;
+  RandomGraph g(3);
+  const auto random = [&](int64_t height, int64_t width) {
+    Matrix matrix(height, width);
+    const Tensor values = g.reals({height, width}, 1);
+    std::copy_n(values.view().as<float>(), values.elements(), matrix.row(0));
+    return matrix;
+  };
+  const Matrix x = random(rows, size);
+  const Matrix wanted = random(size, 3);
+  const Matrix right(size, 3);
+  for (int64_t i = 0; i < rows * 3; ++i) {
+    float y = 0;
+    for (int64_t k = 0; k < size; ++k) y += x(i / 3, k) * wanted(k, i % 3);
+    for (int64_t k = 0; k < size; ++k) right(k, i % 3) += x(i / 3, k) * y;
+  }
+  ThreadPool pool(2);
+  const Matrix factor(size, size);
+  add_product(factor, 1, x.transposed(), x, pool, Fill::upper_triangle);
+  ASSERT_TRUE(factor_in_place(factor, pool));
+  for (const Sweep sweep : {Sweep::forward, Sweep::backward}) {
+    substitute(factor, sweep, right, pool, [&](int64_t j, const float* carry) {
+      for (int m = 0; m < 3; ++m) right(j, m) = (right(j, m) - carry[m]) / factor(j, j);
+    });
+  }
+  for (int64_t i = 0; i < size * 3; ++i) {
+    ASSERT_NEAR(right(i / 3, i % 3), wanted(i / 3, i % 3), 1e-3);
+  }
+  EXPECT_FALSE(factor_in_place(Matrix(2, 2), pool));
 }
 
 const ScaleGroup* group_of(const Plan& plan, ValueId id) {

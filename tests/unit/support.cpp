@@ -30,6 +30,11 @@ Tensor RandomGraph::reals(const Shape& shape, float amplitude) {
 
 Type RandomGraph::storage(bool quantized, const Shape& shape) {
   if (!quantized) return Type::float32(shape);
+  if (mixes_precisions && between(0, 2) > 0) {
+    return {DType::uint16, shape,
+            Quantization{{static_cast<float>(between(20, 40)) / 256000},
+                         one_of({0, 25000, 32768, 65535})}};
+  }
   return {
       DType::uint8, shape,
       Quantization{{static_cast<float>(between(20, 40)) / 1000}, one_of({0, 97, 128, 131, 255})}};
@@ -50,8 +55,10 @@ ValueId RandomGraph::conv(const Conv& op, ValueId x, int64_t filters, bool quant
     while (std::ssize(quantization.scales) < filters) {
       quantization.scales.push_back(amplitude / static_cast<float>(between(100, 200)));
     }
-    weights = Tensor({DType::int8, shape, quantization},
-                     reals(shape, 130).converted(DType::int8).bytes());
+    // Weights of up to 64 are pair-safe.
+    const int32_t top = mixes_precisions ? one_of({7, 64, 130}) : 130;
+    weights = Tensor({top == 7 ? DType::int4 : DType::int8, shape, quantization},
+                     reals(shape, static_cast<float>(top)).converted(DType::int8).bytes());
     bias = reals({filters}, 3000).converted(DType::int32);
   }
   return add(op, {x, constant(weights), constant(bias)}, storage(quantized_output));

@@ -14,6 +14,8 @@ class RandomGraph : public Builder {
   explicit RandomGraph(unsigned seed) : random_(seed) {}
 
   std::vector<Tensor> feeds;
+  /// Whether `storage` and `conv` also choose 16-bit activations and 4-bit weights.
+  bool mixes_precisions = false;
 
   int32_t between(int32_t low, int32_t high);
   int32_t one_of(std::initializer_list<int32_t> choices);

@@ -141,7 +141,8 @@ def test_squeezenet_becomes_a_binary_that_names_the_same_class(corpus, tmp_path)
 def test_cases_become_binaries(corpus, tmp_path, name, target):
     case = Case(corpus / "cases" / name)
     flags = [*shape_flags(case.feeds), "--calib", *input_flags(case.feeds, tmp_path)]
-    flags += flags_for(UNIT) if name != "audio_3d_input" else ()
+    recipe = ("rgb", [0], [1]) if name == "keras_nhwc" else UNIT  # That graph divides by itself.
+    flags += flags_for(recipe) if name != "audio_3d_input" else ()
     assert min(build(export(case.model, tmp_path, *flags, target=target)[0])) > 0.95
 
 

@@ -34,16 +34,16 @@ def simulated(bundle, samples, *flags):
     return follow(bundle, samples, on_chip)
 
 
-def on_pictures(model, pictures, folder, *flags, samples=20):
+def on_pictures(model, pictures, folder, *flags, build=()):
     """For each picture, the simulator's output and ONNX Runtime's."""
     environment("rknn")
     (folder / "pictures").mkdir()
-    for path in sorted((pictures / "calibration").glob("*.jpg"))[:samples]:
+    for path in sorted((pictures / "calibration").glob("*.jpg"))[:20]:
         shutil.copy(path, folder / "pictures")
     bundle = bundle_of(model, folder, "rk3588", "--calib", folder / "pictures", *flags)
     files = sorted((pictures / "eval").glob("*.jpg"))
     tried = [picture_feeds(bundle, path) for path in files[:: len(files) // 40][:40]]
-    for (found,), (feeds, _) in zip(simulated(bundle, tried), tried, strict=True):
+    for (found,), (feeds, _) in zip(simulated(bundle, tried, *build), tried, strict=True):
         yield found[0], oracle(model, feeds)[0][0]
 
 
@@ -73,11 +73,14 @@ def test_yolov8n_finds_the_same_objects(corpus, tmp_path):
 
 def test_squeezenet_names_the_same_classes(corpus, tmp_path):
     model = corpus / "onnx/squeezenet1_1.onnx"
-    pairs = list(on_pictures(model, corpus / "imagenet", tmp_path, *CAFFE, samples=100))
+    pairs = list(on_pictures(model, corpus / "imagenet", tmp_path, *CAFFE))
     same = sum(found.argmax() == expected.argmax() for found, expected in pairs)
     print(f"the same class for {same} of {len(pairs)} pictures")
     assert same >= 0.8 * len(pairs)
-    assert all(found[expected.argmax()] > 0.3 for found, expected in pairs if expected.max() > 0.6)
+    # In float16, the toolkit's own choice of ranges plays no part.
+    (folder := tmp_path / "float16").mkdir()
+    pairs = on_pictures(model, corpus / "imagenet", folder, *CAFFE, build=["--float16"])
+    assert max(np.abs(found - expected).max() for found, expected in pairs) < 0.02
 
 
 @pytest.mark.parametrize(

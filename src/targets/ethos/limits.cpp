@@ -263,8 +263,9 @@ Breach mean_breach(const Site& site) {
   const Shape shape = site.input();
   bool fits =
       reduce == nullptr || reduce->kind != Reduction::mean || shape[reduce->axis] <= max_mean_axis;
-  if (pool != nullptr && is_mean(*pool, site))
+  if (pool != nullptr && is_mean(*pool, site)) {
     fits = shape[0] == 1 && std::max(shape[2], shape[3]) <= max_mean_axis;
+  }
   return unless(fits, "its input has the shape ", shape);
 }
 
@@ -278,8 +279,9 @@ Breach softmax_breach(const Softmax& op, const Site& site) {
 Breach length_breach(const Site& site) {
   std::optional<int64_t> axis;
   if (const auto* op = site.as<Softmax>()) axis = op->axis;
-  if (const auto* op = site.as<Reduce>(); op != nullptr && op->kind == Reduction::sum)
+  if (const auto* op = site.as<Reduce>(); op != nullptr && op->kind == Reduction::sum) {
     axis = op->axis;
+  }
   return axis ? unless(site.input()[*axis] <= max_axis, "it is over ", site.input()[*axis])
               : std::nullopt;
 }
@@ -290,8 +292,9 @@ Breach mask_breach(const Site& site) {
   const std::optional<Site> sum = site.as<Softmax>() != nullptr ? site.producer() : site;
   if (!sum || !sum->node().is(B::add) || !is_read_by(*sum, {"softmax"})) return std::nullopt;
   const Tensor* mask = sum->constant(0) != nullptr ? sum->constant(0) : sum->constant(1);
-  if (mask == nullptr || mask->type().dtype != DType::float32 || mask->elements() == 0)
+  if (mask == nullptr || mask->type().dtype != DType::float32 || mask->elements() == 0) {
     return std::nullopt;
+  }
   const float lowest =
       *std::min_element(mask->values<float>().begin(), mask->values<float>().end());
   return unless(lowest >= deepest, "its mask reaches ", lowest);

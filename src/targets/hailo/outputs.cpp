@@ -143,7 +143,7 @@ class Outputs {
 
   std::string engine_for(const ScriptedNms& asked, MetaArch arch) const {
     // Only the chip decodes plain distances, and only the host decodes bins.
-    const std::string only = arch == MetaArch::yolov6 ? "nn_core" : "cpu";
+    std::string only = arch == MetaArch::yolov6 ? "nn_core" : "cpu";
     const bool is_free = arch != MetaArch::yolov6 && arch != MetaArch::yolov8;
     if (is_free || asked.engine == only || asked.engine == "auto") return asked.engine;
     work_.reporter.warn(

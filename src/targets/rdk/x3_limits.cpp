@@ -147,6 +147,16 @@ Breach product_form(const MatMul& /*product*/, const Site& site) {
                 "it multiplies ", left, " by ", right);
 }
 
+Breach elementwise_rank(const Site& site) {
+  const int rank = site.output().rank();
+  const bool applies =
+      site.as<Unary>() != nullptr || site.as<Binary>() != nullptr || site.as<Slice>() != nullptr;
+  const std::optional<Site> producer = site.producer();
+  return unless(
+      !applies || rank == 2 || rank == 4 || (producer && producer->as<MatMul>() != nullptr),
+      "its shape is ", site.output());
+}
+
 Limits arithmetic_limits() {
   return {
       {"arithmetic",
@@ -167,6 +177,11 @@ Limits arithmetic_limits() {
        probed,
        no_operators({"sum_reduce", "mean_reduce", "max_reduce"}),
        {Cure::as_pool, Cure::as_conv}},
+      {"elementwise-rank",
+       Effect::cpu,
+       "activations, arithmetic and slices have 2 or 4 axes, unless they end a dense layer",
+       {"hb_mapper 1.24.3 on detectors' tails; a lone one may stay on the BPU"},
+       NodeCheck(elementwise_rank)},
       {"broadcast", Effect::cpu,
        "one operand is whole, and what is added to it is whole or has a number for each channel",
        probed, on<Binary>(broadcast_form)},

@@ -66,7 +66,8 @@ Term pool_in_parts(Draft& d, const Pool& op, Term x, const Shape& to) {
               {x, ones, expanded(d, d.scalar(0), {to[1]})});
   std::vector<float> divisors(to[2] * to[3]);
   for (int64_t i = 0; i < std::ssize(divisors); ++i) {
-    divisors[i] = static_cast<float>(op.taps(0, i / to[3], from[2]).divisor *
+    const int64_t row = i / to[3];
+    divisors[i] = static_cast<float>(op.taps(0, row, from[2]).divisor *
                                      op.taps(1, i % to[3], from[3]).divisor);
   }
   return d.binary(B::divide, x, d.constant(Tensor::floats({1, 1, to[2], to[3]}, divisors)));

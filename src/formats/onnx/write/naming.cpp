@@ -101,7 +101,7 @@ class Namer {
     if (x == omitted) return {};
     const DraftTensor& tensor = d_.tensors[x];
     if (!tensor.constant) return names_.at(x);
-    const std::string own = tensor_names_.claim(tensor.name.empty() ? otherwise : tensor.name);
+    std::string own = tensor_names_.claim(tensor.name.empty() ? otherwise : tensor.name);
     result_.contents.initializers.emplace_back(own, *tensor.constant);
     return own;
   }

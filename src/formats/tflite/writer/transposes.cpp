@@ -30,8 +30,9 @@ std::vector<Path> continuations(const Path& path, const Shape& shape) {
            std::next_permutation(order.begin(), order.end());) {
         Path& next = all.emplace_back(Path{{}, path.turns});
         next.turns.push_back({sizes, {order.begin(), order.end()}});
-        for (const int64_t run : order)
+        for (const int64_t run : order) {
           next.axes.insert(next.axes.end(), runs[run].begin(), runs[run].end());
+        }
       }
     }
   }
