@@ -55,8 +55,7 @@ void find_samples_if_usable(Job& job, Reporter& reporter) try {
   reporter.warn(cause.code, cause.message + ", so --calib is not used", cause.help);
 }
 
-BuildResult export_bundle(Job& job, Reporter& reporter) {
-  const Chip& chip = *job.target().chip;
+BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   find_samples_if_usable(job, reporter);
   OutputFiles files(job.paths());
   files.check(job.output() / "manifest.json");
@@ -161,7 +160,8 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
 BuildResult export_model(const ExportOptions& options, Reporter& reporter) {
   Job job(options.build, Stage::quantized, reporter);
   if (options.format) return export_file(job, options, *options.format, reporter);
-  if (job.target().chip == nullptr) {
+  const Chip* chip = job.target().chip;
+  if (chip == nullptr) {
     misuse("neither an NPU's --target nor a --format is given",
            "give --target for a vendor's bundle, or --format onnx, qdq or tflite for one file; "
            "`compile` writes a model for the CPU");
@@ -170,7 +170,7 @@ BuildResult export_model(const ExportOptions& options, Reporter& reporter) {
     misuse("a bundle's stage and opset follow from its target",
            "leave out --stage and --opset, or add --format");
   }
-  return export_bundle(job, reporter);
+  return export_bundle(job, *chip, reporter);
 }
 
 }  // namespace edgewise
