@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from harness import edgewise
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -17,7 +18,8 @@ def pycocotools_figures(model, images, labels, category_ids=None):
     found = []
     for result in edgewise("run", model, images, *EVAL_DECODING)["results"]:
         for detection in result["detections"]:
-            left, top, right, bottom = detection["box"]
+            # JSON has float32's shortest digits. As doubles they can put an overlap past a limit.
+            left, top, right, bottom = np.float32(detection["box"]).tolist()
             found.append(
                 {
                     "image_id": image_ids[Path(result["input"]).name],
