@@ -19,8 +19,10 @@ from accuracy_scores import DECODING, Answer, Dataset, loss_of
 from compare import Finished, edgewise, nodes_after
 from onnx import version_converter
 
-STEPS = ["cross-layer", "equalization", "smoothing", "bias-correction", "error-feedback", "refit"]
-STEPS += ["pair-safe", "promotion"]
+STEPS = ["fusion", "cross-layer", "equalization", "smoothing", "bias-correction"]
+STEPS += ["error-feedback", "refit", "pair-safe", "promotion"]
+# `convert` reports these under another step, or not at all.
+UNLISTED = ["fusion", "bias-correction", "error-feedback", "pair-safe"]
 
 
 def for_peers(source: Path, folder: Path) -> Path:
@@ -116,7 +118,7 @@ class Trial:
         print(f"\n{self.model.name} {flags}: {whole['held_out_snr_db']:.1f} dB with all steps")
         tried = {step["step"] for step in whole["steps"]}
         for step in STEPS:
-            if step in tried or step in ("bias-correction", "error-feedback", "pair-safe"):
+            if step in tried or step in UNLISTED:
                 without = self.convert(*shlex.split(flags), "--skip", step).answer
                 gain = whole["held_out_snr_db"] - without["held_out_snr_db"]
                 print(f"| {step} | {gain:+.1f} dB |", flush=True)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace edgewise {
 namespace {
@@ -65,7 +66,7 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
       ++other_pictures;
     }
   }
-  if (pictures.empty() && arrays.empty()) arrays = raws;
+  if (pictures.empty() && arrays.empty()) arrays = std::exchange(raws, {});
   if (pictures.empty() && arrays.empty()) {
     throw Error(
         code::no_samples,
@@ -79,12 +80,15 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
         cat("skipping ", counted(other_pictures, "picture"), " in other formats in `", folder, "`"),
         "save them as JPEG or PNG");
   }
-  if (!pictures.empty() && !arrays.empty()) {
-    reporter.warn(
-        code::files_skipped,
-        cat("skipping ", counted(arrays.size(), "array"), " among the pictures in `", folder, "`"),
-        "to use them, give them by name or in a folder of their own");
-  }
+  const auto skip = [&](const std::vector<Path>& files, std::string_view kind) {
+    if (files.empty()) return;
+    reporter.warn(code::files_skipped,
+                  cat("skipping ", counted(files.size(), kind), " among the ",
+                      pictures.empty() ? "arrays" : "pictures", " in `", folder, "`"),
+                  "to use them, give them by name or in a folder of their own");
+  };
+  if (!pictures.empty()) skip(arrays, "array");
+  skip(raws, "raw file");
   return pictures.empty() ? arrays : pictures;
 }
 

@@ -66,6 +66,12 @@ BuildResult optimize_model(const BuildOptions& options, Reporter& reporter) {
   const QuantizationSummary summary = quantize(job, reporter);
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
+  if (!summary.for_vendor.empty()) {
+    reporter.warn(
+        code::bundle_choice,
+        "the mixed precision is in this estimate, but not in a bundle that is made from it",
+        "use `convert`, which writes both, or give `export` the same precisions");
+  }
   add_archive(files, job.output(), job.file.archive());
   result.files = files.commit();
   return result;
@@ -86,7 +92,7 @@ BuildResult convert_model(const BuildOptions& options, Reporter& reporter) {
   if (const Chip* chip = job.target().chip) {
     const Model model =
         chip->takes_our_scales() ? job.file.at(Stage::quantized) : job.file.placed();
-    job.write_bundle(model.graph, job.output() / "bundle", bundle, reporter);
+    job.write_bundle(model.graph, summary.for_vendor, job.output() / "bundle", bundle, reporter);
   } else {
     job.name_unused(reporter);
     if (std::error_code ignored; exists(job.output() / "bundle" / manifest_name, ignored)) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/per_thread.h"
 #include "data/average_precision.h"
 
 namespace edgewise {
@@ -58,11 +59,10 @@ std::vector<Judged<Label>> run_labelled(const Runner& runner,
   SampleSet samples(runner.model(), std::array{options.images.string()}, reporter,
                     Items::alone_if_independent);
   const std::vector<const Label*> truth = keep_labelled(samples, labels, options, reporter);
-  std::vector<std::optional<Runner::Session>> sessions(options.threads);
+  PerThread<Runner::Session> sessions(options.threads);
   std::vector<Findings> findings(samples.size());
   const auto run = [&](size_t index, const Sample& sample, int thread) {
-    Runner::Session& session =
-        sessions[thread] ? *sessions[thread] : sessions[thread].emplace(runner, 1);
+    Runner::Session& session = sessions.of(thread, runner, 1);
     session.run(sample.inputs, false);
     findings[index] = session.decode(sample, options.decode);
   };

@@ -61,7 +61,11 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   files.check(job.output() / "manifest.json");
   Graph graph = job.file.placed().graph;
   std::optional<QuantizationSummary> summary;
+  std::vector<Wish> precisions;
+  QuantizeFlags unused = job.options.quantize;
   if (!chip.takes_our_scales()) {
+    precisions = precisions_for_vendor(job, reporter);
+    unused = unused.without_precisions();
     job.read_samples(reporter);
     if (job.samples) warn_of_few_samples(*job.samples, job.file.description(), reporter);
   } else if (!job.samples && job.file.last_stage() == Stage::quantized && !has_own_scales(graph)) {
@@ -77,8 +81,8 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary) warn_of_unused_flags(job, "nothing is quantized for this bundle", reporter);
-  job.write_bundle(std::move(graph), job.output(), files, reporter);
+  if (!summary) warn_of_unused_flags(unused, "nothing is quantized for this bundle", reporter);
+  job.write_bundle(std::move(graph), precisions, job.output(), files, reporter);
   result.files = files.commit();
   return result;
 }
@@ -134,7 +138,7 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   std::optional<QuantizationSummary> summary;
   if (stage == Stage::quantized && (job.samples || job.file.last_stage() < stage)) {
     job.file.forget_after(Stage::parsed);
-    summary = quantize(job, reporter);
+    summary = quantize(job, reporter, format == ExportFormat::tflite ? Sums::rounded : Sums::fused);
   } else if (job.target().chip != nullptr && stage > Stage::parsed &&
              job.file.last_stage() >= stage) {
     misuse(cat("the ", stage, " stage of `", job.options.model.file,
@@ -143,7 +147,8 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary) warn_of_unused_flags(job, "nothing is quantized without --calib", reporter);
+  if (!summary)
+    warn_of_unused_flags(job.options.quantize, "nothing is quantized without --calib", reporter);
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
   if (format == ExportFormat::tflite) {
     files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}));

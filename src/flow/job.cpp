@@ -76,9 +76,10 @@ std::optional<Verdict> Job::judge(Reporter& reporter) const {
   return verdict;
 }
 
-void Job::write_bundle(Graph graph, const Path& folder, OutputFiles& files,
-                       Reporter& reporter) const {
+void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path& folder,
+                       OutputFiles& files, Reporter& reporter) const {
   BundleOptions bundle{target(), folder, &file.source(), samples ? &*samples : nullptr};
+  bundle.precisions = precisions;
   bundle.threads = options.threads;
   const Vendor vendor = options.model.device.target->chip->vendor;
   for (const auto& config : configs) {

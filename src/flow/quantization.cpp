@@ -4,6 +4,7 @@
 #include "flow/agreement.h"
 #include "flow/eval.h"
 #include "quantize/kept_scales.h"
+#include "quantize/wishes.h"
 
 namespace edgewise {
 namespace {
@@ -32,18 +33,32 @@ void check_quantization(const QuantizationSummary& summary, Reporter& reporter) 
   }
 }
 
+/// Without the flags.
 QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& reporter) {
   QuantizeOptions options;
   options.threads = job.options.threads;
   if (const Chip* chip = job.target().chip) {
     options.scheme = chip->scheme;
-    options.skipped = {Technique::pair_safe};
+    options.skipped = {Technique::fusion, Technique::pair_safe};
     // A vendor's compiler would not follow, and the estimate would be too kind.
     if (!job.options.quantize.max_loss) options.skipped.push_back(Technique::promotion);
   }
   for (const auto& config : job.configs) config->steer(options, graph, reporter);
-  job.options.quantize.apply(options);
   return options;
+}
+
+std::vector<Wish> beyond_configs(const Job& job, const Graph& graph, std::span<const Raised> raised,
+                                 Reporter& reporter) {
+  Reporter unheard;  // A config goes to the vendor as it is, whatever our quantizer makes of it.
+  QuantizeOptions options = options_for(job, graph, unheard);
+  Plan usual = make_plan(graph, options.scheme);
+  grant_wishes(usual, graph, options, unheard);
+  options.wishes.clear();
+  job.options.quantize.apply(options);
+  for (const Raised& one : raised) options.wishes.push_back({one.name, one.precision});
+  Plan changed = usual;
+  grant_wishes(changed, graph, options, reporter);
+  return differences_by_node(usual, changed, graph);
 }
 
 /// Measures the float model at once, so that bad labels are found before the long work.
@@ -66,9 +81,11 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
                    }};
 }
 
-QuantizationSummary calibrate_and_quantize(Job& job, Reporter& reporter) {
+QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& reporter) {
   const Model model = job.file.at(Stage::optimized);
-  const QuantizeOptions options = options_for(job, model.graph, reporter);
+  QuantizeOptions options = options_for(job, model.graph, reporter);
+  job.options.quantize.apply(options);
+  if (sums == Sums::rounded) options.skipped.push_back(Technique::fusion);
   const std::optional<LossLimit> limit = limit_for(job, model, reporter);
   Quantized result = quantize_model(model, *job.samples, options, limit, reporter);
   auto& graphs = job.file.archive().graphs;
@@ -80,15 +97,10 @@ QuantizationSummary calibrate_and_quantize(Job& job, Reporter& reporter) {
                       " points, and --max-loss allows ", limit->most),
                   "allow more, give more samples, or see what `edgewise analyze` blames");
   }
-  const QuantizeFlags& flags = job.options.quantize;
-  if (job.target().chip != nullptr && (!result.raised.empty() || !flags.precisions.empty() ||
-                                       flags.weight_bits == 4 || flags.activation_bits == 16)) {
-    reporter.warn(code::bundle_choice,
-                  cat("the mixed precision is in the estimate, but not in a bundle for ",
-                      job.target().name()),
-                  "state it in your --config or --model-script, which the bundle carries");
-  }
   QuantizationSummary summary;
+  if (Reporter already_reported; job.target().chip != nullptr) {
+    summary.for_vendor = beyond_configs(job, model.graph, result.raised, already_reported);
+  }
   summary.samples = job.samples->size();
   summary.held_out = result.held_out;
   summary.held_out_db = result.held_out_db;
@@ -100,17 +112,18 @@ QuantizationSummary calibrate_and_quantize(Job& job, Reporter& reporter) {
 
 }  // namespace
 
-QuantizationSummary quantize(Job& job, Reporter& reporter) {
+QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
   ModelFile& file = job.file;
   const bool came_quantized = has_own_scales(file.archive().graphs.at(Stage::parsed));
   QuantizationSummary summary;
   if (job.samples) refuse_opaque(file.at(Stage::parsed), false);
   job.read_samples(reporter);
   if (file.adopt_own_scales(reporter)) {
-    warn_of_unused_flags(job, "the model keeps the scales that it came with", reporter);
+    warn_of_unused_flags(job.options.quantize, "the model keeps the scales that it came with",
+                         reporter);
   } else if (job.samples) {
     warn_of_few_samples(*job.samples, file.description(), reporter);
-    summary = calibrate_and_quantize(job, reporter);
+    summary = calibrate_and_quantize(job, sums, reporter);
   } else {
     throw Error(code::usage,
                 cat("--calib is required, because ",
@@ -134,8 +147,14 @@ QuantizationSummary quantize(Job& job, Reporter& reporter) {
   return summary;
 }
 
-void warn_of_unused_flags(const Job& job, std::string_view why, Reporter& reporter) {
-  if (job.options.quantize == QuantizeFlags()) return;
+std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter) {
+  if (job.options.quantize == job.options.quantize.without_precisions()) return {};
+  job.file.forget_after(Stage::parsed);
+  return beyond_configs(job, job.file.at(Stage::optimized).graph, {}, reporter);
+}
+
+void warn_of_unused_flags(const QuantizeFlags& flags, std::string_view why, Reporter& reporter) {
+  if (flags == QuantizeFlags()) return;
   reporter.warn(code::usage, cat("the flags for quantization change nothing, because ", why),
                 "leave them out");
 }

@@ -17,15 +17,22 @@ struct QuantizationSummary {
   std::optional<double> held_out_db;
   std::vector<Attempt> attempts;
   std::vector<Raised> raised;
-  std::optional<double> loss;  ///< With --max-loss, in points of top-1 or mAP.
+  std::optional<double> loss;    ///< With --max-loss, in points of top-1 or mAP.
+  std::vector<Wish> for_vendor;  ///< As `precisions_for_vendor`, with those that were raised.
 };
+
+/// What an activation may read. TFLite's integer layers cannot give it their unrounded sums.
+enum class Sums { fused, rounded };
 
 /// Adds the optimized and quantized stages to the job's file, by its target's scheme, and keeps the
 /// samples that can be read.
-QuantizationSummary quantize(Job& job, Reporter& reporter);
+QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums = Sums::fused);
+
+/// What the flags ask of a vendor's compiler beyond the user's config, node by node.
+std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter);
 
 /// For a verb that has quantized nothing, for the reason `why`.
-void warn_of_unused_flags(const Job& job, std::string_view why, Reporter& reporter);
+void warn_of_unused_flags(const QuantizeFlags& flags, std::string_view why, Reporter& reporter);
 
 std::vector<Table> describe(const QuantizationSummary& summary);
 

@@ -40,6 +40,13 @@ void QuantizeFlags::check() const {
   apply(unused);
 }
 
+QuantizeFlags QuantizeFlags::without_precisions() const {
+  QuantizeFlags others = *this;
+  others.weight_bits = others.activation_bits = std::nullopt;
+  others.precisions.clear();
+  return others;
+}
+
 void QuantizeFlags::apply(QuantizeOptions& options) const {
   options.effort = effort.value_or(options.effort);
   if (ranges) options.ranges = {*ranges};

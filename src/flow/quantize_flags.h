@@ -22,6 +22,7 @@ struct QuantizeFlags {
 
   /// Throws an Error if they are malformed or do not go together.
   void check() const;
+  QuantizeFlags without_precisions() const;
   void apply(QuantizeOptions& options) const;
 };
 

@@ -1,5 +1,6 @@
 #include "quantize/calibrate.h"
 
+#include "base/per_thread.h"
 #include "compile/compile.h"
 #include "quantize/node_runner.h"
 #include "quantize/ranges.h"
@@ -73,11 +74,10 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
 
     Worker(const runtime::Engine& engine, size_t groups) : context(engine, 1), histograms(groups) {}
   };
-  std::vector<std::optional<Worker>> workers(threads);
+  PerThread<Worker> workers(threads);
   for_each_sample(
       samples, threads, "calibrating", reporter, [&](size_t, const Sample& sample, int thread) {
-        Worker& worker = workers[thread] ? *workers[thread]
-                                         : workers[thread].emplace(engine, plan.groups.size());
+        Worker& worker = workers.of(thread, engine, plan.groups.size());
         worker.context.run(
             views_of(sample.inputs), runtime::Until::outputs, [&](ValueId id, ConstView value) {
               const std::span values(value.as<float>(), static_cast<size_t>(value.elements()));
@@ -92,9 +92,7 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
     ScaleGroup& group = plan.groups[index];
     if (!group.quantization.scales.empty()) return;
     Histogram all;
-    for (std::optional<Worker>& worker : workers) {
-      if (worker) all.merge(std::move(worker->histograms[index]));
-    }
+    workers.for_each([&](Worker& worker) { all.merge(std::move(worker.histograms[index])); });
     group.extent = {all.min(), all.max()};
     group.quantization = choose(group, all, recipes, rule, plan.scheme.symmetric_activations);
   });

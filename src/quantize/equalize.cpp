@@ -3,6 +3,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "base/per_thread.h"
 #include "compile/compile.h"
 #include "quantize/node_runner.h"
 #include "runtime/engine.h"
@@ -123,11 +124,10 @@ std::vector<ChannelPeaks> measure_channels(const Graph& graph, const ChannelClas
     watches[conv.output].push_back(&all[index].given);
   }
   const runtime::Engine engine(std::move(compiled.graph), {.fuse = false});
-  std::vector<std::optional<runtime::Context>> contexts(threads);
+  PerThread<runtime::Context> contexts(threads);
   std::mutex mutex;
   ThreadPool(threads).for_each(static_cast<int64_t>(samples.size()), [&](size_t index, int thread) {
-    runtime::Context& context =
-        contexts[thread] ? *contexts[thread] : contexts[thread].emplace(engine, 1);
+    runtime::Context& context = contexts.of(thread, engine, 1);
     context.run(views_of(samples.load(index).inputs), runtime::Until::outputs,
                 [&](ValueId id, ConstView value) {
                   const std::lock_guard lock(mutex);

@@ -238,7 +238,8 @@ class LayerFitter {
       patches_.take(group, first, all_inputs.row_range(0, rows), y, pool);
       add_product(y, -1, all_inputs.row_range(0, rows), weights, pool);
       for (int64_t row = 0; row < rows; ++row) {
-        std::copy_n(patches_.outputs(first + row) + group * filters_, filters_, slopes.row(row));
+        std::copy_n(patches_.real_outputs(first + row) + group * filters_, filters_,
+                    slopes.row(row));
       }
       to_slopes(*layer_.activation, {slopes.row(0), static_cast<size_t>(rows * filters_)});
       for (int64_t row = 0; row < rows; ++row) {

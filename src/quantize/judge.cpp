@@ -3,34 +3,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/per_thread.h"
 #include "compile/compile.h"
+#include "quantize/head_errors.h"
 #include "runtime/engine.h"
 
 namespace edgewise {
 namespace {
-
-enum HeadPart { scores, boxes, first_extra };
-
-/// Each candidate's best score.
-std::vector<float> best_scores(const Level& level) {
-  std::vector<float> all(level.candidates());
-  for (int64_t candidate = 0; candidate < level.candidates(); ++candidate) {
-    all[candidate] = level.score(candidate, level.best_class(candidate, -HUGE_VALF).value_or(0));
-  }
-  return all;
-}
-
-/// Edges from the expected box's centre, as shares of its size, which is how overlap counts them.
-void compare_boxes(const Box& found, const Box& expected, double weight, Difference& difference) {
-  for (int edge = 0; edge < 4; ++edge) {
-    const double from = expected[edge % 2];
-    const double to = expected[edge % 2 + 2];
-    const auto relative = [&](double x) {
-      return weight * std::clamp((x - (from + to) / 2) / std::max(to - from, 1.0), -2.0, 2.0);
-    };
-    difference.add(relative(found[edge]), relative(expected[edge]));
-  }
-}
 
 /// Only their differences matter, so both are taken from their means.
 void compare_best_classes(std::span<const float> found, std::span<const float> expected,
@@ -68,14 +47,8 @@ std::vector<Tensor> item_of(std::span<const Tensor> tensors, int32_t item, int32
 
 Judge::Judge(const Model& model) : description_(model.description) {
   const Graph& graph = model.graph;
-  if (const auto& detector = description_.detector) {
-    parts_ = {"scores", "boxes"};
-    for (const Role role : {Role::keypoints, Role::angle, Role::mask_coefficients}) {
-      if (detector->grids.front().find(role) == nullptr) continue;
-      extras_.push_back(role);
-      parts_.emplace_back(name_of(role));
-    }
-    if (detector->masks) parts_.emplace_back(name_of(Role::mask_prototypes));
+  if (description_.detector) {
+    parts_ = head_parts(*description_.detector);
     return;
   }
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
@@ -100,7 +73,7 @@ void Judge::compare(std::span<const Tensor> found, std::span<const Tensor> expec
     const std::vector<Tensor> ours = item_of(found, item, items);
     const std::vector<Tensor> theirs = item_of(expected, item, items);
     if (description_.detector) {
-      compare_heads(ours, theirs, parts);
+      compare_heads(*description_.detector, ours, theirs, parts);
     } else if (ranks_classes_) {
       compare_best_classes(ours[0].values<float>(), theirs[0].values<float>(),
                            description_.classifier->gives_logits, parts[0]);
@@ -113,37 +86,6 @@ void Judge::compare(std::span<const Tensor> found, std::span<const Tensor> expec
   }
 }
 
-void Judge::compare_heads(std::span<const Tensor> found, std::span<const Tensor> expected,
-                          std::span<Difference> parts) const {
-  constexpr float likely = 0.02F;
-  const Detector& detector = *description_.detector;
-  for (size_t index = 0; index < detector.grids.size(); ++index) {
-    const Level ours(detector, index, views_of(found), Layout::nhwc);
-    const Level theirs(detector, index, views_of(expected), Layout::nhwc);
-    const std::vector<float> our_scores = best_scores(ours);
-    const std::vector<float> their_scores = best_scores(theirs);
-    const float floor =
-        std::min(likely, *std::max_element(their_scores.begin(), their_scores.end()));
-    for (int64_t candidate = 0; candidate < ours.candidates(); ++candidate) {
-      // Square roots give the many low scores their say, as average precision does.
-      const double weight = std::sqrt(std::max(their_scores[candidate], 0.0F));
-      parts[scores].add(std::sqrt(std::max(our_scores[candidate], 0.0F)), weight);
-      if (their_scores[candidate] < floor) continue;
-      compare_boxes(ours.box(candidate), theirs.box(candidate), weight, parts[boxes]);
-      for (size_t extra = 0; extra < extras_.size(); ++extra) {
-        const Role role = extras_[extra];
-        for (int64_t channel = 0; channel < detector.channels(role); ++channel) {
-          parts[first_extra + extra].add(weight * ours.raw(role, candidate, channel),
-                                         weight * theirs.raw(role, candidate, channel));
-        }
-      }
-    }
-  }
-  if (detector.masks) {
-    parts.back().add(found.back().values<float>(), expected.back().values<float>());
-  }
-}
-
 Trial::Trial(const Judge& judge, const Graph& real, SampleSet samples, int threads)
     : judge_(judge), samples_(std::move(samples)), threads_(threads), expected_(samples_.size()) {
   run(real,
@@ -152,10 +94,9 @@ Trial::Trial(const Judge& judge, const Graph& real, SampleSet samples, int threa
 
 void Trial::run(const Graph& graph, FunctionRef<void(size_t, std::vector<Tensor>)> visit) const {
   const runtime::Engine engine(compile(judge_.judged_part(graph)));
-  std::vector<std::optional<runtime::Context>> contexts(threads_);
+  PerThread<runtime::Context> contexts(threads_);
   ThreadPool(threads_).for_each(std::ssize(expected_), [&](int64_t index, int thread) {
-    runtime::Context& context =
-        contexts[thread] ? *contexts[thread] : contexts[thread].emplace(engine, 1);
+    runtime::Context& context = contexts.of(thread, engine, 1);
     const Sample sample = samples_.load(index);
     context.run(views_of(sample.inputs));
     std::vector<Tensor> results;

@@ -7,8 +7,8 @@ namespace edgewise {
 
 /// Compares a model's results with the float ones, in the terms that decide its accuracy.
 ///
-/// A detector is judged by its candidates' scores and, apart from those, by the boxes of the likely
-/// ones: in raw heads the background would hide both. A classifier is judged by the logits of its
+/// A detector is judged by its objects' scores and, apart from those, by the likely candidates'
+/// boxes: in raw heads the background would hide both. A classifier is judged by the logits of its
 /// best classes, and any other model by each output.
 class Judge {
  public:
@@ -25,12 +25,8 @@ class Judge {
                std::span<Difference> parts) const;
 
  private:
-  void compare_heads(std::span<const Tensor> found, std::span<const Tensor> expected,
-                     std::span<Difference> parts) const;
-
   Description description_;
   bool ranks_classes_ = false;
-  std::vector<Role> extras_;  ///< What a candidate has besides its box and scores.
   std::vector<std::string> parts_;
 };
 

@@ -24,6 +24,7 @@ struct RangeRule {
 
 /// The optional steps, in the order in which they are tried.
 enum class Technique {
+  fusion,
   cross_layer,
   equalization,
   smoothing,
@@ -34,8 +35,8 @@ enum class Technique {
   promotion
 };
 constexpr auto names(Technique) {
-  return std::array{"cross-layer",    "equalization", "smoothing", "bias-correction",
-                    "error-feedback", "refit",        "pair-safe", "promotion"};
+  return std::array{"fusion",         "cross-layer", "equalization", "smoothing", "bias-correction",
+                    "error-feedback", "refit",       "pair-safe",    "promotion"};
 }
 
 enum class Precision { int4, int8, int16, float32 };

@@ -99,7 +99,7 @@ void Patches::find_means(ThreadPool& pool) {
     double total = 0;
     for (int64_t place = 0; place < count(); ++place) {
       if (!of_outputs) read(place, tap, 0, in_[3], values.data());
-      const float* x = of_outputs ? output_at(places_[place]) : values.data();
+      const float* x = of_outputs ? real_outputs(place) : values.data();
       const double weight = places_[place].weight;
       for (size_t c = 0; c < sums.size(); ++c) sums[c] += weight * x[c];
       total += weight;
@@ -110,7 +110,8 @@ void Patches::find_means(ThreadPool& pool) {
   });
 }
 
-const float* Patches::output_at(const Place& place) const {
+const float* Patches::real_outputs(int64_t index) const {
+  const Place& place = places_[index];
   return data_.real_outputs[place.sample].view().as<float>() + place.pixel * out_[3];
 }
 
@@ -140,15 +141,14 @@ void Patches::take(int64_t group, int64_t first, const Matrix& inputs, const Mat
     for (int64_t i = 0; i < count; ++i) to[i] = (values[i] - means[i]) * factor;
   };
   for_each_row(inputs.rows(), pool, [&](int64_t row) {
-    const Place& place = places_[first + row];
-    const float factor = std::sqrt(place.weight);
+    const float factor = std::sqrt(weight(first + row));
     for (int64_t tap = 0; tap < taps_; ++tap) {
       float* x = &inputs(row, tap * channels_);
       read(first + row, tap, group * channels_, channels_, x);
       centre(x, &mean_inputs_[tap * in_[3] + group * channels_], channels_, factor, x);
     }
-    centre(output_at(place) + group * filters_, &mean_outputs_[group * filters_], outputs.columns(),
-           factor, outputs.row(row));
+    centre(real_outputs(first + row) + group * filters_, &mean_outputs_[group * filters_],
+           outputs.columns(), factor, outputs.row(row));
   });
 }
 

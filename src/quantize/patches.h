@@ -30,8 +30,8 @@ class Patches {
   }
   float mean_output(int64_t filter) const { return mean_outputs_[filter]; }
   float weight(int64_t place) const { return places_[place].weight; }
-  /// The float outputs of all filters.
-  const float* outputs(int64_t place) const { return output_at(places_[place]); }
+  /// Of all filters.
+  const float* real_outputs(int64_t index) const;
 
   /// Fills the matrices' rows with the patches from `first` on, and with the float outputs there.
   /// Both are taken from their means and weighted, so that their products add up to covariances.
@@ -50,7 +50,6 @@ class Patches {
   void find_means(ThreadPool& pool);
   /// Channels of the input under one tap, as real numbers.
   void read(int64_t place, int64_t tap, int64_t first, int64_t count, float* to) const;
-  const float* output_at(const Place& place) const;
 
   LayerData data_;
   Shape in_;

@@ -40,6 +40,13 @@ struct Plan {
 /// and attention's probabilities, get 16 bits where the scheme has them.
 Plan make_plan(const Graph& graph, const Scheme& scheme = {});
 
+/// Leaky ReLU and hard swish take no longer than a table does. SiLU takes longer.
+enum class Fused { cheap, also_silu };
+
+/// Leaves a convolution's sums unrounded where such an activation alone reads them, so that only
+/// its result is rounded. A pinned tensor stays.
+void fuse_activations(Plan& plan, const Graph& graph, Fused which);
+
 /// The quantized graph for a calibrated plan.
 Graph apply_plan(const Graph& graph, const Plan& plan);
 

@@ -57,27 +57,38 @@ class Quantizer {
     result_.real = model.graph;
     result_.held_out = samples.size() - sets_.first.size();
     grant_wishes(plan_, model.graph, options, reporter);
+    if (options.tries(Technique::fusion)) {
+      fuse_activations(plan_, model.graph,
+                       options.effort == Effort::max ? Fused::also_silu : Fused::cheap);
+    }
   }
 
   Quantized run(const std::optional<LossLimit>& limit) {
-    if (!plan_.groups.empty()) equalize();
-    calibrate(plan_, result_.real, samples_, options_.ranges, options_.threads, reporter_);
-    result_.graph = apply_plan(result_.real, plan_);
-    if (!plan_.groups.empty() && budget_.fit_samples > 0) fit();
-    if (limit) {
-      meet(*limit);
-    } else if (!plan_.groups.empty() && budget_.harm_samples > 0 &&
-               options_.tries(Technique::promotion)) {
-      promote();
-    }
-    if (!plan_.groups.empty() && budget_.fit_samples > 0) {
-      result_.held_out_db = decibels(limit ? distortion(result_.graph) : least_);
+    if (plan_.groups.empty()) {
+      result_.graph = apply_plan(result_.real, plan_);
+      if (limit) result_.loss = limit->of(result_.graph);
+    } else {
+      quantize(limit);
     }
     result_.real = pruned(std::move(result_.real));
     return std::move(result_);
   }
 
  private:
+  void quantize(const std::optional<LossLimit>& limit) {
+    const bool is_fast = options_.effort == Effort::fast;
+    equalize();
+    calibrate(plan_, result_.real, samples_, options_.ranges, options_.threads, reporter_);
+    result_.graph = apply_plan(result_.real, plan_);
+    if (!is_fast) fit();
+    if (limit) {
+      meet(*limit);
+    } else if (!is_fast && options_.tries(Technique::promotion)) {
+      promote();
+    }
+    if (!is_fast) result_.held_out_db = decibels(limit ? distortion(result_.graph) : least_);
+  }
+
   double distortion(const Graph& graph) {
     if (!trial_) trial_.emplace(judge_, result_.real, sets_.second, options_.threads);
     return trial_->distortion(graph);

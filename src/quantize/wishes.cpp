@@ -120,13 +120,23 @@ void set_defaults(Plan& plan, const Graph& graph, const QuantizeOptions& options
     if (!plan.scheme.has_int4) fail_as_unavailable("--weight-bits", Precision::int4);
     for (const Node& node : graph.nodes) {
       ProductPlan& product = plan.products[node.output];
-      if (node.as<Conv>() != nullptr && product.is_planned) product.dtype = DType::int4;
+      if (node.as<Conv>() != nullptr && product.is_planned && !product.pinned) {
+        product.dtype = DType::int4;
+      }
     }
   }
   if (options.activation_bits == 16) {
     if (!plan.scheme.has_int16) fail_as_unavailable("--activation-bits", Precision::int16);
-    for (ScaleGroup& group : plan.groups) group.dtype = DType::uint16;
+    for (ScaleGroup& group : plan.groups) {
+      if (!group.pinned) group.dtype = DType::uint16;
+    }
   }
+}
+
+Precision precision_of(DType dtype) {
+  if (dtype == DType::int4) return Precision::int4;
+  if (dtype == DType::uint16) return Precision::int16;
+  return dtype == DType::float32 ? Precision::float32 : Precision::int8;
 }
 
 }  // namespace
@@ -155,6 +165,27 @@ void grant_wishes(Plan& plan, const Graph& graph, const QuantizeOptions& options
   reporter.warn(code::precision_unavailable,
                 cat("the quantized model leaves out what this target lacks: ", join(unmet)),
                 "choose a target that has it, or remove it from the file");
+}
+
+std::vector<Wish> differences_by_node(const Plan& usual, const Plan& changed, const Graph& graph) {
+  std::vector<std::optional<DType>> stored(graph.values.size());
+  for (size_t index = 0; index < changed.groups.size(); ++index) {
+    const ScaleGroup& group = changed.groups[index];
+    if (group.dtype == usual.groups[index].dtype) continue;
+    for (const ValueId id : group.members) stored[id] = group.dtype;
+  }
+  std::vector<Wish> wishes;
+  for (const Node& node : graph.nodes) {
+    if (graph.device(node) != Device::npu || node.origin.sources.empty()) continue;
+    const auto add = [&](std::optional<DType> dtype, Part part) {
+      if (dtype) wishes.push_back({node.origin.sources.front(), precision_of(*dtype), part});
+    };
+    const DType weights = changed.products[node.output].dtype;
+    if (weights != usual.products[node.output].dtype) add(weights, Part::weights);
+    for (const ValueId id : node.inputs) add(stored[id], Part::inputs);
+    add(stored[node.output], Part::output);
+  }
+  return wishes;
 }
 
 }  // namespace edgewise

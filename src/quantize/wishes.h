@@ -10,4 +10,8 @@ namespace edgewise {
 void grant_wishes(Plan& plan, const Graph& graph, const QuantizeOptions& options,
                   Reporter& reporter);
 
+/// What `changed` stores otherwise than `usual`, as wishes for parts of the user's nodes on the
+/// NPU.
+std::vector<Wish> differences_by_node(const Plan& usual, const Plan& changed, const Graph& graph);
+
 }  // namespace edgewise

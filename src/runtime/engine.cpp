@@ -9,9 +9,7 @@ namespace {
 const Node* fusable_activation(const Graph& graph, const Dataflow& flow, const Node& node) {
   const Node* next = flow.sole_consumer(node.output);
   if (node.as<Conv>() == nullptr || next == nullptr) return nullptr;
-  const bool in_float =
-      !graph.type(node.output).is_quantized() && !graph.type(next->output).is_quantized();
-  if (next->as<Unary>() != nullptr && in_float) return next;
+  if (next->as<Unary>() != nullptr && !graph.type(node.output).is_quantized()) return next;
   return next->as<Lookup>() != nullptr && graph.constant(next->inputs[1]) != nullptr ? next
                                                                                      : nullptr;
 }
@@ -98,7 +96,7 @@ void Context::run(Inputs inputs, Until until, Observer observer) {
     if (task.step) {
       operands_.clear();
       for (const ValueId id : task.node->inputs) operands_.push_back(result(id));
-      const View output(graph.type(task.node->output), arena_.data() + engine_.offsets_[index]);
+      const View output(graph.type(task.output), arena_.data() + engine_.offsets_[index]);
       task.step->run({operands_, output, pool_, scratch_.data(), engine_.scratch_bytes_});
       addresses_[task.output] = output.data();
     } else {

@@ -2,6 +2,7 @@
 
 #include "data/samples.h"
 #include "formats/onnx/export.h"
+#include "quantize/options.h"
 #include "targets/manifest.h"
 
 namespace edgewise {
@@ -20,6 +21,7 @@ struct BundleOptions {
   const SampleSet* samples = nullptr;  ///< All of them can be read.
   const rdk::Config* rdk_config = nullptr;
   const hailo::ModelScript* model_script = nullptr;
+  std::span<const Wish> precisions = {};  ///< For parts of nodes. They win over the configs.
   int threads = 1;
 };
 

@@ -78,7 +78,7 @@ def test_float_agrees_with_onnx_runtime_and_int8_with_the_emulator(corpus, tmp_p
     ("name", "published", "allowed_loss"),
     [
         ("yolov8n", (37.7, 53.8), 0.5),
-        ("yolo11n", (40.1, 54.2), 1.0),
+        ("yolo11n", (40.1, 54.2), 0.7),
         ("yolov5n_fp16", (31.4, 48.9), 1.0),
     ],
 )

@@ -1,12 +1,6 @@
 """Hailo's limits and bundles. The compiler cannot be had, so the zoo's files stand in for it."""
 
 import json
-import os
-import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import cv2
 import detectors
@@ -17,7 +11,7 @@ import pytest
 from ai_edge_litert.interpreter import OpResolverType
 from detectors import HEIGHT, PRIORS, WIDTH
 from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, assert_close, edgewise, execute, oracle
+from harness import assert_close, edgewise, execute, oracle
 from tflite_files import litert
 
 UNIT = ("--color", "rgb", "--mean", "0", "--std", "255")
@@ -460,15 +454,7 @@ def test_the_files_say_what_the_zoos_do(corpus, tmp_path, name, network):
     assert under_a_sigmoid(ours, config["bbox_decoders"]) == expected
 
 
-# Calibration and compile.py.
-
-
-@pytest.fixture(scope="module")
-def shapes(tmp_path_factory):
-    flags = ("--calib", DEMO / "calibration", *DEMO_RECIPE)
-    return export(DEMO / "shapes.onnx", tmp_path_factory.mktemp("a b"), *flags, target="hailo15m")[
-        0
-    ]
+# Calibration.
 
 
 def two_inputs(folder):
@@ -522,68 +508,3 @@ def test_without_a_recipe_the_chip_takes_floats(tmp_path):
         "model_optimization_flavor",
         "model_optimization_config",
     ]
-
-
-def compiled(bundle, folder, *flags):
-    shutil.copy(Path(__file__).with_name("mock_hailo_sdk.py"), folder / "hailo_sdk_client.py")
-    command = [sys.executable, bundle / "compile.py", "--output", folder / "out", *flags]
-    environment = os.environ | {"PYTHONPATH": str(folder)}
-    return subprocess.run(command, capture_output=True, text=True, cwd="/", env=environment)
-
-
-def record_of(bundle, folder, stem="npu_0"):
-    process = compiled(bundle, folder)
-    assert (process.returncode, process.stderr) == (0, "")
-    return json.loads((folder / f"out/{stem}.hef").read_text())
-
-
-def test_compile_fills_in_the_parsers_names(shapes, tmp_path):
-    record, (segment,) = record_of(shapes, tmp_path), chip.npu_segments(shapes)
-    parsed = {layer.get("tensor"): name for name, layer in record["layers"].items()}
-
-    def filled(text):
-        return re.sub(
-            r"output_layer(\d+)", lambda m: parsed[segment["outputs"][int(m[1]) - 1]], text
-        )
-
-    assert record["hw_arch"] == "hailo15m"
-    assert record["nms"] == json.loads(filled(json.dumps(chip.nms_config(shapes))))
-    expected = chip.commands(filled((shapes / "npu_0.alls").read_text()))
-    found = chip.commands(record["script"].replace(f"{tmp_path}/out/", ""))
-    assert found == expected
-    assert chip.arguments_of(found, "change_output_activation")
-    count = len(list((DEMO / "calibration").iterdir()))
-    assert record["samples"] == {"": [count, *segment["device_io"]["inputs"][0]["shape"][1:]]}
-
-
-def test_compile_gives_each_input_its_samples(tmp_path):
-    record = record_of(two_inputs(tmp_path)[0], tmp_path)
-    parsed = {layer["original_names"][0]: name for name, layer in record["layers"].items()}
-    assert record["samples"] == {parsed["x0"]: [3, 8, 12, 3], parsed["x1"]: [3, 1, 5, 4]}
-    assert chip.arguments_of(chip.commands(record["script"]), "normalization")[0][2] == parsed["x0"]
-
-
-def test_compile_builds_every_segment_and_keeps_the_users_names(tmp_path):
-    g = Graph()
-    y = g.conv(g.Floor(g.conv(g.input(1, 3, 8, 8), 3, 8, 3)), 8, 32, 3)
-    np.save(tmp_path / "x.npy", g.noise(2, 3, 8, 8))
-    line = "quantization_param([mine/conv1, output_layer1], precision_mode=a16_w16)"
-    (tmp_path / "x.alls").write_text(line)
-    flags = ("--calib", tmp_path / "x.npy", "--model-script", tmp_path / "x.alls", *UNIT)
-    bundle, _ = export(g.save(tmp_path, y), tmp_path, *flags)
-    first, second = (record_of(bundle, tmp_path, stem) for stem in ("npu_0", "npu_1"))
-    assert (line in first["script"], line in second["script"]) == (False, True)
-    assert (second["net_name"], second["samples"]) == ("mine", {"": [2, 8, 8, 8]})
-
-
-def test_compile_says_what_is_missing(tmp_path):
-    bundle, _ = export(DEMO / "shapes.onnx", tmp_path, *DEMO_RECIPE)
-    assert "--calib" in compiled(bundle, tmp_path).stderr
-    process = compiled(bundle, tmp_path, "--parse-only")
-    assert process.returncode == 0
-    assert "npu_0/conv41" in process.stdout
-    process = subprocess.run(
-        [sys.executable, bundle / "compile.py"], capture_output=True, text=True
-    )
-    assert process.returncode == 1
-    assert "Dataflow Compiler" in process.stderr

@@ -19,6 +19,7 @@ from harness import (
 )
 from onnx import TensorProto
 from quantized import Converted, kept, transformer
+from rdk import config_of
 
 U8, U16, I8, I4 = TensorProto.UINT8, TensorProto.UINT16, TensorProto.INT8, TensorProto.INT4
 PLAIN = ("--effort", "fast", "--skip", "equalization,cross-layer")
@@ -161,6 +162,34 @@ def test_precisions_by_node_info(tmp_path):
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
     model = Converted(tmp_path, chain, *PLAIN, "--config", tmp_path / "c.yaml")
     assert operand_types(model) == [(U8, I8), (U16, I8), (U16, I8)]
+
+
+@pytest.mark.parametrize("verb", ["convert", "export"])
+def test_precisions_by_flag_reach_an_rdk_config(tmp_path, verb):
+    model = Converted(tmp_path, chain, *PLAIN)
+    nodes = {"n0": {"OutputType": "int16"}, "n4": {"InputType0": "int16"}}
+    config = {"model_parameters": {"march": "bayes-e", "node_info": nodes}}
+    (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
+    flags = ("--config", tmp_path / "c.yaml", "--precision", "n1_0=int16", "n3_0=int8")
+    bundle = tmp_path / "out/bundle"
+    output = bundle if verb == "export" else bundle.parent
+    answer = edgewise(verb, model.source, *model.calibration, *flags, "-o", output)
+    assert "usage" not in codes(answer)
+    assert config_of(bundle)["node_info"] == {
+        "n0": {"OutputType": "int16"},
+        "n1": {"OutputType": "int16"},
+        "n2": {"InputType": "int16"},
+        "n3": {"OutputType": "int8"},
+        "n4": {"InputType": "int8"},
+    }
+
+
+def test_precisions_that_reach_no_bundle_are_named(tmp_path):
+    model = Converted(tmp_path, chain, *PLAIN)
+    for verb, target, wish in ("export", "rk3588", "n2=float"), ("optimize", "rdk-x5", "n2=int16"):
+        flags = (*model.calibration, "--target", target, "--precision", wish, "-o", tmp_path / verb)
+        diagnostics = edgewise(verb, model.source, *flags)["diagnostics"]
+        assert ("warning", "bundle-choice") in {(d["severity"], d["code"]) for d in diagnostics}
 
 
 def test_max_loss_adds_bits_until_it_is_met(tmp_path):

@@ -92,6 +92,30 @@ def test_smoothing_moves_a_norms_outliers_into_the_weights(tmp_path):
     assert_close(smooth.run("--stage", "optimized"), smooth.expected())
 
 
+@pytest.mark.parametrize("activation", ["LeakyRelu", "HardSwish"])
+def test_a_fused_activation_reads_the_unrounded_sums(tmp_path, activation):
+    def network(g):
+        x = g.input(1, 3, 20, 23)
+        for channels in 3, 13, 13:
+            x = getattr(g, activation)(g.conv(g.Mul(x, 3.0), channels, 13, 3))
+        return g.conv(x, 13, 4)
+
+    plain = Converted(tmp_path / "a", network, "--effort", "fast", "--skip", "fusion")
+    fused = Converted(tmp_path / "b", network, "--effort", "fast")
+    for model, expected in (plain, "DequantizeLinear"), (fused, "Conv"):
+        nodes = model.qdq().graph.node
+        producers = {node.output[0]: node.op_type for node in nodes}
+        assert {producers[n.input[0]] for n in nodes if n.op_type == activation} == {expected}
+    assert fused.snr_db() > plain.snr_db()
+    assert fused.answer["int8_mac_share"] == 1
+    assert_compiled_equals_emulator(fused.folder, fused.feeds, tmp_path)
+
+    # TFLite's integer layers give only integers.
+    file = tmp_path / "model.tflite"
+    edgewise("export", fused.source, *fused.calibration, "--format", "tflite", "-o", file)
+    assert edgewise("convert", file, "-o", tmp_path / "c")["int8_mac_share"] > 0.9
+
+
 def correlated(g):
     """Few sources behind many channels, and inputs whose mean is far from zero."""
     x = g.Relu(g.Add(g.conv(g.input(1, 3, 12, 12), 3, 32), 2.0))

@@ -194,6 +194,25 @@ def test_a_users_settings_reach_the_compiler(tmp_path, inputs):
     assert re.search(r"^n1\S* +BPU .* int16", log, re.MULTILINE)
 
 
+def test_precisions_by_flag_reach_the_compiler(tmp_path):
+    g = Graph()
+    x = g.Relu(g.conv(g.input(1, 3, 16, 16), 3, 8, 3))
+    x = g.conv(x, 8, 8, 3)
+    x = g.conv(g.conv(g.Mul(x, g.Sigmoid(x)), 8, 8, 3), 8, 8, 3)
+    np.save(tmp_path / "x.npy", g.noise(4, 3, 16, 16))
+    flags = ("--calib", tmp_path / "x.npy", "--precision", "n1_0=int16", "n4_0=int16")
+    bundle, _ = export(g.save(tmp_path, x), tmp_path, *flags)
+    build(bundle, "--quick")
+    log = (bundle / "hb_mapper_makertbin.log").read_text()
+    types = dict(re.findall(r"^(n\d)\S* +BPU .* (int\d+)/int\d+ *$", log, re.MULTILINE))
+    assert (types["n0"], types["n2"], types["n5"], types["n6"]) == (
+        "int8",
+        "int16",
+        "int16",
+        "int8",
+    )
+
+
 def judged(model, march):
     """Where the tool puts each of the file's nodes that it lists. Null if it refuses the file."""
     log = (model.with_suffix(f".{march}") / "output.txt").read_text(errors="replace")

@@ -44,13 +44,16 @@ class ConvStep : public Step {
     if (site.activation == nullptr) return;
     if (const auto* unary = site.activation->as<Unary>()) {
       activation_ = unary;
+      const Type& activated = site.graph.type(site.activation->output);
+      result_encoding_ = encoding_of(activated);
+      result_size_ = element_size(activated.dtype);
     } else {
       table_ = site.graph.constant(site.activation->inputs[1])->view().as<uint8_t>();
     }
   }
 
   int64_t scratch_bytes() const override {
-    return staged_ ? input_rows(band_rows_) * staged_row_bytes_ + int64_t{buffer_alignment} : 0;
+    return staged_bytes() + (rounds_late() ? band_rows_ * out_[2] * out_[3] * output_size_ : 0);
   }
 
   void run(const Call& call) const override {
@@ -64,7 +67,10 @@ class ConvStep : public Step {
       const std::byte* input = staged_ ? stage(image, first, rows, call.scratch_of(thread))
                                        : image + first * window_.y.stride * input_row_bytes();
       const int64_t first_pixel = (task / bands * height + first) * out_[2];
-      convolve(input, rows * out_[2], call.output.data() + first_pixel * out_[3] * output_size_);
+      std::byte* result = call.output.data() + first_pixel * out_[3] * result_size_;
+      std::byte* sums = rounds_late() ? call.scratch_of(thread) + staged_bytes() : result;
+      convolve(input, rows * out_[2], sums);
+      activate(sums, result, rows * out_[2] * out_[3]);
     });
   }
 
@@ -82,6 +88,12 @@ class ConvStep : public Step {
     return weights.type().is_quantized() ? weights.type().quantization->zero_point : 0;
   }
 
+  /// Whether a band's sums wait in scratch memory, as floats, for an activation that rounds them.
+  bool rounds_late() const { return result_size_ != output_size_; }
+  int64_t staged_bytes() const {
+    constexpr auto vector = int64_t{buffer_alignment};
+    return staged_ ? round_up(input_rows(band_rows_) * staged_row_bytes_ + vector, vector) : 0;
+  }
   int32_t centre() const { return input_encoding_.wide ? wide_centre : 0; }
   int64_t input_row_bytes() const { return in_[2] * in_[3] * input_size_; }
   int64_t input_rows(int64_t output_rows) const {
@@ -220,10 +232,13 @@ class ConvStep : public Step {
         (depthwise_ ? kernel_.depthwise : kernel_.dense)(product);
       }
     }
-    auto* bytes = reinterpret_cast<uint8_t*>(output);
-    if (table_ != nullptr) kernels_.lookup(table_, bytes, bytes, pixels * out_[3]);
+  }
+
+  void activate(const std::byte* sums, std::byte* result, int64_t count) const {
+    auto* levels = reinterpret_cast<uint8_t*>(result);
+    if (table_ != nullptr) kernels_.lookup(table_, levels, levels, count);
     if (activation_ != nullptr) {
-      kernels_.unary(*activation_, {output, {}}, {output, {}}, pixels * out_[3]);
+      kernels_.unary(*activation_, {sums, {}}, {result, result_encoding_}, count);
     }
   }
 
@@ -254,6 +269,8 @@ class ConvStep : public Step {
   std::vector<int64_t> run_offsets_;
   const Pointwise* activation_ = nullptr;
   const uint8_t* table_ = nullptr;
+  kernels::Encoding result_encoding_;  ///< After `activation_`.
+  int64_t result_size_ = output_size_;
 };
 
 }  // namespace

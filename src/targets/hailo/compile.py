@@ -18,6 +18,7 @@ OUTPUT_COMMAND = re.compile(r"\b(?:change_output_activation|logits_layer)\s*\([^
 PLACEHOLDER = re.compile(r"(?<![\w/])(?:in|out)put_layer\d+\b")
 SCOPE = re.compile(r"([\w-]+)/[\w*]")
 QUOTED = re.compile(r'"[^"]*"')
+PRECISION_MODES = ["a8_w8", "a8_w4", "a16_w16"]
 
 
 def module(name: str) -> Any:
@@ -77,6 +78,21 @@ def filled_script(script: str, names: dict[str, str]) -> str:
     return OUTPUT_COMMAND.sub(lambda m: filled(m[0], names, "output"), script)
 
 
+def precision_commands(path: Path, layers: dict[str, Any]) -> str:
+    """A layer that does the work of several nodes takes the strongest of their modes."""
+    modes = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    commands, unmet = "", set(modes)
+    for name, layer in layers.items():
+        nodes = set(layer.get("original_names", [])) & set(modes)
+        if nodes and layer["type"] != "output_layer":
+            mode = max((modes[node] for node in nodes), key=PRECISION_MODES.index)
+            commands += f"\nquantization_param([{name}], precision_mode={mode})"
+            unmet -= nodes
+    if unmet:
+        print(f"warning: no layer is made of {sorted(unmet)} in {path.name}", file=sys.stderr)
+    return commands and f"{commands}\n"
+
+
 def long_axes(shape: list[int]) -> list[int]:
     return [size for size in shape[1:] if size != 1]
 
@@ -124,6 +140,7 @@ def build(segment: dict[str, Any], options: argparse.Namespace) -> None:
         check_shape(tensor, layers[names[f"output_layer{number}"]])
 
     script = filled_script(script, names)
+    script += precision_commands(BUNDLE / f"{stem}_precision.json", layers)
     if device_io["nms"]:
         name = device_io["nms"]["config"]
         config = (BUNDLE / name).read_text(encoding="utf-8-sig")

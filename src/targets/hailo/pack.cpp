@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/json.h"
 #include "targets/hailo/segment.h"
 
 namespace edgewise::hailo {
@@ -24,8 +25,9 @@ python compile.py
 
 It parses, optimizes and compiles each NPU segment to `build/npu_N.hef`. In the `.alls` and NMS
 files, `input_layerN` and `output_layerN` stand for the N-th input and output of the ONNX file;
-`compile.py` puts the parser's names in their place. Edgewise checks these files against Hailo's
-model zoo, not against the compiler.
+`compile.py` puts the parser's names in their place. It also gives the layers that the parser
+makes of the nodes in `npu_N_precision.json`, if there is one, their precision modes. Edgewise checks
+these files against Hailo's model zoo, not against the compiler.
 
 ## Feed
 
@@ -73,6 +75,23 @@ std::string script_of(const SegmentWork& work) {
   return join(parts, "\n");
 }
 
+/// The precision mode for each node of a segment's file that is to have one.
+Document precision_modes(std::span<const Wish> wishes,
+                         const std::multimap<std::string, std::string>& written) {
+  constexpr std::array modes{"a8_w8", "a8_w4", "a16_w16"};
+  std::map<std::string, size_t> strongest;
+  for (const Wish& wish : wishes) {
+    const size_t mode =
+        wish.precision == Precision::int16 ? 2 : (wish.precision == Precision::int4 ? 1 : 0);
+    for (auto [entry, end] = written.equal_range(wish.name); entry != end; ++entry) {
+      strongest[entry->second] = std::max(strongest[entry->second], mode);
+    }
+  }
+  Document::Map all;
+  for (const auto& [node, mode] : strongest) all.emplace_back(node, Document(cat(modes[mode])));
+  return Document(std::move(all));
+}
+
 /// The chip can prepare only a picture that reaches it untouched.
 void name_unreached_inputs(const ModelScript& script, const Description& description,
                            std::span<Piece* const> pieces, Reporter& reporter) {
@@ -106,7 +125,10 @@ void pack(Bundle& bundle, Reporter& reporter) {
       });
   bundle.instructions = how_to_compile;
   for (Piece* piece : pieces) {
-    bundle.add_onnx(*piece, opset);
+    const auto written = bundle.add_onnx(*piece, opset);
+    const Document modes = precision_modes(bundle.options().precisions, written);
+    if (!modes.as<Document::Map>().empty())
+      bundle.add(piece->stem + "_precision.json", to_json(modes));
     bundle.add(piece->stem + ".alls", script_of({bundle, *piece, script, piece == largest,
                                                  piece == pieces.back(), reporter}));
     bundle.instructions += cat("\n`", piece->stem, ".hef`\n\n");

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "quantize/options.h"
 #include "targets/pieces.h"
 #include "targets/rdk/config.h"
 
@@ -40,6 +41,7 @@ struct Job {
 struct Order {
   Board board = Board::x5;
   const Config* config = nullptr;  ///< The user's, if there is one.
+  std::span<const Wish> precisions;
   Reporter& reporter;
 
   /// Null unless the user sets it.

@@ -33,6 +33,17 @@ void add_wish(NodeInfo& info, const NodeConfig& node, const std::vector<std::str
   }
 }
 
+void add_precision(NodeInfo& info, const Wish& wish, const std::vector<std::string>& names) {
+  const Document type(wish.precision == Precision::float32 ? "float32" : cat(wish.precision));
+  for (const std::string& name : names) {
+    auto& entry = info[name];
+    if (wish.part != Part::output) {
+      std::erase_if(entry, [](const auto& pair) { return pair.first.starts_with("InputType"); });
+    }
+    entry[wish.part == Part::output ? "OutputType" : "InputType"] = type;
+  }
+}
+
 void write(const NodeInfo& info, Board board, Draft& draft) {
   Document entries;
   for (const auto& [name, entry] : info) {
@@ -75,6 +86,7 @@ void describe_nodes(std::span<Job> jobs, const Order& order) {
       if (!names.empty()) written.insert(&node);
       add_wish(info, node, names, order.board);
     }
+    for (const Wish& wish : order.precisions) add_precision(info, wish, job.written_for(wish.name));
     write(info, order.board, job.draft);
   }
   for (const NodeConfig& node : wishes) warn_of_lost_types(node, written.contains(&node), order);

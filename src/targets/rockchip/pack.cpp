@@ -66,6 +66,11 @@ void add_dataset(Bundle& bundle, const Piece& piece) {
 }  // namespace
 
 void pack(Bundle& bundle, Reporter& reporter) {
+  if (!bundle.options().precisions.empty()) {
+    reporter.warn(code::bundle_choice,
+                  "the bundle is all 8-bit, without the float layers asked for",
+                  "choose them in the toolkit's hybrid quantization, or use --run-on-cpu");
+  }
   for (Piece* piece : bundle.npu_pieces()) {
     bundle.add_onnx(*piece, opset);
     for (DeviceTensor& input : piece->device_io.inputs) {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace edgewise {
+
+/// A `T` for each thread of a pool, made when that thread first asks for it.
+template <class T>
+class PerThread {
+ public:
+  explicit PerThread(int threads) : slots_(threads) {}
+
+  template <class... Arguments>
+  T& of(int thread, Arguments&&... to_make_it) {
+    std::optional<T>& slot = slots_[thread];
+    return slot ? *slot : slot.emplace(std::forward<Arguments>(to_make_it)...);
+  }
+
+  /// Visits those that were made.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (std::optional<T>& slot : slots_) {
+      if (slot) visit(*slot);
+    }
+  }
+
+ private:
+  std::vector<std::optional<T>> slots_;
+};
+
+}  // namespace edgewise
