@@ -58,10 +58,13 @@ std::string likely_cause(const Shape& shape, const Port& port) {
   return "save samples in the input's own axis order, stacked on the first axis";
 }
 
-std::string member_for(const std::string& name, std::string_view npz, const Path& path) {
+std::string member_for(const std::string& name, Naming naming, std::string_view npz,
+                       const Path& path) {
   constexpr int64_t deflate_most = 1032;
   std::map<std::string, std::string> members = read_zip(npz, deflate_most);
-  const auto found = members.size() == 1 ? members.begin() : members.find(name + ".npy");
+  const auto found = members.size() == 1 && naming == Naming::optional
+                         ? members.begin()
+                         : members.find(name + ".npy");
   if (found != members.end()) return std::move(found->second);
   std::vector<std::string> names;
   names.reserve(members.size());
@@ -73,10 +76,11 @@ std::string member_for(const std::string& name, std::string_view npz, const Path
 
 }  // namespace
 
-Tensor read_array(const Path& path, const std::string& name) {
+Tensor read_array(const Path& path, const std::string& name, Naming naming) {
   try {
     const std::string bytes = read_file(path);
-    return bytes.starts_with("PK") ? from_npy(member_for(name, bytes, path)) : from_npy(bytes);
+    return bytes.starts_with("PK") ? from_npy(member_for(name, naming, bytes, path))
+                                   : from_npy(bytes);
   } catch (const Invalid& cause) {
     throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
                 "save it again with numpy.save");

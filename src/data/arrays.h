@@ -6,8 +6,11 @@
 
 namespace edgewise {
 
-/// Of a .npz file, the array called `name`, or the only one. Throws an Error for a damaged file.
-Tensor read_array(const Path& path, const std::string& name = {});
+enum class Naming { optional, required };
+
+/// Of a .npz file, the array called `name`, or the only one if its name is optional. Throws an
+/// Error for a damaged file.
+Tensor read_array(const Path& path, const std::string& name = {}, Naming naming = Naming::optional);
 
 /// The samples in a .npy file, as [count, elements of one].
 struct Stack {

@@ -45,12 +45,12 @@ bool is_array_file(const Path& path) { return has_extension(path, {".npy", ".npz
 bool is_raw_file(const Path& path) { return has_extension(path, {".bin", ".raw"}); }
 bool is_list_file(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
 
-bool holds_named_arrays(const Path& path) {
+std::optional<Path> first_npz(const Path& path) {
   std::error_code ignored;
-  const std::vector<Path> files =
-      is_directory(path, ignored) ? files_below(path) : std::vector{path};
-  return std::any_of(files.begin(), files.end(),
-                     [](const Path& file) { return has_extension(file, {".npz"}); });
+  for (const Path& file : is_directory(path, ignored) ? files_below(path) : std::vector{path}) {
+    if (has_extension(file, {".npz"})) return file;
+  }
+  return std::nullopt;
 }
 
 std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {

@@ -10,8 +10,8 @@ bool is_array_file(const Path& path);
 bool is_raw_file(const Path& path);
 bool is_list_file(const Path& path);
 
-/// Whether it is a .npz file, or a folder with some.
-bool holds_named_arrays(const Path& path);
+/// The path itself if it is a .npz file, or the first one in that folder.
+std::optional<Path> first_npz(const Path& path);
 
 /// The pictures below `folder` in order of name, or if it has none, the arrays, or else the raw
 /// files. Follows links and passes over hidden files. Throws if there are none.

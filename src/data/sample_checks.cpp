@@ -99,6 +99,19 @@ void check_picture_input(std::span<const Facts> all, size_t index, const Port& p
   }
 }
 
+void check_other_input(std::span<const Facts> all, size_t index, const Port& port,
+                       Reporter& reporter) {
+  const float first = all.front().inputs[index].range.low;
+  const bool varies = std::any_of(all.begin(), all.end(), [&](const Facts& facts) {
+    return facts.inputs[index].range.low != first || facts.inputs[index].range.high != first;
+  });
+  // A mask or a lone setting may well be constant.
+  if (varies || port.dtype != "float32" || port.shape.product() < 2) return;
+  reporter.warn(code::same_samples,
+                cat("every sample gives `", port.name, "` the one value ", first, " everywhere"),
+                "give the values that it will have in use; a state needs those of later steps");
+}
+
 }  // namespace
 
 void check_samples(SampleSet& samples, const Description& model, int threads, Reporter& reporter) {
@@ -111,7 +124,8 @@ void check_samples(SampleSet& samples, const Description& model, int threads, Re
   std::erase_if(all, [](const Facts& facts) { return facts.inputs.empty(); });
   warn_of_copies(all, reporter);
   for (size_t index = 0; index < model.inputs.size(); ++index) {
-    if (model.inputs[index].layout) check_picture_input(all, index, model.inputs[index], reporter);
+    const Port& port = model.inputs[index];
+    (port.layout ? check_picture_input : check_other_input)(all, index, port, reporter);
   }
 }
 

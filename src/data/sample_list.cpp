@@ -34,7 +34,7 @@ std::optional<Path> file_meant(std::string_view word, const Path& list) {
 /// A lone path may hold blanks, and a class's number may follow it.
 std::vector<std::string_view> paths_in(std::string_view line, size_t inputs, const Path& list) {
   std::vector<std::string_view> words = words_in(line);
-  if (words.size() > inputs && parse_integer(words.back()) && !file_meant(line, list)) {
+  if (words.size() > inputs && parse_float(words.back()) && !file_meant(line, list)) {
     line =
         line.substr(0, line.find_last_not_of(" \t,;", words.back().data() - line.data() - 1) + 1);
     words.pop_back();
@@ -53,7 +53,7 @@ std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs)
   for (const std::string_view whole : split(text, '\n')) {
     const std::string place = cat("`", path, "`, line ", ++number);
     const std::string_view line = trim(whole);
-    if (line.empty() || (line.starts_with('#') && !file_meant(line, path))) continue;
+    if (words_in(line).empty() || (line.starts_with('#') && !file_meant(line, path))) continue;
     const std::vector<std::string_view> words = paths_in(line, inputs, path);
     if (words.size() != inputs) {
       throw Error(

@@ -99,8 +99,11 @@ std::span<SampleSet::Feed> SampleSet::feeds_for(std::string_view& argument) {
   }
   std::error_code ignored;
   const bool exists = fs::exists(argument, ignored);
-  if (feeds_.size() == 1 ? exists || argument.find('=') == std::string_view::npos
-                         : exists && (is_list_file(argument) || holds_named_arrays(argument))) {
+  if (feeds_.size() == 1 && (exists || argument.find('=') == std::string_view::npos)) return feeds_;
+  if (exists && is_list_file(argument)) return feeds_;
+  if (const std::optional<Path> npz = exists ? first_npz(argument) : std::nullopt) {
+    // A lone array would otherwise feed every input.
+    for (const Feed& feed : feeds_) read_array(*npz, feed.port.name, Naming::required);
     return feeds_;
   }
   throw Error(code::input_mismatch, cat("`", argument, "` does not name one of the model's inputs"),

@@ -68,13 +68,6 @@ double distortion_from(const std::optional<Harm>& harm) {
   return harm ? distortion_of(harm->results) : 0;
 }
 
-/// The precision above the site's that the scheme runs.
-std::optional<Precision> step_up(const RoundingSite& site, const Scheme& scheme) {
-  if (site.storage.dtype == DType::int4) return Precision::int8;
-  if (site.storage.dtype == DType::uint8 && scheme.has_int16) return Precision::int16;
-  return scheme.has_float ? std::optional(Precision::float32) : std::nullopt;
-}
-
 }  // namespace
 
 double LayerError::distortion() const {
@@ -109,35 +102,6 @@ std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
     return a.distortion() > b.distortion();
   });
   return layers;
-}
-
-std::vector<std::string> cure_for(std::span<const LayerError> layers, const Graph& real,
-                                  const Scheme& scheme) {
-  constexpr size_t most_layers = 8;
-  constexpr double least_share = 0.02;
-  double left = 0;
-  for (const LayerError& layer : layers) left += layer.distortion();
-  const Dataflow flow(real);
-  std::vector<std::string> precisions;
-  std::vector<std::string> nodes;
-  for (const LayerError& layer : layers.first(std::min(layers.size(), most_layers))) {
-    for (const std::optional<Harm>* harm : {&layer.activations, &layer.weights}) {
-      if (distortion_from(*harm) <= least_share * left) continue;
-      left -= distortion_from(*harm);
-      if (const std::optional<Precision> precision = step_up((*harm)->site, scheme)) {
-        precisions.push_back(cat(name_for_flag(real, flow, (*harm)->site), "=", *precision));
-      } else if (layer.op != "input" && (nodes.empty() || nodes.back() != layer.node)) {
-        nodes.push_back(layer.node);
-      }
-    }
-  }
-  std::vector<std::string> words;
-  for (const auto& [flag, values] :
-       {std::pair{"--precision", &precisions}, std::pair{"--run-on-cpu", &nodes}}) {
-    if (!values->empty()) words.emplace_back(flag);
-    words.insert(words.end(), values->begin(), values->end());
-  }
-  return words;
 }
 
 }  // namespace edgewise

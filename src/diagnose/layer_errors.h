@@ -1,6 +1,5 @@
 #pragma once
 
-#include "quantize/options.h"
 #include "quantize/sensitivity.h"
 
 namespace edgewise {
@@ -23,9 +22,5 @@ struct LayerError {
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
                                        const Graph& quantized, const SampleSet& samples,
                                        int threads, Reporter& reporter);
-
-/// The flags, word by word, that give more bits to the few roundings that do most of the harm.
-std::vector<std::string> cure_for(std::span<const LayerError> layers, const Graph& real,
-                                  const Scheme& scheme);
 
 }  // namespace edgewise

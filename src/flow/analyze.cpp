@@ -1,5 +1,6 @@
 #include "flow/analyze.h"
 
+#include "diagnose/cure.h"
 #include "flow/quantization.h"
 #include "quantize/kept_scales.h"
 
@@ -39,7 +40,12 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
                     measure_layers(judge, real.graph, quantized, samples, threads, reporter),
                     {},
                     static_cast<size_t>(options.top)};
-  analysis.cure = cure_for(analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{});
+  analysis.cure = cure_for(
+      analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{},
+      [&](const RoundingSite& site) {
+        return distortion_of(
+            measure_harms(judge, real.graph, {&site, 1}, samples, threads, reporter).at(0).results);
+      });
   return analysis;
 }
 

@@ -18,13 +18,14 @@ void check_rewrites(double snr_db, Reporter& reporter) {
                 "compare `run --stage source` with `--stage optimized`, and report it as a bug");
 }
 
-void check_quantization(const QuantizationSummary& summary, Reporter& reporter) {
+void check_quantization(const Graph& graph, const QuantizationSummary& summary,
+                        Reporter& reporter) {
   constexpr double least_db = 10;
-
-  if (summary.int8_mac_share == 0) {
+  if (cost_of(graph).integer_macs == 0) {
     reporter.warn(code::nothing_quantized, "the model has no layer that can run in int8",
                   "it stays in float, so `compile` alone would do");
-  } else if (summary.snr_db.value_or(least_db) < least_db) {
+  }
+  if (summary.snr_db.value_or(least_db) < least_db) {
     reporter.warn(code::quantization_loss,
                   cat("the int8 model is far from the float one: ", fixed_text(*summary.snr_db, 1),
                       " dB signal to noise",
@@ -143,7 +144,7 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
     if (!came_quantized) check_rewrites(with_source.snr_db(Stage::optimized), reporter);
     summary.snr_db = with_source.snr_db(Stage::compiled);
   }
-  check_quantization(summary, reporter);
+  check_quantization(file.archive().graphs.at(Stage::quantized), summary, reporter);
   return summary;
 }
 

@@ -159,6 +159,7 @@ Cost cost_of(const Graph& graph) {
     const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
     cost.macs += macs;
     if (is_quantized_as(graph.type(node.inputs[0]), DType::uint8)) cost.int8_macs += macs;
+    if (graph.type(node.inputs[0]).is_quantized()) cost.integer_macs += macs;
   }
   for (const Value& value : graph.values) {
     if (!value.constant) continue;

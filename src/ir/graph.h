@@ -135,6 +135,7 @@ void verify(const Graph& graph);
 struct Cost {
   int64_t macs = 0;
   int64_t int8_macs = 0;
+  int64_t integer_macs = 0;  ///< In 8 or 16 bits.
   int64_t constant_bytes = 0;
 
   double int8_share() const {

@@ -171,12 +171,24 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
   return factors;
 }
 
-bool gains_a_bit(const ChannelClasses& classes, const Factors& factors) {
-  return std::any_of(classes.layers.begin(), classes.layers.end(), [&](const Layer& layer) {
+bool gains_a_bit(const Graph& graph, const ChannelClasses& classes,
+                 std::span<const ChannelPeaks> peaks, const Factors& factors) {
+  for (size_t index = 0; index < peaks.size(); ++index) {
+    const Layer& layer = classes.layers[index];
     double squares = 0;
-    for (const int32_t index : layer.reads) squares += std::pow(factor_of(factors, index), 2);
-    return 4 * squares < static_cast<double>(layer.reads.size());
-  });
+    for (const int32_t read : layer.reads) squares += std::pow(factor_of(factors, read), 2);
+    // Small channels that large weights read make most of the noise, however few they are.
+    double before = 0;
+    double after = 0;
+    for_each_peak(graph, layer, [&](int64_t filter, int64_t channel, double weight) {
+      if (peaks[index].given[filter] <= 0 || peaks[index].read[channel] <= 0) return;
+      const double noise = weight / peaks[index].given[filter];
+      before += noise * noise;
+      after += std::pow(noise * factor_of(factors, layer.reads[channel]), 2);
+    });
+    if (4 * squares < static_cast<double>(layer.reads.size()) || 4 * after < before) return true;
+  }
+  return false;
 }
 
 Graph rescaled(Graph graph, const ChannelClasses& classes, const Factors& factors) {

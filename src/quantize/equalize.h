@@ -31,7 +31,8 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
                             std::span<const ChannelPeaks> peaks, double strength, bool of_norms);
 
 /// Whether any layer would see its input's rounding noise halved. A trial is not worth less.
-bool gains_a_bit(const ChannelClasses& classes, const Factors& factors);
+bool gains_a_bit(const Graph& graph, const ChannelClasses& classes,
+                 std::span<const ChannelPeaks> peaks, const Factors& factors);
 
 /// Computes the same results. Values keep their numbers, so unused constants remain.
 Graph rescaled(Graph graph, const ChannelClasses& classes, const Factors& factors);

@@ -34,6 +34,13 @@ void compare_best_classes(std::span<const float> found, std::span<const float> e
     return logits;
   };
   difference.add(centred(found), centred(expected));
+  if (!are_logits) return;
+  // Without a softmax the row may as well be a regression, so all of it counts as much again.
+  const double weight =
+      std::sqrt(static_cast<double>(best.size()) / static_cast<double>(expected.size()));
+  for (size_t i = 0; i < expected.size(); ++i) {
+    difference.add(weight * found[i], weight * expected[i]);
+  }
 }
 
 std::vector<Tensor> item_of(std::span<const Tensor> tensors, int32_t item, int32_t count) {

@@ -143,7 +143,8 @@ class Quantizer {
         candidates.push_back(balance_activations(result_.real, classes, peaks, strength, of_norms));
         if (options_.effort != Effort::max) break;
       }
-      if (options_.effort == Effort::max || gains_a_bit(classes, candidates[0])) {
+      if (options_.effort == Effort::max ||
+          gains_a_bit(result_.real, classes, peaks, candidates[0])) {
         try_factors(technique, classes, candidates);
       }
     }

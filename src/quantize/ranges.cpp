@@ -137,10 +137,13 @@ Range entropy_range(const Histogram& histogram) {
   const size_t levels = histogram.min() < 0 && histogram.max() > 0 ? middle : steps + 1;
   size_t best = counts.size();
   double least = HUGE_VAL;
+  // A spike, as at a clip's bound, makes every range that holds it look bad.
+  const double most_clipped = 0.005 * std::accumulate(counts.begin(), counts.end(), 0.0);
   for (size_t bins = counts.size(); bins >= levels; bins -= candidates_apart) {
-    const auto clipped = std::span(counts).subspan(bins);
-    const double found = divergence(std::span(counts).first(bins),
-                                    std::accumulate(clipped.begin(), clipped.end(), 0.0), levels);
+    const auto beyond = std::span(counts).subspan(bins);
+    const double clipped = std::accumulate(beyond.begin(), beyond.end(), 0.0);
+    if (clipped > most_clipped) break;
+    const double found = divergence(std::span(counts).first(bins), clipped, levels);
     if (found >= least) continue;
     least = found;
     best = bins;

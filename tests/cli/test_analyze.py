@@ -71,6 +71,20 @@ def test_the_printed_flags_cure_the_guilty_layers(tmp_path):
     )
 
 
+def test_the_cure_for_weights_does_not_undo_that_for_tensors(tmp_path):
+    flags = (*PLAIN, "--weight-bits", 4)
+    model = Converted(tmp_path / "a", unequal_channels, *flags)
+    cure = edgewise("analyze", model.source, *model.calibration, *flags)["cure"]
+    kinds = [word.split("=")[1] for word in cure[1:]]
+    assert {"int8", "int16"} <= set(kinds)
+    assert kinds == sorted(kinds, key=lambda kind: kind != "int8")
+
+
+def test_a_sound_model_needs_no_cure(tmp_path):
+    model = Converted(tmp_path, lambda g: g.conv(g.input(1, 8, 8, 8), 8, 8))
+    assert edgewise("analyze", tmp_path / "model.ewa", *model.calibration)["cure"] == []
+
+
 def test_a_detectors_scores_and_boxes_are_judged_apart(demo):
     answer = edgewise("analyze", demo / "model.ewa", "--calib", DEMO / "calibration")
     assert [result["name"] for result in answer["results"]] == ["scores", "boxes"]

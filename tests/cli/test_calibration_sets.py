@@ -59,6 +59,7 @@ def test_every_form_of_a_set_gives_the_same_model(tmp_path):
         ("", '"my set/{}"\r'),
         ("", "my set/{} 7\n"),
         ("", "'my set/{}',7\n"),
+        (",,\r\n", "my set/{},7.0\r\n"),
     ],
 )
 def test_lists_as_people_save_them(tmp_path, start, line):
@@ -89,6 +90,8 @@ def test_faults_in_a_set_are_named(tmp_path):
     assert "240 bytes" in message(f"x0={tmp_path}/a.bin", f"x1={tmp_path}/a.bin")
     np.savez(tmp_path / "set.npz", x0=arrays["x0"], other=arrays["x1"])
     assert "no array `x1`, only: other, x0" in message(tmp_path / "set.npz")
+    np.savez(tmp_path / "set.npz", x0=arrays["x0"])
+    assert "no array `x1`, only: x0" in message(tmp_path / "set.npz")
     arrays["x1"][5, 0, 0, 0] = np.nan
     np.savez(tmp_path / "set.npz", **arrays)
     assert "`x1` holds NaN or infinity for" in message(tmp_path / "set.npz")
@@ -139,3 +142,11 @@ def test_copies_and_blanks(tmp_path):
     assert "few-samples" not in codes(answer)
     array[3] = 0
     assert warnings_for(tmp_path, array) == ["same-samples"]
+
+
+def test_an_input_that_never_varies(tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, g.MatMul(g.Add(g.input(1, 8), g.input(1, 8)), g.noise(8, 4)))
+    np.savez(tmp_path / "set.npz", x0=g.noise(8, 8), x1=np.zeros((8, 8), np.float32))
+    answer, _ = converted(model, "--calib", tmp_path / "set.npz")
+    assert "`x1` the one value 0" in diagnostic(answer, "same-samples")["message"]

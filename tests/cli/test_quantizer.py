@@ -28,6 +28,42 @@ def test_equalization_saves_unequal_channels_and_changes_no_float_result(tmp_pat
     assert_close(equal.run("--stage", "optimized"), equal.expected())
 
 
+def half_small(g):
+    sizes = np.where(np.arange(16) % 2, 1, 0.02).reshape(-1, 1, 1)
+    x = g.Relu(g.Conv(g.input(1, 3, 8, 8), g.noise(16, 3, 1, 1) * sizes[..., None]))
+    return g.Conv(x, g.noise(4, 16, 1, 1) / sizes)
+
+
+def test_equalization_is_tried_when_only_some_channels_are_small(tmp_path):
+    assert Converted(tmp_path, half_small, "--effort", "fast").snr_db() > 30
+
+
+def test_a_row_without_a_softmax_is_judged_whole(tmp_path):
+    def regression(g):
+        sizes = np.where(np.arange(16) < 8, 1, 0.004).reshape(-1, 1, 1)
+        x = g.Relu(g.Conv(g.input(1, 3, 8, 8), g.noise(16, 3, 8, 8) * sizes[..., None]))
+        # The ten highest outputs read only the large channels, and the others only the small.
+        reads = (np.arange(20) < 10).reshape(-1, 1, 1, 1) == (sizes == 1)
+        offsets = np.where(np.arange(20) < 10, 100, -100).astype(np.float32)
+        weights = g.noise(20, 16, 1, 1) * reads / sizes
+        return g.Flatten(g.Conv(x, weights, offsets))
+
+    model = Converted(tmp_path, regression)
+    assert snr_db(model.run()[0][:, 10:] + 100, model.expected()[0][:, 10:] + 100) > 25
+
+
+def test_entropy_ranges_survive_the_spike_at_a_clips_bound(tmp_path):
+    def clipped(g):
+        x = g.Conv(g.input(1, 3, 16, 16), g.noise(16, 3, 1, 1, scale=3))
+        return g.conv(g.Clip(x, 0.0, 6.0), 16, 4)
+
+    assert Converted(tmp_path, clipped, "--ranges", "kl", "--effort", "fast").snr_db() > 30
+
+
+def test_sixteen_bits_everywhere_count_as_quantized(tmp_path):
+    assert codes(Converted(tmp_path, half_small, "--activation-bits", 16).answer) == []
+
+
 def test_cross_layer_equalization_serves_one_scale_for_a_layer(tmp_path):
     flags = ("--target", "hailo8", "--effort", "fast", "--skip")
     plain = Converted(tmp_path / "a", unequal_channels, *flags, "equalization,cross-layer")
