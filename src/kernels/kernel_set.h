@@ -29,39 +29,118 @@ struct Destination {
   Encoding encoding;
 };
 
-/// Products read both operands in 32-bit words: one float, two int16 or four 8-bit integers.
+/// Products read their inputs in 32-bit words: one float, two int16 or four 8-bit integers.
 inline constexpr int64_t word_size = 4;
 
-/// A block of sums of products: `rows` output pixels by `columns` output channels.
-/// A row's input is `runs` stretches of memory, at `input + row_offsets[row] + run_offsets[run]`.
-struct Product {
-  const std::byte* input = nullptr;
-  const int64_t* row_offsets = nullptr;
-  int64_t rows = 0;
+/// What becomes of finished sums on their way to memory, in this order. The pointers are those of
+/// the first row and column. A pitch is the bytes from one row to the next.
+struct Store {
+  const float* multipliers = nullptr;  ///< From an integer sum to the units of `encoding`.
+  Encoding encoding;
+  const uint8_t* table = nullptr;         ///< For 8-bit results.
+  const Pointwise* activation = nullptr;  ///< For float ones.
+  Encoding activated;                     ///< After either.
+  Source residual;                        ///< Added, if it has data. It may be the output's memory.
+  int64_t residual_pitch = 0;
+  const Pointwise* last_activation = nullptr;
+  Destination output;
+  int64_t output_pitch = 0;
+};
+
+/// The weights of a block of columns, and the words of a row that they multiply: `runs` stretches
+/// of memory, each at its offset from the row's start. Columns are padded to whole vectors.
+struct Filters {
+  const std::byte* weights = nullptr;  ///< [run][word][column]
+  const std::byte* initial = nullptr;  ///< A word for each column, which its sums start from.
+  /// For a wide product, the sums start from 65536 times this more, and `initial` is below that.
+  const std::byte* initial_high = nullptr;
   const int64_t* run_offsets = nullptr;
   int64_t runs = 0;
   int64_t words_per_run = 0;
   int64_t columns = 0;
-  /// The next three hold a word for each column, padded to whole vectors.
-  const std::byte* weights = nullptr;  ///< [run][word][column]
-  const std::byte* initial = nullptr;  ///< What the sums start from.
-  const float* multipliers = nullptr;  ///< From an integer sum to the output's units.
-  /// For a wide product, the sums start from 65536 times this more, and `initial` is below that.
-  const std::byte* initial_high = nullptr;
-  Destination output;
-  int64_t output_row_bytes = 0;
+  int64_t upcoming_bytes = 0;  ///< Of the weights right after these, to be fetched meanwhile.
 };
 
-enum class Operands { floats, int16_pairs, byte_quads };
+/// Pixels in lines of `width`. Steps are in bytes.
+struct Pixels {
+  const std::byte* first = nullptr;
+  int64_t count = 0;
+  int64_t step = 0;
+  int64_t width = INT64_MAX;
+  int64_t line_step = 0;
+};
+
+/// Sums of products, with a row for each pixel and a column for each filter.
+struct Product {
+  Pixels rows;
+  Filters filters;
+  Store store;
+};
+
+enum class Operands {
+  floats,
+  int16_pairs,
+  int16_by_int8_pairs,  ///< The weights are widened as they are read.
+  byte_quads
+};
+
+[[gnu::always_inline]] constexpr int64_t operands_per_word(Operands operands) {
+  if (operands == Operands::floats) return 1;
+  return operands == Operands::byte_quads ? 4 : 2;
+}
 
 struct ProductKernel {
   /// Every column multiplies the same input words. Takes at most `max_columns` columns.
   void (*dense)(const Product&) = nullptr;
   /// Column c multiplies word c of each run. May read a vector past the last column.
   void (*depthwise)(const Product&) = nullptr;
+  /// Multiplies in registers only, to show the CPU's peak. Returns its count of multiply-adds.
+  int64_t (*exercise)(int64_t rounds) = nullptr;
   Operands operands = Operands::floats;
   int64_t lanes = 0;
   int64_t max_columns = 0;
+  int32_t centre = 0;  ///< What the kernel takes off each input byte.
+  float cost = 1;      ///< The time for a vector of words, in fused multiply-adds.
+};
+
+/// Winograd's F(4x4, 3x3) on integers: a tile of 6x6 pixels gives 4x4 sums by 36 products for each
+/// channel, where the direct form takes 144. Arithmetic wraps, so a sum is exact if it lies within
+/// `sum_limit` before its initial value is added.
+namespace winograd {
+
+inline constexpr int64_t side = 4;
+inline constexpr int64_t points = 36;
+inline constexpr int64_t sum_limit = int64_t{1} << 25;
+/// Bytes after each point's weights. Without them, all 36 could fall into one set of the cache.
+inline constexpr int64_t gap = 64;
+
+/// Transformed inputs, as [tile][point][channel] int16, for a picture of `height` by `width` sums.
+struct Tiles {
+  std::byte* data = nullptr;
+  int64_t point_bytes = 0;  ///< Whole vectors.
+  int64_t height = 0;
+  int64_t width = 0;
+};
+
+struct Kernel {
+  /// `image` is uint8, padded to whole tiles. May read a vector past its last pixel.
+  void (*transform_input)(const Pixels& image, const Tiles& tiles) = nullptr;
+  /// From nine runs of int8 pairs to 36 of int16 pairs.
+  void (*transform_weights)(const Filters& filters, std::byte* transformed) = nullptr;
+  /// Takes transformed weights. The store has a row for each pixel.
+  void (*multiply)(const Tiles& tiles, const Filters& filters, const Store& store) = nullptr;
+};
+
+}  // namespace winograd
+
+/// Rows of `length` elements, to be carried from one place to another.
+struct Rows {
+  const std::byte* from = nullptr;
+  int64_t from_pitch = 0;
+  std::byte* to = nullptr;
+  int64_t to_pitch = 0;
+  int64_t count = 0;
+  int64_t length = 0;
 };
 
 /// A rectangle of pixels of `channels` elements each.
@@ -92,12 +171,19 @@ struct KernelSet {
   /// As that, for weights whose neighbours in a word's halves never add up to more than 128.
   ProductKernel pair_safe_product;
   ProductKernel wide_product;  ///< For int16 inputs and weights of nine bits; it cannot overflow.
+  winograd::Kernel winograd;
+  void (*copy)(const Rows& bytes) = nullptr;
+  void (*widen)(const Rows& bytes) = nullptr;  ///< To int16.
+  void (*lookup)(const uint8_t* table, const Rows& bytes) = nullptr;
+  /// Makes a word of `operands` from each byte and those at the same place in further `layers`,
+  /// which lie `offsets[i]` after the first. May write a vector past each row.
+  void (*stack)(const Rows& bytes, const int64_t* offsets, int64_t layers,
+                Operands operands) = nullptr;
   /// `(x + offset) * gains + biases`.
   void (*normalize)(Source x, float offset, const float* gains, const float* biases, Destination y,
                     int64_t count) = nullptr;
   void (*unary)(const Pointwise& f, Source x, Destination y, int64_t count) = nullptr;
   void (*binary)(BinaryFunction f, Source a, Source b, Destination y, int64_t count) = nullptr;
-  void (*lookup)(const uint8_t* table, const uint8_t* x, uint8_t* y, int64_t count) = nullptr;
   void (*maximum)(const Patch& patch, Destination y) = nullptr;
   void (*average)(const Patch& patch, float divisor, Destination y) = nullptr;
   void (*blend)(const Blend& blend, Destination y) = nullptr;
@@ -105,6 +191,11 @@ struct KernelSet {
 
 extern const KernelSet portable_kernels;
 extern const KernelSet avx2_kernels;
+extern const KernelSet avx_vnni_kernels;
+extern const KernelSet avx512_kernels;
 extern const KernelSet avx512_vnni_kernels;
+extern const KernelSet avx512_vbmi_kernels;
+extern const KernelSet neon_kernels;
+extern const KernelSet neon_dotprod_kernels;
 
 }  // namespace edgewise::kernels

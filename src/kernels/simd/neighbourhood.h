@@ -26,9 +26,9 @@ template <class Isa>
     return for_each_vector<sizeof(Bytes)>(patch.channels, [&](int64_t index, int64_t count) {
       Bytes best{};
       for_each_pixel(patch, [&](const Source& pixel) {
-        best = formulas::larger(load<Bytes>(pixel.data + index, count), best);
+        best = formulas::larger(load_up_to<Isa>(pixel.data + index, count), best);
       });
-      store(best, y.data + index, count);
+      store_up_to<Isa>(best, y.data + index, count);
     });
   }
   for_each_vector<Isa::lanes>(patch.channels, [&](int64_t index, int64_t count) {

@@ -5,18 +5,31 @@
 
 namespace edgewise::kernels::simd {
 
+/// Calls `use` with `f` as a callable on a vector.
+template <class Isa, class Use>
+[[gnu::always_inline]] inline void with_function(const Pointwise& f, Use use) {
+  using Floats = typename Isa::Floats;
+  if (formulas::with_formula<Floats>(f, use)) return;
+  use([&](Floats values) {
+    for (int lane = 0; lane < Isa::lanes; ++lane) values[lane] = scalar::apply(f, values[lane]);
+    return values;
+  });
+}
+
+template <class Isa>
+[[gnu::noinline, gnu::flatten]] void apply_in_place(const Pointwise& f,
+                                                    typename Isa::Floats* values, int count) {
+  with_function<Isa>(f, [=](auto formula) {
+    for (int i = 0; i < count; ++i) values[i] = formula(values[i]);
+  });
+}
+
 template <class Isa>
 [[gnu::flatten]] void unary(const Pointwise& f, Source x, Destination y, int64_t total) {
-  using Floats = typename Isa::Floats;
-  const auto map = [&](auto formula) {
+  with_function<Isa>(f, [=](auto formula) {
     for_each_vector<Isa::lanes>(total, [=](int64_t index, int64_t count) {
       store_reals<Isa>(formula(load_reals<Isa>(x, index, count)), y, index, count);
     });
-  };
-  if (formulas::with_formula<Floats>(f, map)) return;
-  map([&](Floats values) {
-    for (int lane = 0; lane < Isa::lanes; ++lane) values[lane] = scalar::apply(f, values[lane]);
-    return values;
   });
 }
 
@@ -49,18 +62,9 @@ template <class Isa>
                                 Destination y, int64_t total) {
   using Floats = typename Isa::Floats;
   for_each_vector<Isa::lanes>(total, [=](int64_t index, int64_t count) {
-    const auto gain = load<Floats>(gains + index, count * word_size);
-    const auto bias = load<Floats>(biases + index, count * word_size);
+    const auto gain = load_up_to<Isa, Floats>(gains + index, count * word_size);
+    const auto bias = load_up_to<Isa, Floats>(biases + index, count * word_size);
     store_reals<Isa>((load_reals<Isa>(x, index, count) + offset) * gain + bias, y, index, count);
-  });
-}
-
-template <class Isa>
-[[gnu::flatten]] void lookup(const uint8_t* entries, const uint8_t* x, uint8_t* y, int64_t total) {
-  using Bytes = typename Isa::Bytes;
-  const typename Isa::Table table(entries);
-  for_each_vector<sizeof(Bytes)>(total, [&](int64_t index, int64_t count) {
-    store(table.lookup(load<Bytes>(x + index, count)), y + index, count);
   });
 }
 

@@ -1,121 +1,246 @@
 #pragma once
 
-#include "base/integers.h"
-#include "kernels/simd/vectors.h"
+#include "kernels/simd/finisher.h"
+
+// A struct `Sums` says how an instruction set multiplies one kind of operands:
+//
+//   Vector, operands, cost   see ProductKernel
+//   multiply_add             of a vector of sums, one of input words and one of weights
+//
+// And where they apply:
+//
+//   multiply_add_lane<L>     the same with word L of the input in every lane
+//   centre, centred          what must be taken off each input byte, and a function that does so
+//   tile_sums                if it needs more registers beside the sums than the others do
 
 namespace edgewise::kernels::simd {
 
-/// Writes one vector of finished sums to the row that `y` points at.
+/// For an instruction set that has no exact product of bytes. The weights take half the memory.
+template <class Isa>
+struct WideningSums : Isa::Int16Sums {
+  static constexpr Operands operands = Operands::int16_by_int8_pairs;
+};
+
 template <class Isa, class Sums>
-[[gnu::always_inline]] inline void store_sums(typename Sums::Vector sums, const float* multipliers,
-                                              const Destination& y, int64_t column, int64_t count) {
-  using Floats = typename Isa::Floats;
-  if constexpr (Sums::operands == Operands::floats) {
-    store(sums, y.data + column * word_size, count * word_size);
-  } else {
-    const Floats steps = __builtin_convertvector(sums, Floats) * load<Floats>(multipliers + column);
-    store_steps<Isa>(steps, y, column, count);
+struct Operand {
+  using Vector = typename Sums::Vector;
+  static constexpr bool widens = Sums::operands == Operands::int16_by_int8_pairs;
+  static constexpr int64_t weight_bytes = sizeof(Vector) / (widens ? 2 : 1);
+
+  static Vector weights(const std::byte* from) {
+    if constexpr (widens) {
+      return __builtin_bit_cast(Vector, Isa::signed_to_shorts(from));
+    } else {
+      return load<Vector>(from);
+    }
   }
-}
+  static Vector words(const std::byte* from) { return centred(load<Vector>(from)); }
+  static Vector repeated_word(const std::byte* from) {
+    return centred(__builtin_bit_cast(Vector, typename Isa::Ints{} + load<int32_t>(from)));
+  }
+  static Vector centred(Vector x) {
+    if constexpr (requires { Sums::centre; }) x = Sums::centred(x);
+    return x;
+  }
+};
 
 template <class Isa, class Sums>
-[[gnu::always_inline]] inline typename Sums::Vector broadcast_word(const std::byte* word) {
-  return __builtin_bit_cast(typename Sums::Vector, typename Isa::Ints{} + load<int32_t>(word));
+consteval int tile_sums() {
+  if constexpr (requires { Sums::tile_sums; }) return Sums::tile_sums;
+  return Isa::tile_sums;
 }
 
-/// The inner loop. Kept out of line and away from the stores, so that the sums stay in registers.
+/// Each row needs an address register too.
 template <class Isa, class Sums, int Vectors>
-[[gnu::noinline]] void sum_tile(const Product& p, const std::byte* const* rows,
-                                typename Sums::Vector (&result)[Isa::tile_rows][Vectors]) {
+inline constexpr int tile_rows =
+    tile_sums<Isa, Sums>() / Vectors < 8 ? tile_sums<Isa, Sums>() / Vectors : 8;
+
+/// Walks through the next block's weights while this block's tiles are summed.
+struct Lookahead {
+  uintptr_t address = 0;
+  uintptr_t step = 0;  ///< For each word.
+};
+
+/// A block of sums that stays in registers.
+template <class Isa, class Sums, int Rows, int Vectors>
+class Tile {
+ public:
   using Vector = typename Sums::Vector;
-  Vector sums[Isa::tile_rows][Vectors];
-#pragma GCC unroll 16
-  for (auto& row : sums) {
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) row[v] = load<Vector>(p.initial + v * sizeof(Vector));
-  }
-  const std::byte* weights = p.weights;
-  const int64_t* run = p.run_offsets;
-  do {
-    int64_t offset = *run;
-    const int64_t end = offset + p.words_per_run * word_size;
+
+  /// The inner loop. Out of line and away from the stores, or the compiler would spill the sums.
+  [[gnu::noinline, gnu::flatten]] static void dense(const Filters& f, const std::byte* const* rows,
+                                                    Lookahead ahead, Vector* result) {
+    Tile tile(f, rows);
+    const int64_t* run = f.run_offsets;
     do {
-      Vector w[Vectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) w[v] = load<Vector>(weights + v * sizeof(Vector));
-#pragma GCC unroll 16
-      for (int r = 0; r < Isa::tile_rows; ++r) {
-        const Vector x = broadcast_word<Isa, Sums>(rows[r] + offset);
-#pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = Sums::multiply_add(sums[r][v], x, w[v]);
+      int64_t offset = *run;
+      const int64_t end = offset + f.words_per_run * word_size;
+      if constexpr (requires(Vector x) { Sums::template multiply_add_lane<0>(x, x, x); }) {
+        for (; offset + vector_bytes <= end; offset += vector_bytes) tile.add_words(offset);
+        if (offset == end) continue;
       }
-      weights += sizeof w;
-      offset += word_size;
-    } while (offset != end);
-  } while (++run != p.run_offsets + p.runs);
-#pragma GCC unroll 16
-  for (int r = 0; r < Isa::tile_rows; ++r) {
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) result[r][v] = sums[r][v];
+      do {
+        tile.add_word(offset);
+        if constexpr (Isa::prefetches && Vectors > 2) {
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past the weights.
+          __builtin_prefetch(reinterpret_cast<const void*>(ahead.address += ahead.step), 0, 2);
+        }
+      } while ((offset += word_size) != end);
+    } while (++run != f.run_offsets + f.runs);
+    tile.save(result);
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void depthwise(const Filters& f,
+                                                        const std::byte* const* rows,
+                                                        Vector* result) {
+    Tile tile(f, rows);
+    const int64_t* run = f.run_offsets;
+    do {
+      tile.add([&](int r, int v, Vector sum, Vector w) {
+        return Sums::multiply_add(sum, Load::words(tile.rows_[r] + *run + v * vector_bytes), w);
+      });
+    } while (++run != f.run_offsets + f.runs);
+    tile.save(result);
+  }
+
+ private:
+  using Load = Operand<Isa, Sums>;
+  static constexpr int64_t vector_bytes = sizeof(Vector);
+
+  Tile(const Filters& f, const std::byte* const* rows) : weights_(f.weights) {
+    unrolled<Rows>([&](auto r) {
+      rows_[r] = rows[r];
+      unrolled<Vectors>([&](auto v) { sums_[r][v] = load<Vector>(f.initial + v * vector_bytes); });
+    });
+  }
+
+  /// Takes the next weights, and sets each sum to `update(row, vector, sum, weights)`.
+  template <class Update>
+  void add(Update update) {
+    Vector w[Vectors];
+    unrolled<Vectors>([&](auto v) { w[v] = Load::weights(weights_ + v * Load::weight_bytes); });
+    weights_ += Vectors * Load::weight_bytes;
+    unrolled<Rows>([&](auto r) {
+      unrolled<Vectors>([&](auto v) { sums_[r][v] = update(r, v, sums_[r][v], w[v]); });
+    });
+  }
+
+  void add_word(int64_t offset) {
+    add([&](int r, int, Vector sum, Vector w) {
+      return Sums::multiply_add(sum, Load::repeated_word(rows_[r] + offset), w);
+    });
+  }
+
+  void add_words(int64_t offset) {
+    Vector x[Rows];
+    unrolled<Rows>([&](auto r) { x[r] = Load::words(rows_[r] + offset); });
+    unrolled<Isa::lanes>([&](auto lane) {
+      add([&](int r, int, Vector sum, Vector w) {
+        return Sums::template multiply_add_lane<decltype(lane)::value>(sum, x[r], w);
+      });
+    });
+  }
+
+  void save(Vector* result) const {
+    unrolled<Rows>([&](auto r) {
+      unrolled<Vectors>([&](auto v) { result[r * Vectors + v] = sums_[r][v]; });
+    });
+  }
+
+  Vector sums_[Rows][Vectors];
+  const std::byte* rows_[Rows];
+  const std::byte* weights_;
+};
+
+/// Calls `visit(first, count, rows)` for tiles of up to `Most` pixels, where `rows` are their
+/// addresses. The tiles are as equal as can be, because a short one uses the registers poorly.
+template <int Most, class Visit>
+[[gnu::always_inline]] inline void for_each_tile(const Pixels pixels, Visit visit) {
+  const int64_t tiles = ceil_div(pixels.count, Most);
+  const int64_t size = pixels.count / tiles;
+  const int64_t longer_tiles = pixels.count % tiles;
+  int64_t line = 0;
+  int64_t offset = 0;
+  int64_t left = pixels.width;
+  for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
+    const auto count = static_cast<int>(tile < longer_tiles ? size + 1 : size);
+    const std::byte* rows[Most];
+    for (int r = 0; r < Most && r < count; ++r) {
+      rows[r] = pixels.first + offset;
+      offset += pixels.step;
+      if (--left == 0) {
+        offset = line += pixels.line_step;
+        left = pixels.width;
+      }
+    }
+    visit(first, count, rows);
+    first += count;
   }
 }
 
-template <class Isa, class Sums, int Vectors = Isa::tile_vectors>
-void dense(const Product& product) {
-  const Product p = product;  // A local copy cannot alias the output.
-  if constexpr (Vectors > 1) {
-    if (p.columns <= (Vectors - 1) * Isa::lanes) return dense<Isa, Sums, Vectors - 1>(product);
-  }
-  Destination y = p.output;
-  for (int64_t first = 0; first < p.rows; first += Isa::tile_rows) {
-    const int64_t count = p.rows - first < Isa::tile_rows ? p.rows - first : Isa::tile_rows;
-    const std::byte* rows[Isa::tile_rows];  // A partial tile repeats its first row.
-    for (int r = 0; r < Isa::tile_rows; ++r) {
-      rows[r] = p.input + p.row_offsets[r < count ? first + r : first];
-    }
-    typename Sums::Vector sums[Isa::tile_rows][Vectors];
-    sum_tile<Isa, Sums, Vectors>(product, rows, sums);
-    for (int r = 0; r < count; ++r, y.data += p.output_row_bytes) {
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) {
-        const int64_t column = v * Isa::lanes;
-        store_sums<Isa, Sums>(sums[r][v], p.multipliers, y, column,
-                              v + 1 < Vectors ? Isa::lanes : p.columns - column);
-      }
-    }
-  }
+/// Calls `body` with the vectors that `columns` take, as a constant.
+template <class Isa, class Body>
+[[gnu::always_inline]] inline void with_vectors(int64_t columns, Body body) {
+  with_constant<Isa::tile_vectors>(ceil_div(columns, Isa::lanes), body);
+}
+
+template <class Isa, class Sums, int Vectors>
+[[gnu::always_inline]] inline void sum_tile(const Filters& f, const std::byte* const* rows,
+                                            int count, Lookahead ahead,
+                                            typename Sums::Vector* result) {
+  with_constant<tile_rows<Isa, Sums, Vectors>>(
+      count, [&](auto height) { Tile<Isa, Sums, height, Vectors>::dense(f, rows, ahead, result); });
 }
 
 template <class Isa, class Sums>
-void depthwise(const Product& product) {
+void dense(const Product& p) {
+  with_vectors<Isa>(p.filters.columns, [&](auto width) {
+    constexpr int vectors = width;
+    constexpr int most = tile_rows<Isa, Sums, vectors>;
+    const Filters& f = p.filters;
+    const int64_t words = f.runs * f.words_per_run;
+    Lookahead ahead{
+        reinterpret_cast<uintptr_t>(f.weights + words * vectors * Operand<Isa, Sums>::weight_bytes),
+        static_cast<uintptr_t>(ceil_div(f.upcoming_bytes, words * ceil_div(p.rows.count, most)))};
+    if (ahead.step > 64) ahead.step = 64;
+    Finisher<Isa, vectors> finish(p.store, f.columns);
+    typename Sums::Vector sums[round_up(most, 4) * vectors]{};
+    for_each_tile<most>(p.rows, [&](int64_t first, int count, const std::byte* const* rows) {
+      sum_tile<Isa, Sums, vectors>(f, rows, count, ahead, sums);
+      ahead.address += words * ahead.step;
+      finish(sums, {first, consecutive, count});
+    });
+  });
+}
+
+template <class Isa, class Sums>
+void depthwise(const Product& p) {
+  with_vectors<Isa>(p.filters.columns, [&](auto width) {
+    constexpr int vectors = width;
+    constexpr int most = tile_rows<Isa, Sums, vectors>;
+    Finisher<Isa, vectors> finish(p.store, p.filters.columns);
+    typename Sums::Vector sums[round_up(most, 4) * vectors]{};
+    for_each_tile<most>(p.rows, [&](int64_t first, int count, const std::byte** rows) {
+      for (int r = count; r < most; ++r) rows[r] = rows[0];
+      Tile<Isa, Sums, most, vectors>::depthwise(p.filters, rows, sums);
+      finish(sums, {first, consecutive, count});
+    });
+  });
+}
+
+template <class Isa, class Sums>
+[[gnu::flatten]] int64_t exercise(int64_t rounds) {
   using Vector = typename Sums::Vector;
-  constexpr int together = 4;  // Pixels that share each weight load and hide each other's latency.
-  const Product p = product;
-  const int64_t tap_bytes = round_up(p.columns, Isa::lanes) * word_size;
-  for (int64_t first = 0; first < p.rows; first += together) {
-    const std::byte* rows[together];
-    for (int r = 0; r < together; ++r) {
-      rows[r] = p.input + p.row_offsets[first + r < p.rows ? first + r : first];
-    }
-    for (int64_t column = 0; column < p.columns; column += Isa::lanes) {
-      const int64_t at = column * word_size;
-      Vector sums[together];
-      for (Vector& sum : sums) sum = load<Vector>(p.initial + at);
-      for (int64_t tap = 0; tap < p.runs; ++tap) {
-        const auto w = load<Vector>(p.weights + tap * tap_bytes + at);
-#pragma GCC unroll 4
-        for (int r = 0; r < together; ++r) {
-          sums[r] = Sums::multiply_add(sums[r], load<Vector>(rows[r] + p.run_offsets[tap] + at), w);
-        }
-      }
-#pragma GCC unroll 4
-      for (int r = 0; r < together; ++r) {
-        if (first + r >= p.rows) break;
-        const Destination y{p.output.data + (first + r) * p.output_row_bytes, p.output.encoding};
-        store_sums<Isa, Sums>(sums[r], p.multipliers, y, column, p.columns - column);
-      }
-    }
+  constexpr int chains = tile_sums<Isa, Sums>();
+  volatile Vector unknown{};  // So that the compiler can neither predict nor drop the sums.
+  const Vector w = unknown;
+  Vector sums[chains];
+  unrolled<chains>([&](auto i) { sums[i] = unknown; });
+  for (int64_t round = 0; round < rounds; ++round) {
+    unrolled<chains>([&](auto i) { sums[i] = Sums::multiply_add(sums[i], sums[i], w); });
   }
+  unrolled<chains>([&](auto i) { unknown = sums[i]; });
+  return rounds * chains * Isa::lanes * operands_per_word(Sums::operands);
 }
 
 }  // namespace edgewise::kernels::simd

@@ -1,25 +1,56 @@
+#pragma once
+
 #include <immintrin.h>
 
 #include "kernels/simd/instantiate.h"
 
 namespace edgewise::kernels {
-namespace {
+namespace {  // Each file that includes this is built with other flags, and needs its own copy.
 
 struct Avx2 {
   using Floats = float __attribute__((vector_size(32)));
   using Ints = int32_t __attribute__((vector_size(32)));
+  using Shorts = int16_t __attribute__((vector_size(32)));
   using Bytes = uint8_t __attribute__((vector_size(32)));
-  using Halves = uint16_t __attribute__((vector_size(16)));
 
   static constexpr int64_t lanes = 8;
-  static constexpr int tile_rows = 6;
   static constexpr int tile_vectors = 2;
+  static constexpr int tile_sums = 12;
+  static constexpr bool prefetches = false;
+
+  static Bytes load_first(const void* from, int64_t bytes) {
+    if (bytes == 16) return Bytes(_mm256_zextsi128_si256(simd::load<__m128i>(from)));
+    return simd::ThroughMemory<Bytes>::load_first(from, bytes);
+  }
+  static void store_first(Bytes part, void* to, int64_t bytes) {
+    simd::ThroughMemory<Bytes>::store_first(part, to, bytes);
+  }
 
   static Ints widen(const void* from) { return Ints(_mm256_cvtepu8_epi32(_mm_loadu_si64(from))); }
-  static void narrow(Ints levels, void* to) {
-    const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128(__m256i(levels)),
-                                          _mm256_extracti128_si256(__m256i(levels), 1));
-    _mm_storeu_si64(to, _mm_packus_epi16(words, words));
+  static Ints widen_halves(const void* from) {
+    return Ints(_mm256_cvtepu16_epi32(simd::load<__m128i>(from)));
+  }
+  static Shorts to_shorts(const void* from) {
+    return Shorts(_mm256_cvtepu8_epi16(simd::load<__m128i>(from)));
+  }
+  static Shorts signed_to_shorts(const void* from) {
+    return Shorts(_mm256_cvtepi8_epi16(simd::load<__m128i>(from)));
+  }
+  static Bytes narrow_to_halves(Ints x) {
+    return Bytes(_mm256_permute4x64_epi64(_mm256_packus_epi32(__m256i(x), __m256i(x)), 0b1000));
+  }
+
+  /// A conversion gives the lowest integer for NaN, as it should, but also for what is too large.
+  static Bytes to_levels(const Floats (&steps)[4], int32_t zero) {
+    const auto rounded = [&](int i) {
+      return _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(256), steps[i]));
+    };
+    const auto pair = [&](int i) {
+      return _mm256_adds_epi16(_mm256_packs_epi32(rounded(i), rounded(i + 1)),
+                               _mm256_set1_epi16(static_cast<int16_t>(zero)));
+    };
+    return Bytes(_mm256_permutevar8x32_epi32(_mm256_packus_epi16(pair(0), pair(2)),
+                                             __m256i(Ints{0, 4, 1, 5, 2, 6, 3, 7})));
   }
 
   /// vpshufb looks up 16 entries, and gives zero where the index is negative. Lowering the index by
@@ -27,8 +58,9 @@ struct Avx2 {
   /// difference from the one before. The two halves of the table are searched apart.
   struct Table {
     static constexpr int rows_per_half = 8;
-    __m256i differences[2 * rows_per_half]{};
+    __m256i differences[2 * rows_per_half];
 
+    Table() = default;
     explicit Table(const uint8_t* entries) {
       const auto row = [&](int64_t index) {
         return _mm256_broadcastsi128_si256(simd::load<__m128i>(entries + 16 * index));
@@ -54,39 +86,12 @@ struct Avx2 {
   struct FloatSums {
     using Vector = Floats;
     static constexpr Operands operands = Operands::floats;
+    static constexpr float cost = 1;
     static Floats multiply_add(Floats sum, Floats x, Floats w) {
       return _mm256_fmadd_ps(x, w, sum);
-    }
-  };
-
-  struct Int16Sums {
-    using Vector = Ints;
-    static constexpr Operands operands = Operands::int16_pairs;
-    static Ints multiply_add(Ints sum, Ints x, Ints w) {
-      return sum + Ints(_mm256_madd_epi16(__m256i(x), __m256i(w)));
-    }
-  };
-
-  // vpmaddubsw takes the bytes as they are, but saturates unless the weights are pair-safe.
-  using Int8Sums = Int16Sums;
-  struct PairSafe;
-};
-
-struct Avx2::PairSafe : Avx2 {
-  static constexpr int tile_rows = 5;  // The vector of ones takes a register.
-
-  struct Int8Sums {
-    using Vector = Ints;
-    static constexpr Operands operands = Operands::byte_quads;
-    static Ints multiply_add(Ints sum, Ints x, Ints w) {
-      const __m256i pairs = _mm256_maddubs_epi16(__m256i(x), __m256i(w));
-      return sum + Ints(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
     }
   };
 };
 
 }  // namespace
-
-constinit const KernelSet avx2_kernels = simd::instantiate<Avx2>("avx2");
-
 }  // namespace edgewise::kernels

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "kernels/simd/vectors.h"
+
+// Kernels that carry rows of bytes to where, and into the form in which, another kernel wants them.
+
+namespace edgewise::kernels::simd {
+
+/// Calls `body(from, to, count)` for each `Lanes` bytes. Each becomes `Growth` bytes.
+template <int64_t Lanes, int64_t Growth, class Body>
+[[gnu::always_inline]] inline void for_each_piece(Rows rows, Body body) {
+  if (rows.from_pitch == rows.length && rows.to_pitch == rows.length * Growth) {
+    rows.length *= rows.count;
+    rows.count = 1;
+  }
+  for (; rows.count > 0; --rows.count, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
+    for_each_vector<Lanes>(rows.length, [&](int64_t index, int64_t count) {
+      body(rows.from + index, rows.to + index * Growth, count);
+    });
+  }
+}
+
+template <class Isa>
+[[gnu::flatten]] void copy(const Rows& rows) {
+  for_each_piece<4 * Isa::lanes, 1>(rows, [](const std::byte* from, std::byte* to, int64_t count) {
+    if (count == 4 * Isa::lanes) return store(load<typename Isa::Bytes>(from), to);
+    copy_few<2 * Isa::lanes>(from, to, count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void widen(const Rows& rows) {
+  for_each_piece<2 * Isa::lanes, 2>(rows, [](const std::byte* from, std::byte* to, int64_t count) {
+    if (count == 2 * Isa::lanes) return store(Isa::to_shorts(from), to);
+    const auto part = Isa::load_first(from, count);
+    store_up_to<Isa>(Isa::to_shorts(&part), to, 2 * count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void lookup(const uint8_t* entries, const Rows& rows) {
+  const typename Isa::Table table(entries);
+  for_each_piece<4 * Isa::lanes, 1>(rows, [&](const std::byte* from, std::byte* to, int64_t count) {
+    store_up_to<Isa>(table.lookup(load_up_to<Isa>(from, count)), to, count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void stack(const Rows& rows, const int64_t* layer_offsets, int64_t layers,
+                            Operands operands) {
+  const int bits = operands == Operands::byte_quads ? 8 : 16;
+  with_constant<4>(layers, [&](auto constant) {
+    constexpr int depth = constant;
+    int64_t offsets[depth];
+    unrolled<depth>([&](int layer) { offsets[layer] = layer_offsets[layer]; });
+    for_each_piece<Isa::lanes, word_size>(
+        rows, [&](const std::byte* from, std::byte* to, int64_t count) {
+          typename Isa::Ints words{};
+          unrolled<depth>([&](int layer) {
+            const std::byte* own = from + offsets[layer];
+            const auto part = count < Isa::lanes ? Isa::load_first(own, count) : typename Isa::Bytes{};
+            words |= (count < Isa::lanes ? Isa::widen(&part) : Isa::widen(own))
+                     << layer * (depth > 2 ? 8 : bits);
+          });
+          store(words, to);
+        });
+  });
+}
+
+}  // namespace edgewise::kernels::simd

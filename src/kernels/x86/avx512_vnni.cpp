@@ -1,0 +1,7 @@
+#include "kernels/x86/avx512_vnni.h"
+
+namespace edgewise::kernels {
+
+constinit const KernelSet avx512_vnni_kernels = simd::instantiate<Avx512Vnni>("avx512-vnni");
+
+}  // namespace edgewise::kernels
