@@ -22,8 +22,8 @@ constexpr auto tables = [] {
 
 }  // namespace
 
-uint32_t crc32(std::string_view bytes) {
-  uint32_t crc = ~0U;
+uint32_t crc32(std::string_view bytes, uint32_t before) {
+  uint32_t crc = ~before;
   for (; bytes.size() >= slices; bytes.remove_prefix(slices)) {
     uint64_t carried = crc;
     crc = 0;

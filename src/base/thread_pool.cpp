@@ -13,12 +13,29 @@
 namespace edgewise {
 namespace {
 
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 // Layers follow each other within microseconds, less than it takes to wake a sleeping thread.
 void wait_for_change(const std::atomic<unsigned>& value, unsigned old) {
-  constexpr int polls_before_sleep = 500;
-  for (int poll = 0; poll < polls_before_sleep && value == old; ++poll) std::this_thread::yield();
+  constexpr int yields_before_sleep = 300;
+  constexpr int polls_per_yield = 100;
+  for (int poll = 1; poll <= yields_before_sleep * polls_per_yield && value == old; ++poll) {
+    poll % polls_per_yield == 0 ? std::this_thread::yield() : relax();
+  }
   value.wait(old);
 }
+
+/// The tasks that are left of one thread's share.
+struct alignas(64) Queue {
+  std::atomic<int64_t> next{0};
+  int64_t end = 0;
+};
 
 }  // namespace
 
@@ -32,6 +49,7 @@ int available_threads() {
 
 class ThreadPool::Workers {
  public:
+  explicit Workers(int threads) : queues_(std::max(threads, 1)) {}
   ~Workers() {
     stopping_ = true;
     start_round();
@@ -41,10 +59,13 @@ class ThreadPool::Workers {
   void hire() { threads_.emplace_back(&Workers::serve, this, count() + 1); }
   int count() const { return static_cast<int>(threads_.size()); }
 
-  void run(int64_t tasks, Task task) {
+  void run(int64_t tasks, int shares, Task task) {
     task_ = task;
-    tasks_ = tasks;
-    next_ = 0;
+    shares_ = shares;
+    for (int share = 0; share < shares; ++share) {
+      queues_[share].next.store(tasks * share / shares, std::memory_order_relaxed);
+      queues_[share].end = tasks * (share + 1) / shares;
+    }
     busy_ = count();
     start_round();
     drain(0);
@@ -68,11 +89,15 @@ class ThreadPool::Workers {
   }
 
   void drain(int thread) {
-    for (int64_t index = next_++; index < tasks_; index = next_++) {
+    for (int i = 0; i < shares_; ++i) drain(queues_[(thread + i) % shares_], thread);
+  }
+
+  void drain(Queue& queue, int thread) {
+    for (int64_t index = queue.next++; index < queue.end; index = queue.next++) {
       try {
         task_(index, thread);
       } catch (...) {
-        next_ = tasks_;
+        queue.next = queue.end;
         const std::lock_guard lock(failure_mutex_);
         if (!failure_ || index < failed_index_) {
           failure_ = std::current_exception();
@@ -84,8 +109,8 @@ class ThreadPool::Workers {
 
   std::vector<std::thread> threads_;
   Task task_;
-  int64_t tasks_ = 0;
-  std::atomic<int64_t> next_{0};
+  std::vector<Queue> queues_;
+  int shares_ = 0;
   std::atomic<unsigned> round_{0};
   std::atomic<unsigned> busy_{0};
   bool stopping_ = false;
@@ -94,7 +119,7 @@ class ThreadPool::Workers {
   int64_t failed_index_ = 0;
 };
 
-ThreadPool::ThreadPool(int threads) : workers_(std::make_unique<Workers>()) {
+ThreadPool::ThreadPool(int threads) : workers_(std::make_unique<Workers>(threads)) {
   while (size() < threads) workers_->hire();
 }
 
@@ -103,8 +128,12 @@ ThreadPool::~ThreadPool() = default;
 int ThreadPool::size() const { return workers_->count() + 1; }
 
 void ThreadPool::for_each(int64_t count, Task task) {
-  if (count > 1 && size() > 1) return workers_->run(count, task);
+  if (count > 1 && size() > 1) return workers_->run(count, 1, task);
   for (int64_t index = 0; index < count; ++index) task(index, 0);
+}
+
+void ThreadPool::for_each_in_place(int64_t count, Task task) {
+  count > 1 && size() > 1 ? workers_->run(count, size(), task) : for_each(count, task);
 }
 
 }  // namespace edgewise

@@ -26,6 +26,10 @@ class ThreadPool {
   /// ones are skipped and the exception of the lowest index is rethrown.
   void for_each(int64_t count, Task task);
 
+  /// The same, but each thread starts on its own share of the indices, and only then helps the
+  /// others. From one layer to the next, a thread so keeps the data that its cache holds.
+  void for_each_in_place(int64_t count, Task task);
+
  private:
   class Workers;
   std::unique_ptr<Workers> workers_;

@@ -176,10 +176,17 @@ Document as_json(const BenchResult& result) {
   Document json;
   put(json, "latency_ms", result.latency);
   put(json, "decoded_latency_ms", result.decoded);
-  put(json, "throughput_per_second", result.latency.per_second());
+  put(json, "throughput_per_second", result.per_second(result.latency));
   put(json, "runs", result.runs);
   put(json, "isa", result.isa);
   put(json, "threads", result.threads);
+  put(json, "batch", result.batch);
+  put(json, "macs", result.macs);
+  put(json, "peak_gmacs", result.peak_gmacs);
+  put(json, "load_ms", result.load_ms);
+  put(json, "memory_bytes", result.memory_bytes);
+  put(json, "arena_bytes", result.arena_bytes);
+  put(json, "live_bytes", result.live_bytes);
   if (!result.layers.empty()) put(json, "layers", result.layers);
   return json;
 }

@@ -150,26 +150,38 @@ void print(std::ostream& out, const ExplainResult& result) {
 }
 
 void print(std::ostream& out, const BenchResult& result) {
-  Table layers{"Layers", {{"ms", "GMAC/s", "operator", "shape", "node"}}};
+  Table layers{"Layers", {{"ms", "GMAC/s", "of peak", "kernel", "operator", "shape", "node"}}};
   for (const LayerTime& layer : result.layers) {
     const std::string rate =
         layer.macs > 0 ? fixed_text(static_cast<double>(layer.macs) / layer.median_ms / 1e6, 1)
                        : "-";
-    layers.rows.push_back(
-        {fixed_text(layer.median_ms, 3), rate, layer.op, cat(layer.shape), layer.node});
+    layers.rows.push_back({fixed_text(layer.median_ms, 3), rate,
+                           layer.macs > 0 ? cat(fixed_text(100 * layer.peak_share, 0), "%") : "-",
+                           layer.kernel, layer.op, cat(layer.shape), layer.node});
   }
   if (!result.layers.empty()) print(out, layers);
 
-  Table times{cat(counted(result.runs, "run"), " on ", counted(result.threads, "thread"), " with ",
-                  result.isa, " kernels"),
+  Table times{cat(counted(result.runs, "run"),
+                  result.batch > 1 ? cat(" of ", result.batch, " samples") : "", " on ",
+                  counted(result.threads, "thread"), " with ", result.isa, " kernels"),
               {{"to", "median ms", "p90 ms", "per second"}}};
   const auto add = [&](const char* what, const Latency& latency) {
     times.rows.push_back({what, fixed_text(latency.median, 2), fixed_text(latency.p90, 2),
-                          fixed_text(latency.per_second(), 1)});
+                          fixed_text(result.per_second(latency), 1)});
   };
   add("all outputs", result.latency);
   if (result.decoded) add("decoded results", *result.decoded);
   print(out, times);
+
+  const auto mib = [](int64_t bytes) {
+    return fixed_text(static_cast<double>(bytes) / (1 << 20), 1);
+  };
+  print(out,
+        Table{"Footprint",
+              {{"load ms", "memory MiB", "arena MiB", "a core's peak GMAC/s in int8", "in float"},
+               {fixed_text(result.load_ms, 1),
+                result.memory_bytes ? mib(*result.memory_bytes) : "-", mib(result.arena_bytes),
+                fixed_text(result.peak_gmacs.int8, 0), fixed_text(result.peak_gmacs.float32, 0)}}});
 }
 
 void print(std::ostream& out, const ZooListing& result) {

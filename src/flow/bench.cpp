@@ -1,8 +1,10 @@
 #include "flow/bench.h"
 
-#include "data/noise.h"
-
 #include <chrono>
+#include <deque>
+#include <fstream>
+
+#include "data/noise.h"
 
 namespace edgewise {
 namespace {
@@ -31,56 +33,114 @@ Latency measure(int runs, FunctionRef<void()> work) {
   return summarize(std::move(times));
 }
 
-std::vector<LayerTime> profile(const Graph& graph, Runner::Session& session, const Sample& sample,
-                               int runs) {
-  std::vector<std::vector<double>> times(graph.values.size());
+/// Unlike getrusage, this does not start from the peak of the parent process.
+std::optional<int64_t> peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (int64_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes << 10;
+  }
+  return std::nullopt;
+}
+
+std::string label_of(const runtime::Task& task) {
+  std::vector<std::string> labels;
+  const runtime::Fused& fused = task.fused;
+  for (const Node* node : {task.node, fused.activation, fused.sum, fused.last_activation}) {
+    if (node != nullptr) labels.push_back(operator_label(node->op));
+  }
+  return join(labels, "+");
+}
+
+std::vector<LayerTime> profile(const runtime::Engine& engine, const Sample& sample,
+                               const runtime::Peak& peak, int threads, int runs) {
+  runtime::Context context(engine, threads);
+  std::vector<std::vector<double>> times(engine.tasks().size());
   for (int run = 0; run < runs; ++run) {
     Clock::time_point start = Clock::now();
-    session.run(sample.inputs, true, [&](ValueId id, ConstView) {
-      times[id].push_back(milliseconds_since(start));
+    context.run_stepwise(views_of(sample.inputs), [&](size_t task) {
+      times[task].push_back(milliseconds_since(start));
       start = Clock::now();
     });
   }
-  const Dataflow flow(graph);
+  const Graph& graph = engine.graph();
   std::vector<LayerTime> layers;
-  for (const Node& last : graph.nodes) {
-    if (times[last.output].empty()) continue;
-    // A value that was never seen was fused away, and its node's time is in this one's.
-    const Node* before = flow.producer(last.inputs[0]);
-    const Node& node = before != nullptr && times[before->output].empty() ? *before : last;
+  for (const runtime::Task& task : engine.tasks()) {
+    const Node& node = *task.node;
+    const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
+    const double ms = summarize(times[layers.size()]).median;
+    const double most = graph.type(node.inputs[0]).is_quantized() ? peak.int8 : peak.float32;
     layers.push_back({node.origin.sources.empty() ? "" : node.origin.sources.front(),
-                      &node == &last ? operator_label(node.op)
-                                     : cat(operator_label(node.op), "+", operator_label(last.op)),
-                      graph.shape(node.output),
-                      count_macs(node.op, graph.types(node.inputs), graph.type(node.output)),
-                      summarize(times[last.output]).median});
+                      label_of(task), graph.shape(node.output), macs, ms,
+                      std::string(engine.kernel_of(layers.size())),
+                      macs > 0 ? static_cast<double>(macs) / ms / 1e6 / most / threads : 0});
   }
   return layers;
 }
 
+/// Runs the samples of a batch side by side, in contexts that share the runner's weights.
+class Crew {
+ public:
+  Crew(const Runner& runner, int batch, int threads)
+      : batch_(batch), pool_(std::min(batch, threads)) {
+    while (std::ssize(sessions_) < pool_.size())
+      sessions_.emplace_back(runner, threads_each(threads));
+  }
+
+  int threads_each(int threads) const { return threads / pool_.size(); }
+
+  void run(FunctionRef<void(Runner::Session&)> work) {
+    pool_.for_each(batch_, [&](int64_t, int thread) { work(sessions_[thread]); });
+  }
+
+ private:
+  int batch_;
+  ThreadPool pool_;
+  std::deque<Runner::Session> sessions_;
+};
+
 }  // namespace
 
 BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
-  const Runner runner(ModelFile(options.model, reporter), Stage::compiled);
+  BenchResult result;
+  const std::optional<int64_t> resident = peak_resident_bytes();
+  const Clock::time_point start = Clock::now();
+  const Runner runner(ModelFile(options.model, reporter).release(Stage::compiled), Stage::compiled);
+  Crew crew(runner, options.batch, options.threads);
+  result.load_ms = milliseconds_since(start);
+
   const Model& model = runner.model();
+  const std::optional<int64_t> loaded = peak_resident_bytes();
   const Sample sample = options.samples.empty()
                             ? noise_for(model)
                             : SampleSet(model, options.samples, reporter).load(0);
-  Runner::Session session(runner, options.threads);
-
-  BenchResult result{measure(options.runs, [&] { session.run(sample.inputs, true); }),
-                     std::nullopt,
-                     options.runs,
-                     std::string(runner.engine()->isa()),
-                     options.threads,
-                     {}};
+  const std::optional<int64_t> fed = peak_resident_bytes();
+  result.latency = measure(options.runs, [&] {
+    crew.run([&](Runner::Session& session) { session.run(sample.inputs, true); });
+  });
+  // Without what reading the sample took, which is the caller's in an application.
+  if (resident) result.memory_bytes = *loaded - *resident + *peak_resident_bytes() - *fed;
   if (model.description.classes() > 0) {
     result.decoded = measure(options.runs, [&] {
-      session.run(sample.inputs, false);
-      session.decode(sample, {});
+      crew.run([&](Runner::Session& session) {
+        session.run(sample.inputs, false);
+        session.decode(sample, {});
+      });
     });
   }
-  if (options.profile) result.layers = profile(model.graph, session, sample, options.runs);
+
+  const runtime::Engine& engine = *runner.engine();
+  result.runs = options.runs;
+  result.isa = engine.kernels().name;
+  result.threads = options.threads;
+  result.batch = options.batch;
+  result.macs = cost_of(engine.graph()).macs;
+  result.peak_gmacs = runtime::measure_peak(engine.kernels());
+  result.arena_bytes = engine.arena_bytes();
+  result.live_bytes = engine.live_bytes();
+  if (options.profile) {
+    result.layers = profile(engine, sample, result.peak_gmacs, crew.threads_each(options.threads),
+                            options.runs);
+  }
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/runner.h"
+#include "runtime/peak.h"
 
 namespace edgewise {
 
@@ -9,6 +10,7 @@ struct BenchOptions {
   std::vector<std::string> samples;  ///< The first is timed; without any, seeded noise.
   int runs = 50;
   int threads = 1;
+  int batch = 1;  ///< The samples of one timed run, which the threads divide among them.
   bool profile = false;
 };
 
@@ -16,8 +18,6 @@ struct BenchOptions {
 struct Latency {
   double median = 0;
   double p90 = 0;
-
-  double per_second() const { return 1000 / median; }
 
   static void fields(auto& self, auto&& field) {
     field("median", self.median);
@@ -31,6 +31,9 @@ struct LayerTime {
   Shape shape;  ///< Of its output, as stored.
   int64_t macs = 0;
   double median_ms = 0;
+  std::string kernel;
+  /// Winograd's method can exceed 1, because it leaves multiplications out.
+  double peak_share = 0;
 
   static void fields(auto& self, auto&& field) {
     field("node", self.node);
@@ -38,6 +41,8 @@ struct LayerTime {
     field("shape", self.shape);
     field("macs", self.macs);
     field("median_ms", self.median_ms);
+    field("kernel", self.kernel);
+    field("peak_share", self.peak_share);
   }
 };
 
@@ -47,7 +52,16 @@ struct BenchResult {
   int runs = 0;
   std::string isa;
   int threads = 0;
+  int batch = 0;
+  int64_t macs = 0;  ///< Of one sample.
+  runtime::Peak peak_gmacs;
+  double load_ms = 0;
+  std::optional<int64_t> memory_bytes;  ///< By how much loading and running raised the peak.
+  int64_t arena_bytes = 0;
+  int64_t live_bytes = 0;
   std::vector<LayerTime> layers;  ///< With `profile`, in running order.
+
+  double per_second(const Latency& time) const { return 1000 * batch / time.median; }
 };
 
 BenchResult bench_model(const BenchOptions& options, Reporter& reporter);

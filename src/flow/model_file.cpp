@@ -64,8 +64,9 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
         cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
   }
   refuse_model_folder(path_);
-  std::string bytes = read_file(path_);
-  kind_ = model_file_kind(bytes, path_);
+  std::optional<Model> compiled = open_compiled_model(path_);
+  std::string bytes = compiled ? "" : read_file(path_);
+  kind_ = compiled ? FileKind::compiled : model_file_kind(bytes, path_);
   const bool is_source = kind_ == FileKind::onnx || kind_ == FileKind::tflite;
   if (is_source) {
     contents_.source.model = std::move(bytes);
@@ -76,7 +77,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   } else if (kind_ == FileKind::archive) {
     contents_ = read_archive(bytes, path_);
   } else {
-    Model model = read_compiled_model(bytes, path_);
+    Model model = compiled ? std::move(*compiled) : read_compiled_model(bytes, path_);
     if (last_needed != Stage::compiled) {
       throw Error(code::stage_missing,
                   cat("`", path_, "` is a compiled model, which does not keep the earlier stages"),
@@ -208,6 +209,12 @@ Graph ModelFile::source_graph() const {
     b.graph.heads.push_back(turned);
   }
   return pruned(b.graph);
+}
+
+Model ModelFile::release(Stage stage) {
+  Model model = at(stage);
+  contents_.graphs.clear();
+  return model;
 }
 
 Model ModelFile::at(Stage stage) const {

@@ -39,6 +39,8 @@ class ModelFile {
 
   /// Makes the stage if that needs no calibration, and otherwise throws.
   Model at(Stage stage) const;
+  /// The same, but no stage is kept, so that the caller alone holds the weights.
+  Model release(Stage stage);
 
   /// Null unless the target is an NPU. The optimized stage is then made from it.
   const std::optional<Fitted>& fit() const { return fit_; }

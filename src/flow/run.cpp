@@ -53,8 +53,9 @@ std::string annotated(Picture picture, const Findings& findings, const Descripti
 }  // namespace
 
 RunResult run_model(const RunOptions& options, Reporter& reporter) {
-  const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
-  const Runner runner(file, options.stage.value_or(file.last_stage()), !options.dump_layers);
+  ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
+  const Stage stage = options.stage.value_or(file.last_stage());
+  const Runner runner(file.release(stage), stage, !options.dump_layers);
   const SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent);
   OutputFiles files(samples.paths(file.paths()));
   if (const auto& classifier = file.description().classifier;

@@ -18,7 +18,8 @@ Runner::Runner(Model model, Stage stage, bool fuse) : model_(std::move(model)) {
   if (stage == Stage::quantized) return;
   if (stage != Stage::compiled) model_.graph = compile(model_.graph);
   try {
-    engine_.emplace(model_.graph, runtime::EngineOptions{.fuse = fuse});
+    engine_.emplace(std::move(model_.graph), runtime::EngineOptions{.fuse = fuse});
+    model_.graph = engine_->graph();
   } catch (const Invalid& cause) {
     throw Error(code::invalid_model, cat("the model cannot be run: ", cause.what()),
                 "convert it again from its source");

@@ -100,13 +100,13 @@ void add_grids(Detector& detector, const Graph& graph) {
   }
 }
 
-Value read_value(const ValueRecord& record, std::string_view constants) {
+Value read_value(const ValueRecord& record, ByteSource constants) {
   Value value{record.name, record.type, std::nullopt, record.source_shape, record.source_order};
   if (record.offset) {
     check_type(record.type);
-    require(*record.offset >= 0 && *record.offset <= std::ssize(constants),
+    require(*record.offset >= 0 && *record.offset <= constants.size,
             "a constant lies outside the file");
-    const std::string_view bytes = constants.substr(*record.offset, record.type.bytes());
+    const std::string_view bytes = constants.read(*record.offset, record.type.bytes());
     value.constant = record.type.dtype == DType::int4 ? unpacked_nibbles(record.type, bytes)
                                                       : Tensor(record.type, bytes);
   }
@@ -150,7 +150,7 @@ Document write_graph(const Graph& graph, ConstantPool& constants) {
 
 Document write_description(const Description& description) { return to_document(description); }
 
-Model read_model(const Document& description, const Document& graph, std::string_view constants) {
+Model read_model(const Document& description, const Document& graph, ByteSource constants) {
   const auto record = from_document<GraphRecord>(graph);
   Model model{
       from_document<Description>(description),

@@ -3,6 +3,7 @@
 #include <list>
 #include <unordered_map>
 
+#include "base/byte_source.h"
 #include "base/document.h"
 #include "ir/model.h"
 
@@ -30,6 +31,6 @@ Document write_graph(const Graph& graph, ConstantPool& constants);
 Document write_description(const Description& description);
 
 /// Gives a verified model, or throws Invalid.
-Model read_model(const Document& description, const Document& graph, std::string_view constants);
+Model read_model(const Document& description, const Document& graph, ByteSource constants);
 
 }  // namespace edgewise

@@ -36,7 +36,8 @@ std::vector<const KernelSet*> supported_kernels() {
   std::vector<const KernelSet*> sets;
 #ifdef __x86_64__
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  const bool avx512 =
+      avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
   const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
   if (vnni && __builtin_cpu_supports("avx512vbmi")) sets.push_back(&avx512_vbmi_kernels);
   if (vnni) sets.push_back(&avx512_vnni_kernels);

@@ -47,7 +47,7 @@ class PackedLayout {
     const auto start = [&](int64_t i) { return ceil_div(columns_, lanes_) * i / blocks_ * lanes_; };
     const int64_t end = index + 1 == blocks_ ? columns_ : start(index + 1);
     return {start(index), end - start(index), start(index) * column_bytes(),
- (start(index + 1) - start(index)) * column_bytes()};
+            (start(index + 1) - start(index)) * column_bytes()};
   }
 
   /// Fills one block from `words`, which has `column_bytes()` for each of its padded columns.

@@ -28,12 +28,12 @@ class PackedProduct {
   PackedProduct(const Matrix& right, ThreadPool& pool)
       : kernel_(kernels::selected_kernels().float_product),
         depth_(right.rows()),
-        layout_(kernel_, 1, depth_, right.columns(), kernel_.max_columns),
+        layout_(kernel_, 1, depth_, right.columns()),
         packed_(new std::byte[layout_.bytes()]) {
     pool.for_each(layout_.blocks(), [&](int64_t index, int) {
       const auto block = layout_.block(index);
-      kernels::PackedLayout(kernel_, 1, depth_, block.columns, kernel_.max_columns)
-          .pack(&packed_[block.byte_offset], [&](int64_t, int64_t k, int64_t column) {
+      kernels::PackedLayout(kernel_, 1, depth_, block.columns)
+          .pack_rows(&packed_[block.byte_offset], [&](int64_t k, int64_t column) {
             return right(k, block.first_column + column);
           });
     });
@@ -42,30 +42,27 @@ class PackedProduct {
   /// For a band of rows. Columns before `first_column` may be left out.
   void add_to(const Matrix& sum, float factor, const Matrix& left, int64_t first_column) const {
     std::array<float, band_rows * stretch> copy;
-    std::array<int64_t, band_rows> offsets{};
     for (int64_t k = 0; k < depth_; ++k) {
       for (int64_t row = 0; row < left.rows(); ++row) copy[row * depth_ + k] = left(row, k);
     }
-    for (int64_t row = 0; row < band_rows; ++row) offsets[row] = row * depth_ * kernels::word_size;
 
     static constexpr std::array<float, most_columns> zeros{};
     constexpr int64_t only_run = 0;
     std::array<float, band_rows * most_columns> tile;
     kernels::Product product;
-    product.input = reinterpret_cast<const std::byte*>(copy.data());
-    product.row_offsets = offsets.data();
-    product.rows = left.rows();
-    product.run_offsets = &only_run;
-    product.runs = 1;
-    product.words_per_run = depth_;
-    product.initial = reinterpret_cast<const std::byte*>(zeros.data());
-    product.output.data = reinterpret_cast<std::byte*>(tile.data());
-    product.output_row_bytes = most_columns * kernels::word_size;
+    product.rows = {std::as_bytes(std::span(copy)).data(), left.rows(),
+                    depth_ * kernels::word_size};
+    product.filters = {.initial = std::as_bytes(std::span(zeros)).data(),
+                       .run_offsets = &only_run,
+                       .runs = 1,
+                       .words_per_run = depth_};
+    product.store.output.data = reinterpret_cast<std::byte*>(tile.data());
+    product.store.output_pitch = most_columns * kernels::word_size;
     for (int64_t index = 0; index < layout_.blocks(); ++index) {
       const auto block = layout_.block(index);
       if (block.first_column + block.columns <= first_column) continue;
-      product.columns = block.columns;
-      product.weights = &packed_[block.byte_offset];
+      product.filters.columns = block.columns;
+      product.filters.weights = &packed_[block.byte_offset];
       kernel_.dense(product);
       for (int64_t row = 0; row < left.rows(); ++row) {
         add_scaled(&sum(row, block.first_column), factor, &tile[row * most_columns], block.columns);

@@ -18,7 +18,11 @@ struct ArenaPlan {
   int64_t bytes = 0;
 };
 
-/// Places the buffers, largest first, each at the lowest offset that is free while it lives.
+/// The bytes that no plan can do without.
+int64_t most_alive(std::span<const Lifetime> buffers);
+
+/// Places the buffers largest first. While that wastes memory, it tries again with the buffer that
+/// came to lie highest placed first.
 ArenaPlan plan_arena(std::span<const Lifetime> buffers);
 
 }  // namespace edgewise

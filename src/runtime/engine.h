@@ -3,13 +3,14 @@
 #include "base/aligned_buffer.h"
 #include "ir/emulator.h"
 #include "kernels/dispatch.h"
-#include "runtime/steps/step.h"
+#include "runtime/placement.h"
 
 namespace edgewise::runtime {
 
 struct EngineOptions {
   const kernels::KernelSet* kernels = &kernels::selected_kernels();
-  bool fuse = true;  ///< Off for an observer that must see every value.
+  bool fuse = true;  ///< Off for an observer, which must see every value on its own.
+  Winograd winograd = Winograd::where_faster;
 };
 
 /// A compiled graph made ready for this CPU: kernels chosen, weights packed, the arena planned.
@@ -21,28 +22,28 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
+  /// Without the elements of the weights that were packed.
   const Graph& graph() const { return graph_; }
-  std::string_view isa() const { return isa_; }
-  int64_t arena_bytes() const { return arena_bytes_; }
+  const kernels::KernelSet& kernels() const { return *options_.kernels; }
+  int64_t arena_bytes() const { return placement_.arena_bytes; }
+  int64_t live_bytes() const { return placement_.live_bytes; }
+
+  std::span<const Task> tasks() const { return tasks_; }
+  std::string_view kernel_of(size_t task) const {
+    return steps_[task] ? steps_[task]->kernel() : "view";
+  }
 
  private:
   friend class Context;
 
-  struct Task {
-    const Node* node;
-    ValueId output;              ///< The node's, or its fused activation's.
-    std::unique_ptr<Step> step;  ///< Null where the output is the input's own memory.
-  };
-
-  void schedule(const EngineOptions& options);
-  void plan_memory();
+  void make_steps();
 
   Graph graph_;
-  std::string_view isa_;
+  EngineOptions options_;
   std::vector<Task> tasks_;
+  Placement placement_;
+  std::vector<std::unique_ptr<Step>> steps_;  ///< For each task; null if it is idle.
   size_t tasks_for_heads_ = 0;
-  std::vector<int64_t> offsets_;  ///< For each task.
-  int64_t arena_bytes_ = 0;
   int64_t scratch_bytes_ = 0;
 };
 
@@ -56,16 +57,21 @@ class Context {
 
   /// Throws Invalid unless `inputs` have the graph's types. They are read where they are.
   void run(Inputs inputs, Until until = Until::outputs, Observer observer = {});
+  /// Runs to the outputs, and calls `after` with each task's index.
+  void run_stepwise(Inputs inputs, FunctionRef<void(size_t)> after);
 
   /// One of the graph's results, valid until the next run.
-  ConstView result(ValueId id) const { return {engine_.graph_.type(id), addresses_[id]}; }
+  ConstView result(ValueId id) const;
 
  private:
+  void bind(Inputs inputs);
+  void run_task(size_t index);
+
   const Engine& engine_;
   ThreadPool pool_;
   AlignedBuffer arena_;
   AlignedBuffer scratch_;
-  std::vector<const std::byte*> addresses_;
+  std::vector<const std::byte*> bases_;  ///< Of the inputs and constants.
   std::vector<ConstView> operands_;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/model_file.h"
 
 #include <cstring>
+#include <fstream>
 
 #include "base/aligned_buffer.h"
 #include "base/cbor.h"
@@ -32,27 +33,45 @@ struct Header {
 };
 static_assert(sizeof(Header) == 32);
 
-uint32_t checksum_of(std::string_view file) {
-  return crc32(file.substr(offsetof(Header, version)));
+uint32_t checksum_of(ByteSource file) {
+  constexpr int64_t piece = 1 << 16;
+  uint32_t checksum = 0;
+  for (int64_t at = offsetof(Header, version); at < file.size; at += piece) {
+    checksum = crc32(file.read(at, piece), checksum);
+  }
+  return checksum;
 }
 
-Model parse(std::string_view bytes, const Path& path) {
-  require(looks_like_compiled_model(bytes), "it does not start as a compiled model does");
-  require(bytes.size() >= sizeof(Header), "it is cut off after ", counted(bytes.size(), "byte"));
+Model parse(ByteSource file, const Path& path) {
+  const std::string_view start = file.read(0, sizeof(Header));
+  require(looks_like_compiled_model(start), "it does not start as a compiled model does");
+  require(start.size() == sizeof(Header), "it is cut off after ", counted(start.size(), "byte"));
   Header header{};
-  std::memcpy(&header, bytes.data(), sizeof header);
-  const bool intact = checksum_of(bytes) == header.checksum;
+  std::memcpy(&header, start.data(), sizeof header);
+  const bool intact = checksum_of(file) == header.checksum;
   if (intact) check_format_version(header.version, format_version, path);
   constexpr uint64_t implausible = uint64_t{1} << 48;
   require(header.description_size < implausible && header.constants_size < implausible,
           "its header is corrupt");
-  const uint64_t size = header.constants_offset() + header.constants_size;
-  require(bytes.size() >= size, "it is cut off after ", bytes.size(), " of ", size, " bytes");
-  require(bytes.size() == size && intact, "its checksum does not match");
+  const auto first = static_cast<int64_t>(header.constants_offset());
+  const auto size = static_cast<int64_t>(first + header.constants_size);
+  require(file.size >= size, "it is cut off after ", file.size, " of ", size, " bytes");
+  require(file.size == size && intact, "its checksum does not match");
 
-  const Document contents = from_cbor(bytes.substr(sizeof header, header.description_size));
-  return read_model(contents.at("description"), contents.at("graph"),
-                    bytes.substr(header.constants_offset()));
+  const Document contents =
+      from_cbor(file.read(sizeof header, static_cast<int64_t>(header.description_size)));
+  const auto read = [&](int64_t offset, int64_t count) { return file.read(first + offset, count); };
+  return read_model(contents.at("description"), contents.at("graph"), {size - first, read});
+}
+
+Model read_from(ByteSource file, const Path& path) {
+  try {
+    return parse(file, path);
+  } catch (const Invalid& cause) {
+    throw Error(code::file_damaged,
+                cat("the compiled model `", path, "` is damaged: ", cause.what()),
+                "copy it again, or remake it with `edgewise compile`");
+  }
 }
 
 }  // namespace
@@ -76,19 +95,30 @@ std::string write_compiled_model(const Model& model) {
   description.copy(&file[sizeof header], description.size());
   file.reserve(file.size() + constants.size());
   for (const std::string_view piece : constants.pieces()) file += piece;
-  header.checksum = checksum_of(file);
+  header.checksum = crc32(std::string_view(file).substr(offsetof(Header, version)));
   std::memcpy(file.data(), &header, sizeof header);
   return file;
 }
 
 Model read_compiled_model(std::string_view bytes, const Path& path) {
-  try {
-    return parse(bytes, path);
-  } catch (const Invalid& cause) {
-    throw Error(code::file_damaged,
-                cat("the compiled model `", path, "` is damaged: ", cause.what()),
-                "copy it again, or remake it with `edgewise compile`");
-  }
+  const auto read = [&](int64_t offset, int64_t count) { return bytes.substr(offset, count); };
+  return read_from({std::ssize(bytes), read}, path);
+}
+
+std::optional<Model> open_compiled_model(const Path& path) {
+  std::error_code error;
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(path, error));
+  if (error) return std::nullopt;
+  std::ifstream file(path, std::ios::binary);
+  std::string piece;
+  const auto read = [&](int64_t offset, int64_t count) -> std::string_view {
+    piece.resize(std::min(count, size - offset));
+    file.seekg(offset).read(piece.data(), std::ssize(piece));
+    piece.resize(file.gcount());
+    return piece;
+  };
+  if (read(0, magic.size()) != magic) return std::nullopt;
+  return read_from({size, read}, path);
 }
 
 void check_format_version(int64_t version, int64_t supported, const Path& path) {

@@ -15,6 +15,10 @@ std::string write_compiled_model(const Model& model);
 /// `path` is for messages.
 Model read_compiled_model(std::string_view bytes, const Path& path);
 
+/// The same without holding the file in memory. Gives nothing unless the path is a regular file
+/// that starts as a compiled model does.
+std::optional<Model> open_compiled_model(const Path& path);
+
 /// Throws the Error for a file whose format version is beyond `supported`.
 void check_format_version(int64_t version, int64_t supported, const Path& path);
 

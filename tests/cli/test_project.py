@@ -6,6 +6,7 @@ import subprocess
 from harness import PROGRAM, ROOT, edgewise, execute, refusal
 
 SOURCE = ROOT / "src"
+SYSTEM_HEADERS = {"arm_neon.h", "cpuid.h", "immintrin.h", "sched.h", "sys/auxv.h", "unistd.h"}
 
 
 def layers():
@@ -30,12 +31,12 @@ def test_the_runtime_needs_only_the_standard_library():
     order = layers()
     for folder in order[: order.index("runtime") + 1]:
         for path, header in includes(folder, r"#include <(.*[./].*)>"):
-            assert header in ("immintrin.h", "sched.h", "unistd.h"), path
+            assert header in SYSTEM_HEADERS, path
 
 
 def test_code_for_an_instruction_set_cannot_leak_to_other_cpus():
     """The linker may pick any copy of a shared inline function, so these files must offer none."""
-    objects = list(PROGRAM.parents[1].glob("src/**/kernels/*/kernels.cpp.o"))
+    objects = list(PROGRAM.parents[1].glob("src/**/kernels/x86/*.cpp.o"))
     assert objects
     for path in objects:
         listing = subprocess.check_output(["nm", "--defined-only", "--demangle", path], text=True)

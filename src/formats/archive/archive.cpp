@@ -41,8 +41,12 @@ Archive parse(std::string_view bytes, const Path& path) {
     archive.source.external[name.as<std::string>()] = std::move(member(external_member(index++)));
   }
   for (const Stage stage : read_field<std::vector<Stage>>(manifest, "stages")) {
+    const std::string_view constants = member(constants_member);
+    const auto read = [&](int64_t offset, int64_t count) {
+      return constants.substr(offset, count);
+    };
     Model model = read_model(manifest.at("description"), from_json(member(graph_member(stage))),
-                             member(constants_member));
+                             {std::ssize(constants), read});
     require(stage != Stage::compiled && model.graph.layout == Layout::nchw,
             "it holds a compiled graph");
     archive.description = std::move(model.description);

@@ -134,8 +134,8 @@ class Finisher {
       const Source x = store_.residual;
       const int64_t pitch = store_.residual_pitch;
       for_each(rows.count, [&](int row, int v) {
-        real(row, v) += load_reals<Isa>({x.data + rows[row] * pitch, x.encoding}, v * Isa::lanes,
-                                        count_in(v));
+        real(row, v) +=
+            load_reals<Isa>({x.data + rows[row] * pitch, x.encoding}, v * Isa::lanes, count_in(v));
       });
     }
     if (store_.last_activation != nullptr) {

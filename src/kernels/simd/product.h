@@ -52,8 +52,9 @@ consteval int tile_sums() {
 
 /// Each row needs an address register too.
 template <class Isa, class Sums, int Vectors>
-inline constexpr int tile_rows =
-    tile_sums<Isa, Sums>() / Vectors < 8 ? tile_sums<Isa, Sums>() / Vectors : 8;
+inline constexpr int tile_rows = tile_sums<Isa, Sums>() / Vectors < 8
+                                     ? tile_sums<Isa, Sums>() / Vectors
+                                     : 8;
 
 /// Walks through the next block's weights while this block's tiles are summed.
 struct Lookahead {
@@ -142,9 +143,8 @@ class Tile {
   }
 
   void save(Vector* result) const {
-    unrolled<Rows>([&](auto r) {
-      unrolled<Vectors>([&](auto v) { result[r * Vectors + v] = sums_[r][v]; });
-    });
+    unrolled<Rows>(
+        [&](auto r) { unrolled<Vectors>([&](auto v) { result[r * Vectors + v] = sums_[r][v]; }); });
   }
 
   Vector sums_[Rows][Vectors];

@@ -53,17 +53,17 @@ template <class Isa>
     constexpr int depth = constant;
     int64_t offsets[depth];
     unrolled<depth>([&](int layer) { offsets[layer] = layer_offsets[layer]; });
-    for_each_piece<Isa::lanes, word_size>(
-        rows, [&](const std::byte* from, std::byte* to, int64_t count) {
-          typename Isa::Ints words{};
-          unrolled<depth>([&](int layer) {
-            const std::byte* own = from + offsets[layer];
-            const auto part = count < Isa::lanes ? Isa::load_first(own, count) : typename Isa::Bytes{};
-            words |= (count < Isa::lanes ? Isa::widen(&part) : Isa::widen(own))
-                     << layer * (depth > 2 ? 8 : bits);
-          });
-          store(words, to);
-        });
+    for_each_piece<Isa::lanes, word_size>(rows, [&](const std::byte* from, std::byte* to,
+                                                    int64_t count) {
+      typename Isa::Ints words{};
+      unrolled<depth>([&](int layer) {
+        const std::byte* own = from + offsets[layer];
+        const auto part = count < Isa::lanes ? Isa::load_first(own, count) : typename Isa::Bytes{};
+        words |= (count < Isa::lanes ? Isa::widen(&part) : Isa::widen(own))
+                 << layer * (depth > 2 ? 8 : bits);
+      });
+      store(words, to);
+    });
   });
 }
 

@@ -12,15 +12,14 @@
 //   Floats, Ints, Shorts, Bytes   vector types of one register
 //   lanes                         floats in a register
 //   tile_vectors, tile_sums       the widest block of sums, and how many fit in the registers
-//   prefetches                    whether products outrun the memory unless weights are fetched early
-//   load_first, store_first       fewer bytes than a register holds
-//   widen, widen_halves           from `lanes` uint8 or uint16 in memory to Ints
-//   to_shorts, signed_to_shorts   from twice as many uint8 or int8 in memory to Shorts
-//   narrow_to_halves              from Ints to uint16, in the first half of the result
-//   to_levels                     rounds four Floats, adds a zero point and saturates to Bytes
-//   Table                         256 bytes, with a `lookup` for a register of indices
-//   FloatSums, Int16Sums          see product.h
-//   Int8Sums, PairSafeSums        optional: the same for bytes, in general or for such weights
+//   prefetches                    whether products outrun the memory unless weights are fetched
+//   early load_first, store_first       fewer bytes than a register holds widen, widen_halves from
+//   `lanes` uint8 or uint16 in memory to Ints to_shorts, signed_to_shorts   from twice as many
+//   uint8 or int8 in memory to Shorts narrow_to_halves              from Ints to uint16, in the
+//   first half of the result to_levels                     rounds four Floats, adds a zero point
+//   and saturates to Bytes Table                         256 bytes, with a `lookup` for a register
+//   of indices FloatSums, Int16Sums          see product.h Int8Sums, PairSafeSums        optional:
+//   the same for bytes, in general or for such weights
 
 namespace edgewise::kernels::simd {
 

@@ -2,9 +2,9 @@
 
 #include "kernels/simd/product.h"
 
-// The usual matrices of F(4x4, 3x3), at the points 0, 1, -1, 2, -2 and infinity, scaled to integers.
-// That of the weights is 24 times the usual one, but its last row only 6 times, so that they fit an
-// int16; that of the sums makes up for the 4. So the sums come out 576 times too large.
+// The usual matrices of F(4x4, 3x3), at the points 0, 1, -1, 2, -2 and infinity, scaled to
+// integers. That of the weights is 24 times the usual one, but its last row only 6 times, so that
+// they fit an int16; that of the sums makes up for the 4. So the sums come out 576 times too large.
 
 namespace edgewise::kernels::simd {
 
@@ -77,7 +77,9 @@ template <class Isa>
             [&](int y, int x) {
               return Isa::to_shorts(corner + y * image.line_step + x * image.step + at / 2);
             },
-            [&](int y, int x, Shorts value) { store(value, tile + (y * 6 + x) * point_bytes + at); });
+            [&](int y, int x, Shorts value) {
+              store(value, tile + (y * 6 + x) * point_bytes + at);
+            });
       }
       tile += winograd::points * point_bytes;
     }

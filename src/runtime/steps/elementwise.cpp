@@ -22,12 +22,25 @@ struct Storage {
 class UnaryStep : public Step {
  public:
   explicit UnaryStep(const Site& site)
-      : kernels_(site.kernels), op_(*site.node.as<Unary>()), x_(site.input(0)), y_(site.output()) {}
+      : kernels_(site.kernels),
+        op_(*site.node.as<Unary>()),
+        x_(site.input(0)),
+        y_(site.output()),
+        length_(row_length(site.output())),
+        x_pitch_(site.pitch(site.node.inputs[0]) / x_.size),
+        y_pitch_(site.pitch(site.node.output) / y_.size) {}
 
   void run(const Call& call) const override {
     const int64_t count = call.output.elements();
-    call.share(count, count, [&](int64_t begin, int64_t end) {
-      kernels_.unary(op_, x_.at(call.inputs[0], begin), y_.at(call.output, begin), end - begin);
+    const auto apply = [&](int64_t x, int64_t y, int64_t length) {
+      kernels_.unary(op_, x_.at(call.inputs[0], x), y_.at(call.output, y), length);
+    };
+    if (x_pitch_ == length_ && y_pitch_ == length_) {
+      return call.share(count, count,
+                        [&](int64_t begin, int64_t end) { apply(begin, begin, end - begin); });
+    }
+    call.share(count / length_, count, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) apply(row * x_pitch_, row * y_pitch_, length_);
     });
   }
 
@@ -36,22 +49,9 @@ class UnaryStep : public Step {
   Unary op_;
   Storage x_;
   Storage y_;
-};
-
-class LookupStep : public Step {
- public:
-  explicit LookupStep(const Site& site) : kernels_(site.kernels) {}
-
-  void run(const Call& call) const override {
-    const int64_t count = call.output.elements();
-    call.share(count, count, [&](int64_t begin, int64_t end) {
-      kernels_.lookup(call.inputs[1].as<uint8_t>(), call.inputs[0].as<uint8_t>() + begin,
-                      call.output.as<uint8_t>() + begin, end - begin);
-    });
-  }
-
- private:
-  const kernels::KernelSet& kernels_;
+  int64_t length_;
+  int64_t x_pitch_;  ///< In elements.
+  int64_t y_pitch_;
 };
 
 class BinaryStep : public Step {
@@ -150,9 +150,6 @@ class SoftmaxStep : public Step {
 
 std::unique_ptr<Step> make_unary_step(const Site& site) {
   return std::make_unique<UnaryStep>(site);
-}
-std::unique_ptr<Step> make_lookup_step(const Site& site) {
-  return std::make_unique<LookupStep>(site);
 }
 std::unique_ptr<Step> make_binary_step(const Site& site) {
   return std::make_unique<BinaryStep>(site);

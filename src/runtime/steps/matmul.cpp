@@ -17,7 +17,7 @@ class MatMulStep : public Step {
         rows_(site.output().shape[site.output().shape.rank() - 2]),
         depth_(site.input(0).shape.back()),
         columns_(site.output().shape.back()),
-        layout_(kernel, 1, depth_, columns_, kernel.max_columns),
+        layout_(kernel, 1, depth_, columns_),
         left_zero_(encoding_of(site.input(0)).zero_point),
         left_centre_(wide ? wide_centre : left_zero_),
         right_zero_(encoding_of(site.input(1)).zero_point),
@@ -26,27 +26,32 @@ class MatMulStep : public Step {
         zeros_(kernel.max_columns * word_size),
         multipliers_(kernel.max_columns,
                      integer ? sum_multiplier(site.input(0), site.input(1), 0, site.output()) : 1) {
-    for (int64_t row = 0; row < band_rows; ++row) row_offsets_[row] = row * row_bytes();
+  }
+
+  std::string_view kernel() const override {
+    if (wide) return "matmul wide";
+    return integer ? "matmul int16" : "matmul float";
   }
 
   int64_t scratch_bytes() const override { return row_bytes() * (kernel_.max_columns + band_rows); }
 
   void run(const Call& call) const override {
     const Shape& shape = call.output.shape();
-    call.pool.for_each(MatMul::batch_of(shape).product() * layout_.blocks(), [&](int64_t task,
-                                                                                 int thread) {
-      const int64_t matrix = task / layout_.blocks();
-      const auto start_in = [&](ConstView operand, int64_t size) {
-        return MatMul::matrix_for(matrix, operand.shape(), shape) * size;
-      };
-      const auto block = layout_.block(task % layout_.blocks());
-      multiply(call.inputs[0].as<Left>() + start_in(call.inputs[0], rows_ * depth_),
-               call.inputs[1].as<Right>() + start_in(call.inputs[1], depth_ * columns_) +
-                   block.first_column,
-               block.columns,
-               call.output.data() + (matrix * rows_ * columns_ + block.first_column) * output_size_,
-               call.scratch_of(thread));
-    });
+    call.pool.for_each_in_place(
+        MatMul::batch_of(shape).product() * layout_.blocks(), [&](int64_t task, int thread) {
+          const int64_t matrix = task / layout_.blocks();
+          const auto start_in = [&](ConstView operand, int64_t size) {
+            return MatMul::matrix_for(matrix, operand.shape(), shape) * size;
+          };
+          const auto block = layout_.block(task % layout_.blocks());
+          multiply(
+              call.inputs[0].as<Left>() + start_in(call.inputs[0], rows_ * depth_),
+              call.inputs[1].as<Right>() + start_in(call.inputs[1], depth_ * columns_) +
+                  block.first_column,
+              block.columns,
+              call.output.data() + (matrix * rows_ * columns_ + block.first_column) * output_size_,
+              call.scratch_of(thread));
+        });
   }
 
  private:
@@ -66,7 +71,7 @@ class MatMulStep : public Step {
   const std::byte* left_rows(const Left* left, int64_t rows, std::byte* scratch) const {
     if (!integer) return reinterpret_cast<const std::byte*>(left);
     for (int64_t row = 0; row < rows; ++row, left += depth_) {
-      std::transform(left, left + depth_, reinterpret_cast<Operand*>(scratch + row_offsets_[row]),
+      std::transform(left, left + depth_, reinterpret_cast<Operand*>(scratch + row * row_bytes()),
                      [zero = left_centre_](Left value) { return centred(value, zero); });
     }
     return scratch;
@@ -87,35 +92,30 @@ class MatMulStep : public Step {
 
   void multiply(const Left* left, const Right* right, int64_t columns, std::byte* output,
                 std::byte* scratch) const {
-    kernels::PackedLayout(kernel_, 1, depth_, columns, kernel_.max_columns)
-        .pack(scratch,
-              [=, stride = columns_, zero = right_zero_](int64_t, int64_t k, int64_t column) {
-                return centred(right[k * stride + column], zero);
-              });
+    kernels::PackedLayout(kernel_, 1, depth_, columns)
+        .pack_rows(scratch, [=, stride = columns_, zero = right_zero_](int64_t k, int64_t column) {
+          return centred(right[k * stride + column], zero);
+        });
     constexpr int64_t only_run = 0;
-    kernels::Product product;
-    product.row_offsets = row_offsets_.data();
-    product.run_offsets = &only_run;
-    product.runs = 1;
-    product.words_per_run = layout_.words_per_run();
-    product.columns = columns;
-    product.weights = scratch;
-    product.initial = zeros_.data();
+    kernels::Product product{
+        {.step = row_bytes()},
+        {scratch, zeros_.data(), nullptr, &only_run, 1, layout_.words_per_run(), columns},
+        {}};
     std::array<std::array<int32_t, most_columns>, 2> starts;
     if constexpr (wide) {
       auto* low = reinterpret_cast<std::byte*>(starts[0].data());
       auto* high = reinterpret_cast<std::byte*>(starts[1].data());
       start_sums(right, columns, low, high);
-      product.initial = low;
-      product.initial_high = high;
+      product.filters.initial = low;
+      product.filters.initial_high = high;
     }
-    product.multipliers = multipliers_.data();
-    product.output_row_bytes = columns_ * output_size_;
+    product.store.multipliers = multipliers_.data();
+    product.store.output_pitch = columns_ * output_size_;
     for (int64_t first = 0; first < rows_; first += band_rows) {
-      product.rows = std::min(band_rows, rows_ - first);
-      product.input = left_rows(left + first * depth_, product.rows,
-                                scratch + row_bytes() * kernel_.max_columns);
-      product.output = {output + first * product.output_row_bytes, output_encoding_};
+      product.rows.count = std::min(band_rows, rows_ - first);
+      product.rows.first = left_rows(left + first * depth_, product.rows.count,
+                                     scratch + row_bytes() * kernel_.max_columns);
+      product.store.output = {output + first * product.store.output_pitch, output_encoding_};
       kernel_.dense(product);
     }
   }
@@ -132,7 +132,6 @@ class MatMulStep : public Step {
   int64_t output_size_;
   AlignedBuffer zeros_;
   std::vector<float> multipliers_;
-  std::array<int64_t, band_rows> row_offsets_{};
 };
 
 }  // namespace

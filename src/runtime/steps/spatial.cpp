@@ -12,15 +12,14 @@ class PixelStep : public Step {
  public:
   void run(const Call& call) const override {
     const int64_t height = std::ssize(taps_[0]);
-    const int64_t out_pixel_bytes = in_[3] * element_size(call.output.type().dtype);
     call.share(in_[0] * height, call.output.elements(), [&](int64_t begin, int64_t end) {
-      kernels::Destination y{call.output.data() + begin * std::ssize(taps_[1]) * out_pixel_bytes,
+      kernels::Destination y{call.output.data() + begin * std::ssize(taps_[1]) * output_pitch_,
                              output_encoding_};
       for (int64_t row = begin; row < end; ++row) {
         const std::byte* image = call.inputs[0].data() + row / height * in_[1] * row_bytes_;
         for (const auto& x_taps : taps_[1]) {
           static_cast<const Derived*>(this)->make_pixel(image, taps_[0][row % height], x_taps, y);
-          y.data += out_pixel_bytes;
+          y.data += output_pitch_;
         }
       }
     });
@@ -33,8 +32,9 @@ class PixelStep : public Step {
         in_(site.input(0).shape),
         input_encoding_(encoding_of(site.input(0))),
         output_encoding_(encoding_of(site.output())),
-        pixel_bytes_(in_[3] * element_size(site.input(0).dtype)),
-        row_bytes_(in_[2] * pixel_bytes_) {
+        pitch_(site.pitch(site.node.inputs[0])),
+        row_bytes_(in_[2] * pitch_),
+        output_pitch_(site.pitch(site.node.output)) {
     for (int axis = 0; axis < 2; ++axis) {
       for (int64_t position = 0; position < site.output().shape[1 + axis]; ++position) {
         taps_[axis].push_back(op_.taps(axis, position, in_[1 + axis]));
@@ -47,10 +47,11 @@ class PixelStep : public Step {
   Shape in_;
   kernels::Encoding input_encoding_;
   kernels::Encoding output_encoding_;
-  int64_t pixel_bytes_;
+  int64_t pitch_;
   int64_t row_bytes_;
 
  private:
+  int64_t output_pitch_;
   std::array<std::vector<typename Op::Taps>, 2> taps_;
 };
 
@@ -61,11 +62,11 @@ class PoolStep : public PixelStep<PoolStep, Pool> {
   void make_pixel(const std::byte* image, const Pool::Taps& y, const Pool::Taps& x,
                   kernels::Destination output) const {
     const kernels::Patch patch{
-        .first = {image + y.first * row_bytes_ + x.first * pixel_bytes_, input_encoding_},
+        .first = {image + y.first * row_bytes_ + x.first * pitch_, input_encoding_},
         .rows = y.count,
         .columns = x.count,
         .row_bytes = op_.window.y.dilation * row_bytes_,
-        .column_bytes = op_.window.x.dilation * pixel_bytes_,
+        .column_bytes = op_.window.x.dilation * pitch_,
         .channels = in_[3],
     };
     if (op_.kind == Pooling::max) return kernels_.maximum(patch, output);
@@ -76,15 +77,18 @@ class PoolStep : public PixelStep<PoolStep, Pool> {
 class ResizeStep : public PixelStep<ResizeStep, Resize> {
  public:
   explicit ResizeStep(const Site& site)
-      : PixelStep(site), same_storage_(site.input(0).stored_like(site.output())) {}
+      : PixelStep(site),
+        copied_bytes_(op_.keeps_scale() && site.input(0).stored_like(site.output())
+                          ? dense_pitch(site.output())
+                          : 0) {}
 
   void make_pixel(const std::byte* image, const Resize::Taps& y, const Resize::Taps& x,
                   kernels::Destination output) const {
     const auto offset = [&](int row, int column) {
-      return y.index[row] * row_bytes_ + x.index[column] * pixel_bytes_;
+      return y.index[row] * row_bytes_ + x.index[column] * pitch_;
     };
-    if (op_.keeps_scale() && same_storage_) {
-      std::memcpy(output.data, image + offset(0, 0), pixel_bytes_);
+    if (copied_bytes_ > 0) {
+      std::memcpy(output.data, image + offset(0, 0), copied_bytes_);
       return;
     }
     constexpr int most = Resize::Taps::most * Resize::Taps::most;
@@ -102,7 +106,7 @@ class ResizeStep : public PixelStep<ResizeStep, Resize> {
   }
 
  private:
-  bool same_storage_;
+  int64_t copied_bytes_;  ///< Of a pixel, if it is only copied.
 };
 
 }  // namespace

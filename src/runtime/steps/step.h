@@ -24,7 +24,7 @@ struct Call {
   void share(int64_t count, int64_t elements, Work work) const {
     constexpr int64_t elements_per_task = 16384;
     const int64_t tasks = std::clamp<int64_t>(elements / elements_per_task, 1, pool.size());
-    pool.for_each(
+    pool.for_each_in_place(
         tasks, [&](int64_t task, int) { work(count * task / tasks, count * (task + 1) / tasks); });
   }
 };
@@ -33,20 +33,52 @@ struct Call {
 class Step {
  public:
   virtual ~Step() = default;
+  /// For a profile.
+  virtual std::string_view kernel() const { return "vector"; }
   /// For each thread.
   virtual int64_t scratch_bytes() const { return 0; }
   virtual void run(const Call& call) const = 0;
 };
+
+/// The nodes that a Conv applies to its sums before it stores them, in this order. Any may be null.
+struct Fused {
+  const Node* activation = nullptr;  ///< A Unary or a Lookup.
+  const Node* sum = nullptr;
+  const Node* last_activation = nullptr;  ///< A Unary.
+  ValueId residual = 0;                   ///< What the sum adds.
+
+  ValueId result(const Node& conv) const {
+    for (const Node* node : {last_activation, sum, activation}) {
+      if (node != nullptr) return node->output;
+    }
+    return conv.output;
+  }
+};
+
+/// Which of the layers that it is exact for use Winograd's method.
+enum class Winograd { never, where_faster, always };
+
+/// A row is a run along the last axis, such as a pixel's channels.
+inline int64_t row_length(const Type& type) {
+  return type.shape.rank() > 0 ? type.shape.back() : 1;
+}
+inline int64_t dense_pitch(const Type& type) { return row_length(type) * element_size(type.dtype); }
 
 /// What a step is made from. The graph outlives the step.
 struct Site {
   const Graph& graph;
   const Node& node;
   const kernels::KernelSet& kernels;
-  const Node* activation = nullptr;  ///< A Unary or Lookup that a Conv applies to its own output.
+  Fused fused{};
+  std::span<const int64_t> pitches{};  ///< For each value; without them, all are dense.
+  Winograd winograd = Winograd::where_faster;
 
   const Type& input(size_t index) const { return graph.type(node.inputs[index]); }
   const Type& output() const { return graph.type(node.output); }
+  /// The bytes from one of a value's rows to the next.
+  int64_t pitch(ValueId id) const {
+    return pitches.empty() ? dense_pitch(graph.type(id)) : pitches[id];
+  }
 };
 
 inline kernels::Encoding encoding_of(const Type& type) {
@@ -65,16 +97,13 @@ inline void start_wide_sum(int64_t sum, std::byte* low, std::byte* high, int64_t
   reinterpret_cast<int32_t*>(high)[slot] = static_cast<int32_t>(sum >> 16);
 }
 
-/// Whether the channels of a convolution's int8 weights come in pairs that add up to at most 128
-/// either way. AVX2's fastest product is exact for those.
-bool is_pair_safe(const Tensor& weights);
-
 std::unique_ptr<Step> make_conv_step(const Site& site);
 std::unique_ptr<Step> make_matmul_step(const Site& site);
 std::unique_ptr<Step> make_pool_step(const Site& site);
 std::unique_ptr<Step> make_resize_step(const Site& site);
 std::unique_ptr<Step> make_unary_step(const Site& site);
 std::unique_ptr<Step> make_lookup_step(const Site& site);
+std::unique_ptr<Step> make_copy_step(const Site& site);
 std::unique_ptr<Step> make_binary_step(const Site& site);
 std::unique_ptr<Step> make_softmax_step(const Site& site);
 /// For a node that `normalizes_levels`.
@@ -83,6 +112,9 @@ std::unique_ptr<Step> make_level_step(const Site& site);
 /// Whether a step for `op` reads and writes quantized values in any mix with floats. For the other
 /// operators, a compiled graph has to convert them.
 bool converts_operands(const Operator& op);
+
+/// Whether the node's step can read and write values with gaps between their rows.
+bool takes_pitches(const Graph& graph, const Node& node);
 
 /// Throws Invalid for operands that the operator's step cannot take.
 std::unique_ptr<Step> make_step(const Site& site);

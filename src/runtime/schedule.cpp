@@ -1,0 +1,50 @@
+#include "runtime/schedule.h"
+
+namespace edgewise::runtime {
+namespace {
+
+/// What a convolution can do to its sums before it stores them. `pending` values come after it.
+Fused fuse_into(const Node& conv, const Graph& graph, const Dataflow& flow,
+                const std::vector<bool>& pending) {
+  Fused fused;
+  const Node* next = flow.sole_consumer(conv.output);
+  if (next != nullptr &&
+      (next->as<Unary>() != nullptr ||
+       (next->as<Lookup>() != nullptr && graph.constant(next->inputs[1]) != nullptr))) {
+    fused.activation = next;
+    next = flow.sole_consumer(next->output);
+  }
+  if (next == nullptr || !next->is(BinaryFunction::add)) return fused;
+  const ValueId other = next->inputs[next->inputs[0] == fused.result(conv) ? 1 : 0];
+  if (pending[other] || graph.shape(other) != graph.shape(conv.output)) return fused;
+  fused.sum = next;
+  fused.residual = other;
+  next = flow.sole_consumer(next->output);
+  if (next != nullptr && next->as<Unary>() != nullptr &&
+      !graph.type(fused.sum->output).is_quantized()) {
+    fused.last_activation = next;
+  }
+  return fused;
+}
+
+}  // namespace
+
+std::vector<Task> schedule(const Graph& graph, bool fuse) {
+  const Dataflow flow(graph);
+  std::vector<bool> pending(graph.values.size());
+  for (const Node& node : graph.nodes) pending[node.output] = true;
+  std::vector<Task> tasks;
+  for (const Node& node : graph.nodes) {
+    if (!pending[node.output]) continue;
+    const Fused fused =
+        fuse && node.as<Conv>() != nullptr ? fuse_into(node, graph, flow, pending) : Fused{};
+    Task& task = tasks.emplace_back(Task{&node, fused, node.inputs, fused.result(node)});
+    if (fused.sum != nullptr) task.inputs.push_back(fused.residual);
+    for (const Node* done : {&node, fused.activation, fused.sum, fused.last_activation}) {
+      if (done != nullptr) pending[done->output] = false;
+    }
+  }
+  return tasks;
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/steps/step.h"
+
+namespace edgewise::runtime {
+
+/// A node, with those that its step does as well.
+struct Task {
+  const Node* node = nullptr;
+  Fused fused;
+  std::vector<ValueId> inputs;  ///< The node's, and then any residual.
+  ValueId output = 0;
+};
+
+/// In running order.
+std::vector<Task> schedule(const Graph& graph, bool fuse);
+
+}  // namespace edgewise::runtime

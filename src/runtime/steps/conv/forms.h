@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/steps/step.h"
+
+// The ways to run a convolution.
+
+namespace edgewise::runtime {
+
+struct NamedKernel {
+  const kernels::ProductKernel& kernel;
+  std::string_view name;
+};
+
+inline bool is_depthwise(const Site& site) {
+  const int64_t channels = site.input(0).shape[3];
+  return site.node.as<Conv>()->groups == channels && site.output().shape[3] == channels &&
+         channels > 1;
+}
+
+/// For any convolution but a depthwise one of bytes.
+std::unique_ptr<Step> make_direct_step(const Site& site, const NamedKernel& kernel);
+
+/// For a depthwise convolution of bytes.
+std::unique_ptr<Step> make_depthwise_step(const Site& site, const kernels::ProductKernel& kernel);
+
+/// Whether the layer has the form for Winograd's method, and no input can overflow its sums.
+bool winograd_is_exact(const Site& site);
+/// Its time for a vector of filters, in the units of ProductKernel::cost.
+double winograd_cost(const Site& site);
+std::unique_ptr<Step> make_winograd_step(const Site& site);
+
+/// The `index`th of `parts` nearly equal parts of `total`.
+struct Share {
+  int64_t first;
+  int64_t count;
+
+  Share(int64_t total, int64_t index, int64_t parts)
+      : first(total * index / parts), count(total * (index + 1) / parts - first) {}
+};
+
+}  // namespace edgewise::runtime

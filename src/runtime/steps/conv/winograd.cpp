@@ -1,0 +1,156 @@
+#include <numeric>
+
+#include "runtime/steps/conv/forms.h"
+#include "runtime/steps/conv/layer.h"
+#include "runtime/steps/conv/stager.h"
+
+namespace edgewise::runtime {
+namespace {
+
+namespace winograd = kernels::winograd;
+
+/// The sizes that follow from a layer's shape.
+struct Tiling {
+  int64_t rows;
+  int64_t columns;
+  int64_t pairs;  ///< Of channels.
+  int64_t point_bytes;
+  kernels::ProductKernel packing;
+  int64_t block_bytes;  ///< Once transformed.
+  int64_t blocks_together;
+
+  explicit Tiling(const Site& site)
+      : rows(ceil_div(site.output().shape[1], winograd::side)),
+        columns(ceil_div(site.output().shape[2], winograd::side)),
+        pairs(ceil_div(site.input(0).shape[3], 2)),
+        point_bytes(round_up(pairs, site.kernels.int16_product.lanes) * kernels::word_size),
+        packing(site.kernels.int16_product) {
+    constexpr int64_t cache_bytes = 400 << 10;
+    const auto transformed_bytes = [&] {
+      return winograd::points * (pairs * packing.max_columns * kernels::word_size + winograd::gap);
+    };
+    packing.operands = kernels::Operands::int16_by_int8_pairs;
+    if (transformed_bytes() > cache_bytes) packing.max_columns = 2 * packing.lanes;
+    block_bytes = transformed_bytes();
+    blocks_together = std::clamp<int64_t>(cache_bytes / block_bytes, 1,
+                                          ceil_div(site.output().shape[3], packing.max_columns));
+  }
+};
+
+/// Keeps the weights as they are, and transforms a few blocks at a time into scratch memory.
+/// Transformed, they would be eight times as large, and take longer to fetch than to make.
+class WinogradStep : public Step {
+ public:
+  explicit WinogradStep(const Site& site)
+      : kernel_(site.kernels.winograd),
+        out_(site.output().shape),
+        tiling_(site),
+        stager_(site, 1, tiling_.columns * winograd::side + 2),
+        layer_(site, tiling_.packing, Arrangement::by_taps(site.input(1).shape, 1), 1) {
+    constexpr int64_t least_tiles = 16;
+    band_rows_ = std::min(tiling_.rows, ceil_div(least_tiles, tiling_.columns));
+  }
+
+  std::string_view kernel() const override { return "winograd"; }
+  int64_t scratch_bytes() const override {
+    return tiling_.blocks_together * tiling_.block_bytes + staged_bytes() +
+           band_rows_ * tiling_.columns * winograd::points * tiling_.point_bytes;
+  }
+
+  void run(const Call& call) const override {
+    const int64_t threads = call.pool.size();
+    const int64_t blocks = std::ssize(layer_.blocks());
+    const int64_t groups = ceil_div(blocks, tiling_.blocks_together);
+    const int64_t parts = std::min(tiling_.rows, threads / std::gcd(groups, threads));
+    call.pool.for_each_in_place(parts * groups, [&](int64_t task, int thread) {
+      const Share filters(blocks, task % groups, groups);
+      convolve(call, layer_.blocks().subspan(filters.first, filters.count),
+               Share(tiling_.rows, task / groups, parts), call.scratch_of(thread));
+    });
+  }
+
+ private:
+  int64_t staged_bytes() const { return stager_.bytes_for(band_rows_ * winograd::side); }
+
+  void convolve(const Call& call, std::span<const Layer::Block> blocks, Share tile_rows,
+                std::byte* weights) const {
+    for (int64_t index = 0; index < std::ssize(blocks); ++index) {
+      kernel_.transform_weights(blocks[index].filters, weights + index * tiling_.block_bytes);
+    }
+    std::byte* staged = weights + tiling_.blocks_together * tiling_.block_bytes;
+    const int64_t bands = ceil_div(tile_rows.count, band_rows_);
+    for (int64_t task = 0; task < out_[0] * bands; ++task) {
+      const int64_t image = task / bands;
+      const Share band(tile_rows.count, task % bands, bands);
+      const int64_t top = (tile_rows.first + band.first) * winograd::side;
+      const int64_t height = band.count * winograd::side;
+      stager_.stage(call, image, top, height, staged);
+      const winograd::Tiles tiles{staged + staged_bytes(), tiling_.point_bytes,
+                                  std::min(height, out_[1] - top), out_[2]};
+      kernel_.transform_input(
+          {.first = staged, .step = stager_.pixel_bytes(), .line_step = stager_.row_bytes()},
+          tiles);
+      for (int64_t index = 0; index < std::ssize(blocks); ++index) {
+        kernels::Filters filters = blocks[index].filters;
+        filters.weights = weights + index * tiling_.block_bytes;
+        kernel_.multiply(tiles, filters,
+                         layer_.store(call, blocks[index], (image * out_[1] + top) * out_[2]));
+      }
+    }
+  }
+
+  const winograd::Kernel& kernel_;
+  Shape out_;
+  Tiling tiling_;
+  Stager stager_;
+  Layer layer_;
+  int64_t band_rows_ = 1;  ///< Of tiles.
+};
+
+}  // namespace
+
+bool winograd_is_exact(const Site& site) {
+  const Conv& conv = *site.node.as<Conv>();
+  const auto fits = [](const Slide& s) {
+    return s.kernel == 3 && s.stride == 1 && s.dilation == 1;
+  };
+  if (conv.groups != 1 || !fits(conv.window.y) || !fits(conv.window.x) ||
+      site.input(0).dtype != DType::uint8 || site.input(1).quantization->zero_point != 0) {
+    return false;
+  }
+  // The extreme sums take 255 for the weights of one sign, and 0 for the others.
+  const auto weights = site.graph.constant(site.node.inputs[1])->values<int8_t>();
+  const int64_t depth = Conv::depth(site.input(1));
+  for (size_t first = 0; first < weights.size(); first += depth) {
+    int32_t positive = 0;
+    int32_t negative = 0;
+    for (const int32_t weight : weights.subspan(first, depth)) {
+      positive += std::max(weight, 0);
+      negative -= std::min(weight, 0);
+    }
+    if (int64_t{UINT8_MAX} * std::max(positive, negative) >= winograd::sum_limit) return false;
+  }
+  return true;
+}
+
+double winograd_cost(const Site& site) {
+  // Of the transforms, for a vector.
+  constexpr double of_input = 150;
+  constexpr double of_weights = 100;
+  constexpr double of_sums = 250;
+  const Tiling tiling(site);
+  const kernels::ProductKernel& kernel = tiling.packing;
+  const auto pairs = static_cast<double>(tiling.pairs);
+  const int64_t filters =
+      std::min(site.output().shape[3], tiling.blocks_together * kernel.max_columns);
+  const double per_tile = winograd::points * pairs * kernel.cost + of_sums +
+                          of_input * static_cast<double>(ceil_div(tiling.pairs, kernel.lanes)) /
+                              static_cast<double>(ceil_div(filters, kernel.lanes));
+  return static_cast<double>(tiling.rows * tiling.columns) * per_tile + pairs * of_weights;
+}
+
+std::unique_ptr<Step> make_winograd_step(const Site& site) {
+  return std::make_unique<WinogradStep>(site);
+}
+
+}  // namespace edgewise::runtime

@@ -1,0 +1,133 @@
+#include "runtime/steps/copies.h"
+
+#include "runtime/steps/step.h"
+
+// Steps that carry rows of bytes: as they are, or through a table.
+
+namespace edgewise::runtime {
+namespace {
+
+Stretch along(const Type& whole, int64_t axis, int64_t start, int64_t count) {
+  const auto [outer, size, inner] = AroundAxis(whole.shape, axis);
+  const int64_t bytes = inner * element_size(whole.dtype);
+  return {outer, start * bytes, count * bytes, size * bytes, axis == whole.shape.rank() - 1};
+}
+
+template <class Carry>
+void share_rows(const Call& call, kernels::Rows rows, Carry carry) {
+  if (rows.count == 1 || (rows.from_pitch == rows.length && rows.to_pitch == rows.length)) {
+    const int64_t total = rows.count * rows.length;
+    return call.share(total, total, [&](int64_t begin, int64_t end) {
+      carry({rows.from + begin, 0, rows.to + begin, 0, 1, end - begin});
+    });
+  }
+  call.share(rows.count, rows.count * rows.length, [&](int64_t begin, int64_t end) {
+    carry({rows.from + begin * rows.from_pitch, rows.from_pitch, rows.to + begin * rows.to_pitch,
+           rows.to_pitch, end - begin, rows.length});
+  });
+}
+
+/// A Concat, or a Slice that is a stretch.
+class CopyStep : public Step {
+ public:
+  explicit CopyStep(const Site& site) : kernels_(site.kernels) {
+    const auto pitch = [&](const Stretch& stretch, ValueId id, int64_t dense) {
+      return stretch.of_last_axis ? site.pitch(id) : dense;
+    };
+    const Node& node = site.node;
+    if (const std::optional<Stretch> part = stretch_of(site.graph, node)) {
+      pieces_.push_back({part->offset, 0, pitch(*part, node.inputs[0], part->whole_length),
+                         pitch(*part, node.output, part->length), part->rows, part->length});
+      return;
+    }
+    for (const Stretch& part : parts_of(site.graph, node)) {
+      pieces_.push_back({0, part.offset, pitch(part, node.inputs[pieces_.size()], part.length),
+                         pitch(part, node.output, part.whole_length), part.rows, part.length});
+    }
+  }
+
+  std::string_view kernel() const override { return "copy"; }
+
+  void run(const Call& call) const override {
+    for (size_t index = 0; index < pieces_.size(); ++index) {
+      const Piece& piece = pieces_[index];
+      const std::byte* from = call.inputs[index].data() + piece.from_offset;
+      std::byte* to = call.output.data() + piece.to_offset;
+      if (from == to || piece.length == 0) continue;  // It was made where it belongs.
+      share_rows(call, {from, piece.from_pitch, to, piece.to_pitch, piece.rows, piece.length},
+                 [&](const kernels::Rows& rows) { kernels_.copy(rows); });
+    }
+  }
+
+ private:
+  struct Piece {
+    int64_t from_offset;
+    int64_t to_offset;
+    int64_t from_pitch;
+    int64_t to_pitch;
+    int64_t rows;
+    int64_t length;
+  };
+
+  const kernels::KernelSet& kernels_;
+  std::vector<Piece> pieces_;
+};
+
+class LookupStep : public Step {
+ public:
+  explicit LookupStep(const Site& site)
+      : kernels_(site.kernels),
+        length_(row_length(site.output())),
+        from_pitch_(site.pitch(site.node.inputs[0])),
+        to_pitch_(site.pitch(site.node.output)) {}
+
+  std::string_view kernel() const override { return "table"; }
+
+  void run(const Call& call) const override {
+    share_rows(
+        call,
+        {call.inputs[0].data(), from_pitch_, call.output.data(), to_pitch_,
+         call.output.elements() / length_, length_},
+        [&](const kernels::Rows& rows) { kernels_.lookup(call.inputs[1].as<uint8_t>(), rows); });
+  }
+
+ private:
+  const kernels::KernelSet& kernels_;
+  int64_t length_;
+  int64_t from_pitch_;
+  int64_t to_pitch_;
+};
+
+}  // namespace
+
+std::vector<Stretch> parts_of(const Graph& graph, const Node& concat) {
+  const int64_t axis = concat.as<Concat>()->axis;
+  std::vector<Stretch> parts;
+  int64_t start = 0;
+  for (const ValueId id : concat.inputs) {
+    parts.push_back(along(graph.type(concat.output), axis, start, graph.shape(id)[axis]));
+    start += graph.shape(id)[axis];
+  }
+  return parts;
+}
+
+std::optional<Stretch> stretch_of(const Graph& graph, const Node& node) {
+  const auto* slice = node.as<Slice>();
+  const Type& whole = graph.type(node.inputs[0]);
+  for (int axis = whole.shape.rank() - 1; slice != nullptr && axis >= 0; --axis) {
+    const int64_t start = slice->starts[axis];
+    const Slice plain = Slice::whole(whole.shape).along(axis, start, slice->shape[axis]);
+    if (plain.starts == slice->starts && plain.steps == slice->steps &&
+        plain.shape == slice->shape) {
+      return along(whole, axis, start, slice->shape[axis]);
+    }
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Step> make_copy_step(const Site& site) { return std::make_unique<CopyStep>(site); }
+std::unique_ptr<Step> make_lookup_step(const Site& site) {
+  return std::make_unique<LookupStep>(site);
+}
+
+}  // namespace edgewise::runtime
