@@ -12,39 +12,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 import onnxruntime
 from accuracy_models import MODELS, Model
 from accuracy_scores import DECODING, Answer, Dataset, loss_of
-from compare import Finished, edgewise, nodes_after
-from onnx import version_converter
+from command import Finished, edgewise
+from peer_inputs import for_peers, nodes_after
 
 STEPS = ["fusion", "cross-layer", "equalization", "smoothing", "bias-correction"]
 STEPS += ["error-feedback", "refit", "pair-safe", "promotion"]
 # `convert` reports these under another step, or not at all.
 UNLISTED = ["fusion", "bias-correction", "error-feedback", "pair-safe"]
-
-
-def for_peers(source: Path, folder: Path) -> Path:
-    """In float32, and at an opset that has scales for each channel."""
-    model = onnx.load(source)
-    graph = model.graph
-    constants = [a.t for node in graph.node for a in node.attribute if a.HasField("t")]
-    for tensor in [*graph.initializer, *constants]:
-        if tensor.data_type == onnx.TensorProto.FLOAT16:
-            array = onnx.numpy_helper.to_array(tensor).astype(np.float32)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
-    weights = {tensor.name for tensor in graph.initializer}
-    inputs = [value for value in graph.input if value.name not in weights]
-    del graph.input[:], graph.value_info[:]
-    graph.input.extend(inputs)
-    for value in [*graph.input, *graph.output]:
-        value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
-    if model.opset_import[0].version < 13:
-        model.ir_version = max(model.ir_version, 7)
-        model = version_converter.convert_version(model, 13)
-    onnx.save(model, folder / "float.onnx")
-    return folder / "float.onnx"
 
 
 class Trial:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import onnx
 from accuracy_models import MODELS
-from compare import Calibration
 from onnxruntime import quantization
+from peer_inputs import Calibration
 
 
 def main() -> None:
