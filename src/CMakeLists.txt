@@ -33,6 +33,11 @@ instruction_set(x86/avx512_vnni -mavx512bw -mavx512vl -mavx512vnni)
 instruction_set(x86/avx512_vbmi -mavx512bw -mavx512vl -mavx512vnni -mavx512vbmi)
 instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod)
 
+# Apart from the toolchain, because the runtime's tests need it on every CPU.
+sources_in(compiler_sources passes compile)
+add_library(edgewise_compiler STATIC EXCLUDE_FROM_ALL ${compiler_sources})
+target_link_libraries(edgewise_compiler PUBLIC edgewise_rt)
+
 if(EDGEWISE_RUNTIME_ONLY)
   return()
 endif()
@@ -73,12 +78,12 @@ foreach(script ${bundle_scripts})
   embed(${name} ${script})
 endforeach()
 
-sources_in(toolchain_sources formats zoo passes cut data compile quantize targets diagnose report flow)
+sources_in(toolchain_sources formats zoo cut data quantize targets diagnose report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
 target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR}
                            ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(edgewise_toolchain
-  PUBLIC edgewise_rt
+  PUBLIC edgewise_compiler
   PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES yaml-cpp
           ${FLATBUFFERS_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
           ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})

@@ -223,6 +223,17 @@ def test_bench_reports_what_it_ran(demo):
     )
 
 
+def test_bench_gives_each_layer_its_kernel_and_its_share_of_the_peak(demo):
+    answer = edgewise("bench", demo / "model.ewm", "--runs", 1, "--threads", 1, "--profile")
+    products = [layer for layer in answer["layers"] if layer["macs"]]
+    assert products
+    for layer in products:
+        assert layer["kernel"].split()[0] in {"direct", "depthwise", "winograd"}
+        rate = layer["macs"] / layer["ms"] / 1e6
+        assert layer["peak_share"] == pytest.approx(rate / answer["peak_gmacs"]["int8"], rel=0.02)
+    assert 0 < answer["arena_bytes"] <= 1.1 * answer["live_bytes"]
+
+
 def test_a_relu_that_saturation_performs_is_dumped_under_its_own_name(tmp_path):
     g = Graph()
     before = g.conv(g.input(1, 3, 5, 6), 3, 4)

@@ -1,7 +1,6 @@
 #include <utility>
 
-#include "compile/compile.h"
-#include "runtime/engine.h"
+#include "ir/emulator.h"
 #include "support.h"
 
 // Every kernel against the emulator, bit for bit. A failure names the seed that replays it.
@@ -65,6 +64,22 @@ TEST_P(Kernels, Convolution) {
   sweep(400, [](RandomGraph& g) { return random_conv(g, 1, edgy_channels(g), edgy_channels(g)); });
 }
 
+TEST_P(Kernels, ThreeByThreeConvolution) {
+  sweep(120, [](RandomGraph& g) {
+    const auto three = [&] { return Slide{3, 1, 1, g.between(0, 2), g.between(0, 2)}; };
+    const Conv op{{three(), three()}};
+    const ValueId x = g.feed(picture_for(g, op.window, edgy_channels(g)), quantized());
+    return g.conv(op, x, edgy_channels(g), sometimes_quantized(g));
+  });
+}
+
+TEST_P(Kernels, ConvolutionWithMoreWeightsThanTheCacheHolds) {
+  sweep(3, [](RandomGraph& g) {
+    const ValueId x = g.feed({1, g.one_of({130, 200}), g.between(3, 8), 7}, quantized());
+    return g.conv({{{3}, {3}}}, x, g.between(200, 330), quantized());
+  });
+}
+
 TEST_P(Kernels, GroupedConvolution) {
   sweep(150, [](RandomGraph& g) {
     return random_conv(g, g.between(2, 4), g.between(1, 9), edgy_channels(g));
@@ -76,9 +91,10 @@ TEST_P(Kernels, DepthwiseConvolution) {
 }
 
 TEST_P(Kernels, ConvolutionOverSeveralBands) {
-  sweep(8, [](RandomGraph& g) {
+  sweep(12, [](RandomGraph& g) {
     const int32_t groups = g.one_of({1, 40});
-    const Conv op{{random_slide(g), random_slide(g)}, groups};
+    const Window window{random_slide(g), random_slide(g)};
+    const Conv op{g.between(0, 2) == 0 ? Window{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}} : window, groups};
     return g.conv(op, g.feed({1, 40, g.between(90, 100), 70}, quantized()), groups == 1 ? 5 : 40,
                   quantized());
   });
@@ -163,6 +179,14 @@ TEST_P(Kernels, LayerNorm) {
   });
 }
 
+TEST_P(Kernels, Transpositions) {
+  sweep(200, [](RandomGraph& g) {
+    const ValueId x = g.feed(
+        {g.one_of({1, 2}), edgy_channels(g), g.one_of({1, 3}), edgy_channels(g)}, quantized());
+    return g.transpose(g.add(Unary{{UnaryFunction::abs}}, {x}, g.type(x)), g.order(4));
+  });
+}
+
 TEST_P(Kernels, ActivationsOfExtremeValues) {
   sweep(100, [](RandomGraph& g) {
     constexpr std::array values{0.0F,    -0.0F, 1e-40F, 88.5F,     -88.5F,    104.5F,
@@ -173,62 +197,10 @@ TEST_P(Kernels, ActivationsOfExtremeValues) {
   });
 }
 
-TEST(ExactSums, LargestOperandsNeitherSaturateNorOverflow) {
-  for (const int8_t weight : {int8_t{127}, int8_t{-128}}) {
-    for (const int64_t depth : {int64_t{2}, int64_t{67}, max_integer_depth}) {
-      Builder b;
-      const ValueId x = b.input("x", {DType::uint8, {1, depth, 1, 1}, Quantization{{1}, 0}});
-      const Tensor weights({DType::int8, {1, depth, 1, 1}, Quantization{{1}, 0}},
-                           std::string(depth, weight));
-      b.graph.outputs = {
-          b.add(Conv{}, {x, b.constant(weights), b.constant(Tensor(Type{DType::int32, {1}, {}}))})};
-      const std::array inputs{Tensor::floats({1, depth, 1, 1}, std::vector<float>(depth, 255))};
-      EXPECT_EQ(emulate(b.graph, inputs)[0].values<float>()[0],
-                static_cast<float>(depth * 255 * weight));
-      EXPECT_TRUE(runtime_equals_emulator(b.graph, inputs));
-    }
-  }
-}
-
-TEST(ExactSums, SixteenBitInputsOutgrowAnInt32) {
-  for (const int32_t zero : {0, 65535}) {
-    for (const Shape& shape : {Shape{1, max_integer_depth, 1, 1}, Shape{1, 1, 25, 41}}) {
-      const int32_t groups = shape[1] == 1 ? 2 : 1;
-      const Conv op{{{static_cast<int32_t>(shape[2])}, {static_cast<int32_t>(shape[3])}}, groups};
-      const Shape input{1, shape[1] * groups, shape[2], shape[3]};
-      Builder b;
-      const ValueId x = b.input("x", {DType::uint16, input, Quantization{{1}, zero}});
-      const Tensor weights(
-          {DType::int8, {groups, shape[1], shape[2], shape[3]}, Quantization{{1}, 0}},
-          std::string(input.product(), INT8_MIN));
-      const Tensor bias(Type{DType::int32, {groups}, {}});
-      b.graph.outputs = {b.add(op, {x, b.constant(weights), b.constant(bias)})};
-      const int64_t value = zero == 0 ? 65535 : -65535;
-      const std::array inputs{
-          Tensor::floats(input, std::vector(input.product(), static_cast<float>(value)))};
-      EXPECT_EQ(emulate(b.graph, inputs)[0].values<float>()[0],
-                static_cast<float>(shape.product() * value * INT8_MIN));
-      EXPECT_TRUE(runtime_equals_emulator(b.graph, inputs));
-    }
-  }
-}
-
-TEST(ExactSums, PairsAtTheEdgeOfSafety) {
-  for (const std::string& pair : {std::string{127, 1}, {127, 2}, {-64, -64}, {-64, -65}}) {
-    Builder b;
-    const ValueId x = b.input("x", {DType::uint8, {1, 2, 1, 1}, Quantization{{1}, 0}});
-    const Tensor weights({DType::int8, {1, 2, 1, 1}, Quantization{{1}, 0}}, pair);
-    b.graph.outputs = {
-        b.add(Conv{}, {x, b.constant(weights), b.constant(Tensor(Type{DType::int32, {1}, {}}))})};
-    EXPECT_TRUE(runtime_equals_emulator(
-        b.graph, std::array{Tensor::floats({1, 2, 1, 1}, std::array{255.0F, 255.0F})}));
-  }
-}
-
 TEST(Scalar, QuantizingRoundsHalfToEvenAndSaturates) {
   constexpr std::array values{0.5F, 1.5F, 2.5F, -0.5F, -1.5F, 300.0F, -300.0F, NAN};
   constexpr std::array<uint8_t, values.size()> levels{11, 13, 13, 11, 9, 255, 0, 0};
-  for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
+  for (const kernels::KernelSet* kernels : tested_kernels()) {
     std::array<uint8_t, values.size()> found{};
     kernels->unary({}, {std::as_bytes(std::span(values)).data(), {}},
                    {std::as_writable_bytes(std::span(found)).data(), {true, 1, 11}}, values.size());

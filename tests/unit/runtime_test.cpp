@@ -1,5 +1,6 @@
 #include <atomic>
 #include <cstdlib>
+#include <thread>
 
 #include "compile/compile.h"
 #include "runtime/arena.h"
@@ -61,6 +62,25 @@ TEST(Runtime, InferenceAllocatesNothing) {
   }
 }
 
+TEST(Runtime, ContextsShareOneEngineWithoutDisturbingEachOther) {
+  RandomGraph g = every_step(true);
+  const Engine engine(compile(g.graph));
+  std::array<int, 3> right{};
+  std::vector<std::jthread> threads;
+  for (int& count : right) {
+    const std::vector inputs{g.reals(g.feeds[0].shape())};
+    threads.emplace_back([&, inputs, expected = emulate(g.graph, inputs)[0]] {
+      Context context(engine, 1);
+      for (int run = 0; run < 20; ++run) {
+        context.run(views_of(inputs));
+        count += Tensor(context.result(engine.graph().outputs[0])).bytes() == expected.bytes();
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(right, (std::array{20, 20, 20}));
+}
+
 TEST(Runtime, RefusesAnInputOfTheWrongShape) {
   RandomGraph g = every_step(false);
   const Engine engine(compile(g.graph));
@@ -74,6 +94,7 @@ TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
     buffers.push_back({g.between(1, 5000), step, step + g.between(0, 20)});
   }
   const ArenaPlan plan = plan_arena(buffers);
+  EXPECT_LE(plan.bytes, most_alive(buffers) * 115 / 100);
   for (size_t a = 0; a < buffers.size(); ++a) {
     EXPECT_LE(plan.offsets[a] + buffers[a].bytes, plan.bytes);
     for (size_t b = a + 1; b < buffers.size() && buffers[b].first <= buffers[a].last; ++b) {
@@ -86,14 +107,16 @@ TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
 TEST(Arena, AChainNeedsTwoBuffers) {
   std::vector<Lifetime> buffers;
   for (int64_t step = 0; step < 50; ++step) buffers.push_back({640, step, step + 1});
+  EXPECT_EQ(most_alive(buffers), 1280);
   EXPECT_EQ(plan_arena(buffers).bytes, 1280);
 }
 
 TEST(ThreadPool, RunsEachTaskOnceInEveryRound) {
   ThreadPool pool(3);
   std::vector<int> counts(17);
-  for (int round = 0; round < 2000; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     pool.for_each(17, [&](int64_t index, int) { ++counts[index]; });
+    pool.for_each_in_place(17, [&](int64_t index, int) { ++counts[index]; });
   }
   EXPECT_EQ(counts, std::vector<int>(17, 2000));
 }

@@ -1,11 +1,16 @@
 #include "support.h"
 
-#include <cstring>
+#include <cstdlib>
 
 #include "compile/compile.h"
-#include "runtime/engine.h"
 
 namespace edgewise {
+namespace kernels {
+
+extern const KernelSet emulated_avx_vnni;
+extern const KernelSet emulated_avx512;
+
+}  // namespace kernels
 
 int32_t RandomGraph::between(int32_t low, int32_t high) {
   return std::uniform_int_distribution<int32_t>(low, high)(random_);
@@ -64,27 +69,55 @@ ValueId RandomGraph::conv(const Conv& op, ValueId x, int64_t filters, bool quant
   return add(op, {x, constant(weights), constant(bias)}, storage(quantized_output));
 }
 
+std::vector<const kernels::KernelSet*> tested_kernels() {
+  std::vector<const kernels::KernelSet*> sets = kernels::supported_kernels();
+#ifdef __x86_64__
+  const auto has = [&](const kernels::KernelSet& set) {
+    return std::count(sets.begin(), sets.end(), &set) > 0;
+  };
+  const bool always = std::getenv("EDGEWISE_TEST_EMULATED") != nullptr;
+  if (!has(kernels::avx2_kernels)) return sets;
+  if (always || !has(kernels::avx_vnni_kernels)) sets.push_back(&kernels::emulated_avx_vnni);
+  if (always || !has(kernels::avx512_vbmi_kernels)) sets.push_back(&kernels::emulated_avx512);
+#endif
+  return sets;
+}
+
 testing::AssertionResult runtime_equals_emulator(const Graph& graph,
                                                  std::span<const Tensor> inputs) {
   verify(graph);
   const std::vector<Tensor> expected = emulate(graph, inputs);
   const Graph compiled = compile(graph);
   verify(compiled);
-  for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
-    const runtime::Engine engine(compiled, {.kernels = kernels});
-    for (const int threads : {1, 2}) {
-      runtime::Context context(engine, threads);
-      context.run(views_of(inputs));
-      for (size_t i = 0; i < compiled.outputs.size(); ++i) {
-        const Tensor actual(context.result(compiled.outputs[i]));
-        if (actual.type() == expected[i].type() && actual.bytes() == expected[i].bytes()) continue;
+  const auto differs = [&](const runtime::Engine& engine, int threads) {
+    runtime::Context context(engine, threads);
+    context.run(views_of(inputs));
+    return !std::equal(expected.begin(), expected.end(), compiled.outputs.begin(),
+                       [&](const Tensor& wanted, ValueId id) {
+                         const Tensor actual(context.result(id));
+                         return actual.type() == wanted.type() && actual.bytes() == wanted.bytes();
+                       });
+  };
+  for (const kernels::KernelSet* kernels : tested_kernels()) {
+    for (const auto winograd : {runtime::Winograd::always, runtime::Winograd::never}) {
+      const runtime::Engine engine(compiled, {.kernels = kernels, .winograd = winograd});
+      const std::vector<std::string> names = kernel_names(engine);
+      for (const int threads : {1, 2}) {
+        if (!differs(engine, threads)) continue;
         return testing::AssertionFailure()
-               << cat("output ", i, " ", actual.shape(), " of ", operator_labels(graph),
-                      " differs with ", kernels->name, " on ", counted(threads, "thread"));
+               << cat(operator_labels(graph), " as ", names, " differs with ", kernels->name,
+                      " on ", counted(threads, "thread"));
       }
+      if (std::count(names.begin(), names.end(), "winograd") == 0) break;
     }
   }
   return testing::AssertionSuccess();
+}
+
+std::vector<std::string> kernel_names(const runtime::Engine& engine) {
+  std::vector<std::string> names;
+  while (names.size() < engine.tasks().size()) names.emplace_back(engine.kernel_of(names.size()));
+  return names;
 }
 
 float largest_error(const Graph& expected, const Graph& actual, std::span<const Tensor> inputs) {

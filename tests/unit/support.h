@@ -5,6 +5,7 @@
 #include <random>
 
 #include "ir/builder.h"
+#include "runtime/engine.h"
 
 namespace edgewise {
 
@@ -32,9 +33,15 @@ class RandomGraph : public Builder {
   std::mt19937 random_;
 };
 
-/// Compiles the graph and runs it with every instruction set of this CPU, on 1 and 2 threads.
+/// This CPU's, and through SIMDe the VNNI sets that it lacks, or all with EDGEWISE_TEST_EMULATED.
+std::vector<const kernels::KernelSet*> tested_kernels();
+
+/// Compiles the graph and runs it with each of those, on 1 and 2 threads, with and without
+/// Winograd.
 testing::AssertionResult runtime_equals_emulator(const Graph& graph,
                                                  std::span<const Tensor> inputs);
+
+std::vector<std::string> kernel_names(const runtime::Engine& engine);
 
 /// The largest difference between the two graphs' results, each relative to 1 + |expected|.
 float largest_error(const Graph& expected, const Graph& actual, std::span<const Tensor> inputs);

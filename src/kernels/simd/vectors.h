@@ -12,14 +12,15 @@
 //   Floats, Ints, Shorts, Bytes   vector types of one register
 //   lanes                         floats in a register
 //   tile_vectors, tile_sums       the widest block of sums, and how many fit in the registers
-//   prefetches                    whether products outrun the memory unless weights are fetched
-//   early load_first, store_first       fewer bytes than a register holds widen, widen_halves from
-//   `lanes` uint8 or uint16 in memory to Ints to_shorts, signed_to_shorts   from twice as many
-//   uint8 or int8 in memory to Shorts narrow_to_halves              from Ints to uint16, in the
-//   first half of the result to_levels                     rounds four Floats, adds a zero point
-//   and saturates to Bytes Table                         256 bytes, with a `lookup` for a register
-//   of indices FloatSums, Int16Sums          see product.h Int8Sums, PairSafeSums        optional:
-//   the same for bytes, in general or for such weights
+//   prefetches                    whether weights should be fetched before they are needed
+//   load_first, store_first       fewer bytes than a register holds
+//   widen, widen_halves           from `lanes` uint8 or uint16 in memory to Ints
+//   to_shorts, signed_to_shorts   from twice as many uint8 or int8 in memory to Shorts
+//   narrow_to_halves              from Ints to uint16, in the first half of the result
+//   to_levels                     rounds four Floats, adds a zero point and saturates to Bytes
+//   Table                         256 bytes, with a `lookup` for a register of indices
+//   FloatSums, Int16Sums          see product.h
+//   Int8Sums, PairSafeSums        optional: the same for bytes, in general or for such weights
 
 namespace edgewise::kernels::simd {
 
@@ -42,7 +43,8 @@ template <int64_t Size>
   auto* to = static_cast<std::byte*>(target);
   if (bytes >= Size) {
     __builtin_memcpy(to, from, Size);
-    __builtin_memcpy(to + bytes - Size, from + bytes - Size, Size);
+    const int64_t last = bytes & (Size - 1);
+    __builtin_memcpy(to + last, from + last, Size);
   } else if constexpr (Size > 1) {
     copy_few<Size / 2>(from, to, bytes);
   }

@@ -1,0 +1,114 @@
+#include "compile/compile.h"
+#include "support.h"
+
+// What the runtime does across nodes: work fused into a convolution's store, and values that live
+// inside others.
+
+namespace edgewise::runtime {
+namespace {
+
+constexpr Slide three{.kernel = 3, .pad_before = 1, .pad_after = 1};
+
+/// Grows a random network of pictures of one size, in which any value may be read again.
+class Network : public RandomGraph {
+ public:
+  explicit Network(unsigned seed) : RandomGraph(seed), quantized_(seed % 4 > 0) {
+    mixes_precisions = seed % 4 == 3;
+    shared_ = storage(quantized_);
+    values_ = {feed({one_of({1, 1, 2}), 8, between(1, 9), between(1, 9)}, quantized_)};
+    while (values_.size() < 12) values_.push_back(grow(recent()));
+    graph.outputs = {values_.back(), values_[between(1, 10)]};
+    graph = pruned(std::move(graph));
+  }
+
+ private:
+  ValueId recent() {
+    const auto last = static_cast<int32_t>(values_.size()) - 1;
+    return values_[std::max(0, last - one_of({0, 0, 0, 1, 2, 5}))];
+  }
+
+  /// Views need values that are stored alike.
+  Type some_storage() { return between(0, 3) > 0 ? shared_ : storage(quantized_); }
+
+  ValueId activated(ValueId x) {
+    const int32_t kind = between(0, 2);
+    if (kind == 0) return x;
+    return add(Unary{{kind == 1 ? UnaryFunction::relu : UnaryFunction::silu}}, {x}, some_storage());
+  }
+
+  ValueId layer(ValueId x, int64_t filters) {
+    const auto groups = static_cast<int32_t>(filters == shape(x)[1] ? filters : 1);
+    const Conv op = between(0, 1) == 0 ? Conv{} : Conv{{three, three}, one_of({1, groups})};
+    return activated(conv(op, x, filters, quantized_));
+  }
+
+  ValueId grow(ValueId x) {
+    const auto channels = static_cast<int32_t>(shape(x)[1]);
+    switch (between(0, 6)) {
+      case 0:
+      case 1: {
+        const ValueId y = layer(recent(), channels);
+        return activated(add(Binary{}, between(0, 1) == 0 ? std::vector{x, y} : std::vector{y, x},
+                             between(0, 3) == 0 ? storage(false) : some_storage()));
+      }
+      case 2: return add(Concat{1}, {x, layer(x, one_of({3, 16})), recent()}, some_storage());
+      case 3: {
+        const int32_t start = between(0, channels - 1);
+        return slice(x, Slice::whole(shape(x)).along(1, start, between(1, channels - start)));
+      }
+      case 4: return add(Pool{Pooling::max, {three, three}}, {x}, type(x));
+      default: return layer(x, one_of({5, 16, 32, 70}));
+    }
+  }
+
+  ValueId conv(const Conv& op, ValueId x, int64_t filters, bool quantized) {
+    if (quantized && !type(x).is_quantized()) x = add(Unary{}, {x}, shared_);
+    return RandomGraph::conv(op, x, filters, quantized);
+  }
+
+  bool quantized_;
+  Type shared_;
+  std::vector<ValueId> values_;
+};
+
+TEST(Fusion, RandomNetworksKeepTheirBits) {
+  int sums = 0;
+  int views = 0;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    const Network g(seed);
+    ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
+    const Engine engine(compile(g.graph));
+    for (size_t index = 0; index < engine.tasks().size(); ++index) {
+      const Task& task = engine.tasks()[index];
+      sums += task.fused.sum != nullptr;
+      views += engine.kernel_of(index) == "view" && task.node->as<Reshape>() == nullptr;
+    }
+  }
+  EXPECT_GT(sums, 200);
+  EXPECT_GT(views, 100);
+}
+
+TEST(Fusion, ASplitAResidualAndAConcatenationTakeNoStepOfTheirOwn) {
+  RandomGraph g(1);
+  const Type bytes = g.storage(true);
+  const auto layer = [&](const Conv& op, ValueId x, int64_t filters) {
+    return g.add(Unary{{UnaryFunction::silu}}, {g.conv(op, x, filters, true)}, bytes);
+  };
+  const ValueId whole = layer({}, g.feed({1, 8, 6, 6}, true), 32);
+  const ValueId half = g.slice(whole, Slice::whole(g.shape(whole)).along(1, 16, 16));
+  const ValueId sum = g.add(Binary{}, {half, layer({{three, three}}, half, 16)}, bytes);
+  g.graph.outputs = {g.conv({}, g.add(Concat{1}, {whole, sum}, bytes), 8)};
+  EXPECT_TRUE(runtime_equals_emulator(g.graph, g.feeds));
+
+  const Engine engine(compile(g.graph));
+  for (size_t index = 0; index < engine.tasks().size(); ++index) {
+    const Node& node = *engine.tasks()[index].node;
+    EXPECT_FALSE(node.as<Lookup>() || node.as<Binary>());
+    if (node.as<Concat>() || node.as<Slice>()) {
+      EXPECT_EQ(engine.kernel_of(index), "view");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace edgewise::runtime
