@@ -1,6 +1,7 @@
 #include "decode/level.h"
 
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "kernels/reference/scalar.h"
@@ -24,6 +25,18 @@ struct SoftmaxSums {
     }
   }
 };
+
+bool any_above(const float* values, int32_t count, float floor) {
+  using Floats = float __attribute__((vector_size(16)));
+  decltype(Floats{} > 0) above{};
+  int32_t index = 0;
+  for (Floats four; index + 4 <= count; index += 4) {
+    std::memcpy(&four, values + index, sizeof four);
+    above |= four > floor;
+  }
+  return (above[0] | above[1] | above[2] | above[3]) != 0 ||
+         std::any_of(values + index, values + count, [=](float value) { return value > floor; });
+}
 
 float to_power(float x, float power) { return power == 1 ? x : std::pow(x, power); }
 
@@ -154,6 +167,7 @@ float Level::score(int64_t candidate, int32_t class_index) const {
 std::optional<int32_t> Level::best_class(int64_t candidate, float floor) const {
   const Values logits = class_values(candidate);
   std::optional<int32_t> best;
+  if (logits.step == 1 && !any_above(&logits[0], detector_.classes, floor)) return best;
   for (int32_t index = 0; index < detector_.classes; ++index) {
     if (logits[index] > floor) [[unlikely]] {
       floor = logits[index];

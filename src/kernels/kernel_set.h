@@ -182,6 +182,7 @@ struct KernelSet {
   /// `(x + offset) * gains + biases`.
   void (*normalize)(Source x, float offset, const float* gains, const float* biases, Destination y,
                     int64_t count) = nullptr;
+  void (*softmax)(const Rows& floats) = nullptr;  ///< Of each column.
   void (*unary)(const Pointwise& f, Source x, Destination y, int64_t count) = nullptr;
   void (*binary)(BinaryFunction f, Source a, Source b, Destination y, int64_t count) = nullptr;
   void (*maximum)(const Patch& patch, Destination y) = nullptr;

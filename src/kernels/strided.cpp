@@ -1,6 +1,9 @@
 #include "kernels/strided.h"
 
 #include <cstring>
+#include <utility>
+
+#include "kernels/transpose.h"
 
 namespace edgewise::kernels {
 namespace {
@@ -56,24 +59,16 @@ void copy_strided(const Shape& shape, int64_t element_size, const std::byte* fro
                   const Strides& from_strides, std::byte* to, const Strides& to_strides) {
   if (shape.product() == 0) return;
   Walk walk = Walk::merged(shape, from_strides, to_strides);
-  if (walk.first.back() == 1 || walk.shape.rank() == 1) {
-    return copy_rows(walk, element_size, from, to);
-  }
-  // A transposition: go along its longest axis, in stretches short enough for the cache to keep
-  // both sides' lines until the neighbouring rows have used them.
-  constexpr int64_t stretch = 128;
+  const int64_t along = std::find(walk.first.begin(), walk.first.end(), 1) - walk.first.begin();
   const int last = walk.shape.rank() - 1;
-  const int64_t longest =
-      std::max_element(walk.shape.begin(), walk.shape.end()) - walk.shape.begin();
-  for (PerAxis* values : {&walk.shape, &walk.first, &walk.second}) {
-    std::swap((*values)[longest], (*values)[last]);
-  }
-  const int64_t length = walk.row_length();
-  for (int64_t start = 0; start < length; start += stretch) {
-    walk.shape[last] = std::min(stretch, length - start);
-    copy_rows(walk, element_size, from + start * walk.first.back() * element_size,
-              to + start * walk.second.back() * element_size);
-  }
+  if (along >= last || walk.second[last] != 1) return copy_rows(walk, element_size, from, to);
+  // The source is dense along one axis, and the target along the last.
+  const int64_t length = std::exchange(walk.shape[along], 1);
+  walk.for_each_row(0, walk.rows(), [&](int64_t, int64_t a, int64_t b) {
+    transpose({from + a * element_size, walk.first[last] * element_size, to + b * element_size,
+               walk.second[along] * element_size, walk.row_length(), length},
+              element_size);
+  });
 }
 
 }  // namespace edgewise::kernels

@@ -45,7 +45,7 @@ struct Walk {
   }
 };
 
-/// Copies `shape` elements of 1, 4 or 8 bytes. Every transpose, slice and concatenation is one.
+/// Copies `shape` elements of 1, 2, 4 or 8 bytes. Every transpose, slice and concatenation is one.
 void copy_strided(const Shape& shape, int64_t element_size, const std::byte* from,
                   const Strides& from_strides, std::byte* to, const Strides& to_strides);
 

@@ -45,7 +45,7 @@ class Placer {
       if (makers_[place.base] == nullptr) continue;
       place = {Place::arena, plan.offsets[place.base] + place.offset};
     }
-    const int64_t live = live_bytes();
+    const int64_t live = most_alive(lifetimes([&](ValueId id) { return unshaped(id); }));
     return {std::move(places_), std::move(pitches_), std::move(is_idle_), plan.bytes, live};
   }
 
@@ -53,6 +53,10 @@ class Placer {
   bool is_reshape(const Node& node) const {
     return node.as<Reshape>() != nullptr &&
            graph_.type(node.output).stored_like(graph_.type(node.inputs[0]));
+  }
+  ValueId unshaped(ValueId id) const {
+    while (makers_[id] != nullptr && is_reshape(*makers_[id]->node)) id = makers_[id]->inputs[0];
+    return id;
   }
   bool is_placed(ValueId id) const { return places_[id].base != id; }
 
@@ -73,9 +77,8 @@ class Placer {
     const std::vector<Stretch> parts = parts_of(graph_, *task.node);
     size_t gathered = 0;
     for (size_t i = 0; i < parts.size(); ++i) {
-      const Task* maker = makers_[task.inputs[i]];
-      if (maker == nullptr || is_reshape(*maker->node)) continue;
-      gathered += embed(task.inputs[i], task.output, parts[i]) ? 1 : 0;
+      const ValueId part = unshaped(task.inputs[i]);
+      if (makers_[part] != nullptr && embed(part, task.output, parts[i])) ++gathered;
     }
     is_idle_[index] = gathered == parts.size();
   }
@@ -122,14 +125,6 @@ class Placer {
         if (place.base == task.output) place.base = base;
       }
     }
-  }
-
-  int64_t live_bytes() const {
-    const auto unshaped = [&](ValueId id) {
-      while (makers_[id] != nullptr && is_reshape(*makers_[id]->node)) id = makers_[id]->inputs[0];
-      return id;
-    };
-    return most_alive(lifetimes(unshaped));
   }
 
   const Graph& graph_;

@@ -229,7 +229,7 @@ def test_bench_gives_each_layer_its_kernel_and_its_share_of_the_peak(demo):
     assert products
     for layer in products:
         assert layer["kernel"].split()[0] in {"direct", "depthwise", "winograd"}
-        rate = layer["macs"] / layer["ms"] / 1e6
+        rate = layer["macs"] / layer["median_ms"] / 1e6
         assert layer["peak_share"] == pytest.approx(rate / answer["peak_gmacs"]["int8"], rel=0.02)
     assert 0 < answer["arena_bytes"] <= 1.1 * answer["live_bytes"]
 

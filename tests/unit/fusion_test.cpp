@@ -17,7 +17,9 @@ class Network : public RandomGraph {
     shared_ = storage(quantized_);
     values_ = {feed({one_of({1, 1, 2}), 8, between(1, 9), between(1, 9)}, quantized_)};
     while (values_.size() < 12) values_.push_back(grow(recent()));
-    graph.outputs = {values_.back(), values_[between(1, 10)]};
+    const auto flat = [&](ValueId x) { return reshape(x, {shape(x).product()}); };
+    const ValueId joined = add(Concat{0}, {flat(recent()), flat(recent())}, shared_);
+    graph.outputs = {between(0, 2) == 0 ? joined : values_.back(), values_[between(1, 10)]};
     graph = pruned(std::move(graph));
   }
 

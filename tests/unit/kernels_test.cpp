@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "ir/emulator.h"
+#include "kernels/transpose.h"
 #include "support.h"
 
 // Every kernel against the emulator, bit for bit. A failure names the seed that replays it.
@@ -53,7 +54,9 @@ class Kernels : public testing::TestWithParam<Storage> {
     const ValueId x = g.feed(picture_for(g, op.window, int64_t{channels} * groups), quantized());
     const bool bytes = sometimes_quantized(g);
     const ValueId y = g.conv(op, x, int64_t{filters} * groups, bytes);
-    return g.between(0, 1) == 0 ? y : g.add(Unary{{UnaryFunction::silu}}, {y}, g.storage(bytes));
+    constexpr std::array functions{UnaryFunction::silu, UnaryFunction::relu, UnaryFunction::clip};
+    if (g.between(0, 2) == 0) return y;
+    return g.add(Unary{{functions[g.between(0, 2)], -0.5F, 1.5F}}, {y}, g.storage(bytes));
   }
 };
 
@@ -182,8 +185,8 @@ TEST_P(Kernels, LayerNorm) {
 TEST_P(Kernels, Transpositions) {
   sweep(200, [](RandomGraph& g) {
     const ValueId x = g.feed(
-        {g.one_of({1, 2}), edgy_channels(g), g.one_of({1, 3}), edgy_channels(g)}, quantized());
-    return g.transpose(g.add(Unary{{UnaryFunction::abs}}, {x}, g.type(x)), g.order(4));
+        {g.one_of({1, 2}), edgy_channels(g), g.one_of({1, 3, 20}), edgy_channels(g)}, quantized());
+    return g.transpose(g.add(Unary{{UnaryFunction::relu}}, {x}, g.type(x)), g.order(4));
   });
 }
 
@@ -195,6 +198,30 @@ TEST_P(Kernels, ActivationsOfExtremeValues) {
     g.feeds.back() = Tensor::floats({values.size()}, values);
     return g.add(Unary{random_function(g)}, {x}, g.storage(quantized()));
   });
+}
+
+// The emulator transposes with the same code, so it is no oracle here.
+TEST(Transpose, MovesEachElementAndWritesNothingElse) {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    RandomGraph g(seed);
+    const int64_t size = g.one_of({1, 2, 4, 8});
+    const int64_t count = edgy_channels(g) * g.one_of({1, 1, 2});
+    const int64_t length = edgy_channels(g) * g.one_of({1, 1, 2});
+    const int64_t from_pitch = (length + g.between(0, 1)) * size;
+    const int64_t to_pitch = (count + g.between(0, 1)) * size;
+    std::vector<std::byte> from(count * from_pitch);
+    for (std::byte& byte : from) byte = static_cast<std::byte>(g.between(1, 255));
+    std::vector<std::byte> expected(length * to_pitch + 64);
+    std::vector<std::byte> found = expected;
+    for (int64_t row = 0; row < count; ++row) {
+      for (int64_t column = 0; column < length; ++column) {
+        std::copy_n(&from[row * from_pitch + column * size], size,
+                    &expected[column * to_pitch + row * size]);
+      }
+    }
+    kernels::transpose({from.data(), from_pitch, found.data(), to_pitch, count, length}, size);
+    ASSERT_TRUE(found == expected) << "seed " << seed;
+  }
 }
 
 TEST(Scalar, QuantizingRoundsHalfToEvenAndSaturates) {

@@ -33,6 +33,7 @@ class Finisher {
                             ? load<Floats>(store.multipliers + v * Isa::lanes)
                             : formulas::splat<Floats>(1);
     });
+    if (store.activation != nullptr && store.residual.data == nullptr) take_as_clamp();
     if (store.table != nullptr) table_ = typename Isa::Table(store.table);
   }
 
@@ -58,6 +59,16 @@ class Finisher {
   static constexpr int together = 4 / Vectors;
   static constexpr int64_t row_size = 4 / together * Isa::lanes;
 
+  /// The commonest activations of floats need no pass of their own.
+  void take_as_clamp() {
+    const auto [function, alpha, beta] = *store_.activation;
+    if (store_.encoding.quantized || store_.output.encoding.quantized) return;
+    if (function != UnaryFunction::relu && function != UnaryFunction::clip) return;
+    is_plain_ = true;
+    low_ = function == UnaryFunction::clip ? alpha : 0;
+    if (function == UnaryFunction::clip) high_ = beta;
+  }
+
   int64_t count_in(int v) const { return v + 1 < Vectors ? Isa::lanes : columns_ - v * Isa::lanes; }
   Floats& real(int row, int v) { return reals_[row * Vectors + v]; }
 
@@ -77,7 +88,15 @@ class Finisher {
     const Destination y = store_.output;
     const int64_t pitch = store_.output_pitch;
     const int64_t columns = columns_;
-    if (!y.encoding.quantized || y.encoding.wide) {
+    if (!y.encoding.quantized) {
+      return for_each(rows.count, [&, low = low_, high = high_](int row, int v) {
+        const int64_t first = v * Isa::lanes;
+        store_up_to<Isa>(formulas::clamp(steps(row, v), low, high),
+                         y.data + rows[row] * pitch + first * word_size,
+                         (v + 1 < Vectors ? Isa::lanes : columns - first) * word_size);
+      });
+    }
+    if (y.encoding.wide) {
       return for_each(rows.count, [&](int row, int v) {
         store_steps<Isa>(steps(row, v), {y.data + rows[row] * pitch, y.encoding}, v * Isa::lanes,
                          count_in(v));
@@ -150,6 +169,8 @@ class Finisher {
   Store store_;
   int64_t columns_;
   bool is_plain_;
+  float low_ = -__builtin_inff();
+  float high_ = __builtin_inff();
 };
 
 }  // namespace edgewise::kernels::simd

@@ -2,6 +2,7 @@
 
 #include "kernels/simd/neighbourhood.h"
 #include "kernels/simd/rows.h"
+#include "kernels/simd/softmax.h"
 #include "kernels/simd/wide_product.h"
 #include "kernels/simd/winograd.h"
 
@@ -62,6 +63,7 @@ consteval KernelSet instantiate(const char* name) {
       .lookup = lookup<Isa>,
       .stack = stack<Isa>,
       .normalize = normalize<Isa>,
+      .softmax = softmax<Isa>,
       .unary = unary<Isa>,
       .binary = binary<Isa>,
       .maximum = maximum<Isa>,

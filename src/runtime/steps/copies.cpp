@@ -73,6 +73,34 @@ class CopyStep : public Step {
   std::vector<Piece> pieces_;
 };
 
+class TransposeStep : public Step {
+ public:
+  explicit TransposeStep(const Site& site)
+      : size_(element_size(site.output().dtype)),
+        walk_(kernels::Walk::merged(
+            site.output().shape,
+            permute(dense_strides(site.input(0).shape), site.node.as<Transpose>()->order),
+            dense_strides(site.output().shape))),
+        longest_(std::max_element(walk_.shape.begin(), walk_.shape.end()) - walk_.shape.begin()) {}
+
+  std::string_view kernel() const override { return "copy"; }
+
+  void run(const Call& call) const override {
+    call.share(walk_.shape[longest_], call.output.elements(), [&](int64_t begin, int64_t end) {
+      Shape part = walk_.shape;
+      part[longest_] = end - begin;
+      kernels::copy_strided(
+          part, size_, call.inputs[0].data() + begin * walk_.first[longest_] * size_, walk_.first,
+          call.output.data() + begin * walk_.second[longest_] * size_, walk_.second);
+    });
+  }
+
+ private:
+  int64_t size_;
+  kernels::Walk walk_;
+  int64_t longest_;  ///< The axis that threads divide.
+};
+
 class LookupStep : public Step {
  public:
   explicit LookupStep(const Site& site)
@@ -126,6 +154,9 @@ std::optional<Stretch> stretch_of(const Graph& graph, const Node& node) {
 }
 
 std::unique_ptr<Step> make_copy_step(const Site& site) { return std::make_unique<CopyStep>(site); }
+std::unique_ptr<Step> make_transpose_step(const Site& site) {
+  return std::make_unique<TransposeStep>(site);
+}
 std::unique_ptr<Step> make_lookup_step(const Site& site) {
   return std::make_unique<LookupStep>(site);
 }

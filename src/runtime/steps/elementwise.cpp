@@ -93,59 +93,6 @@ class BinaryStep : public Step {
   Storage y_;
 };
 
-/// Takes as many lines as fit in the L1 cache, so that one vector pass does all their exponentials.
-class SoftmaxStep : public Step {
- public:
-  explicit SoftmaxStep(const Site& site)
-      : kernels_(site.kernels), axis_(site.output().shape, site.node.as<Softmax>()->axis) {
-    require(!site.input(0).is_quantized() && !site.output().is_quantized(),
-            "a softmax takes and gives floats");
-  }
-
-  void run(const Call& call) const override {
-    const int64_t block = axis_.size * axis_.inner;
-    const int64_t together = ceil_div(4096, block);
-    call.share(axis_.outer, call.output.elements(), [&](int64_t begin, int64_t end) {
-      for (int64_t first = begin; first < end; first += together) {
-        const float* x = call.inputs[0].as<float>() + first * block;
-        float* y = call.output.as<float>() + first * block;
-        const int64_t count = std::min(together, end - first) * block;
-        if (axis_.inner == 1) {
-          normalize(x, y, count, std::integral_constant<int64_t, 1>{});
-        } else {
-          normalize(x, y, count, axis_.inner);
-        }
-      }
-    });
-  }
-
- private:
-  template <class Stride>
-  void normalize(const float* x, float* y, int64_t count, Stride inner) const {
-    const int64_t block = axis_.size * inner;
-    const auto for_each_line = [&](auto visit) {
-      for (int64_t start = 0; start < count; start += block) {
-        for (int64_t lane = 0; lane < inner; ++lane) visit(x + start + lane, y + start + lane);
-      }
-    };
-    for_each_line([=](const float* from, float* to) {
-      float peak = -HUGE_VALF;
-      for (int64_t i = 0; i < block; i += inner) peak = std::max(peak, from[i]);
-      for (int64_t i = 0; i < block; i += inner) to[i] = from[i] - peak;
-    });
-    auto* bytes = reinterpret_cast<std::byte*>(y);
-    kernels_.unary({UnaryFunction::exp}, {bytes, {}}, {bytes, {}}, count);
-    for_each_line([=](const float*, float* to) {
-      float total = 0;
-      for (int64_t i = 0; i < block; i += inner) total += to[i];
-      for (int64_t i = 0; i < block; i += inner) to[i] /= total;
-    });
-  }
-
-  const kernels::KernelSet& kernels_;
-  AroundAxis axis_;
-};
-
 }  // namespace
 
 std::unique_ptr<Step> make_unary_step(const Site& site) {
@@ -153,9 +100,6 @@ std::unique_ptr<Step> make_unary_step(const Site& site) {
 }
 std::unique_ptr<Step> make_binary_step(const Site& site) {
   return std::make_unique<BinaryStep>(site);
-}
-std::unique_ptr<Step> make_softmax_step(const Site& site) {
-  return std::make_unique<SoftmaxStep>(site);
 }
 
 }  // namespace edgewise::runtime

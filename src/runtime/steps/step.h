@@ -104,6 +104,7 @@ std::unique_ptr<Step> make_resize_step(const Site& site);
 std::unique_ptr<Step> make_unary_step(const Site& site);
 std::unique_ptr<Step> make_lookup_step(const Site& site);
 std::unique_ptr<Step> make_copy_step(const Site& site);
+std::unique_ptr<Step> make_transpose_step(const Site& site);
 std::unique_ptr<Step> make_binary_step(const Site& site);
 std::unique_ptr<Step> make_softmax_step(const Site& site);
 /// For a node that `normalizes_levels`.

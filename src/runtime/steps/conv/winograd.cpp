@@ -136,10 +136,10 @@ bool winograd_is_exact(const Site& site) {
 double winograd_cost(const Site& site) {
   // Of the transforms, for a vector.
   constexpr double of_input = 150;
-  constexpr double of_weights = 100;
   constexpr double of_sums = 250;
   const Tiling tiling(site);
   const kernels::ProductKernel& kernel = tiling.packing;
+  const auto of_weights = static_cast<double>(20 * kernel.lanes);  // It waits for the cache.
   const auto pairs = static_cast<double>(tiling.pairs);
   const int64_t filters =
       std::min(site.output().shape[3], tiling.blocks_together * kernel.max_columns);
