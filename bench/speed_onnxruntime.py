@@ -38,6 +38,7 @@ def write_dynamic(work: Workload, weights: QuantType, seven_bits: bool, path: Pa
     from onnxruntime.transformers import optimizer
 
     fused = optimizer.optimize_model(str(work.float_onnx), model_type="vit", opt_level=0)
+    fused.model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     quantization.quantize_dynamic(
         fused.model,
         path,

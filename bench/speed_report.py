@@ -133,7 +133,7 @@ def answers(results: Sequence[Result], names: Sequence[str]) -> str:
 
     note = (
         "Signal to noise of the scores against ONNX Runtime's float, in dB, and the fastest form\n"
-        f"that reaches {LEAST_SNR_DB:.0f} dB. Below that, a contender is shown but not ranked."
+        f"that reaches {LEAST_SNR_DB:.0f} dB. Below that, a peer is ranked only if all are."
     )
     rows = ([label(result), *(cell(result, name) for name in names)] for result in results)
     return table("Answers and forms", note, names, rows)

@@ -8,6 +8,7 @@ OURS = "Edgewise"
 OURS_FLOAT = "Edgewise float"
 ORT_FLOAT = "ORT float"
 ORT_INT8 = ("ORT u8s8", "ORT u8u8")
+NOT_INT8_PEERS = (OURS, OURS_FLOAT, ORT_FLOAT)
 # Below this, the error is more than half as large as the scores themselves.
 LEAST_SNR_DB = 6.0
 
@@ -50,13 +51,18 @@ class Result:
     peak_gmacs: dict[str, float] = field(default_factory=dict)
 
     def ranked(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if name in self.entries and self.entries[name].right]
+        """Those whose answers are right, or all where int8 defeats every peer."""
+        any_right = any(
+            entry.right for name, entry in self.entries.items() if name not in NOT_INT8_PEERS
+        )
+        timed = [name for name in names if name in self.entries]
+        return [name for name in timed if self.entries[name].right or not any_right]
 
     def fastest(self, names: Iterable[str], threads: int) -> str | None:
         return min(self.ranked(names), key=lambda n: self.entries[n].ms(threads), default=None)
 
     def speedup(self, names: Iterable[str], threads: int, ours: str = OURS) -> float | None:
-        """Over the fastest of these peers whose answers are right."""
+        """Over the fastest of these peers that are ranked."""
         peer = self.fastest(names, threads)
         if peer is None or not self.entries[ours].right:
             return None

@@ -74,6 +74,39 @@ template <class Real>
   return 1.0F / (1.0F + exp(-x));
 }
 
+/// The normal distribution's tail beyond |x| is t * exp(P(t) - x * x / 2), with P fitted to 6e-8.
+template <class Real>
+[[gnu::always_inline]] inline Real gelu(Real x) {
+  constexpr float over_sqrt_8 = 0.353553391F;
+  const Real t = 1.0F / (1.0F + larger(x, -x) * over_sqrt_8);
+  Real fitted = t * 0.159100831F - 0.757407825F;
+  fitted = fitted * t + 1.33532084F;
+  fitted = fitted * t - 0.931408009F;
+  fitted = fitted * t + 0.111748815F;
+  fitted = fitted * t - 0.0992118857F;
+  fitted = fitted * t + 0.0681602073F;
+  fitted = fitted * t + 0.37976997F;
+  fitted = fitted * t + 0.999412348F;
+  fitted = fitted * t - 1.95863241F;
+  const Real tail = t * exp(fitted - x * x * 0.5F);
+  return x * (x < 0 ? tail : 1.0F - tail);
+}
+
+/// (1 + tanh(u)) / 2 is the sigmoid of 2u.
+template <class Real>
+[[gnu::always_inline]] inline Real gelu_tanh(Real x) {
+  constexpr float sqrt_8_over_pi = 1.59576912F;
+  return x * sigmoid((x + x * x * x * 0.044715F) * sqrt_8_over_pi);
+}
+
+/// tanh(log(1 + e)) is n / (n + 2), with n = e * (e + 2).
+template <class Real>
+[[gnu::always_inline]] inline Real mish(Real x) {
+  const Real e = exp(smaller(x, splat<Real>(20)));
+  const Real n = e * (e + 2.0F);
+  return x * (n / (n + 2.0F));
+}
+
 /// Calls `use` with `f` as a callable on Real. Returns false for a function that needs libm.
 template <class Real, class Use>
 [[gnu::always_inline]] inline bool with_formula(const Pointwise& f, Use&& use) {
@@ -93,6 +126,9 @@ template <class Real, class Use>
       use([](Real x) { return x * clamp(x * (1.0F / 6) + 0.5F, 0, 1); });
       break;
     case UnaryFunction::exp: use([](Real x) { return exp(x); }); break;
+    case UnaryFunction::gelu: use([](Real x) { return gelu(x); }); break;
+    case UnaryFunction::gelu_tanh: use([](Real x) { return gelu_tanh(x); }); break;
+    case UnaryFunction::mish: use([](Real x) { return mish(x); }); break;
     case UnaryFunction::fake_quantize:
       use([=](Real x) {
         return (clamp(x / alpha, -beta, 255 - beta) + rounding_bias - rounding_bias) * alpha;

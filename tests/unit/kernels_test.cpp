@@ -1,3 +1,4 @@
+#include <numbers>
 #include <utility>
 
 #include "ir/emulator.h"
@@ -235,6 +236,21 @@ TEST(Scalar, QuantizingRoundsHalfToEvenAndSaturates) {
   }
   for (size_t i = 0; i < values.size(); ++i) {
     EXPECT_EQ(scalar::quantize(values[i], 1, 11), levels[i]);
+  }
+}
+
+TEST(Scalar, SmoothActivationsAgreeWithTheMathLibrary) {
+  for (int step = -2500; step <= 2500; ++step) {
+    const float single = static_cast<float>(step) / 100;
+    const double x = single;
+    const double u = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+    for (const auto& [function, expected] :
+         {std::pair{UnaryFunction::gelu, x / 2 * std::erfc(-x / std::numbers::sqrt2)},
+          {UnaryFunction::gelu_tanh, x / 2 * (1 + std::tanh(u))},
+          {UnaryFunction::mish, x * std::tanh(std::log1p(std::exp(x)))}}) {
+      ASSERT_NEAR(scalar::apply({function}, single), expected, 5e-7 * std::abs(expected) + 5e-8)
+          << cat(function, " of ", x);
+    }
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "kernels/formulas.h"
 
@@ -13,15 +12,10 @@ double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::
 
 // In double, so that the float result does not depend on which libm computes it.
 double apply_with_libm(const Pointwise& f, double x) {
-  constexpr double sqrt_2_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   switch (f.function) {
     case UnaryFunction::tanh: return std::tanh(x);
     case UnaryFunction::erf: return std::erf(x);
-    case UnaryFunction::gelu: return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
-    case UnaryFunction::gelu_tanh:
-      return x / 2 * (1 + std::tanh(sqrt_2_over_pi * (x + 0.044715 * x * x * x)));
     case UnaryFunction::softplus: return softplus(x);
-    case UnaryFunction::mish: return x * std::tanh(softplus(x));
     case UnaryFunction::elu: return x < 0 ? f.alpha * std::expm1(x) : x;
     case UnaryFunction::abs: return std::abs(x);
     case UnaryFunction::log: return std::log(x);

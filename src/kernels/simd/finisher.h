@@ -4,19 +4,24 @@
 
 namespace edgewise::kernels::simd {
 
-/// Which rows of a Store some sums belong to.
+/// Which rows of a Store some sums belong to: lines of `width` rows that follow each other.
 struct RowList {
-  static constexpr int most = 16;
+  static constexpr int most = 32;
 
   int64_t first;
-  const int32_t* offsets;
   int count;
+  int width = most;
+  int64_t line_step = 0;
 
-  [[gnu::always_inline]] int64_t operator[](int index) const { return first + offsets[index]; }
+  /// Calls `visit(begin, end, row)` for each line, where `row` is that of the sums at `begin`.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each_line(Visit visit) const {
+    int64_t row = first;
+    for (int begin = 0; begin < count; begin += width, row += line_step) {
+      visit(begin, begin + width < count ? begin + width : count, row);
+    }
+  }
 };
-
-inline constexpr int32_t consecutive[RowList::most] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                       8, 9, 10, 11, 12, 13, 14, 15};
 
 /// Does what a Store says to rows of `Vectors` vectors, while they are in the first cache.
 template <class Isa, int Vectors>
@@ -37,7 +42,6 @@ class Finisher {
     if (store.table != nullptr) table_ = typename Isa::Table(store.table);
   }
 
-  /// `sums` can be read up to a multiple of four rows.
   template <class Vector>
   [[gnu::noinline, gnu::flatten]] void operator()(const Vector* sums, const RowList rows) {
     Floats multipliers[Vectors];
@@ -69,7 +73,9 @@ class Finisher {
     if (function == UnaryFunction::clip) high_ = beta;
   }
 
-  int64_t count_in(int v) const { return v + 1 < Vectors ? Isa::lanes : columns_ - v * Isa::lanes; }
+  static int64_t count_in(int64_t columns, int v) {
+    return v + 1 < Vectors ? Isa::lanes : columns - v * Isa::lanes;
+  }
   Floats& real(int row, int v) { return reals_[row * Vectors + v]; }
 
   template <class Visit>
@@ -77,10 +83,31 @@ class Finisher {
     for (int row = 0; row < rows; ++row) unrolled<Vectors>([&](int v) { visit(row, v); });
   }
 
-  template <class Steps>
+  /// Of `Rows` rows, which is `together` or 1.
+  template <int Rows, class Steps>
   static typename Isa::Bytes levels(Steps steps, int row, int32_t zero) {
-    const auto at = [&](int i) { return steps(row + i / Vectors % together, i % Vectors); };
+    const auto at = [&](int i) { return steps(row + i / Vectors % Rows, i % Vectors); };
     return Isa::to_levels({at(0), at(1), at(2), at(3)}, zero);
+  }
+
+  /// Calls `visit(row, rows)` for as many rows as fill a register, and for the last ones singly.
+  template <class Visit>
+  static void for_each_register(int row, int end, Visit visit) {
+    for (; row + together <= end; row += together) {
+      visit(row, std::integral_constant<int, together>{});
+    }
+    for (; together > 1 && row < end; ++row) visit(row, std::integral_constant<int, 1>{});
+  }
+
+  /// Calls `visit(row, v, address of the row)`.
+  template <class Byte, class Visit>
+  static void for_each_in(const RowList& rows, Byte* data, int64_t pitch, Visit visit) {
+    rows.for_each_line([&](int begin, int end, int64_t first) {
+      Byte* address = data + first * pitch;
+      for (int row = begin; row < end; ++row, address += pitch) {
+        unrolled<Vectors>([&](int v) { visit(row, v, address); });
+      }
+    });
   }
 
   template <class Steps>
@@ -88,29 +115,32 @@ class Finisher {
     const Destination y = store_.output;
     const int64_t pitch = store_.output_pitch;
     const int64_t columns = columns_;
+    const auto count_in = [=](int v) { return Finisher::count_in(columns, v); };
     if (!y.encoding.quantized) {
-      return for_each(rows.count, [&, low = low_, high = high_](int row, int v) {
-        const int64_t first = v * Isa::lanes;
-        store_up_to<Isa>(formulas::clamp(steps(row, v), low, high),
-                         y.data + rows[row] * pitch + first * word_size,
-                         (v + 1 < Vectors ? Isa::lanes : columns - first) * word_size);
-      });
-    }
-    if (y.encoding.wide) {
-      return for_each(rows.count, [&](int row, int v) {
-        store_steps<Isa>(steps(row, v), {y.data + rows[row] * pitch, y.encoding}, v * Isa::lanes,
+      const float low = low_;
+      const float high = high_;
+      return for_each_in(rows, y.data, pitch, [&](int row, int v, std::byte* to) {
+        store_steps<Isa>(formulas::clamp(steps(row, v), low, high), {to, {}}, v * Isa::lanes,
                          count_in(v));
       });
     }
-    const int32_t zero = (through_table ? store_.encoding : y.encoding).zero_point;
-    for (int row = 0; row < rows.count; row += together) {
-      auto bytes = levels(steps, row, zero);
-      if (through_table) bytes = table_.lookup(bytes);
-      unrolled<together>([&](auto i) {
-        if (i > 0 && row + i >= rows.count) return;
-        store_up_to<Isa, row_size, i * row_size>(bytes, y.data + rows[row + i] * pitch, columns);
+    if (y.encoding.wide) {
+      return for_each_in(rows, y.data, pitch, [&](int row, int v, std::byte* to) {
+        store_steps<Isa>(steps(row, v), {to, y.encoding}, v * Isa::lanes, count_in(v));
       });
     }
+    const int32_t zero = (through_table ? store_.encoding : y.encoding).zero_point;
+    rows.for_each_line([&](int begin, int end, int64_t first) {
+      std::byte* to = y.data + first * pitch;
+      for_each_register(begin, end, [&](int row, auto height) {
+        auto bytes = levels<height>(steps, row, zero);
+        if (through_table) bytes = table_.lookup(bytes);
+        unrolled<height>([&](auto i) {
+          store_up_to<Isa, row_size, i * row_size>(bytes, to, columns);
+          to += pitch;
+        });
+      });
+    });
   }
 
   /// Keeps the real numbers that `steps` stand for, once they are rounded to `encoding`.
@@ -126,10 +156,11 @@ class Finisher {
 
   template <class Steps>
   void look_up(Steps steps, int rows) {
-    std::byte bytes[RowList::most * row_size];
-    for (int row = 0; row < rows; row += together) {
-      store(table_.lookup(levels(steps, row, store_.encoding.zero_point)), bytes + row * row_size);
-    }
+    std::byte bytes[(RowList::most + together) * row_size];
+    for_each_register(0, rows, [&](int row, auto height) {
+      store(table_.lookup(levels<height>(steps, row, store_.encoding.zero_point)),
+            bytes + row * row_size);
+    });
     const Source x{bytes, {true, store_.activated.scale, store_.activated.zero_point}};
     for_each(rows, [&](int row, int v) {
       real(row, v) = load_reals<Isa>(x, row * row_size + v * Isa::lanes, Isa::lanes);
@@ -151,10 +182,9 @@ class Finisher {
         settle(steps_for(store_.activated), rows.count, store_.activated);
       }
       const Source x = store_.residual;
-      const int64_t pitch = store_.residual_pitch;
-      for_each(rows.count, [&](int row, int v) {
-        real(row, v) +=
-            load_reals<Isa>({x.data + rows[row] * pitch, x.encoding}, v * Isa::lanes, count_in(v));
+      const int64_t columns = columns_;
+      for_each_in(rows, x.data, store_.residual_pitch, [&](int row, int v, const std::byte* from) {
+        real(row, v) += load_reals<Isa>({from, x.encoding}, v * Isa::lanes, count_in(columns, v));
       });
     }
     if (store_.last_activation != nullptr) {
@@ -164,8 +194,8 @@ class Finisher {
   }
 
   Floats multipliers_[Vectors];
-  Floats reals_[RowList::most * Vectors]{};
-  typename Isa::Table table_{};
+  Floats reals_[RowList::most * Vectors];
+  typename Isa::Table table_;
   Store store_;
   int64_t columns_;
   bool is_plain_;

@@ -152,30 +152,50 @@ class Tile {
   const std::byte* weights_;
 };
 
-/// Calls `visit(first, count, rows)` for tiles of up to `Most` pixels, where `rows` are their
-/// addresses. The tiles are as equal as can be, because a short one uses the registers poorly.
+/// Calls `visit(first, count, rows)` for tiles of up to `Most` pixels, where `rows` are `Most`
+/// addresses of which the first are theirs. No tile is much shorter than the others, because a
+/// short one uses the registers poorly.
 template <int Most, class Visit>
 [[gnu::always_inline]] inline void for_each_tile(const Pixels pixels, Visit visit) {
-  const int64_t tiles = ceil_div(pixels.count, Most);
-  const int64_t size = pixels.count / tiles;
-  const int64_t longer_tiles = pixels.count % tiles;
   int64_t line = 0;
-  int64_t offset = 0;
-  int64_t left = pixels.width;
-  for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
-    const auto count = static_cast<int>(tile < longer_tiles ? size + 1 : size);
+  int64_t column = 0;
+  for (int64_t first = 0; first < pixels.count;) {
+    const int64_t left = pixels.count - first;
+    const auto count = static_cast<int>(left >= 2 * Most ? Most : left > Most ? left / 2 : left);
     const std::byte* rows[Most];
-    for (int r = 0; r < Most && r < count; ++r) {
-      rows[r] = pixels.first + offset;
-      offset += pixels.step;
-      if (--left == 0) {
-        offset = line += pixels.line_step;
-        left = pixels.width;
+    if (count == Most && column + Most <= pixels.width) [[likely]] {
+      const std::byte* start = pixels.first + line + column * pixels.step;
+      unrolled<Most>([&](int r) { rows[r] = start + r * pixels.step; });
+      column += Most;
+    } else {
+      for (int r = 0; r < count; ++r, ++column) {
+        if (column == pixels.width) {
+          line += pixels.line_step;
+          column = 0;
+        }
+        rows[r] = pixels.first + line + column * pixels.step;
       }
+      for (int r = count; r < Most; ++r) rows[r] = rows[0];
     }
     visit(first, count, rows);
     first += count;
   }
+}
+
+/// Has `sum(rows, count, result)` make the sums of each tile, and finishes several tiles at once.
+template <class Isa, class Vector, int Most, int Vectors, class Sum>
+[[gnu::always_inline]] inline void sum_and_finish(const Product& p, Sum sum) {
+  Finisher<Isa, Vectors> finish(p.store, p.filters.columns);
+  Vector sums[RowList::most * Vectors];
+  int waiting = 0;
+  for_each_tile<Most>(p.rows, [&](int64_t first, int count, const std::byte* const* rows) {
+    sum(rows, count, sums + waiting * Vectors);
+    waiting += count;
+    if (waiting <= 3 * Most && first + count < p.rows.count) return;
+    finish(sums, {first + count - waiting, waiting});
+    waiting = 0;
+  });
+  static_assert(4 * Most <= RowList::most);
 }
 
 /// Calls `body` with the vectors that `columns` take, as a constant.
@@ -203,12 +223,10 @@ void dense(const Product& p) {
         reinterpret_cast<uintptr_t>(f.weights + words * vectors * Operand<Isa, Sums>::weight_bytes),
         static_cast<uintptr_t>(ceil_div(f.upcoming_bytes, words * ceil_div(p.rows.count, most)))};
     if (ahead.step > 64) ahead.step = 64;
-    Finisher<Isa, vectors> finish(p.store, f.columns);
-    typename Sums::Vector sums[round_up(most, 4) * vectors]{};
-    for_each_tile<most>(p.rows, [&](int64_t first, int count, const std::byte* const* rows) {
-      sum_tile<Isa, Sums, vectors>(f, rows, count, ahead, sums);
+    using Vector = typename Sums::Vector;
+    sum_and_finish<Isa, Vector, most, vectors>(p, [&](auto rows, int count, Vector* result) {
+      sum_tile<Isa, Sums, vectors>(f, rows, count, ahead, result);
       ahead.address += words * ahead.step;
-      finish(sums, {first, consecutive, count});
     });
   });
 }
@@ -218,12 +236,9 @@ void depthwise(const Product& p) {
   with_vectors<Isa>(p.filters.columns, [&](auto width) {
     constexpr int vectors = width;
     constexpr int most = tile_rows<Isa, Sums, vectors>;
-    Finisher<Isa, vectors> finish(p.store, p.filters.columns);
-    typename Sums::Vector sums[round_up(most, 4) * vectors]{};
-    for_each_tile<most>(p.rows, [&](int64_t first, int count, const std::byte** rows) {
-      for (int r = count; r < most; ++r) rows[r] = rows[0];
-      Tile<Isa, Sums, most, vectors>::depthwise(p.filters, rows, sums);
-      finish(sums, {first, consecutive, count});
+    using Vector = typename Sums::Vector;
+    sum_and_finish<Isa, Vector, most, vectors>(p, [&](auto rows, int, Vector* result) {
+      Tile<Isa, Sums, most, vectors>::depthwise(p.filters, rows, result);
     });
   });
 }

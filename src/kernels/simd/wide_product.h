@@ -57,9 +57,8 @@ void wide_block(const Product& p) {
   constexpr int most = tile_rows<Isa, Sums, Vectors>;
   const Filters& f = p.filters;
   const Ints zeros[Vectors]{};
-  Finisher<Isa, Vectors> finish(p.store, f.columns);
-  typename Isa::Floats totals[round_up(most, 4) * Vectors]{};
-  for_each_tile<most>(p.rows, [&](int64_t first, int count, const std::byte* const* rows) {
+  using Floats = typename Isa::Floats;
+  sum_and_finish<Isa, Floats, most, Vectors>(p, [&](auto rows, int count, Floats* totals) {
     WideSum<Isa> sums[most * Vectors];
     for (int i = 0; i < count * Vectors; ++i) {
       sums[i] = {load<Ints>(f.initial_high + i % Vectors * sizeof(Ints)),
@@ -67,7 +66,7 @@ void wide_block(const Product& p) {
     }
     const auto add = [&](const Filters& part, int64_t word) {
       const std::byte* starts[most];
-      for (int r = 0; r < most; ++r) starts[r] = rows[r < count ? r : 0] + word * word_size;
+      for (int r = 0; r < most; ++r) starts[r] = rows[r] + word * word_size;
       Ints stretch[most * Vectors];
       if constexpr (Depthwise) {
         Tile<Isa, Sums, most, Vectors>::depthwise(part, starts, stretch);
@@ -78,7 +77,6 @@ void wide_block(const Product& p) {
     };
     for_each_stretch(f, sizeof zeros, reinterpret_cast<const std::byte*>(zeros), add);
     for (int i = 0; i < count * Vectors; ++i) totals[i] = sums[i].total();
-    finish(totals, {first, consecutive, count});
   });
 }
 

@@ -106,11 +106,7 @@ template <class Isa, int Vectors>
 class WinogradBlock {
  public:
   WinogradBlock(const winograd::Tiles& tiles, const Filters& filters, const Store& store)
-      : finish_(store, filters.columns), tiles_(tiles), filters_(filters) {
-    for (int i = 0; i < RowList::most; ++i) {
-      whole_tile_[i] = static_cast<int32_t>(i / side * tiles.width + i % side);
-    }
-  }
+      : finish_(store, filters.columns), tiles_(tiles), filters_(filters) {}
 
   void run() {
     const Pixels all{tiles_.data, ceil_div(tiles_.height, side) * ceil_div(tiles_.width, side),
@@ -170,17 +166,17 @@ class WinogradBlock {
   void write(int64_t top, int64_t left) {
     const int64_t first = top * tiles_.width + left;
     const auto height = static_cast<int>(tiles_.height - top < side ? tiles_.height - top : side);
-    if (left + side <= tiles_.width) return finish_(sums_, {first, whole_tile_, height * side});
+    if (left + side <= tiles_.width)
+      return finish_(sums_, {first, height * side, side, tiles_.width});
     for (int y = 0; y < height; ++y) {
       finish_(sums_ + y * side * Vectors,
-              {first + y * tiles_.width, consecutive, static_cast<int>(tiles_.width - left)});
+              {first + y * tiles_.width, static_cast<int>(tiles_.width - left)});
     }
   }
 
   Ints products_[winograd::points][most * Vectors + 1];
   Ints sums_[side * side * Vectors];
   Finisher<Isa, Vectors> finish_;
-  int32_t whole_tile_[RowList::most];
   winograd::Tiles tiles_;
   Filters filters_;
 };

@@ -77,7 +77,8 @@ class DirectStep : public Step {
     // Weights that outgrow the cache are fetched again for each band, so bands grow with them.
     const int64_t band_bytes = std::clamp<int64_t>(layer_.weight_bytes(), 24 << 10, 384 << 10);
     constexpr int64_t least_pixels = 96;
-    const int64_t row_bytes = in_[2] * stager_.pixel_bytes() * window_.y.stride;
+    const int64_t row_bytes = in_[2] * stager_.pixel_bytes() * window_.y.stride +
+                              out_[2] * out_[3] * (element_bytes_ == 4 ? 4 : 1);
     // Neighbouring bands both stage the rows that they share.
     const int64_t least_rows = 2 * (window_.y.extent() - 1) / window_.y.stride;
     band_rows_ = std::min(

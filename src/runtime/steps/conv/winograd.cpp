@@ -18,6 +18,8 @@ struct Tiling {
   kernels::ProductKernel packing;
   int64_t block_bytes;  ///< Once transformed.
   int64_t blocks_together;
+  /// Whether the transformed input is small enough to be kept for all blocks of filters.
+  bool keeps_input;
 
   explicit Tiling(const Site& site)
       : rows(ceil_div(site.output().shape[1], winograd::side)),
@@ -32,9 +34,13 @@ struct Tiling {
     packing.operands = kernels::Operands::int16_by_int8_pairs;
     if (transformed_bytes() > cache_bytes) packing.max_columns = 2 * packing.lanes;
     block_bytes = transformed_bytes();
-    blocks_together = std::clamp<int64_t>(cache_bytes / block_bytes, 1,
-                                          ceil_div(site.output().shape[3], packing.max_columns));
+    const int64_t blocks = ceil_div(site.output().shape[3], packing.max_columns);
+    keeps_input = blocks * block_bytes > cache_bytes && site.output().shape[0] == 1 &&
+                  rows * row_bytes() < cache_bytes * 5 / 4;
+    blocks_together = keeps_input ? 1 : std::clamp<int64_t>(cache_bytes / block_bytes, 1, blocks);
   }
+
+  int64_t row_bytes() const { return columns * winograd::points * point_bytes; }
 };
 
 /// Keeps the weights as they are, and transforms a few blocks at a time into scratch memory.
@@ -48,24 +54,31 @@ class WinogradStep : public Step {
         stager_(site, 1, tiling_.columns * winograd::side + 2),
         layer_(site, tiling_.packing, Arrangement::by_taps(site.input(1).shape, 1), 1) {
     constexpr int64_t least_tiles = 16;
-    band_rows_ = std::min(tiling_.rows, ceil_div(least_tiles, tiling_.columns));
+    band_rows_ = tiling_.keeps_input
+                     ? tiling_.rows
+                     : std::min(tiling_.rows, ceil_div(least_tiles, tiling_.columns));
   }
 
   std::string_view kernel() const override { return "winograd"; }
   int64_t scratch_bytes() const override {
     return tiling_.blocks_together * tiling_.block_bytes + staged_bytes() +
-           band_rows_ * tiling_.columns * winograd::points * tiling_.point_bytes;
+           band_rows_ * tiling_.row_bytes();
   }
 
   void run(const Call& call) const override {
     const int64_t threads = call.pool.size();
     const int64_t blocks = std::ssize(layer_.blocks());
     const int64_t groups = ceil_div(blocks, tiling_.blocks_together);
-    const int64_t parts = std::min(tiling_.rows, threads / std::gcd(groups, threads));
-    call.pool.for_each_in_place(parts * groups, [&](int64_t task, int thread) {
-      const Share filters(blocks, task % groups, groups);
-      convolve(call, layer_.blocks().subspan(filters.first, filters.count),
-               Share(tiling_.rows, task / groups, parts), call.scratch_of(thread));
+    const int64_t crews = std::gcd(groups, threads);
+    const int64_t parts = std::min(tiling_.rows, threads / crews);
+    call.pool.for_each_in_place(parts * crews, [&](int64_t task, int thread) {
+      const Share own(groups, task % crews, crews);
+      for (int64_t group = own.first; group < own.first + own.count; ++group) {
+        const Share filters(blocks, group, groups);
+        convolve(call, layer_.blocks().subspan(filters.first, filters.count),
+                 Share(tiling_.rows, task / crews, parts), call.scratch_of(thread),
+                 tiling_.keeps_input && group > own.first);
+      }
     });
   }
 
@@ -73,7 +86,7 @@ class WinogradStep : public Step {
   int64_t staged_bytes() const { return stager_.bytes_for(band_rows_ * winograd::side); }
 
   void convolve(const Call& call, std::span<const Layer::Block> blocks, Share tile_rows,
-                std::byte* weights) const {
+                std::byte* weights, bool has_input) const {
     for (int64_t index = 0; index < std::ssize(blocks); ++index) {
       kernel_.transform_weights(blocks[index].filters, weights + index * tiling_.block_bytes);
     }
@@ -84,12 +97,14 @@ class WinogradStep : public Step {
       const Share band(tile_rows.count, task % bands, bands);
       const int64_t top = (tile_rows.first + band.first) * winograd::side;
       const int64_t height = band.count * winograd::side;
-      stager_.stage(call, image, top, height, staged);
       const winograd::Tiles tiles{staged + staged_bytes(), tiling_.point_bytes,
                                   std::min(height, out_[1] - top), out_[2]};
-      kernel_.transform_input(
-          {.first = staged, .step = stager_.pixel_bytes(), .line_step = stager_.row_bytes()},
-          tiles);
+      if (!has_input) {
+        stager_.stage(call, image, top, height, staged);
+        kernel_.transform_input(
+            {.first = staged, .step = stager_.pixel_bytes(), .line_step = stager_.row_bytes()},
+            tiles);
+      }
       for (int64_t index = 0; index < std::ssize(blocks); ++index) {
         kernels::Filters filters = blocks[index].filters;
         filters.weights = weights + index * tiling_.block_bytes;
@@ -141,8 +156,9 @@ double winograd_cost(const Site& site) {
   const kernels::ProductKernel& kernel = tiling.packing;
   const auto of_weights = static_cast<double>(20 * kernel.lanes);  // It waits for the cache.
   const auto pairs = static_cast<double>(tiling.pairs);
+  const int64_t all = site.output().shape[3];
   const int64_t filters =
-      std::min(site.output().shape[3], tiling.blocks_together * kernel.max_columns);
+      tiling.keeps_input ? all : std::min(all, tiling.blocks_together * kernel.max_columns);
   const double per_tile = winograd::points * pairs * kernel.cost + of_sums +
                           of_input * static_cast<double>(ceil_div(tiling.pairs, kernel.lanes)) /
                               static_cast<double>(ceil_div(filters, kernel.lanes));
