@@ -45,7 +45,8 @@ class LayerFitter {
     });
     std::vector<float> scales = widest_scales(false);
     if (!per_channel_ || layer_.stored_weights.dtype == DType::int4) clip_outliers(scales);
-    const bool pair_safe = method.pair_safe && widen_for_pairs(scales);
+    const bool pair_safe =
+        method.pair_safe_tolerance && widen_for_pairs(scales, *method.pair_safe_tolerance);
 
     Tensor levels(Type{layer_.stored_weights.dtype, layer_.weights.shape(),
                        Quantization{per_channel_ ? scales : std::vector{scales[0]}}});
@@ -163,8 +164,7 @@ class LayerFitter {
 
   /// Does so if that adds little to the noise that the layer makes anyway, by rounding its input,
   /// its weights and its output.
-  bool widen_for_pairs(std::vector<float>& scales) const {
-    constexpr double tolerated = 0.05;
+  bool widen_for_pairs(std::vector<float>& scales, double tolerated) const {
     if (layer_.weights.shape()[1] % 2 != 0 || layer_.input.dtype != DType::uint8 ||
         layer_.stored_weights.dtype != DType::int8) {
       return false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "quantize/filters.h"
 #include "quantize/patches.h"
 
@@ -7,8 +9,9 @@ namespace edgewise {
 
 struct FitMethod {
   bool error_feedback = false;
-  bool refit = false;      ///< Needs error feedback.
-  bool pair_safe = false;  ///< Where it costs the layer next to nothing. Needs error feedback.
+  bool refit = false;  ///< Needs error feedback.
+  /// The share by which a layer's own noise may grow for pair-safe weights. Needs error feedback.
+  std::optional<double> pair_safe_tolerance = std::nullopt;
   int64_t rows_per_weight = 8;
   /// The share of the layers, from the first on, that also make up for the errors before them. The
   /// others correct only their own rounding.

@@ -170,13 +170,21 @@ class Quantizer {
     method_ = method;
   }
 
+  /// A model that is hardly distorted can spare more.
+  std::optional<double> pair_safe_tolerance() const {
+    constexpr double unnoticed_share = 0.05;
+    constexpr double unnoticed_distortion = 1e-4;
+    if (!options_.tries(Technique::pair_safe)) return std::nullopt;
+    return std::max(unnoticed_share, unnoticed_distortion / least_);
+  }
+
   /// Some networks amplify a deep layer's attempt to cancel earlier errors, so where the whole
   /// reach fails, a shorter one is tried. Weights that lie on a grid already are best left there.
   void fit() {
     least_ = distortion(result_.graph);
     if (!options_.tries(Technique::bias_correction)) return;
     const bool thorough = options_.effort == Effort::max;
-    FitMethod method{true, options_.tries(Technique::refit), options_.tries(Technique::pair_safe),
+    FitMethod method{true, options_.tries(Technique::refit), pair_safe_tolerance(),
                      budget_.rows_per_weight};
     for (const double reach : {1.0, 1.0 / 3}) {
       if (!options_.tries(Technique::error_feedback) || (method_ && !thorough)) break;
