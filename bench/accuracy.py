@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import shlex
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ import numpy as np
 import onnxruntime
 from accuracy_models import MODELS, Model
 from accuracy_scores import DECODING, Answer, Dataset, loss_of
-from command import Finished, edgewise
+from command import Finished, edgewise, measured
 from peer_inputs import for_peers, nodes_after
 
 STEPS = ["fusion", "cross-layer", "equalization", "smoothing", "bias-correction"]
@@ -70,16 +69,12 @@ class Trial:
         tail = nodes_after(self.float_file, {point["tensor"] for point in cut})
         files = (self.float_file, self.data.calibration, self.folder / "peer.onnx")
         script = Path(__file__).with_name("accuracy_peer.py")
-        command = [sys.executable, script, tool, self.model.name, *files, *tail]
-        with subprocess.Popen(
-            [str(word) for word in command], stdout=subprocess.PIPE, text=True
-        ) as process:
-            assert process.stdout is not None
-            lines = process.stdout.readlines()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
+        succeeded, printed, peak_mib = measured(
+            sys.executable, script, tool, self.model.name, *files, *tail
+        )
+        if not succeeded:
             raise ChildProcessError(tool)
-        return Finished({}, json.loads(lines[-1])["seconds"], usage.ru_maxrss / 1024)
+        return Finished({}, json.loads(printed.splitlines()[-1])["seconds"], peak_mib)
 
     def peer(self, tool: str) -> None:
         try:

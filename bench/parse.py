@@ -13,14 +13,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxslim
+from command import measured
 from onnx import helper, numpy_helper
 
 ROUNDS = 7
-# A child starts with its parent's peak memory, so a small interpreter goes between.
-MEASURE = (
-    "import os, sys; child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ);"
-    "_, status, usage = os.wait4(child, 0); print(usage.ru_maxrss); sys.exit(status != 0)"
-)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -91,11 +87,10 @@ def report(program: Path, models: list[Path], folder: Path) -> None:
         write_chain(folder / "float16.onnx", 40, 512, half=True),
     ]
     for model in [*models, *heavy]:
-        run = subprocess.run(
-            [sys.executable, "-S", "-c", MEASURE, *command(model)], check=True, capture_output=True
-        )
+        succeeded, _, peak_mib = measured(*command(model))
+        assert succeeded
         size = sum(path.stat().st_size for path in model.parent.glob(f"{model.name}*")) / 1e6
-        peak = int(run.stdout.split()[-1]) * 1024 / 1e6
+        peak = peak_mib * 2**20 / 1e6
         share = peak / (3 * size + 100)
         print(f"{model.name}: {size:.0f} MB, peak {peak:.0f} MB, {share:.2f} of 3 x size + 100 MB")
 

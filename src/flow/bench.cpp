@@ -82,8 +82,9 @@ class Crew {
  public:
   Crew(const Runner& runner, int batch, int threads)
       : batch_(batch), pool_(std::min(batch, threads)) {
-    while (std::ssize(sessions_) < pool_.size())
+    while (std::ssize(sessions_) < pool_.size()) {
       sessions_.emplace_back(runner, threads_each(threads));
+    }
   }
 
   int threads_each(int threads) const { return threads / pool_.size(); }

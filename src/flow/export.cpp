@@ -147,8 +147,9 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary)
+  if (!summary) {
     warn_of_unused_flags(job.options.quantize, "nothing is quantized without --calib", reporter);
+  }
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
   if (format == ExportFormat::tflite) {
     files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}));

@@ -166,8 +166,9 @@ class WinogradBlock {
   void write(int64_t top, int64_t left) {
     const int64_t first = top * tiles_.width + left;
     const auto height = static_cast<int>(tiles_.height - top < side ? tiles_.height - top : side);
-    if (left + side <= tiles_.width)
+    if (left + side <= tiles_.width) {
       return finish_(sums_, {first, height * side, side, tiles_.width});
+    }
     for (int y = 0; y < height; ++y) {
       finish_(sums_ + y * side * Vectors,
               {first + y * tiles_.width, static_cast<int>(tiles_.width - left)});

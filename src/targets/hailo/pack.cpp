@@ -127,8 +127,9 @@ void pack(Bundle& bundle, Reporter& reporter) {
   for (Piece* piece : pieces) {
     const auto written = bundle.add_onnx(*piece, opset);
     const Document modes = precision_modes(bundle.options().precisions, written);
-    if (!modes.as<Document::Map>().empty())
+    if (!modes.as<Document::Map>().empty()) {
       bundle.add(piece->stem + "_precision.json", to_json(modes));
+    }
     bundle.add(piece->stem + ".alls", script_of({bundle, *piece, script, piece == largest,
                                                  piece == pieces.back(), reporter}));
     bundle.instructions += cat("\n`", piece->stem, ".hef`\n\n");
