@@ -10,7 +10,8 @@ std::vector<Tensor> Agreement::results(Stage stage) const {
   Runner::Session session(runner, threads_);
   std::vector<Tensor> all;
   for (size_t index = 0; index < samples_.size(); ++index) {
-    session.run(samples_.load(index).inputs, false);
+    const Sample sample = samples_.load(index);
+    session.run(sample.inputs, false);
     for (const ConstView& result :
          file_.description().detector ? session.heads() : session.graph_outputs()) {
       all.push_back(Tensor(result).converted(DType::float32));

@@ -13,11 +13,7 @@ Engine::Engine(Graph graph, const EngineOptions& options)
   tasks_ = schedule(graph_, options.fuse);
   placement_ = place_values(graph_, tasks_, options.fuse);
   make_steps();
-  for (size_t index = 0; index < tasks_.size(); ++index) {
-    if (std::count(graph_.heads.begin(), graph_.heads.end(), tasks_[index].output) > 0) {
-      tasks_for_heads_ = index + 1;
-    }
-  }
+  heads_need_ = needed_for(graph_, graph_.heads);
 }
 
 void Engine::make_steps() {
@@ -86,10 +82,10 @@ void Context::run(Inputs inputs, Until until, Observer observer) {
   for (const ValueId id : engine_.graph_.inputs) {
     if (observer) observer(id, result(id));
   }
-  const size_t count = until == Until::heads ? engine_.tasks_for_heads_ : engine_.tasks_.size();
-  for (size_t index = 0; index < count; ++index) {
-    run_task(index);
+  for (size_t index = 0; index < engine_.tasks_.size(); ++index) {
     const ValueId id = engine_.tasks_[index].output;
+    if (until == Until::heads && !engine_.heads_need_[id]) continue;
+    run_task(index);
     if (observer) observer(id, result(id));
   }
 }

@@ -43,7 +43,7 @@ class Engine {
   std::vector<Task> tasks_;
   Placement placement_;
   std::vector<std::unique_ptr<Step>> steps_;  ///< For each task; null if it is idle.
-  size_t tasks_for_heads_ = 0;
+  std::vector<bool> heads_need_;              ///< For each value.
   int64_t scratch_bytes_ = 0;
 };
 
@@ -60,7 +60,7 @@ class Context {
   /// Runs to the outputs, and calls `after` with each task's index.
   void run_stepwise(Inputs inputs, FunctionRef<void(size_t)> after);
 
-  /// One of the graph's results, valid until the next run.
+  /// One of the graph's results, valid until the next run. It may lie inside an input.
   ConstView result(ValueId id) const;
 
  private:

@@ -3,14 +3,17 @@
 namespace edgewise::runtime {
 namespace {
 
+bool is_activation(const Node& node, const Graph& graph) {
+  if (node.as<Lookup>() == nullptr) return node.as<Unary>() != nullptr;
+  return graph.constant(node.inputs[1]) != nullptr && graph.type(node.output).is_quantized();
+}
+
 /// What a convolution can do to its sums before it stores them. `pending` values come after it.
 Fused fuse_into(const Node& conv, const Graph& graph, const Dataflow& flow,
                 const std::vector<bool>& pending) {
   Fused fused;
   const Node* next = flow.sole_consumer(conv.output);
-  if (next != nullptr &&
-      (next->as<Unary>() != nullptr ||
-       (next->as<Lookup>() != nullptr && graph.constant(next->inputs[1]) != nullptr))) {
+  if (next != nullptr && is_activation(*next, graph)) {
     fused.activation = next;
     next = flow.sole_consumer(next->output);
   }

@@ -90,6 +90,20 @@ TEST(Fusion, RandomNetworksKeepTheirBits) {
   EXPECT_GT(views, 100);
 }
 
+TEST(Fusion, AHeadKeepsItsBitsWhenTheTailIsSkipped) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Network g(seed);
+    g.graph.heads = {g.graph.outputs.back()};
+    const Engine engine(compile(g.graph));
+    const auto head = [&](Until until) {
+      Context context(engine, 1);
+      context.run(views_of(g.feeds), until);
+      return Tensor(context.result(engine.graph().heads[0]));
+    };
+    ASSERT_TRUE(head(Until::heads).bytes() == head(Until::outputs).bytes()) << "seed " << seed;
+  }
+}
+
 TEST(Fusion, ASplitAResidualAndAConcatenationTakeNoStepOfTheirOwn) {
   RandomGraph g(1);
   const Type bytes = g.storage(true);

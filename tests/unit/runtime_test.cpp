@@ -81,6 +81,23 @@ TEST(Runtime, ContextsShareOneEngineWithoutDisturbingEachOther) {
   EXPECT_EQ(right, (std::array{20, 20, 20}));
 }
 
+TEST(Runtime, SkipsTheTailEvenIfAHeadIsDequantizedAfterIt) {
+  RandomGraph g(1);
+  const ValueId head = g.conv({}, g.feed({1, 4, 3, 3}, true), 8, true);
+  g.graph.heads = {head};
+  g.graph.outputs = {g.conv({}, head, 5)};
+  const Engine engine(compile(g.graph), {.fuse = false});
+  const auto makes_the_output = [&](Until until) {
+    bool made = false;
+    Context(engine, 1).run(views_of(g.feeds), until, [&](ValueId /*id*/, ConstView value) {
+      made = made || value.elements() == g.shape(g.graph.outputs[0]).product();
+    });
+    return made;
+  };
+  EXPECT_TRUE(makes_the_output(Until::outputs));
+  EXPECT_FALSE(makes_the_output(Until::heads));
+}
+
 TEST(Runtime, RefusesAnInputOfTheWrongShape) {
   RandomGraph g = every_step(false);
   const Engine engine(compile(g.graph));
