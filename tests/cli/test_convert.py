@@ -162,10 +162,10 @@ def test_a_ruinous_quantization_is_not_silent(tmp_path):
     gains = np.float32([1000, 1, 1, 1])
     x = g.Conv(g.input(1, 4, 8, 8), np.diag(gains)[..., None, None])
     model = g.save(tmp_path, g.Conv(x, np.diag(1 / gains)[..., None, None]))
-    answer = edgewise(
-        "convert", model, "--calib", *input_flags(g.feeds, tmp_path), "-o", tmp_path / "c"
-    )
-    assert codes(answer) == ["few-samples", "quantization-loss"]
+    command = ("convert", model, "--calib", *input_flags(g.feeds, tmp_path), "-o", tmp_path / "c")
+    assert codes(edgewise(*command)) == ["few-samples"]
+    ruined = edgewise(*command, "--skip", "equalization", "--skip", "promotion")
+    assert codes(ruined) == ["few-samples", "quantization-loss"]
 
 
 def test_calibration_data_with_nan_is_refused(tmp_path):
@@ -230,7 +230,8 @@ def test_bench_gives_each_layer_its_kernel_and_its_share_of_the_peak(demo):
     for layer in products:
         assert layer["kernel"].split()[0] in {"direct", "depthwise", "winograd"}
         rate = layer["macs"] / layer["median_ms"] / 1e6
-        assert layer["peak_share"] == pytest.approx(rate / answer["peak_gmacs"]["int8"], rel=0.02)
+        peak = answer["peak_gmacs"]["float" if layer["kernel"].endswith("float") else "int8"]
+        assert layer["peak_share"] == pytest.approx(rate / peak, rel=0.02)
     assert 0 < answer["arena_bytes"] <= 1.1 * answer["live_bytes"]
 
 
