@@ -170,12 +170,13 @@ class Quantizer {
     method_ = method;
   }
 
-  /// A model that is hardly distorted can spare more.
+  /// A model that is hardly distorted can spare more, but never half a decibel.
   std::optional<double> pair_safe_tolerance() const {
     constexpr double unnoticed_share = 0.05;
+    constexpr double largest_share = 0.12;
     constexpr double unnoticed_distortion = 1e-4;
     if (!options_.tries(Technique::pair_safe)) return std::nullopt;
-    return std::max(unnoticed_share, unnoticed_distortion / least_);
+    return std::clamp(unnoticed_distortion / least_, unnoticed_share, largest_share);
   }
 
   /// Some networks amplify a deep layer's attempt to cancel earlier errors, so where the whole

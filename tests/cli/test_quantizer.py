@@ -186,7 +186,11 @@ def test_weights_are_pair_safe_where_that_costs_nothing(tmp_path):
     plain = Converted(tmp_path / "a", correlated, "--skip", "pair-safe")
     safe = Converted(tmp_path / "b", correlated)
     assert min(pair_sums(plain)) > 128 >= min(pair_sums(safe))
-    assert safe.snr_db() > plain.snr_db() - 0.5
+    losses = []
+    for sample in Graph().noise(16, 1, 3, 12, 12):  # One alone varies by as much as is allowed.
+        plain.feeds = safe.feeds = {"x0": sample}
+        losses.append(plain.snr_db() - safe.snr_db())
+    assert np.mean(losses) < 0.5
     assert_compiled_equals_emulator(safe.folder, safe.feeds, tmp_path)
 
 

@@ -65,7 +65,8 @@ TEST(ExactSums, SixteenBitInputsOutgrowAnInt32) {
 }
 
 TEST(ExactSums, PairsAtTheEdgeOfSafety) {
-  for (const std::string& pair : {std::string{127, 1}, {127, 2}, {-64, -64}, {-64, -65}}) {
+  for (const auto& [left, right] : {std::pair{127, 1}, {127, 2}, {-64, -64}, {-64, -65}}) {
+    const std::string pair{static_cast<char>(left), static_cast<char>(right)};
     Builder b;
     const ValueId x = b.input("x", {DType::uint8, {1, 2, 1, 1}, Quantization{{1}, 0}});
     const Tensor weights({DType::int8, {1, 2, 1, 1}, Quantization{{1}, 0}}, pair);
