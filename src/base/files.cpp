@@ -55,10 +55,8 @@ std::string read_file(const Path& path) {
   std::string bytes;
   if (const auto size = fs::file_size(path, error); !error) bytes.reserve(size);
   std::array<char, 1 << 16> chunk{};
-  while (file) {
-    const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
-    if (count == 0) break;
-    bytes.append(chunk.data(), count);
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
   }
   if (!file || std::ferror(file.get()) != 0) {
     throw Error(code::cannot_read, cat("cannot read `", path, "`: ", last_system_error()),

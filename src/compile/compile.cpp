@@ -176,6 +176,7 @@ class Compiler {
   /// transposes then cancel these.
   Stored turn_around(const Node& node) {
     std::vector<ValueId> inputs;
+    inputs.reserve(node.inputs.size());
     for (const ValueId id : node.inputs) {
       inputs.push_back(inputs.empty() ? b_.transpose(in_order(id, nchw_to_nhwc()), nhwc_to_nchw())
                                       : in_order(id, natural_order(id)));

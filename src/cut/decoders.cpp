@@ -49,6 +49,7 @@ class HeadReader {
       const int32_t usual = family_.plans.empty() ? 1 : family_.plans[0][0].anchors;
       const bool varies = family_.coding == BoxCoding::pixels && options_.strides.size() == 2;
       std::vector<LevelPlan> plan;
+      plan.reserve(options_.strides.size());
       for (const int32_t stride : options_.strides) {
         plan.push_back({stride, varies ? family_.plans[0][plan.size()].anchors : usual});
       }
@@ -216,6 +217,7 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
     return heads;
   } catch (const Invalid& cause) {
     std::vector<Shape> shapes;
+    shapes.reserve(model.description.outputs.size());
     for (const Port& port : model.description.outputs) shapes.push_back(port.shape);
     const std::vector<Decoder> fitting = decoders_that_fit(model, input);
     throw Error(code::decoder_mismatch,

@@ -161,6 +161,7 @@ std::vector<Tensor> TailProber::final_outputs(std::span<const Tensor> logits) co
   }
   const std::vector<Tensor> results = emulate(tail_, inputs);
   std::vector<Tensor> outputs;
+  outputs.reserve(model_.graph.outputs.size());
   for (const ValueId id : model_.graph.outputs) outputs.emplace_back(model_.graph.type(id));
   for (size_t i = 0; i < known_outputs_.size(); ++i) outputs[known_outputs_[i]] = results[i];
   if (epilogue) outputs = interpret(*epilogue, views_of(outputs));

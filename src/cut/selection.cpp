@@ -179,7 +179,9 @@ std::vector<Selection> variants(Selection stated) {
     }
   }
   for (size_t i = 0; i < 2 && stated.tail == Tail::nms; ++i) {
-    list.emplace_back(Selection(list[i])).across_classes = !stated.across_classes;
+    Selection other = list[i];
+    other.across_classes = !stated.across_classes;
+    list.push_back(other);
   }
   return list;
 }

@@ -74,6 +74,7 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
   const int32_t most = options.max_detections.value_or(own.max_detections.value_or(300));
 
   std::vector<Level> levels;
+  levels.reserve(detector.strides.size());
   for (size_t i = 0; i < detector.strides.size(); ++i) {
     levels.emplace_back(detector, i, heads, layout);
   }

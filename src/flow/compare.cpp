@@ -62,6 +62,7 @@ std::vector<OutputError> compare_with_source(const ModelFile& file,
   const std::vector<Tensor> parsed = outputs_at(file, Stage::parsed, sample, threads);
   const std::vector<Tensor> source = outputs_at(file, Stage::source, sample, threads);
   std::vector<OutputError> errors;
+  errors.reserve(parsed.size());
   for (size_t i = 0; i < parsed.size(); ++i) {
     errors.push_back(measure(description.outputs[i], "source", parsed[i], source[i]));
   }

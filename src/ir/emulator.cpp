@@ -43,6 +43,7 @@ std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs, 
   require(graph.layout == Layout::nchw, "the emulator runs only NCHW graphs");
   const Dataflow flow(graph);
   std::vector<std::optional<Tensor>> known;
+  known.reserve(graph.values.size());
   for (const Value& value : graph.values) known.push_back(value.constant);
   const auto learn = [&](ValueId id, Tensor tensor) {
     if (observer) observer(id, tensor.view());
@@ -54,6 +55,7 @@ std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs, 
   }
   for (const Node& node : graph.nodes) {
     std::vector<Tensor> operands;
+    operands.reserve(node.inputs.size());
     for (const ValueId id : node.inputs) operands.push_back(*known[id]);
     learn(node.output, evaluate(node.op, operands, graph.type(node.output)));
     for (const ValueId id : node.inputs) {

@@ -134,6 +134,7 @@ class Labeller {
 
   Labels moved(const Node& node) {
     std::vector<Tensor> inputs;
+    inputs.reserve(node.inputs.size());
     for (const ValueId id : node.inputs) {
       inputs.push_back(labels_[id] ? *labels_[id]
                                    : along_axis({1, graph_.type(id).elements()}, 0, {&frozen, 1})

@@ -96,10 +96,10 @@ void Judge::compare(std::span<const Tensor> found, std::span<const Tensor> expec
 Trial::Trial(const Judge& judge, const Graph& real, SampleSet samples, int threads)
     : judge_(judge), samples_(std::move(samples)), threads_(threads), expected_(samples_.size()) {
   run(real,
-      [&](size_t index, std::vector<Tensor> results) { expected_[index] = std::move(results); });
+      [&](size_t index, std::vector<Tensor>&& results) { expected_[index] = std::move(results); });
 }
 
-void Trial::run(const Graph& graph, FunctionRef<void(size_t, std::vector<Tensor>)> visit) const {
+void Trial::run(const Graph& graph, FunctionRef<void(size_t, std::vector<Tensor>&&)> visit) const {
   const runtime::Engine engine(compile(judge_.judged_part(graph)));
   PerThread<runtime::Context> contexts(threads_);
   ThreadPool(threads_).for_each(std::ssize(expected_), [&](int64_t index, int thread) {

@@ -40,7 +40,7 @@ class Trial {
   double distortion(const Graph& graph) const { return distortion_of(differences(graph)); }
 
  private:
-  void run(const Graph& graph, FunctionRef<void(size_t, std::vector<Tensor>)> visit) const;
+  void run(const Graph& graph, FunctionRef<void(size_t, std::vector<Tensor>&&)> visit) const;
 
   const Judge& judge_;
   SampleSet samples_;

@@ -79,7 +79,7 @@ std::optional<DevicePicture> combined(const Port& port, const Normalization& in_
   } else if (in_graph.channel_order != std::vector{0, 1, 2} && recipe.channels() > 1) {
     return std::nullopt;
   }
-  picture.format = *enum_named<PixelFormat>(name_of(picture.color));
+  picture.format = enum_named<PixelFormat>(name_of(picture.color)).value();
   for (size_t i = 0; i < in_graph.mean.size(); ++i) {
     const size_t channel = in_graph.channel_order[i];
     double mean = recipe.mean[channel % recipe.mean.size()];

@@ -36,6 +36,7 @@ Type fitting(Type type, std::string_view bytes) {
 
 Tensor::Tensor(Type type) : type_(std::move(type)) {
   check_type(type_);
+  // NOLINTNEXTLINE(modernize-make-shared): its counts would cost the elements their alignment.
   storage_.reset(new std::byte[type_.bytes()]());
 }
 

@@ -23,7 +23,7 @@ const Document* find_setting(const Document& config, std::string_view path) {
 }
 
 template <class T>
-T setting(const Document& config, std::string_view path, T fallback = {}) {
+T setting(const Document& config, std::string_view path, const T& fallback = {}) {
   const Document* value = find_setting(config, path);
   require(value == nullptr || value->is<T>(), "`", path, "` has a value of the wrong type");
   return value == nullptr ? fallback : value->as<T>();

@@ -29,7 +29,8 @@ def assert_same_bytes_as_here(cpu, model, folder):
 
 
 @each_cpu
-def test_the_unit_tests_pass(cpu):
+def test_the_unit_tests_pass(cpu, monkeypatch):
+    monkeypatch.setenv("EDGEWISE_ISA", KERNELS[cpu])  # The other sets are tested elsewhere.
     assert b"[  PASSED  ]" in on_arm(cpu, "unit_tests")
 
 

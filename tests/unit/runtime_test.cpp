@@ -107,6 +107,7 @@ TEST(Runtime, RefusesAnInputOfTheWrongShape) {
 TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
   RandomGraph g(5);
   std::vector<Lifetime> buffers;
+  buffers.reserve(300);
   for (int64_t step = 0; step < 300; ++step) {
     buffers.push_back({g.between(1, 5000), step, step + g.between(0, 20)});
   }
@@ -123,6 +124,7 @@ TEST(Arena, BuffersThatLiveTogetherNeverOverlap) {
 
 TEST(Arena, AChainNeedsTwoBuffers) {
   std::vector<Lifetime> buffers;
+  buffers.reserve(50);
   for (int64_t step = 0; step < 50; ++step) buffers.push_back({640, step, step + 1});
   EXPECT_EQ(most_alive(buffers), 1280);
   EXPECT_EQ(plan_arena(buffers).bytes, 1280);

@@ -70,6 +70,7 @@ ValueId RandomGraph::conv(const Conv& op, ValueId x, int64_t filters, bool quant
 }
 
 std::vector<const kernels::KernelSet*> tested_kernels() {
+  if (std::getenv("EDGEWISE_ISA") != nullptr) return {&kernels::selected_kernels()};
   std::vector<const kernels::KernelSet*> sets = kernels::supported_kernels();
 #ifdef __x86_64__
   const auto has = [&](const kernels::KernelSet& set) {
@@ -138,6 +139,7 @@ float largest_error(const Graph& expected, const Graph& actual, std::span<const 
 
 std::vector<std::string> operator_labels(const Graph& graph) {
   std::vector<std::string> labels;
+  labels.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) labels.push_back(operator_label(node.op));
   return labels;
 }

@@ -34,6 +34,7 @@ class RandomGraph : public Builder {
 };
 
 /// This CPU's, and through SIMDe the VNNI sets that it lacks, or all with EDGEWISE_TEST_EMULATED.
+/// With EDGEWISE_ISA, that one alone.
 std::vector<const kernels::KernelSet*> tested_kernels();
 
 /// Compiles the graph and runs it with each of those, on 1 and 2 threads, with and without

@@ -129,7 +129,7 @@ class InputReader {
     const std::optional<Item> type = item("norm_type");
     const Norm norm = type ? type->as<Norm>() : Norm::none;
     const bool asked = norm == alone || norm == Norm::both;
-    if (asked && !values) {
+    if (type && asked && !values) {
       type->setting->fail(cat("is `", norm, "`, but `", key, "` is missing"),
                           cat("add `", key, "`, or correct `norm_type`"));
     }

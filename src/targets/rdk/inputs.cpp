@@ -104,9 +104,9 @@ class InputWriter {
   PixelFormat format_for(const DevicePicture& picture) const {
     const Shape size = as_nchw(tensor_.shape, tensor_.layout.value_or(Layout::nchw)).part(2, 4);
     const bool even = size[0] % 2 == 0 && size[1] % 2 == 0;
-    const PixelFormat plain = *enum_named<PixelFormat>(name_of(picture.color));
+    const PixelFormat plain = enum_named<PixelFormat>(name_of(picture.color)).value();
     const PixelFormat wanted =
-        wish_ != nullptr ? *enum_named<PixelFormat>(name_of(wish_->fed)) : PixelFormat::nv12;
+        wish_ != nullptr ? enum_named<PixelFormat>(name_of(wish_->fed)).value() : PixelFormat::nv12;
     const bool needs_even =
         wanted == PixelFormat::nv12 || (wanted == PixelFormat::yuv444 && order_.board == Board::x3);
     if ((plain == PixelFormat::gray) == (wanted == PixelFormat::gray) && (even || !needs_even)) {

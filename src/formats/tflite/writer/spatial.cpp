@@ -161,7 +161,7 @@ TensorId resampled(Draft& d, const Resize& op, int axis, TensorId x) {
     const TensorId part = d.map("MUL", picked, d.constant(weights));
     sum = sum ? d.map("ADD", *sum, part) : part;
   }
-  return *sum;
+  return sum.value();
 }
 
 /// The weights [M,C,kh,kw] with zeros between dilated taps.

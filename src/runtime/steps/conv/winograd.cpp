@@ -139,6 +139,7 @@ bool winograd_is_exact(const Site& site) {
   for (size_t first = 0; first < weights.size(); first += depth) {
     int32_t positive = 0;
     int32_t negative = 0;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here.
     for (const int32_t weight : weights.subspan(first, depth)) {
       positive += std::max(weight, 0);
       negative -= std::min(weight, 0);
