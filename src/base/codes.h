@@ -104,4 +104,12 @@ inline constexpr std::string_view invalid_labels = "invalid-labels";
 inline constexpr std::string_view labels_unmatched = "labels-unmatched";
 inline constexpr std::string_view no_metric = "no-metric";
 
+// Transformers, and what comes back from a board.
+inline constexpr std::string_view transform_invalid = "transform-invalid";
+inline constexpr std::string_view tensor_mismatch = "tensor-mismatch";
+inline constexpr std::string_view tensor_inferred = "tensor-inferred";
+inline constexpr std::string_view scale_missing = "scale-missing";
+inline constexpr std::string_view detections_invalid = "detections-invalid";
+inline constexpr std::string_view check_skipped = "check-skipped";
+
 }  // namespace edgewise::code

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/version.h"
-#include "cli/verb.h"
+#include "cli/pipeline_verbs.h"
 
 namespace edgewise::cli {
 namespace {
@@ -18,8 +18,12 @@ bool is_target(std::string_view word) try {
 /// Whether `word`, which follows a value of the list flag `flag`, is another.
 bool continues_list(std::string_view flag, std::string_view word) {
   if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib" ||
-      flag == "--precision") {
+      flag == "--precision" || flag == "--quantization" || flag == "--tolerance") {
     return word.find('=') != std::string_view::npos;
+  }
+  if (flag == "--reference" || flag == "--device-outputs") {
+    const std::string ending = lowercase(Path(word).extension().string());
+    return ending == ".npy" || ending == ".npz" || ending == ".bin" || ending == ".raw";
   }
   if (flag == "--anchors" || flag == "--strides") {
     return word.find_first_not_of("0123456789.,;x[]() ") == std::string_view::npos;
@@ -39,9 +43,13 @@ bool continues_list(std::string_view flag, std::string_view word) {
 std::vector<std::string> reversed_words(std::span<const char* const> arguments) {
   std::vector<std::string> words;
   std::string list;
+  bool verbatim = false;
   for (const std::string_view word : arguments) {
     if (words.empty() && word == "--json") continue;  // Before the verb; `main` has seen it.
-    if (word.starts_with('-')) {
+    verbatim = verbatim || word == "--";
+    if (verbatim) {
+      list.clear();
+    } else if (word.starts_with('-')) {
       list = word.substr(0, word.find('='));
     } else if (!list.empty() && words.back() != list) {
       continues_list(list, word) ? words.push_back(list) : list.clear();
@@ -86,12 +94,13 @@ class Parser {
                     "yolov8n.onnx --target hailo8 --calib pictures/ -o bundle"});
     declare_run(
         {app_, "run", "Run a model on pictures or arrays", "out/model.ewm street.jpg -o result"});
-    declare_eval({app_, "eval", "Measure top-1 and top-5, or COCO mAP",
+    declare_eval({app_, "eval", "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
                   "out/model.ewm --images val/ --labels instances_val.json"});
     declare_analyze({app_, "analyze", "Find the layers that quantization harms, and the cure",
                      "out/model.ewa --calib pictures/"});
     declare_bench(
         {app_, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
+    pipeline_.declare(app_, command_);
     declare_zoo({app_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
                  "info yolov8n --zoo hailo_model_zoo/cfg"});
     Verb targets(app_, "targets", "List the NPUs, or the limits of one", "rdk-x5");
@@ -193,10 +202,8 @@ class Parser {
   void declare_eval(Verb verb) {
     verb.model(eval_.model);
     verb.target(eval_.model.device);
-    verb.text("--images", "DIR", eval_.images, "The pictures")->required();
-    verb.text("--labels", "FILE", eval_.labels,
-              "A COCO instances file, or lines of `file class-index`")
-        ->required();
+    verb.labelled_pictures(eval_.data, eval_.label_offset);
+    verb.flag("--compare", eval_.compare, true, "Show the float model beside the quantized one");
     verb.stage(eval_.stage);
     verb.decoding(eval_.decode);
     verb.threads(eval_.threads);
@@ -280,6 +287,7 @@ class Parser {
   RunOptions run_;
   EvalOptions eval_;
   BenchOptions bench_;
+  PipelineVerbs pipeline_;
   ZooOptions zoo_;
   ExplainOptions explain_;
   std::optional<Command> command_;

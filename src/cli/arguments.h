@@ -5,12 +5,17 @@
 
 #include "flow/analyze.h"
 #include "flow/bench.h"
+#include "flow/bug_report.h"
 #include "flow/build.h"
 #include "flow/check.h"
+#include "flow/decode.h"
+#include "flow/doctor/doctor.h"
 #include "flow/eval.h"
 #include "flow/explain.h"
 #include "flow/export.h"
+#include "flow/preprocess.h"
 #include "flow/run.h"
+#include "flow/verify.h"
 #include "flow/zoo.h"
 
 namespace edgewise::cli {
@@ -30,8 +35,9 @@ struct ZooCommand {
 /// ModelOptions alone stands for `inspect`.
 using Command = std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions,
                              TargetsOptions, ModelOptions, RunOptions, EvalOptions, BenchOptions,
-                             ExplainOptions, ZooCommand<ZooListing>, ZooCommand<ZooInfo>,
-                             ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
+                             PreprocessOptions, VerifyOptions, DecodeDumpsOptions, DoctorOptions,
+                             BugReportOptions, ExplainOptions, ZooCommand<ZooListing>,
+                             ZooCommand<ZooInfo>, ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
 
 /// Null if it has printed help or the version instead. Throws an Error for bad usage.
 std::optional<Command> parse_arguments(int argc, const char* const* argv);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "base/reflect.h"
 
 namespace edgewise::cli {
@@ -9,6 +10,10 @@ Document::List list_of(const Items& items, Convert convert) {
   Document::List list;
   for (const auto& item : items) list.push_back(convert(item));
   return list;
+}
+
+inline Document::List paths_json(const std::vector<Path>& paths) {
+  return list_of(paths, [](const Path& path) { return Document(path.string()); });
 }
 
 }  // namespace edgewise::cli

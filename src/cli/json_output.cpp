@@ -2,6 +2,7 @@
 
 #include "cli/json_lists.h"
 #include "cli/target_output.h"
+#include "data/coco_masks.h"
 #include "formats/recipe_json.h"
 
 namespace edgewise::cli {
@@ -26,6 +27,7 @@ Document input_json(const Port& port) {
   Document json = port_json(port);
   put(json, "layout", port.layout);
   put(json, "preprocessing", port.recipe ? as_flag_values(*port.recipe) : Document());
+  if (port.camera) put(json, "camera", port.camera);
   if (port.in_graph) put(json, "in_graph", port.in_graph);
   return json;
 }
@@ -57,6 +59,13 @@ Document keypoint_json(const Keypoint& point) {
   return to_document(values);
 }
 
+Document mask_json(const Mask& mask) {
+  Document json;
+  put(json, "size", std::array{mask.size().height, mask.size().width});
+  put(json, "counts", to_coco_text(mask));
+  return json;
+}
+
 Document description_json(const Description& description,
                           std::span<const SegmentSummary> segments) {
   Document json;
@@ -74,8 +83,6 @@ Document description_json(const Description& description,
   return json;
 }
 
-Document path_json(const Path& path) { return Document(path.string()); }
-
 Document sample_json(const SampleResult& sample, const Description& description) {
   const auto finding_json = [&](const auto& found) {
     Document json;
@@ -84,6 +91,7 @@ Document sample_json(const SampleResult& sample, const Description& description)
     put(json, "score", found.score);
     if constexpr (requires { found.box; }) {
       put(json, "box", found.box);
+      if (found.mask) put(json, "mask", mask_json(*found.mask));
       if (found.rotated_box) put(json, "rotated_box", found.rotated_box);
       if (!found.keypoints.empty()) put(json, "keypoints", list_of(found.keypoints, keypoint_json));
     }
@@ -124,7 +132,7 @@ Document as_json(const BuildResult& result) {
     }
   }
   if (result.verdict) put(json, "targets", Document::List{as_json(*result.verdict)});
-  put(json, "files", list_of(result.files, path_json));
+  put(json, "files", paths_json(result.files));
   return json;
 }
 
@@ -153,7 +161,7 @@ Document as_json(const RunResult& result) {
   };
   Document json;
   put(json, "results", list_of(result.samples, one));
-  put(json, "files", list_of(result.files, path_json));
+  put(json, "files", paths_json(result.files));
   return json;
 }
 
@@ -161,6 +169,11 @@ Document as_json(const EvalResult& result) {
   Document json;
   for (const auto& [name, percent] : result.metrics) put(json, name, percent);
   put(json, "samples", result.samples);
+  if (result.in_float.empty()) return json;
+  Document in_float;
+  for (const auto& [name, percent] : result.in_float) put(in_float, name, percent);
+  put(json, "float", in_float);
+  put(json, "worst", result.worst);
   return json;
 }
 
@@ -176,6 +189,10 @@ Document as_json(const BenchResult& result) {
   Document json;
   put(json, "latency_ms", result.latency);
   put(json, "decoded_latency_ms", result.decoded);
+  if (result.frame) {
+    put(json, "frame_latency_ms", result.frame->whole);
+    put(json, "frame_overhead", result.frame->overhead);
+  }
   put(json, "throughput_per_second", result.per_second(result.latency));
   put(json, "runs", result.runs);
   put(json, "isa", result.isa);
@@ -206,7 +223,7 @@ Document as_json(const ZooInfo& result) {
 Document as_json(const ZooConfig& result) {
   Document json;
   put(json, "config", result.config);
-  put(json, "files", list_of(result.files, path_json));
+  put(json, "files", paths_json(result.files));
   return json;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/analysis_output.h"
 #include "cli/arguments.h"
 #include "cli/json_output.h"
+#include "cli/pipeline_output.h"
 #include "cli/target_output.h"
 #include "cli/terminal.h"
 #include "cli/text_output.h"
@@ -42,6 +43,21 @@ EvalResult execute(const EvalOptions& options, Reporter& reporter) {
 BenchResult execute(const BenchOptions& options, Reporter& reporter) {
   return bench_model(options, reporter);
 }
+PreprocessResult execute(const PreprocessOptions& options, Reporter& reporter) {
+  return preprocess_pictures(options, reporter);
+}
+RunResult execute(const DecodeDumpsOptions& options, Reporter& reporter) {
+  return decode_dumps(options, reporter);
+}
+Verification execute(const VerifyOptions& options, Reporter& reporter) {
+  return verify_model(options, reporter);
+}
+Diagnosis execute(const DoctorOptions& options, Reporter& reporter) {
+  return diagnose_model(options, reporter);
+}
+BugReport execute(const BugReportOptions& options, Reporter& reporter) {
+  return write_bug_report(options, reporter);
+}
 ExplainResult execute(const ExplainOptions& options, Reporter& /*reporter*/) {
   return explain_code(options);
 }
@@ -61,15 +77,17 @@ std::vector<Diagnostic> current_failure() {
                  "use fewer --threads or a smaller input")
         .diagnostics();
   } catch (const std::exception& error) {
-    return Error(code::internal_error, error.what(),
-                 "this is a bug in Edgewise: please report it with the command and the model")
+    return Error(
+               code::internal_error, error.what(),
+               "this is a bug in Edgewise: please report it, with what `edgewise bug-report` packs")
         .diagnostics();
   }
 }
 
 int run(int argc, const char* const* argv) {
   // Looked for by hand, because a failure to parse the other flags must be JSON too.
-  const bool json = std::count(argv + 1, argv + argc, std::string_view("--json")) > 0;
+  const auto* const end = std::find(argv + 1, argv + argc, std::string_view("--"));
+  const bool json = std::count(argv + 1, end, std::string_view("--json")) > 0;
   TerminalReporter reporter;
   Document answer;
   int status = 0;

@@ -74,4 +74,14 @@ void print(std::ostream& out, const Table& table) {
   }
 }
 
+void print_files(std::ostream& out, const std::vector<Path>& files) {
+  constexpr size_t most_listed = 8;
+  for (size_t i = 0; i < std::min(files.size(), most_listed); ++i) {
+    out << "Wrote " << printable(files[i].string()) << '\n';
+  }
+  if (files.size() > most_listed) {
+    out << "  and " << counted(files.size() - most_listed, "more file") << '\n';
+  }
+}
+
 }  // namespace edgewise::cli

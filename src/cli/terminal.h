@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "base/diagnostic.h"
+#include "base/files.h"
 #include "report/report.h"
 
 namespace edgewise::cli {
@@ -27,5 +28,6 @@ class TerminalReporter : public Reporter {
 };
 
 void print(std::ostream& out, const Table& table);
+void print_files(std::ostream& out, const std::vector<Path>& files);
 
 }  // namespace edgewise::cli

@@ -29,16 +29,6 @@ void print_description(std::ostream& out, const Description& description,
   }
 }
 
-void print_files(std::ostream& out, const std::vector<Path>& files) {
-  constexpr size_t most_listed = 8;
-  for (size_t i = 0; i < std::min(files.size(), most_listed); ++i) {
-    out << "Wrote " << printable(files[i].string()) << '\n';
-  }
-  if (files.size() > most_listed) {
-    out << "  and " << counted(files.size() - most_listed, "more file") << '\n';
-  }
-}
-
 Table sample_table(const SampleResult& sample, const Description& description) {
   if (const auto& detections = sample.findings.detections) {
     Table table{cat(sample.input, ": ", counted(detections->size(), "detection")),
@@ -134,7 +124,18 @@ void print(std::ostream& out, const EvalResult& result) {
   for (const auto& [name, percent] : result.metrics) {
     table.rows.push_back({name, fixed_text(percent, 2)});
   }
+  if (!result.in_float.empty()) table.rows[0] = {"metric", "quantized", "float", "loss"};
+  for (size_t i = 0; i < result.in_float.size(); ++i) {
+    const double in_float = result.in_float[i].second;
+    table.rows[i + 1].push_back(fixed_text(in_float, 2));
+    table.rows[i + 1].push_back(fixed_text(in_float - result.metrics[i].second, 2));
+  }
   print(out, table);
+  Table worst{"The pictures that got worst", {{"quantized", "float", "picture"}}};
+  for (const auto& [input, quantized, in_float] : result.worst) {
+    worst.rows.push_back({fixed_text(quantized, 1), fixed_text(in_float, 1), input});
+  }
+  if (!result.worst.empty()) print(out, worst);
 }
 
 void print(std::ostream& out, const ExplainResult& result) {
@@ -171,7 +172,12 @@ void print(std::ostream& out, const BenchResult& result) {
   };
   add("all outputs", result.latency);
   if (result.decoded) add("decoded results", *result.decoded);
+  if (result.frame) add("results, from a frame", result.frame->whole);
   print(out, times);
+  if (result.frame) {
+    out << "Reading the frame and decoding add " << fixed_text(100 * result.frame->overhead, 1)
+        << "% to the network's time\n";
+  }
 
   const auto mib = [](int64_t bytes) {
     return fixed_text(static_cast<double>(bytes) / (1 << 20), 1);

@@ -77,7 +77,34 @@ void Verb::model(ModelOptions& options, bool file_required) {
   text("--resize", "MODE", options.recipe.resize,
        "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE");
   integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
+  camera(options.camera);
+}
+
+void Verb::camera(CameraFlags& flags) {
+  app_.option_defaults()->group("What the application passes (stored in the model)");
+  const std::string types = join(names(PixelFormat{})) + " or featuremap";
+  option("--input-type", "TYPE", types, [&flags, types](const std::string& value) {
+    flags.featuremap = lowercase(value) == "featuremap";
+    flags.format = enum_named<PixelFormat>(lowercase(value));
+    require(flags.featuremap || flags.format, "--input-type takes ", types, ", not `", value, "`");
+  });
+  choice("--input-range", "RANGE", flags.range, "Of YUV");
+  choice("--input-layout", "LAYOUT", flags.layout, "Of rgb, bgr and yuv444 (nhwc)");
+  size("--frame-size", flags.size, "Of raw frames (the input's own)");
+  integer("--row-stride", flags.row_stride, 0, INT32_MAX, "In bytes, where rows are padded");
   app_.option_defaults()->group("Options");
+}
+
+void Verb::size(const std::string& name, std::optional<PictureSize>& target,
+                const std::string& help) {
+  option(name, "WxH", help, [name, &target](const std::string& value) {
+    const std::string text = lowercase(value);
+    const std::vector<std::string_view> sides = split(text, 'x');
+    target = {parse_integer(sides.front()).value_or(0), parse_integer(sides.back()).value_or(0)};
+    require(sides.size() == 2 && std::min(target->width, target->height) > 0 &&
+                std::max(target->width, target->height) <= UINT16_MAX,
+            name, " takes a width and a height such as 1920x1080, not `", value, "`");
+  });
 }
 
 void Verb::target(TargetFlags& flags) {
@@ -162,7 +189,16 @@ void Verb::threads(int& target, const char* fallback) {
 
 void Verb::samples(std::vector<std::string>& target) {
   list("--input", "NAME=PATH", target, "A sample for a named input");
-  list("samples", "PATH", target, "JPEG or PNG pictures, .npy arrays, or folders of them");
+  list("samples", "PATH", target, "Pictures, frames, .npy arrays, or folders of them");
+}
+
+void Verb::labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset) {
+  text("--images", "DIR", paths.images, "The pictures")->required();
+  text("--labels", "PATH", paths.labels,
+       "A COCO instances file, a folder of YOLO's text files, lines of `file class-index`, or the "
+       "pictures' own class folders");
+  integer("--label-offset", offset, 0, INT32_MAX,
+          "Added to a classifier's labels, as 1 for a background class");
 }
 
 void Verb::stage(std::optional<Stage>& target) {

@@ -53,6 +53,7 @@ class Verb {
   CLI::Option* list(const std::string& name, const char* value_name,
                     std::vector<std::string>& target, const std::string& help);
   void fraction(const std::string& name, std::optional<float>& target, const std::string& help);
+  void size(const std::string& name, std::optional<PictureSize>& target, const std::string& help);
   void flag(const std::string& name, bool& target, bool value, const std::string& help);
 
   // Flags that several verbs share.
@@ -66,6 +67,7 @@ class Verb {
   void quantization(QuantizeFlags& flags);
   void threads(int& target, const char* fallback = "all processors");
   void samples(std::vector<std::string>& target);
+  void labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset);
   void stage(std::optional<Stage>& target);
   void decoding(DecodeOptions& options);
 
@@ -82,6 +84,8 @@ class Verb {
                       std::function<void(const std::string&)> read);
 
  private:
+  void camera(CameraFlags& flags);
+
   CLI::App& app_;
 };
 

@@ -85,7 +85,7 @@ bool LevelProver::near(float found, float expected, float magnitude) const {
 std::optional<LevelProver::Place> LevelProver::locate(
     const Grid& grid, int64_t columns, FunctionRef<bool(const Place&)> accept) const {
   const int64_t rows = grid.cells() * grid.anchors;
-  for (const Matrix& matrix : matrices_) {
+  for (const Sheet& matrix : matrices_) {
     // The rows follow those of the levels before, unless the level has a tensor to itself.
     const int64_t first_row = rows == matrix.rows ? 0 : first_row_;
     if (first_row + rows > matrix.rows) continue;

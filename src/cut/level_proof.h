@@ -18,7 +18,7 @@ class LevelProver {
  private:
   /// Adjacent columns, and one row for each candidate.
   struct Place {
-    const Matrix* matrix = nullptr;
+    const Sheet* matrix = nullptr;
     int64_t first_row = 0;
     int64_t column = 0;
     int64_t anchors = 1;  ///< Above 1 if a cell's anchors are adjacent rows.
@@ -52,7 +52,7 @@ class LevelProver {
   Probe random_;
   std::optional<Probe> zero_;
   std::vector<ConstView> heads_;
-  std::vector<Matrix> matrices_;
+  std::vector<Sheet> matrices_;
   float precision_;  ///< Of the tail's constants, relative to their size.
   int64_t first_row_ = 0;
 };

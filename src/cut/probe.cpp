@@ -36,8 +36,8 @@ bool picks_candidates(const Node& node, const Graph& graph) {
 
 }  // namespace
 
-std::vector<Matrix> matrices_in(std::span<const Tensor> tensors) {
-  std::vector<Matrix> matrices;
+std::vector<Sheet> matrices_in(std::span<const Tensor> tensors) {
+  std::vector<Sheet> matrices;
   for (size_t index = 0; index < tensors.size(); ++index) {
     const Shape sizes = long_axes(tensors[index].shape());
     if (tensors[index].type().dtype != DType::float32 || sizes.rank() > 2) continue;
@@ -60,7 +60,7 @@ std::vector<BoxFormat> BoxFormat::all(InputSize input) {
   return formats;
 }
 
-std::array<float, 4> BoxFormat::read(std::span<const Tensor> tensors, const Matrix& matrix,
+std::array<float, 4> BoxFormat::read(std::span<const Tensor> tensors, const Sheet& matrix,
                                      int64_t row, int64_t column) const {
   std::array<float, 4> box{};
   for (int axis = 0; axis < 2; ++axis) {

@@ -5,7 +5,7 @@
 namespace edgewise {
 
 /// A tensor with at most two long axes, seen with one of them as its rows.
-struct Matrix {
+struct Sheet {
   size_t tensor = 0;
   int64_t rows = 0;
   int64_t columns = 0;
@@ -18,7 +18,7 @@ struct Matrix {
 };
 
 /// Each float tensor in both orientations.
-std::vector<Matrix> matrices_in(std::span<const Tensor> tensors);
+std::vector<Sheet> matrices_in(std::span<const Tensor> tensors);
 
 /// How four adjacent columns spell a box.
 struct BoxFormat {
@@ -29,7 +29,7 @@ struct BoxFormat {
   static std::vector<BoxFormat> all(InputSize input);
 
   /// Centre x and y, width and height, in pixels.
-  std::array<float, 4> read(std::span<const Tensor> tensors, const Matrix& matrix, int64_t row,
+  std::array<float, 4> read(std::span<const Tensor> tensors, const Sheet& matrix, int64_t row,
                             int64_t column) const;
 };
 

@@ -63,7 +63,7 @@ std::vector<Tensor> planted(const Detector& detector, const TailProber& tail,
 struct Trial {
   std::vector<Tensor> logits;
   std::vector<Tensor> outputs;
-  std::vector<Matrix> matrices;
+  std::vector<Sheet> matrices;
 };
 
 class RowFinder {
@@ -72,7 +72,7 @@ class RowFinder {
 
   /// The number of rows that the outputs have room for, if those that are used hold `found`.
   std::optional<int64_t> rows_holding(std::span<const Detection> found, float threshold) const {
-    for (const Matrix& matrix : trial_.matrices) {
+    for (const Sheet& matrix : trial_.matrices) {
       const auto shown = found.first(std::min<size_t>(found.size(), matrix.rows));
       for (int64_t column = 0;
            column < matrix.columns && shown.size() >= std::min<size_t>(found.size(), 2); ++column) {
@@ -84,7 +84,7 @@ class RowFinder {
   }
 
   bool holds(const Detection& found) const {
-    for (const Matrix& matrix : trial_.matrices) {
+    for (const Sheet& matrix : trial_.matrices) {
       for (int64_t index = 0; index < matrix.rows * matrix.columns; ++index) {
         const int64_t row = index / matrix.columns;
         if (std::abs(matrix.at(trial_.outputs, row, index % matrix.columns) - found.score) <=
@@ -99,9 +99,8 @@ class RowFinder {
 
  private:
   /// Each detection's row, if the column holds their scores and no other above the threshold.
-  std::optional<std::vector<int64_t>> rows_of(std::span<const Detection> found,
-                                              const Matrix& matrix, int64_t column,
-                                              float threshold) const {
+  std::optional<std::vector<int64_t>> rows_of(std::span<const Detection> found, const Sheet& matrix,
+                                              int64_t column, float threshold) const {
     const auto score = [&](int64_t row) { return matrix.at(trial_.outputs, row, column); };
     std::vector<int64_t> rows;
     for (int64_t row = 0; row < matrix.rows; ++row) {
@@ -137,7 +136,7 @@ class RowFinder {
 
   bool has_boxes(std::span<const Detection> found, std::span<const int64_t> rows,
                  int64_t row_count) const {
-    for (const Matrix& matrix : trial_.matrices) {
+    for (const Sheet& matrix : trial_.matrices) {
       for (int64_t column = 0; matrix.rows == row_count && column + 4 <= matrix.columns; ++column) {
         for (const BoxFormat& format : BoxFormat::all(input_)) {
           const auto in_row = [&](const Detection& d, int64_t row) {
@@ -208,7 +207,7 @@ SelectionProof prove_selection(Detector& detector, const Model& model, const Tai
   for (const Selection& selection : variants(stated)) {
     variant.selection = selection;
     // A dense tail with a threshold or a best class leaves suppression to whoever reads it.
-    const DecodeOptions options{threshold, selection.iou_threshold.value_or(1), INT32_MAX};
+    const DecodeOptions options{threshold, selection.iou_threshold.value_or(1), INT32_MAX, false};
     const std::vector<Detection> found = detect(variant, heads, Layout::nchw, options);
     const std::optional<int64_t> rows =
         found.empty() ? std::nullopt : RowFinder(trial, input).rows_holding(found, threshold);
@@ -222,7 +221,8 @@ SelectionProof prove_selection(Detector& detector, const Model& model, const Tai
 
     return SelectionProof::proven;
   }
-  const std::vector<Detection> best = detect(detector, heads, Layout::nchw, {threshold, {}, 1});
+  const std::vector<Detection> best =
+      detect(detector, heads, Layout::nchw, {threshold, {}, 1, false});
   const bool gives_best = !best.empty() && RowFinder(trial, input).holds(best[0]);
   return gives_best || !tail.is_complete() ? SelectionProof::open : SelectionProof::contradicted;
 }

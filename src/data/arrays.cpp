@@ -6,6 +6,13 @@
 namespace edgewise {
 namespace {
 
+constexpr int64_t deflate_most = 1032;
+
+[[noreturn]] void fail_as_damaged(const Path& path, const Invalid& cause) {
+  throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
+              "save it again with numpy.save");
+}
+
 Shape without_first(const Shape& shape) {
   return shape.part(std::min(1, shape.rank()), shape.rank());
 }
@@ -60,7 +67,6 @@ std::string likely_cause(const Shape& shape, const Port& port) {
 
 std::string member_for(const std::string& name, Naming naming, std::string_view npz,
                        const Path& path) {
-  constexpr int64_t deflate_most = 1032;
   std::map<std::string, std::string> members = read_zip(npz, deflate_most);
   const auto found = members.size() == 1 && naming == Naming::optional
                          ? members.begin()
@@ -76,15 +82,34 @@ std::string member_for(const std::string& name, Naming naming, std::string_view 
 
 }  // namespace
 
+Shape squeezed(const Shape& shape) {
+  Shape result;
+  for (const int64_t size : shape) {
+    if (size != 1) result.push_back(size);
+  }
+  return result;
+}
+
 Tensor read_array(const Path& path, const std::string& name, Naming naming) {
   try {
     const std::string bytes = read_file(path);
     return bytes.starts_with("PK") ? from_npy(member_for(name, naming, bytes, path))
                                    : from_npy(bytes);
   } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
-                "save it again with numpy.save");
+    fail_as_damaged(path, cause);
   }
+}
+
+std::map<std::string, Tensor> read_arrays(const Path& path) try {
+  const std::string bytes = read_file(path);
+  if (!bytes.starts_with("PK")) return {{path.stem(), from_npy(bytes)}};
+  std::map<std::string, Tensor> arrays;
+  for (const auto& [name, member] : read_zip(bytes, deflate_most)) {
+    arrays.emplace(name.substr(0, name.rfind(".npy")), from_npy(member));
+  }
+  return arrays;
+} catch (const Invalid& cause) {
+  fail_as_damaged(path, cause);
 }
 
 bool fits_port(const Path& path, const Port& port) {

@@ -1,16 +1,24 @@
 #pragma once
 
+#include <map>
+
 #include "base/files.h"
 #include "tensor/recipe.h"
 #include "tensor/tensor.h"
 
 namespace edgewise {
 
+/// Without its axes of size 1.
+Shape squeezed(const Shape& shape);
+
 enum class Naming { optional, required };
 
 /// Of a .npz file, the array called `name`, or the only one if its name is optional. Throws an
 /// Error for a damaged file.
 Tensor read_array(const Path& path, const std::string& name = {}, Naming naming = Naming::optional);
+
+/// All of a .npz file's by their names, or a .npy file's by its stem.
+std::map<std::string, Tensor> read_arrays(const Path& path);
 
 /// The samples in a .npy file, as [count, elements of one].
 struct Stack {

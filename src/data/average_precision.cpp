@@ -1,64 +1,132 @@
 #include "data/average_precision.h"
 
+#include <cmath>
+#include <map>
+
 namespace edgewise {
 namespace {
 
-constexpr int overlap_steps = 10;
 constexpr int recall_steps = 101;
 
-/// For a crowd, the share of the detection that lies inside it.
-double overlap(const Box& found, const LabelledBox& label) {
-  const auto [left, top, width, height] = label.box;
-  const double shared_width =
-      std::min<double>(found[2], left + width) - std::max<double>(found[0], left);
-  const double shared_height =
-      std::min<double>(found[3], top + height) - std::max<double>(found[1], top);
-  if (shared_width <= 0 || shared_height <= 0) return 0;
-  const double shared = shared_width * shared_height;
-  const double own = (double{found[2]} - found[0]) * (double{found[3]} - found[1]);
-  return shared / (label.crowd ? own : own + width * height - shared);
+/// The rectangle along the first side of a polygon of four corners.
+RotatedBox rotated(const LabelledObject& object) {
+  const auto [left, top, width, height] = object.box;
+  std::array<double, 5> box{left + width / 2, top + height / 2, width, height, 0};
+  if (object.outlines.size() == 1 && object.outlines[0].size() == 8) {
+    const Outline& at = object.outlines[0];
+    box[2] = std::hypot(at[2] - at[0], at[3] - at[1]);
+    box[3] = std::hypot(at[4] - at[2], at[5] - at[3]);
+    box[4] = std::atan2(at[3] - at[1], at[2] - at[0]);
+  }
+  RotatedBox narrowed{};
+  std::copy(box.begin(), box.end(), narrowed.begin());
+  return narrowed;
 }
 
-struct Outcome {
+double share(double shared, double own, double other, bool crowd) {
+  return shared <= 0 ? 0 : shared / (crowd ? own : own + other - shared);
+}
+
+bool is_marked(const std::array<double, 3>& point) { return point[2] > 0; }
+
+/// COCO's object keypoint similarity. Other skeletons than its own have one spread for all points.
+double keypoint_likeness(const Detection& found, const LabelledObject& object) {
+  constexpr std::array person{0.026, 0.025, 0.025, 0.035, 0.035, 0.079, 0.079, 0.072, 0.072,
+                              0.062, 0.062, 0.107, 0.107, 0.087, 0.087, 0.089, 0.089};
+  constexpr double usual_fill = 0.53;
+  const size_t count = found.keypoints.size();
+  const double area = object.area.value_or(usual_fill * object.box[2] * object.box[3]) + 1e-15;
+  const bool any_marked = std::any_of(object.keypoints.begin(), object.keypoints.end(), is_marked);
+  double total = 0;
+  double counted = 0;
+  for (size_t k = 0; k < count; ++k) {
+    if (any_marked && !is_marked(object.keypoints[k])) continue;
+    double squared = 0;
+    for (int axis = 0; axis < 2; ++axis) {
+      const double at = found.keypoints[k].position[axis];
+      const double side = object.box[axis + 2];
+      const double aim =
+          any_marked ? object.keypoints[k][axis]
+                     : std::min(std::max(at, object.box[axis] - side), object.box[axis] + 2 * side);
+      squared += (at - aim) * (at - aim);
+    }
+    const double spread = 2 * (count == person.size() ? person[k] : 1 / static_cast<double>(count));
+    total += std::exp(-squared / (2 * spread * spread * area));
+    ++counted;
+  }
+  return total / counted;
+}
+
+/// One picture's objects, as far as detections have taken them.
+class Matcher {
+ public:
+  Matcher(const Truth& truth, Likeness likeness)
+      : objects_(truth.objects),
+        likeness_(likeness),
+        masks_(objects_.size()),
+        taken_(objects_.size()) {}
+
+  bool counts(const LabelledObject& object) const {
+    if (likeness_ == Likeness::masks && !object.mask && object.outlines.empty()) return false;
+    return !object.crowd &&
+           (likeness_ != Likeness::keypoints ||
+            std::any_of(object.keypoints.begin(), object.keypoints.end(), is_marked));
+  }
+
+  /// The detection takes the free object that it is most like, and one that counts if it can.
+  Matches::Entry match(const Detection& found) {
+    std::vector<double> likenesses(objects_.size());
+    for (size_t i = 0; i < objects_.size(); ++i) {
+      if (objects_[i].class_index == found.class_index) likenesses[i] = compare(found, i);
+    }
+    Matches::Entry entry{found.class_index, found.score};
+    for (int step = 0; step < Matches::steps; ++step) {
+      std::optional<size_t> best;
+      const auto rank = [&](size_t i) { return std::pair(counts(objects_[i]), likenesses[i]); };
+      for (size_t i = 0; i < objects_.size(); ++i) {
+        if (taken_[i][step] || likenesses[i] < 0.5 + 0.05 * step) continue;
+        if (!best || rank(i) >= rank(*best)) best = i;
+      }
+      if (!best) continue;
+      taken_[*best][step] = !objects_[*best].crowd;
+      entry.outcomes[step] =
+          counts(objects_[*best]) ? Matches::Outcome::right : Matches::Outcome::ignored;
+    }
+    return entry;
+  }
+
+ private:
+  double compare(const Detection& found, size_t index) {
+    const LabelledObject& object = objects_[index];
+    if (likeness_ == Likeness::boxes) return box_overlap(found, object);
+    if (likeness_ == Likeness::keypoints) return keypoint_likeness(found, object);
+    const Mask& own = found.mask.value();
+    std::optional<Mask>& mask = masks_[index];
+    if (!mask) mask = object.mask ? *object.mask : filled(object.outlines, own.size());
+    require(mask->size() == own.size(), "a mask has another size than its picture");
+    return share(static_cast<double>(shared_area(own, *mask)), static_cast<double>(own.area()),
+                 static_cast<double>(mask->area()), object.crowd);
+  }
+
+  std::span<const LabelledObject> objects_;
+  Likeness likeness_;
+  std::vector<std::optional<Mask>> masks_;
+  std::vector<std::array<bool, Matches::steps>> taken_;
+};
+
+struct Ranked {
   float score;
   bool correct;
 };
 
-/// Each detection takes the free object that it overlaps most. One that finds only a crowd counts
-/// neither way.
-void match(const ScoredPicture& picture, double threshold,
-           std::vector<std::vector<Outcome>>& by_class) {
-  const std::vector<LabelledBox>& labels = picture.labels->boxes;
-  std::vector<bool> taken(labels.size());
-  for (const Detection& detection : picture.detections) {
-    std::optional<size_t> best;
-    double best_overlap = threshold;
-    bool in_crowd = false;
-    for (size_t i = 0; i < labels.size(); ++i) {
-      if (labels[i].class_index != detection.class_index || taken[i]) continue;
-      const double value = overlap(detection.box, labels[i]);
-      if (labels[i].crowd) {
-        in_crowd |= value >= threshold;
-      } else if (value >= best_overlap) {
-        best = i;
-        best_overlap = value;
-      }
-    }
-    if (best) taken[*best] = true;
-    if (best || !in_crowd) {
-      by_class[detection.class_index].push_back({detection.score, best.has_value()});
-    }
-  }
-}
-
 /// The mean, over evenly spaced recalls, of the best precision at that recall or beyond.
-double area_under_curve(std::vector<Outcome> outcomes, int64_t objects) {
+double area_under_curve(std::vector<Ranked> outcomes, int64_t objects) {
   std::stable_sort(outcomes.begin(), outcomes.end(),
-                   [](const Outcome& a, const Outcome& b) { return a.score > b.score; });
+                   [](const Ranked& a, const Ranked& b) { return a.score > b.score; });
   std::array<double, recall_steps> precision{};
   double correct = 0;
   double seen = 0;
-  for (const Outcome& outcome : outcomes) {
+  for (const Ranked& outcome : outcomes) {
     ++seen;
     if (!outcome.correct) continue;
     ++correct;
@@ -74,31 +142,56 @@ double area_under_curve(std::vector<Outcome> outcomes, int64_t objects) {
 
 }  // namespace
 
-std::optional<AveragePrecision> average_precision(std::vector<ScoredPicture> pictures,
-                                                  int32_t classes) {
+double box_overlap(const Detection& found, const LabelledObject& object) {
+  if (found.rotated_box) return overlap(*found.rotated_box, rotated(object));
+  const auto [left, top, width, height] = object.box;
+  const Box& box = found.box;
+  const double across = std::min<double>(box[2], left + width) - std::max<double>(box[0], left);
+  const double down = std::min<double>(box[3], top + height) - std::max<double>(box[1], top);
+  return share(std::max(across, 0.0) * down, (double{box[2]} - box[0]) * (double{box[3]} - box[1]),
+               width * height, object.crowd);
+}
+
+Matches::Matches(std::span<const Detection> detections, const Truth& truth, Likeness likeness)
+    : picture(truth.id) {
+  constexpr int most_skeletons = 20;
+  Matcher matcher(truth, likeness);
+  std::map<int32_t, int> seen;
+  for (const Detection& found : detections) {
+    if (likeness == Likeness::keypoints && ++seen[found.class_index] > most_skeletons) continue;
+    entries.push_back(matcher.match(found));
+  }
+  for (const LabelledObject& object : truth.objects) {
+    if (matcher.counts(object)) objects.push_back(object.class_index);
+  }
+}
+
+std::optional<AveragePrecision> average_precision(std::vector<Matches> pictures) {
   // Equal scores rank by picture id, as they do in pycocotools.
-  std::sort(pictures.begin(), pictures.end(), [](const ScoredPicture& a, const ScoredPicture& b) {
-    return a.labels->id < b.labels->id;
-  });
+  std::sort(pictures.begin(), pictures.end(),
+            [](const Matches& a, const Matches& b) { return a.picture < b.picture; });
   std::map<int32_t, int64_t> objects;
-  for (const ScoredPicture& picture : pictures) {
-    for (const LabelledBox& label : picture.labels->boxes) {
-      if (!label.crowd) ++objects[label.class_index];
-    }
+  for (const Matches& picture : pictures) {
+    for (const int32_t class_index : picture.objects) ++objects[class_index];
   }
   if (objects.empty()) return std::nullopt;
 
   AveragePrecision result;
-  for (int step = 0; step < overlap_steps; ++step) {
-    std::vector<std::vector<Outcome>> by_class(classes);
-    for (const ScoredPicture& picture : pictures) match(picture, 0.5 + 0.05 * step, by_class);
+  for (int step = 0; step < Matches::steps; ++step) {
+    std::map<int32_t, std::vector<Ranked>> by_class;
+    for (const Matches& picture : pictures) {
+      for (const auto& [class_index, score, outcomes] : picture.entries) {
+        if (outcomes[step] == Matches::Outcome::ignored) continue;
+        by_class[class_index].push_back({score, outcomes[step] == Matches::Outcome::right});
+      }
+    }
     double percent = 0;
     for (const auto& [class_index, count] : objects) {
       percent += 100 * area_under_curve(std::move(by_class[class_index]), count) /
                  static_cast<double>(objects.size());
     }
     if (step == 0) result.map50 = percent;
-    result.map += percent / overlap_steps;
+    result.map += percent / Matches::steps;
   }
   return result;
 }

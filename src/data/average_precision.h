@@ -4,9 +4,28 @@
 
 namespace edgewise {
 
-struct ScoredPicture {
-  const LabelledPicture* labels = nullptr;
-  std::vector<Detection> detections;  ///< Best first.
+/// What a detection and an object are compared by. Boxes are rotated where the model's are.
+enum class Likeness { boxes, masks, keypoints };
+
+/// From 0 to 1. For a crowd, it is the share of the detection that lies inside it.
+double box_overlap(const Detection& found, const LabelledObject& object);
+
+/// How one picture's detections fare against its objects, at COCO's ten overlaps.
+struct Matches {
+  static constexpr int steps = 10;
+  enum class Outcome : uint8_t { wrong, right, ignored };
+  struct Entry {
+    int32_t class_index = 0;
+    float score = 0;
+    std::array<Outcome, steps> outcomes{};
+  };
+
+  /// `detections` are best first. Both are in pixels.
+  Matches(std::span<const Detection> detections, const Truth& truth, Likeness likeness);
+
+  int64_t picture = 0;
+  std::vector<Entry> entries;
+  std::vector<int32_t> objects;  ///< The class of each that counts.
 };
 
 /// In percent.
@@ -15,9 +34,8 @@ struct AveragePrecision {
   double map50 = 0;  ///< At overlap 0.5.
 };
 
-/// COCO's box metric over all object sizes, averaged over the classes that have objects.
+/// COCO's metric over all object sizes, averaged over the classes that have objects.
 /// Null if there are no objects at all.
-std::optional<AveragePrecision> average_precision(std::vector<ScoredPicture> pictures,
-                                                  int32_t classes);
+std::optional<AveragePrecision> average_precision(std::vector<Matches> pictures);
 
 }  // namespace edgewise

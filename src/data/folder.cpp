@@ -13,6 +13,8 @@ bool has_extension(const Path& path, std::initializer_list<std::string_view> ext
   return std::count(extensions.begin(), extensions.end(), lowercase(path.extension().string())) > 0;
 }
 
+}  // namespace
+
 std::vector<Path> files_below(const Path& top) {
   std::vector<Path> files;
   std::set<Path> pending{top};
@@ -39,10 +41,16 @@ std::vector<Path> files_below(const Path& top) {
   return files;
 }
 
-}  // namespace
-
 bool is_array_file(const Path& path) { return has_extension(path, {".npy", ".npz"}); }
-bool is_raw_file(const Path& path) { return has_extension(path, {".bin", ".raw"}); }
+bool is_picture_file(const Path& path) {
+  return has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp"});
+}
+bool is_frame_file(const Path& path) {
+  return has_extension(path, {".yuv", ".nv12", ".i420", ".yuy2", ".yuyv"});
+}
+bool is_raw_file(const Path& path) {
+  return has_extension(path, {".bin", ".raw"}) || is_frame_file(path);
+}
 bool is_list_file(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
 
 std::optional<Path> first_npz(const Path& path) {
@@ -58,12 +66,18 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   std::vector<Path> arrays;
   std::vector<Path> raws;
   size_t other_pictures = 0;
+  std::vector<Path> strays;
   for (const Path& path : files_below(folder)) {
-    if (has_extension(path, {".jpg", ".jpeg", ".png"})) pictures.push_back(path);
-    if (is_array_file(path)) arrays.push_back(path);
-    if (is_raw_file(path)) raws.push_back(path);
-    if (has_extension(path, {".bmp", ".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"})) {
+    if (is_picture_file(path)) {
+      pictures.push_back(path);
+    } else if (is_array_file(path)) {
+      arrays.push_back(path);
+    } else if (is_raw_file(path)) {
+      raws.push_back(path);
+    } else if (has_extension(path, {".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"})) {
       ++other_pictures;
+    } else {
+      strays.push_back(path);
     }
   }
   if (pictures.empty() && arrays.empty()) arrays = std::exchange(raws, {});
@@ -71,7 +85,7 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
     throw Error(
         code::no_samples,
         cat("the folder `", folder,
-            "` holds no JPEG or PNG pictures, no .npy or .npz arrays, and no .bin or .raw files"),
+            "` holds no JPEG, PNG or BMP pictures, no .npy or .npz arrays, and no raw files"),
         "fill it with samples like those that the model will see");
   }
   if (other_pictures > 0) {
@@ -79,6 +93,10 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
         code::files_skipped,
         cat("skipping ", counted(other_pictures, "picture"), " in other formats in `", folder, "`"),
         "save them as JPEG or PNG");
+  }
+  if (!strays.empty()) {
+    reporter.note(code::files_skipped, cat("skipping ", counted(strays.size(), "other file"),
+                                           ", such as `", strays.front(), "`"));
   }
   const auto skip = [&](const std::vector<Path>& files, std::string_view kind) {
     if (files.empty()) return;
@@ -90,6 +108,25 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   if (!pictures.empty()) skip(arrays, "array");
   skip(raws, "raw file");
   return pictures.empty() ? arrays : pictures;
+}
+
+std::vector<std::string> distinct_stems(std::span<const Path> files) {
+  std::vector<std::string> stems;
+  std::set<std::string> taken;
+  for (const Path& file : files) {
+    std::string stem = file.stem().string();
+    while (!taken.insert(stem).second) stem += cat("-", stems.size());
+    stems.push_back(stem);
+  }
+  return stems;
+}
+
+std::string file_name_from(std::string_view name) {
+  std::string safe(name.substr(0, 120));
+  std::replace_if(
+      safe.begin(), safe.end(),
+      [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
+  return safe;
 }
 
 }  // namespace edgewise

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "base/diagnostic.h"
 #include "base/files.h"
 
@@ -7,14 +9,25 @@ namespace edgewise {
 
 // By their extensions.
 bool is_array_file(const Path& path);
-bool is_raw_file(const Path& path);
+bool is_picture_file(const Path& path);
+bool is_frame_file(const Path& path);
+bool is_raw_file(const Path& path);  ///< Frames too.
 bool is_list_file(const Path& path);
 
 /// The path itself if it is a .npz file, or the first one in that folder.
 std::optional<Path> first_npz(const Path& path);
 
+/// In order of name, at any depth, without hidden ones.
+std::vector<Path> files_below(const Path& top);
+
 /// The pictures below `folder` in order of name, or if it has none, the arrays, or else the raw
 /// files. Follows links and passes over hidden files. Throws if there are none.
 std::vector<Path> sample_files(const Path& folder, Reporter& reporter);
+
+/// A different name for each file, to name what is made of it.
+std::vector<std::string> distinct_stems(std::span<const Path> files);
+
+/// Keeps letters, digits, dots, dashes and underscores, so that a tensor's name cannot form a path.
+std::string file_name_from(std::string_view name);
 
 }  // namespace edgewise

@@ -1,128 +1,102 @@
 #include "data/labels.h"
 
-#include "base/reflect.h"
-#include "data/text_file.h"
-#include "formats/json.h"
+#include <set>
+
+#include "data/label_files.h"
 
 namespace edgewise {
 namespace {
 
-/// The exact spelling comes first, because classes may differ only in case.
-std::optional<int32_t> class_named(const Description& model, std::string_view name) {
-  const std::vector<std::string>& classes = model.class_names;
-  auto found = std::find(classes.begin(), classes.end(), name);
-  if (found == classes.end()) {
-    found = std::find_if(
-        classes.begin(), classes.end(),
-        [wanted = lowercase(name)](const std::string& own) { return lowercase(own) == wanted; });
+/// Ultralytics keeps `labels` where the pictures' path has `images`. Others keep both together.
+Path usual_yolo_folder(const Path& images) {
+  std::error_code ignored;
+  Path below;
+  for (Path at = absolute(images, ignored).lexically_normal(); at.has_relative_path();
+       at = at.parent_path()) {
+    const Path twin = at.parent_path() / "labels" / below;
+    if (at.filename() == "images" && is_directory(twin, ignored)) return twin;
+    below = at.filename() / below;
   }
-  if (found == classes.end()) return std::nullopt;
-  return static_cast<int32_t>(found - classes.begin());
+  return images;
 }
 
-std::map<int64_t, int32_t> classes_by_category(const Document& categories, const Description& model,
-                                               Reporter& reporter) {
-  std::map<int64_t, std::string> names;
-  for (const Document& category : categories.as<Document::List>()) {
-    const Document* name = category.find("name");
-    names[read_field<int64_t>(category, "id")] = name != nullptr ? name->as<std::string>() : "";
+Truths read_labels(std::span<const Path> pictures, const LabelPaths& paths,
+                   const Description& model, Reporter& reporter) {
+  if (std::error_code ignored; paths.labels && !is_directory(*paths.labels, ignored)) {
+    return model.detector ? read_coco_labels(*paths.labels, model, reporter)
+                          : read_class_labels(*paths.labels, model.classes());
   }
-
-  std::map<int64_t, int32_t> by_name;
-  std::map<int64_t, int32_t> by_order;
-  std::vector<std::string> unmatched;
-  for (const auto& [id, name] : names) {
-    by_order.emplace(id, by_order.size());
-    if (const auto found = class_named(model, name)) {
-      by_name[id] = *found;
-    } else {
-      unmatched.push_back(name);
-    }
-  }
-  if (unmatched.empty()) return by_name;
-  const std::string examples =
-      join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 3)));
-  const std::string cause = cat(unmatched.size(), " of the ", names.size(), " categories (",
-                                examples, ") match no class by name");
-  // Annotation tools often add a parent category that the model was never trained on.
-  if (std::ssize(by_name) == model.classes()) {
-    reporter.note(code::labels_unmatched, cat(cause, "; leaving those out"));
-    return by_name;
-  }
-  const bool order_fits =
-      std::ssize(names) == model.classes() &&
-      std::includes(by_order.begin(), by_order.end(), by_name.begin(), by_name.end());
-  if (!order_fits) {
-    throw Error(code::labels_unmatched,
-                cat(cause, ", and the model's ", counted(model.classes(), "class"),
-                    " do not follow their ids"),
-                "spell the names alike in both; --class-names sets the model's");
-  }
-  reporter.note(code::labels_unmatched, cat(cause, "; matching in the order of their ids"));
-  return by_order;
-}
-
-std::map<std::string, LabelledPicture> parse_coco(const Document& file, const Description& model,
-                                                  Reporter& reporter) {
-  const std::map<int64_t, int32_t> classes =
-      classes_by_category(file.at("categories"), model, reporter);
-  std::map<std::string, LabelledPicture> pictures;
-  std::map<int64_t, LabelledPicture*> by_id;
-  for (const Document& image : file.at("images").as<Document::List>()) {
-    const auto name = read_field<std::string>(image, "file_name");
-    const auto [entry, is_new] =
-        pictures.emplace(name, LabelledPicture{read_field<int64_t>(image, "id"), {}});
-    require(is_new && by_id.emplace(entry->second.id, &entry->second).second, "the image `", name,
-            "` or its id is listed twice");
-  }
-  for (const Document& annotation : file.at("annotations").as<Document::List>()) {
-    const auto picture = by_id.find(read_field<int64_t>(annotation, "image_id"));
-    const auto class_index = classes.find(read_field<int64_t>(annotation, "category_id"));
-    if (picture == by_id.end() || class_index == classes.end()) continue;
-    const Document* crowd = annotation.find("iscrowd");
-    picture->second->boxes.push_back(
-        {class_index->second, read_field<std::array<double, 4>>(annotation, "bbox"),
-         crowd != nullptr && (crowd->is<bool>() ? crowd->as<bool>() : crowd->number() != 0)});
-  }
-  return pictures;
+  if (!model.detector) return read_class_folders(pictures, model, reporter);
+  return read_yolo_labels(paths.labels.value_or(usual_yolo_folder(paths.images)), pictures,
+                          *model.detector, reporter);
 }
 
 }  // namespace
 
-std::map<std::string, int32_t> read_class_labels(const Path& path, int32_t classes) {
-  const std::string text = read_text(path);
-  std::map<std::string, int32_t> labels;
-  int number = 0;
-  for (std::string_view line : split(text, '\n')) {
-    ++number;
-    line = trim(line);
-    if (line.empty() || line.starts_with('#')) continue;
-    const auto fail = [&](const std::string& cause) {
-      throw Error(
-          code::invalid_labels, cat("`", path, "`, line ", number, ": ", cause),
-          cat("write each line as a file name, a blank and a class from 0 to ", classes - 1));
-    };
-    const size_t gap = line.find_last_of(" \t");
-    const std::optional<int64_t> index =
-        gap == std::string_view::npos ? std::nullopt : parse_integer(line.substr(gap));
-    if (!index) fail(cat("`", line.substr(0, 60), "` does not end in a class number"));
-    if (*index < 0 || *index >= classes) fail(cat("the model has no class ", *index));
-    const auto [entry, is_new] =
-        labels.emplace(trim(line.substr(0, gap)), static_cast<int32_t>(*index));
-    if (entry->second != *index) fail(cat("`", entry->first, "` already has another class"));
+Truth Truth::in_pixels(PictureSize size) const {
+  Truth result = *this;
+  if (!relative) return result;
+  result.relative = false;
+  const auto scale = [&](std::span<double> positions) {
+    for (size_t i = 0; i < positions.size(); ++i) {
+      positions[i] *= static_cast<double>(i % 2 == 0 ? size.width : size.height);
+    }
+  };
+  for (LabelledObject& object : result.objects) {
+    scale(object.box);
+    for (Outline& outline : object.outlines) scale(outline);
+    for (auto& point : object.keypoints) scale(std::span(point).first(2));
   }
-  return labels;
+  return result;
 }
 
-std::map<std::string, LabelledPicture> read_coco_labels(const Path& path, const Description& model,
-                                                        Reporter& reporter) {
-  try {
-    return parse_coco(from_json(read_text(path)), model, reporter);
-  } catch (const Invalid& cause) {
-    throw Error(code::invalid_labels,
-                cat("`", path, "` is not a COCO instances file: ", cause.what()),
-                "give a JSON file with `images`, `annotations` and `categories`");
+std::vector<Truth> keep_labelled(SampleSet& samples, const LabelPaths& paths,
+                                 const Description& model, Reporter& reporter) {
+  std::vector<Path> pictures;
+  pictures.reserve(samples.size());
+  for (size_t index = 0; index < samples.size(); ++index) {
+    const Path own = samples.path(index).lexically_relative(paths.images);
+    pictures.push_back(
+        own.empty() || own == "." || *own.begin() == ".." ? samples.path(index).filename() : own);
   }
+  const Truths labels = read_labels(pictures, paths, model, reporter);
+
+  std::vector<size_t> kept;
+  std::vector<Truth> found;
+  std::set<std::string> used;
+  for (size_t index = 0; index < pictures.size(); ++index) {
+    auto entry = labels.find(pictures[index]);
+    if (entry == labels.end()) entry = labels.find(pictures[index].filename());
+    if (entry == labels.end()) continue;
+    if (!used.insert(entry->first).second) {
+      throw Error(code::labels_unmatched,
+                  cat("the label for `", entry->first, "` fits more than one sample"),
+                  cat("name each picture by its path from `", paths.images, "`"));
+    }
+    kept.push_back(index);
+    found.push_back(entry->second);
+  }
+  if (kept.empty()) {
+    throw Error(code::labels_unmatched,
+                cat("`", paths.labels.value_or(paths.images), "` names none of the pictures in `",
+                    paths.images, "`"),
+                cat("label them by file name, such as `", samples.path(0).filename(), "`"));
+  }
+  if (kept.size() < samples.size() || kept.size() < labels.size()) {
+    reporter.warn(
+        code::labels_unmatched,
+        cat("leaving out ", counted(samples.size() - kept.size(), "picture"), " with no label and ",
+            counted(labels.size() - kept.size(), "label"), " with no picture"),
+        "check that --images and --labels belong together");
+  }
+  samples.select(kept);
+  return found;
+}
+
+bool may_lack_background(std::span<const Truth> truths, const Description& model) {
+  return model.classifier && model.classes() > 2 &&
+         std::all_of(truths.begin(), truths.end(),
+                     [&](const Truth& truth) { return truth.class_index + 1 < model.classes(); });
 }
 
 }  // namespace edgewise

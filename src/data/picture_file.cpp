@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "data/bmp.h"
 #include "data/exif.h"
 
 namespace edgewise {
@@ -79,12 +80,13 @@ Picture read_picture(const Path& path) {
   try {
     if (bytes.starts_with("\xff\xd8")) return decode_jpeg(bytes);
     if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
+    if (bytes.starts_with("BM")) return decode_bmp(bytes);
   } catch (const Invalid& cause) {
     throw Error(code::file_damaged, cat("the picture `", path, "` is damaged: ", cause.what()),
                 "copy or save it again");
   }
-  throw Error(code::wrong_file_kind, cat("`", path, "` is not a JPEG or PNG picture"),
-              "give a JPEG or PNG picture, or a .npy array");
+  throw Error(code::wrong_file_kind, cat("`", path, "` is not a JPEG, PNG or BMP picture"),
+              "give a JPEG, PNG or BMP picture, or a .npy array");
 }
 
 std::string to_png(const Picture& picture) {

@@ -5,7 +5,7 @@
 
 namespace edgewise {
 
-/// Reads a JPEG or PNG, told apart by content, and turns it upright as its EXIF data says.
+/// Reads a JPEG, PNG or BMP, told apart by content, and turns it upright as its EXIF data says.
 /// Transparency is ignored.
 Picture read_picture(const Path& path);
 

@@ -17,11 +17,7 @@ int64_t size_of(RawType type) {
   return type == RawType::uint8 || type == RawType::int8 ? 1 : 4;
 }
 
-bool is_picture_or_array(const Path& path) {
-  const std::string extension = lowercase(path.extension().string());
-  return is_array_file(path) || extension == ".jpg" || extension == ".jpeg" ||
-         extension == ".png" || extension == ".bmp";
-}
+bool is_picture_or_array(const Path& path) { return is_array_file(path) || is_picture_file(path); }
 
 std::vector<Path> files_in(const Path& folder) {
   std::vector<Path> files;

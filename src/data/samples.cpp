@@ -1,6 +1,5 @@
 #include "data/samples.h"
 
-#include <cmath>
 #include <mutex>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "data/folder.h"
 #include "data/picture_file.h"
 #include "data/sample_list.h"
+#include "kernels/pixel/frame_reader.h"
 
 namespace edgewise {
 namespace {
@@ -123,6 +123,7 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
                           Reporter& reporter) {
   bool warned = false;
   for (const Path& file : files) {
+    if (add_frames(feed, file, from_folder)) continue;
     if (is_raw_file(file)) {
       if (!feed.format.pixels) feed.format.type = raw_type_for(feed.type.dtype, feed.port);
       const bool whole = is_whole_input(file, feed.format.type, feed.port);
@@ -150,6 +151,23 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
           {{file, count > 1 ? std::optional(stack) : std::nullopt, i, from_folder, !of_items}});
     }
   }
+}
+
+bool SampleSet::add_frames(Feed& feed, const Path& file, bool from_folder) {
+  if (is_frame_file(file) && !feed.port.camera) {
+    throw Error(code::input_mismatch,
+                cat("`", file, "` is named as a camera's frame, and the input `", feed.port.name,
+                    "` takes none"),
+                "describe it with --input-type and --frame-size");
+  }
+  if (feed.format.pixels && !is_frame_file(file)) return false;
+  const std::optional<Frames> frames = read_frames(file, feed.port, feed.type.dtype);
+  for (int64_t i = 0; frames && i < frames->count(); ++i) {
+    feed.samples.push_back(
+        {{file, frames->count() > 1 ? std::optional(frames->bytes) : std::nullopt, i, from_folder,
+          feed.port.items == 1, false, false, frames->camera}});
+  }
+  return frames.has_value();
 }
 
 void SampleSet::add_pixels(Feed& feed, const Path& file, bool from_folder) {
@@ -215,8 +233,9 @@ std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
 const Recipe* SampleSet::recipe_used(size_t input) const {
   const Feed& feed = feeds_[input];
   for (const std::vector<Item>& sample : feed.samples) {
-    if (std::any_of(sample.begin(), sample.end(),
-                    [](const Item& item) { return item.raw || is_array_file(item.path); })) {
+    if (std::any_of(sample.begin(), sample.end(), [](const Item& item) {
+          return item.raw || (is_array_file(item.path) && !item.camera);
+        })) {
       return nullptr;
     }
   }
@@ -228,7 +247,29 @@ bool SampleSet::is_from_folders(size_t index) const {
                      [&](const Feed& feed) { return feed.samples[index].front().from_folder; });
 }
 
+Frames SampleSet::frame_of(const Feed& feed, const Item& item) {
+  if (!item.stack) return read_frames(item.path, feed.port, feed.type.dtype).value();
+  return {item.camera.value(), item.stack->item(item.position, item.stack->shape()[0])};
+}
+
+std::optional<Frames> SampleSet::frame(size_t index) const {
+  const Item& item = feeds_.front().samples[index].front();
+  return item.camera ? std::optional(frame_of(feeds_.front(), item)) : std::nullopt;
+}
+
+std::vector<std::string> SampleSet::stems() const {
+  std::vector<Path> files;
+  files.reserve(size());
+  for (size_t index = 0; index < size(); ++index) files.push_back(path(index));
+  return distinct_stems(files);
+}
+
 Tensor SampleSet::read(const Feed& feed, const Item& item, std::optional<Picture>& picture) {
+  if (item.camera) {
+    const Frames frames = frame_of(feed, item);
+    picture = to_picture(frames.at(0));
+    return preprocess(frames.at(0), feed.port, feed.type.dtype);
+  }
   if (item.raw) return read_raw(item.path, feed.format, feed.port).converted(feed.type.dtype);
   if (item.pixels) {
     const RawPixels& pixels = *feed.format.pixels;
@@ -242,13 +283,7 @@ Tensor SampleSet::read(const Feed& feed, const Item& item, std::optional<Picture
         item.stack ? *item.stack : read_stack(item.path, feed.port, feed.type.dtype).values;
     return stack.item(item.position, stack.shape()[0]);
   }
-  Tensor values = preprocess(picture.emplace(read_picture(item.path)), feed.port);
-  if (const auto& levels = feed.port.levels; levels && !feed.port.takes_pixels()) {
-    for (float& value : values.mutable_values<float>()) {
-      value = std::nearbyint(value / levels->scale()) + static_cast<float>(levels->zero_point);
-    }
-  }
-  return values.converted(feed.type.dtype);
+  return input_for(picture.emplace(read_picture(item.path)), feed.port, feed.type.dtype);
 }
 
 Sample SampleSet::load(size_t index) const {
@@ -262,7 +297,10 @@ Sample SampleSet::load(size_t index) const {
     std::optional<Picture> picture;
     std::vector<Tensor> parts;
     for (const Item& item : feed.samples[index]) parts.push_back(read(feed, item, picture));
-    if (&feed == &feeds_.front() && parts.size() == 1) sample.picture = std::move(picture);
+    if (&feed == &feeds_.front() && parts.size() == 1 && picture) {
+      sample.placement = place(picture->size(), feed.port);
+      sample.picture = std::move(picture);
+    }
     // Too few items of a batch are repeated to fill it.
     Tensor& input = sample.inputs.emplace_back(feed.type);
     const size_t size = parts[0].bytes().size();
@@ -289,27 +327,43 @@ SampleSet SampleSet::spread(size_t count) const {
   return some;
 }
 
+Tensor input_for(const Picture& picture, const Port& port, DType dtype) {
+  if (!port.camera) return preprocess(Frame(picture), port, dtype);
+  const Camera camera = port.camera->sized(picture.width, picture.height);
+  return preprocess(Frame(camera, capture(picture, camera)), port, dtype);
+}
+
 std::vector<size_t> for_each_sample(
     const SampleSet& samples, int threads, std::string_view activity, Reporter& reporter,
     FunctionRef<void(size_t index, const Sample&, int thread)> visit) {
-  std::vector<std::optional<Diagnostic>> failures(samples.size());
-  std::mutex mutex;
-  size_t done = 0;
-  ThreadPool(threads).for_each(static_cast<int64_t>(samples.size()), [&](size_t index, int thread) {
+  const auto attempt = [&](size_t index, int thread) -> std::optional<Diagnostic> {
     std::optional<Sample> sample;
     try {
       sample = samples.load(index);
     } catch (const Error& error) {
       if (!samples.is_from_folders(index)) throw;
-      failures[index] = error.diagnostics().front();
+      return error.diagnostics().front();
     }
-    if (sample) visit(index, *sample, thread);
+    visit(index, *sample, thread);
+    return std::nullopt;
+  };
+  return for_each_readable(samples.size(), threads, activity, reporter, attempt);
+}
+
+std::vector<size_t> for_each_readable(
+    size_t count, int threads, std::string_view activity, Reporter& reporter,
+    FunctionRef<std::optional<Diagnostic>(size_t index, int thread)> attempt) {
+  std::vector<std::optional<Diagnostic>> failures(count);
+  std::mutex mutex;
+  size_t done = 0;
+  ThreadPool(threads).for_each(static_cast<int64_t>(count), [&](size_t index, int thread) {
+    failures[index] = attempt(index, thread);
     const std::lock_guard lock(mutex);
-    reporter.progress(activity, ++done, samples.size());
+    reporter.progress(activity, ++done, count);
   });
 
   std::vector<size_t> visited;
-  for (size_t index = 0; index < samples.size(); ++index) {
+  for (size_t index = 0; index < count; ++index) {
     if (!failures[index]) visited.push_back(index);
   }
   if (visited.empty()) throw Error({*failures.front()});

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/function_ref.h"
+#include "data/frames.h"
 #include "data/raw.h"
 #include "ir/model.h"
 
@@ -13,6 +14,7 @@ struct Sample {
   std::vector<Tensor> inputs;
   std::optional<Picture> picture;  ///< Behind the first input, if it came from one.
   bool one_item = false;           ///< Of a batch. The inputs hold it again in every other place.
+  std::optional<Placement> placement = {};  ///< Of the picture.
 };
 
 /// What becomes of views or batch items that are given one by one.
@@ -22,9 +24,9 @@ enum class Items { grouped, alone_if_independent };
 class SampleSet {
  public:
   /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
-  /// picture, an array of one or more samples, a raw file, or a folder or a list of those. A .npz
-  /// file or a list may feed all the inputs. Arrays and raw files are the input as it is, unless
-  /// a vendor's convention for it has pixels.
+  /// picture, an array of one or more samples, a raw file, frames of the input's camera, or a
+  /// folder or a list of those. A .npz file or a list may feed all the inputs. Arrays and raw files
+  /// are the input as it is, unless a vendor's convention for it has pixels.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
             Items items = Items::grouped, std::span<const RawFormat> conventions = {});
   /// A folder for each of the model's inputs, in their order.
@@ -44,6 +46,11 @@ class SampleSet {
   /// Safe to call from several threads.
   Sample load(size_t index) const;
 
+  /// Those that hold the frame behind the first input, and no other. Null for anything else.
+  std::optional<Frames> frame(size_t index) const;
+  /// A different name for each sample's own files.
+  std::vector<std::string> stems() const;
+
   /// Keeps only the samples at these indices.
   void select(std::span<const size_t> indices);
   /// At most `count` of them, evenly spaced.
@@ -55,9 +62,10 @@ class SampleSet {
     std::optional<Tensor> stack;  ///< For an array of several samples, which is read once.
     int64_t position = 0;
     bool from_folder = false;
-    bool whole = true;    ///< Not just one of the input's views or batch items.
-    bool raw = false;     ///< In its feed's `format`.
-    bool pixels = false;  ///< An array of that format's pixels.
+    bool whole = true;                  ///< Not just one of the input's views or batch items.
+    bool raw = false;                   ///< In its feed's `format`.
+    bool pixels = false;                ///< An array of that format's pixels.
+    std::optional<Camera> camera = {};  ///< For a frame.
   };
   struct Feed {
     Port port;
@@ -73,14 +81,25 @@ class SampleSet {
   static void add(Feed& feed, const Path& path, Reporter& reporter);
   static void add_files(Feed& feed, std::span<const Path> files, bool from_folder,
                         Reporter& reporter);
+  static bool add_frames(Feed& feed, const Path& file, bool from_folder);
   static void add_pixels(Feed& feed, const Path& file, bool from_folder);
   static void add(Feed& feed, const RawFolder& folder, Reporter& reporter);
   static void group(Feed& feed, bool independent);
+  static Frames frame_of(const Feed& feed, const Item& item);
   static Tensor read(const Feed& feed, const Item& item, std::optional<Picture>& picture);
 
   std::vector<Feed> feeds_;
   std::vector<Path> lists_;
 };
+
+/// The input for a picture, by way of the port's camera if it has one.
+Tensor input_for(const Picture& picture, const Port& port, DType dtype);
+
+/// Calls `attempt` for each index on `threads` threads. It gives null, or why that sample is
+/// skipped. Returns the indices of the others, and throws if there are none.
+std::vector<size_t> for_each_readable(
+    size_t count, int threads, std::string_view activity, Reporter& reporter,
+    FunctionRef<std::optional<Diagnostic>(size_t index, int thread)> attempt);
 
 /// Loads and visits all samples on `threads` threads, showing progress as `activity`. A folder's
 /// file that cannot be read is named in a warning and skipped, unless no other is left. Returns the

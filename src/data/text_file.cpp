@@ -21,6 +21,20 @@ std::string read_text(const Path& path) {
   return text;
 }
 
+void for_each_line(const Path& path, std::string_view code, const std::string& help,
+                   FunctionRef<void(std::string_view)> visit) {
+  const std::string text = read_text(path);
+  int number = 0;
+  try {
+    for (const std::string_view line : split(text, '\n')) {
+      ++number;
+      if (!trim(line).empty() && !trim(line).starts_with('#')) visit(trim(line));
+    }
+  } catch (const Invalid& cause) {
+    throw Error(code, cat("`", path, "`, line ", number, ": ", cause.what()), help);
+  }
+}
+
 std::vector<std::string> read_class_names(const Path& path) {
   const std::string text = read_text(path);
   std::vector<std::string> names;

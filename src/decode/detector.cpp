@@ -61,11 +61,20 @@ void check_heads(const Detector& detector, std::span<const Shape> shapes, Layout
               (!detector.anchors || detector.anchors->size() == levels) &&
               (!keypoints || keypoints->values == 2 || keypoints->values == 3),
           "the detector's description is incomplete");
+  if (detector.masks) {
+    const Shape maps = shapes.empty() ? Shape{} : shapes.back();
+    require(maps.rank() == 4 && maps.product() > 0 && as_nchw(maps, layout)[1] == *detector.masks,
+            "the detector's last head tensor does not hold its mask prototypes");
+    for (const float size : detector.grids[0].extent()) {
+      require(size >= 1 && size <= UINT16_MAX, "the detector's cells have no sound size");
+    }
+  }
   for (size_t level = 0; level < levels; ++level) {
     const Grid& grid = detector.grids[level];
     check_shape({grid.anchors, grid.height, grid.width});
     require(grid.find(Role::box) != nullptr && grid.find(Role::classes) != nullptr &&
                 (!keypoints || grid.find(Role::keypoints) != nullptr) &&
+                (!detector.masks || grid.find(Role::mask_coefficients) != nullptr) &&
                 (!detector.angle || grid.find(Role::angle) != nullptr) &&
                 (!detector.anchors || std::ssize((*detector.anchors)[level]) == grid.anchors),
             "the detector's description of stride ", detector.strides[level], " is incomplete");

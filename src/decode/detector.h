@@ -96,6 +96,10 @@ struct Grid {
   std::vector<Strip> strips;
 
   int64_t cells() const { return int64_t{height} * width; }
+  /// The input's pixels that they cover.
+  std::array<float, 2> extent() const {
+    return {step[0] * static_cast<float>(width), step[1] * static_cast<float>(height)};
+  }
   const Strip* find(Role role) const;
 
   static void fields(auto& self, auto&& field) {

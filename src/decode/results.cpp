@@ -41,11 +41,8 @@ void collect(const Detector& detector, const Level& level, float threshold,
 
 /// The box under a mapping of each axis. A stretch skews it, and its sides are then approximate.
 RotatedBox rotated_to_picture(const RotatedBox& box, const Placement& placement) {
-  const auto zoom = [](const Span& span) {
-    return static_cast<float>(span.original) / static_cast<float>(span.scaled);
-  };
-  const float zoom_x = zoom(placement.x);
-  const float zoom_y = zoom(placement.y);
+  const float zoom_x = placement.x.zoom();
+  const float zoom_y = placement.y.zoom();
   const auto [x, y, width, height, angle] = box;
   const float cosine = std::cos(angle);
   const float sine = std::sin(angle);
@@ -54,6 +51,19 @@ RotatedBox rotated_to_picture(const RotatedBox& box, const Placement& placement)
           width * std::hypot(cosine * zoom_x, sine * zoom_y),
           height * std::hypot(sine * zoom_x, cosine * zoom_y),
           std::atan2(sine * zoom_y, cosine * zoom_x)};
+}
+
+/// `box` is in the picture's pixels.
+Mask mask_of(const Detector& detector, ConstView maps, Layout layout, const Candidate& candidate,
+             const Box& box, const std::optional<Placement>& placement) {
+  std::vector<float> coefficients(*detector.masks);
+  for (int32_t k = 0; k < *detector.masks; ++k) {
+    coefficients[k] = candidate.level->raw(Role::mask_coefficients, candidate.index, k);
+  }
+  const Point extent = detector.grids[0].extent();
+  const auto whole = [](float size) { return Span{std::lround(size), std::lround(size), 0}; };
+  return Prototypes{maps, layout, extent}.mask(
+      coefficients, box, placement.value_or(Placement{whole(extent[0]), whole(extent[1])}));
 }
 
 /// As after a softmax that the graph spells in parts.
@@ -66,7 +76,8 @@ bool are_probabilities(std::span<const RankedClass> ranked) {
 }  // namespace
 
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
-                              Layout layout, const DecodeOptions& options) {
+                              Layout layout, const DecodeOptions& options,
+                              const std::optional<Placement>& placement) {
   const Selection& own = detector.selection;
   const float threshold = options.score_threshold.value_or(own.score_threshold.value_or(0.25F));
   const float iou =
@@ -84,8 +95,10 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
                    [](const Candidate& a, const Candidate& b) { return a.score > b.score; });
 
   std::vector<Detection> kept;
+  std::vector<const Candidate*> origins;
   std::vector<int32_t> room(detector.classes, own.max_per_class.value_or(INT32_MAX));
-  for (const auto& [level, index, class_index, score] : candidates) {
+  for (const Candidate& candidate : candidates) {
+    const auto& [level, index, class_index, score] = candidate;
     if (std::ssize(kept) >= most) break;
     if (room[class_index] <= 0) continue;
     Detection found{class_index, score, level->box(index)};
@@ -96,25 +109,30 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
                                 : overlap(better.box, found.box)) > iou;
     };
     if (own.tail != Tail::topk && std::any_of(kept.begin(), kept.end(), suppresses)) continue;
-    for (int32_t k = 0; detector.keypoints && k < detector.keypoints->count; ++k) {
-      found.keypoints.push_back(level->keypoint(index, k));
-    }
     kept.push_back(std::move(found));
+    origins.push_back(&candidate);
     --room[class_index];
+  }
+  for (size_t i = 0; i < kept.size(); ++i) {
+    for (int32_t k = 0; detector.keypoints && k < detector.keypoints->count; ++k) {
+      kept[i].keypoints.push_back(origins[i]->level->keypoint(origins[i]->index, k));
+    }
+    if (placement) map_to_picture(kept[i], *placement);
+    if (detector.masks && options.masks) {
+      kept[i].mask = mask_of(detector, heads.back(), layout, *origins[i], kept[i].box, placement);
+    }
   }
   return kept;
 }
 
-void map_to_picture(std::span<Detection> detections, const Placement& placement) {
-  for (Detection& detection : detections) {
-    const auto [left, top, right, bottom] = detection.box;
-    detection.box = {placement.x.to_picture(left), placement.y.to_picture(top),
-                     placement.x.to_picture(right), placement.y.to_picture(bottom)};
-    if (auto& box = detection.rotated_box) box = rotated_to_picture(*box, placement);
-    for (Keypoint& point : detection.keypoints) {
-      point.position = {placement.x.to_picture(point.position[0]),
-                        placement.y.to_picture(point.position[1])};
-    }
+void map_to_picture(Detection& detection, const Placement& placement) {
+  const auto [left, top, right, bottom] = detection.box;
+  detection.box = {placement.x.to_picture(left), placement.y.to_picture(top),
+                   placement.x.to_picture(right), placement.y.to_picture(bottom)};
+  if (auto& box = detection.rotated_box) box = rotated_to_picture(*box, placement);
+  for (Keypoint& point : detection.keypoints) {
+    point.position = {placement.x.to_picture(point.position[0]),
+                      placement.y.to_picture(point.position[1])};
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/level.h"
-#include "kernels/pixel/picture.h"
+#include "decode/mask.h"
 
 namespace edgewise {
 
@@ -11,6 +11,7 @@ struct Detection {
   Box box{};  ///< Around the rotated box, where there is one.
   std::optional<RotatedBox> rotated_box = {};
   std::vector<Keypoint> keypoints = {};
+  std::optional<Mask> mask = {};
 };
 
 /// What is not set here is as in the user's graph, or else 0.25, 0.45 and 300.
@@ -19,15 +20,18 @@ struct DecodeOptions {
   std::optional<float> score_threshold;
   std::optional<float> iou_threshold;
   std::optional<int32_t> max_detections;
+  bool masks = true;
 };
 
 /// Keeps each candidate's best class, then suppresses within each class, unless the graph's own
-/// selection differs. The result is best first, in input pixels.
+/// selection differs. The result is best first. It is in the placed picture's pixels and clipped to
+/// it, or without one in the input's.
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
-                              Layout layout, const DecodeOptions& options);
+                              Layout layout, const DecodeOptions& options,
+                              const std::optional<Placement>& placement = {});
 
-/// Moves boxes from input pixels to the original picture's, and clips them to it.
-void map_to_picture(std::span<Detection> detections, const Placement& placement);
+/// Moves all but the mask from input pixels to the picture's, and clips it to the picture.
+void map_to_picture(Detection& detection, const Placement& placement);
 
 /// A model whose one output scores each class.
 struct Classifier {
@@ -47,5 +51,14 @@ struct RankedClass {
 
 /// The `count` best classes, best first. Logits go through a softmax.
 std::vector<RankedClass> classify(const Classifier& classifier, ConstView output, size_t count);
+
+/// What a sample's outputs mean. At most one of the first two lists is set, by the kind of model.
+struct Findings {
+  std::optional<std::vector<Detection>> detections;
+  std::optional<std::vector<RankedClass>> classes;
+  std::vector<Shape> shapes;  ///< Of the outputs, where neither list is set.
+
+  static constexpr size_t listed_classes = 5;
+};
 
 }  // namespace edgewise

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "data/noise.h"
+#include "kernels/pixel/frame_reader.h"
 
 namespace edgewise {
 namespace {
@@ -77,6 +78,35 @@ std::vector<LayerTime> profile(const runtime::Engine& engine, const Sample& samp
   return layers;
 }
 
+/// The picture as the camera would give it, at the camera's size.
+std::string frame_like(const std::optional<Picture>& picture, const Camera& camera) {
+  if (!picture) return std::string(camera.frame_bytes(), '\x80');
+  const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Recipe{}};
+  const Tensor pixels = preprocess(Frame(*picture), stretched, DType::uint8);
+  const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
+  return capture({camera.width, camera.height, {rgb.begin(), rgb.end()}}, camera);
+}
+
+FrameTime measure_frames(const Runner& runner, Sample sample, const BenchOptions& options) {
+  const Port& port = runner.model().description.inputs[0];
+  const Camera camera = port.camera->sized(port.camera->width, port.camera->height);
+  const std::string bytes = frame_like(sample.picture, camera);
+  sample.placement = place({camera.width, camera.height}, port);
+  Runner::Session session(runner, options.threads);
+  FrameReader reader(port, sample.inputs[0].type().dtype);
+  std::vector<double> overheads;
+  const Latency whole = measure(options.runs, [&] {
+    const Clock::time_point start = Clock::now();
+    const Tensor input = reader.read(Frame(camera, bytes), session.pool()).reshaped(port.shape);
+    const Clock::time_point read = Clock::now();
+    session.run({&input, 1}, false);
+    const double network = milliseconds_since(read);
+    session.decode(sample, {});
+    overheads.push_back(milliseconds_since(start) / network - 1);
+  });
+  return {whole, summarize(std::move(overheads)).median};
+}
+
 /// Runs the samples of a batch side by side, in contexts that share the runner's weights.
 class Crew {
  public:
@@ -127,6 +157,10 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
         session.decode(sample, {});
       });
     });
+  }
+  if (const auto& inputs = model.description.inputs;
+      inputs.size() == 1 && inputs[0].camera && inputs[0].items == 1 && options.batch == 1) {
+    result.frame = measure_frames(runner, sample, options);
   }
 
   const runtime::Engine& engine = *runner.engine();

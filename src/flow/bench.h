@@ -46,9 +46,16 @@ struct LayerTime {
   }
 };
 
+/// From a camera's bytes to the results.
+struct FrameTime {
+  Latency whole;
+  double overhead = 0;  ///< Reading and decoding over the network's time; the median of the runs.
+};
+
 struct BenchResult {
   Latency latency;                 ///< From the source model's inputs to all its outputs.
   std::optional<Latency> decoded;  ///< To detections or classes.
+  std::optional<FrameTime> frame;  ///< For a model whose one input has a camera.
   int runs = 0;
   std::string isa;
   int threads = 0;

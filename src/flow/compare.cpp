@@ -30,12 +30,9 @@ OutputError measure(const Port& port, const std::string& reference, const Tensor
 
 void warn_of_differences(std::span<const OutputError> errors, const Model& model,
                          Reporter& reporter) {
-  const Description& description = model.description;
   // One rounding that falls the other way is a whole step in a quantized model.
   const double least_db = has_own_scales(model.graph) ? 10 : 40;
-  const bool selects =
-      description.epilogue ||
-      (description.detector && description.detector->selection.tail != Tail::dense);
+  const bool selects = model.description.selects_results();
   for (const OutputError& error : errors) {
     // A sigmoid near zero has no signal to speak of.
     if (error.snr_db >= least_db || error.max_error.value_or(1) < 1e-6) continue;

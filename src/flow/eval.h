@@ -1,22 +1,42 @@
 #pragma once
 
+#include "data/labels.h"
 #include "flow/runner.h"
 
 namespace edgewise {
 
 struct EvalOptions {
   ModelOptions model;
-  Path images;
-  Path labels;
+  LabelPaths data;
+  std::optional<int32_t> label_offset;  ///< By default 0, or 1 where the results plainly say so.
+  bool compare = false;
   std::optional<Stage> stage;
   DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
   int threads = available_threads();
 };
 
+/// A picture's own mAP, or the probability of its class, in percent.
+struct PictureLoss {
+  std::string input;
+  double quantized = 0;
+  double in_float = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("input", self.input);
+    field("quantized", self.quantized);
+    field("float", self.in_float);
+  }
+};
+
+/// In percent. The first is `top1` or `map`.
+using Metrics = std::vector<std::pair<std::string, double>>;
+
 struct EvalResult {
   size_t samples = 0;
-  /// `top1` and `top5`, or `map` and `map50`, in percent.
-  std::vector<std::pair<std::string, double>> metrics;
+  Metrics metrics;
+  // With `compare`.
+  Metrics in_float = {};
+  std::vector<PictureLoss> worst = {};
 };
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter);

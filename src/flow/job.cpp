@@ -81,6 +81,7 @@ void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path
   BundleOptions bundle{target(), folder, &file.source(), samples ? &*samples : nullptr};
   bundle.precisions = precisions;
   bundle.threads = options.threads;
+  bundle.takes_tensors = options.model.camera.featuremap;
   const Vendor vendor = options.model.device.target->chip->vendor;
   for (const auto& config : configs) {
     config->vendor() == vendor ? config->hand_over(bundle) : config->name_unused(reporter);

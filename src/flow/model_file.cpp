@@ -54,6 +54,13 @@ void set_class_names(Description& description, const Path& path) {
 
 }  // namespace
 
+void apply_flags(Description& description, const ModelOptions& options, bool calibrated,
+                 Reporter& reporter) {
+  apply_recipe_flags(description, options.recipe, calibrated, reporter);
+  apply_camera_flags(description, options.camera, reporter);
+  if (options.class_names) set_class_names(description, *options.class_names);
+}
+
 ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed,
                      FunctionRef<void(Description&)> describe)
     : path_(options.file), paths_{path_} {
@@ -96,11 +103,8 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   const bool calibrated = std::any_of(values.begin(), values.end(),
                                       [](const Value& value) { return value.type.is_quantized(); });
   if (calibrated) warn_of_new_ranges(undescribed, description().inputs, reporter);
-  apply_recipe_flags(contents_.description, options.recipe, calibrated, reporter);
-  if (options.class_names) {
-    set_class_names(contents_.description, *options.class_names);
-    paths_.push_back(*options.class_names);
-  }
+  apply_flags(contents_.description, options, calibrated, reporter);
+  if (options.class_names) paths_.push_back(*options.class_names);
   apply_target(options.device, last_needed, reporter);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "flow/camera_flags.h"
 #include "flow/parse_flags.h"
 #include "flow/recipe_flags.h"
 #include "formats/archive/archive.h"
@@ -20,9 +21,15 @@ struct ModelOptions {
   Path file;
   ParseFlags parse;
   RecipeFlags recipe;
+  CameraFlags camera;
   TargetFlags device;
   std::optional<Path> class_names;
 };
+
+/// Applies the flags for preprocessing, frames and class names. `calibrated` says that scales were
+/// chosen for the preprocessing that the description has.
+void apply_flags(Description& description, const ModelOptions& options, bool calibrated,
+                 Reporter& reporter);
 
 /// A model, an archive or a compiled model, with the flags applied.
 class ModelFile {

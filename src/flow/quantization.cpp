@@ -68,8 +68,7 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
   if (!flags.max_loss) return std::nullopt;
   EvalOptions options;
   options.model.file = job.options.model.file;
-  options.images = *flags.images;
-  options.labels = *flags.labels;
+  options.data = {*flags.images, flags.labels};
   options.threads = job.options.threads;
   const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
     const Runner runner({model.description, graph}, Stage::optimized);

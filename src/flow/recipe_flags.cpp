@@ -14,17 +14,6 @@ std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
   return numbers;
 }
 
-void parse_resize(std::string_view text, Recipe& recipe) {
-  const std::vector<std::string_view> parts = split(text, ':');
-  const std::optional<Fit> fit = enum_named<Fit>(parts[0]);
-  const int64_t side = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
-  require(fit && (fit == Fit::center_crop ? side > 0 && side <= UINT16_MAX : parts.size() == 1),
-          "--resize takes stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE, not `",
-          text, "`");
-  recipe.fit = *fit;
-  recipe.short_side = static_cast<int32_t>(side);
-}
-
 Recipe with_flags(Recipe recipe, const RecipeFlags& flags) {
   if (flags.color) {
     const std::optional<Color> color = enum_named<Color>(lowercase(*flags.color));
@@ -33,7 +22,7 @@ Recipe with_flags(Recipe recipe, const RecipeFlags& flags) {
   }
   if (flags.mean) recipe.mean = parse_numbers("--mean", *flags.mean);
   if (flags.deviation) recipe.deviation = parse_numbers("--std", *flags.deviation);
-  if (flags.resize) parse_resize(*flags.resize, recipe);
+  if (flags.resize) recipe.set_resize(*flags.resize);
   recipe.pad_value = flags.pad_value.value_or(recipe.pad_value);
   return recipe;
 }

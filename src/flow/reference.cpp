@@ -1,59 +1,11 @@
 #include "flow/reference.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <embedded/reference_script.h>
-#include "base/files.h"
+#include "flow/process.h"
 #include "formats/file_kind.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
-namespace {
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::error_code ignored;
-    std::string pattern = std::filesystem::temp_directory_path(ignored) / "edgewise-XXXXXX";
-    require(mkdtemp(pattern.data()) != nullptr, "no temporary folder can be made");
-    path = pattern;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    remove_all(path, ignored);
-  }
-
-  Path path;
-};
-
-/// Runs a program without a shell. If it fails, throws Invalid with the last line that it wrote.
-void run_program(std::vector<std::string> words, const Path& log) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions{};
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  require(failure == 0, "`", words[0], "` cannot be started");
-  int status = 0;
-  if (waitpid(child, &status, 0) == child && status == 0) return;
-  std::error_code ignored;
-  const std::string text = file_size(log, ignored) > 0 ? read_file(log) : "it crashed";
-  reject(split(trim(text), '\n').back());
-}
-
-}  // namespace
 
 ReferenceRun run_reference(const SourceFiles& source, std::span<const Port> ports,
                            std::span<const Tensor> inputs) {
@@ -75,7 +27,9 @@ ReferenceRun run_reference(const SourceFiles& source, std::span<const Port> port
     words.insert(words.end(), {ports[i].name, ports[i].dtype});
   }
   files.commit();
-  run_program(std::move(words), folder.path / "log");
+  const ProgramRun script = run_program(std::move(words));
+  require(script.status == 0, script.errors.empty() ? "Python ended with no message"
+                                                    : split(trim(script.errors), '\n').back());
   const auto output = [&] { return folder.path / cat("output_", run.outputs.size(), ".npy"); };
   while (exists(output())) run.outputs.push_back(from_npy(read_file(output())));
   return run;

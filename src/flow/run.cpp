@@ -1,56 +1,12 @@
 #include "flow/run.h"
 
-#include <set>
-
 #include "compile/compile.h"
 #include "data/annotate.h"
+#include "data/folder.h"
 #include "data/picture_file.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
-namespace {
-
-/// Keeps letters, digits, dots, dashes and underscores, so that a tensor's name cannot form a path.
-std::string file_name_from(std::string_view name) {
-  std::string safe(name.substr(0, 120));
-  std::replace_if(
-      safe.begin(), safe.end(),
-      [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
-  return safe;
-}
-
-/// A different name for each sample's files.
-std::vector<std::string> sample_stems(const SampleSet& samples) {
-  std::vector<std::string> stems;
-  std::set<std::string> taken;
-  for (size_t index = 0; index < samples.size(); ++index) {
-    std::string stem = samples.path(index).stem().string();
-    while (!taken.insert(stem).second) stem += cat("-", index);
-    stems.push_back(stem);
-  }
-  return stems;
-}
-
-std::string annotated(Picture picture, const Findings& findings, const Description& description) {
-  std::vector<Annotation> annotations;
-  const auto add = [&](int32_t class_index, float score, std::optional<Box> box) {
-    annotations.push_back(
-        {cat(description.label(class_index), " ", fixed_text(score, 2)), class_index, box});
-  };
-  if (findings.detections) {
-    for (const Detection& found : *findings.detections) {
-      add(found.class_index, found.score, found.box);
-    }
-  } else {
-    for (const RankedClass& found : *findings.classes) {
-      add(found.class_index, found.score, std::nullopt);
-    }
-  }
-  annotate(picture, annotations);
-  return to_png(picture);
-}
-
-}  // namespace
 
 RunResult run_model(const RunOptions& options, Reporter& reporter) {
   ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
@@ -64,7 +20,7 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
                   "taking the output for class logits, and showing their softmax",
                   "`run -o DIR` saves the output as it is");
   }
-  const std::vector<std::string> stems = sample_stems(samples);
+  const std::vector<std::string> stems = samples.stems();
   Runner::Session session(runner, options.threads);
 
   RunResult result{file.description(), {}, {}};
@@ -102,7 +58,7 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
     }
     if (sample.picture && result.description.classes() > 0) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
-                annotated(*sample.picture, result.samples.back().findings, result.description));
+                to_png(annotated(*sample.picture, result.samples.back().findings, description)));
     }
   });
   result.files = files.commit();

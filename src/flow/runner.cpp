@@ -101,9 +101,19 @@ std::vector<ConstView> Runner::Session::heads() const {
   return results(model_.graph.outputs.size(), model_.graph.heads.size());
 }
 
+std::vector<Tensor> Runner::Session::planar_heads() const {
+  std::vector<Tensor> planar;
+  for (const ConstView& view : heads()) {
+    Tensor& head = planar.emplace_back(view);
+    if (head.shape().rank() != 4 || model_.graph.layout == Layout::nchw) continue;
+    head = evaluate(Transpose{inverse(nchw_to_nhwc())}, {&head, 1},
+                    head.type().with_shape(as_nchw(head.shape(), Layout::nhwc)));
+  }
+  return planar;
+}
+
 Findings Runner::Session::decode(const Sample& sample, const DecodeOptions& options,
                                  int32_t item) const {
-  constexpr size_t listed_classes = 5;
   const Description& description = model_.description;
   Findings findings;
   if (description.detector) {
@@ -115,10 +125,8 @@ Findings Runner::Session::decode(const Sample& sample, const DecodeOptions& opti
           types.emplace_back(view.type().with_shape(one_of(description.batch(), view.shape())));
       view = {type, view.data() + item * type.bytes()};
     }
-    findings.detections = detect(*description.detector, views, model_.graph.layout, options);
-    if (sample.picture) {
-      map_to_picture(*findings.detections, place(*sample.picture, description.inputs[0]));
-    }
+    findings.detections =
+        detect(*description.detector, views, model_.graph.layout, options, sample.placement);
   } else if (description.classifier) {
     Tensor scores = Tensor(outputs()[0]).item(item, description.batch()).converted(DType::float32);
     if (const auto& levels = description.outputs[0].levels) {
@@ -126,7 +134,7 @@ Findings Runner::Session::decode(const Sample& sample, const DecodeOptions& opti
         score = (score - static_cast<float>(levels->zero_point)) * levels->scale();
       }
     }
-    findings.classes = classify(*description.classifier, scores.view(), listed_classes);
+    findings.classes = classify(*description.classifier, scores.view(), Findings::listed_classes);
   } else {
     for (const ConstView& output : outputs()) {
       findings.shapes.push_back(one_of(sample.one_item ? description.batch() : 1, output.shape()));

@@ -6,13 +6,6 @@
 
 namespace edgewise {
 
-/// What a sample's outputs mean. At most one of the first two lists is set, by the kind of model.
-struct Findings {
-  std::optional<std::vector<Detection>> detections;
-  std::optional<std::vector<RankedClass>> classes;
-  std::vector<Shape> shapes;  ///< Of the outputs, where neither list is set.
-};
-
 /// Throws an Error if an operator with no definition is in the way. Without `all_outputs`, a
 /// detector needs only its heads.
 void refuse_opaque(const Model& model, bool all_outputs);
@@ -38,9 +31,14 @@ class Runner {
     /// Without `all_outputs`, a detector stops at its heads.
     void run(std::span<const Tensor> inputs, bool all_outputs, Observer observer = {});
 
+    /// Null for the emulator.
+    ThreadPool* pool() { return context_ ? &context_->pool() : nullptr; }
+
     // Of the last run.
     std::vector<ConstView> outputs() const;
     std::vector<ConstView> heads() const;
+    /// Copies, in NCHW.
+    std::vector<Tensor> planar_heads() const;
     /// The outputs before any epilogue, whose shapes are fixed.
     std::vector<ConstView> graph_outputs() const;
     /// Of one item of a batch. Boxes are in the pixels of the sample's picture, if it has one.

@@ -26,9 +26,24 @@ std::string Description::label(int32_t class_index) const {
   return class_index < std::ssize(class_names) ? class_names[class_index] : cat(class_index);
 }
 
+std::optional<int32_t> Description::class_named(std::string_view name) const {
+  auto found = std::find(class_names.begin(), class_names.end(), name);
+  if (found == class_names.end()) {
+    found = std::find_if(
+        class_names.begin(), class_names.end(),
+        [wanted = lowercase(name)](const std::string& own) { return lowercase(own) == wanted; });
+  }
+  if (found == class_names.end()) return std::nullopt;
+  return static_cast<int32_t>(found - class_names.begin());
+}
+
 int32_t Description::batch() const {
   if (detector) return detector->batch;
   return views && views->independent ? views->count : 1;
+}
+
+bool Description::selects_results() const {
+  return epilogue || (detector && detector->selection.tail != Tail::dense);
 }
 
 size_t Description::source_index(size_t index) const {

@@ -54,8 +54,12 @@ struct Description {
   int32_t classes() const;
   /// The class's name, or its number.
   std::string label(int32_t class_index) const;
+  /// By its exact name, or else in any letter case.
+  std::optional<int32_t> class_named(std::string_view name) const;
   /// How many separate results one run gives: the size of a batch, and otherwise 1.
   int32_t batch() const;
+  /// Whether the outputs list chosen results, so that a small change may reorder them.
+  bool selects_results() const;
   /// The position in the user's file of `outputs[index]`.
   size_t source_index(size_t index) const;
 

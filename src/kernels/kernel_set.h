@@ -162,6 +162,29 @@ struct Blend {
   int64_t channels = 0;
 };
 
+/// A row of a model's input from a frame's bytes: each component is blended and rounded, and
+/// each channel is `(clamped and rounded matrix product - mean) / deviation`.
+struct PixelRow {
+  /// Two rows of a frame, which may be the same, and the two offsets in them for each pixel.
+  struct Component {
+    const uint8_t* upper = nullptr;
+    const uint8_t* lower = nullptr;
+    const int32_t* left = nullptr;
+    const int32_t* right = nullptr;
+  };
+  Component components[3];
+  const float* across = nullptr;  ///< The share of each pixel's right side; null if all are 0.
+  float down = 0;
+  int64_t count = 0;
+  int channels = 0;
+  float matrix[3][4] = {};
+  float mean[3] = {};
+  float deviation[3] = {};
+  float* output = nullptr;
+  int64_t channel_step = 0;  ///< In elements.
+  int64_t pixel_step = 0;
+};
+
 /// All kernels for one instruction set. Every set gives the same bits.
 struct KernelSet {
   const char* name = nullptr;
@@ -188,6 +211,7 @@ struct KernelSet {
   void (*maximum)(const Patch& patch, Destination y) = nullptr;
   void (*average)(const Patch& patch, float divisor, Destination y) = nullptr;
   void (*blend)(const Blend& blend, Destination y) = nullptr;
+  void (*convert_pixels)(const PixelRow& row) = nullptr;
 };
 
 extern const KernelSet portable_kernels;

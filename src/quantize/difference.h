@@ -20,6 +20,8 @@ struct Difference {
   double ratio() const;
   double snr_db() const;
   double cosine() const;
+  /// Whatever the ratio: a sigmoid near zero has no signal to speak of.
+  bool is_negligible() const { return largest < 1e-6; }
 };
 
 /// The mean of their ratios, so that each counts alike whatever its units.

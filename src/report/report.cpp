@@ -40,6 +40,7 @@ std::vector<Table> describe(const Description& description) {
     inputs.rows.push_back(
         {port.name, cat(port.shape), port.dtype,
          cat(port.recipe ? port.recipe->flags() : unknown,
+             port.camera ? " " + port.camera->flags() : "",
              port.in_graph ? "; then in the graph, " + port.in_graph->text() : "")});
   }
   Table outputs{"Outputs", {{"name", "shape", "type"}}};

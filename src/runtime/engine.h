@@ -62,6 +62,8 @@ class Context {
 
   /// One of the graph's results, valid until the next run. It may lie inside an input.
   ConstView result(ValueId id) const;
+  /// For work between runs, such as reading a frame.
+  ThreadPool& pool() { return pool_; }
 
  private:
   void bind(Inputs inputs);

@@ -41,6 +41,17 @@ Bundle::Bundle(Model model, BundleOptions options, OutputFiles& files)
       earlier_(bundle_in(options_.folder)) {
   if (const auto prepare = options_.target.chip->prepare) prepare(model.graph);
   chain_ = split_into_pieces(std::move(model));
+  if (!options_.takes_tensors) return;
+  for (Piece* piece : npu_pieces()) {
+    for (DeviceTensor& input : piece->device_io.inputs) input.picture.reset();
+  }
+}
+
+const Camera* Bundle::camera_for(const DevicePicture& picture) const {
+  for (const Port& port : description_.inputs) {
+    if (port.name == picture.input && port.camera) return &*port.camera;
+  }
+  return nullptr;
 }
 
 std::vector<Piece*> Bundle::npu_pieces() {
@@ -191,6 +202,27 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
           : "an operator with no definition comes before it; supply that data yourself");
 }
 
+void Bundle::warn_of_other_formats(Reporter& reporter) {
+  for (const Port& port : description_.inputs) {
+    if (!port.camera) continue;
+    const Camera& camera = *port.camera;
+    const auto takes_it = [&](const DeviceTensor& input) {
+      return input.picture && input.picture->input == port.name &&
+             input.picture->format == camera.format &&
+             input.picture->range.value_or(camera.range) == camera.range &&
+             (!camera.may_be_planar() || input.layout == camera.layout);
+    };
+    const auto has_it = [&](const Piece& piece) {
+      return std::any_of(piece.device_io.inputs.begin(), piece.device_io.inputs.end(), takes_it);
+    };
+    if (std::any_of(chain_.pieces.begin(), chain_.pieces.end(), has_it)) continue;
+    reporter.warn(code::bundle_choice,
+                  cat(options_.target.name(), " will not take `", port.name, "` as ",
+                      camera.flags(), " says"),
+                  "convert frames to what `device_io` in manifest.json states");
+  }
+}
+
 void Bundle::retire_earlier_files(Reporter& reporter) {
   const Path& folder = options_.folder;
   for (const std::string& name : earlier_.edited) {
@@ -214,6 +246,7 @@ void Bundle::write(Reporter& reporter) {
   } else {
     warn_of_gaps(reporter);
     options_.target.chip->pack(*this, reporter);
+    warn_of_other_formats(reporter);
   }
   for (Piece& piece : chain_.pieces) {
     if (piece.segment.device == Device::host) add_host_piece(piece, reporter);

@@ -23,6 +23,7 @@ struct BundleOptions {
   const hailo::ModelScript* model_script = nullptr;
   std::span<const Wish> precisions = {};  ///< For parts of nodes. They win over the configs.
   int threads = 1;
+  bool takes_tensors = false;  ///< The chip is to take no input as pixels.
 };
 
 /// The folder that goes to a vendor's compiler. `Chip::pack` adds what that vendor needs; the host
@@ -37,6 +38,8 @@ class Bundle {
   /// The names of the tensors that `Strip::head` counts.
   const std::vector<std::string>& heads() const { return chain_.heads; }
   std::vector<Piece*> npu_pieces();
+  /// Null unless the user has said in which form that picture comes.
+  const Camera* camera_for(const DevicePicture& picture) const;
 
   /// `name` is relative to the bundle, and never made of a name from the user's model.
   void add(const std::string& name, std::string_view bytes);
@@ -68,6 +71,7 @@ class Bundle {
   void replace_leads();
   void retire_earlier_files(Reporter& reporter);
   void warn_of_gaps(Reporter& reporter);
+  void warn_of_other_formats(Reporter& reporter);
 
   BundleOptions options_;
   Description description_;

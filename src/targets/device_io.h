@@ -7,15 +7,6 @@
 
 namespace edgewise {
 
-enum class PixelFormat { rgb, bgr, gray, rgbx, yuv444, nv12, yuy2, i420 };
-constexpr auto names(PixelFormat) {
-  return std::array{"rgb", "bgr", "gray", "rgbx", "yuv444", "nv12", "yuy2", "i420"};
-}
-
-/// BT.601 with luma from 0 to 255, or from 16 to 235.
-enum class YuvRange { full, video };
-constexpr auto names(YuvRange) { return std::array{"full", "video"}; }
-
 /// The chip takes a resized picture, converts it to `color`, and computes `(pixel - mean) / std`.
 struct DevicePicture {
   std::string input;  ///< The model's input whose preprocessing says how to resize it.

@@ -3,6 +3,7 @@
 #include "base/checksum.h"
 #include "base/reflect.h"
 #include "base/version.h"
+#include "data/text_file.h"
 #include "formats/json.h"
 #include "formats/recipe_json.h"
 
@@ -56,6 +57,7 @@ Document decoder_json(const Description& description, const Chain& chain) {
   if (!description.detector) return {};
   Document json = to_document(description.detector);
   put(json, "heads", chain.heads);
+  put(json, "head_shapes", chain.head_shapes);
   return json;
 }
 
@@ -72,6 +74,68 @@ Document segment_json(const Piece& piece) {
     put(json, "device_io", piece.device_io);
   }
   return json;
+}
+
+std::vector<Port> ports_in(const Document& manifest, std::string_view key) {
+  std::vector<Port> ports;
+  for (const Document& entry : manifest.at(key).as<Document::List>()) {
+    Port& port = ports.emplace_back(from_document<Port>(entry));
+    port.varies = port.shape.contains(-1);
+    if (!port.varies) check_shape(port.shape);
+  }
+  return ports;
+}
+
+Recipe recipe_in(const Document& values) {
+  Recipe recipe{read_field<Color>(values, "color"), read_field<std::vector<float>>(values, "mean"),
+                read_field<std::vector<float>>(values, "std")};
+  recipe.set_resize(read_field<std::string>(values, "resize"));
+  recipe.pad_value = read_field<int32_t>(values, "pad_value");
+  return recipe;
+}
+
+void read_decoder(const Document& decoder, ManifestResults& results) {
+  if (decoder.is<std::nullptr_t>()) return;
+  if (read_field<std::string>(decoder, "task") == "classify") {
+    results.description.classifier = {read_field<int32_t>(decoder, "classes"),
+                                      read_field<bool>(decoder, "gives_logits")};
+    require(results.description.outputs.size() == 1, "a classifier has one output");
+    return;
+  }
+  results.heads = read_field<std::vector<std::string>>(decoder, "heads");
+  results.head_shapes = read_field<std::vector<Shape>>(decoder, "head_shapes");
+  require(results.heads.size() == results.head_shapes.size(), "the heads do not all have a shape");
+  for (const Shape& shape : results.head_shapes) check_shape(shape);
+  Document::Map own = decoder.as<Document::Map>();
+  std::erase_if(own, [](const auto& entry) { return entry.first.starts_with("head"); });
+  check_heads(results.description.detector.emplace(from_document<Detector>(Document(own))),
+              results.head_shapes, Layout::nchw);
+}
+
+ManifestResults results_in(const Document& manifest) {
+  require(read_field<std::string>(manifest, "format") == format_name, "it is another program's");
+  require(read_field<int64_t>(manifest, "version") <= format_version, "a newer Edgewise wrote it");
+  ManifestResults results;
+  Description& description = results.description;
+  description.inputs = ports_in(manifest, "inputs");
+  description.outputs = ports_in(manifest, "outputs");
+  require(!description.inputs.empty(), "it has no inputs");
+  for (Port& port : description.inputs) {
+    const Document* recipe = manifest.at("preprocessing").find(port.name);
+    if (recipe != nullptr) port.recipe = recipe_in(*recipe);
+    if (port.layout && port.shape.rank() > 3) {
+      port.items = static_cast<int32_t>(port.shape.part(0, port.shape.rank() - 3).product());
+    }
+    check_port(port);
+  }
+  read_decoder(manifest.at("decoder"), results);
+  description.class_names = read_field<std::vector<std::string>>(manifest, "class_names");
+  for (const Document& segment : manifest.at("segments").as<Document::List>()) {
+    if (segment.find("device_io") == nullptr) continue;
+    const std::vector<DeviceTensor> own = read_field<DeviceIo>(segment, "device_io").outputs;
+    results.device_outputs.insert(results.device_outputs.end(), own.begin(), own.end());
+  }
+  return results;
 }
 
 std::string role_of(const Piece& piece, const Chain& chain) {
@@ -136,6 +200,18 @@ EarlierBundle bundle_in(const Path& folder) try {
   return {};
 } catch (const Invalid&) {
   return {};
+}
+
+std::optional<ManifestResults> read_manifest(const Path& path) {
+  std::error_code ignored;
+  const Path file = is_regular_file(path / manifest_name, ignored) ? path / manifest_name : path;
+  if (lowercase(file.extension().string()) != ".json") return std::nullopt;
+  try {
+    return results_in(from_json(read_text(file)));
+  } catch (const Invalid& cause) {
+    throw Error(code::file_damaged, cat("`", file, "` is not a bundle's manifest: ", cause.what()),
+                "give the manifest.json that `export` wrote, or the archive");
+  }
 }
 
 std::string readme_of(const Target& target, const Chain& chain, std::string_view instructions) {

@@ -28,4 +28,16 @@ EarlierBundle bundle_in(const Path& folder);
 
 std::string readme_of(const Target& target, const Chain& chain, std::string_view instructions);
 
+/// What a manifest says about the model's results.
+struct ManifestResults {
+  Description description;  ///< Its inputs, outputs, decoder and class names.
+  std::vector<std::string> heads;
+  std::vector<Shape> head_shapes;
+  std::vector<DeviceTensor> device_outputs;
+};
+
+/// Of a manifest, or of the one in a folder. Null if `path` is neither. Throws an Error if it is
+/// damaged.
+std::optional<ManifestResults> read_manifest(const Path& path);
+
 }  // namespace edgewise

@@ -79,7 +79,7 @@ std::optional<DevicePicture> combined(const Port& port, const Normalization& in_
   } else if (in_graph.channel_order != std::vector{0, 1, 2} && recipe.channels() > 1) {
     return std::nullopt;
   }
-  picture.format = enum_named<PixelFormat>(name_of(picture.color)).value();
+  picture.format = format_of(picture.color);
   for (size_t i = 0; i < in_graph.mean.size(); ++i) {
     const size_t channel = in_graph.channel_order[i];
     double mean = recipe.mean[channel % recipe.mean.size()];
@@ -103,6 +103,7 @@ class Splitter {
     std::vector<Crossings> all = crossings(graph_);
     for (auto head = graph_.heads.rbegin(); head != graph_.heads.rend(); ++head) {
       chain.heads.insert(chain.heads.begin(), names_.of(*head));
+      chain.head_shapes.insert(chain.head_shapes.begin(), graph_.shape(*head));
       if (graph_.producer(*head) == nullptr) continue;
       std::vector<ValueId>& outputs = all[graph_.producer(*head)->origin.segment].outputs;
       std::erase(outputs, *head);

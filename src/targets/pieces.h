@@ -22,6 +22,7 @@ struct Piece {
 struct Chain {
   std::vector<Piece> pieces;
   std::vector<std::string> heads;  ///< The names of the tensors that a detector's decoder reads.
+  std::vector<Shape> head_shapes;
 };
 
 Chain split_into_pieces(Model model);

@@ -37,6 +37,17 @@ std::string Recipe::resize_flag() const {
   return fit == Fit::center_crop ? cat(fit, ":", short_side) : cat(fit);
 }
 
+void Recipe::set_resize(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  const std::optional<Fit> named = enum_named<Fit>(parts[0]);
+  const int64_t side = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  require(named && (named == Fit::center_crop ? side > 0 && side <= UINT16_MAX : parts.size() == 1),
+          "--resize takes stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE, not `",
+          text, "`");
+  fit = *named;
+  short_side = static_cast<int32_t>(side);
+}
+
 std::string Recipe::flags() const {
   return cat("--color ", color, " --mean ", join(mean, ","), " --std ", join(deviation, ","),
              " --resize ", resize_flag(), pads() ? cat(" --pad-value ", pad_value) : "");
@@ -97,6 +108,8 @@ void check_port(const Port& port) {
           "a port's levels are unsound");
   require(!port.layout || port.layout == picture_layout(item), "the shape ", item,
           " is not a picture's");
+  require(!port.camera || port.recipe, "a camera input has no recipe");
+  if (port.camera) check_camera(*port.camera);
   if (!port.recipe) return;
   require(port.layout.has_value(), "the input does not take a picture");
   const Recipe& recipe = *port.recipe;

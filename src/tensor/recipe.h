@@ -4,12 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "tensor/camera.h"
 #include "tensor/type.h"
 
 namespace edgewise {
 
 enum class Color { rgb, bgr, gray };
 constexpr auto names(Color) { return std::array{"rgb", "bgr", "gray"}; }
+
+constexpr PixelFormat format_of(Color color) {
+  if (color == Color::gray) return PixelFormat::gray;
+  return color == Color::rgb ? PixelFormat::rgb : PixelFormat::bgr;
+}
 
 /// How a picture of any size becomes one of the input's size.
 enum class Fit { stretch, letterbox, letterbox_top_left, center_crop };
@@ -39,6 +45,8 @@ struct Recipe {
   /// The value of `--resize`, and all the flags that state this recipe.
   std::string resize_flag() const;
   std::string flags() const;
+  /// From a value of `--resize`. Throws Invalid.
+  void set_resize(std::string_view text);
 
   bool operator==(const Recipe& other) const = default;
 
@@ -83,6 +91,7 @@ struct Port {
       {};               ///< What the integers of a quantized model's port stand for.
   int32_t items = 1;    ///< The views or batch items on an input's leading axes.
   bool varies = false;  ///< An output's shape is only a bound, with -1 where none is known.
+  std::optional<Camera> camera = {};  ///< The frames that the runtime makes this input from.
 
   /// Whether the recipe gives exactly the 256 values of the input's 8-bit type.
   bool takes_pixels() const;
@@ -104,6 +113,7 @@ struct Port {
     field("levels", self.levels);
     field("items", self.items);
     field("varies", self.varies);
+    field("camera", self.camera);
   }
 };
 

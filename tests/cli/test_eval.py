@@ -1,42 +1,9 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
-from coco import pycocotools_figures
+from coco import CATEGORY_IDS, PICTURES, pycocotools_figures, rough_labels
 from graphs import Graph
-from harness import DEMO, codes, edgewise, refusal
-
-PICTURES = DEMO / "calibration"
-CATEGORY_IDS = [9, 2, 5]
-
-
-def rough_labels(demo, path, seed):
-    """Labels near the detector's own boxes, with misses, wrong classes and crowds."""
-    random = np.random.default_rng(seed)
-    images, annotations = [], []
-    for index, result in enumerate(edgewise("run", demo / "model.ewm", PICTURES)["results"]):
-        images.append({"id": 100 - index, "file_name": f"{index:02}.jpg"})
-        for detection in result["detections"] * 2:
-            left, top, right, bottom = detection["box"] + random.normal(0, 1.5, 4)
-            kind = detection["class"] if random.random() < 0.8 else random.integers(3)
-            if random.random() < 0.6:
-                annotations.append(
-                    {
-                        "id": len(annotations) + 1,
-                        "image_id": 100 - index,
-                        "category_id": CATEGORY_IDS[kind],
-                        "bbox": [left, top, abs(right - left), abs(bottom - top)],
-                        "area": 1,
-                        "iscrowd": int(random.random() < 0.15),
-                    }
-                )
-    names = (DEMO / "classes.txt").read_text().split()
-    categories = [{"id": i, "name": name} for i, name in zip(CATEGORY_IDS, names, strict=True)]
-    path.write_text(
-        json.dumps({"images": images, "annotations": annotations, "categories": categories})
-    )
-    return path
+from harness import codes, edgewise, refusal
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/simd/neighbourhood.h"
+#include "kernels/simd/pixels.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/softmax.h"
 #include "kernels/simd/wide_product.h"
@@ -69,6 +70,7 @@ consteval KernelSet instantiate(const char* name) {
       .maximum = maximum<Isa>,
       .average = average<Isa>,
       .blend = blend<Isa>,
+      .convert_pixels = convert_pixels<Isa>,
   };
 }
 

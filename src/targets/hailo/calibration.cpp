@@ -5,6 +5,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "ir/ops/transpose.h"
+#include "kernels/pixel/yuv.h"
 #include "tensor/npy.h"
 
 namespace edgewise::hailo {
@@ -32,21 +33,16 @@ Tensor resized(Tensor picture, int64_t height, int64_t width) {
   return result;
 }
 
-/// BT.601 in video range, as the model zoo makes its own calibration pictures.
-std::array<float, 3> yuv_of(float red, float green, float blue) {
-  const float luma = 0.299F * red + 0.587F * green + 0.114F * blue;
-  return {16 + luma * 219 / 255, 128 + (blue - luma) / 1.772F * 224 / 255,
-          128 + (red - luma) / 1.402F * 224 / 255};
-}
-
+/// YUV is in video range, as the model zoo makes its own calibration pictures.
 void convert_colors(Tensor& pixels, const DevicePicture& picture) {
   if (picture.color == Color::gray) return;
+  const ColorMatrix to_yuv = rgb_to_yuv(YuvRange::video);
   const bool swaps = (picture.color == Color::bgr) != (picture.format == PixelFormat::bgr);
   const std::span<float> values = pixels.mutable_values<float>();
   for (size_t i = 0; i < values.size(); i += 3) {
     if (swaps) std::swap(values[i], values[i + 2]);
     if (!picture.range) continue;
-    const auto yuv = yuv_of(values[i], values[i + 1], values[i + 2]);
+    const auto yuv = to_yuv({values[i], values[i + 1], values[i + 2]});
     std::copy(yuv.begin(), yuv.end(), &values[i]);
   }
 }

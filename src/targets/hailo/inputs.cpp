@@ -24,13 +24,13 @@ bool all_are(std::span<const float> values, float value) {
   return std::count(values.begin(), values.end(), value) == std::ssize(values);
 }
 
-bool is_yuv(const ScriptedInput& input) {
+bool takes_yuv(const ScriptedInput& input) {
   return input.has(InputStep::yuv_to_rgb) || (input.packing && input.packing != Packing::rgbx);
 }
 
-PixelFormat format_of(const ScriptedInput& input, Color color) {
+PixelFormat format_for(const ScriptedInput& input, Color color) {
   if (input.packing) return *enum_named<PixelFormat>(name_of(*input.packing));
-  if (is_yuv(input)) return PixelFormat::yuv444;
+  if (takes_yuv(input)) return PixelFormat::yuv444;
   if (color == Color::gray) return PixelFormat::gray;
   return (color == Color::rgb) != input.swaps_channels ? PixelFormat::rgb : PixelFormat::bgr;
 }
@@ -44,6 +44,7 @@ class PictureInput {
     for (size_t i = 0; work.script != nullptr && i < ports.size(); ++i) {
       if (ports[i].name == tensor_.picture->input) asked_ = work.script->input(i);
     }
+    if (const Camera* camera = work.bundle.camera_for(*tensor_.picture)) follow(*camera);
   }
 
   void add_to(Commands& commands) {
@@ -56,8 +57,8 @@ class PictureInput {
     check_sides(height, width);
     check_order();
 
-    picture.format = format_of(asked_, picture.color);
-    if (is_yuv(asked_)) picture.range = YuvRange::video;
+    picture.format = format_for(asked_, picture.color);
+    if (takes_yuv(asked_)) picture.range = YuvRange::video;
     if (asked_.packing == Packing::rgbx) channels = 4;
     if (asked_.packing == Packing::yuy2) channels = 2;
     tensor_.shape = {batch, height, width, channels};
@@ -68,6 +69,25 @@ class PictureInput {
   }
 
  private:
+  /// In place of the script's conversions, if the chip can.
+  void follow(const Camera& camera) {
+    using enum InputStep;
+    const Color color = tensor_.picture->color;
+    const auto [batch, channels, height, width] = as_nchw(tensor_.shape, *tensor_.layout).as<4>();
+    const bool is_odd = asked_.size ? (*asked_.size)[0] % 2 + (*asked_.size)[1] % 2 > 0
+                                    : height % 2 + width % 2 > 0;
+    if (color == Color::gray || camera.format == PixelFormat::gray ||
+        (is_yuv(camera.format) && camera.range != YuvRange::video) ||
+        (is_subsampled(camera.format) && is_odd)) {
+      return;
+    }
+    for (const InputStep step : {swap_channels, yuv_to_rgb, unpack}) asked_.layers.erase(step);
+    asked_.packing = enum_named<Packing>(name_of(camera.format));
+    if (asked_.packing) asked_.layers[unpack] = {};
+    if (is_yuv(camera.format)) asked_.layers[yuv_to_rgb] = {};
+    asked_.swaps_channels = (color == Color::bgr) != (camera.format == PixelFormat::bgr);
+  }
+
   std::string place_of(InputStep step) const {
     return work_.script->place(asked_.layers.at(step).line);
   }
@@ -105,7 +125,7 @@ class PictureInput {
   void fit_conversions(Color color) {
     const std::string& name = tensor_.picture->input;
     if (color == Color::gray) return drop_conversions();
-    if (!asked_.packing && !is_yuv(asked_)) return;
+    if (!asked_.packing && !takes_yuv(asked_)) return;
     const InputStep source = asked_.packing ? InputStep::unpack : InputStep::yuv_to_rgb;
     const auto doubt = [&](std::string_view change) {
       work_.reporter.warn(
@@ -114,7 +134,7 @@ class PictureInput {
               change),
           "if the model takes other colours, correct --color or the bundle's script");
     };
-    if (is_yuv(asked_) && !asked_.has(InputStep::yuv_to_rgb)) {
+    if (takes_yuv(asked_) && !asked_.has(InputStep::yuv_to_rgb)) {
       doubt("adds yuv_to_rgb");
       asked_.layers[InputStep::yuv_to_rgb] = {};
     }
@@ -204,7 +224,8 @@ class PictureInput {
     // Both directions are the same swap, and this is the zoo's word for it.
     if (asked_.swaps_channels) commands.push_back(conversion(swap_channels, "bgr_to_rgb"));
 
-    const bool in_one = asked_.packing && line_of(unpack) == line_of(yuv_to_rgb) && is_yuv(asked_);
+    const bool in_one =
+        asked_.packing && line_of(unpack) == line_of(yuv_to_rgb) && takes_yuv(asked_);
     const bool converts = asked_.has(yuv_to_rgb) && !in_one;
     const bool resizes_yuv = line_of(resize) > line_of(yuv_to_rgb);
     if (converts && resizes_yuv) commands.push_back(conversion(yuv_to_rgb, "yuv_to_rgb"));

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "quantize/options.h"
+#include "targets/bundle.h"
 #include "targets/pieces.h"
 #include "targets/rdk/config.h"
 
@@ -43,6 +44,7 @@ struct Order {
   const Config* config = nullptr;  ///< The user's, if there is one.
   std::span<const Wish> precisions;
   Reporter& reporter;
+  const Bundle& bundle;
 
   /// Null unless the user sets it.
   const Setting* setting(std::string_view key) const {

@@ -75,10 +75,13 @@ class InputWriter {
   }
 
   void write_picture(DevicePicture& picture) {
+    camera_ = order_.bundle.camera_for(picture);
     picture.format = format_for(picture);
     // OpenCV makes video range, so that is what most applications supply.
     if (picture.format == PixelFormat::nv12) {
       picture.range = wish_ != nullptr ? wish_->range : YuvRange::video;
+      if (camera_ != nullptr && camera_->format == PixelFormat::nv12)
+        picture.range = camera_->range;
     }
     if (picture.format == PixelFormat::yuv444) picture.range = YuvRange::full;
     lay_out(tensor_, layout_for(picture.format));
@@ -104,9 +107,12 @@ class InputWriter {
   PixelFormat format_for(const DevicePicture& picture) const {
     const Shape size = as_nchw(tensor_.shape, tensor_.layout.value_or(Layout::nchw)).part(2, 4);
     const bool even = size[0] % 2 == 0 && size[1] % 2 == 0;
-    const PixelFormat plain = enum_named<PixelFormat>(name_of(picture.color)).value();
-    const PixelFormat wanted =
+    const PixelFormat plain = format_of(picture.color);
+    PixelFormat wanted =
         wish_ != nullptr ? enum_named<PixelFormat>(name_of(wish_->fed)).value() : PixelFormat::nv12;
+    if (camera_ != nullptr && enum_named<InputType>(name_of(camera_->format))) {
+      wanted = camera_->format;
+    }
     const bool needs_even =
         wanted == PixelFormat::nv12 || (wanted == PixelFormat::yuv444 && order_.board == Board::x3);
     if ((plain == PixelFormat::gray) == (wanted == PixelFormat::gray) && (even || !needs_even)) {
@@ -124,9 +130,10 @@ class InputWriter {
   Layout layout_for(PixelFormat format) const {
     if (format == PixelFormat::nv12) return Layout::nchw;
     const Layout usual = format == PixelFormat::gray ? Layout::nchw : Layout::nhwc;
-    if (wish_ == nullptr || wish_->fed_layout.value_or(usual) == usual) return usual;
     const bool fixed =
         order_.board == Board::s100 || (order_.board == Board::x3 && format == PixelFormat::yuv444);
+    if (camera_ != nullptr && camera_->may_be_planar() && !fixed) return camera_->layout;
+    if (wish_ == nullptr || wish_->fed_layout.value_or(usual) == usual) return usual;
     if (fixed) leave_layout();
     return fixed ? usual : *wish_->fed_layout;
   }
@@ -160,6 +167,7 @@ class InputWriter {
   Draft& draft_;
   const Order& order_;
   const InputConfig* wish_;
+  const Camera* camera_ = nullptr;  ///< It wins over the wish.
 };
 
 /// The vendor's reader takes these for list syntax, and has no way to escape them.

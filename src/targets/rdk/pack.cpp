@@ -108,8 +108,8 @@ normalizes. NV12 is H rows of luma, then H/2 rows of alternating U and V. OpenCV
 
 void pack(Bundle& bundle, Reporter& reporter) {
   const BundleOptions& options = bundle.options();
-  const Order order{board_of(options.target.arch), options.rdk_config, options.precisions,
-                    reporter};
+  const Order order{board_of(options.target.arch), options.rdk_config, options.precisions, reporter,
+                    bundle};
   std::vector<Job> jobs;
   for (Piece* piece : bundle.npu_pieces()) {
     Job& job = jobs.emplace_back(Job{piece, bundle.add_onnx(*piece, opset), {}});

@@ -1,0 +1,107 @@
+#include "data/coco_masks.h"
+
+#include <cmath>
+
+namespace edgewise {
+namespace {
+
+using Spot = std::array<int64_t, 2>;
+
+// COCO traces an outline on a grid that is this much finer than the pixels.
+constexpr int64_t fineness = 5;
+
+int64_t on_grid(double position) { return static_cast<int64_t>(std::trunc(position + 0.5)); }
+
+/// Every grid point from `from` to `to`. The line is the same in both directions.
+void trace(Spot from, Spot to, std::vector<Spot>& path) {
+  const int along = std::abs(to[0] - from[0]) >= std::abs(to[1] - from[1]) ? 0 : 1;
+  const bool backwards = from[along] > to[along];
+  if (backwards) std::swap(from, to);
+  const int64_t length = to[along] - from[along];
+  const double slope = static_cast<double>(to[1 - along] - from[1 - along]) /
+                       static_cast<double>(std::max<int64_t>(length, 1));
+  for (int64_t i = 0; i <= length; ++i) {
+    const int64_t step = backwards ? length - i : i;
+    Spot& spot = path.emplace_back();
+    spot[along] = from[along] + step;
+    spot[1 - along] =
+        on_grid(static_cast<double>(from[1 - along]) + slope * static_cast<double>(step));
+  }
+}
+
+/// The pixels' numbers at which the outline crosses the middle of a column, in order.
+std::vector<int64_t> crossings(const Outline& outline, PictureSize size) {
+  const auto corner = [&](size_t at) {
+    static constexpr double far = 1e5;
+    const auto fine = [](double value) { return on_grid(fineness * std::clamp(value, -far, far)); };
+    return Spot{fine(outline[at % outline.size()]), fine(outline[(at + 1) % outline.size()])};
+  };
+  std::vector<Spot> path;
+  for (size_t at = 0; at < outline.size(); at += 2) trace(corner(at), corner(at + 2), path);
+  std::vector<int64_t> found;
+  for (size_t i = 1; i < path.size(); ++i) {
+    const int64_t x = std::min(path[i][0], path[i - 1][0]) - fineness / 2;
+    if (path[i][0] == path[i - 1][0] || x < 0 || x % fineness != 0 || x / fineness >= size.width) {
+      continue;
+    }
+    const int64_t y = std::min(path[i][1], path[i - 1][1]) + fineness / 2;
+    found.push_back(x / fineness * size.height + std::clamp<int64_t>(y / fineness, 0, size.height));
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+// Each character holds five bits of a signed number, and says whether more follow. From the fourth
+// run on, the number is the difference from the run before last.
+constexpr int64_t value_bits = 0x1f;
+constexpr int64_t sign_bit = 0x10;
+constexpr int64_t more_bit = 0x20;
+
+}  // namespace
+
+Mask filled(std::span<const Outline> outlines, PictureSize size) {
+  std::vector<Mask::Stretch> stretches;
+  for (const Outline& outline : outlines) {
+    const std::vector<int64_t> ends = crossings(outline, size);
+    for (size_t i = 1; i < ends.size(); i += 2) stretches.push_back({ends[i - 1], ends[i]});
+  }
+  std::sort(stretches.begin(), stretches.end(),
+            [](const Mask::Stretch& a, const Mask::Stretch& b) { return a.begin < b.begin; });
+  Mask mask(size);
+  for (const Mask::Stretch& stretch : stretches) mask.add(stretch);
+  return mask;
+}
+
+std::string to_coco_text(const Mask& mask) {
+  const std::vector<int64_t> runs = mask.runs();
+  std::string text;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    int64_t rest = runs[i] - (i > 2 ? runs[i - 2] : 0);
+    for (bool more = true; more;) {
+      const int64_t bits = rest & value_bits;
+      rest >>= 5;
+      more = rest != ((bits & sign_bit) != 0 ? -1 : 0);
+      text += static_cast<char>('0' + bits + (more ? more_bit : 0));
+    }
+  }
+  return text;
+}
+
+Mask from_coco_text(std::string_view counts, PictureSize size) {
+  std::vector<int64_t> runs;
+  int64_t value = 0;
+  int shift = 0;
+  for (const char letter : counts) {
+    const int64_t bits = letter - '0';
+    require(bits >= 0 && bits < 2 * more_bit && shift < 40, "a mask's `counts` are malformed");
+    value |= (bits & value_bits) << shift;
+    shift += 5;
+    if ((bits & more_bit) != 0) continue;
+    if ((bits & sign_bit) != 0) value -= int64_t{1} << shift;
+    runs.push_back(value + (runs.size() > 2 ? runs[runs.size() - 2] : 0));
+    value = shift = 0;
+  }
+  return {size, runs};
+}
+
+}  // namespace edgewise

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "decode/mask.h"
+
+namespace edgewise {
+
+/// A polygon's corners: x, y, x, y and so on.
+using Outline = std::vector<double>;
+
+/// The pixels that COCO counts as inside any of the outlines.
+Mask filled(std::span<const Outline> outlines, PictureSize size);
+
+/// The `counts` of COCO's compressed run lengths.
+std::string to_coco_text(const Mask& mask);
+/// Throws Invalid.
+Mask from_coco_text(std::string_view counts, PictureSize size);
+
+}  // namespace edgewise

@@ -1,0 +1,213 @@
+#include "data/transform/resize.h"
+
+#include <cmath>
+#include <numbers>
+#include <opencv2/imgproc.hpp>
+#include <utility>
+
+#include "base/function_ref.h"
+
+namespace edgewise::transform {
+namespace {
+
+void check_size(PictureSize size, const Tensor& picture) {
+  size_of(picture);
+  require(size.width > 0 && size.height > 0, "the result would be ", size.width, "x", size.height);
+  check_shape({size.height, size.width, picture.shape()[2]});
+}
+
+Tensor with_opencv(const Tensor& picture, PictureSize size,
+                   FunctionRef<void(const cv::Mat&, cv::Mat&)> operation) {
+  check_size(size, picture);
+  const auto matrix = [](Tensor& tensor) {
+    const auto [height, width, channels] = tensor.shape().as<3>();
+    require(channels <= 4, "it takes at most 4 channels, not ", channels);
+    const int depth = tensor.type().dtype == DType::uint8 ? CV_8U : CV_32F;
+    return cv::Mat(static_cast<int>(height), static_cast<int>(width),
+                   CV_MAKETYPE(depth, static_cast<int>(channels)), tensor.mutable_view().data());
+  };
+  Tensor source =
+      picture.type().dtype == DType::uint8 ? picture : picture.converted(DType::float32);
+  Tensor result(source.type().with_shape({size.height, size.width, picture.shape()[2]}));
+  cv::Mat target = matrix(result);
+  operation(matrix(source), target);
+  return result;
+}
+
+/// The weights of the pixels from `first` on, which are mirrored beyond the edges.
+struct Taps {
+  int64_t first = 0;
+  std::vector<double> weights;
+};
+
+/// Of the pixels within `reach` of `centre`. They add up to 1.
+Taps taps_around(double centre, double reach, FunctionRef<double(double distance)> kernel,
+                 int64_t lowest = INT64_MIN, int64_t highest = INT64_MAX) {
+  Taps taps{std::max(static_cast<int64_t>(std::floor(centre - reach)) + 1, lowest), {}};
+  double total = 0;
+  for (int64_t at = taps.first; at <= highest && static_cast<double>(at) <= centre + reach; ++at) {
+    total += taps.weights.emplace_back(kernel(std::abs(static_cast<double>(at) - centre)));
+  }
+  for (double& weight : taps.weights) weight /= total;
+  return taps;
+}
+
+int64_t mirrored(int64_t at, int64_t size) {
+  const int64_t period = std::max<int64_t>(2 * size - 2, 1);
+  at = std::abs(at) % period;
+  return at < size ? at : period - at;
+}
+
+/// Makes `count` positions along axis 0 or 1 of a float picture.
+Tensor filtered(const Tensor& picture, int axis, int64_t count,
+                FunctionRef<Taps(double position)> taps_at, bool rounds = false) {
+  Shape shape = picture.shape();
+  const int64_t size = std::exchange(shape[axis], count);
+  const int64_t run = shape.part(axis + 1, 3).product();
+  check_shape(shape);
+  Tensor result(Type::float32(shape));
+  const std::span<const float> from = picture.values<float>();
+  const std::span<float> to = result.mutable_values<float>();
+  std::vector<double> sums(run);
+  for (int64_t position = 0; position < count; ++position) {
+    const auto [first, weights] = taps_at(static_cast<double>(position));
+    for (int64_t line = 0; line < shape.part(0, axis).product(); ++line) {
+      std::fill(sums.begin(), sums.end(), 0);
+      for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
+        const float* values = &from[(line * size + mirrored(first + tap, size)) * run];
+        for (int64_t i = 0; i < run; ++i) sums[i] += weights[tap] * values[i];
+      }
+      for (int64_t i = 0; i < run; ++i) {
+        to[(line * count + position) * run + i] = static_cast<float>(
+            rounds ? std::clamp(std::floor(sums[i] + 0.5), 0.0, 255.0) : sums[i]);
+      }
+    }
+  }
+  return result;
+}
+
+double sinc(double x) { return x == 0 ? 1 : std::sin(std::numbers::pi * x) / std::numbers::pi / x; }
+
+double pillow_kernel(Filter filter, double x) {
+  if (filter == Filter::lanczos) return sinc(x) * sinc(x / 3);
+  if (filter == Filter::bilinear) return 1 - x;
+  return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * -0.5;
+}
+
+Tensor pillow_pass(const Tensor& picture, int axis, int64_t count, Filter filter) {
+  const int64_t size = picture.shape()[axis];
+  const double ratio = static_cast<double>(size) / static_cast<double>(count);
+  const double widening = std::max(ratio, 1.0);
+  // Pillow adds the ratio up pixel by pixel, and its rounding decides ties.
+  double nearest = ratio / 2;
+  const auto taps_at = [&](double position) {
+    if (filter == Filter::nearest) {
+      return Taps{static_cast<int64_t>(std::exchange(nearest, nearest + ratio)), {1}};
+    }
+    constexpr std::array reaches{0, 3, 1, 2};
+    constexpr double unit = 1 << 22;
+    Taps taps =
+        taps_around((position + 0.5) * ratio - 0.5, reaches[static_cast<size_t>(filter)] * widening,
+                    [&](double x) { return pillow_kernel(filter, x / widening); }, 0, size - 1);
+    for (double& weight : taps.weights) weight = std::round(weight * unit) / unit;
+    return taps;
+  };
+  return filtered(picture, axis, count, taps_at, true);
+}
+
+double b_spline(int order, double x) {
+  if (order == 0) return x > -0.5 && x <= 0.5 ? 1 : 0;
+  const double reach = (order + 1) / 2.0;
+  return ((reach + x) * b_spline(order - 1, x + 0.5) + (reach - x) * b_spline(order - 1, x - 0.5)) /
+         order;
+}
+
+/// The poles of the filter that makes a spline of each order pass through its samples.
+constexpr std::array<std::array<double, 2>, 6> spline_poles{
+    {{},
+     {},
+     {-0.171572875253810},
+     {-0.267949192431123},
+     {-0.361341225900220, -0.013725429297339},
+     {-0.430575347099974, -0.043096288203265}}};
+
+Tensor spline_pass(Tensor picture, int axis, int64_t count, int order) {
+  const int64_t size = picture.shape()[axis];
+  const double ratio = static_cast<double>(size) / static_cast<double>(count);
+  const auto smooth = [&](double radius, FunctionRef<double(double)> kernel) {
+    picture = filtered(picture, axis, size,
+                       [&](double at) { return taps_around(at, radius + 0.5, kernel); });
+  };
+  if (const double sigma = (ratio - 1) / 2; sigma > 0) {
+    smooth(std::floor(4 * sigma + 0.5),
+           [&](double x) { return std::exp(-x * x / (2 * sigma * sigma)); });
+  }
+  for (const double pole : spline_poles[order]) {
+    if (pole == 0) break;
+    smooth(std::ceil(std::log(1e-8) / std::log(-pole)),
+           [&](double x) { return std::pow(pole, x); });
+  }
+  return filtered(picture, axis, count, [&](double position) {
+    return taps_around((position + 0.5) * ratio - 0.5, (order + 1) / 2.0,
+                       [&](double x) { return b_spline(order, x); });
+  });
+}
+
+}  // namespace
+
+Tensor resize_opencv(const Tensor& picture, PictureSize size, Filter filter) {
+  return with_opencv(picture, size, [&](const cv::Mat& from, cv::Mat& to) {
+    cv::resize(from, to, to.size(), 0, 0,
+               filter == Filter::bicubic ? cv::INTER_CUBIC : cv::INTER_LINEAR);
+  });
+}
+
+Tensor zoom_opencv(const Tensor& picture, double factor) {
+  const auto [width, height] = size_of(picture);
+  const auto zoomed = [&](int64_t side) { return std::lrint(static_cast<double>(side) * factor); };
+  return with_opencv(picture, {zoomed(width), zoomed(height)},
+                     [&](const cv::Mat& from, cv::Mat& to) {
+                       cv::resize(from, to, {}, factor, factor, cv::INTER_LINEAR);
+                     });
+}
+
+Tensor warp_opencv(const Tensor& picture, PictureSize size, double factor,
+                   std::array<double, 2> shift) {
+  const auto [width, height] = size_of(picture);
+  require(std::max(width, height) < INT16_MAX, "it takes sides below ", INT16_MAX);
+  return with_opencv(picture, size, [&](const cv::Mat& from, cv::Mat& to) {
+    cv::warpAffine(from, to, cv::Matx23d(factor, 0, shift[0], 0, factor, shift[1]), to.size());
+  });
+}
+
+Tensor resize_pillow(const Tensor& picture, PictureSize size, Filter filter) {
+  check_size(size, picture);
+  const Tensor levels = picture.converted(DType::uint8).converted(DType::float32);
+  return pillow_pass(pillow_pass(levels, 1, size.width, filter), 0, size.height, filter)
+      .converted(DType::uint8);
+}
+
+Tensor resize_skimage(const Tensor& picture, PictureSize size, int order) {
+  check_size(size, picture);
+  const Tensor source = picture.converted(DType::float32);
+  const std::span<const float> values = source.values<float>();
+  const auto [low, high] = std::minmax_element(values.begin(), values.end());
+  Tensor result = spline_pass(spline_pass(source, 0, size.height, order), 1, size.width, order);
+  for (float& value : result.mutable_values<float>()) value = std::clamp(value, *low, *high);
+  return result;
+}
+
+Tensor resize_scipy(const Tensor& picture, PictureSize size) {
+  check_size(size, picture);
+  Tensor result = picture.converted(DType::float32);
+  for (const auto& [axis, count] : {std::pair{0, size.height}, {1, size.width}}) {
+    const double ratio = static_cast<double>(result.shape()[axis] - 1) /
+                         static_cast<double>(std::max<int64_t>(count - 1, 1));
+    result = filtered(result, axis, count, [&](double position) {
+      return taps_around(position * ratio, 1, [](double x) { return 1 - x; });
+    });
+  }
+  return result;
+}
+
+}  // namespace edgewise::transform

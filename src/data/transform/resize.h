@@ -1,0 +1,28 @@
+#pragma once
+
+#include "data/transform/primitives.h"
+
+// Resizing as each of the libraries that people train with does it.
+
+namespace edgewise::transform {
+
+enum class Filter { nearest, lanczos, bilinear, bicubic };  ///< In Pillow's order.
+constexpr auto names(Filter) { return std::array{"nearest", "lanczos", "bilinear", "bicubic"}; }
+
+/// Bilinear or bicubic, with no antialiasing. Pixels of uint8 stay so.
+Tensor resize_opencv(const Tensor& picture, PictureSize size, Filter filter = Filter::bilinear);
+/// Positions then follow the factor itself, and not the rounded size.
+Tensor zoom_opencv(const Tensor& picture, double factor);
+/// A point p lands at `factor * p + shift`, on black.
+Tensor warp_opencv(const Tensor& picture, PictureSize size, double factor,
+                   std::array<double, 2> shift);
+
+/// Antialiased, in uint8.
+Tensor resize_pillow(const Tensor& picture, PictureSize size, Filter filter);
+
+/// A Gaussian where it shrinks, then a spline of that order, within the picture's own range.
+Tensor resize_skimage(const Tensor& picture, PictureSize size, int order);
+/// Bilinear, with the corners' centres kept.
+Tensor resize_scipy(const Tensor& picture, PictureSize size);
+
+}  // namespace edgewise::transform

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/files.h"
+#include "diagnose/doctor/cause.h"
+#include "ir/model.h"
+
+namespace edgewise {
+
+/// Holds a decoder's settings, in JSON or YAML, against a detector. Throws an Error if the file has
+/// none that it knows.
+std::vector<Cause> examine_settings(const Path& path, const Description& description);
+
+}  // namespace edgewise

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "data/frames.h"
+#include "diagnose/doctor/cause.h"
+
+namespace edgewise {
+
+/// `bytes` with 128 added to each, or taken away, which is the same.
+std::string with_offset_flipped(std::string_view bytes);
+
+/// What the bytes themselves say against the camera that is stated for them.
+struct FrameReading {
+  Camera camera;        ///< As the frames really are.
+  bool offset = false;  ///< They are signed.
+  std::vector<Cause> causes = {};
+};
+
+FrameReading examine_frames(std::span<const Frames> frames);
+
+}  // namespace edgewise

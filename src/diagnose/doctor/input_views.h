@@ -1,0 +1,24 @@
+#pragma once
+
+#include "diagnose/doctor/cause.h"
+#include "diagnose/dumps.h"
+#include "kernels/pixel/frame.h"
+
+namespace edgewise {
+
+/// A dumped input, read in one way: planes of R, G and B, or of grey, in 0..255 if all is well.
+struct InputView {
+  Tensor pixels;
+  std::vector<Cause> causes;  ///< What is wrong if this is the way.
+  bool is_yuv = false;
+  bool is_normalized = false;  ///< The dump holds floats, from which the recipe was undone.
+};
+
+/// The right way first. Throws an Error if the dump has the size of no tensor or frame for `port`.
+std::vector<InputView> views_of_input(const Dump& dump, std::optional<DumpType> type,
+                                      const Port& port);
+
+/// The planes of a frame as `recipe` resizes it for `port`.
+Tensor resized_pixels(const Frame& frame, const Port& port, const Recipe& recipe);
+
+}  // namespace edgewise

@@ -1,0 +1,152 @@
+#include "diagnose/doctor/recipes.h"
+
+#include <cmath>
+
+namespace edgewise {
+namespace {
+
+using Numbers = std::vector<float>;
+
+Numbers reversed(const Numbers& numbers) { return {numbers.rbegin(), numbers.rend()}; }
+
+/// Means and deviations, those of RGB where channels differ.
+std::vector<std::pair<Numbers, Numbers>> common_normalizations(Color color) {
+  std::vector<std::pair<Numbers, Numbers>> all{
+      {{0}, {255}}, {{0}, {1}}, {{127.5F}, {127.5F}}, {{128}, {1}}, {{127.5F}, {255}}};
+  if (color == Color::gray) return all;
+  const Numbers mean{123.675F, 116.28F, 103.53F};
+  const Numbers deviation{58.395F, 57.12F, 57.375F};
+  if (color == Color::rgb) {
+    all.insert(all.end(), {{mean, deviation}, {{123, 117, 104}, {1}}});
+  } else {
+    all.insert(all.end(), {{reversed(mean), reversed(deviation)}, {{104, 117, 123}, {1}}});
+  }
+  return all;
+}
+
+void add_if_new(std::vector<Recipe>& recipes, const Recipe& recipe, Port port) try {
+  port.recipe = recipe;
+  check_port(port);
+  if (std::count(recipes.begin(), recipes.end(), recipe) == 0) recipes.push_back(recipe);
+} catch (const Invalid&) {
+  return;  // An input of integers takes only some ranges.
+}
+
+/// Training commonly keeps 224 of 256 pixels.
+int32_t short_side_for(const Port& port, double kept) {
+  const auto [channels, height, width] = port.picture_size();
+  return static_cast<int32_t>(std::lround(static_cast<double>(std::max(height, width)) / kept));
+}
+
+bool is_uniform(const Recipe& recipe) {
+  const auto spread = [](const Numbers& numbers) {
+    const auto [low, high] = std::minmax_element(numbers.begin(), numbers.end());
+    return *high - *low;
+  };
+  return spread(recipe.mean) < 4 && spread(recipe.deviation) < 0.02F * recipe.deviation[0];
+}
+
+std::string range_text(const Recipe& recipe) {
+  return cat(fixed_text(recipe.range().low, 2), " to ", fixed_text(recipe.range().high, 2));
+}
+
+Cause normalization_difference(const Recipe& used, const Recipe& right) {
+  const bool same_scale = std::abs(used.deviation[0] / right.deviation[0] - 1) < 0.05F;
+  const float shift = used.mean[0] - right.mean[0];
+  if (same_scale && std::abs(std::abs(shift) - 128) < 4) {
+    return {Fault::offset_128,
+            shift > 0 ? "128 is subtracted from the pixels, and should not be"
+                      : "the pixels lack the offset of -128",
+            "", ""};
+  }
+  const std::string ranges =
+      cat("the input runs from ", range_text(used), ", and the model expects ", range_text(right));
+  if (is_uniform(used) && is_uniform(right)) return {Fault::range, ranges, "", ""};
+  return {Fault::mean_std, "mean and std are not those of training: " + ranges, "", ""};
+}
+
+}  // namespace
+
+Recipe usual_recipe(const Port& port, bool for_classifier) {
+  Recipe recipe{.color = port.picture_size()[0] == 1 ? Color::gray : Color::rgb,
+                .deviation = {255},
+                .fit = for_classifier ? Fit::center_crop : Fit::letterbox,
+                .short_side = for_classifier ? short_side_for(port, 0.875) : 0};
+  const std::vector<Recipe> possible = with_each_normalization(recipe, port);
+  return possible.empty() ? recipe : possible.front();
+}
+
+std::vector<Recipe> with_each_normalization(const Recipe& base, const Port& port) {
+  std::vector<Recipe> recipes;
+  add_if_new(recipes, base, port);
+  const std::vector colors =
+      base.color == Color::gray ? std::vector{Color::gray} : std::vector{Color::rgb, Color::bgr};
+  for (const Color color : colors) {
+    Recipe recipe = base;
+    recipe.color = color;
+    add_if_new(recipes, recipe, port);
+    for (const auto& [mean, deviation] : common_normalizations(color)) {
+      recipe.mean = mean;
+      recipe.deviation = deviation;
+      add_if_new(recipes, recipe, port);
+    }
+  }
+  return recipes;
+}
+
+std::vector<Recipe> with_each_resize(const Recipe& base, const Port& port, bool crops) {
+  std::vector recipes{base};
+  const auto add = [&](Fit fit, int32_t short_side, int32_t pad_value) {
+    const Recipe other{.fit = fit, .short_side = short_side, .pad_value = pad_value};
+    add_if_new(recipes, with_aspect(base, Aspect::resize, other), port);
+  };
+  const int32_t grey = Recipe().pad_value;
+  add(Fit::stretch, 0, grey);
+  for (const int32_t pad_value : {grey, 0}) {
+    add(Fit::letterbox, 0, pad_value);
+    add(Fit::letterbox_top_left, 0, pad_value);
+  }
+  for (const double kept : {0.875, 1.0}) {
+    if (crops) add(Fit::center_crop, short_side_for(port, kept), grey);
+  }
+  return recipes;
+}
+
+Recipe with_aspect(Recipe recipe, Aspect aspect, const Recipe& other) {
+  if (aspect == Aspect::color) {
+    recipe.color = other.color;
+  } else if (aspect == Aspect::normalization) {
+    recipe.mean = other.mean;
+    recipe.deviation = other.deviation;
+  } else {
+    recipe.fit = other.fit;
+    recipe.short_side = other.short_side;
+    recipe.pad_value = other.pad_value;
+  }
+  return recipe;
+}
+
+std::string flags_of(const Recipe& recipe, Aspect aspect) {
+  if (aspect == Aspect::color) return cat("--color ", recipe.color);
+  if (aspect == Aspect::normalization) {
+    return cat("--mean ", join(recipe.mean, ","), " --std ", join(recipe.deviation, ","));
+  }
+  return cat("--resize ", recipe.resize_flag(),
+             recipe.pads() ? cat(" --pad-value ", recipe.pad_value) : "");
+}
+
+Cause describe_difference(const Recipe& used, const Recipe& right, Aspect aspect) {
+  if (aspect == Aspect::normalization) return normalization_difference(used, right);
+  if (aspect == Aspect::color) {
+    return {
+        Fault::color_order,
+        cat("the channels are in the order ", used.color, ", and the model expects ", right.color),
+        "", ""};
+  }
+  return {Fault::resize,
+          cat("pictures are resized as by ", flags_of(used, aspect), ", and the model expects ",
+              flags_of(right, aspect)),
+          "", ""};
+}
+
+}  // namespace edgewise

@@ -1,0 +1,176 @@
+#include "flow/bug_report.h"
+
+#include <sys/utsname.h>
+
+#include <fstream>
+#include <utility>
+
+#include "base/reflect.h"
+#include "base/thread_pool.h"
+#include "base/version.h"
+#include "data/folder.h"
+#include "flow/outline.h"
+#include "flow/process.h"
+#include "formats/archive/archive.h"
+#include "formats/archive/zip.h"
+#include "formats/file_kind.h"
+#include "formats/json.h"
+#include "formats/skeleton.h"
+#include "ir/serialize.h"
+#include "kernels/dispatch.h"
+#include "runtime/model_file.h"
+
+namespace edgewise {
+namespace {
+
+std::string processor_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    if (line.starts_with("model name") || line.starts_with("CPU part")) {
+      return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
+    }
+  }
+  return "unknown";
+}
+
+Document describe_machine() {
+  utsname system{};
+  uname(&system);
+  std::vector<std::string> sets;
+  for (const kernels::KernelSet* set : kernels::supported_kernels()) sets.emplace_back(set->name);
+  Document json;
+  put(json, "system",
+      join(std::array<const char*, 3>{std::data(system.sysname), std::data(system.release),
+                                      std::data(system.machine)},
+           " "));
+  put(json, "cpu", processor_name());
+  put(json, "threads", available_threads());
+  put(json, "instruction_sets", sets);
+  return json;
+}
+
+/// Null if it has crashed before printing them.
+Document diagnostics_in(const ProgramRun& run) try {
+  return from_json(run.output).at("diagnostics");
+} catch (const Invalid&) {
+  return {};
+}
+
+bool is_model(const Path& path) {
+  const std::string ending = lowercase(path.extension().string());
+  return ending == ".onnx" || ending == ".tflite" || ending == ".ewa" || ending == ".ewm";
+}
+
+class Collector {
+ public:
+  Collector(const BugReportOptions& options, Reporter& reporter)
+      : options_(options), reporter_(reporter) {}
+
+  /// Before the command has run, so that what it writes is not taken for its input.
+  void add_files_of(std::span<const std::string> command) {
+    std::string flag;
+    for (std::string word : command) {
+      if (word.starts_with('-')) flag = word.substr(0, word.find('='));
+      std::error_code ignored;
+      if (!exists(Path(word), ignored)) word = word.substr(word.rfind('=') + 1);
+      if (word.empty() || !exists(Path(word), ignored)) continue;
+      try {
+        add_path(word, std::exchange(flag, ""));
+      } catch (const std::exception& failure) {
+        reporter_.warn(code::files_skipped,
+                       cat("the report lacks something of `", word, "`: ", failure.what()));
+      }
+    }
+  }
+
+  std::map<std::string, std::string> members;
+  std::vector<Path> inputs;
+
+ private:
+  void add_path(const Path& path, std::string_view flag) {
+    if (flag == "-o" || flag.starts_with("--output") || flag == "--har-path") return;
+    inputs.push_back(path);
+    const bool is_config = flag == "--config" || flag == "--model-script" || flag == "--chain" ||
+                           flag == "--decoder-settings" || flag == "--anchors";
+    if (is_config) return add("config", path, read_file(path));
+    if (is_model(path)) return add_model(path);
+    if (!options_.pictures || flag == "--zoo") return;
+    constexpr size_t most_from_a_folder = 16;
+    Reporter unheard;
+    std::vector files = is_directory(path) ? sample_files(path, unheard) : std::vector{path};
+    files.resize(std::min(files.size(), most_from_a_folder));
+    for (const Path& file : files) add("data", file, read_file(file));
+  }
+
+  void add_model(const Path& path) {
+    SourceFiles source{read_file(path), {}};
+    if (options_.weights) add("model", path, source.model);
+    const FileKind kind = model_file_kind(source.model, path);
+    const Path name = cat(path.filename(), ".json");
+    if (kind == FileKind::compiled) {
+      ConstantPool left_out;
+      const Graph graph = read_compiled_model(source.model, path).graph;
+      return add("graph", name, to_json(write_graph(graph, left_out), 1));
+    }
+    if (kind == FileKind::archive) source = read_archive(source.model, path).source;
+    const auto external = [&](const std::string& location) {
+      return external_weights(source, path, location);
+    };
+    add("graph", name, to_json(skeleton_of(source.model, external), 1));
+    if (!options_.weights || kind == FileKind::archive) return;
+    for (const auto& [location, bytes] : source.external) {
+      members[Path("model") / Path(location).lexically_normal()] = bytes;
+    }
+  }
+
+  void add(const Path& folder, const Path& file, std::string bytes) {
+    Path name = folder / file.filename();
+    for (int copy = 2; members.contains(name); ++copy) name = folder / cat(copy) / file.filename();
+    members[name] = std::move(bytes);
+  }
+
+  const BugReportOptions& options_;
+  Reporter& reporter_;
+};
+
+}  // namespace
+
+BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) {
+  std::vector<std::string> command = options.command;
+  if (!command.empty() && Path(command[0]).filename() == "edgewise") command.erase(command.begin());
+  if (!command.empty() && is_model(command[0])) command.insert(command.begin(), "inspect");
+  if (command.empty() || command[0] == "bug-report") {
+    throw Error(code::usage, "no command is given to report on",
+                "write `edgewise bug-report -- convert model.onnx ...`");
+  }
+  Collector collector(options, reporter);
+  collector.add_files_of(command);
+  OutputFiles files(collector.inputs);
+  files.check(options.output);
+
+  std::vector<std::string> words{"/proc/self/exe", "--json"};
+  words.insert(words.end(), command.begin(), command.end());
+  const ProgramRun run = run_program(std::move(words));
+  Document report;
+  put(report, "version", std::string(program_version()));
+  put(report, "compiler", std::string(__VERSION__));
+  report.add("machine", describe_machine());
+  put(report, "command", command);
+  put(report, "status", run.status);
+  put(report, "signal", run.signal);
+  report.add("diagnostics", diagnostics_in(run));
+  collector.members["report.json"] = to_json(report, 1) + "\n";
+  collector.members["log.txt"] = run.errors;
+
+  BugReport result;
+  std::vector<ZipMember> members;
+  for (const auto& [name, bytes] : collector.members) {
+    members.push_back({name, {bytes}});
+    result.members.push_back(name);
+  }
+  files.stream(options.output, [&](Sink sink) { write_zip(members, sink); });
+  result.files = files.commit();
+  return result;
+}
+
+}  // namespace edgewise

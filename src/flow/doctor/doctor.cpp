@@ -1,0 +1,252 @@
+#include "flow/doctor/doctor.h"
+
+#include <numeric>
+#include <utility>
+
+#include "cut/heads.h"
+#include "diagnose/doctor/decoder_faults.h"
+#include "diagnose/doctor/decoder_settings.h"
+#include "diagnose/doctor/device_input.h"
+#include "diagnose/doctor/given_detections.h"
+#include "diagnose/doctor/recipes.h"
+#include "flow/doctor/gather.h"
+#include "report/segments.h"
+
+namespace edgewise {
+namespace {
+
+/// The float model where the file has one. It has a recipe, so that pictures can be read for it.
+Model model_to_try(const ModelFile& file) {
+  Model model = file.at(file.first_stage());
+  std::vector<Port>& inputs = model.description.inputs;
+  if (inputs.size() != 1 || !inputs[0].layout) {
+    throw Error(code::input_mismatch, "`doctor` is for a model whose one input takes a picture",
+                "`verify` checks any model against --reference and --device-outputs");
+  }
+  if (!inputs[0].recipe) {
+    inputs[0].recipe = usual_recipe(inputs[0], model.description.classifier.has_value());
+  }
+  return model;
+}
+
+/// For a detector that came without its tail. Null if no family fits, or all fail.
+std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions options) {
+  const std::optional<InputSize> input = picture_input(file.description());
+  if (file.description().classes() > 0 || !input || file.kind() == FileKind::compiled) return {};
+  std::optional<Decoder> best;
+  double highest = 0;
+  for (const Decoder decoder : decoders_that_fit(file.at(Stage::parsed), *input)) {
+    try {
+      Reporter unheard;
+      options.model.parse.decoder = decoder;
+      options.reference.clear();
+      const Model model = model_to_try(ModelFile(options.model, unheard));
+      const Port& port = model.description.inputs[0];
+      const TrialSet set = gather_trial_set(model, options, unheard, 16);
+      Trials trials(model, Stage::parsed, set, options.threads);
+      const Recipe recipe = race(trials, with_each_normalization(port.recipe.value(), port), 160);
+      trials.extend({&recipe, 1}, trials.pictures());
+      const std::vector<double> scores = trials.scores(recipe);
+      const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
+      if (total > highest) best = decoder;
+      highest = std::max(highest, total);
+    } catch (const Error&) {
+      continue;  // It needs anchors, or its classes are not the labels'.
+    }
+  }
+  return best;
+}
+
+class Examination {
+ public:
+  Examination(const ModelFile& file, const DoctorOptions& options, Reporter& reporter)
+      : file_(file),
+        options_(options),
+        reporter_(reporter),
+        model_(model_to_try(file)),
+        set_(gather_trial_set(model_, options, reporter)),
+        trials_(model_, file.first_stage(), set_, options.threads) {}
+
+  Diagnosis run() {
+    if ((options_.detections || options_.decoder_settings) && !model_.description.detector) {
+      throw Error(code::head_not_recognised,
+                  cat("`", options_.model.file, "` is not a recognised detector"),
+                  "name its head with --decoder, or leave out --detections and --decoder-settings");
+    }
+    // Bad files are refused before the long search.
+    std::optional<GivenDetections> given;
+    std::optional<Dumps> dumped;
+    std::vector<Cause> of_settings;
+    if (options_.detections) given.emplace(*options_.detections);
+    if (options_.device_input) dumped.emplace(std::array{*options_.device_input}, DumpFlags());
+    if (options_.decoder_settings) {
+      of_settings = examine_settings(*options_.decoder_settings, model_.description);
+    }
+
+    if (set_.frames) add("the frames", set_.frames->causes);
+    check_recipe();
+    if (dumped) check_input(dumped->all);
+    if (options_.decoder_settings) add("the decoder's settings", of_settings);
+    if (given) check_detections(*given);
+    if (result_.causes.empty()) check_quantization();
+    return std::move(result_);
+  }
+
+ private:
+  const Recipe& recipe() const { return result_.preprocessing.front().recipe; }
+
+  void add(const char* part, std::span<const Cause> causes) {
+    result_.checked.emplace_back(part);
+    result_.causes.insert(result_.causes.end(), causes.begin(), causes.end());
+  }
+
+  void check_recipe() {
+    const std::optional<Recipe>& stated = file_.description().inputs[0].recipe;
+    result_.ranked_by = set_.ranked_by;
+    const bool too_few = set_.ranked_by == RankedBy::confidence && trials_.pictures() < 8;
+    if (stated && (too_few || set_.ranked_by == RankedBy::nothing)) {
+      reporter_.note(code::check_skipped, "the stated preprocessing is taken to be right",
+                     "to test it, give a folder of pictures with --labels, or --reference");
+      result_.ranked_by = RankedBy::nothing;
+      result_.preprocessing = {{*stated, "as stated"}};
+      return;
+    }
+    if (set_.ranked_by == RankedBy::nothing) {
+      throw Error(
+          code::no_metric,
+          cat("`", options_.model.file, "` is neither a classifier nor a recognised detector"),
+          "give your framework's outputs for a picture with --reference");
+    }
+    if (set_.ranked_by == RankedBy::confidence) {
+      reporter_.warn(code::check_skipped,
+                     "without labels or a reference, the ranking is a guess from the model's "
+                     "confidence, and the resize is not tested",
+                     "add --labels or --reference");
+    }
+    if (file_.kind() == FileKind::compiled) {
+      reporter_.note(code::check_skipped,
+                     "a quantized model cuts off inputs beyond those that it was calibrated for",
+                     "give the archive or the source model to try all ranges");
+    }
+    RecipeVerdict verdict = search_recipes(trials_, stated, set_.ranked_by, reporter_);
+    result_.preprocessing = std::move(verdict.ranking);
+    for (Cause& cause : verdict.causes) {
+      if (file_.last_stage() >= Stage::quantized) cause.remedy += ", and convert the model again";
+    }
+    if (stated) add("the stated preprocessing", verdict.causes);
+  }
+
+  void check_input(std::span<const Dump> dumps) {
+    if (dumps.size() != 1) {
+      throw Error(code::tensor_mismatch,
+                  cat("--device-input has ", counted(dumps.size(), "tensor")),
+                  "give one file with one input");
+    }
+    Port port = model_.description.inputs[0];
+    port.recipe = recipe();
+    add("the board's input",
+        examine_input(views_of_input(dumps[0], options_.device_input_type, port), set_.samples,
+                      port, options_.threads, reporter_));
+  }
+
+  void check_detections(const GivenDetections& given) {
+    constexpr size_t most_pictures = 16;
+    const Runner runner(model_, file_.first_stage());
+    Runner::Session session(runner, options_.threads);
+    const auto [channels, height, width] = model_.description.inputs[0].picture_size();
+    Detector detector = model_.description.detector.value();
+    const int32_t batch = std::exchange(detector.batch, 1);
+    // The board has used the stated recipe, right or wrong.
+    const Recipe used = file_.description().inputs[0].recipe.value_or(recipe());
+    std::vector<DecodedPicture> pictures;
+    for (const size_t index : set_.order) {
+      const std::vector<Detection>* own = given.of(set_.samples.path(index));
+      if ((own == nullptr && !given.pictures.empty()) || pictures.size() == most_pictures) continue;
+      const Sample sample = sample_for(set_.picture(index), model_, used);
+      session.run(sample.inputs, false);
+      std::vector<Tensor> heads = session.planar_heads();
+      for (Tensor& head : heads) head = head.item(0, batch);
+      pictures.push_back({{detector, std::move(heads)},
+                          sample.placement.value(),
+                          {width, height},
+                          own != nullptr ? *own : std::vector<Detection>()});
+    }
+    if (pictures.empty()) {
+      throw Error(code::detections_invalid,
+                  cat("`", *options_.detections, "` speaks of none of the pictures, but of `",
+                      given.pictures[0].first, "`"),
+                  "give those pictures with --images");
+    }
+    add("the detections", {});
+    if (auto cause = examine_detections(std::move(pictures), given.has_classes)) {
+      result_.causes.push_back(std::move(*cause));
+    }
+  }
+
+  std::optional<std::string> quantization_loss() {
+    constexpr size_t few = 8;
+    if (set_.ranked_by == RankedBy::labels) {
+      const size_t count = std::min(trials_.scores(recipe()).size(), 16 * few);
+      Trials quantized(file_.at(Stage::compiled), Stage::compiled, set_, options_.threads);
+      quantized.extend({&recipe(), 1}, count);
+      const Lead lead(trials_.scores(recipe()), quantized.scores(recipe()));
+      if (lead.sigmas < 3 || lead.share < 0.1) return std::nullopt;
+      return cat(quantized.figure(recipe(), count), " instead of ", trials_.figure(recipe(), count),
+                 " in float, on ", counted(count, "picture"));
+    }
+    std::vector<Sample> samples(std::min(few, set_.order.size()));
+    for (size_t i = 0; i < samples.size(); ++i) {
+      samples[i] = sample_for(set_.picture(set_.order[i]), model_, recipe());
+    }
+    const auto run = [&](Stage stage) {
+      return StageRun(file_.at(stage), stage, false, samples, options_.threads);
+    };
+    Rung rung;
+    compare_stages(run(Stage::compiled), run(Stage::parsed), true, rung);
+    if (rung.snr_db() >= 10) return std::nullopt;
+    return cat("its results agree with float to only ", fixed_text(rung.snr_db(), 1), " dB");
+  }
+
+  void check_quantization() {
+    if (file_.kind() != FileKind::archive || file_.last_stage() < Stage::quantized) return;
+    add("the quantization", {});
+    const std::optional<std::string> evidence = quantization_loss();
+    if (!evidence) return;
+    result_.causes.push_back(
+        {Fault::quantization, "the float model works, and the quantized one does not", *evidence,
+         cat("run `edgewise analyze ", shell_word(options_.model.file.string()), " --calib ",
+             shell_word(options_.data.images.string()), "` for the layers and the cure")});
+  }
+
+  const ModelFile& file_;
+  const DoctorOptions& options_;
+  Reporter& reporter_;
+  Model model_;
+  TrialSet set_;
+  Trials trials_;
+  Diagnosis result_;
+};
+
+}  // namespace
+
+std::string Diagnosis::flags() const {
+  return cat(preprocessing.front().recipe.flags(), decoder ? cat(" --decoder ", *decoder) : "");
+}
+
+Diagnosis diagnose_model(const DoctorOptions& options, Reporter& reporter) {
+  Reporter unheard;
+  const std::optional<Decoder> decoder =
+      likeliest_decoder(ModelFile(options.model, unheard), options);
+  DoctorOptions settled = options;
+  if (decoder) {
+    settled.model.parse.decoder = decoder;
+    reporter.note(code::decoder_inferred,
+                  cat("the model has no tail, and does best with --decoder ", *decoder));
+  }
+  const ModelFile file(settled.model, reporter);
+  Diagnosis diagnosis = Examination(file, settled, reporter).run();
+  diagnosis.decoder = decoder;
+  return diagnosis;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,77 @@
+#include "flow/doctor/gather.h"
+
+#include <numeric>
+#include <random>
+
+namespace edgewise {
+namespace {
+
+/// Labels that the folders imply are welcome, but their absence is no error.
+void add_labels(TrialSet& set, const Model& model, const LabelPaths& paths, Reporter& reporter) {
+  if (paths.labels && model.description.classes() == 0) {
+    throw Error(code::no_metric,
+                "labels are given, but the model is neither a classifier nor a recognised detector",
+                "name a detector's head with --decoder, or give --reference instead");
+  }
+  if (model.description.classes() == 0) return;
+  try {
+    SampleSet labelled = set.samples;
+    set.truths = keep_labelled(labelled, paths, model.description, reporter);
+    set.samples = std::move(labelled);
+    set.ranked_by = RankedBy::labels;
+  } catch (const Error&) {
+    if (paths.labels) throw;
+    set.ranked_by = RankedBy::confidence;
+  }
+}
+
+/// The same on every machine, which std::shuffle is not.
+std::vector<size_t> shuffled(std::vector<size_t> indices) {
+  std::minstd_rand random(indices.size());
+  for (size_t left = indices.size(); left > 1; --left) {
+    std::swap(indices[left - 1], indices[random() % left]);
+  }
+  return indices;
+}
+
+}  // namespace
+
+TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Reporter& reporter,
+                          size_t most) {
+  TrialSet set{SampleSet(model, std::array{options.data.images.string()}, reporter,
+                         Items::alone_if_independent)};
+  set.label_offset = options.label_offset;
+  if (options.data.labels || options.reference.empty()) {
+    add_labels(set, model, options.data, reporter);
+  } else {
+    set.reference.emplace(options.reference, set.samples.stems(), DumpFlags());
+    set.ranked_by = RankedBy::reference;
+  }
+  std::vector<size_t> chosen(set.samples.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  std::erase_if(chosen, [&](size_t index) {
+    return set.reference && !set.reference->by_sample.contains(index);
+  });
+  chosen = shuffled(chosen);
+  chosen.resize(std::min(chosen.size(), most));
+
+  SampleSet tried = set.samples;
+  tried.select(chosen);
+  const auto check = [](size_t /*index*/, const Sample& sample, int /*thread*/) {
+    if (sample.picture) return;
+    throw Error(code::input_mismatch,
+                cat("`", sample.name, "` is already preprocessed, so no other recipe can be tried"),
+                "give pictures or frames, and such a tensor with --device-input");
+  };
+  std::vector<Frames> frames;
+  for (const size_t at : for_each_sample(tried, options.threads, "reading", reporter, check)) {
+    set.order.push_back(chosen[at]);
+    constexpr size_t most_frames = 16;
+    if (frames.size() == most_frames) continue;
+    if (std::optional<Frames> own = tried.frame(at)) frames.push_back(std::move(*own));
+  }
+  if (!frames.empty()) set.frames = examine_frames(frames);
+  return set;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,29 @@
+#include "flow/doctor/trial_set.h"
+
+#include "kernels/pixel/frame_reader.h"
+
+namespace edgewise {
+
+Picture TrialSet::picture(size_t index) const {
+  const std::optional<Frames> own = frames ? samples.frame(index) : std::nullopt;
+  if (!own) return samples.load(index).picture.value();
+  Camera camera = own->camera;
+  camera.layout = frames->camera.layout;
+  camera.range = frames->camera.range;
+  const std::string_view bytes = own->bytes_of(0);
+  return to_picture(
+      Frame(camera, frames->offset ? with_offset_flipped(bytes) : std::string(bytes)));
+}
+
+Sample sample_for(const Picture& picture, const Model& model, const Recipe& recipe) {
+  Port port = model.description.inputs[0];
+  port.recipe = recipe;
+  const Type& type = model.graph.type(model.graph.inputs[0]);
+  const DType dtype = type.is_quantized() ? DType::float32 : type.dtype;
+  const Tensor item = preprocess(Frame(picture), port, dtype);
+  std::string bytes;
+  for (int32_t i = 0; i < port.items; ++i) bytes += item.bytes();
+  return {"", {Tensor({dtype, port.shape, {}}, bytes)}, {}, true, place(picture.size(), port)};
+}
+
+}  // namespace edgewise

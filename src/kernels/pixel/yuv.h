@@ -1,0 +1,21 @@
+#pragma once
+
+#include "tensor/camera.h"
+
+namespace edgewise {
+
+using Pixel = std::array<float, 3>;
+
+/// An affine map of a pixel's three components. Each row ends in its constant.
+struct ColorMatrix {
+  std::array<std::array<float, 4>, 3> rows{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+
+  Pixel operator()(const Pixel& pixel) const;
+};
+
+// By ITU-R BT.601.
+inline constexpr Pixel luma_weights{0.299F, 0.587F, 0.114F};
+ColorMatrix rgb_to_yuv(YuvRange range);
+ColorMatrix yuv_to_rgb(YuvRange range);
+
+}  // namespace edgewise

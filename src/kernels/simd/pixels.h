@@ -1,0 +1,77 @@
+#pragma once
+
+#include "kernels/simd/vectors.h"
+
+namespace edgewise::kernels::simd {
+
+/// Bytes are gathered a stretch ahead of their use, since a vector load would stall on the stores
+/// that have just made it.
+inline constexpr int64_t pixel_stretch = 128;
+
+template <class Isa>
+struct GatheredPixels {
+  using Floats = typename Isa::Floats;
+
+  uint8_t taps[2][2][pixel_stretch] = {};  ///< Upper and lower, left and right.
+  bool blends_rows = false;
+  bool blends_columns = false;
+
+  void gather(const PixelRow& row, const PixelRow::Component& from, int64_t first, int64_t count) {
+    blends_rows = from.upper != from.lower;
+    blends_columns = row.across != nullptr;
+    for (int y = 0; y < (blends_rows ? 2 : 1); ++y) {
+      for (int x = 0; x < (blends_columns ? 2 : 1); ++x) {
+        const uint8_t* source = y == 0 ? from.upper : from.lower;
+        const int32_t* offsets = (x == 0 ? from.left : from.right) + first;
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; ++i) taps[y][x][i] = source[offsets[i]];
+      }
+    }
+  }
+
+  Floats blended(int64_t index, Floats across, float down) const {
+    const auto line = [&](int y) {
+      const auto left = __builtin_convertvector(Isa::widen(taps[y][0] + index), Floats);
+      if (!blends_columns) return left;
+      const auto right = __builtin_convertvector(Isa::widen(taps[y][1] + index), Floats);
+      return left + (right - left) * across;
+    };
+    const Floats upper = line(0);
+    return blends_rows ? upper + (line(1) - upper) * down : upper;
+  }
+};
+
+template <class Isa>
+[[gnu::flatten]] void convert_pixels(const PixelRow& given) {
+  using Floats = typename Isa::Floats;
+  const PixelRow row = given;  // A copy, which the stores cannot alias.
+  const auto whole = [](Floats x) {
+    return biased_steps(x, Encoding{true}) - formulas::rounding_bias;
+  };
+  GatheredPixels<Isa> gathered[3];
+  for (int64_t first = 0; first < row.count; first += pixel_stretch) {
+    const int64_t length = row.count - first < pixel_stretch ? row.count - first : pixel_stretch;
+    for (int c = 0; c < 3; ++c) gathered[c].gather(row, row.components[c], first, length);
+    for_each_vector<Isa::lanes>(length, [&](int64_t index, int64_t count) {
+      Floats across{};
+      if (row.across != nullptr) {
+        across = load_up_to<Isa, Floats>(row.across + first + index, count * word_size);
+      }
+      Floats parts[3];
+      for (int c = 0; c < 3; ++c) parts[c] = whole(gathered[c].blended(index, across, row.down));
+      for (int c = 0; c < row.channels; ++c) {
+        const float* m = row.matrix[c];
+        const Floats pixel = whole(parts[0] * m[0] + parts[1] * m[1] + parts[2] * m[2] + m[3]);
+        const Floats values = (pixel - row.mean[c]) / row.deviation[c];
+        float* to = row.output + c * row.channel_step + (first + index) * row.pixel_step;
+        if (row.pixel_step == 1) {
+          store_up_to<Isa>(values, to, count * word_size);
+        } else {
+          for (int lane = 0; lane < count; ++lane) to[lane * row.pixel_step] = values[lane];
+        }
+      }
+    });
+  }
+}
+
+}  // namespace edgewise::kernels::simd
