@@ -36,7 +36,12 @@ def labelled_pictures(corpus: Path, name: str, folder: Path) -> list[str | Path]
         pictures, labels = corpus / "imagenet/eval", corpus / "imagenet/eval/labels.txt"
     if "vww" in name:
         truth = json.loads(labels.read_text())
-        people = {one["image_id"] for one in truth["annotations"] if one["category_id"] == 1}
+        areas = {one["id"]: one["width"] * one["height"] for one in truth["images"]}
+        people = {
+            one["image_id"]
+            for one in truth["annotations"]
+            if one["category_id"] == 1 and one["area"] > 0.005 * areas[one["image_id"]]
+        }
         labels = folder / "people.txt"
         lines = [f"{one['file_name']} {int(one['id'] in people)}\n" for one in truth["images"]]
         labels.write_text("".join(lines))

@@ -24,7 +24,8 @@ std::optional<Camera> camera_for(const Shape& shape, const Camera& camera) {
     return outer == 3 ? std::optional(camera.sized(inner, middle)) : std::nullopt;
   }
   if (inner == camera.pixel_bytes()) return camera.sized(middle, outer);
-  if (camera.format == PixelFormat::gray) return camera.sized(inner, middle);
+  // A last axis of 3 or 4 holds colours.
+  if (camera.format == PixelFormat::gray && inner > 4) return camera.sized(inner, middle);
   return std::nullopt;
 }
 

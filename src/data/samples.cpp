@@ -123,7 +123,7 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
                           Reporter& reporter) {
   bool warned = false;
   for (const Path& file : files) {
-    if (add_frames(feed, file, from_folder)) continue;
+    if (add_frames(feed, file, from_folder, reporter)) continue;
     if (is_raw_file(file)) {
       if (!feed.format.pixels) feed.format.type = raw_type_for(feed.type.dtype, feed.port);
       const bool whole = is_whole_input(file, feed.format.type, feed.port);
@@ -153,7 +153,7 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
   }
 }
 
-bool SampleSet::add_frames(Feed& feed, const Path& file, bool from_folder) {
+bool SampleSet::add_frames(Feed& feed, const Path& file, bool from_folder, Reporter& reporter) {
   if (is_frame_file(file) && !feed.port.camera) {
     throw Error(code::input_mismatch,
                 cat("`", file, "` is named as a camera's frame, and the input `", feed.port.name,
@@ -162,6 +162,17 @@ bool SampleSet::add_frames(Feed& feed, const Path& file, bool from_folder) {
   }
   if (feed.format.pixels && !is_frame_file(file)) return false;
   const std::optional<Frames> frames = read_frames(file, feed.port, feed.type.dtype);
+  if (frames && frames->count() > feed.port.items && !is_array_file(file) && feed.samples.empty()) {
+    const auto [channels, height, width] = feed.port.picture_size();
+    const Camera& camera = frames->camera;
+    const bool may_be_default = camera.width == width && camera.height == height;
+    reporter.add({may_be_default ? Severity::warning : Severity::note,
+                  std::string(code::tensor_inferred),
+                  cat("reading `", file, "` as ", frames->count(), " frames of ", camera.width, "x",
+                      camera.height),
+                  {},
+                  "if they have another size, state it with --frame-size"});
+  }
   for (int64_t i = 0; frames && i < frames->count(); ++i) {
     feed.samples.push_back(
         {{file, frames->count() > 1 ? std::optional(frames->bytes) : std::nullopt, i, from_folder,

@@ -81,7 +81,7 @@ class SampleSet {
   static void add(Feed& feed, const Path& path, Reporter& reporter);
   static void add_files(Feed& feed, std::span<const Path> files, bool from_folder,
                         Reporter& reporter);
-  static bool add_frames(Feed& feed, const Path& file, bool from_folder);
+  static bool add_frames(Feed& feed, const Path& file, bool from_folder, Reporter& reporter);
   static void add_pixels(Feed& feed, const Path& file, bool from_folder);
   static void add(Feed& feed, const RawFolder& folder, Reporter& reporter);
   static void group(Feed& feed, bool independent);

@@ -28,12 +28,24 @@ std::array<double, 4> box_around(const Outline& outline) {
   return {ends[0], ends[1], ends[2] - ends[0], ends[3] - ends[1]};
 }
 
+/// A box, then triples that end in a visibility of 0, 1 or 2.
+bool has_foreign_keypoints(const Outline& values) {
+  bool is_so = values.size() > 4 && (values.size() - 4) % 3 == 0;
+  bool any_visible = false;
+  for (size_t at = 6; is_so && at < values.size(); at += 3) {
+    is_so = values[at] == 0 || values[at] == 1 || values[at] == 2;
+    any_visible = any_visible || values[at] == 2;
+  }
+  return is_so && (any_visible || values.size() % 2 == 1 || values.size() > 10);
+}
+
 LabelledObject object_in(std::string_view line, const Detector& detector) {
   const std::vector<double> numbers = numbers_in(line);
   require(numbers[0] >= 0 && numbers[0] < detector.classes && std::trunc(numbers[0]) == numbers[0],
           "the model has no class ", numbers[0]);
   LabelledObject object{static_cast<int32_t>(numbers[0])};
-  const Outline values(numbers.begin() + 1, numbers.end());
+  Outline values(numbers.begin() + 1, numbers.end());
+  if (!detector.keypoints && has_foreign_keypoints(values)) values.resize(4);
   const size_t points = detector.keypoints ? detector.keypoints->count : 0;
   const size_t size = values.size();
   if (size == 4 || size == 4 + 2 * points || size == 4 + 3 * points) {
@@ -44,7 +56,8 @@ LabelledObject object_in(std::string_view line, const Detector& detector) {
           {values[at], values[at + 1], size == 4 + 3 * points ? values[at + 2] : (marked ? 1 : 0)});
     }
   } else {
-    require(size >= 6 && size % 2 == 0, "it has ", counted(size, "number"), " after the class");
+    require(size >= 6 && size % 2 == 0 && points == 0, "it has ", counted(size, "number"),
+            " after the class");
     object.box = box_around(object.outlines.emplace_back(values));
   }
   // Rotated boxes may reach over the picture's edge.
@@ -61,6 +74,7 @@ Truths read_yolo_labels(const Path& folder, std::span<const Path> pictures,
                         const Detector& detector, Reporter& reporter) {
   Truths labels;
   size_t unlabelled = 0;
+  bool has_polygons = false;
   for (const Path& picture : pictures) {
     Truth& truth = labels[picture] = {std::ssize(labels), 0, {}, true};
     const Path file = folder / Path(picture).replace_extension(".txt");
@@ -71,13 +85,20 @@ Truths read_yolo_labels(const Path& folder, std::span<const Path> pictures,
     for_each_line(
         file, code::invalid_labels,
         "write a class, then `x y width height` with any keypoints, or a polygon, all in 0..1",
-        [&](std::string_view line) { truth.objects.push_back(object_in(line, detector)); });
+        [&](std::string_view line) {
+          has_polygons |= !truth.objects.emplace_back(object_in(line, detector)).outlines.empty();
+        });
   }
   if (unlabelled == pictures.size()) {
     throw Error(code::labels_unmatched,
                 cat("`", folder, "` has no text file for any picture, such as `",
                     Path(pictures[0]).replace_extension(".txt"), "`"),
                 "give --labels a folder of YOLO's text files, or a COCO instances file");
+  }
+  if (has_polygons && !detector.masks && !detector.angle) {
+    reporter.note(
+        code::labels_unmatched,
+        "taking the long lines of the labels for polygons, and scoring the boxes around them");
   }
   if (unlabelled > 0) {
     reporter.warn(code::labels_unmatched,

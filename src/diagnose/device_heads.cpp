@@ -185,6 +185,7 @@ std::vector<Tensor> read_all(const Dumps& dumps, std::span<const Wanted> wanted,
   const std::vector<std::optional<DumpMatch>> matches = match_dumps(dumps, wanted);
   if (!has_all(matches)) explain_mismatch(dumps, wanted, matches, detector);
   std::vector<Tensor> values;
+  bool varies = wanted.size() == 1 && wanted[0].shape.product() == 1;
   for (size_t i = 0; i < wanted.size(); ++i) {
     const DumpMatch& match = matches[i].value();
     if (match.lacks_scale && !wanted[i].expected) {
@@ -195,7 +196,17 @@ std::vector<Tensor> read_all(const Dumps& dumps, std::span<const Wanted> wanted,
                       "=SCALE[,ZERO_POINT] as the runtime reports them, or let it give floats; "
                       "for half floats add --dtype float16"));
     }
-    values.push_back(match.values);
+    const std::span<const float> own = values.emplace_back(match.values).values<float>();
+    if (std::any_of(own.begin(), own.end(), [](float x) { return std::isnan(x); })) {
+      throw Error(
+          code::not_finite, cat("`", match.dump->label(), "` holds NaN, read as ", match.reading),
+          "state --dtype if that is not its type; otherwise check the board's input with `doctor`");
+    }
+    varies = varies || std::adjacent_find(own.begin(), own.end(), std::not_equal_to()) != own.end();
+  }
+  if (!varies) {
+    throw Error(code::tensor_mismatch, "each of the dumps holds one value throughout",
+                "save the output buffers after the model has run");
   }
   report_matches(wanted, matches, reporter);
   for (const Dump* dump : left_over(dumps, matches)) {

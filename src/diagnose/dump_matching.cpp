@@ -137,6 +137,10 @@ class Matcher {
     if (dump.array)
       return {enum_named<DumpType>(name_of(dump.array->type().dtype)).value_or(int32)};
     if (dumps_.type) return {*dumps_.type};
+    if (!wanted.expected && !wanted.scale && !given_scale(dump, wanted)) {
+      const std::optional<Tensor> floats = dump.numbers(float32);
+      if (floats && are_sound_floats(*floats)) return {float32};
+    }
     std::vector types{int8, uint8, int16, uint16, int32};
     const bool is_signed = signed_ || (wanted.scale && !given_scale(dump, wanted));
     if (!wanted.expected) types = {is_signed ? int8 : uint8, int16, uint16, int32};
@@ -169,7 +173,7 @@ class Matcher {
   }
 
   bool is_allowed(const Storage& storage, const Wanted& wanted) const {
-    if (wanted.expected || storage.order.rank() != 4) return true;
+    if ((wanted.expected && !dumps_.layout) || storage.order.rank() != 4) return true;
     const bool is_plain = storage.order == identity_order(4);
     if (!is_plain && storage.order != nchw_to_nhwc()) return false;
     return !dumps_.layout || (dumps_.layout == Layout::nchw) == is_plain ||

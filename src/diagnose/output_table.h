@@ -11,7 +11,8 @@ struct HeadValues {
 };
 
 /// Reads the output of a tail that lists each candidate's box, probabilities and any mask
-/// coefficients. Boxes may be centres or corners, in pixels or in 0..1. Null for any other tensor.
+/// coefficients, keypoints or angle. Boxes may be centres or corners, in pixels or in 0..1. Null
+/// for any other tensor.
 std::optional<HeadValues> read_output_table(const Detector& detector, const Tensor& table);
 
 }  // namespace edgewise

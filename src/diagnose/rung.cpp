@@ -8,7 +8,13 @@ namespace {
 std::optional<Difference> difference_of(const Tensor& found, const Tensor& expected) {
   if (found.elements() != expected.elements()) return std::nullopt;
   Difference difference;
-  difference.add(found.values<float>(), expected.values<float>());
+  const std::span<const float> values = expected.values<float>();
+  difference.add(found.values<float>(), values);
+  // Nothing has been compared then, which is no agreement.
+  if (!values.empty() &&
+      std::all_of(values.begin(), values.end(), [](float x) { return std::isnan(x); })) {
+    difference.add(HUGE_VAL, 0);
+  }
   return difference;
 }
 
@@ -70,7 +76,10 @@ void Rung::add_output(const std::string& result, const Tensor& found, const Tens
   if (model.selects_results()) return add(result, sorted(found), sorted(expected));
   const std::optional<Columns> columns =
       model.detector ? columns_of(*model.detector, expected.shape()) : std::nullopt;
-  if (!columns || found.elements() != expected.elements()) return add(result, found, expected);
+  if (!columns || found.elements() != expected.elements() ||
+      std::isnan(expected.values<float>()[0])) {
+    return add(result, found, expected);
+  }
   Difference scores;
   Difference others;
   for (int64_t i = 0; i < expected.elements(); ++i) {

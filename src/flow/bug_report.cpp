@@ -56,9 +56,20 @@ Document diagnostics_in(const ProgramRun& run) try {
   return {};
 }
 
-bool is_model(const Path& path) {
+bool is_model(const Path& path) try {
   const std::string ending = lowercase(path.extension().string());
-  return ending == ".onnx" || ending == ".tflite" || ending == ".ewa" || ending == ".ewm";
+  if (ending == ".onnx" || ending == ".tflite" || ending == ".ewa" || ending == ".ewm") return true;
+  model_file_kind(read_file(path), path);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+/// Anything else may be weights in a form that we do not know.
+bool is_data(const Path& path) {
+  const std::string ending = lowercase(path.extension().string());
+  return is_picture_file(path) || is_array_file(path) || is_raw_file(path) || ending == ".json" ||
+         ending == ".txt";
 }
 
 class Collector {
@@ -99,7 +110,9 @@ class Collector {
     Reporter unheard;
     std::vector files = is_directory(path) ? sample_files(path, unheard) : std::vector{path};
     files.resize(std::min(files.size(), most_from_a_folder));
-    for (const Path& file : files) add("data", file, read_file(file));
+    for (const Path& file : files) {
+      if (is_data(file)) add("data", file, read_file(file));
+    }
   }
 
   void add_model(const Path& path) {

@@ -41,6 +41,41 @@ bool drop_layers(Dumps& dumps, const Graph& graph, std::span<const Wanted> resul
   return std::erase_if(dumps.all, is_layer) > 0;
 }
 
+bool is_matched(const std::optional<DumpMatch>& match) { return match.has_value(); }
+
+/// Throws unless the dumps that are left over can be explained, and warns of all that goes
+/// unchecked.
+void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
+                   std::span<const std::optional<DumpMatch>> matches, size_t heads,
+                   const Description& model, bool has_layers, Reporter& reporter) {
+  const std::vector<const Dump*> unused = left_over(dumps, matches);
+  // A board gives the heads, and a framework the outputs.
+  const bool gives_heads =
+      std::any_of(matches.begin(), matches.begin() + std::ssize(matches.first(heads)),
+                  is_matched) ||
+      heads == wanted.size() ||
+      (heads > 0 && dumps.all.size() >= heads && unused.size() == dumps.all.size());
+  wanted = gives_heads ? wanted.first(heads) : wanted.subspan(heads);
+  matches = gives_heads ? matches.first(heads) : matches.subspan(heads);
+  const bool has_all = std::all_of(matches.begin(), matches.end(), is_matched);
+  const bool is_explained =
+      unused.size() <= model.dropped_outputs.size() || (has_layers && has_all);
+  if (!is_explained || unused.size() == dumps.all.size()) {
+    explain_mismatch(dumps, wanted, matches, gives_heads ? &model.detector.value() : nullptr);
+  }
+  for (const Dump* dump : unused) {
+    reporter.warn(code::files_skipped,
+                  cat("`", dump->label(), "` is no tensor that the model keeps"));
+  }
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (matches[i]) continue;
+    reporter.warn(
+        code::check_skipped,
+        cat("`", wanted[i].name, "` is not among the saved tensors, so it is not compared"),
+        "save all the outputs");
+  }
+}
+
 /// A sigmoid on the device leaves nothing of the logits that are far from zero.
 void compare_head(const Wanted& wanted, Tensor found, bool may_be_activated, Rung& rung) {
   Tensor expected(wanted.expected.value().view());
@@ -91,13 +126,25 @@ void SavedTensors::select(std::span<const size_t> indices) {
 bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Rung& rung,
                    Reporter& reporter) {
   const std::optional<Detector>& detector = model.description.detector;
-  const std::vector<Wanted> wanted = wanted_results(model, results);
+  std::vector<Wanted> wanted = wanted_results(model, results);
   const bool has_layers = drop_layers(dumps, model.graph, wanted);
-  const std::vector<std::optional<DumpMatch>> matches = match_dumps(dumps, wanted);
-  const size_t unused = left_over(dumps, matches).size();
-  if (unused == dumps.all.size() || (unused > 0 && !has_layers)) {
-    explain_mismatch(dumps, wanted, matches, detector ? &*detector : nullptr);
+  std::vector<std::optional<DumpMatch>> matches = match_dumps(dumps, wanted);
+  if (const int32_t batch = model.description.batch();
+      batch > 1 && !left_over(dumps, matches).empty()) {
+    // They may be for the first item alone.
+    std::vector<Wanted> of_one = wanted;
+    for (Wanted& one : of_one) {
+      one.shape = one_of(batch, one.shape);
+      one.expected = one.expected.value().item(0, batch);
+    }
+    if (auto others = match_dumps(dumps, of_one);
+        left_over(dumps, others).size() < left_over(dumps, matches).size()) {
+      wanted = std::move(of_one);
+      matches = std::move(others);
+    }
   }
+  check_matches(dumps, wanted, matches, results.heads.size(), model.description, has_layers,
+                reporter);
   report_matches(wanted, matches, reporter);
   const bool has_sigmoid = detector && detector->scoring.activation == Activation::sigmoid;
   for (size_t i = 0; i < wanted.size(); ++i) {

@@ -128,6 +128,15 @@ class Ladder {
           cat("`", *options_.compiled, "` was not compiled from `", options_.model.file, "`"),
           "give the .ewm that was made from this archive");
     }
+    for (size_t i = 0; i < own.description.inputs.size(); ++i) {
+      const Port& ours = own.description.inputs[i];
+      const Port& theirs = model.description.inputs[i];
+      if (ours.recipe == theirs.recipe && ours.camera == theirs.camera) continue;
+      throw Error(code::recipe_replaced,
+                  cat("`", *options_.compiled, "` prepares pictures for `", ours.name,
+                      "` otherwise than `", options_.model.file, "`"),
+                  "`inspect` shows both; compile it again, or give its flags here");
+    }
     return model;
   }
 
@@ -178,9 +187,7 @@ class Ladder {
 
   double usual_tolerance(const StageRun& run, const StageRun& above) const {
     if (run.stage() == Stage::quantized) return rounding_db;
-    if (above.stage() != Stage::quantized) return in_float(rewrite_db);
-    const Cost cost = cost_of(above.model().graph);
-    return cost.integer_macs == cost.macs ? same_integers_db : rounding_db;
+    return above.stage() == Stage::quantized ? same_integers_db : in_float(rewrite_db);
   }
 
   void add_stage(const StageRun& run, const StageRun& above) {

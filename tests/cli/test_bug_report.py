@@ -66,3 +66,9 @@ def test_a_damaged_model_is_reported_too(tmp_path):
     assert json.loads(report(tmp_path, tmp_path / "cut.onnx")["report.json"])["status"] == 2
     assert refusal("bug-report")["code"] == "usage"
     assert edgewise("bug-report", MODEL, "-o", tmp_path / "bug.zip")["members"]
+
+
+def test_a_model_is_known_by_its_content(tmp_path):
+    (tmp_path / "model.bin").write_bytes(MODEL.read_bytes())
+    members = report(tmp_path, "--with-pictures", "--", "inspect", tmp_path / "model.bin")
+    assert sorted(members) == ["graph/model.bin.json", "log.txt", "report.json"]

@@ -133,3 +133,14 @@ def test_featuremap_takes_the_camera_away(mirror, tmp_path):
     answer = edgewise("inspect", tmp_path / "m.ewa", "--input-type", "featuremap")
     assert "camera" not in answer["inputs"][0]
     assert not codes(answer)
+
+
+def test_frames_of_another_size_or_kind_do_not_pass_in_silence(mirror, tmp_path):
+    (tmp_path / "large.nv12").write_bytes(bytes(6 * HEIGHT * WIDTH))
+    answer = edgewise("run", mirror, tmp_path / "large.nv12", *RECIPE, "--input-type", "nv12")
+    assert any(
+        d["severity"] == "warning" and "4 frames" in d["message"] for d in answer["diagnostics"]
+    )
+    np.save(tmp_path / "colours.npy", PICTURE)
+    error = refusal("run", mirror, tmp_path / "colours.npy", *RECIPE, "--input-type", "gray")
+    assert error["code"] == "input-mismatch"

@@ -25,11 +25,21 @@ def mixed_precision(g):
     return g.MatMul(g.Softmax(g.MatMul(q, g.Transpose(k, perm=[0, 2, 1]))), v)
 
 
-def write(version):
-    g, folder = Graph(), version / "mixed_precision"
+def camera_input(g):
+    return g.Relu(g.conv(g.input(1, 3, 4, 6), 3, 2, 3))
+
+
+FLAGS = {
+    mixed_precision: "--precision n0=int4 n2=int16",
+    camera_input: "--std 64 --mean 128 --input-type nv12 --input-range full --frame-size 64x48",
+}
+
+
+def write(version, build):
+    g, folder = Graph(), version / build.__name__
     folder.mkdir(parents=True)
-    model = g.save(folder, mixed_precision(g))
-    flags = ("--calib", *input_flags(g.feeds, folder), "--precision", "n0=int4", "n2=int16")
+    model = g.save(folder, build(g))
+    flags = ("--calib", *input_flags(g.feeds, folder), *FLAGS[build].split())
     answer = edgewise("convert", model, *flags, "-o", folder)
     edgewise("run", folder / "model.ewa", folder / "input_0.npy", "-o", folder)
     description = {key: answer[key] for key in KEPT_KEYS}
@@ -67,4 +77,6 @@ def test_there_are_saved_files():
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]))
+    for build in FLAGS:
+        if not Path(sys.argv[1], build.__name__).exists():
+            write(Path(sys.argv[1]), build)

@@ -132,3 +132,29 @@ def test_a_classifiers_scores(corpus, tmp_path):
     best = answer["results"][0]["classes"][0]
     assert best["class"] == logits.argmax()
     assert best["score"] == pytest.approx(np.exp(logits.max()) / np.exp(logits).sum(), rel=1e-4)
+
+
+@pytest.mark.parametrize(("task", "key"), [("pose", "keypoints"), ("obb", "rotated_box")])
+def test_a_tails_keypoints_and_angles(corpus, task, key):
+    case = corpus / f"cases/yolov8_{task}"
+    found, expected = (
+        [one[key] for one in edgewise(verb, case / "model.onnx", file)["results"][0]["detections"]]
+        for verb, file in [("decode", case / "output_0.npy"), ("run", case / "input_0.npy")]
+    )
+    assert expected
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+@pytest.mark.parametrize(("fill", "code"), [(np.nan, "not-finite"), (0, "tensor-mismatch")])
+def test_buffers_without_results_are_refused(demo, tmp_path, fill, code):
+    cut = edgewise("inspect", demo / "model.ewm")["cut"]
+    np.savez(tmp_path / "all.npz", *(np.full(point["shape"], fill, np.float32) for point in cut))
+    assert refusal("decode", demo / "model.ewm", tmp_path / "all.npz")["code"] == code
+
+
+def test_raw_floats_of_another_class_count_are_explained(demo, tmp_path):
+    for index, point in enumerate(edgewise("inspect", demo / "model.ewm")["cut"]):
+        shape = [1, 6, *point["shape"][2:]] if point["role"] == "class" else point["shape"]
+        np.random.default_rng(0).normal(size=shape).astype("f4").tofile(tmp_path / f"{index}.bin")
+    for error in errors("decode", demo / "model.ewm", tmp_path):
+        assert "6 classes, not 3" in error["message"]

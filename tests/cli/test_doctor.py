@@ -181,3 +181,18 @@ def test_what_cannot_be_examined_is_refused(demo, tmp_path):
     edgewise("preprocess", demo / "model.ewa", DEMO / "scene.jpg", "-o", tmp_path / "arrays")
     error = refusal("doctor", demo / "model.ewa", "--images", tmp_path / "arrays")
     assert "already preprocessed" in error["message"]
+
+
+def test_a_model_that_works_with_no_recipe_is_not_called_healthy(tmp_path):
+    model, scene = DEMO / "shapes.onnx", DEMO / "scene.jpg"
+    edgewise("run", model, *DEMO_RECIPE, DEMO / "calibration/00.jpg", "-o", tmp_path)
+    flags = ("--images", scene, "--reference", tmp_path / "output_0.npy")
+    assert causes(model, *DEMO_RECIPE, *flags) == ["unexplained"]
+    assert refusal("doctor", model, *flags, "--labels", tmp_path)["code"] == "usage"
+
+
+def test_frames_need_no_recipe_and_their_flags_are_corrected(few, tmp_path):
+    for path in few.iterdir():
+        np.save(tmp_path / f"{path.stem}.npy", nv12(even(cv2.imread(path)), full_range=True))
+    answer = edgewise("doctor", DEMO / "shapes.onnx", "--images", tmp_path, "--input-type", "nv12")
+    assert "--input-type nv12 --input-range full" in answer["flags"]

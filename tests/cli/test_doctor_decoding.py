@@ -1,6 +1,7 @@
 """Faults planted in a board's decoder, on real detectors."""
 
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -112,3 +113,21 @@ def test_settings_are_held_against_the_model(corpus, tmp_path):
     own.write_text("threshold: 0.3\n")
     flags = ("--images", DEMO / "scene.jpg", "--decoder-settings", own)
     assert refusal("doctor", corpus / V8, *flags)["code"] == "detections-invalid"
+
+
+def test_detections_find_their_pictures_among_equal_names(demo, tmp_path):
+    for index, folder in enumerate("ab"):
+        (tmp_path / "set" / folder).mkdir(parents=True)
+        shutil.copy(DEMO / f"calibration/0{index}.jpg", tmp_path / "set" / folder / "x.jpg")
+    results = edgewise("run", demo / "model.ewm", tmp_path / "set")["results"]
+    path = tmp_path / "found.json"
+    arguments = ("doctor", demo / "model.ewa", "--images", tmp_path / "set", "--detections", path)
+
+    def save(*names):
+        named = [result | {"input": name} for result, name in zip(results, names, strict=True)]
+        path.write_text(json.dumps({"results": named}))
+
+    save("C:\\board\\a\\x.jpg", "C:\\board\\b\\x.jpg")
+    assert not edgewise(*arguments)["causes"]
+    save("x.jpg", "x.jpg")
+    assert "fits both" in refusal(*arguments)["message"]

@@ -35,6 +35,9 @@ def test_yolo_labels_score_as_the_same_in_coco(demo, tmp_path):
     arguments = ("eval", demo / "model.ewm", "--images", tmp_path / "images/val")
     for flags in ((), ("--labels", tmp_path / "labels/val")):
         assert edgewise(*arguments, *flags)["map"] == pytest.approx(expected, abs=0.01)
+    for path in (tmp_path / "labels/val").iterdir():
+        path.write_text(path.read_text().replace("\n", " 0.1 0.2 2 0.3 0.4 1\n"))
+    assert edgewise(*arguments)["map"] == pytest.approx(expected, abs=0.01)
     (tmp_path / "labels/val/00.txt").write_text("0 0.5 0.5 0.1 0.1\n1 120 80 30 30\n")
     assert "line 2" in refusal(*arguments)["message"]
 
@@ -67,7 +70,8 @@ def test_float_stands_beside_int8(demo, tmp_path):
 
 def test_mask_map_is_the_published_one_and_pycocotools(corpus, tmp_path):
     model, labels = corpus / "onnx/yolov8n_seg.onnx", corpus / "coco/instances_eval.json"
-    answer = edgewise("eval", model, "--images", corpus / "coco/eval", "--labels", labels)
+    flags = ("--images", corpus / "coco/eval", "--labels", labels, "--stage", "optimized")
+    answer = edgewise("eval", model, *flags)
     assert (answer["mask_map"], answer["mask_map50"]) == pytest.approx((30.9, 49.1), abs=0.1)
 
     truth = json.loads(labels.read_text())

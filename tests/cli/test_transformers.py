@@ -135,6 +135,11 @@ CASES = [
     ("Add(-128)", lambda x: f32(x) - 128, 0),
     ("HWC2CHW, Mean([1.5, 2, 3])", lambda x: chw(f32(x - [1.5, 2, 3])), 0),
     (f"Mean(means=[1.5, 2, 3], {HWC})", lambda x: f32(x - [1.5, 2, 3]), 0),
+    (
+        "Mean(np.array([1, 2, 3], dtype=np.float32), 'HWC')",
+        lambda x: f32(x - np.array([1, 2, 3])),
+        0,
+    ),
     ("Scale(0.017)", lambda x: f32(x * 0.017), 1e-6),
     ("Normalize(255)", lambda x: f32(x / 255), 1e-6),
     ("Transpose((1, 0, 2))", lambda x: x.transpose(1, 0, 2), 0),

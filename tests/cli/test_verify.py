@@ -142,3 +142,39 @@ def test_what_cannot_be_verified_is_refused(demo, tmp_path):
         assert refusal("verify", *arguments)["code"] == code
     process = execute("verify", archive, SCENE, "--reference", tmp_path / "wrong.npy")
     assert (process.returncode, "tensor-mismatch" in process.stderr) == (2, True)
+
+
+def test_a_compiled_file_must_be_this_archives_own(demo, tmp_path):
+    edgewise("convert", DEMO / "shapes.onnx", *DEMO_RECIPE, "--calib", SCENE, "-o", tmp_path)
+    arguments = (demo / "model.ewa", SCENE, "--compiled", tmp_path / "model.ewm")
+    assert list(failures(*arguments)) == ["compiled"]
+    edgewise("compile", demo / "model.ewa", "--color", "bgr", "-o", tmp_path / "model.ewm")
+    assert refusal("verify", *arguments)["code"] == "recipe-replaced"
+
+
+def test_no_saved_head_goes_unmentioned(demo, tmp_path):
+    heads = [point["tensor"] for point in edgewise("inspect", demo / "model.ewa")["cut"]]
+    _, tensors = onnx_tensors(onnx.load(DEMO / "shapes.onnx"), [CONVS[0].output[0], *heads[1:]])
+    arguments = ("verify", demo / "model.ewa", SCENE, "--device-outputs", tmp_path / "all.npz")
+    np.savez(tmp_path / "all.npz", **tensors)
+    warnings = [d for d in edgewise(*arguments)["diagnostics"] if d["severity"] == "warning"]
+    assert [heads[0] in warning["message"] for warning in warnings] == [True]
+    np.savez(tmp_path / "all.npz", **tensors, other=np.ones((1, 7, 5, 5), np.float32))
+    assert refusal(*arguments)["code"] == "tensor-mismatch"
+
+
+def test_nan_is_no_agreement(tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.input(1, 4, 5, 5), 4, 2))
+    np.save(tmp_path / "x.npy", g.feeds["x0"] * np.nan)
+    assert failures(model, tmp_path / "x.npy")
+
+
+def test_a_reference_may_hold_dropped_outputs_or_one_item_of_a_batch(corpus, tmp_path):
+    case = corpus / "cases/yolov9_dual_branch"
+    outputs = sorted(case.glob("output_*.npy"))
+    assert edgewise("verify", case / "model.onnx", case / "input_0.npy", "--reference", *outputs)
+    model = (corpus / "cases/yolov8_dynamic_axes/model.onnx", *DEMO_RECIPE)
+    model += ("--tensor-shapes", "images=[2,3,64,96]")
+    edgewise("run", *model, DEMO / "calibration", "-o", tmp_path)
+    assert edgewise("verify", *model, DEMO / "calibration", "--reference", tmp_path)["passed"]

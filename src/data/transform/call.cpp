@@ -17,6 +17,8 @@ Document::List read_arguments(std::string_view python) {
     for (const std::string_view wrapper : {"np.array", "numpy.array"}) {
       if (python.substr(at).starts_with(cat(wrapper, "("))) at += wrapper.size();
     }
+    if (python.substr(at).starts_with("dtype=")) at = python.find(')', at);
+    if (at >= python.size()) break;
     const char c = python[at];
     if (c == '=') {
       text += ": ";

@@ -20,7 +20,9 @@ void flatten(const Document& value, Numbers& numbers) {
 const Document* find_any(const Document& map, std::span<const std::string_view> keys) {
   if (!map.is<Document::Map>()) return nullptr;
   for (const auto& [key, value] : map.as<Document::Map>()) {
-    const bool is_it = std::count(keys.begin(), keys.end(), lowercase(key)) > 0;
+    std::string spelling = lowercase(key);
+    std::replace(spelling.begin(), spelling.end(), '-', '_');
+    const bool is_it = std::count(keys.begin(), keys.end(), spelling) > 0;
     if (is_it && !value.is<Document::Map>() && !value.is<std::nullptr_t>()) return &value;
   }
   for (const auto& [key, value] : map.as<Document::Map>()) {
@@ -47,17 +49,17 @@ class Examiner {
       compare(Fault::strides, "input size", numbers_in(size),
               {static_cast<double>(height), static_cast<double>(width)});
     }
-    require(known_ > 0, "it has none of the keys classes, anchors, strides, reg_max and sigmoid");
+    require(!found_.empty(),
+            "it has none of the keys classes, anchors, strides, reg_max and sigmoid");
     return std::move(causes_);
   }
 
-  const std::string& last_key() const { return last_key_; }
+  const std::vector<std::string>& keys_found() const { return found_; }
 
  private:
   const Document* find(std::initializer_list<std::string_view> keys) {
     const Document* found = find_any(file_, keys);
-    known_ += found != nullptr ? 1 : 0;
-    if (found != nullptr) last_key_ = *keys.begin();
+    if (found != nullptr) found_.emplace_back(*keys.begin());
     return found;
   }
 
@@ -107,8 +109,8 @@ class Examiner {
   }
 
   void check_levels() {
-    Numbers strides = numbers_in(find({"strides"}));
-    Numbers anchors = numbers_in(find({"anchors", "anchors_table"}));
+    Numbers strides = numbers_in(find({"strides", "stride"}));
+    Numbers anchors = numbers_in(find({"anchors", "anchor", "anchors_table"}));
     if (const Document* decoders = find({"bbox_decoders"});
         decoders != nullptr && strides.empty()) {
       read_decoders(*decoders, strides, anchors);
@@ -128,6 +130,11 @@ class Examiner {
       for (const Anchor& anchor : level)
         own_anchors.insert(own_anchors.end(), {anchor[0], anchor[1]});
     }
+    if (!detector_.anchors && !anchors.empty()) {
+      causes_.push_back({Fault::anchors, "the decoder is for a head with anchors",
+                         "this model's has none",
+                         cat("use a decoder for ", detector_.box_coding, " boxes")});
+    }
     if (detector_.anchors && detector_.box_coding != BoxCoding::prior) {
       compare(Fault::anchors, "anchors", anchors, own_anchors);
     }
@@ -136,7 +143,9 @@ class Examiner {
   void check_sigmoid() {
     const Document* given = find({"sigmoid"});
     const bool needed = detector_.scoring.activation != Activation::none;
-    if (given == nullptr || given->as<bool>() == needed) return;
+    if (given == nullptr ||
+        (given->is<int64_t>() ? given->number() != 0 : given->as<bool>()) == needed)
+      return;
     causes_.push_back({needed ? Fault::sigmoid_missing : Fault::sigmoid_twice,
                        needed ? "logits are taken for scores" : "the sigmoid is applied twice",
                        cat("the tensors at the cut hold ", needed ? "logits" : "probabilities"),
@@ -147,14 +156,14 @@ class Examiner {
   const Document& file_;
   const Description& description_;
   const Detector& detector_;
-  int known_ = 0;
-  std::string last_key_;
+  std::vector<std::string> found_;
   std::vector<Cause> causes_;
 };
 
 }  // namespace
 
-std::vector<Cause> examine_settings(const Path& path, const Description& description) {
+std::vector<Cause> examine_settings(const Path& path, const Description& description,
+                                    Reporter& reporter) {
   std::string place;
   try {
     const std::string text = read_file(path);
@@ -162,9 +171,12 @@ std::vector<Cause> examine_settings(const Path& path, const Description& descrip
         lowercase(path.extension().string()) == ".json" ? from_json(text) : from_yaml(text);
     Examiner examiner(file, description);
     try {
-      return examiner.run();
+      std::vector<Cause> causes = examiner.run();
+      reporter.note(code::check_skipped,
+                    cat("of `", path, "`, only these are checked: ", join(examiner.keys_found())));
+      return causes;
     } catch (const Invalid&) {
-      if (!examiner.last_key().empty()) place = cat(", at its ", examiner.last_key());
+      if (!examiner.keys_found().empty()) place = cat(", at its ", examiner.keys_found().back());
       throw;
     }
   } catch (const Invalid& cause) {

@@ -1,7 +1,5 @@
 #include "diagnose/doctor/given_detections.h"
 
-#include <map>
-
 #include "formats/json.h"
 
 namespace edgewise {
@@ -24,6 +22,14 @@ std::vector<Detection> detections_of(const Document& sample) {
         static_cast<int32_t>(std::clamp<double>(entry.at("class").number(), -1, INT32_MAX - 1));
   }
   return all;
+}
+
+/// How many of their last names are the same.
+int64_t shared_names(const Path& a, const Path& b) {
+  const std::vector<Path> first(a.begin(), a.end());
+  const std::vector<Path> second(b.begin(), b.end());
+  return std::mismatch(first.rbegin(), first.rend(), second.rbegin(), second.rend()).first -
+         first.rbegin();
 }
 
 }  // namespace
@@ -57,19 +63,32 @@ GivenDetections::GivenDetections(const Path& path) {
   }
 }
 
-const std::vector<Detection>* GivenDetections::of(const Path& picture) const {
-  const std::string stem = picture.stem();
-  const std::optional<int64_t> number = parse_integer(stem);
-  for (const auto& [name, detections] : pictures) {
-    if (picture == name) return &detections;
-  }
-  for (const auto& [name, detections] : pictures) {
-    if (picture.filename() == Path(name).filename() || name == stem ||
-        (number && number == parse_integer(name))) {
-      return &detections;
+std::map<size_t, std::vector<Detection>> GivenDetections::among(
+    std::span<const Path> paths, std::span<const int64_t> ids) const {
+  const bool by_id = !ids.empty() && !has_classes;
+  const auto key_of = [](const Path& path) {
+    const std::optional<int64_t> number = parse_integer(path.stem().string());
+    return number ? cat(*number) : path.stem().string();
+  };
+  std::multimap<std::string, size_t> by_key;
+  for (size_t i = 0; i < paths.size(); ++i)
+    by_key.emplace(by_id ? cat(ids[i]) : key_of(paths[i]), i);
+  std::map<size_t, std::vector<Detection>> paired;
+  for (auto [name, detections] : pictures) {
+    std::replace(name.begin(), name.end(), '\\', '/');
+    std::map<int64_t, std::vector<size_t>> by_likeness;
+    for (auto [entry, end] = by_key.equal_range(key_of(name)); entry != end; ++entry) {
+      by_likeness[shared_names(name, paths[entry->second])].push_back(entry->second);
     }
+    if (by_likeness.empty()) continue;
+    const std::vector<size_t>& best = by_likeness.rbegin()->second;
+    require(best.size() == 1, "`", name, "` fits both `", paths[best[0]], "` and `",
+            paths[best.back()], "`");
+    paired.emplace(best[0], std::move(detections));
   }
-  return nullptr;
+  require(!paired.empty() || pictures.empty(), "it speaks of none of the pictures, but of `",
+          pictures.empty() ? "" : pictures[0].first, "`");
+  return paired;
 }
 
 }  // namespace edgewise

@@ -15,19 +15,32 @@
 namespace edgewise {
 namespace {
 
-/// The float model where the file has one. It has a recipe, so that pictures can be read for it.
-Model model_to_try(const ModelFile& file) {
-  Model model = file.at(file.first_stage());
-  std::vector<Port>& inputs = model.description.inputs;
-  if (inputs.size() != 1 || !inputs[0].layout) {
-    throw Error(code::input_mismatch, "`doctor` is for a model whose one input takes a picture",
-                "`verify` checks any model against --reference and --device-outputs");
+/// The fastest one in float, where the file has any.
+Stage stage_to_try(const ModelFile& file) { return std::max(file.first_stage(), Stage::optimized); }
+
+/// A model that is given a recipe if it has none, so that pictures and frames can be read for it.
+struct Subject {
+  Subject(const ModelOptions& options, Reporter& reporter)
+      : file(options, reporter, Stage::compiled, [&](Description& description) {
+          std::vector<Port>& inputs = description.inputs;
+          if (inputs.size() != 1 || !inputs[0].layout) {
+            throw Error(code::input_mismatch,
+                        "`doctor` is for a model whose one input takes a picture",
+                        "`verify` checks any model against --reference and --device-outputs");
+          }
+          is_stated = inputs[0].recipe || options.recipe.any();
+          if (!is_stated)
+            inputs[0].recipe = usual_recipe(inputs[0], description.classifier.has_value());
+        }) {}
+
+  Model model() const { return file.at(stage_to_try(file)); }
+  std::optional<Recipe> stated() const {
+    return is_stated ? file.description().inputs[0].recipe : std::nullopt;
   }
-  if (!inputs[0].recipe) {
-    inputs[0].recipe = usual_recipe(inputs[0], model.description.classifier.has_value());
-  }
-  return model;
-}
+
+  bool is_stated = false;
+  ModelFile file;
+};
 
 /// For a detector that came without its tail. Null if no family fits, or all fail.
 std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions options) {
@@ -40,10 +53,10 @@ std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions op
       Reporter unheard;
       options.model.parse.decoder = decoder;
       options.reference.clear();
-      const Model model = model_to_try(ModelFile(options.model, unheard));
+      const Model model = Subject(options.model, unheard).model();
       const Port& port = model.description.inputs[0];
       const TrialSet set = gather_trial_set(model, options, unheard, 16);
-      Trials trials(model, Stage::parsed, set, options.threads);
+      Trials trials(model, Stage::optimized, set, options.threads);
       const Recipe recipe = race(trials, with_each_normalization(port.recipe.value(), port), 160);
       trials.extend({&recipe, 1}, trials.pictures());
       const std::vector<double> scores = trials.scores(recipe);
@@ -59,13 +72,14 @@ std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions op
 
 class Examination {
  public:
-  Examination(const ModelFile& file, const DoctorOptions& options, Reporter& reporter)
-      : file_(file),
+  Examination(const Subject& subject, const DoctorOptions& options, Reporter& reporter)
+      : file_(subject.file),
+        stated_(subject.stated()),
         options_(options),
         reporter_(reporter),
-        model_(model_to_try(file)),
+        model_(subject.model()),
         set_(gather_trial_set(model_, options, reporter)),
-        trials_(model_, file.first_stage(), set_, options.threads) {}
+        trials_(model_, stage_to_try(file_), set_, options.threads) {}
 
   Diagnosis run() {
     if ((options_.detections || options_.decoder_settings) && !model_.description.detector) {
@@ -75,19 +89,21 @@ class Examination {
     }
     // Bad files are refused before the long search.
     std::optional<GivenDetections> given;
+    std::map<size_t, std::vector<Detection>> by_sample;
     std::optional<Dumps> dumped;
     std::vector<Cause> of_settings;
-    if (options_.detections) given.emplace(*options_.detections);
+    if (options_.detections) by_sample = pair_up(given.emplace(*options_.detections));
     if (options_.device_input) dumped.emplace(std::array{*options_.device_input}, DumpFlags());
     if (options_.decoder_settings) {
-      of_settings = examine_settings(*options_.decoder_settings, model_.description);
+      of_settings = examine_settings(*options_.decoder_settings, model_.description, reporter_);
     }
 
+    result_.camera = set_.frames ? set_.frames->camera : model_.description.inputs[0].camera;
     if (set_.frames) add("the frames", set_.frames->causes);
     check_recipe();
     if (dumped) check_input(dumped->all);
     if (options_.decoder_settings) add("the decoder's settings", of_settings);
-    if (given) check_detections(*given);
+    if (given) check_detections(by_sample, given->has_classes);
     if (result_.causes.empty()) check_quantization();
     return std::move(result_);
   }
@@ -101,14 +117,13 @@ class Examination {
   }
 
   void check_recipe() {
-    const std::optional<Recipe>& stated = file_.description().inputs[0].recipe;
     result_.ranked_by = set_.ranked_by;
     const bool too_few = set_.ranked_by == RankedBy::confidence && trials_.pictures() < 8;
-    if (stated && (too_few || set_.ranked_by == RankedBy::nothing)) {
+    if (stated_ && (too_few || set_.ranked_by == RankedBy::nothing)) {
       reporter_.note(code::check_skipped, "the stated preprocessing is taken to be right",
                      "to test it, give a folder of pictures with --labels, or --reference");
       result_.ranked_by = RankedBy::nothing;
-      result_.preprocessing = {{*stated, "as stated"}};
+      result_.preprocessing = {{*stated_, "as stated"}};
       return;
     }
     if (set_.ranked_by == RankedBy::nothing) {
@@ -128,12 +143,13 @@ class Examination {
                      "a quantized model cuts off inputs beyond those that it was calibrated for",
                      "give the archive or the source model to try all ranges");
     }
-    RecipeVerdict verdict = search_recipes(trials_, stated, set_.ranked_by, reporter_);
+    RecipeVerdict verdict = search_recipes(trials_, stated_, set_.ranked_by, reporter_);
     result_.preprocessing = std::move(verdict.ranking);
     for (Cause& cause : verdict.causes) {
-      if (file_.last_stage() >= Stage::quantized) cause.remedy += ", and convert the model again";
+      if (file_.last_stage() < Stage::quantized || cause.fault == Fault::unexplained) continue;
+      cause.remedy += ", and convert the model again";
     }
-    if (stated) add("the stated preprocessing", verdict.causes);
+    if (stated_ || !verdict.causes.empty()) add("the stated preprocessing", verdict.causes);
   }
 
   void check_input(std::span<const Dump> dumps) {
@@ -149,19 +165,34 @@ class Examination {
                       port, options_.threads, reporter_));
   }
 
-  void check_detections(const GivenDetections& given) {
+  std::map<size_t, std::vector<Detection>> pair_up(const GivenDetections& given) const try {
+    std::vector<Path> paths(set_.samples.size());
+    for (size_t i = 0; i < paths.size(); ++i) paths[i] = set_.samples.path(i);
+    std::vector<int64_t> ids;
+    if (options_.data.labels && !is_directory(*options_.data.labels)) {
+      ids.reserve(set_.truths.size());
+      for (const Truth& truth : set_.truths) ids.push_back(truth.id);
+    }
+    return given.among(paths, ids);
+  } catch (const Invalid& cause) {
+    throw Error(code::detections_invalid,
+                cat("in `", options_.detections.value(), "`, ", cause.what()),
+                "name each picture by its path from --images, or for COCO's ids give --labels");
+  }
+
+  /// With no entries at all, the board has found nothing in any picture.
+  void check_detections(const std::map<size_t, std::vector<Detection>>& given, bool has_classes) {
     constexpr size_t most_pictures = 16;
-    const Runner runner(model_, file_.first_stage());
+    const Runner runner(model_, stage_to_try(file_));
     Runner::Session session(runner, options_.threads);
     const auto [channels, height, width] = model_.description.inputs[0].picture_size();
     Detector detector = model_.description.detector.value();
     const int32_t batch = std::exchange(detector.batch, 1);
     // The board has used the stated recipe, right or wrong.
-    const Recipe used = file_.description().inputs[0].recipe.value_or(recipe());
+    const Recipe used = stated_.value_or(recipe());
     std::vector<DecodedPicture> pictures;
     for (const size_t index : set_.order) {
-      const std::vector<Detection>* own = given.of(set_.samples.path(index));
-      if ((own == nullptr && !given.pictures.empty()) || pictures.size() == most_pictures) continue;
+      if ((!given.contains(index) && !given.empty()) || pictures.size() == most_pictures) continue;
       const Sample sample = sample_for(set_.picture(index), model_, used);
       session.run(sample.inputs, false);
       std::vector<Tensor> heads = session.planar_heads();
@@ -169,16 +200,14 @@ class Examination {
       pictures.push_back({{detector, std::move(heads)},
                           sample.placement.value(),
                           {width, height},
-                          own != nullptr ? *own : std::vector<Detection>()});
+                          given.empty() ? std::vector<Detection>() : given.at(index)});
     }
     if (pictures.empty()) {
-      throw Error(code::detections_invalid,
-                  cat("`", *options_.detections, "` speaks of none of the pictures, but of `",
-                      given.pictures[0].first, "`"),
-                  "give those pictures with --images");
+      throw Error(code::detections_invalid, "none of the pictures that have detections can be used",
+                  "give --images a folder of those pictures alone");
     }
     add("the detections", {});
-    if (auto cause = examine_detections(std::move(pictures), given.has_classes)) {
+    if (auto cause = examine_detections(std::move(pictures), has_classes)) {
       result_.causes.push_back(std::move(*cause));
     }
   }
@@ -202,7 +231,7 @@ class Examination {
       return StageRun(file_.at(stage), stage, false, samples, options_.threads);
     };
     Rung rung;
-    compare_stages(run(Stage::compiled), run(Stage::parsed), true, rung);
+    compare_stages(run(Stage::compiled), run(Stage::optimized), true, rung);
     if (rung.snr_db() >= 10) return std::nullopt;
     return cat("its results agree with float to only ", fixed_text(rung.snr_db(), 1), " dB");
   }
@@ -219,6 +248,7 @@ class Examination {
   }
 
   const ModelFile& file_;
+  std::optional<Recipe> stated_;
   const DoctorOptions& options_;
   Reporter& reporter_;
   Model model_;
@@ -230,21 +260,22 @@ class Examination {
 }  // namespace
 
 std::string Diagnosis::flags() const {
-  return cat(preprocessing.front().recipe.flags(), decoder ? cat(" --decoder ", *decoder) : "");
+  return cat(preprocessing.front().recipe.flags(), camera ? " " + camera->flags() : "",
+             decoder ? cat(" --decoder ", *decoder) : "");
 }
 
 Diagnosis diagnose_model(const DoctorOptions& options, Reporter& reporter) {
   Reporter unheard;
   const std::optional<Decoder> decoder =
-      likeliest_decoder(ModelFile(options.model, unheard), options);
+      likeliest_decoder(Subject(options.model, unheard).file, options);
   DoctorOptions settled = options;
   if (decoder) {
     settled.model.parse.decoder = decoder;
     reporter.note(code::decoder_inferred,
                   cat("the model has no tail, and does best with --decoder ", *decoder));
   }
-  const ModelFile file(settled.model, reporter);
-  Diagnosis diagnosis = Examination(file, settled, reporter).run();
+  const Subject subject(settled.model, reporter);
+  Diagnosis diagnosis = Examination(subject, settled, reporter).run();
   diagnosis.decoder = decoder;
   return diagnosis;
 }

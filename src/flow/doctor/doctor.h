@@ -20,10 +20,11 @@ struct Diagnosis {
   RankedBy ranked_by = RankedBy::nothing;
   std::vector<RankedRecipe> preprocessing;  ///< Best first.
   std::optional<Decoder> decoder;           ///< If the model needs one, and none was named.
+  std::optional<Camera> camera;             ///< As the frames really are.
   std::vector<Cause> causes;                ///< From the input's end of the pipeline on.
   std::vector<std::string> checked;         ///< The parts that were looked at.
 
-  /// Those that state the best recipe, and the decoder.
+  /// Those that state the best recipe, the camera and the decoder.
   std::string flags() const;
 };
 

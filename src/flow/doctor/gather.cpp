@@ -19,8 +19,8 @@ void add_labels(TrialSet& set, const Model& model, const LabelPaths& paths, Repo
     set.truths = keep_labelled(labelled, paths, model.description, reporter);
     set.samples = std::move(labelled);
     set.ranked_by = RankedBy::labels;
-  } catch (const Error&) {
-    if (paths.labels) throw;
+  } catch (const Error& error) {
+    if (paths.labels || error.diagnostics().front().code != code::labels_unmatched) throw;
     set.ranked_by = RankedBy::confidence;
   }
 }
@@ -41,7 +41,11 @@ TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Repo
   TrialSet set{SampleSet(model, std::array{options.data.images.string()}, reporter,
                          Items::alone_if_independent)};
   set.label_offset = options.label_offset;
-  if (options.data.labels || options.reference.empty()) {
+  if (options.data.labels && !options.reference.empty()) {
+    throw Error(code::usage, "recipes are ranked by --labels or by --reference, not by both",
+                "leave one out");
+  }
+  if (options.reference.empty()) {
     add_labels(set, model, options.data, reporter);
   } else {
     set.reference.emplace(options.reference, set.samples.stems(), DumpFlags());
@@ -52,6 +56,11 @@ TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Repo
   std::erase_if(chosen, [&](size_t index) {
     return set.reference && !set.reference->by_sample.contains(index);
   });
+  if (set.reference && chosen.size() == 1 && set.samples.size() > 1) {
+    reporter.note(code::tensor_inferred,
+                  cat("taking the reference for that of `", set.samples.path(chosen[0]), "`"),
+                  "give --images the one picture, or name a folder or file after each");
+  }
   chosen = shuffled(chosen);
   chosen.resize(std::min(chosen.size(), most));
 

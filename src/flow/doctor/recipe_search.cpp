@@ -37,6 +37,13 @@ class Search {
     if (stated) verdict.causes = faults_of(*stated, best);
     reporter_.progress(activity, 3, 3);
     verdict.ranking = ranking(best);
+    if (trials_.is_useless(best)) {
+      verdict.causes = {{Fault::unexplained,
+                         "the model works with none of the recipes that were tried",
+                         "the best has " + verdict.ranking[0].evidence,
+                         "check that the pictures go with the labels or the reference, and look up "
+                         "the mean and std of training"}};
+    }
     return verdict;
   }
 
@@ -58,11 +65,22 @@ class Search {
     const Recipe usual = race(trials_, with_each_normalization(start, port_), runs_ * 11 / 20);
     reporter_.progress(activity, 1, 3);
     if (ranked_by_ == RankedBy::confidence) return usual;  // It cannot judge a resize.
-    const bool crops = !description_.detector;
-    const Recipe resized = race(trials_, with_each_resize(usual, port_, crops), runs_ * 7 / 20);
+    std::vector<Recipe> kinds = with_each_resize(usual, port_, !description_.detector);
+    std::vector<Recipe> letterboxes = kinds;
+    std::erase_if(letterboxes, [](const Recipe& recipe) { return !recipe.pads(); });
+    // Letterboxes are so alike that they would crowd the others out.
+    std::erase_if(kinds,
+                  [&](const Recipe& other) { return other.pads() && other != letterboxes[0]; });
+    const Recipe kind = challenge(kinds, runs_ / 5, 0);
     reporter_.progress(activity, 2, 3);
-    trials_.extend(std::array{usual}, trials_.scores(resized).size());
-    return trials_.lead(resized, usual).sigmas > 1 ? resized : usual;
+    return kind.pads() ? challenge(letterboxes, runs_ / 5, 1.5) : kind;
+  }
+
+  /// The first stays unless the best leads it by so many standard errors.
+  Recipe challenge(const std::vector<Recipe>& recipes, size_t runs, double sigmas) {
+    const Recipe best = race(trials_, recipes, runs);
+    trials_.extend({recipes.data(), 1}, trials_.scores(best).size());
+    return trials_.lead(best, recipes[0]).sigmas > sigmas ? best : recipes[0];
   }
 
   /// A stated recipe is the user's knowledge of training, which chance must not overrule.

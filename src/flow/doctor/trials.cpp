@@ -43,7 +43,7 @@ Trials::Trials(Model model, Stage stage, const TrialSet& set, int threads)
 size_t Trials::affordable_runs() const {
   const auto [channels, height, width] = model().description.inputs[0].picture_size();
   const int64_t work = macs_ + 4000 * height * width;
-  const int64_t runs = std::clamp<int64_t>(2'800'000'000'000 / work, 160, 1600);
+  const int64_t runs = std::clamp<int64_t>(2'000'000'000'000 / work, 160, 1600);
   return set_.ranked_by == RankedBy::confidence ? runs / 2 : runs;
 }
 
@@ -153,15 +153,12 @@ std::vector<double> Trials::scores(const Recipe& recipe) const {
   return scores;
 }
 
-std::string Trials::figure(const Recipe& recipe, size_t count) const {
+double Trials::measure(const Recipe& recipe, size_t count) const {
   const std::vector<Outcome>& all = outcomes(recipe);
   if (set_.ranked_by != RankedBy::labels) {
     const std::vector<double> own = scores(recipe);
-    const double mean =
-        std::accumulate(own.begin(), own.begin() + static_cast<int64_t>(count), 0.0) /
-        static_cast<double>(count);
-    return set_.reference ? cat(fixed_text(mean, 1), " dB against the reference")
-                          : cat("a confidence of ", fixed_text(mean, 2));
+    return std::accumulate(own.begin(), own.begin() + static_cast<int64_t>(count), 0.0) /
+           static_cast<double>(count);
   }
   std::vector<Matches> matches;
   double hits = 0;
@@ -172,8 +169,22 @@ std::string Trials::figure(const Recipe& recipe, size_t count) const {
       ++hits;
     }
   }
-  if (matches.empty()) return cat("top-1 ", fixed_text(100 * hits / static_cast<double>(count), 1));
-  return cat("mAP ", fixed_text(average_precision(matches).value_or(AveragePrecision()).map, 1));
+  if (matches.empty()) return 100 * hits / static_cast<double>(count);
+  return average_precision(matches).value_or(AveragePrecision()).map;
+}
+
+std::string Trials::figure(const Recipe& recipe, size_t count) const {
+  const double value = measure(recipe, count);
+  if (set_.reference) return cat(fixed_text(value, 1), " dB against the reference");
+  if (set_.ranked_by == RankedBy::confidence) return cat("a confidence of ", fixed_text(value, 2));
+  return cat(model().description.detector ? "mAP " : "top-1 ", fixed_text(value, 1));
+}
+
+bool Trials::is_useless(const Recipe& recipe) const {
+  const double value = measure(recipe, outcomes(recipe).size());
+  const Description& description = model().description;
+  if (set_.ranked_by != RankedBy::labels) return value < (set_.reference ? 10 : 0.02);
+  return value < 2 + (description.detector ? 0 : 100.0 / description.classes());
 }
 
 std::vector<Recipe> Trials::recipes() const {

@@ -25,6 +25,8 @@ class Trials {
   }
   /// In familiar units, on the first `count` pictures: "mAP 37.2".
   std::string figure(const Recipe& recipe, size_t count) const;
+  /// Whether its results are no better than those of a model that sees nothing.
+  bool is_useless(const Recipe& recipe) const;
   /// All that have been run.
   std::vector<Recipe> recipes() const;
 
@@ -43,6 +45,7 @@ class Trials {
   Outcome attempt(Runner::Session& session, const Picture& picture, size_t index,
                   const Recipe& recipe) const;
   const std::vector<Outcome>& outcomes(const Recipe& recipe) const;
+  double measure(const Recipe& recipe, size_t count) const;
   int32_t label(size_t position) const;
   void settle_label_offset();
 

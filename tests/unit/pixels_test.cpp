@@ -1,0 +1,39 @@
+#include <random>
+
+#include "kernels/pixel/frame_reader.h"
+#include "support.h"
+
+namespace edgewise {
+namespace {
+
+// tests/cli/test_camera.py holds one set against OpenCV.
+TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](size_t end) { return static_cast<int32_t>(random() % end); };
+    Camera camera{static_cast<PixelFormat>(below(names(PixelFormat{}).size())),
+                  static_cast<YuvRange>(below(2)), Layout::nhwc, 2 + 2 * below(40),
+                  2 + 2 * below(9)};
+    if (camera.may_be_planar()) camera.layout = static_cast<Layout>(below(2));
+    std::string bytes(camera.frame_bytes(), '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+
+    const Recipe recipe{static_cast<Color>(below(3)), {100}, {57.5F}, static_cast<Fit>(below(3))};
+    const bool same_size = below(4) == 0;
+    const Shape planar{1, recipe.channels(), same_size ? camera.height : 4 + below(12),
+                       same_size ? camera.width : 4 + below(70)};
+    const auto layout = static_cast<Layout>(below(2));
+    const Port port{"x", layout == Layout::nchw ? planar : permute(planar, nchw_to_nhwc()),
+                    "float32", layout, recipe};
+    const Frame frame(camera, bytes);
+    const Tensor expected =
+        FrameReader(port, DType::float32, *kernels::supported_kernels().back()).read(frame);
+    for (const kernels::KernelSet* set : tested_kernels()) {
+      ASSERT_TRUE(FrameReader(port, DType::float32, *set).read(frame).bytes() == expected.bytes())
+          << set->name << ", seed " << seed;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace edgewise
