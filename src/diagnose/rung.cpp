@@ -71,6 +71,19 @@ void Rung::add_head(const std::string& result, const Tensor& found, const Tensor
   merge(result, difference);
 }
 
+void Rung::add_logits(const std::string& result, const Tensor& found, const Tensor& expected,
+                      float floor) {
+  const auto above_floor = [floor](const Tensor& logits) {
+    Tensor copy(logits.view());
+    for (float& logit : copy.mutable_values<float>()) logit = std::max(logit, floor) - floor;
+    return copy;
+  };
+  std::optional<Difference> difference = difference_of(above_floor(found), above_floor(expected));
+  // A picture with no object has next to no signal, so it gets that of a few cells with one.
+  if (difference) difference->signal += 4 * floor * floor;
+  merge(result, difference);
+}
+
 void Rung::add_output(const std::string& result, const Tensor& found, const Tensor& expected,
                       const Description& model) {
   if (model.selects_results()) return add(result, sorted(found), sorted(expected));

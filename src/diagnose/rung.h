@@ -28,8 +28,11 @@ struct Rung {
   /// The results that are added next belong to that sample.
   void begin(size_t sample);
   void add(const std::string& result, const Tensor& found, const Tensor& expected);
-  /// A head's logits lie far from zero, which would flatter them, so only their spread is signal.
+  /// A head's values lie far from zero, which would flatter them, so only their spread is signal.
   void add_head(const std::string& result, const Tensor& found, const Tensor& expected);
+  /// For a head of logits alone. Those below `floor` all say that there is no object.
+  void add_logits(const std::string& result, const Tensor& found, const Tensor& expected,
+                  float floor = -9);
   /// In a detector's table, boxes and scores count apart: the large would hide the small. In a list
   /// of chosen results the order does not count, because rows with nearly equal scores may swap.
   void add_output(const std::string& result, const Tensor& found, const Tensor& expected,

@@ -77,15 +77,19 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
 }
 
 /// A sigmoid on the device leaves nothing of the logits that are far from zero.
-void compare_head(const Wanted& wanted, Tensor found, bool may_be_activated, Rung& rung) {
+void compare_head(const Wanted& wanted, Tensor found, bool has_sigmoid, Rung& rung) {
   Tensor expected(wanted.expected.value().view());
   Tensor probe(expected.view());
-  if (may_be_activated && !undo_sigmoid(probe) && undo_sigmoid(found)) {
-    for (Tensor* tensor : {&found, &expected}) {
-      for (float& logit : tensor->mutable_values<float>()) logit = std::clamp(logit, -4.0F, 4.0F);
-    }
+  const bool is_activated = has_sigmoid && !undo_sigmoid(probe) && undo_sigmoid(found);
+  constexpr float furthest = 4;
+  for (Tensor* tensor : {&found, &expected}) {
+    if (!is_activated) break;
+    for (float& logit : tensor->mutable_values<float>())
+      logit = std::clamp(logit, -furthest, furthest);
   }
-  rung.add_head(wanted.name, found, expected);
+  if (!wanted.holds_scores || !has_sigmoid) return rung.add_head(wanted.name, found, expected);
+  is_activated ? rung.add_logits(wanted.name, found, expected, -furthest)
+               : rung.add_logits(wanted.name, found, expected);
 }
 
 std::optional<Divergence> divergence_in(const Dumps& dumps, const StageRun& run,

@@ -65,7 +65,12 @@ void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone
     const StageResults& expected = above.results()[index];
     rung.begin(index);
     for (size_t i = 0; i < heads.size(); ++i) {
-      rung.add_head(heads[i].name, found.heads[i], expected.heads[i]);
+      if (heads[i].holds_scores &&
+          description.detector.value().scoring.activation == Activation::sigmoid) {
+        rung.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
+      } else {
+        rung.add_head(heads[i].name, found.heads[i], expected.heads[i]);
+      }
     }
     for (size_t i = 0; i < expected.ends.size() && (heads.empty() || !heads_alone); ++i) {
       const std::string& name =

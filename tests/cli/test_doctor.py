@@ -166,7 +166,7 @@ def test_quantization_is_blamed_last(corpus, few, tmp_path, model):
     for path in few.iterdir():
         cv2.imwrite(tmp_path / path.name, cv2.imread(path) // 32 + 120)
     for calibration, expected in [(tmp_path, ["quantization"]), (few, [])]:
-        flags = ("--calib", calibration, "--effort", "fast", *flags_of(model))
+        flags = ("--calib", calibration, *flags_of(model))
         edgewise("convert", corpus / model, *flags, "-o", tmp_path / "out")
         answer = edgewise("doctor", tmp_path / "out/model.ewa", "--images", few)
         assert [cause["cause"] for cause in answer["causes"]] == expected

@@ -178,3 +178,13 @@ def test_a_reference_may_hold_dropped_outputs_or_one_item_of_a_batch(corpus, tmp
     model += ("--tensor-shapes", "images=[2,3,64,96]")
     edgewise("run", *model, DEMO / "calibration", "-o", tmp_path)
     assert edgewise("verify", *model, DEMO / "calibration", "--reference", tmp_path)["passed"]
+
+
+def test_a_real_detector_passes_until_a_class_layer_is_damaged(corpus, tmp_path):
+    model, pictures = corpus / "onnx/yolo11n.onnx", sorted((corpus / "coco/eval").iterdir())[:2]
+    flags = ("--calib", *sorted((corpus / "coco/calibration").iterdir())[:8], "--effort", "fast")
+    cut = edgewise("convert", model, *flags, "-o", tmp_path)["cut"]
+    assert edgewise("verify", tmp_path / "model.ewa", *pictures)["passed"]
+    layer = [point["node"] for point in cut if point["role"] == "class"][1]
+    archive = damaged(tmp_path / "model.ewa", "quantized", layer, tmp_path / "damaged.ewa")
+    assert failures(archive, *pictures)["quantized"]["first_divergence"]["node"] == layer
