@@ -62,7 +62,7 @@ class Search {
 
   Recipe likeliest(const Recipe& start) {
     reporter_.progress(activity, 0, 3);
-    const Recipe usual = race(trials_, with_each_normalization(start, port_), runs_ * 11 / 20);
+    const Recipe usual = challenge(with_each_normalization(start, port_), runs_ / 2, 1);
     reporter_.progress(activity, 1, 3);
     if (ranked_by_ == RankedBy::confidence) return usual;  // It cannot judge a resize.
     std::vector<Recipe> kinds = with_each_resize(usual, port_, !description_.detector);
@@ -79,6 +79,7 @@ class Search {
   /// The first stays unless the best leads it by so many standard errors.
   Recipe challenge(const std::vector<Recipe>& recipes, size_t runs, double sigmas) {
     const Recipe best = race(trials_, recipes, runs);
+    if (trials_.lead(best, recipes[0]).sigmas > 3) return best;
     trials_.extend({recipes.data(), 1}, trials_.scores(best).size());
     return trials_.lead(best, recipes[0]).sigmas > sigmas ? best : recipes[0];
   }
