@@ -39,8 +39,9 @@ std::optional<std::string> explain_array(const Shape& found, const Wanted& wante
   if (found.rank() < 3 || found.rank() > 4) return std::nullopt;
   for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
     const Shape own = as_nchw(with_rank(found, 4), layout);
-    if (own[2] == height && own[3] == width)
+    if (own[2] == height && own[3] == width) {
       return explain_channels(own[1], wanted, head, detector);
+    }
   }
   for (const Layout layout : {Layout::nhwc, Layout::nchw}) {
     const Shape own = as_nchw(with_rank(found, 4), layout);

@@ -134,8 +134,9 @@ class Matcher {
 
   std::vector<DumpType> types_for(const Dump& dump, const Wanted& wanted) const {
     using enum DumpType;
-    if (dump.array)
+    if (dump.array) {
       return {enum_named<DumpType>(name_of(dump.array->type().dtype)).value_or(int32)};
+    }
     if (dumps_.type) return {*dumps_.type};
     if (!wanted.expected && !wanted.scale && !given_scale(dump, wanted)) {
       const std::optional<Tensor> floats = dump.numbers(float32);

@@ -80,7 +80,7 @@ std::vector<LayerTime> profile(const runtime::Engine& engine, const Sample& samp
 
 /// The picture as the camera would give it, at the camera's size.
 std::string frame_like(const std::optional<Picture>& picture, const Camera& camera) {
-  if (!picture) return std::string(camera.frame_bytes(), '\x80');
+  if (!picture) return std::string().assign(camera.frame_bytes(), '\x80');
   const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Recipe{}};
   const Tensor pixels = preprocess(Frame(*picture), stretched, DType::uint8);
   const std::span<const uint8_t> rgb = pixels.values<uint8_t>();

@@ -84,8 +84,9 @@ void compare_head(const Wanted& wanted, Tensor found, bool has_sigmoid, Rung& ru
   constexpr float furthest = 4;
   for (Tensor* tensor : {&found, &expected}) {
     if (!is_activated) break;
-    for (float& logit : tensor->mutable_values<float>())
+    for (float& logit : tensor->mutable_values<float>()) {
       logit = std::clamp(logit, -furthest, furthest);
+    }
   }
   if (!wanted.holds_scores || !has_sigmoid) return rung.add_head(wanted.name, found, expected);
   is_activated ? rung.add_logits(wanted.name, found, expected, -furthest)

@@ -116,7 +116,9 @@ class Ladder {
 
   Model model_at(Stage stage) const {
     if (stage != Stage::compiled || !options_.compiled) return file_.at(stage);
-    const ModelFile other({.file = *options_.compiled}, reporter_);
+    ModelOptions as_saved;
+    as_saved.file = *options_.compiled;
+    const ModelFile other(as_saved, reporter_);
     Model model = other.at(Stage::compiled);
     const Model own = file_.at(stage);
     const auto ends = [](const Graph& graph) {

@@ -159,9 +159,9 @@ class Inquiry {
 
 std::optional<Cause> examine_detections(std::vector<DecodedPicture> pictures, bool has_classes) {
   const std::vector<Detection> given = all_given(pictures);
-  const std::optional<Cause> missed = missed_objects(pictures, has_classes);
+  std::optional<Cause> missed = missed_objects(pictures, has_classes);
   if (given.empty()) return missed;
-  const std::optional<Cause> plain = plain_fault(given, pictures[0].right.detector);
+  std::optional<Cause> plain = plain_fault(given, pictures[0].right.detector);
   if (plain && plain->fault == Fault::normalized_boxes) return plain;
   // Boxes that are read as scores also exceed 1, so a decoder that gives the same has the last
   // word.

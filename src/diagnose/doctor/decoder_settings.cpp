@@ -88,8 +88,9 @@ class Examiner {
                              ? static_cast<double>(given->as<Document::List>().size())
                              : given->number();
     const bool counts_background = detector_.scoring.background && count == detector_.classes + 1;
-    if (!counts_background)
+    if (!counts_background) {
       compare(Fault::class_count, "class count", {count}, {1.0 * detector_.classes});
+    }
   }
 
   /// Hailo's NMS config has an entry for each stride, in any order.
@@ -127,8 +128,9 @@ class Examiner {
     compare(Fault::strides, "strides", strides, own_strides);
     Numbers own_anchors;
     for (const std::vector<Anchor>& level : levels) {
-      for (const Anchor& anchor : level)
+      for (const Anchor& anchor : level) {
         own_anchors.insert(own_anchors.end(), {anchor[0], anchor[1]});
+      }
     }
     if (!detector_.anchors && !anchors.empty()) {
       causes_.push_back({Fault::anchors, "the decoder is for a head with anchors",
@@ -144,8 +146,9 @@ class Examiner {
     const Document* given = find({"sigmoid"});
     const bool needed = detector_.scoring.activation != Activation::none;
     if (given == nullptr ||
-        (given->is<int64_t>() ? given->number() != 0 : given->as<bool>()) == needed)
+        (given->is<int64_t>() ? given->number() != 0 : given->as<bool>()) == needed) {
       return;
+    }
     causes_.push_back({needed ? Fault::sigmoid_missing : Fault::sigmoid_twice,
                        needed ? "logits are taken for scores" : "the sigmoid is applied twice",
                        cat("the tensors at the cut hold ", needed ? "logits" : "probabilities"),

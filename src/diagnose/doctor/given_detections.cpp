@@ -9,8 +9,9 @@ Detection detection_in(const Document& entry, std::string_view box_key) {
   Detection found{.score = static_cast<float>(entry.at("score").number())};
   const auto& numbers = entry.at(box_key).as<Document::List>();
   require(numbers.size() == found.box.size(), "`", box_key, "` does not hold 4 numbers");
-  for (size_t i = 0; i < numbers.size(); ++i)
+  for (size_t i = 0; i < numbers.size(); ++i) {
     found.box[i] = static_cast<float>(numbers[i].number());
+  }
   return found;
 }
 
@@ -71,8 +72,9 @@ std::map<size_t, std::vector<Detection>> GivenDetections::among(
     return number ? cat(*number) : path.stem().string();
   };
   std::multimap<std::string, size_t> by_key;
-  for (size_t i = 0; i < paths.size(); ++i)
+  for (size_t i = 0; i < paths.size(); ++i) {
     by_key.emplace(by_id ? cat(ids[i]) : key_of(paths[i]), i);
+  }
   std::map<size_t, std::vector<Detection>> paired;
   for (auto [name, detections] : pictures) {
     std::replace(name.begin(), name.end(), '\\', '/');

@@ -36,7 +36,8 @@ std::vector<Detection> candidates_of(HeadValues values, const DecodedPicture& pi
   Detector& detector = values.detector;
   detector.masks.reset();
   detector.keypoints.reset();
-  detector.selection = {.tail = Tail::topk};
+  detector.selection = {};
+  detector.selection.tail = Tail::topk;  // Nothing is suppressed.
   std::vector<Shape> shapes;
   shapes.reserve(values.heads.size());
   for (const Tensor& head : values.heads) shapes.push_back(head.shape());

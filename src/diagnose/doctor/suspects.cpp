@@ -169,7 +169,8 @@ std::vector<Suspect> class_count_suspects(const DecodedPicture& example, int32_t
                     "", cat("set its class count to ", classes)};
   std::vector<Suspect> all;
   for (const Forms forms : all_forms) {
-    for (size_t form = 0; form < (example.*forms).size(); ++form) {
+    const size_t count = (example.*forms).size();
+    for (size_t form = 0; form < count; ++form) {
       all.push_back({cause, misreading([=](const DecodedPicture& picture) {
                        return with_class_count((picture.*forms)[form], believed);
                      })});

@@ -29,8 +29,9 @@ struct Subject {
                         "`verify` checks any model against --reference and --device-outputs");
           }
           is_stated = inputs[0].recipe || options.recipe.any();
-          if (!is_stated)
+          if (!is_stated) {
             inputs[0].recipe = usual_recipe(inputs[0], description.classifier.has_value());
+          }
         }) {}
 
   Model model() const { return file.at(stage_to_try(file)); }

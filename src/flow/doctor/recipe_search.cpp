@@ -62,7 +62,7 @@ class Search {
 
   Recipe likeliest(const Recipe& start) {
     reporter_.progress(activity, 0, 3);
-    const Recipe usual = challenge(with_each_normalization(start, port_), runs_ / 2, 1);
+    Recipe usual = challenge(with_each_normalization(start, port_), runs_ / 2, 1);
     reporter_.progress(activity, 1, 3);
     if (ranked_by_ == RankedBy::confidence) return usual;  // It cannot judge a resize.
     std::vector<Recipe> kinds = with_each_resize(usual, port_, !description_.detector);
@@ -71,14 +71,16 @@ class Search {
     // Letterboxes are so alike that they would crowd the others out.
     std::erase_if(kinds,
                   [&](const Recipe& other) { return other.pads() && other != letterboxes[0]; });
-    const Recipe kind = challenge(kinds, runs_ / 5, 0);
+    Recipe kind = challenge(kinds, runs_ / 5, 0);
     reporter_.progress(activity, 2, 3);
-    return kind.pads() ? challenge(letterboxes, runs_ / 5, 1.5) : kind;
+    // With fewer runs, only chance would tell one letterbox from another.
+    constexpr size_t enough_runs = 600;
+    return kind.pads() && runs_ >= enough_runs ? challenge(letterboxes, runs_ / 5, 1.5) : kind;
   }
 
   /// The first stays unless the best leads it by so many standard errors.
   Recipe challenge(const std::vector<Recipe>& recipes, size_t runs, double sigmas) {
-    const Recipe best = race(trials_, recipes, runs);
+    Recipe best = race(trials_, recipes, runs);
     if (trials_.lead(best, recipes[0]).sigmas > 3) return best;
     trials_.extend({recipes.data(), 1}, trials_.scores(best).size());
     return trials_.lead(best, recipes[0]).sigmas > sigmas ? best : recipes[0];

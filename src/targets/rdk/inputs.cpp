@@ -80,8 +80,9 @@ class InputWriter {
     // OpenCV makes video range, so that is what most applications supply.
     if (picture.format == PixelFormat::nv12) {
       picture.range = wish_ != nullptr ? wish_->range : YuvRange::video;
-      if (camera_ != nullptr && camera_->format == PixelFormat::nv12)
+      if (camera_ != nullptr && camera_->format == PixelFormat::nv12) {
         picture.range = camera_->range;
+      }
     }
     if (picture.format == PixelFormat::yuv444) picture.range = YuvRange::full;
     lay_out(tensor_, layout_for(picture.format));
