@@ -84,9 +84,7 @@ std::optional<HeadValues> read_tail(const Dumps& dumps, const Description& descr
   for (const Port& port : description.outputs) {
     if (port.varies) return std::nullopt;
     outputs.push_back({port.name, port.shape});
-    if (port.levels) {
-      outputs.back().scale = {port.levels->scales, static_cast<float>(port.levels->zero_point)};
-    }
+    if (port.levels) outputs.back().scale = dump_scale(*port.levels);
   }
   if (outputs[0].shape.rank() == 4) std::swap(outputs.front(), outputs.back());
   if (detector.masks && outputs[1].shape[1] != detector.masks) return std::nullopt;
@@ -141,6 +139,10 @@ void explain_mismatch(const Dumps& dumps, std::span<const Wanted> wanted,
                 "give the outputs for one picture");
   }
   throw Error(std::move(errors));
+}
+
+DumpScale dump_scale(const Quantization& levels) {
+  return {levels.scales, static_cast<float>(levels.zero_point)};
 }
 
 void mark_scores(const Detector& detector, std::span<Wanted> heads) {

@@ -6,6 +6,8 @@
 
 namespace edgewise {
 
+DumpScale dump_scale(const Quantization& levels);
+
 /// The heads of a parsed or compiled detector, with what each holds.
 std::vector<Wanted> wanted_heads(const Model& model);
 /// Sets `holds_scores`.

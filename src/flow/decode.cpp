@@ -14,10 +14,6 @@ struct Expectation {
   std::vector<Wanted> tensors;  ///< A detector's heads, or a classifier's output.
 };
 
-DumpScale dump_scale(const Quantization& levels) {
-  return {levels.scales, static_cast<float>(levels.zero_point)};
-}
-
 Expectation expect(const ModelOptions& options, Reporter& reporter) {
   Expectation expected;
   auto& [description, tensors] = expected;

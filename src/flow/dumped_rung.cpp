@@ -51,8 +51,7 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
   const std::vector<const Dump*> unused = left_over(dumps, matches);
   // A board gives the heads, and a framework the outputs.
   const bool gives_heads =
-      std::any_of(matches.begin(), matches.begin() + std::ssize(matches.first(heads)),
-                  is_matched) ||
+      std::any_of(matches.begin(), matches.begin() + static_cast<int64_t>(heads), is_matched) ||
       heads == wanted.size() ||
       (heads > 0 && dumps.all.size() >= heads && unused.size() == dumps.all.size());
   wanted = gives_heads ? wanted.first(heads) : wanted.subspan(heads);

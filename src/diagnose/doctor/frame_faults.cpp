@@ -8,13 +8,7 @@ namespace {
 
 void for_each_frame(std::span<const Frames> frames, const FrameReading& reading,
                     FunctionRef<void(const Frame&)> visit) {
-  for (const Frames& one : frames) {
-    Camera camera = one.camera;
-    camera.layout = reading.camera.layout;
-    const std::string bytes =
-        reading.offset ? with_offset_flipped(one.bytes_of(0)) : std::string(one.bytes_of(0));
-    visit(Frame(camera, bytes));
-  }
+  for (const Frames& one : frames) reading.read(one, visit);
 }
 
 /// The root of the mean squared step between neighbours, and between a pixel's colours.
@@ -87,6 +81,14 @@ std::string with_offset_flipped(std::string_view bytes) {
   std::string flipped(bytes);
   for (char& byte : flipped) byte = static_cast<char>(byte ^ INT8_MIN);
   return flipped;
+}
+
+void FrameReading::read(const Frames& frames, FunctionRef<void(const Frame&)> visit) const {
+  Camera own = frames.camera;
+  own.layout = camera.layout;
+  own.range = camera.range;
+  const std::string_view bytes = frames.bytes_of(0);
+  visit(Frame(own, offset ? with_offset_flipped(bytes) : std::string(bytes)));
 }
 
 FrameReading examine_frames(std::span<const Frames> frames) {

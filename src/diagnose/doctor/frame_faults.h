@@ -13,6 +13,9 @@ struct FrameReading {
   Camera camera;        ///< As the frames really are.
   bool offset = false;  ///< They are signed.
   std::vector<Cause> causes = {};
+
+  /// Shows the first of `frames`, read this way.
+  void read(const Frames& frames, FunctionRef<void(const Frame&)> visit) const;
 };
 
 FrameReading examine_frames(std::span<const Frames> frames);

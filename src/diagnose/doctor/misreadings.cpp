@@ -1,10 +1,10 @@
 #include "diagnose/doctor/misreadings.h"
 
-#include <cmath>
 #include <utility>
 
 #include "decode/level.h"
 #include "ir/emulator.h"
+#include "kernels/reference/scalar.h"
 
 namespace edgewise {
 namespace {
@@ -32,8 +32,6 @@ void reorder(HeadValues& values, size_t head, const Shape& shape, const Permutat
     for (int64_t* step : steps_of(strip)) *step = offset_of(*step, shape, strides);
   });
 }
-
-float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 /// A head seen as [outer, channels, inner], where the classes are among the channels.
 void change_classes(HeadValues& values, size_t head, const Strip& classes, int64_t anchors,
@@ -120,7 +118,7 @@ HeadValues with_extra_sigmoid(HeadValues values, bool on_all) {
       const int64_t channels = detector.channels(strip.role);
       for (int64_t i = 0; i < level.candidates() * channels; ++i) {
         const float& value = level.raw(strip.role, i / channels, i % channels);
-        after[&value - first] = sigmoid(value);
+        after[&value - first] = scalar::sigmoid(value);
       }
     }
   }

@@ -15,9 +15,7 @@ void add_labels(TrialSet& set, const Model& model, const LabelPaths& paths, Repo
   }
   if (model.description.classes() == 0) return;
   try {
-    SampleSet labelled = set.samples;
-    set.truths = keep_labelled(labelled, paths, model.description, reporter);
-    set.samples = std::move(labelled);
+    set.truths = keep_labelled(set.samples, paths, model.description, reporter);
     set.ranked_by = RankedBy::labels;
   } catch (const Error& error) {
     if (paths.labels || error.diagnostics().front().code != code::labels_unmatched) throw;

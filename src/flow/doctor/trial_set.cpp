@@ -7,12 +7,9 @@ namespace edgewise {
 Picture TrialSet::picture(size_t index) const {
   const std::optional<Frames> own = frames ? samples.frame(index) : std::nullopt;
   if (!own) return samples.load(index).picture.value();
-  Camera camera = own->camera;
-  camera.layout = frames->camera.layout;
-  camera.range = frames->camera.range;
-  const std::string_view bytes = own->bytes_of(0);
-  return to_picture(
-      Frame(camera, frames->offset ? with_offset_flipped(bytes) : std::string(bytes)));
+  Picture picture;
+  frames->read(*own, [&](const Frame& frame) { picture = to_picture(frame); });
+  return picture;
 }
 
 Sample sample_for(const Picture& picture, const Model& model, const Recipe& recipe) {
