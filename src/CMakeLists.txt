@@ -4,27 +4,67 @@ function(sources_in variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Parsing these took half of the build's time. In brackets, they have no path to spoil the cache.
+function(precompile target)
+  set(headers algorithm array cmath cstring deque filesystem functional map memory mutex numeric
+              optional set span string unordered_map unordered_set variant vector ${ARGN})
+  list(TRANSFORM headers REPLACE "(.+)" "<\\1>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()
+
 # The runtime goes on the board: it needs only the standard library and threads.
-find_package(Threads REQUIRED)
-sources_in(runtime_sources base tensor kernels decode ir onnx runtime)
+sources_in(runtime_sources base tensor kernels decode ir onnx runtime capi)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER runtime_sources EXCLUDE REGEX "^kernels/x86/")
 endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(FILTER runtime_sources EXCLUDE REGEX "^kernels/arm/")
 endif()
-add_library(edgewise_rt STATIC ${runtime_sources})
-target_include_directories(edgewise_rt PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(edgewise_rt PUBLIC Threads::Threads)
+add_library(edgewise_rt_objects OBJECT ${runtime_sources})
+set(headers ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(edgewise_rt_objects PRIVATE ${headers})
+precompile(edgewise_rt_objects)  # With none of ours, so that they get their warnings here.
+
+add_library(edgewise_rt_static STATIC $<TARGET_OBJECTS:edgewise_rt_objects>)
+target_include_directories(edgewise_rt_static PUBLIC "$<BUILD_INTERFACE:${headers}>")
+# A C program's linker does not add the last two by itself.
+target_link_libraries(edgewise_rt_static PUBLIC Threads::Threads ${CMAKE_DL_LIBS} stdc++ m)
+set_target_properties(edgewise_rt_static PROPERTIES OUTPUT_NAME edgewise_rt EXPORT_NAME runtime_static)
+
+add_library(edgewise_rt_shared SHARED $<TARGET_OBJECTS:edgewise_rt_objects>)
+target_include_directories(edgewise_rt_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(edgewise_rt_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(edgewise_rt_shared PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+# Folding equal functions, of which the instruction sets have many, keeps it small.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=all" EDGEWISE_LINKER_FOLDS)
+if(EDGEWISE_LINKER_FOLDS)
+  target_link_options(edgewise_rt_shared PRIVATE -fuse-ld=gold LINKER:--icf=all)
+endif()
+set_target_properties(edgewise_rt_shared PROPERTIES OUTPUT_NAME edgewise_rt EXPORT_NAME runtime
+                      SOVERSION 1)
 
 set_property(SOURCE base/version.cpp PROPERTY COMPILE_DEFINITIONS
              EDGEWISE_VERSION="${PROJECT_VERSION}")
 
 # GCC vectorizes loops of unknown length only at -O3.
+set(hot $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>)
 sources_in(hot_sources kernels runtime/steps)
-set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OPTIONS "${hot}"
+                            SKIP_PRECOMPILE_HEADERS ON)
+# The library must stay small, and these run only while a model is read or a call passes.
+sources_in(cold_sources capi onnx)
+list(REMOVE_ITEM cold_sources capi/heads.cpp)
+list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp base/files.cpp
+     ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
+     runtime/session.cpp tensor/camera.cpp tensor/recipe.cpp)
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
+                            SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE kernels/portable/kernels.cpp PROPERTY COMPILE_OPTIONS "")
 function(instruction_set name)
-  set_property(SOURCE kernels/${name}.cpp APPEND PROPERTY COMPILE_OPTIONS ${ARGN})
+  set_property(SOURCE kernels/${name}.cpp APPEND PROPERTY COMPILE_OPTIONS ${ARGN}
+               "$<$<CONFIG:Release>:-fno-exceptions;-fno-asynchronous-unwind-tables>")
 endfunction()
 instruction_set(x86/avx2 -mavx2 -mfma)
 instruction_set(x86/avx_vnni -mavx2 -mfma -mavxvnni)
@@ -36,36 +76,27 @@ instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod)
 # Apart from the toolchain, because the runtime's tests need it on every CPU.
 sources_in(compiler_sources passes compile)
 add_library(edgewise_compiler STATIC EXCLUDE_FROM_ALL ${compiler_sources})
-target_link_libraries(edgewise_compiler PUBLIC edgewise_rt)
+target_link_libraries(edgewise_compiler PUBLIC edgewise_rt_static)
+precompile(edgewise_compiler base/files.h base/reflect.h ir/builder.h ir/emulator.h ir/model.h)
 
 if(EDGEWISE_RUNTIME_ONLY)
   return()
 endif()
 
-find_package(CLI11 REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(yaml-cpp REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PICTURES REQUIRED IMPORTED_TARGET libturbojpeg spng)
-
-# Debian ships no usable CMake package for ONNX or OpenCV. FlatBuffers is needed without flatc.
-find_library(FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
-find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
-find_library(OPENCV_CORE_LIBRARY opencv_core REQUIRED)
-find_library(OPENCV_IMGPROC_LIBRARY opencv_imgproc REQUIRED)
-find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 REQUIRED)
-
-# Makes a text file the string `embedded::NAME`, in <embedded/NAME.h>.
-function(embed name path)
-  file(READ ${path} text)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+# Makes text files, one after another, the string `embedded::NAME`, in <embedded/NAME.h>.
+function(embed name)
+  set(text "")
+  foreach(path ${ARGN})
+    file(READ ${path} part)
+    string(APPEND text "${part}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   file(CONFIGURE OUTPUT generated/embedded/${name}.h @ONLY CONTENT [[
 #pragma once
 #include <string_view>
 namespace edgewise::embedded {
-inline constexpr std::string_view @name@ = R"embedded(@text@)embedded";
+inline constexpr char @name@_text[] = R"embedded(@text@)embedded";
+inline constexpr std::string_view @name@{@name@_text, sizeof @name@_text - 1};
 }
 ]])
 endfunction()
@@ -77,22 +108,35 @@ foreach(script ${bundle_scripts})
   string(REGEX REPLACE "^.*/([^/]+)/([^/]+)\\.(..)$" "\\1_\\2_\\3" name ${script})
   embed(${name} ${script})
 endforeach()
+foreach(shell bash fish zsh)
+  embed(${shell}_completion cli/completion/edgewise.${shell})
+endforeach()
+foreach(kind css html js)
+  file(GLOB page_files CONFIGURE_DEPENDS report/page/*.${kind})
+  embed(page_${kind} ${page_files})
+endforeach()
+target_include_directories(edgewise_dependencies SYSTEM INTERFACE
+                           ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 sources_in(toolchain_sources formats zoo cut data quantize targets diagnose report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
-target_include_directories(edgewise_toolchain SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR}
-                           ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(edgewise_toolchain
-  PUBLIC edgewise_compiler
-  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::PICTURES yaml-cpp
-          ${FLATBUFFERS_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf
-          ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
+target_link_libraries(edgewise_toolchain PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)
+target_precompile_headers(edgewise_toolchain REUSE_FROM edgewise_compiler)
 set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY
              COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
 set(quantizer_loops equalize fit_layer group_fit histogram matrix patches)
 list(TRANSFORM quantizer_loops REPLACE "(.+)" "quantize/\\1.cpp")
-set_property(SOURCE ${quantizer_loops} PROPERTY COMPILE_OPTIONS -O3 -fno-trapping-math)
+set_source_files_properties(${quantizer_loops} PROPERTIES COMPILE_OPTIONS "${hot};-fno-trapping-math"
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 sources_in(cli_sources cli)
-add_executable(edgewise ${cli_sources})
-target_link_libraries(edgewise PRIVATE edgewise_toolchain CLI11::CLI11)
+list(REMOVE_ITEM cli_sources cli/main.cpp)
+add_library(edgewise_cli STATIC ${cli_sources})
+target_link_libraries(edgewise_cli PUBLIC edgewise_toolchain PRIVATE edgewise_dependencies)
+target_precompile_headers(edgewise_cli REUSE_FROM edgewise_compiler)
+add_executable(edgewise cli/main.cpp)
+target_link_libraries(edgewise PRIVATE edgewise_cli)
+
+if(EDGEWISE_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("detectors", "harness")
+pytest.register_assert_rewrite("detectors", "harness", "native")
 
 from harness import DEMO, DEMO_RECIPE, edgewise  # noqa: E402
+from native import install_with_examples  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +23,9 @@ def demo(tmp_path_factory):
     flags = ("--calib", DEMO / "calibration", "--class-names", DEMO / "classes.txt", *DEMO_RECIPE)
     edgewise("convert", DEMO / "shapes.onnx", *flags, "-o", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def examples(tmp_path_factory):
+    """The folder of the built C examples, with the installed runtime in `prefix`."""
+    return install_with_examples(tmp_path_factory.mktemp("examples"))

@@ -9,6 +9,7 @@ namespace edgewise::code {
 // The command line and the machine.
 inline constexpr std::string_view usage = "usage";
 inline constexpr std::string_view out_of_memory = "out-of-memory";
+inline constexpr std::string_view limit_exceeded = "limit-exceeded";
 inline constexpr std::string_view internal_error = "internal-error";
 
 // Files.
@@ -35,6 +36,11 @@ inline constexpr std::string_view softmax_added = "softmax-added";
 inline constexpr std::string_view opaque_operator = "opaque-operator";
 inline constexpr std::string_view data_dependent = "data-dependent";
 inline constexpr std::string_view scales_kept = "scales-kept";
+
+// Custom operators, and programs that call the library.
+inline constexpr std::string_view plugin_invalid = "plugin-invalid";
+inline constexpr std::string_view operator_failed = "operator-failed";
+inline constexpr std::string_view buffer_mismatch = "buffer-mismatch";
 
 // The cut.
 inline constexpr std::string_view unknown_node = "unknown-node";
@@ -103,6 +109,10 @@ inline constexpr std::string_view config_passed = "config-passed";
 inline constexpr std::string_view invalid_labels = "invalid-labels";
 inline constexpr std::string_view labels_unmatched = "labels-unmatched";
 inline constexpr std::string_view no_metric = "no-metric";
+
+// The report.
+inline constexpr std::string_view report_written = "report-written";
+inline constexpr std::string_view report_incomplete = "report-incomplete";
 
 // Transformers, and what comes back from a board.
 inline constexpr std::string_view transform_invalid = "transform-invalid";

@@ -39,6 +39,9 @@ class Error : public std::exception {
   explicit Error(std::vector<Diagnostic> diagnostics) : diagnostics_(std::move(diagnostics)) {}
 
   const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+  /// The same, from one who knows the place.
+  Error at_node(const std::string& node) const;
+  Error in_file(const std::string& path) const;
   const char* what() const noexcept override { return diagnostics_.front().message.c_str(); }
 
  private:
@@ -55,15 +58,20 @@ class Invalid : public std::exception {
   std::string cause_;
 };
 
+[[noreturn, gnu::cold]] void throw_invalid(std::initializer_list<TextPart> cause);
+
 template <class... Parts>
-[[noreturn, gnu::cold]] void reject(const Parts&... cause) {
-  throw Invalid(cat(cause...));
+[[noreturn]] void reject(const Parts&... cause) {
+  throw_invalid({TextPart(cause)...});
 }
 
 template <class... Parts>
 void require(bool condition, const Parts&... cause) {
   if (!condition) reject(cause...);
 }
+
+/// The std::exception in flight, as diagnostics.
+std::vector<Diagnostic> current_failure();
 
 /// Receives the notes, warnings and progress of work that goes on. A front end overrides `show`.
 class Reporter {

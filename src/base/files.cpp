@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/diagnostic.h"
+#include "base/supervisor.h"
 
 namespace edgewise {
 namespace {
@@ -53,10 +54,19 @@ std::string read_file(const Path& path) {
     throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
   }
   std::string bytes;
-  if (const auto size = fs::file_size(path, error); !error) bytes.reserve(size);
+  const auto check_size = [&](uintmax_t size) {
+    require_within(Ceiling::file_size, static_cast<int64_t>(size), "`", path, "` has ", size,
+                   " bytes or more");
+  };
+  if (const auto size = fs::file_size(path, error); !error) {
+    check_size(size);
+    bytes.reserve(size);
+  }
   std::array<char, 1 << 16> chunk{};
   while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
     bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+    check_size(bytes.size());
+    stop_if_cancelled();
   }
   if (!file || std::ferror(file.get()) != 0) {
     throw Error(code::cannot_read, cat("cannot read `", path, "`: ", last_system_error()),
@@ -119,6 +129,7 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
   const File file(std::fopen(temporary.c_str(), "wb"));
   if (!file) fail_to_write(path, last_system_error());
   write([&](std::string_view bytes) {
+    stop_if_cancelled();
     if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) {
       fail_to_write(path, last_system_error());
     }

@@ -32,6 +32,12 @@ std::string fixed_text(double value, int decimals) {
   return formatted(value, std::chars_format::fixed, decimals);
 }
 
+std::string concatenated(std::initializer_list<TextPart> parts) {
+  std::string text;
+  for (const TextPart& part : parts) text += part.text(part.value);
+  return text;
+}
+
 std::string counted(size_t count, std::string_view noun) {
   const std::string_view plural = noun.ends_with('s') ? "es" : "s";
   return cat(count, " ", noun, count == 1 ? "" : plural);

@@ -64,12 +64,25 @@ std::string join(const T& items, std::string_view separator) {
   return text;
 }
 
+/// One argument of `cat`. Its type is erased, or each message would be a function of its own.
+struct TextPart {
+  const void* value;
+  std::string (*text)(const void*);
+
+  TextPart(const char* characters)
+      : value(characters),
+        text([](const void* own) -> std::string { return static_cast<const char*>(own); }) {}
+  template <class T>
+  requires(!std::is_convertible_v<T, const char*>) TextPart(const T& part)
+      : value(&part), text([](const void* own) { return text_of(*static_cast<const T*>(own)); }) {}
+};
+
+std::string concatenated(std::initializer_list<TextPart> parts);
+
 /// Joins strings, numbers, paths, named enums and lists of them.
 template <class... Parts>
 std::string cat(const Parts&... parts) {
-  std::string text;
-  (text.append(text_of(parts)), ...);
-  return text;
+  return concatenated({TextPart(parts)...});
 }
 
 /// "1 picture", "3 pictures".

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/supervisor.h"
+
 namespace edgewise {
 namespace {
 
@@ -61,6 +63,7 @@ class ThreadPool::Workers {
 
   void run(int64_t tasks, int shares, Task task) {
     task_ = task;
+    supervisor_ = Supervisor::current();
     shares_ = shares;
     for (int share = 0; share < shares; ++share) {
       queues_[share].next.store(tasks * share / shares, std::memory_order_relaxed);
@@ -83,6 +86,7 @@ class ThreadPool::Workers {
     for (unsigned served = 0;; ++served) {
       wait_for_change(round_, served);
       if (stopping_) return;
+      const Supervisor::Scope scope(supervisor_);
       drain(thread);
       if (--busy_ == 0) busy_.notify_one();
     }
@@ -95,6 +99,7 @@ class ThreadPool::Workers {
   void drain(Queue& queue, int thread) {
     for (int64_t index = queue.next++; index < queue.end; index = queue.next++) {
       try {
+        stop_if_cancelled();
         task_(index, thread);
       } catch (...) {
         queue.next = queue.end;
@@ -109,6 +114,7 @@ class ThreadPool::Workers {
 
   std::vector<std::thread> threads_;
   Task task_;
+  const Supervisor* supervisor_ = nullptr;
   std::vector<Queue> queues_;
   int shares_ = 0;
   std::atomic<unsigned> round_{0};
@@ -129,7 +135,10 @@ int ThreadPool::size() const { return workers_->count() + 1; }
 
 void ThreadPool::for_each(int64_t count, Task task) {
   if (count > 1 && size() > 1) return workers_->run(count, 1, task);
-  for (int64_t index = 0; index < count; ++index) task(index, 0);
+  for (int64_t index = 0; index < count; ++index) {
+    stop_if_cancelled();
+    task(index, 0);
+  }
 }
 
 void ThreadPool::for_each_in_place(int64_t count, Task task) {

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/version.h"
+#include "cli/completion.h"
 #include "cli/pipeline_verbs.h"
 
 namespace edgewise::cli {
@@ -18,7 +19,8 @@ bool is_target(std::string_view word) try {
 /// Whether `word`, which follows a value of the list flag `flag`, is another.
 bool continues_list(std::string_view flag, std::string_view word) {
   if (flag == "--tensor-shapes" || flag == "--input" || flag == "--calib" ||
-      flag == "--precision" || flag == "--quantization" || flag == "--tolerance") {
+      flag == "--precision" || flag == "--quantization" || flag == "--tolerance" ||
+      flag == "--limit") {
     return word.find('=') != std::string_view::npos;
   }
   if (flag == "--reference" || flag == "--device-outputs") {
@@ -40,7 +42,7 @@ bool continues_list(std::string_view flag, std::string_view word) {
 /// CLI11's lists swallow every word that follows, the model's name too. So lists are declared to
 /// take one word, and here the flag is repeated for each further one.
 /// CLI11 takes the words last first.
-std::vector<std::string> reversed_words(std::span<const char* const> arguments) {
+std::vector<std::string> reversed_words(std::span<const std::string> arguments) {
   std::vector<std::string> words;
   std::string list;
   bool verbatim = false;
@@ -61,62 +63,78 @@ std::vector<std::string> reversed_words(std::span<const char* const> arguments) 
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(Ceilings& ceilings) : grammar_{app_, ceilings} {
     app_.set_version_flag("--version", std::string(program_version()));
     app_.footer(
         "Example:\n  edgewise convert yolov8n.onnx --calib pictures/ -o out\n  edgewise run "
         "out/model.ewm street.jpg -o result");
-    declare_build({app_, "convert", "Cut, quantize and compile a model in one go",
+    declare_build({grammar_, "convert", "Cut, quantize and compile a model in one go",
                    "yolov8n.onnx --calib pictures/ -o out"},
                   convert_, "DIR", true);
-    Verb inspect(app_, "inspect", "Show inputs, outputs, operators, cost and the cut",
+    Verb inspect(grammar_, "inspect", "Show inputs, outputs, operators, cost and the cut",
                  "yolov8n.onnx");
     inspect.model(inspect_);
     inspect.target(inspect_.device);
     inspect.gives(inspect_, command_);
-    Verb parse(app_, "parse", "Read and cut a model, and save it as a float archive",
+    Verb parse(grammar_, "parse", "Read and cut a model, and save it as a float archive",
                "yolov8n.onnx -o float.ewa");
     declare_build(parse, parse_, "FILE.ewa", false);
     parse.flag("--compare", parse_.options.compare, true,
                "Run the file as it is beside the parsed graph");
     parse.list("--input", "[NAME=]PATH", parse_.options.compare_samples,
                "A sample to compare on, instead of noise");
-    declare_check({app_, "check", "Say what each NPU will refuse, and where each node runs",
+    declare_check({grammar_, "check", "Say what each NPU will refuse, and where each node runs",
                    "yolov8n.onnx --target hailo8,rdk-x5"});
-    declare_build({app_, "optimize", "Calibrate and quantize an archive",
+    declare_report({grammar_, "report", "Write one page with the verdict, the graph and the cut",
+                    "yolov8n.onnx --target hailo8 -o report.html"});
+    declare_build({grammar_, "optimize", "Calibrate and quantize an archive",
                    "float.ewa --calib pictures/ -o int8.ewa"},
                   optimize_, "FILE.ewa", true);
-    declare_build({app_, "compile", "Make a model for the CPU runtime from an archive",
+    declare_build({grammar_, "compile", "Make a model for the CPU runtime from an archive",
                    "int8.ewa -o model.ewm"},
                   compile_, "FILE.ewm", false);
-    declare_export({app_, "export",
+    declare_export({grammar_, "export",
                     "Write a bundle for a vendor's compiler, or an ONNX or TFLite file",
                     "yolov8n.onnx --target hailo8 --calib pictures/ -o bundle"});
-    declare_run(
-        {app_, "run", "Run a model on pictures or arrays", "out/model.ewm street.jpg -o result"});
-    declare_eval({app_, "eval", "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
+    declare_run({grammar_, "run", "Run a model on pictures or arrays",
+                 "out/model.ewm street.jpg -o result"});
+    declare_eval({grammar_, "eval",
+                  "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
                   "out/model.ewm --images val/ --labels instances_val.json"});
-    declare_analyze({app_, "analyze", "Find the layers that quantization harms, and the cure",
+    declare_analyze({grammar_, "analyze", "Find the layers that quantization harms, and the cure",
                      "out/model.ewa --calib pictures/"});
-    declare_bench(
-        {app_, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
-    pipeline_.declare(app_, command_);
-    declare_zoo({app_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
+    declare_bench({grammar_, "bench", "Measure latency and throughput",
+                   "out/model.ewm --threads 2 --profile"});
+    pipeline_.declare(grammar_, command_);
+    declare_zoo({grammar_, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
                  "info yolov8n --zoo hailo_model_zoo/cfg"});
-    Verb targets(app_, "targets", "List the NPUs, or the limits of one", "rdk-x5");
-    targets.option("target", "TARGET", "Its name",
-                   [this](const std::string& name) { targets_.target = target_named(name); });
+    Verb targets(grammar_, "targets", "List the NPUs, or the limits of one", "rdk-x5");
+    const auto read_target = [this](const auto& name) { targets_.target = target_named(name); };
+    targets.offer(targets.option("target", "TARGET", "Its name", read_target), target_names());
     targets.gives(targets_, command_);
-    Verb explain(app_, "explain", "Explain a diagnostic, or list them all", "free-axes");
+    Verb explain(grammar_, "explain", "Explain a diagnostic, or list them all", "free-axes");
     explain.text("code", "CODE", explain_.code, "What a message shows in brackets");
     explain.gives(explain_, command_);
+    Verb(grammar_, "completion", "Print a shell's script for completing these words",
+         "bash >> ~/.bashrc")
+        .choice("shell", "SHELL", shell_, "Which")
+        ->required();
     app_.require_subcommand(0, 1);
   }
 
-  std::optional<Command> parse(int argc, const char* const* argv) {
+  std::optional<Command> parse(std::span<const std::string> arguments) {
+    if (!arguments.empty() && arguments[0] == completion_request) {
+      for (const auto& word : completions(grammar_, arguments.subspan(1)))
+        std::cout << word << '\n';
+      return std::nullopt;
+    }
     std::string cause;
     try {
-      app_.parse(reversed_words({argv + 1, argv + argc}));
+      app_.parse(reversed_words(arguments));
+      if (shell_) {
+        std::cout << completion_script(*shell_);
+        return std::nullopt;
+      }
       if (command_) return command_;
       cause = "no verb is given";
     } catch (const CLI::Success& request) {
@@ -148,7 +166,20 @@ class Parser {
 
   void declare_build(Verb verb, BuildCommand& build, const char* output_name, bool calibrates) {
     declare_job(verb, build.options, output_name, calibrates);
-    verb.gives(build, command_);
+    gives_with_flags(verb, build, build.options);
+  }
+
+  template <class Options>
+  void gives_with_flags(Verb& verb, Options& options, BuildOptions& build) {
+    verb.when_given([this, verb, &options, &build] {
+      build.given_flags = verb.given_flags();
+      command_ = options;
+    });
+  }
+
+  void declare_report(Verb verb) {
+    declare_job(verb, report_.build, "FILE.html", true);
+    gives_with_flags(verb, report_, report_.build);
   }
 
   static void declare_job(Verb& verb, BuildOptions& options, const char* output_name,
@@ -159,7 +190,7 @@ class Parser {
               "Where to write")
         ->required(!calibrates);
     if (calibrates) {
-      verb.calibration(options, "not needed for a quantized model");
+      verb.calibration(options, "to quantize with");
       verb.configs(options);
       verb.quantization(options.quantize);
     }
@@ -275,6 +306,7 @@ class Parser {
   }
 
   CLI::App app_{"Edgewise gets a trained ONNX or TFLite model onto an edge device.", "edgewise"};
+  Grammar grammar_;
   BuildCommand convert_{convert_model, {}};
   BuildCommand parse_{parse_model, {}};
   BuildCommand optimize_{optimize_model, {}};
@@ -288,6 +320,8 @@ class Parser {
   EvalOptions eval_;
   BenchOptions bench_;
   PipelineVerbs pipeline_;
+  ReportOptions report_;
+  std::optional<Shell> shell_;
   ZooOptions zoo_;
   ExplainOptions explain_;
   std::optional<Command> command_;
@@ -295,8 +329,8 @@ class Parser {
 
 }  // namespace
 
-std::optional<Command> parse_arguments(int argc, const char* const* argv) {
-  return Parser().parse(argc, argv);
+std::optional<Command> parse_arguments(std::span<const std::string> words, Ceilings& ceilings) {
+  return Parser(ceilings).parse(words);
 }
 
 }  // namespace edgewise::cli

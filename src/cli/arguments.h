@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "base/ceilings.h"
 #include "flow/analyze.h"
 #include "flow/bench.h"
 #include "flow/bug_report.h"
@@ -14,11 +15,15 @@
 #include "flow/explain.h"
 #include "flow/export.h"
 #include "flow/preprocess.h"
+#include "flow/report.h"
 #include "flow/run.h"
 #include "flow/verify.h"
 #include "flow/zoo.h"
 
 namespace edgewise::cli {
+
+enum class Shell { bash, fish, zsh };
+constexpr auto names(Shell) { return std::array{"bash", "fish", "zsh"}; }
 
 /// The four verbs that write a model take the same options.
 struct BuildCommand {
@@ -33,13 +38,14 @@ struct ZooCommand {
 };
 
 /// ModelOptions alone stands for `inspect`.
-using Command = std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions,
-                             TargetsOptions, ModelOptions, RunOptions, EvalOptions, BenchOptions,
-                             PreprocessOptions, VerifyOptions, DecodeDumpsOptions, DoctorOptions,
-                             BugReportOptions, ExplainOptions, ZooCommand<ZooListing>,
-                             ZooCommand<ZooInfo>, ZooCommand<ZooConfig>, ZooCommand<ZooAnswer>>;
+using Command =
+    std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions, TargetsOptions,
+                 ModelOptions, RunOptions, EvalOptions, BenchOptions, PreprocessOptions,
+                 VerifyOptions, DecodeDumpsOptions, DoctorOptions, BugReportOptions, ReportOptions,
+                 ExplainOptions, ZooCommand<ZooListing>, ZooCommand<ZooInfo>, ZooCommand<ZooConfig>,
+                 ZooCommand<ZooAnswer>>;
 
-/// Null if it has printed help or the version instead. Throws an Error for bad usage.
-std::optional<Command> parse_arguments(int argc, const char* const* argv);
+/// Null if it has printed help, the version or completions instead. Throws an Error for bad usage.
+std::optional<Command> parse_arguments(std::span<const std::string> words, Ceilings& ceilings);
 
 }  // namespace edgewise::cli

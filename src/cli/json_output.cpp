@@ -66,6 +66,8 @@ Document mask_json(const Mask& mask) {
   return json;
 }
 
+}  // namespace
+
 Document description_json(const Description& description,
                           std::span<const SegmentSummary> segments) {
   Document json;
@@ -112,8 +114,6 @@ Document sample_json(const SampleResult& sample, const Description& description)
   }
   return json;
 }
-
-}  // namespace
 
 Document as_json(const BuildResult& result) {
   Document json = description_json(result.description, result.segments);

@@ -13,6 +13,9 @@
 
 namespace edgewise::cli {
 
+Document description_json(const Description& description, std::span<const SegmentSummary> segments);
+Document sample_json(const SampleResult& sample, const Description& description);
+
 Document as_json(const BuildResult& result);
 Document as_json(const Inspection& result);
 Document as_json(const RunResult& result);

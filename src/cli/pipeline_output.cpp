@@ -122,6 +122,17 @@ void print(std::ostream& out, const Diagnosis& result) {
   out << "The flags for this model:\n  " << result.flags() << '\n';
 }
 
+Document as_json(const ReportResult& result) {
+  Document json;
+  put(json, "files", paths_json(result.files));
+  return json;
+}
+
+void print(std::ostream& out, const ReportResult& result) {
+  out << result.fit << "\nAccuracy: " << result.accuracy << '\n';
+  print_files(out, result.files);
+}
+
 Document as_json(const BugReport& result) {
   Document json;
   put(json, "members", result.members);

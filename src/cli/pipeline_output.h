@@ -6,6 +6,7 @@
 #include "flow/bug_report.h"
 #include "flow/doctor/doctor.h"
 #include "flow/preprocess.h"
+#include "flow/report.h"
 #include "flow/verify.h"
 
 namespace edgewise::cli {
@@ -13,11 +14,13 @@ namespace edgewise::cli {
 Document as_json(const PreprocessResult& result);
 Document as_json(const Verification& result);
 Document as_json(const Diagnosis& result);
+Document as_json(const ReportResult& result);
 Document as_json(const BugReport& result);
 
 void print(std::ostream& out, const PreprocessResult& result);
 void print(std::ostream& out, const Verification& result);
 void print(std::ostream& out, const Diagnosis& result);
+void print(std::ostream& out, const ReportResult& result);
 void print(std::ostream& out, const BugReport& result);
 
 }  // namespace edgewise::cli

@@ -80,9 +80,9 @@ void declare_flags(Verb& verb, BugReportOptions& options) {
 
 }  // namespace
 
-void PipelineVerbs::declare(CLI::App& app, std::optional<Command>& command) {
+void PipelineVerbs::declare(Grammar& grammar, std::optional<Command>& command) {
   const auto add = [&](auto& options, const char* name, const char* summary, const char* example) {
-    Verb verb(app, name, summary, example);
+    Verb verb(grammar, name, summary, example);
     declare_flags(verb, options);
     verb.gives(options, command);
   };

@@ -8,7 +8,7 @@ namespace edgewise::cli {
 class PipelineVerbs {
  public:
   /// Sets `command` if one of them is given.
-  void declare(CLI::App& app, std::optional<Command>& command);
+  void declare(Grammar& grammar, std::optional<Command>& command);
 
  private:
   PreprocessOptions preprocess_;

@@ -4,7 +4,7 @@
 
 #include "base/diagnostic.h"
 #include "base/files.h"
-#include "report/report.h"
+#include "report/tables.h"
 
 namespace edgewise::cli {
 

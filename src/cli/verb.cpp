@@ -9,16 +9,41 @@ constexpr auto target_flags = "--target,--hw-arch,--march,--accelerator-config";
 
 }  // namespace
 
-Verb::Verb(CLI::App& parent, const char* name, const char* summary, const char* example)
-    : app_(*parent.add_subcommand(name, summary)) {
-  const std::string outer = parent.get_parent() == nullptr ? "" : parent.get_name() + " ";
+std::vector<std::string> target_names() {
+  std::vector<std::string> words{"cpu"};
+  for (const Chip& chip : all_chips()) words.emplace_back(chip.name);
+  return words;
+}
+
+Verb::Verb(Grammar& grammar, const char* name, const char* summary, const char* example,
+           CLI::App* parent)
+    : grammar_(grammar),
+      app_(*(parent != nullptr ? *parent : grammar.app).add_subcommand(name, summary)) {
+  const std::string outer = parent == nullptr ? "" : parent->get_name() + " ";
   app_.footer(cat("Example:\n  edgewise ", outer, name, " ", example));
   app_.add_flag("--json")->description("Print one JSON object, also on failure");
+  option("--limit", "NAME=N", "Allow a file more: " + join(names(Ceiling{})),
+         [&ceilings = grammar.ceilings](const std::string& value) { ceilings.set(value); })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 Verb Verb::sub_verb(const char* name, const char* summary, const char* example) {
   app_.require_subcommand(0, 1);
-  return {app_, name, summary, example};
+  return {grammar_, name, summary, example, &app_};
+}
+
+GivenFlags Verb::given_flags() const {
+  GivenFlags flags;
+  for (const CLI::Option* given : app_.get_options()) {
+    const std::string name = given->get_name() == "more" ? "--calib" : given->get_name();
+    if (!name.starts_with("--") || name == "--output" || name == "--json" || name == "--threads") {
+      continue;
+    }
+    for (const std::string& value : given->results()) {
+      flags.emplace_back(name, given->get_expected_max() > 0 ? std::optional(value) : std::nullopt);
+    }
+  }
+  return flags;
 }
 
 CLI::Option* Verb::list(const std::string& name, const char* value_name,
@@ -55,6 +80,9 @@ void Verb::model(ModelOptions& options, bool file_required) {
        "Sizes for inputs with free axes");
 
   text("--class-names", "FILE", options.class_names, "One name on each line");
+  option("--plugin", "FILE.so", "A library of your own operators; may be repeated",
+         [&options](const std::string& value) { options.plugins.emplace_back(value); })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   ParseFlags& parse = options.parse;
   app_.option_defaults()->group("The cut (found by itself unless you say otherwise)");
   list("--start-node-names", "NAME...", parse.names.starts,
@@ -70,12 +98,13 @@ void Verb::model(ModelOptions& options, bool file_required) {
        "In pixels, finest stride first, or a file of them");
   list("--strides", "A,B,...", parse.strides, "Where the shapes do not show them");
   app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
-  text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray");
+  offer(text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray"), names(Color{}));
   text("--mean", "A[,B,C]", options.recipe.mean,
        "Subtracted from pixels of 0..255, in the model's channel order");
   text("--std", "A[,B,C]", options.recipe.deviation, "What they are then divided by");
-  text("--resize", "MODE", options.recipe.resize,
-       "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE");
+  offer(text("--resize", "MODE", options.recipe.resize,
+             "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
+        names(Fit{}));
   integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
   camera(options.camera);
 }
@@ -83,11 +112,12 @@ void Verb::model(ModelOptions& options, bool file_required) {
 void Verb::camera(CameraFlags& flags) {
   app_.option_defaults()->group("What the application passes (stored in the model)");
   const std::string types = join(names(PixelFormat{})) + " or featuremap";
-  option("--input-type", "TYPE", types, [&flags, types](const std::string& value) {
+  const auto read = [&flags, types](const std::string& value) {
     flags.featuremap = lowercase(value) == "featuremap";
     flags.format = enum_named<PixelFormat>(lowercase(value));
     require(flags.featuremap || flags.format, "--input-type takes ", types, ", not `", value, "`");
-  });
+  };
+  offer(option("--input-type", "TYPE", types, read), names(PixelFormat{}));
   choice("--input-range", "RANGE", flags.range, "Of YUV");
   choice("--input-layout", "LAYOUT", flags.layout, "Of rgb, bgr and yuv444 (nhwc)");
   size("--frame-size", flags.size, "Of raw frames (the input's own)");
@@ -108,8 +138,10 @@ void Verb::size(const std::string& name, std::optional<PictureSize>& target,
 }
 
 void Verb::target(TargetFlags& flags) {
-  option(target_flags, "TARGET", "What to build for: cpu, or an NPU that `edgewise targets` lists",
-         [&flags](const std::string& value) { flags.target = target_named(value); });
+  offer(option(target_flags, "TARGET",
+               "What to build for: cpu, or an NPU that `edgewise targets` lists",
+               [&flags](const std::string& value) { flags.target = target_named(value); }),
+        target_names());
   placement(flags.fit);
 }
 
@@ -125,7 +157,9 @@ void Verb::targets(std::vector<Target>& targets) {
     }
     return true;
   };
-  app_.add_option(target_flags, add, "Those that `edgewise targets` lists, or all")
+  std::vector<std::string> choices = target_names();
+  choices.emplace_back("all");
+  offer(app_.add_option(target_flags, add, "Those that `edgewise targets` lists, or all"), choices)
       ->type_name("TARGET[,...]")
       ->expected(1, -1)
       ->allow_extra_args(false);
@@ -178,7 +212,7 @@ void Verb::quantization(QuantizeFlags& flags) {
   list("--precision", "NAME=KIND", flags.precisions,
        "For a node, a tensor or a pattern: " + join(names(Precision{})));
   number("--max-loss", flags.max_loss, 0, "Add bits until no more points of top-1 or mAP are lost");
-  text("--images", "DIR", flags.images, "The pictures on which that loss is measured");
+  text("--images", "DIR", flags.images, "The pictures on which the loss is measured");
   text("--labels", "FILE", flags.labels, "Their labels, as for `eval`");
   app_.option_defaults()->group("Options");
 }
@@ -220,8 +254,10 @@ void Verb::decoding(DecodeOptions& options) {
 CLI::Option* Verb::option(const std::string& name, const char* value_name, const std::string& help,
                           std::function<void(const std::string&)> read) {
   const auto read_one = [name, read = std::move(read)](const std::vector<std::string>& values) {
-    require(!values.front().empty(), name, " is given an empty value");
-    read(values.front());
+    for (const std::string& value : values) {
+      require(!value.empty(), name, " is given an empty value");
+      read(value);
+    }
     return true;
   };
   return app_.add_option(name, read_one, help)->type_name(value_name);

@@ -11,12 +11,22 @@ class Option;
 
 namespace edgewise::cli {
 
+std::vector<std::string> target_names();
+
+/// What the verbs of one command line share.
+struct Grammar {
+  CLI::App& app;
+  Ceilings& ceilings;
+  std::map<const CLI::Option*, std::vector<std::string>> choices = {};  ///< For completion.
+};
+
 /// Declares one verb's flags. Each is read as text and converted here, which gives messages in
 /// one voice and keeps CLI11's templates, slow to compile, down to two.
 class Verb {
  public:
   /// `example` is what follows the verb's name.
-  Verb(CLI::App& parent, const char* name, const char* summary, const char* example);
+  Verb(Grammar& grammar, const char* name, const char* summary, const char* example,
+       CLI::App* parent = nullptr);
 
   /// One of the verbs that may follow this one.
   Verb sub_verb(const char* name, const char* summary, const char* example);
@@ -39,15 +49,22 @@ class Verb {
   }
 
   template <NamedEnum Enum>
-  void choice(const std::string& name, const char* value_name, std::optional<Enum>& target,
-              const std::string& help) {
+  CLI::Option* choice(const std::string& name, const char* value_name, std::optional<Enum>& target,
+                      const std::string& help) {
     const std::string choices = join(names(Enum{}));
-    option(name, value_name, cat(help, ": ", choices), [=, &target](const std::string& value) {
+    const auto read = [=, &target](const std::string& value) {
       std::string spelling = lowercase(value);
       std::replace(spelling.begin(), spelling.end(), '_', '-');
       target = enum_named<Enum>(spelling);
       require(target.has_value(), name, " takes one of ", choices, ", not `", value, "`");
-    });
+    };
+    return offer(option(name, value_name, cat(help, ": ", choices), read), names(Enum{}));
+  }
+
+  /// Has shells complete the option's value with these words.
+  CLI::Option* offer(CLI::Option* option, const auto& words) {
+    grammar_.choices[option] = {words.begin(), words.end()};
+    return option;
   }
 
   CLI::Option* list(const std::string& name, const char* value_name,
@@ -77,6 +94,9 @@ class Verb {
     when_given([&] { command = options; });
   }
 
+  /// Those that a report's commands repeat, once all are read.
+  GivenFlags given_flags() const;
+
   /// `action` runs once all flags are read.
   void when_given(std::function<void()> action);
 
@@ -86,6 +106,7 @@ class Verb {
  private:
   void camera(CameraFlags& flags);
 
+  Grammar& grammar_;
   CLI::App& app_;
 };
 

@@ -272,9 +272,8 @@ Graph channels_last(const Graph& graph) {
 Tensor in_source_form(const Value& value, ConstView stored) {
   Tensor tensor = dequantized(Tensor(stored));
   if (value.source_shape.rank() == 0) return tensor;
-  tensor = tensor.reshaped(permute(value.source_shape, value.source_order));
-  return evaluate(Transpose{inverse(value.source_order)}, {&tensor, 1},
-                  tensor.type().with_shape(value.source_shape));
+  return transposed(tensor.reshaped(permute(value.source_shape, value.source_order)),
+                    inverse(value.source_order));
 }
 
 }  // namespace edgewise

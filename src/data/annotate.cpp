@@ -14,12 +14,16 @@ cv::Scalar colour_of(int32_t class_index) {
 
 cv::Point pixel_at(const Point& point) { return {cvRound(point[0]), cvRound(point[1])}; }
 
+cv::Mat canvas_of(Picture& picture) {
+  return {static_cast<int>(picture.height), static_cast<int>(picture.width), CV_8UC3,
+          picture.rgb.data()};
+}
+
 class Painter {
  public:
   Painter(Picture& picture, const Description& description)
       : description_(description),
-        canvas_(static_cast<int>(picture.height), static_cast<int>(picture.width), CV_8UC3,
-                picture.rgb.data()),
+        canvas_(canvas_of(picture)),
         zoom_(std::max(std::max(canvas_.rows, canvas_.cols) / 640.0, 0.8)),
         line_(cvRound(2 * zoom_)) {}
 
@@ -93,6 +97,18 @@ Picture annotated(Picture picture, const Findings& findings, const Description& 
     }
   }
   return picture;
+}
+
+Picture shrunk(Picture picture, int64_t longest_side) {
+  const int64_t side = std::max(picture.width, picture.height);
+  if (side <= longest_side) return picture;
+  Picture small{std::max<int64_t>(picture.width * longest_side / side, 1),
+                std::max<int64_t>(picture.height * longest_side / side, 1),
+                {}};
+  small.rgb.resize(3 * small.width * small.height);
+  cv::Mat target = canvas_of(small);
+  cv::resize(canvas_of(picture), target, target.size(), 0, 0, cv::INTER_AREA);
+  return small;
 }
 
 }  // namespace edgewise

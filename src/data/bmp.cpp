@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/integers.h"
+#include "data/blank_picture.h"
 
 namespace edgewise {
 namespace {
@@ -26,7 +27,7 @@ class BmpReader {
     // A run of two bytes gives at most 255 pixels.
     require(width > 0 && height != 0 && width <= 128 * std::ssize(bytes) / std::abs(height),
             "it claims a size of ", width, "x", height);
-    picture_ = {width, std::abs(height), std::vector<uint8_t>(3 * width * std::abs(height))};
+    picture_ = blank_picture(width, std::abs(height), 3);
   }
 
   Picture read() && {

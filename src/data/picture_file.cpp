@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "data/blank_picture.h"
 #include "data/bmp.h"
 #include "data/exif.h"
 
@@ -12,13 +13,6 @@ namespace edgewise {
 namespace {
 
 using PngContext = std::unique_ptr<spng_ctx, void (*)(spng_ctx*)>;
-
-Picture blank_picture(int64_t width, int64_t height, int64_t channels) {
-  constexpr int64_t max_pixels = 500'000'000;
-  require(width > 0 && height > 0 && width <= max_pixels / height, "it claims a size of ", width,
-          "x", height);
-  return {width, height, std::vector<uint8_t>(width * height * channels)};
-}
 
 /// Adobe's CMYK, the only kind in use, stores each ink inverted.
 void cmyk_to_rgb(std::vector<uint8_t>& bytes) {
@@ -84,9 +78,27 @@ Picture read_picture(const Path& path) {
   } catch (const Invalid& cause) {
     throw Error(code::file_damaged, cat("the picture `", path, "` is damaged: ", cause.what()),
                 "copy or save it again");
+  } catch (const Error& error) {
+    throw error.in_file(path);
   }
   throw Error(code::wrong_file_kind, cat("`", path, "` is not a JPEG, PNG or BMP picture"),
               "give a JPEG, PNG or BMP picture, or a .npy array");
+}
+
+std::string to_jpeg(const Picture& picture) {
+  constexpr int quality = 82;
+  const std::unique_ptr<void, int (*)(tjhandle)> jpeg(tjInitCompress(), tjDestroy);
+  const auto width = static_cast<int>(picture.width);
+  const auto height = static_cast<int>(picture.height);
+  unsigned long size = tjBufSize(width, height, TJSAMP_444);
+  std::string bytes(size, '\0');
+  auto* buffer = reinterpret_cast<unsigned char*>(bytes.data());
+  if (tjCompress2(jpeg.get(), picture.rgb.data(), width, 0, height, TJPF_RGB, &buffer, &size,
+                  TJSAMP_444, quality, TJFLAG_NOREALLOC) != 0) {
+    reject(lowercase(tjGetErrorStr2(jpeg.get())));
+  }
+  bytes.resize(size);
+  return bytes;
 }
 
 std::string to_png(const Picture& picture) {

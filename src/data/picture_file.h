@@ -10,5 +10,6 @@ namespace edgewise {
 Picture read_picture(const Path& path);
 
 std::string to_png(const Picture& picture);
+std::string to_jpeg(const Picture& picture);
 
 }  // namespace edgewise

@@ -143,9 +143,7 @@ Tensor from_pixels(const Tensor& stored, const RawPixels& pixels, const Port& po
   if (port.layout.value_or(pixels.layout) == pixels.layout) return values;
   shape[0] = values.elements() / shape.product();
   const Permutation order = pixels.layout == Layout::nhwc ? nhwc_to_nchw() : nchw_to_nhwc();
-  return evaluate(Transpose{order}, std::array{values.reshaped(shape)},
-                  Type::float32(permute(shape, order)))
-      .reshaped({values.elements()});
+  return transposed(values.reshaped(shape), order).reshaped({values.elements()});
 }
 
 Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {

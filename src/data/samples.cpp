@@ -11,15 +11,14 @@
 #include "kernels/pixel/frame_reader.h"
 
 namespace edgewise {
-namespace {
 
 namespace fs = std::filesystem;
 
-void check_takes_pictures(const Port& port, const Path& path) {
+void check_takes_pictures(const Port& port, std::string_view picture) {
   if (!port.layout) {
     throw Error(code::input_mismatch,
                 cat("the input `", port.name, "` has the shape ", port.shape,
-                    ", so it cannot take the picture `", path, "`"),
+                    ", so it cannot take ", picture),
                 "give a .npy array in that shape");
   }
   if (!port.recipe) {
@@ -33,8 +32,6 @@ void check_takes_pictures(const Port& port, const Path& path) {
         "--color rgb --mean 0 --std 255 --resize letterbox");
   }
 }
-
-}  // namespace
 
 SampleSet::SampleSet(const Model& model) {
   for (size_t i = 0; i < model.graph.inputs.size(); ++i) {
@@ -132,7 +129,7 @@ void SampleSet::add_files(Feed& feed, std::span<const Path> files, bool from_fol
       continue;
     }
     if (!is_array_file(file)) {
-      check_takes_pictures(feed.port, file);
+      check_takes_pictures(feed.port, cat("the picture `", file, "`"));
       feed.samples.push_back({{file, std::nullopt, 0, from_folder, feed.port.items == 1}});
       continue;
     }

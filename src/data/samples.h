@@ -92,6 +92,9 @@ class SampleSet {
   std::vector<Path> lists_;
 };
 
+/// Throws an Error, which speaks of `picture`, unless the port has a recipe.
+void check_takes_pictures(const Port& port, std::string_view picture);
+
 /// The input for a picture, by way of the port's camera if it has one.
 Tensor input_for(const Picture& picture, const Port& port, DType dtype);
 

@@ -1,6 +1,7 @@
 #include "data/text_file.h"
 
 #include "base/diagnostic.h"
+#include "formats/json.h"
 
 namespace edgewise {
 
@@ -39,7 +40,11 @@ std::vector<std::string> read_class_names(const Path& path) {
   const std::string text = read_text(path);
   std::vector<std::string> names;
   for (const std::string_view line : split(text, '\n')) {
-    if (!trim(line).empty()) names.emplace_back(trim(line));
+    if (trim(line).empty()) continue;
+    if (!is_utf8(names.emplace_back(trim(line)))) {
+      throw Error(code::class_names, cat("`", path, "`: name ", names.size(), " is not UTF-8 text"),
+                  "save the file as UTF-8");
+    }
   }
   return names;
 }

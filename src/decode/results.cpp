@@ -22,11 +22,10 @@ float raw_floor(const Scoring& scoring, float threshold) {
   return std::log(probability / (1 - probability)) - rounding_margin;
 }
 
-void collect(const Detector& detector, const Level& level, float threshold,
+void collect(const Detector& detector, const Level& level, float threshold, bool every_class,
              std::vector<Candidate>& candidates) {
   const float floor = raw_floor(detector.scoring, threshold);
   const float least_objectness = std::pow(threshold, 1 / detector.scoring.objectness_power);
-  const bool every_class = detector.selection.every_class;
   for (int64_t index = 0; index < level.candidates(); ++index) {
     if (level.objectness(index) < least_objectness) continue;
     const std::optional<int32_t> best = level.best_class(index, floor);
@@ -90,7 +89,9 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
     levels.emplace_back(detector, i, heads, layout);
   }
   std::vector<Candidate> candidates;
-  for (const Level& level : levels) collect(detector, level, threshold, candidates);
+  for (const Level& level : levels) {
+    collect(detector, level, threshold, own.every_class || options.every_class, candidates);
+  }
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return a.score > b.score; });
 
@@ -125,6 +126,11 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
   return kept;
 }
 
+float logit_of(float probability) {
+  const double inside = std::clamp<double>(probability, 1e-12, 1 - 1e-7);
+  return static_cast<float>(std::log(inside / (1 - inside)));
+}
+
 void map_to_picture(Detection& detection, const Placement& placement) {
   const auto [left, top, right, bottom] = detection.box;
   detection.box = {placement.x.to_picture(left), placement.y.to_picture(top),
@@ -152,6 +158,14 @@ std::vector<RankedClass> classify(const Classifier& classifier, ConstView output
   }
   ranked.resize(std::min(count, ranked.size()));
   return ranked;
+}
+
+std::vector<RankedClass> classify_from_chip(Classifier classifier, const Tensor& scores,
+                                            size_t count) {
+  const std::span<const float> values = scores.values<float>();
+  classifier.gives_logits |= std::any_of(
+      values.begin(), values.end(), [](float score) { return score < -0.01F || score > 1.01F; });
+  return classify(classifier, scores.view(), count);
 }
 
 }  // namespace edgewise

@@ -20,7 +20,9 @@ struct DecodeOptions {
   std::optional<float> score_threshold;
   std::optional<float> iou_threshold;
   std::optional<int32_t> max_detections;
+  size_t classes = 5;  ///< How many of a classifier's are listed.
   bool masks = true;
+  bool every_class = false;  ///< As in Selection, even if the graph keeps only the best.
 };
 
 /// Keeps each candidate's best class, then suppresses within each class, unless the graph's own
@@ -29,6 +31,9 @@ struct DecodeOptions {
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options,
                               const std::optional<Placement>& placement = {});
+
+/// What gives that probability through a sigmoid. It is finite for 0 and 1 too.
+float logit_of(float probability);
 
 /// Moves all but the mask from input pixels to the picture's, and clips it to the picture.
 void map_to_picture(Detection& detection, const Placement& placement);
@@ -52,13 +57,15 @@ struct RankedClass {
 /// The `count` best classes, best first. Logits go through a softmax.
 std::vector<RankedClass> classify(const Classifier& classifier, ConstView output, size_t count);
 
+/// The same for a chip's scores, which are logits if the graph's softmax was left to the host.
+std::vector<RankedClass> classify_from_chip(Classifier classifier, const Tensor& scores,
+                                            size_t count);
+
 /// What a sample's outputs mean. At most one of the first two lists is set, by the kind of model.
 struct Findings {
   std::optional<std::vector<Detection>> detections;
   std::optional<std::vector<RankedClass>> classes;
   std::vector<Shape> shapes;  ///< Of the outputs, where neither list is set.
-
-  static constexpr size_t listed_classes = 5;
 };
 
 }  // namespace edgewise

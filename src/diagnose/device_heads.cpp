@@ -154,19 +154,10 @@ void mark_scores(const Detector& detector, std::span<Wanted> heads) {
 }
 
 std::vector<Wanted> wanted_heads(const Model& model) {
-  const Graph& graph = model.graph;
-  const std::vector<CutPoint>& cut = model.description.cut;
   std::vector<Wanted> heads;
-  for (const ValueId id : graph.heads) {
-    const Shape& shape = graph.shape(id);
-    std::string name = graph.values[id].name;
-    // A compiled graph's heads are copies, in float.
-    for (const Node* node = graph.producer(id); name.empty() && node != nullptr;
-         node = graph.producer(node->inputs[0])) {
-      name = graph.values[node->inputs[0]].name;
-    }
-    if (name.empty() && heads.size() < cut.size()) name = cut[heads.size()].tensor;
-    heads.push_back({name, shape.rank() == 4 ? as_nchw(shape, graph.layout) : shape});
+  heads.reserve(model.graph.heads.size());
+  for (size_t i = 0; i < model.graph.heads.size(); ++i) {
+    heads.push_back({model.head_name(i), model.head_shape(i)});
   }
   mark_scores(model.description.detector.value(), heads);
   return heads;
@@ -176,10 +167,7 @@ bool undo_sigmoid(Tensor& head) {
   const std::span<float> values = head.mutable_values<float>();
   const auto [low, high] = std::minmax_element(values.begin(), values.end());
   if (*low < -0.01F || *high > 1.01F) return false;
-  for (float& value : values) {
-    const double probability = std::clamp<double>(value, 1e-12, 1 - 1e-7);
-    value = static_cast<float>(std::log(probability / (1 - probability)));
-  }
+  for (float& value : values) value = logit_of(value);
   return true;
 }
 

@@ -41,9 +41,7 @@ Divergence blame(const Graph& graph, const Node& last, const std::vector<bool>& 
 Tensor in_graph_form(const Value& value, const Tensor& source) {
   if (value.source_shape.rank() == 0) return source.reshaped(value.type.shape);
   const Tensor own = source.reshaped(value.source_shape);
-  return evaluate(Transpose{value.source_order}, {&own, 1},
-                  Type::float32(permute(value.source_shape, value.source_order)))
-      .reshaped(value.type.shape);
+  return transposed(own, value.source_order).reshaped(value.type.shape);
 }
 
 }  // namespace

@@ -39,9 +39,9 @@ class Observed {
 };
 
 /// For each of `ids` in the float graph. Both graphs store their values in the same order of axes.
-std::vector<Difference> accumulated_errors(const Graph& real, const Graph& quantized,
-                                           std::span<const ValueId> ids, const SampleSet& samples,
-                                           int threads) {
+std::vector<Trace> trace_values(const Graph& real, const Graph& quantized,
+                                std::span<const ValueId> ids, const SampleSet& samples,
+                                int threads) {
   std::vector<ValueId> twin_of(real.values.size());
   for (size_t i = 0; i < real.inputs.size(); ++i) twin_of[real.inputs[i]] = quantized.inputs[i];
   const std::vector<const Node*> twins = counterparts(real, quantized);
@@ -52,16 +52,21 @@ std::vector<Difference> accumulated_errors(const Graph& real, const Graph& quant
 
   Observed expected(real, ids, threads);
   Observed found(quantized, twin_ids, threads);
-  std::vector<Difference> differences(ids.size());
+  std::vector<Trace> traces(ids.size());
   for (size_t index = 0; index < samples.size(); ++index) {
     const Sample sample = samples.load(index);
     std::vector<std::optional<Tensor>> reals(ids.size());
     expected.run(sample, [&](size_t i, const Tensor& value) { reals[i] = value; });
     found.run(sample, [&](size_t i, const Tensor& value) {
-      differences[i].add(value.values<float>(), reals[i]->values<float>());
+      auto& [nodes, difference, seen, type] = traces[i];
+      difference.add(value.values<float>(), reals[i]->values<float>());
+      for (const float x : reals[i]->values<float>()) {
+        seen = {std::min(seen.low, x), std::max(seen.high, x)};
+      }
+      type = quantized.type(twin_ids[i]);
     });
   }
-  return differences;
+  return traces;
 }
 
 double distortion_from(const std::optional<Harm>& harm) {
@@ -72,6 +77,38 @@ double distortion_from(const std::optional<Harm>& harm) {
 
 double LayerError::distortion() const {
   return distortion_from(weights) + distortion_from(activations);
+}
+
+std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const SampleSet& samples,
+                                int threads) {
+  const std::vector<const Node*> twins = counterparts(real, quantized);
+  const Dataflow flow(real);
+  std::vector<ValueId> ids;
+  for (size_t i = 0; i < twins.size(); ++i) {
+    const Node& node = real.nodes[i];
+    // What only an activation reads is clipped on purpose, where that is flat.
+    const Node* reader = flow.sole_consumer(node.output);
+    const bool is_activated =
+        reader != nullptr && reader->as<Unary>() != nullptr &&
+        real.device(*reader) == Device::npu &&
+        quantized.type(twins[reader - real.nodes.data()]->output).is_quantized();
+    if (quantized.type(twins[i]->output).is_quantized() && real.device(node) == Device::npu &&
+        !keeps_scale(node.op) && !is_activated) {
+      ids.push_back(node.output);
+    }
+  }
+  std::vector<Trace> traces = trace_values(real, quantized, ids, samples, threads);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const Node& node = *flow.producer(ids[i]);
+    const Node* layer = flow.producer(node.inputs[0]);
+    if (layer != nullptr && !std::binary_search(ids.begin(), ids.end(), layer->output) &&
+        traits_of(layer->op).integer_sums) {
+      traces[i].nodes = layer->origin.sources;
+    }
+    traces[i].nodes.insert(traces[i].nodes.end(), node.origin.sources.begin(),
+                           node.origin.sources.end());
+  }
+  return traces;
 }
 
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
@@ -95,9 +132,8 @@ std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
     }
     (site.weights ? layers.back().weights : layers.back().activations) = std::move(harm);
   }
-  const std::vector<Difference> errors =
-      accumulated_errors(real, quantized, seen, samples, threads);
-  for (size_t i = 0; i < layers.size(); ++i) layers[i].accumulated = errors[i];
+  const std::vector<Trace> traces = trace_values(real, quantized, seen, samples, threads);
+  for (size_t i = 0; i < layers.size(); ++i) layers[i].accumulated = traces[i].difference;
   std::stable_sort(layers.begin(), layers.end(), [](const LayerError& a, const LayerError& b) {
     return a.distortion() > b.distortion();
   });

@@ -18,6 +18,18 @@ struct LayerError {
   double distortion() const;
 };
 
+/// A value of the float model beside its quantized twin, with all the error that came before.
+struct Trace {
+  std::vector<std::string> nodes;  ///< The user's that make it.
+  Difference difference;
+  Range seen;
+  Type type;  ///< The twin's.
+};
+
+/// For each value that a node computes and rounds, in running order.
+std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const SampleSet& samples,
+                                int threads);
+
 /// The layers that round something, the most harmful first.
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
                                        const Graph& quantized, const SampleSet& samples,

@@ -7,7 +7,7 @@ Agreement::Agreement(const ModelFile& file, const SampleSet& samples, int thread
 
 std::vector<Tensor> Agreement::results(Stage stage) const {
   const Runner runner(file_, stage);
-  Runner::Session session(runner, threads_);
+  Session session(runner, threads_);
   std::vector<Tensor> all;
   for (size_t index = 0; index < samples_.size(); ++index) {
     const Sample sample = samples_.load(index);

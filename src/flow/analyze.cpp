@@ -21,13 +21,7 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
   }
   job.name_unused(reporter);
   const Chip* chip = job.target().chip;
-  if (job.file.last_stage() < Stage::quantized || job.options.quantize != QuantizeFlags() ||
-      chip != nullptr || !job.configs.empty()) {
-    job.file.forget_after(Stage::parsed);
-    quantize(job, reporter);
-  } else {
-    job.read_samples(reporter);
-  }
+  quantize_if_asked(job, reporter);
   const Model real = job.file.at(Stage::optimized);
   const Graph quantized = job.file.at(Stage::quantized).graph;
   const SampleSet samples = job.samples->spread(options.samples);

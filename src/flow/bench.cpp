@@ -52,32 +52,6 @@ std::string label_of(const runtime::Task& task) {
   return join(labels, "+");
 }
 
-std::vector<LayerTime> profile(const runtime::Engine& engine, const Sample& sample,
-                               const runtime::Peak& peak, int threads, int runs) {
-  runtime::Context context(engine, threads);
-  std::vector<std::vector<double>> times(engine.tasks().size());
-  for (int run = 0; run < runs; ++run) {
-    Clock::time_point start = Clock::now();
-    context.run_stepwise(views_of(sample.inputs), [&](size_t task) {
-      times[task].push_back(milliseconds_since(start));
-      start = Clock::now();
-    });
-  }
-  const Graph& graph = engine.graph();
-  std::vector<LayerTime> layers;
-  for (const runtime::Task& task : engine.tasks()) {
-    const Node& node = *task.node;
-    const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
-    const double ms = summarize(times[layers.size()]).median;
-    const double most = graph.type(node.inputs[0]).is_quantized() ? peak.int8 : peak.float32;
-    layers.push_back({node.origin.sources.empty() ? "" : node.origin.sources.front(),
-                      label_of(task), graph.shape(node.output), macs, ms,
-                      std::string(engine.kernel_of(layers.size())),
-                      macs > 0 ? static_cast<double>(macs) / ms / 1e6 / most / threads : 0});
-  }
-  return layers;
-}
-
 /// The picture as the camera would give it, at the camera's size.
 std::string frame_like(const std::optional<Picture>& picture, const Camera& camera) {
   if (!picture) return std::string().assign(camera.frame_bytes(), '\x80');
@@ -92,7 +66,7 @@ FrameTime measure_frames(const Runner& runner, Sample sample, const BenchOptions
   const Camera camera = port.camera->sized(port.camera->width, port.camera->height);
   const std::string bytes = frame_like(sample.picture, camera);
   sample.placement = place({camera.width, camera.height}, port);
-  Runner::Session session(runner, options.threads);
+  Session session(runner, options.threads);
   FrameReader reader(port, sample.inputs[0].type().dtype);
   std::vector<double> overheads;
   const Latency whole = measure(options.runs, [&] {
@@ -101,7 +75,7 @@ FrameTime measure_frames(const Runner& runner, Sample sample, const BenchOptions
     const Clock::time_point read = Clock::now();
     session.run({&input, 1}, false);
     const double network = milliseconds_since(read);
-    session.decode(sample, {});
+    session.decode(sample.placement, {});
     overheads.push_back(milliseconds_since(start) / network - 1);
   });
   return {whole, summarize(std::move(overheads)).median};
@@ -119,17 +93,45 @@ class Crew {
 
   int threads_each(int threads) const { return threads / pool_.size(); }
 
-  void run(FunctionRef<void(Runner::Session&)> work) {
+  void run(FunctionRef<void(Session&)> work) {
     pool_.for_each(batch_, [&](int64_t, int thread) { work(sessions_[thread]); });
   }
 
  private:
   int batch_;
   ThreadPool pool_;
-  std::deque<Runner::Session> sessions_;
+  std::deque<Session> sessions_;
 };
 
 }  // namespace
+
+std::vector<LayerTime> profile_layers(const runtime::Engine& engine, const Sample& sample,
+                                      int threads, int runs,
+                                      const std::optional<runtime::Peak>& peak) {
+  runtime::Context context(engine, threads);
+  std::vector<std::vector<double>> times(engine.tasks().size());
+  for (int run = 0; run < runs; ++run) {
+    Clock::time_point start = Clock::now();
+    context.run_stepwise(views_of(sample.inputs), [&](size_t task) {
+      times[task].push_back(milliseconds_since(start));
+      start = Clock::now();
+    });
+  }
+  const Graph& graph = engine.graph();
+  std::vector<LayerTime> layers;
+  for (const runtime::Task& task : engine.tasks()) {
+    const Node& node = *task.node;
+    const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
+    const double ms = summarize(times[layers.size()]).median;
+    layers.push_back({node.origin.sources.empty() ? "" : node.origin.sources.front(),
+                      label_of(task), graph.shape(node.output), macs, ms,
+                      std::string(engine.kernel_of(layers.size()))});
+    if (!peak || macs == 0) continue;
+    const double most = graph.type(node.inputs[0]).is_quantized() ? peak->int8 : peak->float32;
+    layers.back().peak_share = static_cast<double>(macs) / ms / 1e6 / most / threads;
+  }
+  return layers;
+}
 
 BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
   BenchResult result;
@@ -145,16 +147,15 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
                             ? noise_for(model)
                             : SampleSet(model, options.samples, reporter).load(0);
   const std::optional<int64_t> fed = peak_resident_bytes();
-  result.latency = measure(options.runs, [&] {
-    crew.run([&](Runner::Session& session) { session.run(sample.inputs, true); });
-  });
+  result.latency = measure(
+      options.runs, [&] { crew.run([&](Session& session) { session.run(sample.inputs, true); }); });
   // Without what reading the sample took, which is the caller's in an application.
   if (resident) result.memory_bytes = *loaded - *resident + *peak_resident_bytes() - *fed;
   if (model.description.classes() > 0) {
     result.decoded = measure(options.runs, [&] {
-      crew.run([&](Runner::Session& session) {
+      crew.run([&](Session& session) {
         session.run(sample.inputs, false);
-        session.decode(sample, {});
+        session.decode(sample.placement, {});
       });
     });
   }
@@ -173,8 +174,8 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
   result.arena_bytes = engine.arena_bytes();
   result.live_bytes = engine.live_bytes();
   if (options.profile) {
-    result.layers = profile(engine, sample, result.peak_gmacs, crew.threads_each(options.threads),
-                            options.runs);
+    result.layers = profile_layers(engine, sample, crew.threads_each(options.threads), options.runs,
+                                   result.peak_gmacs);
   }
   return result;
 }

@@ -71,6 +71,11 @@ struct BenchResult {
   double per_second(const Latency& time) const { return 1000 * batch / time.median; }
 };
 
+/// In running order.
+std::vector<LayerTime> profile_layers(const runtime::Engine& engine, const Sample& sample,
+                                      int threads, int runs,
+                                      const std::optional<runtime::Peak>& peak = {});
+
 BenchResult bench_model(const BenchOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

@@ -9,14 +9,14 @@
 #include "base/thread_pool.h"
 #include "base/version.h"
 #include "data/folder.h"
-#include "flow/outline.h"
 #include "flow/process.h"
 #include "formats/archive/archive.h"
 #include "formats/archive/zip.h"
 #include "formats/file_kind.h"
 #include "formats/json.h"
+#include "formats/onnx/file.h"
+#include "formats/onnx/import.h"
 #include "formats/skeleton.h"
-#include "ir/serialize.h"
 #include "kernels/dispatch.h"
 #include "runtime/model_file.h"
 
@@ -121,18 +121,17 @@ class Collector {
     const FileKind kind = model_file_kind(source.model, path);
     const Path name = cat(path.filename(), ".json");
     if (kind == FileKind::compiled) {
-      ConstantPool left_out;
       const Graph graph = read_compiled_model(source.model, path).graph;
-      return add("graph", name, to_json(write_graph(graph, left_out), 1));
+      return add("graph", name, to_json(to_document(skeleton_of(graph)), 1));
     }
     if (kind == FileKind::archive) source = read_archive(source.model, path).source;
-    const auto external = [&](const std::string& location) {
+    add("graph", name, to_json(to_document(skeleton_of(source.model)), 1));
+    if (!options_.weights || kind != FileKind::onnx) return;
+    onnx_format::parse_file(source.model, [&](const std::string& location) -> std::string_view {
       return external_weights(source, path, location);
-    };
-    add("graph", name, to_json(skeleton_of(source.model, external), 1));
-    if (!options_.weights || kind == FileKind::archive) return;
-    for (const auto& [location, bytes] : source.external) {
-      members[Path("model") / Path(location).lexically_normal()] = bytes;
+    });
+    for (auto& [location, bytes] : source.external) {
+      members[Path("model") / Path(location).lexically_normal()] = std::move(bytes);
     }
   }
 
@@ -161,7 +160,8 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
   OutputFiles files(collector.inputs);
   files.check(options.output);
 
-  std::vector<std::string> words{"/proc/self/exe", "--json"};
+  std::vector<std::string> words = options.program;
+  words.emplace_back("--json");
   words.insert(words.end(), command.begin(), command.end());
   const ProgramRun run = run_program(std::move(words));
   Document report;

@@ -7,6 +7,7 @@ namespace edgewise {
 
 struct BugReportOptions {
   std::vector<std::string> command;  ///< From its verb on. A model alone stands for `inspect`.
+  std::vector<std::string> program{"/proc/self/exe"};  ///< The words that start Edgewise.
   Path output = "edgewise-bug.zip";
   bool weights = false;
   bool pictures = false;

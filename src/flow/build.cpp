@@ -1,6 +1,6 @@
 #include "flow/build.h"
 
-#include "report/verdict.h"
+#include "flow/report.h"
 #include "runtime/model_file.h"
 #include "targets/manifest.h"
 
@@ -9,18 +9,6 @@ namespace {
 
 void add_archive(OutputFiles& files, const Path& path, const Archive& archive) {
   files.stream(path, [&](Sink sink) { write_archive(archive, sink); });
-}
-
-std::string report_of(const Job& job, const BuildResult& result, const Reporter& reporter) {
-  std::vector<Table> tables = describe(*result.quantization);
-  if (result.verdict) {
-    tables.push_back(compare(std::span(&*result.verdict, 1)));
-    tables.push_back(describe(result.segments));
-  }
-  for (Table& table : describe(result.description)) tables.push_back(std::move(table));
-  const std::string kind = summarize(result.description);
-  return report_page(cat(job.options.model.file.filename(), kind.empty() ? "" : ": ", kind), tables,
-                     reporter.diagnostics());
 }
 
 }  // namespace
@@ -77,8 +65,11 @@ BuildResult optimize_model(const BuildOptions& options, Reporter& reporter) {
   return result;
 }
 
-BuildResult convert_model(const BuildOptions& options, Reporter& reporter) {
-  Job job(options, Stage::parsed, reporter);
+namespace {
+
+BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
+  options.writes_report = true;
+  Job job(std::move(options), Stage::parsed, reporter);
   job.find_samples(reporter);
   const std::array paths{job.output() / "model.ewa", job.output() / "model.ewm",
                          job.output() / "report.html"};
@@ -103,10 +94,23 @@ BuildResult convert_model(const BuildOptions& options, Reporter& reporter) {
   }
   add_archive(files, paths[0], job.file.archive());
   files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled)));
-  files.add(paths[2], report_of(job, result, reporter));
+  files.add(paths[2], conversion_page(job, summary, result.verdict, reporter));
   result.files = files.commit();
   for (Path& path : bundle.commit()) result.files.push_back(std::move(path));
   return result;
+}
+
+}  // namespace
+
+BuildResult convert_model(const BuildOptions& options, Reporter& reporter) try {
+  return convert_to_folder(options, reporter);
+} catch (const Error& failure) {
+  // The report of an earlier conversion stays with its model.
+  if (std::error_code ignored;
+      !options.output.empty() && !exists(options.output / "model.ewm", ignored)) {
+    report_failure(options, failure, options.output / "report.html", reporter);
+  }
+  throw;
 }
 
 Table describe(std::span<const OutputError> comparison) {

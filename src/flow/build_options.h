@@ -6,6 +6,8 @@
 
 namespace edgewise {
 
+using GivenFlags = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
 struct BuildOptions {
   ModelOptions model;
   Path output;                           ///< For `convert` and for a bundle, a folder.
@@ -14,7 +16,10 @@ struct BuildOptions {
   int threads = available_threads();
   std::optional<Path> config;        ///< For `hb_mapper` or `hb_compile`.
   std::optional<Path> model_script;  ///< For Hailo's compiler.
-  bool compare = false;              ///< For `parse`.
+  bool writes_report = false;
+  /// All but those for the output and threads, as typed, for the commands in a report.
+  GivenFlags given_flags;
+  bool compare = false;  ///< For `parse`.
   std::vector<std::string> compare_samples;
 };
 

@@ -16,7 +16,7 @@ Verdict on_the_cpu(const Model& model) {
                       {"Edgewise", true},
                       Opsets{},
                       {},
-                      "export the model without it, or define it as an ONNX local function"};
+                      std::string(how_to_define)};
   Verdict verdict;
   verdict.segments = {{Device::host}};
   std::set<std::string> listed;
@@ -28,11 +28,11 @@ Verdict on_the_cpu(const Model& model) {
     for (const std::string& source : node.origin.sources) {
       if (!listed.insert(source).second) continue;
       verdict.places.push_back({source, Device::host, Reason::fits});
-      if (const auto* opaque = node.as<Opaque>()) add(source, opaque->why());
+      if (is_undefined(node.op)) add(source, node.as<Opaque>()->why());
     }
   }
   if (const auto& epilogue = model.description.epilogue) {
-    for (const auto& [node, cause] : epilogue->undefined) add(node, cause);
+    for (const auto& [node, cause] : epilogue->still_undefined()) add(node, cause);
   }
   return verdict;
 }

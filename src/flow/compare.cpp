@@ -11,7 +11,7 @@ namespace {
 std::vector<Tensor> outputs_at(const ModelFile& file, Stage stage, const Sample& sample,
                                int threads) {
   const Runner runner(file, stage);
-  Runner::Session session(runner, threads);
+  Session session(runner, threads);
   session.run(sample.inputs, true);
   std::vector<Tensor> outputs;
   for (const ConstView& output : session.outputs()) {

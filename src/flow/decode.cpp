@@ -90,17 +90,6 @@ std::vector<Detection> detections_in(const Dumps& dumps, const Expectation& expe
   return detect(detector, views_of(heads), Layout::nchw, options, placement);
 }
 
-std::vector<RankedClass> classes_in(const Dumps& dumps, const Expectation& expected,
-                                    Reporter& reporter) {
-  const Tensor scores = read_all(dumps, expected.tensors, nullptr, reporter).front();
-  const std::span<const float> values = scores.values<float>();
-  Classifier classifier = expected.description.classifier.value();
-  // The model's own softmax may have been left to the host.
-  classifier.gives_logits |= std::any_of(
-      values.begin(), values.end(), [](float score) { return score < -0.01F || score > 1.01F; });
-  return classify(classifier, scores.view(), Findings::listed_classes);
-}
-
 }  // namespace
 
 RunResult decode_dumps(const DecodeDumpsOptions& options, Reporter& reporter) {
@@ -120,7 +109,9 @@ RunResult decode_dumps(const DecodeDumpsOptions& options, Reporter& reporter) {
         picture ? picture->size() : options.picture_size, description.inputs[0], reporter);
     findings.detections = detections_in(dumps, expected, options.decode, placement, reporter);
   } else {
-    findings.classes = classes_in(dumps, expected, reporter);
+    findings.classes = classify_from_chip(
+        description.classifier.value(),
+        read_all(dumps, expected.tensors, nullptr, reporter).front(), options.decode.classes);
   }
   const Path input = options.picture.value_or(options.dumps.front());
   OutputFiles files({input});

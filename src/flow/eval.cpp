@@ -51,12 +51,12 @@ class Evaluator {
   }
 
   std::vector<Judged> run(const Runner& runner, std::string_view activity) {
-    PerThread<Runner::Session> sessions(options_.threads);
+    PerThread<Session> sessions(options_.threads);
     std::vector<Judged> all(samples_.size());
     const auto run_one = [&](size_t index, const Sample& sample, int thread) {
-      Runner::Session& session = sessions.of(thread, runner, 1);
+      Session& session = sessions.of(thread, runner, 1);
       session.run(sample.inputs, false);
-      all[index] = judge(sample, session.decode(sample, options_.decode), truths_[index]);
+      all[index] = judge(sample, session.decode(sample.placement, options_.decode), truths_[index]);
     };
     std::vector<Judged> judged;
     for (const size_t index :
@@ -192,6 +192,14 @@ EvalResult compare_with_float(const ModelFile& file, const EvalOptions& options,
 }
 
 }  // namespace
+
+EvalOptions evaluation_for(const BuildOptions& build) {
+  EvalOptions options;
+  options.model.file = build.model.file;
+  options.data = {build.quantize.images.value(), build.quantize.labels};
+  options.threads = build.threads;
+  return options;
+}
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
   const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));

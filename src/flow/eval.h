@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/labels.h"
+#include "flow/build_options.h"
 #include "flow/runner.h"
 
 namespace edgewise {
@@ -38,6 +39,9 @@ struct EvalResult {
   Metrics in_float = {};
   std::vector<PictureLoss> worst = {};
 };
+
+/// On the labelled pictures of --images and --labels.
+EvalOptions evaluation_for(const BuildOptions& build);
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter);
 /// Of the options' model, only the file's name is used.

@@ -16,7 +16,7 @@ Configs open_configs(const BuildOptions& options, Reporter& reporter) {
 }
 
 BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& reporter) {
-  options.quantize.check();
+  options.quantize.check(options.writes_report);
   for (const auto& config : configs) config->complete(options, reporter);
   if (options.model.file.empty()) {
     throw Error(code::usage, "no model is given", "name its file, or give a --config that does");

@@ -2,6 +2,7 @@
 
 #include "compile/compile.h"
 
+#include "capi/operators.h"
 #include "data/text_file.h"
 #include "flow/late_decoder.h"
 #include "flow/parse.h"
@@ -13,12 +14,6 @@
 
 namespace edgewise {
 namespace {
-
-InputShapes shapes_of(const Description& description) {
-  InputShapes shapes;
-  for (const Port& port : description.inputs) shapes[port.name] = port.shape;
-  return shapes;
-}
 
 [[noreturn]] void fail_as_fixed(const Path& path, std::string_view what, std::string_view flags) {
   throw Error(code::usage, cat("`", path, "` is already parsed, so ", what, " are fixed"),
@@ -54,6 +49,12 @@ void set_class_names(Description& description, const Path& path) {
 
 }  // namespace
 
+InputShapes shapes_of(const Description& description) {
+  InputShapes shapes;
+  for (const Port& port : description.inputs) shapes[port.name] = port.shape;
+  return shapes;
+}
+
 void apply_flags(Description& description, const ModelOptions& options, bool calibrated,
                  Reporter& reporter) {
   apply_recipe_flags(description, options.recipe, calibrated, reporter);
@@ -65,6 +66,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
                      FunctionRef<void(Description&)> describe)
     : path_(options.file), paths_{path_} {
   const InputShapes shapes = options.parse.input_shapes();
+  for (const Path& plugin : options.plugins) capi::load_plugin(paths_.emplace_back(plugin));
   if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
     throw Error(
         code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),

@@ -24,7 +24,10 @@ struct ModelOptions {
   CameraFlags camera;
   TargetFlags device;
   std::optional<Path> class_names;
+  std::vector<Path> plugins;
 };
+
+InputShapes shapes_of(const Description& description);
 
 /// Applies the flags for preprocessing, frames and class names. `calibrated` says that scales were
 /// chosen for the preprocessing that the description has.

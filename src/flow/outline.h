@@ -12,10 +12,6 @@ struct Outline {
   std::vector<onnx_format::FileNode> nodes;
 };
 
-/// A weight file of the model at that path, which `source` then keeps. Throws Invalid.
-std::string_view external_weights(SourceFiles& source, const Path& model,
-                                  const std::string& location);
-
 /// Empty for another kind of model, and for a damaged one, which opening it then explains.
 Outline outline_of(const Path& model);
 

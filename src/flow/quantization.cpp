@@ -66,10 +66,7 @@ std::vector<Wish> beyond_configs(const Job& job, const Graph& graph, std::span<c
 std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter& reporter) {
   const QuantizeFlags& flags = job.options.quantize;
   if (!flags.max_loss) return std::nullopt;
-  EvalOptions options;
-  options.model.file = job.options.model.file;
-  options.data = {*flags.images, flags.labels};
-  options.threads = job.options.threads;
+  const EvalOptions options = evaluation_for(job.options);
   const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
     const Runner runner({model.description, graph}, Stage::optimized);
     return evaluate_model(runner, options, to).metrics.front().second;
@@ -145,6 +142,18 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
   }
   check_quantization(file.archive().graphs.at(Stage::quantized), summary, reporter);
   return summary;
+}
+
+std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporter) {
+  QuantizeFlags steering = job.options.quantize;
+  steering.images = steering.labels = std::nullopt;
+  if (job.file.last_stage() == Stage::quantized && steering == QuantizeFlags() &&
+      job.target().chip == nullptr && job.configs.empty()) {
+    job.read_samples(reporter);
+    return std::nullopt;
+  }
+  job.file.forget_after(Stage::parsed);
+  return quantize(job, reporter);
 }
 
 std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter) {

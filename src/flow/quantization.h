@@ -2,7 +2,7 @@
 
 #include "flow/job.h"
 #include "quantize/quantizer.h"
-#include "report/report.h"
+#include "report/tables.h"
 
 namespace edgewise {
 
@@ -27,6 +27,9 @@ enum class Sums { fused, rounded };
 /// Adds the optimized and quantized stages to the job's file, by its target's scheme, and keeps the
 /// samples that can be read.
 QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums = Sums::fused);
+
+/// Leaves a quantized archive as it is, unless flags, a config or a target say how to quantize.
+std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporter);
 
 /// What the flags ask of a vendor's compiler beyond the user's config, node by node.
 std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter);

@@ -27,8 +27,9 @@ Wish wish_in(std::string_view word) {
 
 }  // namespace
 
-void QuantizeFlags::check() const {
-  if (max_loss ? !images || !labels : images || labels) {
+void QuantizeFlags::check(bool measured) const {
+  const bool only_measures = !max_loss && images && measured;
+  if (!only_measures && (max_loss ? !images || !labels : images || labels)) {
     throw Error(code::usage, "--max-loss, --images and --labels go together",
                 "give all three, with pictures other than those that you report accuracy on");
   }

@@ -21,7 +21,8 @@ struct QuantizeFlags {
   bool operator==(const QuantizeFlags& other) const = default;
 
   /// Throws an Error if they are malformed or do not go together.
-  void check() const;
+  /// With `measured`, the verb has a use for labelled pictures alone.
+  void check(bool measured) const;
   QuantizeFlags without_precisions() const;
   void apply(QuantizeOptions& options) const;
 };

@@ -21,7 +21,7 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
                   "`run -o DIR` saves the output as it is");
   }
   const std::vector<std::string> stems = samples.stems();
-  Runner::Session session(runner, options.threads);
+  Session session(runner, options.threads);
 
   RunResult result{file.description(), {}, {}};
   for_each_sample(samples, 1, "running", reporter, [&](size_t index, const Sample& sample, int) {
@@ -42,7 +42,10 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
     const int32_t items = sample.one_item || description.classes() == 0 ? 1 : description.batch();
     for (int32_t item = 0; item < items; ++item) {
       result.samples.push_back({items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
-                                session.decode(sample, options.decode, item)});
+                                session.decode(sample.placement, options.decode, item)});
+      for (Shape& shape : result.samples.back().findings.shapes) {
+        if (sample.one_item) shape = one_of(description.batch(), shape);
+      }
     }
     if (!options.output) return;
 

@@ -1,146 +1,21 @@
 #include "flow/runner.h"
 
-#include "onnx/interpreter.h"
-
 #include "compile/compile.h"
 
 namespace edgewise {
+namespace {
+
+Model as_it_runs(Model model, Stage stage) {
+  if (stage < Stage::quantized) model.graph = compile(model.graph);
+  return model;
+}
+
+}  // namespace
 
 Runner::Runner(const ModelFile& file, Stage stage, bool fuse)
     : Runner(file.at(stage), stage, fuse) {}
 
-Runner::Runner(Model model, Stage stage, bool fuse) : model_(std::move(model)) {
-  const auto& nodes = model_.graph.nodes;
-  const auto& epilogue = model_.description.epilogue;
-  has_opaque_ = (epilogue && !epilogue->undefined.empty()) ||
-                std::any_of(nodes.begin(), nodes.end(),
-                            [](const Node& node) { return node.as<Opaque>() != nullptr; });
-  if (stage == Stage::quantized) return;
-  if (stage != Stage::compiled) model_.graph = compile(model_.graph);
-  try {
-    engine_.emplace(std::move(model_.graph), runtime::EngineOptions{.fuse = fuse});
-    model_.graph = engine_->graph();
-  } catch (const Invalid& cause) {
-    throw Error(code::invalid_model, cat("the model cannot be run: ", cause.what()),
-                "convert it again from its source");
-  }
-}
-
-void refuse_opaque(const Model& model, bool all_outputs) {
-  const Graph& graph = model.graph;
-  const bool heads_suffice = model.description.detector && !all_outputs;
-  const std::vector<bool> needed = needed_for(graph, heads_suffice ? graph.heads : graph.results());
-  std::map<std::string, std::vector<std::string>> by_cause;
-  const auto add = [&](const std::string& cause, const std::string& node) {
-    std::vector<std::string>& nodes = by_cause[cause];
-    if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
-  };
-  for (const Node& node : graph.nodes) {
-    if (node.as<Opaque>() != nullptr && needed[node.output] && !node.origin.sources.empty()) {
-      add(node.as<Opaque>()->why(), node.origin.sources.back());
-    }
-  }
-  if (const auto& epilogue = model.description.epilogue; epilogue && !heads_suffice) {
-    for (const auto& [node, cause] : epilogue->undefined) add(cause, node);
-  }
-  std::vector<Diagnostic> errors;
-  errors.reserve(by_cause.size());
-  for (const auto& [cause, nodes] : by_cause) {
-    errors.push_back({Severity::error, std::string(code::unsupported_operator),
-                      cat("the model cannot be run: ", cause), nodes,
-                      "export the model without it, or define it as an ONNX local function; "
-                      "docs/operators.md lists what can be run"});
-  }
-  if (!errors.empty()) throw Error(std::move(errors));
-}
-
-Runner::Session::Session(const Runner& runner, int threads)
-    : runner_(runner), model_(runner.model_) {
-  if (runner.engine_) context_.emplace(*runner.engine_, threads);
-}
-
-void Runner::Session::run(std::span<const Tensor> inputs, bool all_outputs, Observer observer) try {
-  if (runner_.has_opaque_) refuse_opaque(model_, all_outputs);
-  const Graph& graph = model_.graph;
-  const bool stops_early = model_.description.detector && !all_outputs;
-  if (context_) {
-    context_->run(views_of(inputs), stops_early ? runtime::Until::heads : runtime::Until::outputs,
-                  observer);
-  } else if (stops_early) {
-    const std::vector stand_ins(graph.outputs.size(), graph.heads.front());
-    emulated_ = emulate(subgraph(graph, graph.inputs, stand_ins, graph.heads), inputs);
-  } else {
-    emulated_ = emulate(graph, inputs, observer);
-  }
-  if (const auto& epilogue = model_.description.epilogue; epilogue && !stops_early) {
-    interpreted_ = interpret(*epilogue, graph_outputs());
-  }
-} catch (const Invalid& cause) {
-  throw Error(code::input_mismatch, cat("the model cannot run on this input: ", cause.what()),
-              "check the input's values");
-}
-
-std::vector<ConstView> Runner::Session::results(size_t first, size_t count) const {
-  const std::vector<ValueId> ids = model_.graph.results();
-  std::vector<ConstView> views;
-  for (size_t i = first; i < first + count; ++i) {
-    views.push_back(context_ ? context_->result(ids[i]) : emulated_[i].view());
-  }
-  return views;
-}
-
-std::vector<ConstView> Runner::Session::outputs() const {
-  return model_.description.epilogue ? views_of(interpreted_) : graph_outputs();
-}
-
-std::vector<ConstView> Runner::Session::graph_outputs() const {
-  return results(0, model_.graph.outputs.size());
-}
-
-std::vector<ConstView> Runner::Session::heads() const {
-  return results(model_.graph.outputs.size(), model_.graph.heads.size());
-}
-
-std::vector<Tensor> Runner::Session::planar_heads() const {
-  std::vector<Tensor> planar;
-  for (const ConstView& view : heads()) {
-    Tensor& head = planar.emplace_back(view);
-    if (head.shape().rank() != 4 || model_.graph.layout == Layout::nchw) continue;
-    head = evaluate(Transpose{inverse(nchw_to_nhwc())}, {&head, 1},
-                    head.type().with_shape(as_nchw(head.shape(), Layout::nhwc)));
-  }
-  return planar;
-}
-
-Findings Runner::Session::decode(const Sample& sample, const DecodeOptions& options,
-                                 int32_t item) const {
-  const Description& description = model_.description;
-  Findings findings;
-  if (description.detector) {
-    std::vector<ConstView> views = heads();
-    std::vector<Type> types;
-    types.reserve(views.size());
-    for (ConstView& view : views) {
-      const Type& type =
-          types.emplace_back(view.type().with_shape(one_of(description.batch(), view.shape())));
-      view = {type, view.data() + item * type.bytes()};
-    }
-    findings.detections =
-        detect(*description.detector, views, model_.graph.layout, options, sample.placement);
-  } else if (description.classifier) {
-    Tensor scores = Tensor(outputs()[0]).item(item, description.batch()).converted(DType::float32);
-    if (const auto& levels = description.outputs[0].levels) {
-      for (float& score : scores.mutable_values<float>()) {
-        score = (score - static_cast<float>(levels->zero_point)) * levels->scale();
-      }
-    }
-    findings.classes = classify(*description.classifier, scores.view(), Findings::listed_classes);
-  } else {
-    for (const ConstView& output : outputs()) {
-      findings.shapes.push_back(one_of(sample.one_item ? description.batch() : 1, output.shape()));
-    }
-  }
-  return findings;
-}
+Runner::Runner(Model model, Stage stage, bool fuse)
+    : Program(as_it_runs(std::move(model), stage), fuse) {}
 
 }  // namespace edgewise

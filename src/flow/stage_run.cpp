@@ -23,7 +23,7 @@ bool tail_runs(const Model& model) try {
   return false;
 }
 
-StageResults results_of(const Runner::Session& session, bool whole) {
+StageResults results_of(const Session& session, bool whole) {
   if (!whole) return {session.planar_heads(), {}, {}};
   return {session.planar_heads(), reals_of(session.graph_outputs()), reals_of(session.outputs())};
 }
@@ -33,9 +33,9 @@ StageRun::StageRun(Model model, Stage stage, bool emulated, std::span<const Samp
     : model_(std::move(model)), stage_(stage), emulated_(emulated), results_(samples.size()) {
   const Runner fused = runner(true);
   const bool whole = tail_runs(model_);
-  PerThread<Runner::Session> sessions(threads);
+  PerThread<Session> sessions(threads);
   ThreadPool(threads).for_each(std::ssize(samples), [&](int64_t index, int thread) {
-    Runner::Session& session = sessions.of(thread, fused, 1);
+    Session& session = sessions.of(thread, fused, 1);
     session.run(samples[index].inputs, whole);
     results_[index] = results_of(session, whole);
   });
@@ -48,7 +48,7 @@ Runner StageRun::runner(bool fuse) const {
 NamedTensors StageRun::layers(const Sample& sample) const {
   const Runner unfused = runner(false);
   NamedTensors layers;
-  Runner::Session(unfused, 1).run(sample.inputs, tail_runs(model_), [&](ValueId id, ConstView own) {
+  Session(unfused, 1).run(sample.inputs, tail_runs(model_), [&](ValueId id, ConstView own) {
     const Value& value = unfused.model().graph.values[id];
     if (value.name.empty()) return;
     layers.emplace(value.name, in_source_form(value, own).converted(DType::float32));

@@ -15,7 +15,7 @@ struct StageResults {
 /// Whether a model has no operator without a definition, even after its heads.
 bool tail_runs(const Model& model);
 /// Of a session's last run, which went to the outputs if `whole`.
-StageResults results_of(const Runner::Session& session, bool whole);
+StageResults results_of(const Session& session, bool whole);
 
 /// One stage of a model, run so that it can be held against another.
 class StageRun {

@@ -46,6 +46,10 @@ std::optional<Shape> declared_shape(const DeclaredInput& input, Reporter& report
 
 std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const InputShapes& shapes,
                                  Reporter& reporter) {
+  // A lone input need not be named.
+  if (inputs.size() == 1 && shapes.size() == 1 && shapes.contains("") && !inputs[0].name.empty()) {
+    return resolve_inputs(inputs, {{inputs[0].name, shapes.at("")}}, reporter);
+  }
   std::vector<std::string> names;
   for (const DeclaredInput& input : inputs) names.push_back(input.name);
   for (const auto& [name, shape] : shapes) {

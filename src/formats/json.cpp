@@ -56,6 +56,11 @@ std::string to_json(const Document& document, int indent) {
       .dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+bool is_utf8(const std::string& text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; }) ||
+         from_json(to_json(Document(text))).as<std::string>() == text;
+}
+
 Document from_json(std::string_view text) {
   try {
     return convert(Json::parse(text), 0);

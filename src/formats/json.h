@@ -10,4 +10,6 @@ std::string to_json(const Document& document, int indent = -1);
 /// Throws Invalid, with the line and column.
 Document from_json(std::string_view text);
 
+bool is_utf8(const std::string& text);
+
 }  // namespace edgewise

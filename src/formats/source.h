@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "formats/tensor_facts.h"
 #include "ir/model.h"
 
 namespace edgewise {
@@ -30,6 +31,7 @@ struct Import {
   std::vector<SourceNode> nodes;
   /// For a tensor that only renames another, the name of its value in the graph.
   std::map<std::string, std::string> aliases;
+  TensorFacts facts;  ///< Where they say more than the file does.
 };
 
 }  // namespace edgewise

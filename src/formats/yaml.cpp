@@ -9,6 +9,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/ceilings.h"
 #include "formats/extent.h"
 #include "formats/json.h"
 #include "formats/yaml_scalar.h"
@@ -31,11 +32,6 @@ Document typed_scalar(const std::string& tag, const std::string& text) {
               (tag == cat(standard_tag, "null") && value.is<std::nullptr_t>()),
           "`", text, "` cannot be read with the tag `", tag, "`");
   return value;
-}
-
-bool is_utf8(const std::string& text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; }) ||
-         from_json(to_json(Document(text))).as<std::string>() == text;
 }
 
 /// A list or map whose end is still to come.
@@ -139,11 +135,8 @@ class Reader : public YAML::EventHandler {
   void arrive(const YAML::Mark& mark, Extent extent) {
     line_ = mark.line + 1;
     require(documents_ == 1, "a second document starts, or the indentation is wrong");
-    require(std::ssize(open_) + extent.depth <= max_yaml_depth, "it is nested more than ",
-            max_yaml_depth, " deep");
     size_ += extent.size;
-    require(size_ <= max_yaml_size, "it holds more than ", max_yaml_size,
-            " values once its aliases are expanded");
+    check_yaml_extent(std::ssize(open_) + extent.depth, size_, "aliases");
   }
 
   void note_line() {
@@ -239,6 +232,16 @@ void write(const Document& value, const std::string& indent, std::string& text) 
 }
 
 }  // namespace
+
+void check_yaml_extent(int64_t depth, size_t size, std::string_view shortcuts) {
+  if (const int64_t most = ceiling_of(Ceiling::nesting); depth > most) {
+    reject("it is nested more than ", most, " deep; ", how_to_raise(Ceiling::nesting));
+  }
+  if (const int64_t most = ceiling_of(Ceiling::config_size); std::cmp_greater(size, most)) {
+    reject("it holds more than ", most, " values once its ", shortcuts, " are expanded; ",
+           how_to_raise(Ceiling::config_size));
+  }
+}
 
 Document from_yaml(std::string_view text, KeyLines* lines) {
   require(text.find('\0') == std::string_view::npos,

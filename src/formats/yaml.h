@@ -6,9 +6,8 @@
 
 namespace edgewise {
 
-/// Bounds on a YAML document with its aliases expanded. The depth leaves room to put it into JSON.
-inline constexpr int max_yaml_depth = max_document_depth - 4;
-inline constexpr size_t max_yaml_size = 100'000;
+/// Throws Invalid for a document that is too deep or too large once its `shortcuts` are expanded.
+void check_yaml_extent(int64_t depth, size_t size, std::string_view shortcuts);
 
 /// The line of each key, by the keys that lead to it. Those that an alias brings have none.
 using KeyLines = std::map<std::vector<std::string>, int>;

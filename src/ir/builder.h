@@ -20,6 +20,15 @@ class Builder {
   /// As above, with the result stored as `storage` is, whatever that one's shape.
   ValueId add(const Operator& op, std::vector<ValueId> inputs, const Type& storage);
 
+  /// A node for each output of a registered operator. `inputs` are those that are given.
+  std::vector<ValueId> add_custom(const std::string& op_type, const CustomCall& call,
+                                  std::vector<ValueId> inputs);
+
+  /// From here on, folding more than Ceiling::folding allows throws an Error.
+  void limit_folding();
+  /// Adds to that for weights that a file has brought, which may be cast, scaled and turned.
+  void allow_folding_of(int64_t elements);
+
   ValueId unary(UnaryFunction function, ValueId x, float alpha = 0, float beta = 0);
   ValueId binary(BinaryFunction function, ValueId a, ValueId b);
 
@@ -36,6 +45,8 @@ class Builder {
  private:
   ValueId add_value(Type type, std::optional<Tensor> constant);
   ValueId add_node(const Operator& op, std::vector<ValueId> inputs, const Type& type);
+
+  std::optional<int64_t> folded_;  ///< Steps beyond what the weights allow.
 };
 
 }  // namespace edgewise

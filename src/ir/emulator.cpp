@@ -1,5 +1,7 @@
 #include "ir/emulator.h"
 
+#include "base/supervisor.h"
+
 namespace edgewise {
 
 Tensor dequantized(const Tensor& tensor) {
@@ -29,6 +31,7 @@ Tensor stored_as(const Tensor& tensor, const Type& storage) {
 }
 
 Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& output) {
+  stop_if_cancelled();
   const bool on_integers = std::holds_alternative<Lookup>(op) ||
                            (traits_of(op).integer_sums && inputs[0].type().is_quantized());
   std::vector<Tensor> operands;
@@ -37,6 +40,12 @@ Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& 
   Tensor result(output.is_quantized() && !on_integers ? Type::float32(output.shape) : output);
   evaluate_plain(op, views_of(operands), result.mutable_view());
   return stored_as(result, output);
+}
+
+Tensor transposed(const Tensor& tensor, const Permutation& order) {
+  check_permutation(order, tensor.shape().rank());
+  return evaluate(Transpose{order}, {&tensor, 1},
+                  tensor.type().with_shape(permute(tensor.shape(), order)));
 }
 
 std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs, Observer observer) {

@@ -16,6 +16,7 @@ Tensor stored_as(const Tensor& tensor, const Type& storage);
 Tensor dequantized(const Tensor& tensor);
 
 Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& output);
+Tensor transposed(const Tensor& tensor, const Permutation& order);
 
 /// Runs an NCHW graph and gives its results, outputs before heads, with real numbers as float32.
 std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs,

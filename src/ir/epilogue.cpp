@@ -1,110 +1,21 @@
 #include "ir/epilogue.h"
 
 #include "base/reflect.h"
+#include "ir/custom.h"
 
 namespace edgewise {
-namespace {
 
-using onnx_format::Attribute;
-using onnx_format::Body;
-using onnx_format::FileNode;
-
-/// In the order of Attribute's alternatives.
-constexpr std::array attribute_kinds{"none",   "int",     "float",  "string", "ints",
-                                     "floats", "strings", "tensor", "graph"};
-static_assert(attribute_kinds.size() == std::variant_size_v<Attribute>);
-
-Document write_body(const Body& body);
-Body read_body(const Document& document);
-
-template <class T>
-Document write_value(const T& value) {
-  Document document;
-  if constexpr (std::is_same_v<T, Tensor>) {
-    put(document, "type", value.type());
-    with_element_type(value.type().dtype, [&]<class Element>(Element) {
-      put(document, "values", value.template values<Element>());
-    });
-  } else if constexpr (std::is_same_v<T, std::shared_ptr<const Body>>) {
-    document = write_body(*value);
-  } else if constexpr (!std::is_same_v<T, std::monostate>) {
-    document = to_document(value);
+std::vector<Undefined> Epilogue::still_undefined() const {
+  std::vector<Undefined> rest = undefined;
+  for (const onnx_format::FileNode& node : body.nodes) {
+    if (rest.empty() || !is_defined(node.op_type)) continue;
+    std::erase_if(rest, [&](const Undefined& one) { return one.node == node.name; });
   }
-  return document;
+  return rest;
 }
-
-template <class T>
-T read_value(const Document& document) {
-  if constexpr (std::is_same_v<T, Tensor>) {
-    const auto type = read_field<Type>(document, "type");
-    return with_element_type(type.dtype, [&]<class Element>(Element) {
-      const auto values = read_field<std::vector<Element>>(document, "values");
-      return Tensor(
-          type, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Element)});
-    });
-  } else if constexpr (std::is_same_v<T, std::shared_ptr<const Body>>) {
-    return std::make_shared<const Body>(read_body(document));
-  } else if constexpr (std::is_same_v<T, std::monostate>) {
-    return {};
-  } else {
-    return from_document<T>(document);
-  }
-}
-
-template <size_t Index = 0>
-Attribute read_attribute(const Document& document) {
-  if constexpr (Index == attribute_kinds.size()) {
-    reject("an attribute is of no known kind");
-  } else {
-    const Document* value = document.find(attribute_kinds[Index]);
-    if (value == nullptr) return read_attribute<Index + 1>(document);
-    return read_value<std::variant_alternative_t<Index, Attribute>>(*value);
-  }
-}
-
-Document write_body(const Body& body) {
-  Document::List nodes;
-  for (const FileNode& node : body.nodes) {
-    Document attributes(Document::Map{});
-    for (const auto& [name, value] : node.attributes) {
-      attributes.add(
-          name, Document().add(attribute_kinds[value.index()],
-                               std::visit([](const auto& v) { return write_value(v); }, value)));
-    }
-    Document& record = nodes.emplace_back();
-    put(record, "name", node.name);
-    put(record, "op", node.op_type);
-    put(record, "inputs", node.inputs);
-    put(record, "outputs", node.outputs);
-    put(record, "attributes", attributes);
-  }
-  Document document;
-  put(document, "nodes", nodes);
-  put(document, "outputs", body.outputs);
-  return document;
-}
-
-Body read_body(const Document& document) {
-  using Names = std::vector<std::string>;
-  Body body{{}, read_field<Names>(document, "outputs")};
-  for (const Document& record : document.at("nodes").as<Document::List>()) {
-    FileNode& node = body.nodes.emplace_back(FileNode{read_field<std::string>(record, "name"),
-                                                      read_field<std::string>(record, "op"),
-                                                      read_field<Names>(record, "inputs"),
-                                                      read_field<Names>(record, "outputs"),
-                                                      {}});
-    require(!node.outputs.empty(), "a node has no outputs");
-    for (const auto& [name, value] : record.at("attributes").as<Document::Map>()) {
-      node.attributes.emplace(name, read_attribute(value));
-    }
-  }
-  return body;
-}
-
-}  // namespace
 
 Document Epilogue::document() const {
-  Document document = write_body(body);
+  Document document = onnx_format::write_body(body);
   put(document, "opset", opset);
   put(document, "inputs", inputs);
   put(document, "undefined", undefined);
@@ -113,7 +24,8 @@ Document Epilogue::document() const {
 
 Epilogue Epilogue::from(const Document& document) {
   return {read_field<int64_t>(document, "opset"),
-          read_field<std::vector<std::string>>(document, "inputs"), read_body(document),
+          read_field<std::vector<std::string>>(document, "inputs"),
+          onnx_format::read_body(document),
           read_field<std::vector<Undefined>>(document, "undefined")};
 }
 

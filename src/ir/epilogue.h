@@ -24,6 +24,9 @@ struct Epilogue {
   onnx_format::Body body;           ///< Its outputs are the model's.
   std::vector<Undefined> undefined;
 
+  /// Those of `undefined` for which no definition has been registered since.
+  std::vector<Undefined> still_undefined() const;
+
   Document document() const;
   /// Throws Invalid.
   static Epilogue from(const Document& document);

@@ -119,6 +119,11 @@ Graph pruned(Graph graph) {
   return subgraph(std::move(graph), inputs, outputs, heads);
 }
 
+bool has_undefined(const Graph& graph) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
+                     [](const Node& node) { return is_undefined(node.op); });
+}
+
 void verify(const Graph& graph) {
   std::vector<bool> defined;
   for (const Value& value : graph.values) {

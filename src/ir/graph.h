@@ -129,6 +129,9 @@ Graph subgraph(Graph graph, std::span<const ValueId> inputs, std::span<const Val
 /// Without the nodes and values that no result needs.
 Graph pruned(Graph graph);
 
+/// Whether some node cannot be run for want of a definition.
+bool has_undefined(const Graph& graph);
+
 /// Throws Invalid unless every index, type and attribute is sound. Loaders rely on it.
 void verify(const Graph& graph);
 

@@ -53,6 +53,22 @@ size_t Description::source_index(size_t index) const {
   return index;
 }
 
+std::string Model::head_name(size_t index) const {
+  const ValueId id = graph.heads[index];
+  std::string name = graph.values[id].name;
+  // A compiled graph's heads are copies, in float.
+  for (const Node* node = graph.producer(id); name.empty() && node != nullptr;
+       node = graph.producer(node->inputs[0])) {
+    name = graph.values[node->inputs[0]].name;
+  }
+  return name.empty() && index < description.cut.size() ? description.cut[index].tensor : name;
+}
+
+Shape Model::head_shape(size_t index) const {
+  const Shape& shape = graph.shape(graph.heads[index]);
+  return shape.rank() == 4 ? as_nchw(shape, graph.layout) : shape;
+}
+
 void verify(const Model& model) {
   const auto& [description, graph] = model;
   verify(graph);

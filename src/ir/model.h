@@ -81,6 +81,11 @@ struct Description {
 struct Model {
   Description description;
   Graph graph;
+
+  /// That of a detector's head in the user's file.
+  std::string head_name(size_t index) const;
+  /// In NCHW, if it has four axes.
+  Shape head_shape(size_t index) const;
 };
 
 /// Throws Invalid unless the graph is sound and the description fits it.

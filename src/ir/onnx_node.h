@@ -4,6 +4,7 @@
 #include <memory>
 #include <variant>
 
+#include "base/document.h"
 #include "tensor/tensor.h"
 
 // ONNX nodes as plain structs: what the importer reads, and what an epilogue keeps.
@@ -17,12 +18,14 @@ using Attribute =
     std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>,
                  std::vector<float>, std::vector<std::string>, Tensor, std::shared_ptr<const Body>>;
 
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
 struct FileNode {
   std::string name;
   std::string op_type;  ///< `domain::Type` outside the default domain.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  Attributes attributes;
 };
 
 /// Nodes in running order. They may also read the tensors around them.
@@ -30,5 +33,11 @@ struct Body {
   std::vector<FileNode> nodes;
   std::vector<std::string> outputs;
 };
+
+// For files. The readers throw Invalid.
+Document write_attributes(const Attributes& attributes);
+Attributes read_attributes(const Document& document);
+Document write_body(const Body& body);
+Body read_body(const Document& document);
 
 }  // namespace edgewise::onnx_format

@@ -26,6 +26,11 @@ Traits traits_of(const Operator& op) {
   return std::visit([]<class Op>(const Op&) { return Op::traits; }, op);
 }
 
+bool is_undefined(const Operator& op) {
+  const auto* opaque = std::get_if<Opaque>(&op);
+  return opaque != nullptr && !opaque->can_run();
+}
+
 bool keeps_scale(const Operator& op) {
   return std::visit(
       []<class Op>(const Op& concrete) {
@@ -69,6 +74,13 @@ Type infer_type(const Operator& op, Types inputs, Layout layout) {
     seen[0].shape = as_nchw(seen[0].shape, layout);
   }
   Type result = std::visit([&](const auto& concrete) { return concrete.infer(seen); }, op);
+  // The runtime may hold the padded input, however few windows it then takes from it.
+  const auto* conv = std::get_if<Conv>(&op);
+  if (const auto* pool = std::get_if<Pool>(&op); conv != nullptr || pool != nullptr) {
+    const Window& window = conv != nullptr ? conv->window : pool->window;
+    const auto [n, channels, height, width] = seen[0].shape.as<4>();
+    check_type(seen[0].with_shape({n, channels, window.y.padded(height), window.x.padded(width)}));
+  }
   if (channels_last) result.shape = permute(result.shape, nchw_to_nhwc());
   check_shape(result.shape);
   return result;

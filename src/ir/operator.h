@@ -49,6 +49,9 @@ std::string_view operator_name(const Operator& op);
 std::string operator_label(const Operator& op);
 Traits traits_of(const Operator& op);
 
+/// Whether it is opaque, and no definition of it is registered.
+bool is_undefined(const Operator& op);
+
 /// Whether each output element is an input element, so that both can share a scale without loss.
 bool keeps_scale(const Operator& op);
 

@@ -200,7 +200,8 @@ ValueId grid_sample(Conversion& c) {
 
 /// One row (x, y, 1) or (x, y, z, 1) for each pixel's centre, where the picture spans -1 to 1.
 Tensor pixel_centres(const Shape& sizes, bool aligns_corners) {
-  Tensor centres(Type::float32({sizes.product(), sizes.rank() + 1}));
+  check_shape(sizes);
+  Tensor centres = blank_table(Type::float32({sizes.product(), sizes.rank() + 1}));
   float* next = centres.mutable_view().as<float>();
   for (int64_t pixel = 0; pixel < sizes.product(); ++pixel) {
     for (int64_t axis = sizes.rank() - 1, rest = pixel; axis >= 0; rest /= sizes[axis--]) {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/ceilings.h"
+
 namespace edgewise::onnx_format {
 
 using B = BinaryFunction;
@@ -18,8 +20,14 @@ ValueId scalar_like(Builder& b, ValueId like, float value) {
   return b.cast(b.scalar(value), b.type(like).dtype);
 }
 
+Tensor blank_table(const Type& type) {
+  check_shape(type.shape);
+  require_within(Ceiling::folding, type.elements(), "it needs a constant of ", type.shape);
+  return Tensor(type);
+}
+
 ValueId counting(Builder& b, const Shape& shape) {
-  Tensor numbers(Type{DType::int64, shape, {}});
+  Tensor numbers = blank_table({DType::int64, shape, {}});
   std::iota(numbers.mutable_values<int64_t>().begin(), numbers.mutable_values<int64_t>().end(), 0);
   return b.constant(numbers);
 }

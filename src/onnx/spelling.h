@@ -10,6 +10,8 @@ ValueId zeros(Builder& b, const Shape& shape, DType dtype = DType::float32);
 ValueId integer_scalar(Builder& b, int64_t value);
 /// `value` as a scalar of the same type as `like`.
 ValueId scalar_like(Builder& b, ValueId like, float value);
+/// For a constant that a converter makes up. Throws an Error if that is too much work.
+Tensor blank_table(const Type& type);
 /// 0, 1, 2 and so on as int64, in a shape that has one axis longer than 1.
 ValueId counting(Builder& b, const Shape& shape);
 

@@ -20,7 +20,7 @@ const Converters& all_converters() {
 }  // namespace
 
 bool is_known_operator(std::string_view op_type) {
-  return op_type == "If" || all_converters().contains(op_type);
+  return op_type == "If" || all_converters().contains(op_type) || is_defined(op_type);
 }
 
 void Translator::bind(const std::string& name, ValueId id) {
@@ -68,12 +68,23 @@ bool Translator::convert(const FileNode& node, bool wants_bounds) {
     return false;
   }
   const auto converter = all_converters().find(node.op_type);
-  if (converter == all_converters().end()) throw Unsupported(unknown_operator(node.op_type));
+  const std::optional<CustomCall> call =
+      is_defined(node.op_type) ? CustomCall::of(node) : std::nullopt;
+  if (converter == all_converters().end() && !call) {
+    throw Unsupported(unknown_operator(node.op_type));
+  }
   b.origin.sources = {node.name};
   Conversion c = conversion_of(node);
   c.wants_bounds = wants_bounds;
-  const ValueId first = converter->second(c);
-  if (c.outputs.empty()) c.outputs.push_back(first);
+  if (call) {
+    std::vector<ValueId> given;
+    for (const std::optional<ValueId>& input : c.inputs) {
+      if (input) given.push_back(*input);
+    }
+    c.outputs = b.add_custom(node.op_type, *call, std::move(given));
+  } else if (const ValueId first = converter->second(c); c.outputs.empty()) {
+    c.outputs.push_back(first);
+  }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/model.h"
-#include "report/report.h"
+#include "report/tables.h"
 
 namespace edgewise {
 

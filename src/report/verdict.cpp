@@ -10,6 +10,13 @@ std::string node_count(const Verdict& verdict, Reason reason) {
                            [&](const NodePlace& place) { return place.reason == reason; }));
 }
 
+std::string scheme_text(const Scheme& scheme) {
+  return cat("weights per ", scheme.weights_per_channel ? "channel, " : "layer, ",
+             scheme.symmetric_activations ? "symmetric" : "asymmetric", " activations");
+}
+
+}  // namespace
+
 std::string order_of(std::span<const Segment> segments) {
   constexpr size_t most_listed = 4;
   if (segments.size() > most_listed) return cat(segments.size());
@@ -19,13 +26,6 @@ std::string order_of(std::span<const Segment> segments) {
   }
   return join(words, " > ");
 }
-
-std::string scheme_text(const Scheme& scheme) {
-  return cat("weights per ", scheme.weights_per_channel ? "channel, " : "layer, ",
-             scheme.symmetric_activations ? "symmetric" : "asymmetric", " activations");
-}
-
-}  // namespace
 
 Table compare(std::span<const Verdict> verdicts) {
   Table table{"Verdict",

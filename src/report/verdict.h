@@ -1,9 +1,12 @@
 #pragma once
 
-#include "report/report.h"
+#include "report/tables.h"
 #include "targets/verdict.h"
 
 namespace edgewise {
+
+/// "host > 6x npu", or their number if they are many.
+std::string order_of(std::span<const Segment> segments);
 
 /// One row for each target.
 Table compare(std::span<const Verdict> verdicts);

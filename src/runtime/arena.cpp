@@ -11,24 +11,34 @@ namespace {
 
 /// Puts each buffer in turn at the lowest offset that is free while it lives.
 ArenaPlan plan_in_order(std::span<const Lifetime> buffers, std::span<const size_t> order) {
+  // Buffers are listed by the periods in which they live, so that each meets only its neighbours.
+  constexpr int64_t period = 32;
+  std::vector<std::vector<size_t>> placed;
   ArenaPlan plan{std::vector<int64_t>(buffers.size()), 0};
-  std::vector<size_t> by_offset;
+  std::vector<std::pair<int64_t, int64_t>> taken;
   for (const size_t index : order) {
     const Lifetime& buffer = buffers[index];
-    int64_t offset = 0;
-    for (const size_t other : by_offset) {
-      if (plan.offsets[other] >= offset + buffer.bytes) break;
-      if (buffers[other].first <= buffer.last && buffer.first <= buffers[other].last) {
-        offset = std::max(offset,
-                          round_up(plan.offsets[other] + buffers[other].bytes, buffer_alignment));
+    const int64_t first = buffer.first / period;
+    placed.resize(std::max<size_t>(placed.size(), buffer.last / period + 1));
+    taken.clear();
+    for (int64_t at = first; at <= buffer.last / period; ++at) {
+      for (const size_t other : placed[at]) {
+        const Lifetime& own = buffers[other];
+        const bool is_new = at == std::max(first, own.first / period);
+        if (is_new && own.first <= buffer.last && buffer.first <= own.last) {
+          taken.emplace_back(plan.offsets[other], plan.offsets[other] + own.bytes);
+        }
       }
+      placed[at].push_back(index);
+    }
+    std::sort(taken.begin(), taken.end());
+    int64_t offset = 0;
+    for (const auto& [begin, end] : taken) {
+      if (begin >= offset + buffer.bytes) break;
+      offset = std::max(offset, round_up(end, buffer_alignment));
     }
     plan.offsets[index] = offset;
     plan.bytes = std::max(plan.bytes, offset + buffer.bytes);
-    const auto position =
-        std::partition_point(by_offset.begin(), by_offset.end(),
-                             [&](size_t other) { return plan.offsets[other] <= offset; });
-    by_offset.insert(position, index);
   }
   return plan;
 }

@@ -1,5 +1,6 @@
 #include "runtime/placement.h"
 
+#include <numeric>
 #include <utility>
 
 #include "runtime/arena.h"
@@ -110,21 +111,22 @@ class Placer {
 
   /// Each sum is stored just after its residual was read, so a dying residual can be overwritten.
   void reuse_residuals(std::vector<Lifetime>& buffers) {
+    std::vector<ValueId> merged(places_.size());  // Each base's, which is itself or an earlier one.
+    std::iota(merged.begin(), merged.end(), 0);
     for (int64_t index = 0; index < std::ssize(tasks_); ++index) {
       const Task& task = tasks_[index];
       if (task.fused.sum == nullptr || is_placed(task.output)) continue;
       const ValueId residual = task.fused.residual;
-      const ValueId base = places_[residual].base;
+      const ValueId base = merged[places_[residual].base];
       const int64_t bytes = graph_.type(task.output).bytes();
       if (buffers[base].last != index || buffers[base].bytes != bytes ||
-          graph_.type(residual).bytes() != bytes || places_[task.inputs[0]].base == base) {
+          graph_.type(residual).bytes() != bytes || merged[places_[task.inputs[0]].base] == base) {
         continue;
       }
       buffers[base].last = std::exchange(buffers[task.output], {}).last;
-      for (Place& place : places_) {
-        if (place.base == task.output) place.base = base;
-      }
+      merged[task.output] = base;
     }
+    for (Place& place : places_) place.base = merged[place.base];
   }
 
   const Graph& graph_;

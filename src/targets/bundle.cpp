@@ -10,11 +10,6 @@
 namespace edgewise {
 namespace {
 
-bool has_opaque(const Graph& graph) {
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
-                     [](const Node& node) { return node.as<Opaque>() != nullptr; });
-}
-
 bool has_port(std::span<const Port> ports, const std::string& name) {
   return std::any_of(ports.begin(), ports.end(),
                      [&](const Port& port) { return port.name == name; });
@@ -91,7 +86,7 @@ std::multimap<std::string, std::string> Bundle::add_onnx(Piece& piece, int64_t o
 }
 
 size_t Bundle::sample_count(const Piece& piece) const {
-  if (options_.samples == nullptr || has_opaque(piece.feed)) return 0;
+  if (options_.samples == nullptr || has_undefined(piece.feed)) return 0;
   return options_.samples->size() * piece.segment.repeat;
 }
 
@@ -162,7 +157,8 @@ void Bundle::replace_leads() {
 void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
   const auto& [description, graph] = piece.model;
   add(piece.file = host_file(piece), write_onnx(piece.model, {{}, options_.source}).bytes);
-  if (has_opaque(graph) || (description.epilogue && !description.epilogue->undefined.empty())) {
+  if (has_undefined(graph) ||
+      (description.epilogue && !description.epilogue->still_undefined().empty())) {
     return reporter.warn(
         code::bundle_incomplete,
         cat("`", piece.file, "` has an operator with no definition, so it has no compiled twin"),
@@ -252,6 +248,11 @@ void Bundle::write(Reporter& reporter) {
     if (piece.segment.device == Device::host) add_host_piece(piece, reporter);
   }
   replace_leads();
+  if (description_.classes() > 0) {
+    Model decoder = decoder_of(description_, chain_);
+    decoder.graph = compile(decoder.graph);
+    add(std::string(decoder_name), write_compiled_model(decoder));
+  }
   add("README.md", readme_of(options_.target, chain_, instructions));
   add(std::string(manifest_name),
       to_json(manifest_of(options_.target, description_, chain_, names_, checksums_), 1) + "\n");

@@ -173,6 +173,7 @@ Document manifest_of(const Target& target, const Description& description, const
   put(json, "preprocessing", preprocessing_json(description.inputs));
   put(json, "segments", segments);
   put(json, "decoder", decoder_json(description, chain));
+  put(json, "decoder_file", description.classes() > 0 ? std::optional(decoder_name) : std::nullopt);
   put(json, "class_names", description.class_names);
   put(json, "files", files);
   Document sums(Document::Map{});

@@ -11,6 +11,7 @@
 namespace edgewise {
 
 inline constexpr std::string_view manifest_name = "manifest.json";
+inline constexpr std::string_view decoder_name = "decoder.ewm";
 
 /// The CRC-32 of each file that a user may edit.
 using Checksums = std::map<std::string, int64_t>;

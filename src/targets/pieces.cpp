@@ -201,4 +201,23 @@ Chain split_into_pieces(Model model) {
   return Splitter(model).run();
 }
 
+Model decoder_of(const Description& description, const Chain& chain) {
+  Builder b;
+  Description own;
+  own.inputs = description.inputs;
+  own.detector = description.detector;
+  own.classifier = description.classifier;
+  own.class_names = description.class_names;
+  own.views = description.views;
+  for (const Port& port : own.inputs) b.input(port.name, Type::float32(port.shape));
+  const auto pass = [&](const std::string& name, const Shape& shape) {
+    own.outputs.push_back(own.inputs.emplace_back(Port{name, shape, "float32", {}, {}}));
+    b.graph.outputs.push_back(b.input(name, Type::float32(shape)));
+  };
+  for (size_t i = 0; i < chain.heads.size(); ++i) pass(chain.heads[i], chain.head_shapes[i]);
+  b.graph.heads = b.graph.outputs;
+  if (own.classifier) pass(description.outputs[0].name, description.outputs[0].shape);
+  return {std::move(own), std::move(b.graph)};
+}
+
 }  // namespace edgewise

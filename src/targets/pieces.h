@@ -27,4 +27,8 @@ struct Chain {
 
 Chain split_into_pieces(Model model);
 
+/// A model with no layers, from which a board gets the preprocessing, the decoder and the labels.
+/// After the source's inputs it takes the heads or scores, and it gives those back.
+Model decoder_of(const Description& description, const Chain& chain);
+
 }  // namespace edgewise

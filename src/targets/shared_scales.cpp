@@ -35,10 +35,7 @@ bool has_units(const Graph& graph, const Dataflow& flow, ValueId id) {
 std::vector<float> magnitudes(const Model& model, std::span<const ValueId> values,
                               const SampleSet* samples) {
   const Graph part = subgraph(model.graph, model.graph.inputs, values);
-  if (std::any_of(part.nodes.begin(), part.nodes.end(),
-                  [](const Node& node) { return node.as<Opaque>() != nullptr; })) {
-    return {};
-  }
+  if (has_undefined(part)) return {};
   const runtime::Engine engine(compile(part));
   runtime::Context context(engine, 1);
   std::vector<float> largest(values.size());

@@ -3,10 +3,17 @@
 #include <cmath>
 #include <utility>
 
+#include "base/supervisor.h"
+
 namespace edgewise {
 
 void check_type(const Type& type) {
   check_shape(type.shape);
+  // An application's own model needs no ceiling, and it would have no flag to raise one.
+  if (Supervisor::current() != nullptr) {
+    require_within(Ceiling::tensor_size, type.bytes(), "a tensor of ", type.dtype, " ", type.shape,
+                   " has ", type.bytes(), " bytes");
+  }
   if (!type.is_quantized()) return;
   const auto& [scales, zero_point] = *type.quantization;
   const bool per_tensor = scales.size() == 1;

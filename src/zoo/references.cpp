@@ -50,7 +50,7 @@ class Resolver {
     const Place place = follow(start);
     const Document& value = *place.value;
     enter(place);
-    require(depth <= max_yaml_depth, "its references nest it more than ", max_yaml_depth, " deep");
+    check_yaml_extent(depth, size_, "references");
     Document result;
     if (value.is<Document::Map>()) {
       result = Document(Document::Map{});
@@ -74,8 +74,7 @@ class Resolver {
  private:
   void spend(size_t size) {
     size_ += size;
-    require(size_ <= max_yaml_size, "it holds more than ", max_yaml_size,
-            " values once its references are expanded");
+    check_yaml_extent(0, size_, "references");
   }
 
   void enter(const Place& place) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ceilings.h"
 #include "base/checksum.h"
 #include "base/nearest.h"
 #include "formats/yaml.h"
@@ -134,7 +135,6 @@ Document Zoo::read(const Path& file) {
 }
 
 const Document& Zoo::inherit(const Path& file, std::vector<Path> heirs) {
-  constexpr size_t longest_line = 100;
   if (const auto known = merged_.find(file); known != merged_.end()) return known->second;
   const bool circular = std::count(heirs.begin(), heirs.end(), file) > 0;
   heirs.push_back(file);
@@ -142,8 +142,8 @@ const Document& Zoo::inherit(const Path& file, std::vector<Path> heirs) {
     for (Path& heir : heirs) heir = heir.lexically_proximate(root_);
     fail(file, cat("its bases form a cycle: ", join(heirs, " -> ")), "remove one of these bases");
   }
-  if (heirs.size() > longest_line) {
-    fail(heirs[0], cat("its bases go more than ", longest_line, " deep"), "merge some of them");
+  if (const int64_t most = ceiling_of(Ceiling::nesting); std::ssize(heirs) > most) {
+    fail(heirs[0], cat("its bases go more than ", most, " deep"), how_to_raise(Ceiling::nesting));
   }
   const Document own = read(file);
   Document config(Document::Map{});

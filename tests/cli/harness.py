@@ -53,7 +53,8 @@ def diagnostic(answer, code):
 def oracle(model, feeds):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 3
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model, options).run(None, feeds)
 
 
@@ -85,10 +86,10 @@ def assert_close(found, expected, tolerance=1e-4):
         np.testing.assert_allclose(ours, theirs.astype(np.float64), rtol=tolerance, atol=tolerance)
 
 
-def assert_compiled_equals_emulator(converted, feeds, folder):
-    expected = run_on(converted / "model.ewa", feeds, folder, "--stage", "quantized")
+def assert_compiled_equals_emulator(converted, feeds, folder, *flags):
+    expected = run_on(converted / "model.ewa", feeds, folder, "--stage", "quantized", *flags)
     for threads in (1, 2):
-        found = run_on(converted / "model.ewm", feeds, folder, "--threads", threads)
+        found = run_on(converted / "model.ewm", feeds, folder, "--threads", threads, *flags)
         assert [array.tobytes() for array in found] == [array.tobytes() for array in expected]
 
 

@@ -31,7 +31,9 @@ def test_it_holds_the_failure_and_no_weights_or_pictures(tmp_path):
     assert facts["diagnostics"][-1]["code"] == "config-invalid"
     graph, source = json.loads(members["graph/shapes.onnx.json"]), onnx.load(MODEL).graph
     assert [node["operator"] for node in graph["nodes"]] == [node.op_type for node in source.node]
-    assert not any("values" in c for c in graph["constants"].values() if c["dtype"] == "float32")
+    assert {tensor["values"] for tensor in graph["tensors"] if tensor["dtype"] == "float32"} == {
+        None
+    }
 
 
 def test_weights_and_pictures_go_in_on_request(tmp_path):

@@ -197,7 +197,7 @@ def test_names_stay_text(tmp_path):
     model, inputs = g.save(tmp_path, y), input_flags(g.feeds, tmp_path)
     process = execute("convert", model, "--calib", *inputs, "-o", tmp_path / "c")
     assert "../<script>?[2J" in process.stdout
-    assert "&#60;script&#62;" in (tmp_path / "c/report.html").read_text()
+    assert "../\\u003cscript>" in (tmp_path / "c/report.html").read_text()
     assert "<script>" not in (tmp_path / "c/report.html").read_text()
     answer = edgewise("run", model, *inputs, "--dump-layers", tmp_path / "layers")
     assert len(answer["files"]) == len(list((tmp_path / "layers").glob("*.npy"))) == 2

@@ -6,7 +6,16 @@ import subprocess
 from harness import PROGRAM, ROOT, edgewise, execute, refusal
 
 SOURCE = ROOT / "src"
-SYSTEM_HEADERS = {"arm_neon.h", "cpuid.h", "immintrin.h", "sched.h", "sys/auxv.h", "unistd.h"}
+SYSTEM_HEADERS = {
+    "arm_neon.h",
+    "cpuid.h",
+    "dlfcn.h",
+    "edgewise/edgewise.h",
+    "immintrin.h",
+    "sched.h",
+    "sys/auxv.h",
+    "unistd.h",
+}
 
 
 def layers():
@@ -15,7 +24,7 @@ def layers():
 
 def includes(folder, pattern):
     for path in (SOURCE / folder).rglob("*"):
-        if path.is_file():
+        if path.suffix in (".cpp", ".h"):
             yield from ((path, name) for name in re.findall(pattern, path.read_text()))
 
 
@@ -29,7 +38,7 @@ def test_a_folder_includes_only_folders_above_it():
 
 def test_the_runtime_needs_only_the_standard_library():
     order = layers()
-    for folder in order[: order.index("runtime") + 1]:
+    for folder in order[: order.index("capi") + 1]:
         for path, header in includes(folder, r"#include <(.*[./].*)>"):
             assert header in SYSTEM_HEADERS, path
 

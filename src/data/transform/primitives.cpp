@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "ir/emulator.h"
 #include "kernels/pixel/frame.h"
 
 namespace edgewise::transform {
@@ -56,11 +55,6 @@ Tensor mixed(const Tensor& x, int axis, const Mix& rows, bool floors) {
     }
   }
   return result;
-}
-
-Tensor transposed(const Tensor& x, const Permutation& order) {
-  check_permutation(order, x.shape().rank());
-  return evaluate(Transpose{order}, {&x, 1}, x.type().with_shape(permute(x.shape(), order)));
 }
 
 Tensor window(const Tensor& picture, int64_t left, int64_t top, PictureSize size, float fill) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/emulator.h"
 #include "kernels/pixel/picture.h"
 #include "tensor/tensor.h"
 
@@ -18,7 +19,6 @@ Tensor affine(const Tensor& x, double gain, double offset);
 /// A channel in float32 for each row. The channels are on `axis`, which is 0 or 2. `floors` drops
 /// the fractions before float32 can round one up.
 Tensor mixed(const Tensor& x, int axis, const Mix& rows, bool floors = false);
-Tensor transposed(const Tensor& x, const Permutation& order);
 /// The part of that size from (left, top) on, in float32, with `fill` beyond the picture.
 Tensor window(const Tensor& picture, int64_t left, int64_t top, PictureSize size, float fill = 0);
 

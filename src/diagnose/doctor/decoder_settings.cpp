@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "data/text_file.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
 
@@ -169,7 +170,7 @@ std::vector<Cause> examine_settings(const Path& path, const Description& descrip
                                     Reporter& reporter) {
   std::string place;
   try {
-    const std::string text = read_file(path);
+    const std::string text = read_text(path);
     const Document file =
         lowercase(path.extension().string()) == ".json" ? from_json(text) : from_yaml(text);
     Examiner examiner(file, description);

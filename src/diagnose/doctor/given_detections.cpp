@@ -1,5 +1,6 @@
 #include "diagnose/doctor/given_detections.h"
 
+#include "data/text_file.h"
 #include "formats/json.h"
 
 namespace edgewise {
@@ -38,7 +39,7 @@ int64_t shared_names(const Path& a, const Path& b) {
 GivenDetections::GivenDetections(const Path& path) {
   std::string place;
   try {
-    const Document file = from_json(read_file(path));
+    const Document file = from_json(read_text(path));
     has_classes = !file.is<Document::List>();
     std::map<std::string, std::vector<Detection>> by_id;
     size_t number = 0;

@@ -26,7 +26,7 @@ std::array<int64_t*, 5> steps_of(Strip& strip) {
 void reorder(HeadValues& values, size_t head, const Shape& shape, const Permutation& order) {
   const Tensor before = values.heads[head].reshaped(shape);
   const Shape after = permute(shape, order);
-  values.heads[head] = evaluate(Transpose{order}, {&before, 1}, Type::float32(after));
+  values.heads[head] = transposed(before, order);
   const auto strides = permute(dense_strides(after), inverse(order));
   for_each_strip(values.detector, head, [&](Strip& strip, Grid& /*grid*/) {
     for (int64_t* step : steps_of(strip)) *step = offset_of(*step, shape, strides);

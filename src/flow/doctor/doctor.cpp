@@ -185,7 +185,7 @@ class Examination {
   void check_detections(const std::map<size_t, std::vector<Detection>>& given, bool has_classes) {
     constexpr size_t most_pictures = 16;
     const Runner runner(model_, stage_to_try(file_));
-    Runner::Session session(runner, options_.threads);
+    Session session(runner, options_.threads);
     const auto [channels, height, width] = model_.description.inputs[0].picture_size();
     Detector detector = model_.description.detector.value();
     const int32_t batch = std::exchange(detector.batch, 1);

@@ -47,12 +47,12 @@ size_t Trials::affordable_runs() const {
   return set_.ranked_by == RankedBy::confidence ? runs / 2 : runs;
 }
 
-Trials::Outcome Trials::attempt(Runner::Session& session, const Picture& picture, size_t index,
+Trials::Outcome Trials::attempt(Session& session, const Picture& picture, size_t index,
                                 const Recipe& recipe) const {
   const auto findings_in = [&](const Picture& shown) {
     const Sample sample = sample_for(shown, model(), recipe);
     session.run(sample.inputs, false);
-    return session.decode(sample, decoding);
+    return session.decode(sample.placement, decoding);
   };
   Outcome outcome;
   if (set_.reference) {
@@ -92,7 +92,7 @@ void Trials::extend(std::span<const Recipe> recipes, size_t count) {
   }
   // With fewer pictures than threads, the threads share each run instead.
   const int sharing = count - first < static_cast<size_t>(threads_) ? threads_ : 1;
-  PerThread<Runner::Session> sessions(threads_);
+  PerThread<Session> sessions(threads_);
   const auto run_picture = [&](int64_t step, int thread) {
     const size_t position = first + step;
     const size_t index = set_.order[position];

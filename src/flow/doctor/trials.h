@@ -42,7 +42,7 @@ class Trials {
     std::vector<Outcome> outcomes;
   };
 
-  Outcome attempt(Runner::Session& session, const Picture& picture, size_t index,
+  Outcome attempt(Session& session, const Picture& picture, size_t index,
                   const Recipe& recipe) const;
   const std::vector<Outcome>& outcomes(const Recipe& recipe) const;
   double measure(const Recipe& recipe, size_t count) const;

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "base/diagnostic.h"
+#include "base/ceilings.h"
 
 namespace edgewise {
 namespace {
@@ -79,6 +79,8 @@ std::map<std::string, std::string> read_zip(std::string_view bytes, int64_t most
     require(name != nullptr && size >= 0 && size <= most_growth * std::ssize(bytes) - total,
             "its members are larger than the file itself");
     total += size;
+    require_within(Ceiling::expansion, total - std::ssize(bytes), "a ZIP file of ", bytes.size(),
+                   " bytes unpacks to ", total, " or more");
     // Asking for a byte more makes the library reach the member's end, where it checks the CRC.
     std::string content(size + 1, '\0');
     require(archive_read_data(zip.get(), content.data(), content.size()) == size,

@@ -51,7 +51,7 @@ std::optional<std::string_view> raw_bytes(const Proto& proto, ExternalReader ext
 
 std::optional<Tensor> read_tensor(const Proto& proto, ExternalReader external) try {
   const auto element = element_type(proto.data_type());
-  if (!element) return std::nullopt;
+  if (!element || (!external && proto.data_location() == Proto::EXTERNAL)) return std::nullopt;
   const Type type{element->dtype, {proto.dims().begin(), proto.dims().end()}, {}};
   check_shape(type.shape);
   const auto raw = raw_bytes(proto, external);
@@ -214,6 +214,20 @@ FileValue read_value(const onnx::ValueInfoProto& proto) {
   return value;
 }
 
+/// For a reader that wants no weights, and must not fail for a damaged one.
+std::optional<Tensor> declare(const Proto& proto, File& file) {
+  FileValue& value = file.declared[proto.name()] = {proto.name(), proto.data_type(), {}};
+  value.shape.emplace();
+  for (const int64_t size : proto.dims()) value.shape->push_back({size, {}});
+  const bool is_small =
+      proto.dims().empty() || (proto.dims_size() == 1 && proto.dims(0) <= longest_small_list);
+  try {
+    return is_small ? read_tensor(proto, {}) : std::nullopt;
+  } catch (const Invalid&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 File parse_file(std::string_view bytes, ExternalReader external) {
@@ -231,7 +245,8 @@ File parse_file(std::string_view bytes, ExternalReader external) {
   for (const auto& entry : model.metadata_props()) file.metadata[entry.key()] = entry.value();
   onnx::GraphProto& graph = *model.mutable_graph();
   for (Proto& tensor : *graph.mutable_initializer()) {
-    file.initializers.insert_or_assign(tensor.name(), read_tensor(tensor, external));
+    file.initializers.insert_or_assign(
+        tensor.name(), external ? read_tensor(tensor, external) : declare(tensor, file));
     Proto().Swap(&tensor);  // Frees it, so that the weights are not held twice.
   }
   for (const auto& input : graph.input()) {

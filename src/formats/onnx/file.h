@@ -30,7 +30,11 @@ struct File {
 /// Gives the bytes of a weight file.
 using ExternalReader = FunctionRef<std::string_view(const std::string& location)>;
 
-/// Throws Invalid if the bytes are not a whole model.
+/// Constants of up to so many elements are shapes and axes rather than weights.
+inline constexpr int64_t longest_small_list = 8;
+
+/// Throws Invalid if the bytes are not a whole model. Without `external`, weights are only
+/// declared.
 File parse_file(std::string_view bytes, ExternalReader external);
 
 }  // namespace edgewise::onnx_format

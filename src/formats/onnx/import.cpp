@@ -7,8 +7,21 @@ namespace {
 
 constexpr int64_t oldest_opset = 7;
 
-std::string_view external_file(SourceFiles& source, const Path& model,
-                               const std::string& location) {
+onnx_format::File parse(SourceFiles& source, const Path& path) {
+  try {
+    return onnx_format::parse_file(source.model, [&](const std::string& location) {
+      return external_weights(source, path, location);
+    });
+  } catch (const Invalid& cause) {
+    throw Error(code::file_damaged, cat("cannot read the ONNX model `", path, "`: ", cause.what()),
+                "copy, download or export it again");
+  }
+}
+
+}  // namespace
+
+std::string_view external_weights(SourceFiles& source, const Path& model,
+                                  const std::string& location) {
   if (const auto known = source.external.find(location); known != source.external.end()) {
     return known->second;
   }
@@ -19,21 +32,15 @@ std::string_view external_file(SourceFiles& source, const Path& model,
                 cat("`", model, "` keeps its weights in `", path, "`, which does not exist"),
                 "copy that file beside the model");
   }
+  // A download cache links the model and its weights alike into another folder.
+  const auto lies_in = [real = canonical(path)](const Path& folder) {
+    return stays_inside(real.lexically_relative(folder));
+  };
+  require(is_regular_file(path) && (lies_in(canonical(absolute(model).parent_path())) ||
+                                    lies_in(canonical(model).parent_path())),
+          "its file `", location, "` is no regular file, or leads outside the model's folder");
   return source.external[location] = read_file(path);
 }
-
-onnx_format::File parse(SourceFiles& source, const Path& path) {
-  try {
-    return onnx_format::parse_file(source.model, [&](const std::string& location) {
-      return external_file(source, path, location);
-    });
-  } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("cannot read the ONNX model `", path, "`: ", cause.what()),
-                "copy, download or export it again");
-  }
-}
-
-}  // namespace
 
 Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& shapes,
                    Reporter& reporter) {

@@ -9,4 +9,8 @@ namespace edgewise {
 Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& shapes,
                    Reporter& reporter);
 
+/// A weight file of the model at that path, which `source` then keeps.
+std::string_view external_weights(SourceFiles& source, const Path& model,
+                                  const std::string& location);
+
 }  // namespace edgewise

@@ -16,14 +16,18 @@ class Importer {
     make_names_unique(file_.body.nodes);
     put_in_running_order(file_.body);
     add_inputs(shapes);
+    for (const FileValue& input : file_.inputs) note_facts({&input.name, 1});
+    b().limit_folding();
     for (const auto& [name, tensor] : file_.initializers) {
+      if (tensor) b().allow_folding_of(tensor->elements());
       tensor ? translator_.bind(name, b().constant(*tensor))
              : translator_.withhold(name, cat("the element type of `", name, "` is not supported"));
     }
     file_.initializers.clear();
     SpentConstants spent(file_.body, translator_);
     for (FileNode& node : file_.body.nodes) {
-      add(node);
+      add_within_limits(node);
+      note_facts(node.outputs);
       spent.release_after(node);
       node.attributes.clear();
     }
@@ -41,6 +45,23 @@ class Importer {
 
  private:
   Builder& b() { return translator_.b; }
+
+  void note_facts(std::span<const std::string> tensors) {
+    for (const std::string& name : tensors) {
+      if (!translator_.knows(name) || deferred_.contains(name)) continue;
+      result_.facts.try_emplace(name, b().graph, translator_.find(name));
+    }
+  }
+
+  void add_within_limits(const FileNode& node) try {
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* tensor = std::get_if<Tensor>(&value))
+        b().allow_folding_of(tensor->elements());
+    }
+    add(node);
+  } catch (const Error& error) {
+    throw error.at_node(node.name);
+  }
 
   void add_inputs(const InputShapes& shapes) {
     std::vector<DeclaredInput> declared;
@@ -145,8 +166,10 @@ class Importer {
   /// False unless the file states the type of each output.
   bool add_opaque(const FileNode& node, const std::string& cause = {}) {
     std::vector<ValueId> inputs;
+    std::optional<CustomCall> call = CustomCall::of(node);
     for (const std::string& name : node.inputs) {
       if (translator_.knows(name)) inputs.push_back(translator_.find(name));
+      if (!translator_.knows(name) && !name.empty()) call.reset();
     }
     if (inputs.empty()) inputs.push_back(b().scalar(0));
     std::vector<Opaque> outputs;
@@ -154,8 +177,8 @@ class Importer {
       const std::optional<Shape> shape = declared_shape(name);
       const std::optional<ElementType> element = declared_element(name);
       if (!shape || shape->contains(-1) || !element) return false;
-      outputs.push_back(
-          {node.op_type, static_cast<int32_t>(outputs.size()), element->dtype, *shape, cause});
+      outputs.push_back({node.op_type, static_cast<int32_t>(outputs.size()), element->dtype, *shape,
+                         cause, call});
     }
     b().origin.sources = {node.name};
     for (const Opaque& op : outputs) translator_.bind(node.outputs[op.output], b().add(op, inputs));
@@ -218,9 +241,9 @@ class Importer {
 
   void report() {
     for (const auto& [cause, nodes] : undefined_) {
-      reporter_.warn(
-          code::opaque_operator, cat(cause, "; the model parses, but cannot be run through it"),
-          "export the model without it, or give it a definition as an ONNX local function", nodes);
+      reporter_.warn(code::opaque_operator,
+                     cat(cause, "; the model parses, but cannot be run through it"),
+                     std::string(how_to_define), nodes);
     }
     if (!shapeless_.empty()) {
       reporter_.warn(code::opaque_operator,
@@ -234,7 +257,7 @@ class Importer {
           "the model was exported in training mode; using the stored statistics and no dropout",
           "export it in evaluation mode", training_);
     }
-    if (!errors_.empty()) throw Error(std::move(errors_));
+    if (!errors_.empty()) throw ImportFailure(std::move(errors_), std::move(result_.facts));
     if (!data_dependent_.empty()) {
       reporter_.note(code::data_dependent,
                      cat("shapes depend on the data from here on, so the last ",

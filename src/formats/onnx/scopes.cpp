@@ -3,10 +3,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/ceilings.h"
+
 namespace edgewise::onnx_format {
 namespace {
 
-using Attributes = decltype(FileNode::attributes);
 using BodyPointer = std::shared_ptr<const Body>;
 
 struct Scope {
@@ -29,10 +30,9 @@ class Flattener {
 
   void add(FileNode node, const Scope& scope, std::vector<FileNode>& nodes) {
     // A few nested calls could otherwise stand for more nodes than any memory holds.
-    constexpr int most_inlined = 1 << 20;
-    constexpr int deepest = 20;
-    require(scope.depth <= deepest && (scope.depth == 0 || ++inlined_ <= most_inlined),
-            "its functions or subgraphs call themselves or nest too deeply");
+    require_within(Ceiling::nesting, scope.depth,
+                   "the model's functions or subgraphs call themselves, or nest too deeply");
+    require_within(Ceiling::nodes, ++count_, "the model has too many nodes");
     if (!scope.prefix.empty()) {
       node.name = scope.prefix + (node.name.empty() ? node.op_type : node.name);
     }
@@ -109,7 +109,7 @@ class Flattener {
 
   const Functions& functions_;
   std::unordered_set<std::string> taken_;
-  int inlined_ = 0;
+  int64_t count_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/ceilings.h"
 #include "formats/inputs.h"
 #include "formats/tflite/converters.h"
 
@@ -30,6 +31,20 @@ Converter converter_of(const FileNode& node) {
   const Converters& known = node.is_custom ? custom : builtin;
   const auto found = known.find(node.op_type);
   return found == known.end() ? nullptr : found->second;
+}
+
+/// Null for a built-in operator or one with state, whose meaning a definition could not know.
+std::optional<CustomCall> call_of(const FileNode& node, const File& file) {
+  if (!node.is_custom) return std::nullopt;
+  CustomCall call{{}, static_cast<int32_t>(node.outputs.size()), {}};
+  for (const TensorId id : node.inputs) {
+    if (id != omitted && file.tensors[id].is_variable) return std::nullopt;
+    call.given.push_back(id != omitted);
+  }
+  if (const std::string_view bytes = node.custom_options; !bytes.empty()) {
+    call.attributes["custom_options"] = Tensor({DType::uint8, {std::ssize(bytes)}, {}}, bytes);
+  }
+  return call;
 }
 
 /// The nodes that the outputs need.
@@ -81,6 +96,10 @@ class Importer {
     Import result;
     Description& description = result.model.description;
     description.inputs = add_inputs(shapes);
+    require_within(Ceiling::nodes, std::ssize(file_.nodes), "the model has ", file_.nodes.size(),
+                   " nodes");
+    b_.limit_folding();
+    for (const FileTensor& tensor : file_.tensors) b_.allow_folding_of(std::ssize(tensor.data));
     for (const FileNode* node : needed_nodes(file_)) convert(*node);
     report();
 
@@ -97,6 +116,9 @@ class Importer {
       result.nodes.push_back({node.name, names_of(node.inputs), names_of(node.outputs)});
     }
     result.aliases = values_.aliases();
+    for (ValueId id = 0; resized_ && id < std::ssize(b_.graph.values); ++id) {
+      result.facts.try_emplace(b_.graph.values[id].name, b_.graph, id);
+    }
     return result;
   }
 
@@ -163,6 +185,8 @@ class Importer {
       return true;
     } catch (const Damaged&) {
       throw;
+    } catch (const Error& error) {
+      throw error.at_node(node.name);
     } catch (const Unsupported& cause) {
       return fail(code::unsupported_operator, cause, convert_otherwise);
     } catch (const Invalid& cause) {
@@ -194,11 +218,20 @@ class Importer {
   }
 
   void keep_opaque(Conversion& c, std::vector<ValueId> inputs) {
+    const std::optional<CustomCall> call = call_of(c.node, file_);
+    if (call && is_defined(c.node.op_type)) {
+      c.outputs = b_.add_custom(c.node.op_type, *call, std::move(inputs));
+      return;
+    }
     if (inputs.empty()) inputs.push_back(b_.scalar(0));  // Every node has an input.
     for (const TensorId id : c.node.outputs) {
       const FileTensor& tensor = file_.tensors[id];
-      const Opaque op{c.node.op_type, static_cast<int32_t>(c.outputs.size()),
-                      computed_dtype(tensor), declared_shape(tensor)};
+      const Opaque op{c.node.op_type,
+                      static_cast<int32_t>(c.outputs.size()),
+                      computed_dtype(tensor),
+                      declared_shape(tensor),
+                      {},
+                      call};
       c.outputs.push_back(b_.add(op, inputs));
     }
     opaque_[c.node.op_type].push_back(c.node.name);
@@ -217,8 +250,8 @@ class Importer {
     for (const auto& [op_type, nodes] : opaque_) {
       reporter_.warn(code::opaque_operator,
                      cat("the operator ", op_type, " is unknown, so it is kept but cannot be run"),
-                     "end the model before it with --end-node-names, or convert the model with "
-                     "only the operators that docs/tflite.md lists",
+                     "name a --plugin that defines it, end the model before it with "
+                     "--end-node-names, or convert it with only the operators of docs/tflite.md",
                      nodes);
     }
     if (!errors_.empty()) throw Error(std::move(errors_));

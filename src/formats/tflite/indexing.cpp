@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "formats/tflite/converters.h"
+#include "onnx/spelling.h"
 
 // Operators that take parts of a tensor, or that work with indices.
 
@@ -135,7 +136,7 @@ ValueId unpack(Conversion& c) {
 
 /// 0, `step`, 2 * `step` and so on, in `shape`.
 ValueId counting(Builder& b, const Shape& shape, int64_t step = 1) {
-  Tensor numbers(Type{DType::int64, shape, {}});
+  Tensor numbers = onnx_format::blank_table({DType::int64, shape, {}});
   int64_t index = 0;
   for (int64_t& number : numbers.mutable_values<int64_t>()) number = step * index++;
   return b.constant(std::move(numbers));

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/tflite/converters.h"
+#include "onnx/spelling.h"
 
 // Operators that reshape, join, pad and repeat, and those that make tensors from shapes.
 
@@ -200,7 +201,7 @@ ValueId range(Conversion& c) {
     const double count = std::ceil((static_cast<Real>(number(1)) - static_cast<Real>(start)) /
                                    static_cast<Real>(step));
     require(count >= 0 && count <= max_elements, "the steps do not lead to the limit");
-    Tensor result(Type{dtype, {static_cast<int64_t>(count)}, {}});
+    Tensor result = onnx_format::blank_table({dtype, {static_cast<int64_t>(count)}, {}});
     const std::span<T> values = result.mutable_values<T>();
     for (size_t i = 0; i < values.size(); ++i) {
       values[i] = i == 0 ? start : static_cast<T>(values[i - 1] + step);

@@ -74,7 +74,10 @@ struct Pad {
     const float level =
         q ? static_cast<float>(scalar::quantize(value, q->scale(), q->zero_point, top)) : value;
     with_element_type(output.type().dtype, [&]<class T>(T) {
-      std::fill_n(output.as<T>(), output.elements(), static_cast<T>(level));
+      T stored{};
+      convert_elements({Type::float32({}), reinterpret_cast<const std::byte*>(&level)},
+                       {{output.type().dtype, {}, {}}, reinterpret_cast<std::byte*>(&stored)});
+      std::fill_n(output.as<T>(), output.elements(), stored);
     });
   }
 

@@ -109,8 +109,9 @@ struct Resize {
   Type infer(Types in) const {
     require_float(in[0]);
     const auto [n, channels, height, width] = in[0].shape.as<4>();
-    require(height > 0 && width > 0 && scales[0] > 0 && scales[1] > 0,
-            "sizes and scales must be positive");
+    const auto is_sound = [](float scale) { return scale > 1e-12F && scale < 1e12F; };
+    require(height > 0 && width > 0 && is_sound(scales[0]) && is_sound(scales[1]),
+            "sizes and scales must be positive and finite");
     return Type::float32({n, channels, sizes[0], sizes[1]});
   }
 

@@ -10,7 +10,10 @@
 namespace edgewise {
 
 inline float multiply_add(float sum, float x, float w) { return std::fma(x, w, sum); }
-inline int32_t multiply_add(int32_t sum, int16_t x, int16_t w) { return sum + x * w; }
+/// With a bias near the end of its range it wraps, as the kernels do.
+inline int32_t multiply_add(int32_t sum, int16_t x, int16_t w) {
+  return static_cast<int32_t>(static_cast<uint32_t>(sum) + static_cast<uint32_t>(x * w));
+}
 inline int64_t multiply_add(int64_t sum, int32_t x, int32_t w) { return sum + int64_t{x} * w; }
 
 /// The one factor from an integer sum to the output's units: its steps, or real numbers.

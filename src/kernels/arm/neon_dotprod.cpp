@@ -23,6 +23,7 @@ struct NeonDotprod : Neon {
 
 }  // namespace
 
-constinit const KernelSet neon_dotprod_kernels = simd::instantiate<NeonDotprod>("neon-dotprod");
+constinit const KernelSet neon_dotprod_kernels =
+    simd::extend<NeonDotprod, neon_kernels>("neon-dotprod");
 
 }  // namespace edgewise::kernels

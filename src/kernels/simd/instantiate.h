@@ -9,16 +9,23 @@
 
 namespace edgewise::kernels::simd {
 
+/// All but its functions.
 template <class Isa, class Sums>
-consteval ProductKernel product_kernel() {
-  ProductKernel kernel{.dense = dense<Isa, Sums>,
-                       .depthwise = depthwise<Isa, Sums>,
-                       .exercise = exercise<Isa, Sums>,
-                       .operands = Sums::operands,
+consteval ProductKernel product_facts() {
+  ProductKernel kernel{.operands = Sums::operands,
                        .lanes = Isa::lanes,
                        .max_columns = Isa::lanes * Isa::tile_vectors,
                        .cost = Sums::cost};
   if constexpr (requires { Sums::centre; }) kernel.centre = Sums::centre;
+  return kernel;
+}
+
+template <class Isa, class Sums>
+consteval ProductKernel product_kernel() {
+  ProductKernel kernel = product_facts<Isa, Sums>();
+  kernel.dense = dense<Isa, Sums>;
+  kernel.depthwise = depthwise<Isa, Sums>;
+  kernel.exercise = exercise<Isa, Sums>;
   return kernel;
 }
 
@@ -48,30 +55,63 @@ consteval ProductKernel wide_kernel() {
   return kernel;
 }
 
+template <class Isa>
+consteval KernelSet integer_kernels(const char* name) {
+  KernelSet set;
+  set.name = name;
+  set.int16_product = product_kernel<Isa, typename Isa::Int16Sums>();
+  set.int8_product = int8_kernel<Isa>();
+  set.pair_safe_product = pair_safe_kernel<Isa>();
+  set.wide_product = wide_kernel<Isa>();
+  set.winograd = {transform_input<Isa>, transform_weights<Isa>, winograd_product<Isa>};
+  set.copy = copy<Isa>;
+  set.widen = widen<Isa>;
+  set.lookup = lookup<Isa>;
+  set.stack = stack<Isa>;
+  return set;
+}
+
 /// Evaluated at compile time: start-up must not run code built for an instruction set.
 template <class Isa>
 consteval KernelSet instantiate(const char* name) {
-  return {
-      .name = name,
-      .float_product = product_kernel<Isa, typename Isa::FloatSums>(),
-      .int16_product = product_kernel<Isa, typename Isa::Int16Sums>(),
-      .int8_product = int8_kernel<Isa>(),
-      .pair_safe_product = pair_safe_kernel<Isa>(),
-      .wide_product = wide_kernel<Isa>(),
-      .winograd = {transform_input<Isa>, transform_weights<Isa>, winograd_product<Isa>},
-      .copy = copy<Isa>,
-      .widen = widen<Isa>,
-      .lookup = lookup<Isa>,
-      .stack = stack<Isa>,
-      .normalize = normalize<Isa>,
-      .softmax = softmax<Isa>,
-      .unary = unary<Isa>,
-      .binary = binary<Isa>,
-      .maximum = maximum<Isa>,
-      .average = average<Isa>,
-      .blend = blend<Isa>,
-      .convert_pixels = convert_pixels<Isa>,
-  };
+  KernelSet set = integer_kernels<Isa>(name);
+  set.float_product = product_kernel<Isa, typename Isa::FloatSums>();
+  set.normalize = normalize<Isa>;
+  set.softmax = softmax<Isa>;
+  set.unary = unary<Isa>;
+  set.binary = binary<Isa>;
+  set.maximum = maximum<Isa>;
+  set.average = average<Isa>;
+  set.blend = blend<Isa>;
+  set.convert_pixels = convert_pixels<Isa>;
+  return set;
+}
+
+/// Makes `own` call the function that the members `Path` lead to in `Base`.
+template <class Isa, const KernelSet& Base, auto... Path, class Result, class... Arguments>
+consteval void borrow(Result (*&own)(Arguments...)) {
+  own = [](Arguments... arguments) { return (Base.*....*Path)(arguments...); };
+}
+
+/// For an instruction set that adds only integer instructions to that of `Base`, whose float
+/// kernels it shares to keep the library small.
+template <class Isa, const KernelSet& Base>
+consteval KernelSet extend(const char* name) {
+  using Set = KernelSet;
+  Set set = integer_kernels<Isa>(name);
+  ProductKernel& product = set.float_product = product_facts<Isa, typename Isa::FloatSums>();
+  borrow<Isa, Base, &Set::float_product, &ProductKernel::dense>(product.dense);
+  borrow<Isa, Base, &Set::float_product, &ProductKernel::depthwise>(product.depthwise);
+  borrow<Isa, Base, &Set::float_product, &ProductKernel::exercise>(product.exercise);
+  borrow<Isa, Base, &Set::normalize>(set.normalize);
+  borrow<Isa, Base, &Set::softmax>(set.softmax);
+  borrow<Isa, Base, &Set::unary>(set.unary);
+  borrow<Isa, Base, &Set::binary>(set.binary);
+  borrow<Isa, Base, &Set::maximum>(set.maximum);
+  borrow<Isa, Base, &Set::average>(set.average);
+  borrow<Isa, Base, &Set::blend>(set.blend);
+  borrow<Isa, Base, &Set::convert_pixels>(set.convert_pixels);
+  return set;
 }
 
 }  // namespace edgewise::kernels::simd

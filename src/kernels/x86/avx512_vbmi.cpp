@@ -19,6 +19,7 @@ struct Avx512Vbmi : Avx512Vnni {
 
 }  // namespace
 
-constinit const KernelSet avx512_vbmi_kernels = simd::instantiate<Avx512Vbmi>("avx512-vnni-vbmi");
+constinit const KernelSet avx512_vbmi_kernels =
+    simd::extend<Avx512Vbmi, avx512_kernels>("avx512-vnni-vbmi");
 
 }  // namespace edgewise::kernels

@@ -2,6 +2,7 @@
 
 namespace edgewise::kernels {
 
-constinit const KernelSet avx512_vnni_kernels = simd::instantiate<Avx512Vnni>("avx512-vnni");
+constinit const KernelSet avx512_vnni_kernels =
+    simd::extend<Avx512Vnni, avx512_kernels>("avx512-vnni");
 
 }  // namespace edgewise::kernels

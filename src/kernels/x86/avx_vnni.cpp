@@ -25,6 +25,6 @@ struct AvxVnni : Avx2 {
 
 }  // namespace
 
-constinit const KernelSet avx_vnni_kernels = simd::instantiate<AvxVnni>("avx-vnni");
+constinit const KernelSet avx_vnni_kernels = simd::extend<AvxVnni, avx2_kernels>("avx-vnni");
 
 }  // namespace edgewise::kernels

@@ -264,7 +264,7 @@ Commands input_commands(const SegmentWork& work) {
     add_calibration(work.bundle, work.piece, index, form);
   }
   if (commands.size() > 1) {
-    commands.insert(commands.begin(), "# A picture meets these from the last to the first.");
+    commands.emplace(commands.begin(), "# A picture meets these from the last to the first.");
   }
   return commands;
 }

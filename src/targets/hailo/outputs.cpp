@@ -224,6 +224,15 @@ class Outputs {
       }
       return true;
     }
+    if (statement.command == activation_command && arguments.size() == 2) {
+      const std::string_view layer = split(arguments[0].value.text, '/').back();
+      const std::string activation = lowercase(arguments[1].value.text);
+      for (size_t output = 0; output < io_.outputs.size(); ++output) {
+        if (layer != output_layer(output) || ending_of(graph, output) != Ending::linear) continue;
+        activate(output, activation);
+        return true;
+      }
+    }
     if (statement.command != "logits_layer" || arguments.size() < 2 || !description_.classifier ||
         lowercase(arguments[1].value.text) != "softmax") {
       return false;

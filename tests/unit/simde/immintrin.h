@@ -10,6 +10,8 @@
 
 #include <cstdint>
 
+#undef _mm512_madd_epi16  // Its alias takes the wrong arguments.
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 #define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 

@@ -8,6 +8,11 @@ namespace edgewise {
 struct Table {
   std::string title;
   std::vector<std::vector<std::string>> rows;
+
+  static void fields(auto& self, auto&& field) {
+    field("title", self.title);
+    field("rows", self.rows);
+  }
 };
 
 /// What the model takes and gives, and where it is cut. The terminal and the page both show these.
@@ -15,9 +20,5 @@ std::vector<Table> describe(const Description& description);
 
 /// "DFL head, 80 classes, strides 8, 16, 32", or empty for a model of no known kind.
 std::string summarize(const Description& description);
-
-/// One offline page. Every string is shown as text.
-std::string report_page(std::string_view title, std::span<const Table> tables,
-                        std::span<const Diagnostic> diagnostics);
 
 }  // namespace edgewise

@@ -1,0 +1,46 @@
+# The toolchain's libraries. Several ship no usable CMake package, so all are found alike.
+# ./dev reads the packages' names from the calls of `need`.
+
+add_library(edgewise_dependencies INTERFACE)
+
+# A Debian package, one of its headers, and the libraries to link.
+macro(need package header)
+  find_path(EDGEWISE_${package}_HEADERS ${header} PATH_SUFFIXES opencv4)
+  set(found ${EDGEWISE_${package}_HEADERS})
+  foreach(library ${ARGN})
+    find_library(EDGEWISE_${library}_LIBRARY ${library})
+    list(APPEND found ${EDGEWISE_${library}_LIBRARY})
+    target_link_libraries(edgewise_dependencies INTERFACE ${EDGEWISE_${library}_LIBRARY})
+  endforeach()
+  if(found MATCHES "-NOTFOUND")
+    list(APPEND missing ${package})
+  else()
+    target_include_directories(edgewise_dependencies SYSTEM INTERFACE ${EDGEWISE_${package}_HEADERS})
+  endif()
+endmacro()
+
+need(libarchive-dev archive.h archive)
+need(libcli11-dev CLI/CLI.hpp)
+need(libflatbuffers-dev flatbuffers/flatbuffers.h flatbuffers)
+need(libgraphviz-dev graphviz/gvc.h gvc cgraph)
+need(libonnx-dev onnx/onnx-ml.pb.h onnx_proto)
+need(libopencv-imgproc-dev opencv2/imgproc.hpp opencv_imgproc opencv_core)
+need(libprotobuf-dev google/protobuf/message.h protobuf)
+need(libspng-dev spng.h spng)
+need(libturbojpeg0-dev turbojpeg.h turbojpeg)
+need(libyaml-cpp-dev yaml-cpp/yaml.h yaml-cpp)
+need(nlohmann-json3-dev nlohmann/json.hpp)
+
+if(EDGEWISE_PYTHON)
+  find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+  if(NOT Python_FOUND)
+    list(APPEND missing python3-dev)
+  endif()
+endif()
+
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Edgewise needs libraries that this system lacks. On Debian or Ubuntu, run:\n"
+                      " sudo apt install ${missing}\n"
+                      "The runtime alone needs none: -DEDGEWISE_RUNTIME_ONLY=ON.")
+endif()

@@ -1,0 +1,253 @@
+/* The C interface of libedgewise_rt. docs/c-api.md is its manual.
+ *
+ * A function that returns ew_status never throws and never ends the program. After a failure,
+ * ew_last_error() says why. A model never changes, so threads may share it; a context belongs to
+ * one thread at a time. Structs that the library hands out may gain members at their end. */
+
+#ifndef EDGEWISE_EDGEWISE_H
+#define EDGEWISE_EDGEWISE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define EW_API __attribute__((visibility("default")))
+#define EW_MAX_RANK 8
+
+EW_API const char* ew_version(void);
+
+/* Errors */
+
+typedef enum ew_status {
+  EW_OK = 0,
+  EW_BAD_CALL = 1,   /* A null pointer, an index out of range, or calls in the wrong order. */
+  EW_BAD_BUFFER = 2, /* A buffer of the wrong size or type. */
+  EW_BAD_FILE = 3,   /* A file that is missing, damaged, too new or of another kind. */
+  EW_NO_MEMORY = 4,
+  EW_CANNOT_RUN = 5 /* An operator is undefined or fails, or the input's values do not fit. */
+} ew_status;
+
+typedef struct ew_error {
+  const char* code; /* As `edgewise explain` takes it. */
+  const char* message;
+  const char* help;
+} ew_error;
+
+/* This thread's last failure, until its next one. Never null. */
+EW_API const ew_error* ew_last_error(void);
+
+/* Tensors */
+
+typedef enum ew_dtype {
+  EW_FLOAT32 = 1,
+  EW_UINT8 = 2,
+  EW_INT8 = 3,
+  EW_INT32 = 4,
+  EW_INT64 = 5,
+  EW_BOOL = 6,
+  /* Only for the heads that another runtime gives. */
+  EW_FLOAT16 = 7,
+  EW_UINT16 = 8,
+  EW_INT16 = 9
+} ew_dtype;
+
+typedef struct ew_tensor {
+  const char* name;
+  ew_dtype dtype;
+  int32_t rank;
+  int64_t shape[EW_MAX_RANK];
+  int64_t strides[EW_MAX_RANK]; /* In bytes. Tensors are dense and row-major. */
+  size_t size;                  /* In bytes. */
+  float scale; /* An integer q stands for (q - zero_point) * scale; 0 if it stands for itself. */
+  int32_t zero_point;
+  int32_t varies;   /* The shape is only a bound, with -1 where none is known. */
+  const void* data; /* Null in a mere description. */
+} ew_tensor;
+
+/* Models */
+
+typedef struct ew_model ew_model;
+
+/* Of a .ewm file. The bytes are not needed afterwards. */
+EW_API ew_status ew_model_load(const char* path, ew_model** model);
+EW_API ew_status ew_model_load_memory(const void* bytes, size_t size, ew_model** model);
+/* Its contexts keep working. */
+EW_API void ew_model_free(ew_model* model);
+
+/* What these return lives as long as the model, and is null for an index out of range. */
+EW_API size_t ew_model_input_count(const ew_model* model);
+EW_API const ew_tensor* ew_model_input(const ew_model* model, size_t index);
+EW_API size_t ew_model_output_count(const ew_model* model);
+EW_API const ew_tensor* ew_model_output(const ew_model* model, size_t index);
+/* What ew_decode reads, for one picture: a detector's heads in NCHW, or a classifier's scores. */
+EW_API size_t ew_model_head_count(const ew_model* model);
+EW_API const ew_tensor* ew_model_head(const ew_model* model, size_t index);
+/* 0 for a model that is neither a detector nor a classifier. */
+EW_API size_t ew_model_class_count(const ew_model* model);
+EW_API const char* ew_model_label(const ew_model* model, size_t class_index);
+
+typedef struct ew_rectangle {
+  int32_t left, top, width, height;
+} ew_rectangle;
+
+/* Where the model's preprocessing puts a picture of that size in its first input. */
+EW_API ew_status ew_model_place(const ew_model* model, int32_t width, int32_t height,
+                                ew_rectangle* place);
+
+/* Running */
+
+typedef struct ew_context ew_context;
+
+/* With 0 threads, it uses all processors. */
+EW_API ew_status ew_context_create(const ew_model* model, int32_t threads, ew_context** context);
+EW_API void ew_context_free(ew_context* context);
+
+/* `data` is read where it is, by every run until the input is set again. Outputs may lie in it. */
+EW_API ew_status ew_set_input(ew_context* context, size_t index, ew_dtype dtype, const void* data,
+                              size_t size);
+
+typedef enum ew_format {
+  EW_RGB = 1,
+  EW_BGR = 2,
+  EW_GRAY = 3,
+  EW_RGBX = 4,
+  EW_YUV444 = 5,
+  EW_NV12 = 6,
+  EW_YUY2 = 7,
+  EW_I420 = 8
+} ew_format;
+
+/* Members that do not apply are 0. */
+typedef struct ew_frame {
+  ew_format format;
+  int32_t width, height;
+  const void* data;
+  size_t size;
+  int32_t row_stride; /* In bytes, where rows are padded. */
+  int32_t full_range; /* YUV has luma from 0 to 255, not from 16 to 235. */
+  int32_t planar;     /* RGB, BGR or YUV444 has a plane for each channel. */
+  const void* chroma; /* NV12's second plane, if it does not follow the first. */
+  size_t chroma_size;
+  int32_t chroma_stride;
+} ew_frame;
+
+/* Resizes, converts and normalizes a frame of any size, at once, as the model states. `item` is 0
+ * unless the input takes several views or a batch. */
+EW_API ew_status ew_set_frame(ew_context* context, size_t index, size_t item,
+                              const ew_frame* frame);
+
+/* Computes all outputs. */
+EW_API ew_status ew_run(ew_context* context);
+/* With its true shape and its data, until the context is next changed or run. Null on failure. */
+EW_API const ew_tensor* ew_output(ew_context* context, size_t index);
+EW_API ew_status ew_copy_output(ew_context* context, size_t index, ew_dtype dtype, void* data,
+                                size_t capacity);
+
+/* Detections and classes */
+
+typedef enum ew_option {
+  EW_SCORE_THRESHOLD = 1,
+  EW_IOU_THRESHOLD = 2,
+  EW_MAX_RESULTS = 3, /* For each picture. */
+  EW_MASKS = 4        /* 0 saves their time. */
+} ew_option;
+
+EW_API ew_status ew_set_option(ew_context* context, ew_option option, double value);
+
+typedef struct ew_keypoint {
+  float x, y;
+  float visibility; /* 1 if the model gives none. */
+} ew_keypoint;
+
+/* Positions are in the frame's pixels, or without a frame in the input's. */
+typedef struct ew_result {
+  int32_t item; /* Of a batch. */
+  int32_t class_index;
+  const char* label;
+  float score;
+  float box[4];             /* Left, top, right, bottom; 0 for a classifier. */
+  const float* rotated_box; /* Null, or centre x and y, width, height and radians. */
+  const ew_keypoint* keypoints;
+  size_t keypoint_count;
+  const int64_t* mask_runs; /* Column by column, the pixels outside and inside in turn. */
+  size_t mask_run_count;
+} ew_result;
+
+/* Runs as far as the results need, and decodes. */
+EW_API ew_status ew_predict(ew_context* context);
+
+typedef enum ew_layout { EW_NCHW = 0, EW_NHWC = 1 } ew_layout;
+
+/* A head as another runtime gives it. Members that do not apply are 0. */
+typedef struct ew_head {
+  const void* data;
+  size_t size;
+  ew_dtype dtype;
+  ew_layout layout;       /* Of a head with four axes. */
+  const int64_t* strides; /* In bytes and in that order of axes, where it is padded. */
+  const float* scales;    /* Integers need one, or one for each channel. */
+  size_t scale_count;
+  float zero_point;
+  int32_t after_sigmoid; /* The chip has applied it, as `activation` in the manifest says. */
+} ew_head;
+
+/* Decodes them for a picture of that size, or with 0 and 0 in the input's pixels. */
+EW_API ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int32_t width,
+                           int32_t height);
+
+/* Of the last ew_predict or ew_decode, item by item and best first. */
+EW_API size_t ew_result_count(const ew_context* context);
+EW_API const ew_result* ew_result_at(const ew_context* context, size_t index);
+
+/* Custom operators */
+
+/* A number, a list of them, a text or a tensor. Each text of a list is an attribute of that name.
+ */
+typedef struct ew_attribute {
+  const char* name;
+  const char* text;
+  const int64_t* integers;
+  const float* floats;
+  size_t count; /* Of the integers or floats. */
+} ew_attribute;
+
+typedef struct ew_output_type {
+  ew_dtype dtype;
+  int32_t rank;
+  int64_t shape[EW_MAX_RANK];
+} ew_output_type;
+
+typedef struct ew_node {
+  const ew_attribute* attributes;
+  size_t attribute_count;
+  const ew_tensor* const* inputs; /* Null for one that the node leaves out. */
+  size_t input_count;
+  size_t output_count;
+} ew_node;
+
+/* Both functions return null, or why they fail. They may run in several threads at once. */
+typedef struct ew_operator {
+  const char* type; /* `domain::Type`, or a name alone for TFLite and ONNX's default domain. */
+  /* Fills in each output's type. An input has data only if that is known yet. */
+  const char* (*shape)(void* user, const ew_node* node, ew_output_type* outputs);
+  const char* (*run)(void* user, const ew_node* node, void* const* outputs);
+  void* user;
+} ew_operator;
+
+/* For the whole process. It replaces an earlier definition. */
+EW_API ew_status ew_register_operator(const ew_operator* definition);
+
+/* Registers the operators of a shared library, which stays loaded. */
+EW_API ew_status ew_load_plugin(const char* path);
+
+/* What a plug-in defines: a list that ends with a null `type`. It links nothing of Edgewise. */
+EW_API const ew_operator* ew_plugin_operators(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

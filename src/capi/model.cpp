@@ -1,0 +1,137 @@
+#include "capi/model.h"
+
+#include "capi/boundary.h"
+#include "capi/tensors.h"
+#include "runtime/model_file.h"
+
+using namespace edgewise;
+using namespace edgewise::capi;
+
+namespace edgewise::capi {
+namespace {
+
+ew_tensor describe_port(const Port& port, DType dtype) {
+  ew_tensor tensor = describe(port.name, {dtype, port.shape, {}});
+  tensor.varies = static_cast<int32_t>(port.varies);
+  if (port.levels) {
+    tensor.scale = port.levels->scale();
+    tensor.zero_point = port.levels->zero_point;
+  }
+  return tensor;
+}
+
+/// What the interpreter gives for an output that the user's file declares so.
+DType interpreted_dtype(const std::string& declared) {
+  return enum_named<DType>(declared).value_or(DType::float32);
+}
+
+Model read_model_bytes(std::string_view bytes, const Path& path) {
+  if (!looks_like_compiled_model(bytes)) {
+    throw Error(code::wrong_file_kind, cat("`", path, "` is not a compiled model"),
+                "give the model.ewm that `edgewise convert` or `edgewise compile` writes");
+  }
+  return read_compiled_model(bytes, path);
+}
+
+ew_status load(ew_model** result, FunctionRef<Model()> read) {
+  return guarded([&] {
+    required(result, "model") = nullptr;
+    *result = new ew_model{std::make_shared<const LoadedModel>(read())};
+  });
+}
+
+}  // namespace
+
+LoadedModel::LoadedModel(Model compiled) : program(std::move(compiled)) {
+  const auto& [own, graph] = model();
+  if (program.engine() == nullptr) {
+    throw Error(code::file_damaged, "the model's graph is not compiled",
+                "remake it with `edgewise compile`");
+  }
+  for (const Port& port : own.inputs) {
+    inputs.push_back(describe_port(port, graph.type(graph.inputs[inputs.size()]).dtype));
+  }
+  for (const Port& port : own.outputs) {
+    outputs.push_back(describe_port(port, own.epilogue
+                                              ? interpreted_dtype(port.dtype)
+                                              : graph.type(graph.outputs[outputs.size()]).dtype));
+  }
+  for (size_t i = 0; own.detector && i < graph.heads.size(); ++i) {
+    head_names.push_back(model().head_name(i));
+  }
+  for (const std::string& name : head_names) {
+    heads.push_back(
+        describe(name, Type::float32(one_of(own.batch(), model().head_shape(heads.size())))));
+  }
+  if (own.classifier) {
+    heads.push_back(describe(own.outputs[0].name, Type::float32({1, own.classes()})));
+  }
+  for (int32_t index = 0; index < own.classes(); ++index) labels.push_back(own.label(index));
+}
+
+const Port& LoadedModel::picture_input(size_t index) const {
+  require_index(index, inputs.size(), "input");
+  const Port& port = description().inputs[index];
+  if (!port.recipe) {
+    throw Error(code::recipe_unknown,
+                cat("the model does not say how pictures are prepared for `", port.name, "`"),
+                "convert it with --color, --mean, --std and --resize, or call ew_set_input");
+  }
+  return port;
+}
+
+}  // namespace edgewise::capi
+
+ew_status ew_model_load(const char* path, ew_model** model) {
+  return load(model, [&] {
+    const Path file = &required(path, "path");
+    std::optional<Model> opened = open_compiled_model(file);
+    return opened ? std::move(*opened) : read_model_bytes(read_file(file), file);
+  });
+}
+
+ew_status ew_model_load_memory(const void* bytes, size_t size, ew_model** model) {
+  return load(model, [&] {
+    return read_model_bytes({&required(static_cast<const char*>(bytes), "bytes"), size}, "bytes");
+  });
+}
+
+void ew_model_free(ew_model* model) { delete model; }
+
+size_t ew_model_input_count(const ew_model* model) {
+  return model != nullptr ? model->loaded->inputs.size() : 0;
+}
+size_t ew_model_output_count(const ew_model* model) {
+  return model != nullptr ? model->loaded->outputs.size() : 0;
+}
+size_t ew_model_head_count(const ew_model* model) {
+  return model != nullptr ? model->loaded->heads.size() : 0;
+}
+size_t ew_model_class_count(const ew_model* model) {
+  return model != nullptr ? model->loaded->labels.size() : 0;
+}
+
+const ew_tensor* ew_model_input(const ew_model* model, size_t index) {
+  return model != nullptr ? item_or_null(model->loaded->inputs, index) : nullptr;
+}
+const ew_tensor* ew_model_output(const ew_model* model, size_t index) {
+  return model != nullptr ? item_or_null(model->loaded->outputs, index) : nullptr;
+}
+const ew_tensor* ew_model_head(const ew_model* model, size_t index) {
+  return model != nullptr ? item_or_null(model->loaded->heads, index) : nullptr;
+}
+const char* ew_model_label(const ew_model* model, size_t class_index) {
+  return class_index < ew_model_class_count(model) ? model->loaded->labels[class_index].c_str()
+                                                   : nullptr;
+}
+
+ew_status ew_model_place(const ew_model* model, int32_t width, int32_t height,
+                         ew_rectangle* place) {
+  return guarded([&] {
+    require_of_caller(width > 0 && height > 0, "a picture cannot be ", width, "x", height);
+    const auto [x, y] =
+        edgewise::place({width, height}, required(model, "model").loaded->picture_input(0));
+    required(place, "place") = {static_cast<int32_t>(x.offset), static_cast<int32_t>(y.offset),
+                                static_cast<int32_t>(x.scaled), static_cast<int32_t>(y.scaled)};
+  });
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <edgewise/edgewise.h>
+
+#include "runtime/session.h"
+
+namespace edgewise::capi {
+
+/// A program, with what the C interface says about it.
+struct LoadedModel {
+  explicit LoadedModel(Model compiled);
+
+  const Model& model() const { return program.model(); }
+  const Description& description() const { return model().description; }
+  /// Throws an Error unless that input takes pictures.
+  const Port& picture_input(size_t index) const;
+
+  Program program;
+  std::vector<std::string> head_names;
+  std::vector<std::string> labels;
+  std::vector<ew_tensor> inputs;
+  std::vector<ew_tensor> outputs;
+  std::vector<ew_tensor> heads;
+};
+
+template <class T>
+const T* item_or_null(const std::vector<T>& items, size_t index) {
+  return index < items.size() ? &items[index] : nullptr;
+}
+
+}  // namespace edgewise::capi
+
+struct ew_model {
+  std::shared_ptr<const edgewise::capi::LoadedModel> loaded;  ///< Its contexts share it.
+};

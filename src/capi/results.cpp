@@ -1,0 +1,140 @@
+#include "capi/boundary.h"
+#include "capi/context.h"
+#include "capi/heads.h"
+
+using namespace edgewise;
+using namespace edgewise::capi;
+
+namespace {
+
+const Description& start_results(ew_context& context) {
+  context.results.clear();
+  context.result_parts.clear();
+  const Description& description = context.loaded->description();
+  if (description.classes() == 0) {
+    throw Error(code::head_not_recognised,
+                "the model is neither a classifier nor a recognised detector",
+                "call ew_run and read its outputs, or convert it with --decoder");
+  }
+  return description;
+}
+
+ew_result& add_result(ew_context& context, int32_t item, int32_t class_index, float score) {
+  context.result_parts.emplace_back();
+  ew_result& result = context.results.emplace_back();
+  result.item = item;
+  result.class_index = class_index;
+  result.label = context.loaded->labels[class_index].c_str();
+  result.score = score;
+  return result;
+}
+
+void add_findings(ew_context& context, int32_t item, const Findings& findings) {
+  for (const auto& [class_index, score] : findings.classes.value_or(std::vector<RankedClass>())) {
+    add_result(context, item, class_index, score);
+  }
+  if (!findings.detections) return;
+  for (const Detection& found : *findings.detections) {
+    ew_result& result = add_result(context, item, found.class_index, found.score);
+    std::copy(found.box.begin(), found.box.end(), std::begin(result.box));
+    ResultParts& parts = context.result_parts.back();
+    parts.rotated_box = found.rotated_box;
+    for (const auto& [position, visibility] : found.keypoints) {
+      parts.keypoints.push_back({position[0], position[1], visibility.value_or(1)});
+    }
+    if (found.mask) parts.mask_runs = found.mask->runs();
+  }
+}
+
+/// Once the parts no longer move.
+void link_parts(ew_context& context) {
+  for (size_t index = 0; index < context.results.size(); ++index) {
+    ew_result& result = context.results[index];
+    const ResultParts& parts = context.result_parts[index];
+    result.rotated_box = parts.rotated_box ? parts.rotated_box->data() : nullptr;
+    result.keypoints = parts.keypoints.data();
+    result.keypoint_count = parts.keypoints.size();
+    result.mask_runs = parts.mask_runs.data();
+    result.mask_run_count = parts.mask_runs.size();
+  }
+}
+
+void read_heads(ew_context& context, const ew_head* heads, size_t count) {
+  const std::vector<ew_tensor>& wanted = context.loaded->heads;
+  require_of_caller(count == wanted.size(), "the model has ", counted(wanted.size(), "head"),
+                    ", not ", count);
+  required(heads, "heads");
+  for (size_t index = 0; index < count; ++index) {
+    if (context.given_heads.size() == index) {
+      const Shape shape(wanted[index].shape, wanted[index].shape + wanted[index].rank);
+      context.given_heads.emplace_back(
+          Type::float32(shape.rank() == 4 ? permute(shape, nchw_to_nhwc()) : shape));
+    }
+    read_head(heads[index], wanted[index], context.given_heads[index]);
+  }
+}
+
+}  // namespace
+
+ew_status ew_set_option(ew_context* context, ew_option option, double value) {
+  return guarded([&] {
+    DecodeOptions& options = required(context, "context").options;
+    require_of_caller(option >= EW_SCORE_THRESHOLD && option <= EW_MASKS, "there is no option ",
+                      int{option});
+    const double low = option == EW_MAX_RESULTS ? 1 : 0;
+    const double high = option == EW_MAX_RESULTS ? INT32_MAX : 1;
+    require_of_caller(value >= low && value <= high, "that option takes ", low, " to ", high,
+                      ", not ", value);
+    if (option == EW_SCORE_THRESHOLD) options.score_threshold = static_cast<float>(value);
+    if (option == EW_IOU_THRESHOLD) options.iou_threshold = static_cast<float>(value);
+    if (option == EW_MAX_RESULTS) {
+      options.classes = options.max_detections.emplace(static_cast<int32_t>(value));
+    }
+    if (option == EW_MASKS) options.masks = value != 0;
+  });
+}
+
+ew_status ew_predict(ew_context* context) {
+  return guarded([&] {
+    const Description& description = start_results(required(context, "context"));
+    context->run(false);
+    const auto& placements = context->feeds.at(0).placements;
+    const bool is_placed = std::ssize(placements) == description.batch();
+    for (int32_t item = 0; item < description.batch(); ++item) {
+      add_findings(*context, item,
+                   context->session.decode(is_placed ? placements[item] : std::nullopt,
+                                           context->options, item));
+    }
+    link_parts(*context);
+  });
+}
+
+ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int32_t width,
+                    int32_t height) {
+  return guarded([&] {
+    const Description& description = start_results(required(context, "context"));
+    require_of_caller((width > 0 && height > 0) || (width == 0 && height == 0),
+                      "a picture cannot be ", width, "x", height);
+    read_heads(*context, heads, count);
+    Findings findings;
+    if (description.detector) {
+      std::optional<Placement> placement;
+      if (width > 0) placement = place({width, height}, context->loaded->picture_input(0));
+      findings.detections = detect(*description.detector, views_of(context->given_heads),
+                                   Layout::nhwc, context->options, placement);
+    } else {
+      findings.classes = classify_from_chip(description.classifier.value(), context->given_heads[0],
+                                            context->options.classes);
+    }
+    add_findings(*context, 0, findings);
+    link_parts(*context);
+  });
+}
+
+size_t ew_result_count(const ew_context* context) {
+  return context != nullptr ? context->results.size() : 0;
+}
+
+const ew_result* ew_result_at(const ew_context* context, size_t index) {
+  return context != nullptr ? item_or_null(context->results, index) : nullptr;
+}

@@ -1,0 +1,93 @@
+"""Turns keywords into a command's words, and runs it so that Ctrl-C can stop it."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, TypeVar
+
+from . import _core
+from ._samples import Spool
+from .diagnostics import Error, deliver, logger
+from .operators import last_failure
+
+PROGRAM = [os.fsencode(sys.executable), b"-m", b"edgewise"]
+Result = TypeVar("Result")
+
+_SAMPLE_FLAGS = {"calib", "input", "reference", "device_outputs"}
+_JOINED_BY = {"mean": ",", "std": ",", "strides": ",", "frame_size": "x", "picture_size": "x"}
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _text(value: Any, separator: str = ",") -> str:
+    if _is_list(value):
+        return separator.join(map(_text, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def _values(key: str, value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{name}={_text(own)}" for name, own in value.items()]
+    if key in _JOINED_BY or not _is_list(value):
+        return [_text(value, _JOINED_BY.get(key, ","))]
+    if key == "anchors":
+        return [_text(value, ";" if all(map(_is_list, value)) else ",")]
+    return [_text(own) for own in value]
+
+
+def flag_words(flags: Mapping[str, Any], folder: Path) -> list[str]:
+    words = []
+    for key, value in flags.items():
+        flag = "--" + key.replace("_", "-")
+        if value is True:
+            words.append(flag)
+        elif value is None or value is False:
+            continue
+        elif key in _SAMPLE_FLAGS:
+            words += [f"{flag}={word}" for word in Spool(folder / key).words(value)]
+        elif key == "class_names" and _is_list(value):
+            (folder / key).write_text("\n".join(value), encoding="utf-8")
+            words.append(f"{flag}={folder / key}")
+        else:
+            words += [f"{flag}={text}" for text in _values(key, value)]
+    return words
+
+
+def supervise(words: Sequence[str], work: Callable[[_core.Command], Result]) -> Result:
+    """Works in another thread, because only a waiting main thread sees Ctrl-C."""
+    command = _core.Command([os.fsencode(word) for word in words], PROGRAM)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(work, command)
+            shown = ""
+            while not wait([future], timeout=0.2).done:
+                if (state := command.state()) != shown:
+                    logger.info(shown := state)
+        except BaseException:
+            command.cancel()
+            raise
+    return future.result()
+
+
+def call(
+    verb: str, paths: Sequence[Any], flags: Mapping[str, Any], samples: Any = None
+) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="edgewise-") as name:
+        folder = Path(name)
+        plain = [os.fspath(path) for path in paths if path is not None]
+        if samples is not None:
+            plain += Spool(folder / "samples").words(samples)
+        words = [*verb.split(), *flag_words(flags, folder), *(["--", *plain] if plain else [])]
+        text = supervise(words, _core.Command.execute)
+    answer: dict[str, Any] = json.loads(text.replace(f"{name}/", ""))
+    try:
+        deliver(answer["diagnostics"])
+    except Error as failure:
+        raise failure from last_failure(failure)
+    return answer

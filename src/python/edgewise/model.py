@@ -1,0 +1,128 @@
+"""A loaded model, with NumPy in and out."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import flags as f
+from ._commands import flag_words, supervise
+from .diagnostics import Error, deliver, error
+from .operators import last_failure
+from .picture import Picture, as_picture
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Input = f.Sample | Sequence[f.Path | Picture]
+Inputs = Input | Mapping[str, Input]
+
+
+def _pictures_in(value: Any) -> list[Picture] | None:
+    items = value if isinstance(value, list | tuple) else [value]
+    found = [
+        Picture.read(item) if isinstance(item, str | os.PathLike) else as_picture(item)
+        for item in items
+    ]
+    pictures = [picture for picture in found if picture]
+    return pictures if pictures and len(pictures) == len(found) else None
+
+
+def _widened(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Pixels are not made floats: they would not be normalized, and nothing would say so."""
+    fits = array.dtype.kind == dtype.kind == "f" or (
+        array.dtype.kind in "iu"
+        and dtype.kind == "i"
+        and dtype.itemsize > 1
+        and np.array_equal(array.astype(dtype), array)
+    )
+    return np.require(array, dtype if fits else None, ["C", "A"])
+
+
+class Model:
+    """Any file that the verbs take, at any stage. Threads may share it, and run at once.
+
+    With `cut`, its outputs are the tensors at the cut, as an NPU gives them.
+    """
+
+    def __init__(self, file: f.Path, *, cut: bool = False, **flags: Unpack[f.LoadFlags]) -> None:
+        with tempfile.TemporaryDirectory(prefix="edgewise-") as folder:
+            words = ["run", *flag_words(flags, Path(folder)), "--", os.fspath(file)]
+            self._core, diagnostics = supervise(words, lambda command: command.load(cut))
+        deliver(json.loads(diagnostics))
+        description = json.loads(self._core.describe())
+        self.inputs: list[dict[str, Any]] = description["inputs"]
+        self.outputs: list[dict[str, Any]] = description["outputs"]
+        self.detector: dict[str, Any] | None = description["detector"]
+        self.class_names: list[str] = description["class_names"]
+        self._dtypes = [np.dtype(name) for name in description["input_types"]]
+
+    def run(self, *inputs: Inputs) -> list[NDArray[Any]]:
+        """All outputs. Inputs come in order or as one dict; an array is the input as it is."""
+        arrays = [self._array(index, own)[0] for index, own in enumerate(self._ordered(inputs))]
+        try:
+            return self._core.run(arrays)
+        except Error as failure:
+            raise failure from last_failure(failure)
+
+    def predict(self, *inputs: Inputs, **flags: Unpack[f.SelectionFlags]) -> list[dict[str, Any]]:
+        """Detections or classes, best first. In a batch, each says which `item` it is of."""
+        items = self._predict(inputs, flags)
+        if len(items) == 1:
+            return items[0]
+        return [found | {"item": item} for item, own in enumerate(items) for found in own]
+
+    def prepare(self, picture: Input, index: int = 0) -> NDArray[Any]:
+        """What the model's preprocessing makes of a picture, or of each view's, for that input."""
+        return self._array(index, picture)[0]
+
+    def _predict(
+        self, inputs: Sequence[Inputs], flags: f.SelectionFlags, every_class: bool = False
+    ) -> list[list[dict[str, Any]]]:
+        score, iou = flags.get("score_threshold"), flags.get("iou_threshold")
+        most = flags.get("max_detections")
+        if set(flags) - set(f.SelectionFlags.__annotations__) or not (
+            all(0 <= share <= 1 for share in (score or 0, iou or 0)) and (most is None or most > 0)
+        ):
+            remedy = "give score_threshold and iou_threshold from 0 to 1, and max_detections from 1"
+            raise error("usage", f"cannot select by {flags}", remedy)
+        prepared = [self._array(index, own) for index, own in enumerate(self._ordered(inputs))]
+        arrays, sizes = [array for array, _ in prepared], prepared[0][1]
+        try:
+            items = json.loads(self._core.predict(arrays, sizes, score, iou, most, every_class))
+        except Error as failure:
+            raise failure from last_failure(failure)
+        return [item.get("detections", item.get("classes")) for item in items]
+
+    def _ordered(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        is_named = len(inputs) == 1 and isinstance(inputs[0], Mapping)
+        if not is_named and len(inputs) == len(self.inputs):
+            return inputs
+        names = [port["name"] for port in self.inputs]
+        if is_named and set(inputs[0]) == set(names):
+            return [inputs[0][name] for name in names]
+        given = list(inputs[0]) if is_named else len(inputs)
+        raise error("input-mismatch", f"the inputs are {names}, not {given}", "give each once")
+
+    def _array(self, index: int, value: Any) -> tuple[NDArray[Any], list[tuple[int, int]]]:
+        """With the sizes of the pictures that it is made from."""
+        dtype = self._dtypes[index]
+        if type(value) is np.ndarray and value.dtype == dtype and value.flags.carray:
+            return value, []
+        pictures = _pictures_in(value)
+        if pictures is None:
+            return _widened(np.asarray(value), dtype), []
+        items = [self._core.prepare(index, one.pixels, one._camera) for one in pictures]
+        port = self.inputs[index]
+        count = int(np.prod(port["shape"])) // items[0].size
+        if len(items) != count:
+            message = f"`{port['name']}` takes {count} pictures at once, not {len(items)}"
+            raise error("input-mismatch", message, "give a list with one for each view or item")
+        return np.stack(items).reshape(port["shape"]), [(one.width, one.height) for one in pictures]

@@ -1,0 +1,211 @@
+// The extension `edgewise._core`. The package around it is the public interface.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/reflect.h"
+#include "base/version.h"
+#include "cli/arguments.h"
+#include "cli/execute.h"
+#include "data/picture_file.h"
+#include "data/transform/chain.h"
+#include "formats/json.h"
+#include "python/arrays.h"
+#include "python/loaded_model.h"
+#include "python/operators.h"
+#include "targets/hailo/model_script.h"
+
+namespace edgewise::python {
+namespace {
+
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// As bytes, since a file's name need not be UTF-8.
+std::vector<std::string> words_in(const std::vector<nb::bytes>& given) {
+  std::vector<std::string> words;
+  words.reserve(given.size());
+  for (const nb::bytes& word : given) words.emplace_back(word.c_str(), word.size());
+  return words;
+}
+
+/// One thread runs it, and another may watch or cancel it.
+class Command : public Reporter {
+ public:
+  Command(const std::vector<nb::bytes>& words, const std::vector<nb::bytes>& program)
+      : invocation_{words_in(words), words_in(program)} {}
+
+  /// What `--json` prints.
+  std::string execute() {
+    return to_json(cli::execute(invocation_, supervisor_, *this, nullptr).answer);
+  }
+
+  /// For the words of `run`. It gives the diagnostics too.
+  std::pair<std::unique_ptr<LoadedModel>, std::string> load(bool ends_at_cut) {
+    const Supervisor::Scope scope(&supervisor_);
+    const auto options =
+        std::get<RunOptions>(cli::parse_arguments(invocation_.words, supervisor_.ceilings).value());
+    auto model = std::make_unique<LoadedModel>(options, ends_at_cut, *this);
+    return {std::move(model), to_json(to_document(diagnostics()))};
+  }
+
+  void cancel() { supervisor_.cancel(); }
+
+  void progress(std::string_view activity, size_t done, size_t total) override {
+    const std::lock_guard lock(mutex_);
+    state_ = cat(activity, " ", done, "/", total);
+  }
+  std::string state() {
+    const std::lock_guard lock(mutex_);
+    return state_;
+  }
+
+ private:
+  cli::Invocation invocation_;
+  Supervisor supervisor_;
+  std::mutex mutex_;
+  std::string state_;
+};
+
+/// The arrays where they are.
+struct Borrowed {
+  explicit Borrowed(const std::vector<GivenArray>& arrays) {
+    types.reserve(arrays.size());
+    for (const GivenArray& array : arrays) {
+      views.emplace_back(types.emplace_back(type_of(array)),
+                         static_cast<const std::byte*>(array.data()));
+    }
+  }
+
+  std::vector<Type> types;
+  std::vector<ConstView> views;
+};
+
+template <class Work>
+auto unlocked(Work work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
+nb::list run(LoadedModel& model, const std::vector<GivenArray>& inputs) {
+  nb::list arrays;
+  for (Tensor& output : unlocked([&] { return model.run(Borrowed(inputs).views); })) {
+    arrays.append(to_array(std::move(output)));
+  }
+  return arrays;
+}
+
+std::string predict(LoadedModel& model, const std::vector<GivenArray>& inputs,
+                    const std::vector<std::pair<int64_t, int64_t>>& sides,
+                    std::optional<float> score, std::optional<float> iou,
+                    std::optional<int32_t> most, bool every_class) {
+  std::vector<PictureSize> sizes;
+  sizes.reserve(sides.size());
+  for (const auto& [width, height] : sides) sizes.push_back({width, height});
+  DecodeOptions options{score, iou, most};
+  options.classes = most.value_or(options.classes);
+  options.every_class = every_class;
+  return unlocked([&] { return to_json(model.predict(Borrowed(inputs).views, sizes, options)); });
+}
+
+Frame frame_in(const GivenArray& pixels, const std::string& camera) {
+  return {from_document<Camera>(from_json(camera)),
+          {static_cast<const char*>(pixels.data()), pixels.nbytes()}};
+}
+
+Array prepare(const LoadedModel& model, size_t input, const GivenArray& pixels,
+              const std::string& camera) {
+  return to_array(unlocked([&] { return model.prepare(input, frame_in(pixels, camera)); }));
+}
+
+Array pixels_of(FunctionRef<Picture()> make) {
+  const auto [width, height, rgb] = unlocked(make);
+  return to_array(Tensor({DType::uint8, {height, width, 3}, {}},
+                         {reinterpret_cast<const char*>(rgb.data()), rgb.size()}));
+}
+
+Array to_rgb(const GivenArray& pixels, const std::string& camera) {
+  return pixels_of([&] { return to_picture(frame_in(pixels, camera)); });
+}
+
+Array read_rgb(const nb::bytes& path) {
+  const Path file = words_in({path}).front();
+  return pixels_of([&] { return read_picture(file); });
+}
+
+std::pair<Array, std::optional<Array>> apply_transformer(const std::string& call,
+                                                         const GivenArray& values) {
+  auto [result, info] = unlocked([&] {
+    transform::Chain chain;
+    chain.add(call);
+    return chain.apply(copy_of(values), "the array");
+  });
+  return {to_array(std::move(result)), info ? std::optional(to_array(*info)) : std::nullopt};
+}
+
+/// What a Hailo model script does to the data for an input.
+std::string scripted_input(const nb::bytes& script, size_t index) {
+  Reporter reported_by_the_verb;
+  const ScriptedInput input =
+      hailo::read_model_script(words_in({script}).front(), reported_by_the_verb).input(index);
+  Document json;
+  put(json, "swaps", input.swaps_channels);
+  put(json, "mean", input.mean);
+  put(json, "std", input.deviation);
+  put(json, "recodes", input.size || input.packing || input.has(InputStep::yuv_to_rgb));
+  return to_json(json);
+}
+
+void raise_as_diagnostics(const std::exception_ptr& thrown, void* /*payload*/) {
+  std::vector<Diagnostic> errors;
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Interrupted&) {
+    return PyErr_SetNone(PyExc_KeyboardInterrupt);
+  } catch (const Invalid& cause) {
+    errors = Error(code::input_mismatch, cause.what(), "see docs/python.md").diagnostics();
+  } catch (const Error& error) {
+    errors = error.diagnostics();
+  }
+  const nb::object error = nb::module_::import_("edgewise.diagnostics")
+                               .attr("error_from_json")(to_json(to_document(errors)));
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+}
+
+void define_module(nb::module_& module) {
+  nb::set_leak_warnings(false);  // Registered operators stay to the end, with all that they hold.
+  nb::register_exception_translator(raise_as_diagnostics);
+  module.attr("version") = std::string(version_number());
+
+  nb::class_<LoadedModel>(module, "LoadedModel")
+      .def("describe", [](const LoadedModel& model) { return to_json(model.describe()); })
+      .def("run", run)
+      .def("predict", predict, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::arg().none(), nb::arg())
+      .def("prepare", prepare);
+  nb::class_<Command>(module, "Command")
+      .def(nb::init<const std::vector<nb::bytes>&, const std::vector<nb::bytes>&>())
+      .def("execute", &Command::execute, Unlocked())
+      .def("load", &Command::load, Unlocked())
+      .def("cancel", &Command::cancel)
+      .def("state", &Command::state);
+  module.def("to_rgb", to_rgb);
+  module.def("read_rgb", read_rgb);
+  module.def("transform", apply_transformer);
+  module.def("scripted_input", scripted_input);
+  module.def("define_operator", define_in_python);
+  module.def("remove_operator", [](const std::string& type) { define_operator(type, nullptr); });
+  module.def("main",
+             [](const std::vector<nb::bytes>& words, const std::vector<nb::bytes>& program) {
+               const cli::Invocation invocation{words_in(words), words_in(program)};
+               return unlocked([&] { return cli::run_on_terminal(invocation); });
+             });
+}
+
+}  // namespace
+}  // namespace edgewise::python
+
+NB_MODULE(_core, module) { edgewise::python::define_module(module); }  // NOLINT: it is their macro.

@@ -1,0 +1,81 @@
+#include "python/operators.h"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "formats/json.h"
+#include "ir/custom.h"
+#include "python/arrays.h"
+
+namespace edgewise::python {
+namespace {
+
+/// A callable that any thread may hold and drop.
+using Shared = std::shared_ptr<nb::callable>;
+
+Shared shared(nb::callable callable) {
+  return {new nb::callable(std::move(callable)), [](nb::callable* held) {
+            const nb::gil_scoped_acquire lock;
+            delete held;
+          }};
+}
+
+/// Needs the interpreter's lock.
+template <class Result>
+Result ask(const Shared& callable, const CustomCall& call, const CustomInputs& inputs) {
+  nb::list operands;
+  for (const std::optional<ConstView>& input : inputs) {
+    if (!input) {
+      operands.append(nb::none());
+      continue;
+    }
+    const nb::object values =
+        input->data() != nullptr ? nb::cast(to_array(Tensor(*input))) : nb::none();
+    operands.append(nb::make_tuple(cat(input->type().dtype),
+                                   std::vector(input->shape().begin(), input->shape().end()),
+                                   values));
+  }
+  const nb::object answer =
+      (*callable)(to_json(onnx_format::write_attributes(call.attributes)), operands);
+  if (nb::isinstance<nb::str>(answer)) reject(nb::cast<std::string>(answer));
+  return nb::cast<Result>(answer);
+}
+
+std::vector<Type> infer_in(const Shared& callable, const CustomCall& call,
+                           const CustomInputs& inputs) {
+  using Types = std::vector<std::pair<std::string, std::vector<int64_t>>>;
+  const nb::gil_scoped_acquire lock;
+  std::vector<Type> types;
+  for (const auto& [name, shape] : ask<Types>(callable, call, inputs)) {
+    const std::optional<DType> dtype = enum_named<DType>(name);
+    require(dtype && dtype <= DType::boolean, "its shape function gives ", name);
+    types.push_back({*dtype, Shape(shape.begin(), shape.end()), {}});
+  }
+  return types;
+}
+
+void run_in(const Shared& callable, const CustomCall& call, const CustomInputs& inputs,
+            std::span<const View> outputs) {
+  const nb::gil_scoped_acquire lock;
+  const auto arrays = ask<std::vector<GivenArray>>(callable, call, inputs);
+  require(arrays.size() == outputs.size(), "it gives ", counted(arrays.size(), "array"), ", not ",
+          outputs.size());
+  for (size_t index = 0; index < arrays.size(); ++index) {
+    const Tensor given = copy_of(arrays[index]);
+    const Type& wanted = outputs[index].type();
+    require(given.type() == wanted, "it gives ", given.type().dtype, given.shape(),
+            ", and its shape function says ", wanted.dtype, wanted.shape);
+    given.bytes().copy(outputs[index].as<char>(), wanted.bytes());
+  }
+}
+
+}  // namespace
+
+void define_in_python(const std::string& op_type, nb::callable infer, nb::callable run) {
+  define_operator(op_type, std::make_shared<CustomOperator>(
+                               CustomOperator{std::bind_front(infer_in, shared(std::move(infer))),
+                                              std::bind_front(run_in, shared(std::move(run)))}));
+}
+
+}  // namespace edgewise::python

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+
+namespace edgewise::python {
+
+/// Both callables take the node's attributes as JSON, and a list of its inputs. They return text
+/// where they fail. See edgewise/operators.py.
+void define_in_python(const std::string& op_type, nanobind::callable infer, nanobind::callable run);
+
+}  // namespace edgewise::python

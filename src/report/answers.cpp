@@ -1,0 +1,122 @@
+#include "report/answers.h"
+
+#include "report/verdict.h"
+
+namespace edgewise {
+namespace {
+
+std::string percent(double share) { return cat(fixed_text(100 * share, 1), "%"); }
+
+Answer fit_of_one(const Verdict& verdict) {
+  const std::string_view name = verdict.target.name();
+  Answer answer{verdict.fits() ? Tone::good : Tone::bad,
+                cat(verdict.fits() ? "Fits " : "Does not fit ", name),
+                {cat(percent(verdict.npu_mac_share), " of the multiply-adds run on the NPU.")}};
+  if (verdict.segments.size() > 1) {
+    answer.details.push_back(cat("Segments: ", order_of(verdict.segments), "."));
+  }
+  constexpr size_t most_causes = 4;
+  for (const auto& group : verdict.by_cause()) {
+    if (group[0]->severity() == Severity::note || answer.details.size() > most_causes) continue;
+    answer.details.push_back(cat(counted(group.size(), "node"), ": ", group[0]->cause, "."));
+    if (answer.tone == Tone::good) answer.tone = Tone::doubtful;
+  }
+  const auto rewritten =
+      std::count_if(verdict.places.begin(), verdict.places.end(),
+                    [](const NodePlace& place) { return place.reason == Reason::rewritten; });
+  if (rewritten > 0)
+    answer.details.push_back(cat(counted(rewritten, "node"), " rewritten to fit."));
+  return answer;
+}
+
+Tone tone_of(double value, double good, double doubtful) {
+  if (value <= good) return Tone::good;
+  return value <= doubtful ? Tone::doubtful : Tone::bad;
+}
+
+}  // namespace
+
+Answer fit_of(std::span<const Verdict> verdicts) {
+  if (verdicts.size() == 1) return fit_of_one(verdicts[0]);
+  std::vector<std::string_view> others;
+  for (const Verdict& verdict : verdicts) {
+    if (!verdict.fits()) others.push_back(verdict.target.name());
+  }
+  const size_t fitting = verdicts.size() - others.size();
+  if (others.empty()) return {Tone::good, cat("Fits all ", fitting, " NPUs"), {}};
+  return {fitting > 0 ? Tone::doubtful : Tone::bad,
+          cat("Fits ", fitting, " of ", verdicts.size(), " NPUs"),
+          {cat("Part of the network falls to the host on ", join(others), ".")}};
+}
+
+Answer fit_on_the_cpu(const Model& placed) {
+  if (has_undefined(placed.graph)) {
+    return {Tone::bad, "Does not run on the CPU", {"An operator has no definition."}};
+  }
+  const Cost cost = cost_of(placed.graph);
+  return {Tone::good,
+          "Runs on the CPU",
+          {cat(fixed_text(static_cast<double>(cost.macs) / 1e6, 1), " million multiply-adds.")}};
+}
+
+Answer fit_of_failure(std::span<const Diagnostic> errors) {
+  constexpr size_t most_causes = 3;
+  Answer answer{Tone::bad, "Cannot be converted", {}};
+  for (const Diagnostic& error : errors.first(std::min(errors.size(), most_causes))) {
+    answer.details.push_back(cat(error.nodes.empty() ? "" : error.nodes[0] + ": ", error.message));
+  }
+  if (errors.size() > most_causes) {
+    answer.details.push_back(cat("And ", counted(errors.size() - most_causes, "more error"), "."));
+  }
+  return answer;
+}
+
+void LossFacts::compare(const Findings& in_float, const Findings& quantized) {
+  ++pictures;
+  if (in_float.classes && !in_float.classes->empty() && !quantized.classes.value().empty()) {
+    ++found_in_float;
+    if (in_float.classes->front().class_index == quantized.classes->front().class_index) {
+      ++found_again;
+    }
+  }
+  if (!in_float.detections) return;
+  const std::vector<Detection>& others = quantized.detections.value();
+  for (const Detection& found : *in_float.detections) {
+    ++found_in_float;
+    const auto is_same = [&](const Detection& other) {
+      return other.class_index == found.class_index && overlap(other.box, found.box) > 0.5F;
+    };
+    if (std::any_of(others.begin(), others.end(), is_same)) ++found_again;
+  }
+}
+
+Answer accuracy_of(const LossFacts& facts) {
+  if (!facts.int8_share)
+    return {Tone::plain, "Not quantized yet", {"Give `--calib` to measure it."}};
+  Answer answer{Tone::plain, "Not measured", {}};
+  if (const auto& score = facts.score) {
+    const double loss = score->in_float - score->quantized;
+    answer = {tone_of(loss, 1, 3),
+              cat(fixed_text(std::abs(loss), 2), " points of ", score->metric,
+                  loss < 0 ? " gained" : " lost"),
+              {cat(fixed_text(score->quantized, 2), " against ", fixed_text(score->in_float, 2),
+                   " in float, on ", counted(score->pictures, "picture"), ".")}};
+  } else if (facts.snr_db) {
+    answer = {tone_of(-*facts.snr_db, -16, -10),
+              cat(fixed_text(*facts.snr_db, 1), " dB signal to noise"),
+              {"In the worst output, against float. Under 10 dB, results are usually wrong."}};
+  }
+  if (facts.found_in_float > 0) {
+    answer.details.push_back(cat(facts.found_again, " of ", facts.found_in_float,
+                                 " results in float are found again, on ",
+                                 counted(facts.pictures, "calibration picture"), "."));
+  }
+  answer.details.push_back(cat(percent(*facts.int8_share), " of the multiply-adds are in int8."));
+  if (facts.estimate_for) {
+    answer.details.push_back(
+        cat("An estimate: the compiler for ", *facts.estimate_for, " quantizes by itself."));
+  }
+  return answer;
+}
+
+}  // namespace edgewise

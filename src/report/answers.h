@@ -1,0 +1,37 @@
+#pragma once
+
+#include "report/page.h"
+
+// The words of the report's first screen.
+
+namespace edgewise {
+
+/// For one NPU, or for several of which the user has chosen none.
+Answer fit_of(std::span<const Verdict> verdicts);
+Answer fit_on_the_cpu(const Model& placed);
+Answer fit_of_failure(std::span<const Diagnostic> errors);
+
+/// What is known of the loss. Each part may be missing.
+struct LossFacts {
+  struct Score {
+    std::string metric;
+    double in_float = 0;
+    double quantized = 0;
+    size_t pictures = 0;
+  };
+
+  std::optional<double> int8_share;  ///< Null if the model is not quantized.
+  std::optional<Score> score;
+  std::optional<double> snr_db;
+  std::optional<std::string> estimate_for;
+  size_t pictures = 0;
+  size_t found_in_float = 0;  ///< Detections, or best classes.
+  size_t found_again = 0;
+
+  /// Counts what the quantized model finds again in one picture.
+  void compare(const Findings& in_float, const Findings& quantized);
+};
+
+Answer accuracy_of(const LossFacts& facts);
+
+}  // namespace edgewise

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "ir/model.h"
+#include "runtime/engine.h"
+
+namespace edgewise {
+
+/// Throws an Error if an operator with no definition is in the way. Without `all_outputs`, a
+/// detector needs only its heads.
+void refuse_opaque(const Model& model, bool all_outputs);
+
+/// A whole model made ready to run: a compiled graph in an engine, and any other in the emulator.
+class Program {
+ public:
+  /// With `fuse` off, an observer sees every value.
+  explicit Program(Model model, bool fuse = true);
+
+  /// With the graph that really runs, whose values an observer sees.
+  const Model& model() const { return model_; }
+  /// Null for the emulator.
+  const runtime::Engine* engine() const { return engine_ ? &*engine_ : nullptr; }
+
+ private:
+  friend class Session;
+
+  Model model_;
+  bool has_opaque_ = false;
+  std::optional<runtime::Engine> engine_;
+};
+
+/// Runs samples one after another. Each thread needs its own.
+class Session {
+ public:
+  Session(const Program& program, int threads);
+
+  /// Without `all_outputs`, a detector stops at its heads. The inputs are read where they are.
+  void run(Inputs inputs, bool all_outputs, Observer observer = {});
+  void run(std::span<const Tensor> inputs, bool all_outputs, Observer observer = {}) {
+    run(views_of(inputs), all_outputs, observer);
+  }
+
+  /// Null for the emulator.
+  ThreadPool* pool() { return context_ ? &context_->pool() : nullptr; }
+
+  // Of the last run.
+  size_t output_count() const { return model_.description.outputs.size(); }
+  ConstView output(size_t index) const;
+  std::vector<ConstView> outputs() const;
+  std::vector<ConstView> heads() const;
+  /// Copies, in NCHW.
+  std::vector<Tensor> planar_heads() const;
+  /// The outputs before any epilogue, whose shapes are fixed.
+  std::vector<ConstView> graph_outputs() const;
+  /// Of one item of a batch. Boxes are in the pixels of the placed picture, if there is one.
+  Findings decode(const std::optional<Placement>& placement, const DecodeOptions& options,
+                  int32_t item = 0) const;
+
+ private:
+  /// An output, or after those a head.
+  ConstView result(size_t index) const;
+  std::vector<ConstView> results(size_t first, size_t count) const;
+
+  const Program& program_;
+  const Model& model_;
+  std::optional<runtime::Context> context_;
+  std::vector<Tensor> emulated_;
+  std::vector<Tensor> interpreted_;
+};
+
+}  // namespace edgewise

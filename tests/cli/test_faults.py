@@ -1,0 +1,97 @@
+"""Damaged files, signals, a full disk and a lack of memory."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from damage import damaged, under_cap
+from graphs import Graph
+from harness import DEMO, DEMO_RECIPE, PROGRAM, edgewise
+
+CONVERT = [PROGRAM, "convert", DEMO / "shapes.onnx", "--calib", DEMO / "calibration", *DEMO_RECIPE]
+CONVERT += ["--effort", "fast", "--target", "rdk-x5", "-o"]
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+@pytest.fixture
+def out(demo, tmp_path):
+    return shutil.copytree(demo, tmp_path / "out")
+
+
+@pytest.mark.parametrize("kind", ["onnx", "tflite", "ewa", "ewm"])
+def test_a_damaged_file_is_answered_and_a_cut_off_one_of_ours_refused(demo, tmp_path, kind):
+    path = DEMO / "shapes.onnx" if kind == "onnx" else demo / f"model.{kind}"
+    if kind == "tflite":
+        edgewise("export", demo / "model.ewa", "--format", kind, "-o", path := tmp_path / "whole")
+    for how, content in damaged(path.read_bytes(), 40):
+        (tmp_path / "m").write_bytes(content)
+        process = under_cap(
+            [
+                PROGRAM,
+                "run",
+                tmp_path / "m",
+                DEMO / "scene.jpg",
+                *DEMO_RECIPE,
+                "--stage",
+                "compiled",
+            ]
+        )
+        assert process.returncode in ((2,) if how == "cut" and kind.startswith("ew") else (0, 2))
+        assert "internal-error" not in process.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("moment", ["working", "writing"])
+def test_a_signal_leaves_earlier_outputs_whole(demo, out, number, moment):
+    process = subprocess.Popen([*CONVERT, out], stderr=subprocess.PIPE)
+    process.stderr.readline()
+    while moment == "writing" and not any(out.rglob("*.part")):
+        assert process.poll() is None
+    process.send_signal(number)
+    process.communicate()
+    assert process.returncode == -number
+    left = contents(out)
+    if number == signal.SIGKILL:
+        left = {name: own for name, own in left.items() if not name.endswith(".part")}
+    assert left == contents(demo)
+
+
+@pytest.mark.parametrize("most", [1, 100_000, 500_000])
+def test_a_full_disk_leaves_earlier_outputs_whole(demo, out, most):
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+
+    process = subprocess.run([*CONVERT, out], capture_output=True, text=True, preexec_fn=fill)
+    assert (process.returncode, "error[cannot-write]" in process.stderr) == (2, True)
+    assert contents(out) == contents(demo)
+    assert not (out / "bundle").exists()
+
+
+def test_a_read_only_folder_is_named(demo, out):
+    # Root would otherwise write there all the same.
+    plain = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    out.chmod(0o555)
+    process = subprocess.run([*plain, *CONVERT, out], capture_output=True, text=True)
+    out.chmod(0o755)
+    assert (process.returncode, "permission denied" in process.stderr) == (2, True)
+    assert contents(out) == contents(demo)
+
+
+@pytest.mark.parametrize("flags", [("--threads", "1"), ("--threads", "1000")])
+def test_a_lack_of_memory_is_a_message(tmp_path, flags):
+    g = Graph()
+    model = g.save(tmp_path, g.Neg(g.Expand(g.input(1, 1), [30_000, 30_000])))
+    np.save(tmp_path / "x.npy", g.feeds["x0"])
+    process = under_cap([PROGRAM, "run", model, tmp_path / "x.npy", *flags], 1 << 30)
+    assert (process.returncode, "error[out-of-memory]" in process.stderr) == (2, True)
