@@ -111,9 +111,8 @@ def write_heavy(folder: Path) -> Path:
 
 def largest(program: Path, folder: Path) -> None:
     convert(program, folder, 8, 16, 8)
-    cv2.imwrite(
-        str(folder / "wide.jpg"), cv2.resize(cv2.imread(str(DEMO / "scene.jpg")), (12500, 8000))
-    )
+    scene = ew.Picture.read(DEMO / "scene.jpg").pixels
+    cv2.imwrite(str(folder / "wide.jpg"), cv2.resize(scene, (12500, 8000)))
     show(
         "run, 100 megapixels",
         edgewise(program, "run", folder / "out/model.ewm", folder / "wide.jpg"),

@@ -211,7 +211,7 @@ typedef struct ew_attribute {
   const char* text;
   const int64_t* integers;
   const float* floats;
-  size_t count; /* Of the integers or floats. */
+  size_t count; /* Of the integers, the floats, or the text's bytes, which may hold zeros. */
 } ew_attribute;
 
 typedef struct ew_output_type {

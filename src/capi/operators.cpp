@@ -39,7 +39,7 @@ class NodeView {
   void add(const char* name, const int64_t& value) { add(name, std::span(&value, 1)); }
   void add(const char* name, const float& value) { add(name, std::span(&value, 1)); }
   void add(const char* name, const std::string& text) {
-    attributes_.push_back({name, text.c_str(), nullptr, nullptr, 0});
+    attributes_.push_back({name, text.c_str(), nullptr, nullptr, text.size()});
   }
   void add(const char* name, const std::vector<std::string>& texts) {
     for (const std::string& text : texts) add(name, text);

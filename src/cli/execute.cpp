@@ -84,6 +84,12 @@ Outcome execute(const Invocation& invocation, Supervisor& supervisor, Reporter& 
     if (auto* bug_report = std::get_if<BugReportOptions>(&*command)) {
       bug_report->program = invocation.program;
     }
+    if (auto* build = std::get_if<BuildCommand>(&*command)) {
+      build->options.scratch = invocation.scratch;
+    }
+    if (auto* report = std::get_if<ReportOptions>(&*command)) {
+      report->build.scratch = invocation.scratch;
+    }
     const auto answer = [&](const auto& options) {
       const auto result = perform(options, reporter);
       if constexpr (requires { result.fits(); }) {

@@ -12,6 +12,7 @@ namespace edgewise::cli {
 struct Invocation {
   std::vector<std::string> words;
   std::vector<std::string> program{"/proc/self/exe"};
+  std::string scratch = {};  ///< A folder that the caller has made for these words alone.
 };
 
 struct Outcome {

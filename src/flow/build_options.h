@@ -19,6 +19,7 @@ struct BuildOptions {
   bool writes_report = false;
   /// All but those for the output and threads, as typed, for the commands in a report.
   GivenFlags given_flags;
+  Path scratch;  ///< A folder that is gone after the verb, so those commands cannot name it.
   bool compare = false;  ///< For `parse`.
   std::vector<std::string> compare_samples;
 };

@@ -98,7 +98,12 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
 
   forget_after(std::max(last_needed, Stage::parsed));
 
-  if (!is_source) apply_to_parsed(options.parse, reporter);
+  if (!is_source) {
+    const bool asks_for_a_cut =
+        !options.parse.names.empty() || (!options.parse.cut && !description().cut.empty());
+    asks_for_a_cut&& last_needed != Stage::compiled ? cut_again(options.parse, reporter)
+                                                    : apply_to_parsed(options.parse, reporter);
+  }
   const std::vector<Port> undescribed = description().inputs;
   if (describe) describe(contents_.description);
   const auto& values = contents_.graphs.at(last_stage()).values;
@@ -153,6 +158,34 @@ void ModelFile::parse(const InputShapes& shapes, const ParseFlags& flags, Report
   Model model = parse_source(contents_.source, path_, shapes, flags, reporter);
   contents_.description = std::move(model.description);
   contents_.graphs[Stage::parsed] = std::move(model.graph);
+}
+
+void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
+  const Description before = description();
+  if (last_stage() >= Stage::quantized && !has_own_scales(contents_.graphs.at(Stage::parsed))) {
+    reporter.note(code::scales_dropped, cat("`", path_, "` is cut again, which makes it float"),
+                  "give --calib to quantize it again");
+  }
+  if (!flags.views && before.views) flags.views = before.views->form;
+  flags.keep_outputs |= before.dropped_outputs.empty();
+  InputShapes shapes = flags.input_shapes();
+  if (shapes.empty()) shapes = shapes_of(before);
+  contents_.graphs.clear();
+  parse(shapes, flags, reporter);
+  Description& after = contents_.description;
+  if (shapes_of(after) != shapes_of(before)) {
+    fail_as_fixed(path_, "its input shapes", "--tensor-shapes");
+  }
+  for (size_t index = 0; index < after.inputs.size(); ++index) {
+    after.inputs[index].recipe = before.inputs[index].recipe;
+    after.inputs[index].camera = before.inputs[index].camera;
+  }
+  if (after.classes() == before.classes()) after.class_names = before.class_names;
+  if (before.detector && !after.detector && flags.cut) {
+    reporter.warn(code::decoder_inferred,
+                  cat("with this cut, `", path_, "` no longer describes its boxes"),
+                  "cut it at its heads, and give --decoder if it had one");
+  }
 }
 
 void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {

@@ -73,6 +73,8 @@ class ModelFile {
 
  private:
   void parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter);
+  /// From the source that an archive holds. What was said of its inputs and classes stays.
+  void cut_again(ParseFlags flags, Reporter& reporter);
   void apply_to_parsed(const ParseFlags& flags, Reporter& reporter);
   void apply_target(const TargetFlags& flags, Stage last_needed, Reporter& reporter);
   Graph source_graph() const;

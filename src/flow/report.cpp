@@ -31,7 +31,7 @@ void draw(const Skeleton& skeleton, const TensorFacts& facts, Page& page, Report
 void draw_source(const BuildOptions& options, SourceFiles& source, const InputShapes& shapes,
                  bool is_archive, Page& page, Reporter& reporter) {
   draw(skeleton_of(source.model), facts_in(source, options.model.file, shapes), page, reporter);
-  page.commands = command_parts(options, source.model, is_archive);
+  page.commands = command_parts(options, source, is_archive);
 }
 
 void add_verdict(const Verdict& verdict, Page& page) {
@@ -151,8 +151,12 @@ void write_failure(const BuildOptions& options, const Error& failure, const Path
   Page page = page_of_wreck(options, inputs, reporter);
   page.fit = fit_of_failure(failure.diagnostics());
   page.accuracy = {Tone::plain, "Not measured", {}};
-  page.steps = steps_after_failure(failure.diagnostics());
+  page.steps = steps_after_failure(options, failure.diagnostics());
   page.diagnostics = failure.diagnostics();
+  // A failure may come before a file that a flag names is read.
+  for (const auto& [flag, value] : options.given_flags) {
+    if (value) inputs.insert(inputs.end(), {*value, value->substr(value->find('=') + 1)});
+  }
   OutputFiles files(inputs);
   files.add(path, finished(page, reporter.diagnostics()));
   files.commit();

@@ -1,5 +1,7 @@
 #include "flow/report_steps.h"
 
+#include "quantize/kept_scales.h"
+
 namespace edgewise {
 namespace {
 
@@ -15,34 +17,61 @@ Words operator+(Words words, const Words& more) {
   return words;
 }
 
-/// The user's flags whose names pass `wanted`.
+bool is_scratch(const BuildOptions& options, std::string_view path) {
+  return !options.scratch.empty() && path.find(options.scratch.string()) != std::string_view::npos;
+}
+
+/// The user's flags whose names pass `wanted`. Capitals stand for what cannot be repeated.
 Words flags_of(const BuildOptions& options, FunctionRef<bool(std::string_view)> wanted) {
   constexpr size_t most_samples = 8;
+  const Words& samples = options.calibration;
+  const bool hides_samples =
+      samples.size() > most_samples ||
+      std::ranges::any_of(samples, [&](const auto& path) { return is_scratch(options, path); });
   Words words;
   for (const auto& [flag, value] : options.given_flags) {
-    if (!wanted(flag) || (flag == "--calib" && options.calibration.size() > most_samples)) continue;
+    if (!wanted(flag) || (flag == "--calib" && hides_samples)) continue;
     if (value && value->starts_with('-')) {
       words.push_back(cat(flag, "=", *value));
     } else {
       words.push_back(flag);
-      if (value) words.push_back(*value);
+      if (value) words.push_back(is_scratch(options, *value) ? "FILE" : *value);
     }
   }
-  if (wanted("--calib") && options.calibration.size() > most_samples) {
-    return words + Words{"--calib", "SAMPLES"};
-  }
-  return words;
+  return wanted("--calib") && hides_samples ? words + Words{"--calib", "SAMPLES"} : words;
+}
+
+Words all_flags(const BuildOptions& options) {
+  return flags_of(options, [](std::string_view) { return true; });
 }
 
 bool is_for_the_cut(std::string_view flag) {
   return flag.ends_with("-node-names") || flag == "--no-cut";
 }
 
-Words convert_command(const BuildOptions& options) {
-  return Words{"edgewise", "convert", as_argument(options.model.file)} +
-         flags_of(options, [](std::string_view) { return true; }) +
-         (options.calibration.empty() && !options.config ? Words{"--calib", "PICTURES"} : Words{}) +
-         Words{"-o", "out"};
+/// What calibration needs and the user has not given yet.
+Words calibration_blanks(const Job& job) {
+  if (job.samples || has_own_scales(job.file.placed().graph)) return {};
+  const std::vector<Port>& inputs = job.file.description().inputs;
+  Words words;
+  for (const Port& port : inputs) {
+    const std::string name = inputs.size() > 1 ? port.name + "=" : "";
+    words = words + Words{"--calib", name + (port.layout ? "PICTURES" : "ARRAYS")};
+  }
+  const bool lacks_a_recipe =
+      std::ranges::any_of(inputs, [](const Port& port) { return port.layout && !port.recipe; });
+  return lacks_a_recipe ? words + Words{"--color", "ORDER", "--mean", "MEAN", "--std", "STD"}
+                        : words;
+}
+
+std::string sample_to_run(const Job& job) {
+  const std::vector<Port>& inputs = job.file.description().inputs;
+  if (inputs.size() > 1) return "NAME=PATH...";
+  if (inputs[0].items > 1) return "PICTURES";
+  if (job.samples && !is_scratch(job.options, job.samples->path(0).string())) {
+    return as_argument(job.samples->path(0));
+  }
+  return inputs[0].layout ? "PICTURE" : "ARRAY";
 }
 
 void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
@@ -60,11 +89,10 @@ void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
     steps.push_back({"Compile the bundle, where the vendor's compiler is installed.",
                      {"python3", as_argument(folder / "bundle" / "compile.py")}});
   } else {
-    steps.push_back({"Try the compiled model.",
-                     Words{"edgewise", "run", as_argument(folder / "model.ewm"),
-                           job.samples ? as_argument(job.samples->path(0)) : "PICTURE"} +
-                         plugins + Words{"-o", "result"}});
-    if (job.file.description().inputs.size() > 1) steps.back().command[3] = "NAME=PATH...";
+    steps.push_back(
+        {"Try the compiled model.",
+         Words{"edgewise", "run", as_argument(folder / "model.ewm"), sample_to_run(job)} + plugins +
+             Words{"-o", "result"}});
   }
   if (job.file.description().classes() > 0 && !job.options.quantize.images) {
     steps.push_back(
@@ -76,24 +104,32 @@ void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
 
 }  // namespace
 
-CommandParts command_parts(const BuildOptions& options, std::string_view source, bool is_archive) {
+CommandParts command_parts(const BuildOptions& options, const SourceFiles& source,
+                           bool is_archive) {
   const Target target = options.model.device.target.value_or(Target{});
-  CommandParts parts{
-      as_argument(options.model.file), is_tflite(source) ? "tflite" : "onnx", {}, {}, {},
-      std::string(target.arch)};
+  CommandParts parts;
+  parts.file = parts.model = as_argument(options.model.file);
+  parts.format = is_tflite(source.model) ? "tflite" : "onnx";
+  parts.unpacks = is_archive && source.external.empty();
   if (is_archive) {
-    parts.archive = parts.model;
-    parts.model = as_argument(cat(options.model.file.stem(), "-source.", parts.format));
+    parts.model = parts.unpacks
+                      ? as_argument(cat(options.model.file.stem(), "-source.", parts.format))
+                      : "SOURCE.onnx";
   }
+  parts.states_shapes = is_archive || !options.model.parse.tensor_shapes.empty();
+  parts.arch = target.arch;
   if (target.chip != nullptr) parts.vendor = target.chip->vendor;
-  const bool converts = !options.calibration.empty() || options.config;
+
+  const bool has_samples = !options.calibration.empty() || options.config;
+  const bool converts = has_samples || options.model_script || options.quantize != QuantizeFlags{};
   const bool exports = !converts && target.chip != nullptr;
   parts.edgewise = Words{"edgewise",
                          converts  ? "convert"
                          : exports ? "export"
                                    : "parse",
-                         parts.model} +
+                         parts.file} +
                    flags_of(options, [](std::string_view flag) { return !is_for_the_cut(flag); }) +
+                   (converts && !has_samples ? Words{"--calib", "SAMPLES"} : Words{}) +
                    Words{"-o", converts || exports ? "cut" : "cut.ewa"};
   return parts;
 }
@@ -119,15 +155,23 @@ std::vector<NextStep> next_steps(const Job& job, const Page& page,
     return steps;
   }
   if (!job.options.model.device.target) {
-    steps.push_back({"See one NPU's verdict in the graph, with its name as the target.",
-                     {"edgewise", "report", file, "--target", "hailo8"}});
+    steps.push_back(
+        {"See one NPU's verdict in the graph, with its name as the target.",
+         Words{"edgewise", "report", file} + all_flags(job.options) + Words{"--target", "hailo8"}});
   }
-  steps.push_back({"Convert it.", convert_command(job.options)});
+  steps.push_back({"Convert it.", Words{"edgewise", "convert", file} + all_flags(job.options) +
+                                      calibration_blanks(job) + Words{"-o", "out"}});
   return steps;
 }
 
-std::vector<NextStep> steps_after_failure(std::span<const Diagnostic> errors) {
-  return {{errors[0].help, {}},
+std::vector<NextStep> steps_after_failure(const BuildOptions& options,
+                                          std::span<const Diagnostic> errors) {
+  Words again;
+  if (errors[0].code == code::free_axes) {
+    again = Words{"edgewise", "report", as_argument(options.model.file)} + all_flags(options) +
+            Words{"--tensor-shapes", "NAME=[SIZES]"};
+  }
+  return {{errors[0].help, again},
           {"Read more about this error.", {"edgewise", "explain", errors[0].code}}};
 }
 

@@ -8,11 +8,12 @@
 namespace edgewise {
 
 /// For a source model or an archive that holds `source`.
-CommandParts command_parts(const BuildOptions& options, std::string_view source, bool is_archive);
+CommandParts command_parts(const BuildOptions& options, const SourceFiles& source, bool is_archive);
 
 /// From the page's answers and its diagnostics. `folder` holds the files of a conversion.
 std::vector<NextStep> next_steps(const Job& job, const Page& page,
                                  const std::optional<Path>& folder);
-std::vector<NextStep> steps_after_failure(std::span<const Diagnostic> errors);
+std::vector<NextStep> steps_after_failure(const BuildOptions& options,
+                                          std::span<const Diagnostic> errors);
 
 }  // namespace edgewise

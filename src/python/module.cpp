@@ -35,8 +35,9 @@ std::vector<std::string> words_in(const std::vector<nb::bytes>& given) {
 /// One thread runs it, and another may watch or cancel it.
 class Command : public Reporter {
  public:
-  Command(const std::vector<nb::bytes>& words, const std::vector<nb::bytes>& program)
-      : invocation_{words_in(words), words_in(program)} {}
+  Command(const std::vector<nb::bytes>& words, const std::vector<nb::bytes>& program,
+          const nb::bytes& scratch)
+      : invocation_{words_in(words), words_in(program), words_in({scratch}).front()} {}
 
   /// What `--json` prints.
   std::string execute() {
@@ -187,7 +188,8 @@ void define_module(nb::module_& module) {
            nb::arg().none(), nb::arg())
       .def("prepare", prepare);
   nb::class_<Command>(module, "Command")
-      .def(nb::init<const std::vector<nb::bytes>&, const std::vector<nb::bytes>&>())
+      .def(nb::init<const std::vector<nb::bytes>&, const std::vector<nb::bytes>&,
+                    const nb::bytes&>())
       .def("execute", &Command::execute, Unlocked())
       .def("load", &Command::load, Unlocked())
       .def("cancel", &Command::cancel)

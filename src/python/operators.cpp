@@ -21,6 +21,23 @@ Shared shared(nb::callable callable) {
           }};
 }
 
+/// JSON cannot hold just any bytes, so texts go in hexadecimal.
+std::string attributes_json(onnx_format::Attributes attributes) {
+  const auto spell = [](std::string& text) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string hexadecimal;
+    for (const unsigned char byte : text) hexadecimal += {digits[byte / 16], digits[byte % 16]};
+    text = std::move(hexadecimal);
+  };
+  for (auto& entry : attributes) {
+    if (auto* text = std::get_if<std::string>(&entry.second)) spell(*text);
+    if (auto* texts = std::get_if<std::vector<std::string>>(&entry.second)) {
+      std::for_each(texts->begin(), texts->end(), spell);
+    }
+  }
+  return to_json(onnx_format::write_attributes(attributes));
+}
+
 /// Needs the interpreter's lock.
 template <class Result>
 Result ask(const Shared& callable, const CustomCall& call, const CustomInputs& inputs) {
@@ -36,8 +53,7 @@ Result ask(const Shared& callable, const CustomCall& call, const CustomInputs& i
                                    std::vector(input->shape().begin(), input->shape().end()),
                                    values));
   }
-  const nb::object answer =
-      (*callable)(to_json(onnx_format::write_attributes(call.attributes)), operands);
+  const nb::object answer = (*callable)(attributes_json(call.attributes), operands);
   if (nb::isinstance<nb::str>(answer)) reject(nb::cast<std::string>(answer));
   return nb::cast<Result>(answer);
 }

@@ -35,17 +35,21 @@ struct NextStep {
 
 /// What the commands for a picked cut are made of.
 struct CommandParts {
-  std::string model;
-  std::string format;                  ///< `onnx` or `tflite`.
-  std::optional<std::string> archive;  ///< Which `model` must first be taken from.
-  std::vector<std::string> edgewise;   ///< The whole command, but for the cut.
+  std::string file;                   ///< As the user gave it.
+  std::string model;                  ///< For a vendor's tool.
+  std::string format;                 ///< `onnx` or `tflite`.
+  bool unpacks = false;               ///< `model` must first be taken from `file`.
+  bool states_shapes = false;         ///< `model` may leave its input shapes free.
+  std::vector<std::string> edgewise;  ///< The whole command, but for the cut.
   std::optional<Vendor> vendor;
   std::string arch;
 
   static void fields(auto& self, auto&& field) {
+    field("file", self.file);
     field("model", self.model);
     field("format", self.format);
-    field("archive", self.archive);
+    field("unpacks", self.unpacks);
+    field("states_shapes", self.states_shapes);
     field("edgewise", self.edgewise);
     field("vendor", self.vendor);
     field("arch", self.arch);

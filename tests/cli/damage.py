@@ -21,7 +21,7 @@ def damaged(whole: bytes, count: int, seed: int = 0) -> Iterator[tuple[str, byte
             continue
         content, reach = bytearray(whole), min(len(whole), random.choice([3000, 60_000, 1 << 30]))
         for place in random.integers(-reach, reach, random.integers(1, 5)):
-            content[place] = random.choice([0, 1, 127, 255, random.integers(256)])
+            content[place] = random.choice([0, 1, 127, 255, int(random.integers(256))])
         if content.startswith(b"\x89EWM"):
             struct.pack_into("<I", content, 8, zlib.crc32(content[12:]))
         yield "changed", bytes(content)

@@ -51,6 +51,9 @@ def widened(model):
         if tensor.data_type == onnx.TensorProto.FLOAT16:
             array = onnx.numpy_helper.to_array(tensor).astype(np.float32)
             tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
+    for attribute in (a for node in graph.node for a in node.attribute):
+        if attribute.name == "to" and attribute.i == onnx.TensorProto.FLOAT16:
+            attribute.i = onnx.TensorProto.FLOAT
     for value in [*graph.input, *graph.output]:
         if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16:
             value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT

@@ -111,6 +111,7 @@ def test_inputs_outputs_and_attributes_arrive_as_the_file_has_them(register, tmp
         return [ew.TensorType((1, size, *x.shape[2:])) for size in sizes.value]
 
     attributes = {"count": 3, "gain": np.inf, "word": "é", "axes": [1, 2], "words": ["a", "b"]}
+    attributes["options"] = b"\xff\0\x01"
     table = onnx.numpy_helper.from_array(np.eye(2, dtype=np.int32))
 
     def private(g, x):

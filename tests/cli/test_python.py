@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import sys
+import tempfile
 import threading
 import typing
 import zipfile
@@ -73,9 +74,13 @@ def as_pictures():
 
 def test_pictures_of_any_kind_from_a_generator_calibrate_as_the_folder_does(demo, tmp_path):
     names = (DEMO / "classes.txt").read_text().split()
-    flags = RECIPE | {"std": 255, "class_names": names}
+    flags = RECIPE | {"std": 255, "class_names": dict(enumerate(names))}
     assert ew.convert(MODEL, tmp_path, calib=as_pictures(), **flags)["calibration_samples"] == 16
     assert (tmp_path / "model.ewm").read_bytes() == (demo / "model.ewm").read_bytes()
+    assert f"{tempfile.gettempdir()}/edgewise-" not in (tmp_path / "report.html").read_text()
+    for wrong in ({1: "a", 2: "b", 3: "c"}, ["a\nb", "c"]):
+        with pytest.raises(ew.Error, match="class"):
+            ew.inspect(MODEL, class_names=wrong)
 
 
 def test_arrays_calibrate_stacked_one_by_one_in_batches_or_by_name(tmp_path):
@@ -127,7 +132,7 @@ def test_a_model_runs_arrays_of_any_layout_in_memory():
     expected = oracle(MODEL, {port["name"]: x})
     for given in (x, x.astype(">f8"), np.asfortranarray(x), {port["name"]: x}):
         assert_close(model.run(given), expected, 1e-3)
-    for wrong in (x[0], x.astype(np.uint8), x.astype(np.complex64), {"other": x}):
+    for wrong in (x[0], x.astype(np.uint8), x.astype(np.complex64), {"other": x}, None):
         with pytest.raises(ew.Error) as failure:
             model.run(wrong)
         assert failure.value.code == "input-mismatch"
@@ -144,8 +149,23 @@ def test_a_model_predicts_from_files_and_pixels(demo):
     assert np.abs(model.prepare(SCENE) - unit_input(bgr, side)).max() < 1.01 / 255
     with pytest.raises(ew.Error, match="uint8"):
         ew.Picture(bgr / 255, "bgr")
-    with pytest.raises(ew.Error, match="from 0 to 1"):
-        model.predict(SCENE, score_threshold=25)
+    for selection in ({"score_threshold": 25}, {"max_detections": 2**40}):
+        with pytest.raises(ew.Error, match="from 0 to 1"):
+            model.predict(SCENE, **selection)
+    with pytest.raises(ew.Error, match="no input 3"):
+        model.prepare(SCENE, 3)
+
+
+def test_pillows_pictures_give_what_their_files_give(demo, tmp_path):
+    model, grey = ew.Model(demo / "model.ewm"), cv2.imread(SCENE, cv2.IMREAD_GRAYSCALE)
+    cv2.imwrite(tmp_path / "deep.png", grey.astype(np.uint16) * 257)
+    exif = Image.Exif()
+    exif[0x0112] = 6  # Turned by a quarter.
+    Image.fromarray(grey).save(tmp_path / "turned.jpg", exif=exif)
+    for path in (tmp_path / "deep.png", tmp_path / "turned.jpg"):
+        assert_close([model.prepare(Image.open(path))], [model.prepare(path)], 0.01)
+    with pytest.raises(ew.Error, match="which value is white"):
+        model.prepare(Image.fromarray(grey.astype(np.float32)))
 
 
 def test_a_model_gives_the_tensors_at_its_cut(tmp_path):

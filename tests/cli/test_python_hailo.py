@@ -97,6 +97,27 @@ def test_a_script_swaps_channels_and_activates_outputs(tmp_path):
     assert snr_db(infer(runner, "QUANTIZED", swapped), expected) > 30
 
 
+def test_a_script_for_the_compiler_leaves_the_normalization_in_place(tmp_path):
+    net = TwoHeads(tmp_path)
+    runner = net.parsed()
+    runner.load_model_script(NORMALIZE)
+    runner.optimize(net.pixels)
+    before = infer(runner, "QUANTIZED", net.pixels)
+    runner.load_model_script("performance_param(compiler_optimization_level=max)")
+    with pytest.raises(ew.Error, match="already quantized"):
+        runner.load_model_script("normalization1 = normalization([0, 0, 0], [9, 9, 9])")
+    assert np.array_equal(infer(runner, "QUANTIZED", net.pixels), before)
+
+
+def test_a_normalization_that_the_graph_has_is_not_emulated_twice(corpus):
+    runner = ClientRunner()
+    runner.translate_onnx_model(corpus / "cases/keras_nhwc/model.onnx")
+    shape = runner.get_hn_model().get_input_shapes()[0][1:]
+    pixels = np.random.default_rng(0).integers(0, 256, (1, *shape)).astype(np.float32)
+    runner.load_model_script(NORMALIZE)
+    assert_close([infer(runner, "FP_OPTIMIZED", pixels)], [infer(runner, "NATIVE", pixels)])
+
+
 def test_data_enters_at_the_start_nodes(tmp_path):
     net = TwoHeads(tmp_path)
     runner = net.parsed(start_node_names=["n2", "n3"], end_node_names=["n2", "n3"])
@@ -154,6 +175,8 @@ def test_what_cannot_be_done_is_said(tmp_path):
         (lambda: infer(runner, "NATIVE", net.pixels.transpose(0, 3, 1, 2)), "channels-last"),
         (lambda: runner.load_model_script("absent.alls"), "does not exist"),
         (lambda: runner.load_model_script("normalization([0, 0"), "line 1"),
+        (lambda: runner.save_har(net.path), "is the source model"),
+        (lambda: net.parsed(augmented_path=net.path), "is the source model"),
         (runner.compile, "call `optimize` first"),
     ]:
         with pytest.raises(ew.Error, match=words):

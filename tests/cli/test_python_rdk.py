@@ -82,6 +82,7 @@ def test_a_session_takes_pixels_with_their_offset_or_features(net):
     for attempt, words in [
         (lambda: session.run(names, {"x0": rgb}, input_offset=0), "input_offset=128"),
         (lambda: session.run(names, {"x0": rgb[:, 1:]}), "48x32 pixels"),
+        (lambda: session.run(names, {"x0": rgb / 255}), "fractions"),
         (lambda: session.run(["other"], {"x0": rgb}), "no output `other`"),
         (lambda: rdk.HB_ONNXRuntime(path).run(None, {"x0": x}), "run_feature"),
     ]:

@@ -22,6 +22,7 @@ from rdk import (
     to_nv12,
 )
 from test_cases import RUNNABLE, Case
+from test_corpus import widened
 
 BOARDS = ["rdk-x3", "rdk-x5", "rdk-s100"]
 # No two channels are alike, so that a wrong order shows.
@@ -118,29 +119,11 @@ def test_trained_detectors_give_their_outputs_from_nv12(corpus, tmp_path, name):
     bundle, _ = export(source, tmp_path, *flags_for(CORPUS_RECIPES[name]))
     (port,) = manifest_of(bundle)["inputs"]
     if name == "yolov5n_fp16":
-        source = widened(source, tmp_path)
+        (tmp_path / "source.onnx").write_bytes(widened(onnx.load(source)))
+        source = tmp_path / "source.onnx"
     feeds = {port["name"]: np.zeros(port["shape"], np.float32)}
     photos = sorted((corpus / "coco/eval").iterdir())
     assert check_on_board(source, bundle, CORPUS_RECIPES[name], feeds, photos, 5e-3) == ["nv12"]
-
-
-def widened(path, folder):
-    """In float32, since half precision has a step of half a pixel."""
-    model = onnx.load(path)
-    half, full = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT
-    attributes = [attribute for node in model.graph.node for attribute in node.attribute]
-    for tensor in [*model.graph.initializer, *(attribute.t for attribute in attributes)]:
-        if tensor.data_type == half:
-            array = onnx.numpy_helper.to_array(tensor).astype(np.float32)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
-    for attribute in attributes:
-        if attribute.name == "to" and attribute.i == half:
-            attribute.i = full
-    for value in [*model.graph.input, *model.graph.output]:
-        value.type.tensor_type.elem_type = full
-    del model.graph.value_info[:]
-    onnx.save(model, folder / "source.onnx")
-    return folder / "source.onnx"
 
 
 @pytest.mark.parametrize(

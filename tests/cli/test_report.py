@@ -269,10 +269,39 @@ def test_every_kind_of_file_has_a_page(show, demo, tmp_path):
         assert studio.page.locator("#world .box").count() >= 3
         assert studio.page.locator("#cut-section").is_hidden() == (model.suffix == ".ewm")
     in_shell(studio.copied(), tmp_path)
-    assert edgewise("inspect", tmp_path / "cut.ewa")["detector"]
+    again, before = (edgewise("inspect", path) for path in (tmp_path / "cut.ewa", model))
+    assert all(again[key] == before[key] for key in ("inputs", "detector", "class_names"))
+    studio.choose("tool", "rdk")
+    assert "--input-shape" in in_shell('hb_mapper() { echo "$@"; }\n' + studio.copied(), tmp_path)
     (tmp_path / "cut.onnx").write_bytes((DEMO / "shapes.onnx").read_bytes()[:999])
     assert errors("report", tmp_path / "cut.onnx", "-o", tmp_path)[0]["code"] == "file-damaged"
     assert "cut off" in show(tmp_path / "report.html").text(".answer")
+
+
+def test_commands_repeat_the_flags_and_mark_what_is_missing(show, tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.input(1, 3, 8, 12, declared=[1, 3, "h", "w"]), 3, 4))
+    errors("report", model, "-o", tmp_path)
+    studio = show(tmp_path / "report.html")
+    assert "--tensor-shapes 'NAME=[SIZES]'" in studio.text(".steps")
+    studio.choose("tool", "rockchip")
+    assert "[[1,3,SIZE,SIZE]]" in studio.copied()
+
+    studio = reported(show, model, "--tensor-shapes", "x0=[1,3,8,12]", "--effort", "fast")
+    in_shell(studio.copied("#summary"), tmp_path)
+    assert "--calib PICTURES --color ORDER" in studio.text(".steps")
+    assert shlex.split(studio.copied())[1] == "convert"
+    studio.choose("tool", "hailo")
+    assert "--tensor-shapes 'x0=[1,3,8,12]'" in studio.copied()
+
+
+def test_the_page_of_a_failure_replaces_no_file_that_a_flag_names(tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.input(1, 3, 8, 8), 5, 4))
+    names = tmp_path / "names.txt"
+    names.write_text("cat")
+    errors("report", model, "--class-names", names, "-o", names)
+    assert names.read_text() == "cat"
 
 
 def test_labels_give_the_points_that_eval_finds_lost(show, corpus, tmp_path):

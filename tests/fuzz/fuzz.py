@@ -31,7 +31,7 @@ def fuzz(reader, seconds, keep_going):
         settings["ASAN_OPTIONS"] = "detect_container_overflow=0"
         log = WORK / f"{reader}.log"
         with log.open("w") as file:
-            command = [WORK / "bin/fuzz", corpus, WORK / "seeds" / reader, *flags]
+            command = [ROOT / "build/sanitize/bin/fuzz", corpus, WORK / "seeds" / reader, *flags]
             status = subprocess.run(command, env=os.environ | settings, stderr=file).returncode
     runs, edges = re.findall(
         r"#(\d+).*? cov: (\d+)", "#0 cov: 0" + log.read_text(errors="replace")

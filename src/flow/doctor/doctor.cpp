@@ -1,86 +1,29 @@
 #include "flow/doctor/doctor.h"
 
-#include <numeric>
 #include <utility>
 
-#include "cut/heads.h"
 #include "diagnose/doctor/decoder_faults.h"
 #include "diagnose/doctor/decoder_settings.h"
 #include "diagnose/doctor/device_input.h"
 #include "diagnose/doctor/given_detections.h"
-#include "diagnose/doctor/recipes.h"
 #include "flow/doctor/gather.h"
+#include "flow/doctor/subject.h"
 #include "report/segments.h"
 
 namespace edgewise {
 namespace {
 
-/// The fastest one in float, where the file has any.
-Stage stage_to_try(const ModelFile& file) { return std::max(file.first_stage(), Stage::optimized); }
-
-/// A model that is given a recipe if it has none, so that pictures and frames can be read for it.
-struct Subject {
-  Subject(const ModelOptions& options, Reporter& reporter)
-      : file(options, reporter, Stage::compiled, [&](Description& description) {
-          std::vector<Port>& inputs = description.inputs;
-          if (inputs.size() != 1 || !inputs[0].layout) {
-            throw Error(code::input_mismatch,
-                        "`doctor` is for a model whose one input takes a picture",
-                        "`verify` checks any model against --reference and --device-outputs");
-          }
-          is_stated = inputs[0].recipe || options.recipe.any();
-          if (!is_stated) {
-            inputs[0].recipe = usual_recipe(inputs[0], description.classifier.has_value());
-          }
-        }) {}
-
-  Model model() const { return file.at(stage_to_try(file)); }
-  std::optional<Recipe> stated() const {
-    return is_stated ? file.description().inputs[0].recipe : std::nullopt;
-  }
-
-  bool is_stated = false;
-  ModelFile file;
-};
-
-/// For a detector that came without its tail. Null if no family fits, or all fail.
-std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions options) {
-  const std::optional<InputSize> input = picture_input(file.description());
-  if (file.description().classes() > 0 || !input || file.kind() == FileKind::compiled) return {};
-  std::optional<Decoder> best;
-  double highest = 0;
-  for (const Decoder decoder : decoders_that_fit(file.at(Stage::parsed), *input)) {
-    try {
-      Reporter unheard;
-      options.model.parse.decoder = decoder;
-      options.reference.clear();
-      const Model model = Subject(options.model, unheard).model();
-      const Port& port = model.description.inputs[0];
-      const TrialSet set = gather_trial_set(model, options, unheard, 16);
-      Trials trials(model, Stage::optimized, set, options.threads);
-      const Recipe recipe = race(trials, with_each_normalization(port.recipe.value(), port), 160);
-      trials.extend({&recipe, 1}, trials.pictures());
-      const std::vector<double> scores = trials.scores(recipe);
-      const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
-      if (total > highest) best = decoder;
-      highest = std::max(highest, total);
-    } catch (const Error&) {
-      continue;  // It needs anchors, or its classes are not the labels'.
-    }
-  }
-  return best;
-}
-
 class Examination {
  public:
   Examination(const Subject& subject, const DoctorOptions& options, Reporter& reporter)
       : file_(subject.file),
+        stage_(subject.stage()),
         stated_(subject.stated()),
         options_(options),
         reporter_(reporter),
         model_(subject.model()),
         set_(gather_trial_set(model_, options, reporter)),
-        trials_(model_, stage_to_try(file_), set_, options.threads) {}
+        trials_(model_, stage_, set_, options.threads) {}
 
   Diagnosis run() {
     if ((options_.detections || options_.decoder_settings) && !model_.description.detector) {
@@ -184,7 +127,7 @@ class Examination {
   /// With no entries at all, the board has found nothing in any picture.
   void check_detections(const std::map<size_t, std::vector<Detection>>& given, bool has_classes) {
     constexpr size_t most_pictures = 16;
-    const Runner runner(model_, stage_to_try(file_));
+    const Runner runner(model_, stage_);
     Session session(runner, options_.threads);
     const auto [channels, height, width] = model_.description.inputs[0].picture_size();
     Detector detector = model_.description.detector.value();
@@ -249,6 +192,7 @@ class Examination {
   }
 
   const ModelFile& file_;
+  Stage stage_;
   std::optional<Recipe> stated_;
   const DoctorOptions& options_;
   Reporter& reporter_;
@@ -266,17 +210,19 @@ std::string Diagnosis::flags() const {
 }
 
 Diagnosis diagnose_model(const DoctorOptions& options, Reporter& reporter) {
-  Reporter unheard;
-  const std::optional<Decoder> decoder =
-      likeliest_decoder(Subject(options.model, unheard).file, options);
+  Reporter held_back;  // What it hears is outdated if a decoder is found.
+  std::optional<Subject> subject(std::in_place, options.model, held_back);
+  const std::optional<Decoder> decoder = likeliest_decoder(subject->file, options);
   DoctorOptions settled = options;
   if (decoder) {
     settled.model.parse.decoder = decoder;
     reporter.note(code::decoder_inferred,
                   cat("the model has no tail, and does best with --decoder ", *decoder));
+    subject.emplace(settled.model, reporter);
+  } else {
+    for (const Diagnostic& diagnostic : held_back.diagnostics()) reporter.add(diagnostic);
   }
-  const Subject subject(settled.model, reporter);
-  Diagnosis diagnosis = Examination(subject, settled, reporter).run();
+  Diagnosis diagnosis = Examination(*subject, settled, reporter).run();
   diagnosis.decoder = decoder;
   return diagnosis;
 }

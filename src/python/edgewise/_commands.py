@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from . import _core
 from ._samples import Spool
-from .diagnostics import Error, deliver, logger
+from .diagnostics import Error, deliver, error, logger
 from .operators import last_failure
 
 PROGRAM = [os.fsencode(sys.executable), b"-m", b"edgewise"]
@@ -41,6 +41,20 @@ def _values(key: str, value: Any) -> list[str]:
     return [_text(own) for own in value]
 
 
+def _lines(names: Iterable[Any]) -> str:
+    """Of a list, or of a dict by class number, as Ultralytics keeps them."""
+    if isinstance(names, Mapping):
+        if set(names) != set(range(len(names))):
+            remedy = "number them from 0, or give a list"
+            raise error("class-names", "the keys of `class_names` are not 0, 1, 2…", remedy)
+        names = [names[number] for number in range(len(names))]
+    lines = [str(name) for name in names]
+    for line in lines:
+        if not line.strip() or "\n" in line or "\r" in line:
+            raise error("class-names", f"{line!r} cannot name a class", "give one line of text")
+    return "\n".join(lines)
+
+
 def flag_words(flags: Mapping[str, Any], folder: Path) -> list[str]:
     words = []
     for key, value in flags.items():
@@ -52,16 +66,16 @@ def flag_words(flags: Mapping[str, Any], folder: Path) -> list[str]:
         elif key in _SAMPLE_FLAGS:
             words += [f"{flag}={word}" for word in Spool(folder / key).words(value)]
         elif key == "class_names" and _is_list(value):
-            (folder / key).write_text("\n".join(value), encoding="utf-8")
+            (folder / key).write_text(_lines(value), encoding="utf-8")
             words.append(f"{flag}={folder / key}")
         else:
             words += [f"{flag}={text}" for text in _values(key, value)]
     return words
 
 
-def supervise(words: Sequence[str], work: Callable[[_core.Command], Result]) -> Result:
+def supervise(words: Sequence[str], folder: str, work: Callable[[_core.Command], Result]) -> Result:
     """Works in another thread, because only a waiting main thread sees Ctrl-C."""
-    command = _core.Command([os.fsencode(word) for word in words], PROGRAM)
+    command = _core.Command([os.fsencode(word) for word in words], PROGRAM, os.fsencode(folder))
     with ThreadPoolExecutor(1) as pool:
         try:
             future = pool.submit(work, command)
@@ -84,7 +98,7 @@ def call(
         if samples is not None:
             plain += Spool(folder / "samples").words(samples)
         words = [*verb.split(), *flag_words(flags, folder), *(["--", *plain] if plain else [])]
-        text = supervise(words, _core.Command.execute)
+        text = supervise(words, name, _core.Command.execute)
     answer: dict[str, Any] = json.loads(text.replace(f"{name}/", ""))
     try:
         deliver(answer["diagnostics"])

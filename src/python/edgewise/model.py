@@ -37,6 +37,9 @@ def _pictures_in(value: Any) -> list[Picture] | None:
 
 def _widened(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Pixels are not made floats: they would not be normalized, and nothing would say so."""
+    if array.dtype.kind not in "fiub":
+        remedy = "give an array of real numbers, a path or a Picture"
+        raise error("input-mismatch", f"an input holds values of {array.dtype}", remedy)
     fits = array.dtype.kind == dtype.kind == "f" or (
         array.dtype.kind in "iu"
         and dtype.kind == "i"
@@ -55,7 +58,7 @@ class Model:
     def __init__(self, file: f.Path, *, cut: bool = False, **flags: Unpack[f.LoadFlags]) -> None:
         with tempfile.TemporaryDirectory(prefix="edgewise-") as folder:
             words = ["run", *flag_words(flags, Path(folder)), "--", os.fspath(file)]
-            self._core, diagnostics = supervise(words, lambda command: command.load(cut))
+            self._core, diagnostics = supervise(words, folder, lambda command: command.load(cut))
         deliver(json.loads(diagnostics))
         description = json.loads(self._core.describe())
         self.inputs: list[dict[str, Any]] = description["inputs"]
@@ -81,6 +84,9 @@ class Model:
 
     def prepare(self, picture: Input, index: int = 0) -> NDArray[Any]:
         """What the model's preprocessing makes of a picture, or of each view's, for that input."""
+        if index not in range(len(self.inputs)):
+            remedy = f"give an index below {len(self.inputs)}"
+            raise error("input-mismatch", f"the model has no input {index}", remedy)
         return self._array(index, picture)[0]
 
     def _predict(
@@ -89,7 +95,8 @@ class Model:
         score, iou = flags.get("score_threshold"), flags.get("iou_threshold")
         most = flags.get("max_detections")
         if set(flags) - set(f.SelectionFlags.__annotations__) or not (
-            all(0 <= share <= 1 for share in (score or 0, iou or 0)) and (most is None or most > 0)
+            all(0 <= share <= 1 for share in (score or 0, iou or 0))
+            and (most is None or 0 < most < 2**31)
         ):
             remedy = "give score_threshold and iou_threshold from 0 to 1, and max_detections from 1"
             raise error("usage", f"cannot select by {flags}", remedy)

@@ -21,11 +21,23 @@ class TensorType(NamedTuple):
     """An input's, if it is known yet."""
 
 
+def _text_or_bytes(hexadecimal: str) -> str | bytes:
+    content = bytes.fromhex(hexadecimal)
+    try:
+        return content if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return content
+
+
 def _attributes(text: str) -> dict[str, Any]:
     def plain(kind: str, value: Any) -> Any:
         # JSON spells infinities as text, which float() reads.
         if kind == "tensor":
             return np.array(value["values"], value["type"]["dtype"]).reshape(value["type"]["shape"])
+        if kind == "string":
+            return _text_or_bytes(value)
+        if kind == "strings":
+            return [_text_or_bytes(own) for own in value]
         if kind == "floats":
             return [float(number) for number in value]
         return float(value) if kind == "float" else value

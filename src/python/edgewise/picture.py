@@ -1,5 +1,6 @@
 """Pixels that a model's own preprocessing is still to be applied to."""
 
+import importlib
 import json
 import os
 from typing import Any, Literal
@@ -57,6 +58,14 @@ def as_picture(value: Any) -> Picture | None:
     """Of a Picture or one of Pillow's, and None of anything else."""
     if isinstance(value, Picture):
         return value
-    if hasattr(value, "getbands"):
-        return Picture(np.asarray(value.convert("RGB")), "rgb")
-    return None
+    if not hasattr(value, "getbands"):
+        return None
+    # Only those who give us its pictures have Pillow.
+    upright = importlib.import_module("PIL.ImageOps").exif_transpose(value)
+    # Its own conversion would clip these.
+    if value.mode.startswith("I;16"):
+        return Picture((np.asarray(upright) >> 8).astype(np.uint8), "gray")
+    if value.mode in ("I", "F"):
+        message = f"a picture of mode {value.mode} does not say which value is white"
+        raise error("input-mismatch", message, "scale it to 8 bits")
+    return Picture(np.asarray(upright.convert("RGB")), "rgb")

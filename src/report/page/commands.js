@@ -64,23 +64,33 @@ function ourCut(cut, names) {
   return isEmpty && !cut.isProposed ? ["--no-cut"] : cutFlags(names.ours);
 }
 
-function rdkCommand(parts, arch, names) {
+/** Of each tensor, with a blank for each size that is not known. */
+function sizesOf(names, model) {
+  const types = new Map(model.nodes.flatMap((node) => node.outputs.map((p) => [p.name, p.type])));
+  return names.map((name) => {
+    const axes = types.get(name)?.match(/\[(.*?)\]/)?.[1] ?? "?";
+    return axes.split(",").map((size) => (/^\d*$/.test(size) ? size : "SIZE"));
+  });
+}
+
+function rdkCommand(parts, arch, names, shapes) {
   const extract =
     "import json, sys, onnx.utils; onnx.utils.extract_model(sys.argv[1], sys.argv[2], *map(json.loads, sys.argv[3:]))";
   const lists = [names.inputs, names.outputs].map((list) => JSON.stringify(list));
   const check = arch.startsWith("nash")
     ? ["hb_compile", "--model", "cut.onnx", "--march", arch]
     : ["hb_mapper", "checker", "--model-type", "onnx", "--march", arch, "--model", "cut.onnx"];
+  check.push(...shapes.flatMap(([name, sizes]) => ["--input-shape", name, sizes.join("x")]));
   return [["python3", "-c", extract, parts.model, "cut.onnx", ...lists], check];
 }
 
-function rknnScript(parts, arch, names) {
+function rknnScript(parts, arch, names, sizes) {
   // A JSON string is a Python string too.
   const values = [parts.model, names.inputs, names.outputs].map((value) => JSON.stringify(value));
   return parts.format === "onnx"
     ? `rknn.config(target_platform=${JSON.stringify(arch)})\n` +
         `rknn.load_onnx(\n    model=${values[0]},\n    inputs=${values[1]},\n` +
-        `    input_size_list=${JSON.stringify(names.sizes)},\n    outputs=${values[2]},\n)`
+        `    input_size_list=[${sizes.map((own) => `[${own}]`)}],\n    outputs=${values[2]},\n)`
     : undefined;
 }
 
@@ -97,32 +107,31 @@ export function commandFor(tool, parts, cut) {
   const names = namesIn(cut);
   const usual = { hailo: "hailo8", rdk: "bayes-e", rockchip: "rk3588", "ethos-u": "ethos-u55" };
   const arch = parts.vendor === tool ? parts.arch : usual[tool];
-  const shell = (...commands) => {
-    const unzip = ["unzip", "-p", parts.archive, `source/model.${parts.format}`];
-    const first = parts.archive ? [`${shellLine(unzip)} > ${shellWord(parts.model)}`] : [];
-    return [...first, ...commands.map(shellLines)].join(" &&\n");
-  };
+  const shell = (...commands) => commands.map(shellLines).join(" &&\n");
   if (tool === "edgewise") return { text: shell([...parts.edgewise, ...ourCut(cut, names)]) };
+
+  const unzip = ["unzip", "-p", parts.file, `source/model.${parts.format}`];
+  const unpack = `${shellLine(unzip)} > ${shellWord(parts.model)}`;
+  const onSource = (...commands) => (parts.unpacks ? `${unpack} &&\n` : "") + shell(...commands);
+  const sizes = sizesOf(names.inputs, cut.model);
+  const statesShapes = parts.states_shapes || sizes.flat().includes("SIZE");
+  const shapes = statesShapes ? names.inputs.map((name, index) => [name, sizes[index]]) : [];
   const remark = "It gives the vendor's tool your nodes as they are, with none of our rewrites.";
   if (tool === "hailo") {
     const parser = ["hailo", "parser", parts.format === "onnx" ? "onnx" : "tf", parts.model];
-    return { text: shell([...parser, "--hw-arch", arch, ...cutFlags(names.vendors)]), remark };
+    const stated = shapes.map(([name, own]) => `${name}=[${own}]`);
+    const flags = [...listFlag("--tensor-shapes", stated), ...cutFlags(names.vendors)];
+    return { text: onSource([...parser, "--hw-arch", arch, ...flags]), remark };
   }
   if (tool === "rdk" && parts.format === "onnx") {
-    return { text: shell(...rdkCommand(parts, arch, names)), remark };
+    return { text: onSource(...rdkCommand(parts, arch, names, shapes)), remark };
   }
-  const types = new Map(
-    cut.model.nodes.flatMap((node) => node.outputs.map((p) => [p.name, p.type])),
-  );
-  const sizes = names.inputs.map((name) =>
-    types
-      .get(name)
-      .match(/\[.*?\]/)?.[0]
-      .match(/\d+/g),
-  );
-  const script = rknnScript(parts, arch, { ...names, sizes: sizes.map((own) => own?.map(Number)) });
-  if (tool === "rockchip" && script) return { text: script, remark: `In Python. ${remark}` };
-  const bundle = ["edgewise", "export", parts.model, "--target", arch, "--calib", "PICTURES"];
+  const script = rknnScript(parts, arch, names, sizes);
+  if (tool === "rockchip" && script) {
+    const first = parts.unpacks ? `, after \`${unpack}\`` : "";
+    return { text: script, remark: `In Python${first}. ${remark}` };
+  }
+  const bundle = ["edgewise", "export", parts.file, "--target", arch, "--calib", "PICTURES"];
   return {
     text: shell([...bundle, "-o", "cut", ...ourCut(cut, names)], ["python3", "cut/compile.py"]),
     remark: "This vendor's tool cannot cut such a file, so Edgewise does. Add your preprocessing.",

@@ -40,6 +40,9 @@ export class CutPanel {
     );
     byId("reset-cut").hidden = cut.isProposed;
     const { text, remark } = commandFor(this.tool, this.parts, cut);
-    byId("command").replaceChildren(copyable(text), html("p", { class: "muted" }, remark));
+    byId("command").replaceChildren(
+      copyable(text),
+      html("p", { class: "muted" }, prose(remark ?? "")),
+    );
   }
 }

@@ -1,17 +1,13 @@
 """Runs one stage as Hailo's emulator shows it: channels-last, and with the script's layers."""
 
-import json
-import os
 from collections.abc import Sequence
 from enum import Enum
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
 from ..diagnostics import error
 from ..model import Model
 from .datasets import samples_in
@@ -38,14 +34,14 @@ def _activated(values: NDArray[Any], activation: str | None) -> NDArray[Any]:
 
 
 class Emulator:
-    """`device_io` is the manifest's, for the stages to which `script` applies."""
+    """`steps` and the manifest's `device_io` are for the stages to which the script applies."""
 
     def __init__(
         self,
         model: Model,
         network: Network,
         tensors: Sequence[str],
-        script: Path | None = None,
+        steps: list[dict[str, Any]] | None = None,
         device_io: dict[str, Any] | None = None,
     ) -> None:
         self._model, self._network = model, network
@@ -54,10 +50,11 @@ class Emulator:
         given = {own["name"]: own["activation"] for own in (device_io or {}).get("outputs", [])}
         self._activations = [given.get(tensor) for tensor in tensors]
         self.nms: dict[str, Any] | None = (device_io or {}).get("nms")
-        self._steps: list[dict[str, Any]] = [
-            json.loads(_core.scripted_input(os.fsencode(script), index)) if script else {}
-            for index in range(len(network.inputs))
-        ]
+        self._steps = steps or [{} for _ in network.inputs]
+        for step, layer in zip(self._steps, network.inputs, strict=True):
+            if len(layer.source_shape) > 4 and (step.get("mean") or step.get("swaps")):
+                message = f"`{layer.name}` has several views, so its script cannot be emulated"
+                raise error("config-unused", message, "normalize the data yourself, for SDK_NATIVE")
         if any(step.get("recodes") for step in self._steps) or not (self.nms or {}).get(
             "suppresses", 1
         ):

@@ -115,6 +115,9 @@ class ClientRunner:
         elif net_input_shapes is not None:
             flags["tensor_shapes"] = {"": net_input_shapes}
         source = work.folder / "source" if isinstance(model, bytes) else model
+        work.source = Path(source).resolve()
+        if augmented_path is not None:
+            work.protect_source(Path(augmented_path))
         starts = flags["start_node_names"] = _listed(start_node_names)
         parsed = verbs.parse(source, work.archive, **flags)
         lead = parsed["segments"][0]
@@ -154,12 +157,20 @@ class ClientRunner:
         is_file = "\n" not in given and (given.endswith(".alls") or "(" not in given) and given
         if is_file and not Path(given).is_file():
             raise error("file-missing", f"`{given}` does not exist", "check the path")
+        text = Path(given).read_text("utf-8-sig", "replace") if is_file else given
+        count = len(self._facts["inputs"])
+        calibrated_with = work.input_steps(count) if self.state == States.QUANTIZED_MODEL else None
         work.settings.script = before if append else ""
         try:
-            if is_file:
-                work.add_script(Path(given).read_text("utf-8-sig", "replace"), Path(given).parent)
-            else:
-                work.add_script(given, Path())
+            work.add_script(text, Path(given).parent if is_file else Path())
+            # As on Hailo's runner, layers that `optimize` has added stay.
+            if calibrated_with and not any(any(own.values()) for own in work.input_steps(count)):
+                work.settings.script = ("" if append else before) + work.settings.script
+            if calibrated_with and work.input_steps(count) != calibrated_with:
+                message = "the script changes the inputs, but the model is already quantized"
+                raise error(
+                    "recipe-replaced", message, "translate the model again, and load it then"
+                )
             with _quietly():
                 verbs.check(work.archive, target=self.hw_arch, model_script=work.script())
         except Error:
@@ -167,7 +178,7 @@ class ClientRunner:
             raise
 
     def optimize_full_precision(self, calib_data: Any = None, data_type: Any = None) -> None:
-        self._device_io()
+        self._scripted()
         self._parsed().settings.is_fp_optimized = True
 
     def optimize(self, calib_data: Any, data_type: Any = None, work_dir: Any = None) -> None:
@@ -201,7 +212,7 @@ class ClientRunner:
             self._require_quantized()
         stage: f.Stage = "compiled" if is_quantized else "parsed"
         model = Model(work.archive, cut=bool(work.settings.end_nodes), stage=stage)
-        scripted = () if kind == InferenceContext.SDK_NATIVE else (work.script(), self._device_io())
+        scripted = () if kind == InferenceContext.SDK_NATIVE else self._scripted()
         tensors = [port["tensor" if "tensor" in port else "name"] for port in self._outputs()]
         emulator = Emulator(model, self.get_hn_model(), tensors, *scripted)
         if emulator.nms and nms_score_threshold is not None:
@@ -345,13 +356,21 @@ class ClientRunner:
             flags["calib"] = {port["name"]: samples / str(index) for index, port in ports}
         return flags
 
-    def _device_io(self) -> dict[str, Any]:
-        """What the script makes of the last NPU segment."""
+    def _scripted(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        """What a bundle makes of the script: the inputs' steps, and the last segment's ends."""
         work = self._parsed()
         bundle = work.folder / "probe"
         with _quietly():
             flags: f.ExportFlags = {"target": self.hw_arch, "model_script": work.script()}
             diagnostics = verbs.export(work.archive, bundle, **flags)["diagnostics"]
-        deliver([one for one in diagnostics if one["code"].startswith("config-")])
-        segments = json.loads((bundle / "manifest.json").read_text())["segments"]
-        return next((own["device_io"] for own in segments[::-1] if own["device"] == "npu"), {})
+        if work.settings.script.strip():
+            deliver([one for one in diagnostics if one["code"].startswith("config-")])
+        manifest = json.loads((bundle / "manifest.json").read_text())
+        steps = work.input_steps(len(manifest["inputs"]))
+        for step, port in zip(steps, manifest["inputs"], strict=True):
+            if step["mean"]:
+                # It leaves out a normalization that the graph has already.
+                recipe = port.get("preprocessing") or {}
+                step.update(mean=recipe.get("mean"), std=recipe.get("std"))
+        pieces = [own["device_io"] for own in manifest["segments"] if own["device"] == "npu"]
+        return steps, pieces[-1] if pieces else {}

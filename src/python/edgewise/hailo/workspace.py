@@ -9,7 +9,9 @@ import weakref
 import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+from .. import _core
 from ..diagnostics import error
 
 _SETTINGS = "hailo/settings.json"
@@ -34,6 +36,16 @@ class Workspace:
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         self.archive = self.folder / "model.ewa"
         self.calibration = self.folder / "calibration"
+        self.source: Path | None = None
+
+    def protect_source(self, target: Path) -> None:
+        if (
+            self.source
+            and self.source.exists()
+            and target.exists()
+            and target.samefile(self.source)
+        ):
+            raise error("cannot-write", f"`{target}` is the source model", "give another path")
 
     def is_from_tflite(self) -> bool:
         with zipfile.ZipFile(self.archive) as archive:
@@ -51,6 +63,11 @@ class Workspace:
 
         self.settings.script += _JSON_NAME.sub(taken, text) + "\n"
 
+    def input_steps(self, count: int) -> list[dict[str, Any]]:
+        """What the script does to the data for each input."""
+        script = os.fsencode(self.script())
+        return [json.loads(_core.scripted_input(script, index)) for index in range(count)]
+
     def script(self) -> Path:
         for index, text in enumerate(self.settings.nms_files):
             (self.folder / f"nms_{index}.json").write_text(text, encoding="utf-8")
@@ -60,6 +77,7 @@ class Workspace:
 
     def save(self, target: Path) -> None:
         """Other readers of archives pass over the members that it adds."""
+        self.protect_source(target)
         temporary = target.with_name(f".{target.name}.{os.getpid()}.part")
         try:
             with zipfile.ZipFile(self.archive) as source, zipfile.ZipFile(temporary, "w") as saved:

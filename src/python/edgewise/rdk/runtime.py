@@ -55,6 +55,12 @@ def _pictures(port: Mapping[str, Any], pixels: NDArray[Any]) -> list[Picture]:
             "give 0..255 with input_offset=128, -128..127 with 0, or a normalized input to "
             "run_feature",
         )
+    if 0 < np.ptp(pixels) < 8 and not np.array_equal(pixels, np.rint(pixels)):
+        raise error(
+            "input-range",
+            f"`{name}` takes pixels, and gets fractions that span only {np.ptp(pixels):.2g}",
+            "give the pixels before normalization, or call run_feature",
+        )
     items = np.rint(pixels).clip(0, 255).astype(np.uint8).reshape(-1, height, width, channels)
     return [Picture(item, format, full_range=camera.get("range") == "full") for item in items]
 
