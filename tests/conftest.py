@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ pytest.register_assert_rewrite("detectors", "harness", "native")
 
 from harness import DEMO, DEMO_RECIPE, edgewise  # noqa: E402
 from native import install_with_examples  # noqa: E402
+
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

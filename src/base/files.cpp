@@ -128,6 +128,9 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
   pending_.push_back({temporary, path});
   const File file(std::fopen(temporary.c_str(), "wb"));
   if (!file) fail_to_write(path, last_system_error());
+  if (const fs::file_status old = fs::status(path, error); fs::exists(old)) {
+    fs::permissions(temporary, old.permissions(), error);
+  }
   write([&](std::string_view bytes) {
     stop_if_cancelled();
     if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) {

@@ -261,7 +261,7 @@ class Parser {
     verb.target(bench_.model.device);
     verb.samples(bench_.samples);
     verb.integer("--runs", bench_.runs, 1, INT32_MAX, cat("Timed runs (", bench_.runs, ")"));
-    verb.integer("--batch", bench_.batch, 1, INT32_MAX,
+    verb.integer("--batch", bench_.batch, 1, 65'536,
                  "Samples in each run, side by side on the threads (1)");
     verb.flag("--profile", bench_.profile, true, "Also time each layer");
     verb.threads(bench_.threads, "1");

@@ -13,7 +13,8 @@ std::atomic<int> received{0};
 void die(int /*alarm*/) { die_if_signalled(); }
 
 void cancel(int number) {
-  if (received.exchange(number) != 0) die_if_signalled();
+  // A closed pipe signals at every write, and that is no second request.
+  if (received.exchange(number) != 0 && number != SIGPIPE) die_if_signalled();
   supervised->cancel();
   // For work that never looks up, such as a read from a pipe.
   constexpr unsigned seconds_of_grace = 3;
@@ -25,7 +26,7 @@ void cancel(int number) {
 
 void cancel_on_signals(Supervisor& supervisor) {
   supervised = &supervisor;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     if (std::signal(number, cancel) == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
   }
   std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, with a message.

@@ -180,6 +180,31 @@ bool is_typical(const Detector& detector, Decoder decoder, std::span<const Outpu
   return !split && has_faces == detector.keypoints.has_value();
 }
 
+void warn_of_odd_anchors(const std::vector<std::vector<Anchor>>& levels, Reporter& reporter) {
+  Anchor largest{};
+  std::vector<float> areas;
+  areas.reserve(levels.size());
+  for (const std::vector<Anchor>& level : levels) {
+    float area = 0;
+    for (const auto& [width, height] : level) {
+      largest = {std::max(largest[0], width), std::max(largest[1], height)};
+      area = std::max(area, width * height);
+    }
+    areas.push_back(area);
+  }
+  if (areas.empty()) return;
+  const auto doubt = [&](std::string_view what, const char* help) {
+    reporter.warn(code::decoder_inferred, cat("the anchors ", what), help);
+  };
+  if (std::max(largest[0], largest[1]) <= 1) {
+    doubt("are all 1 or less", "multiply them by the input's width and height");
+  } else if (largest[0] > 3 * largest[1]) {
+    doubt("are far wider than high", "if they have decimal commas, write points in their place");
+  } else if (areas.front() > areas.back()) {
+    doubt("shrink from level to level", "give those of the finest stride first");
+  }
+}
+
 [[noreturn]] void ask_for_anchors(Decoder decoder) {
   throw Error(
       code::anchors_missing,
@@ -197,6 +222,7 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
               Reporter& reporter) {
   const BoxCoding coding = family_of(options.decoder).coding;
   if (needs_anchors(coding) && options.anchors.empty()) ask_for_anchors(options.decoder);
+  warn_of_odd_anchors(options.anchors, reporter);
   HeadReader reader(options, model, input);
   try {
     require(needs_anchors(coding) || options.anchors.empty(), "that family has no anchor sizes");

@@ -207,7 +207,10 @@ SelectionProof prove_selection(Detector& detector, const Model& model, const Tai
   for (const Selection& selection : variants(stated)) {
     variant.selection = selection;
     // A dense tail with a threshold or a best class leaves suppression to whoever reads it.
-    const DecodeOptions options{threshold, selection.iou_threshold.value_or(1), INT32_MAX, false};
+    const DecodeOptions options{.score_threshold = threshold,
+                                .iou_threshold = selection.iou_threshold.value_or(1),
+                                .max_detections = INT32_MAX,
+                                .masks = false};
     const std::vector<Detection> found = detect(variant, heads, Layout::nchw, options);
     const std::optional<int64_t> rows =
         found.empty() ? std::nullopt : RowFinder(trial, input).rows_holding(found, threshold);

@@ -49,8 +49,10 @@ Truths read_class_labels(const Path& path, int32_t classes) {
             gap == std::string_view::npos ? std::nullopt : parse_integer(line.substr(gap));
         require(index.has_value(), "`", line.substr(0, 60), "` does not end in a class number");
         require(index >= 0 && index < classes, "the model has no class ", *index);
+        std::string name(trim(line.substr(0, gap)));
+        std::replace(name.begin(), name.end(), '\\', '/');
         const auto [entry, is_new] =
-            labels.emplace(trim(line.substr(0, gap)), Truth{0, static_cast<int32_t>(*index)});
+            labels.emplace(Path(name).lexically_normal(), Truth{0, static_cast<int32_t>(*index)});
         require(entry->second.class_index == index, "`", entry->first,
                 "` already has another class");
       });

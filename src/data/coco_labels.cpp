@@ -101,12 +101,18 @@ Truths parse_coco(const Document& file, const Description& model, Reporter& repo
     require(is_new && by_id.emplace(entry->second.id, &entry->second).second, "the image `", name,
             "` or its id is listed twice");
   }
-  for (const Document& annotation : file.at("annotations").as<Document::List>()) {
-    const auto picture = by_id.find(read_field<int64_t>(annotation, "image_id"));
-    const auto class_index = classes.find(read_field<int64_t>(annotation, "category_id"));
-    if (picture == by_id.end() || class_index == classes.end()) continue;
-    picture->second->objects.push_back(
-        object_of(annotation, class_index->second, model.detector.value()));
+  for (size_t index = 0; const Document& annotation : file.at("annotations").as<Document::List>()) {
+    try {
+      const auto picture = by_id.find(read_field<int64_t>(annotation, "image_id"));
+      const auto class_index = classes.find(read_field<int64_t>(annotation, "category_id"));
+      if (picture != by_id.end() && class_index != classes.end()) {
+        picture->second->objects.push_back(
+            object_of(annotation, class_index->second, model.detector.value()));
+      }
+    } catch (const Invalid& cause) {
+      reject("in `annotations[", index, "]`, ", cause.what());
+    }
+    ++index;
   }
   return pictures;
 }

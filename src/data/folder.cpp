@@ -27,7 +27,7 @@ std::vector<Path> files_below(const Path& top) {
         if (entry.path().filename().string().starts_with('.')) continue;
         if (std::error_code broken_link; entry.is_directory(broken_link)) {
           pending.insert(entry.path());
-        } else {
+        } else if (!entry.is_other(broken_link)) {  // Reading a pipe might never end.
           files.push_back(entry.path());
         }
       }
@@ -108,25 +108,6 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   if (!pictures.empty()) skip(arrays, "array");
   skip(raws, "raw file");
   return pictures.empty() ? arrays : pictures;
-}
-
-std::vector<std::string> distinct_stems(std::span<const Path> files) {
-  std::vector<std::string> stems;
-  std::set<std::string> taken;
-  for (const Path& file : files) {
-    std::string stem = file.stem().string();
-    while (!taken.insert(stem).second) stem += cat("-", stems.size());
-    stems.push_back(stem);
-  }
-  return stems;
-}
-
-std::string file_name_from(std::string_view name) {
-  std::string safe(name.substr(0, 120));
-  std::replace_if(
-      safe.begin(), safe.end(),
-      [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
-  return safe;
 }
 
 }  // namespace edgewise

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "base/diagnostic.h"
 #include "base/files.h"
 
@@ -23,11 +21,5 @@ std::vector<Path> files_below(const Path& top);
 /// The pictures below `folder` in order of name, or if it has none, the arrays, or else the raw
 /// files. Follows links and passes over hidden files. Throws if there are none.
 std::vector<Path> sample_files(const Path& folder, Reporter& reporter);
-
-/// A different name for each file, to name what is made of it.
-std::vector<std::string> distinct_stems(std::span<const Path> files);
-
-/// Keeps letters, digits, dots, dashes and underscores, so that a tensor's name cannot form a path.
-std::string file_name_from(std::string_view name);
 
 }  // namespace edgewise

@@ -5,6 +5,7 @@
 
 #include "base/thread_pool.h"
 #include "data/arrays.h"
+#include "data/file_names.h"
 #include "data/folder.h"
 #include "data/picture_file.h"
 #include "data/sample_list.h"

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "data/arrays.h"
+#include "data/file_names.h"
 #include "data/folder.h"
 
 namespace edgewise {

@@ -25,6 +25,4 @@ BuildResult convert_model(const BuildOptions& options, Reporter& reporter);
 /// With no files yet. It reports what the job's target makes of the model.
 BuildResult result_of(const Job& job, Reporter& reporter);
 
-Table describe(std::span<const OutputError> comparison);
-
 }  // namespace edgewise

@@ -83,4 +83,15 @@ std::vector<OutputError> compare_with_source(const ModelFile& file,
   return errors;
 }
 
+Table describe(std::span<const OutputError> comparison) {
+  Table table{"The parsed graph against the file as it is",
+              {{"output", "run by", "largest error", "signal to noise"}}};
+  for (const auto& [output, reference, max_error, snr_db] : comparison) {
+    table.rows.push_back({output, reference == "source" ? "Edgewise (not independent)" : reference,
+                          max_error ? cat(*max_error) : "another shape",
+                          snr_db ? cat(fixed_text(*snr_db, 1), " dB") : "-"});
+  }
+  return table;
+}
+
 }  // namespace edgewise

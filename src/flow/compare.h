@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/model_file.h"
+#include "report/tables.h"
 
 namespace edgewise {
 
@@ -23,5 +24,7 @@ struct OutputError {
 std::vector<OutputError> compare_with_source(const ModelFile& file,
                                              std::span<const std::string> samples, int threads,
                                              Reporter& reporter);
+
+Table describe(std::span<const OutputError> comparison);
 
 }  // namespace edgewise

@@ -1,5 +1,6 @@
 #include "flow/job.h"
 
+#include "data/folder.h"
 #include "data/sample_checks.h"
 #include "targets/shared_scales.h"
 
@@ -62,6 +63,17 @@ const Path& Job::output() const {
 std::vector<Path> Job::paths() const {
   std::vector<Path> all = file.paths();
   if (options.quantize.labels) all.push_back(*options.quantize.labels);
+  const auto add_all = [&](const Path& path) {
+    std::error_code ignored;
+    for (Path& file : is_directory(path, ignored) ? files_below(path) : std::vector{path}) {
+      all.push_back(std::move(file));
+    }
+  };
+  if (options.quantize.images) add_all(*options.quantize.images);
+  for (const std::string& sample : options.compare_samples) {
+    add_all(sample);
+    add_all(sample.substr(sample.find('=') + 1));
+  }
   for (const auto& config : configs) {
     for (Path& path : config->paths()) all.push_back(std::move(path));
   }

@@ -112,6 +112,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   if (calibrated) warn_of_new_ranges(undescribed, description().inputs, reporter);
   apply_flags(contents_.description, options, calibrated, reporter);
   if (options.class_names) paths_.push_back(*options.class_names);
+  if (options.parse.anchors.size() == 1) paths_.emplace_back(options.parse.anchors[0]);
   apply_target(options.device, last_needed, reporter);
 }
 

@@ -31,6 +31,8 @@ Port with_script(Port port, const ScriptedInput& input) {
     port.recipe = Recipe{.color = channels == 1 ? Color::gray : color};
   }
   if (input.mean.empty()) return port;
+  require(input.mean.size() != 2 && input.deviation.size() != 2,
+          "it has two values, where a decimal comma may stand for a point");
   port.recipe->mean = for_channels(input.mean, channels);
   port.recipe->deviation = for_channels(input.deviation, channels);
   require(channels == 3 || port.recipe->mean.size() + port.recipe->deviation.size() == 2,

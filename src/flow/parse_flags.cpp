@@ -26,7 +26,10 @@ std::vector<std::vector<float>> parse_groups(std::string_view text, int depth) {
     const size_t end = std::min(text.find_first_of(separators, at), text.size());
     if (end > at) {
       const std::optional<float> number = parse_float(text.substr(at, end - at));
-      require(number > 0, "`", text.substr(at, end - at), "` is not a positive number");
+      require(number > 0, "`", text.substr(at, end - at), "` is not a positive number",
+              text.find('\n') == std::string_view::npos
+                  ? ""
+                  : cat(", in line ", 1 + std::count(text.begin(), text.begin() + at, '\n')));
       groups.back().push_back(*number);
       at = end;
       continue;
@@ -46,6 +49,7 @@ std::vector<std::vector<float>> parse_groups(std::string_view text, int depth) {
 std::vector<std::vector<Anchor>> parse_anchors(const std::vector<std::string>& words) {
   std::error_code ignored;
   const bool is_file = words.size() == 1 && is_regular_file(Path(words[0]), ignored);
+  require(is_file || !words[0].ends_with(".txt"), "that file does not exist");
   const std::string text = is_file ? read_text(words[0]) : join(words, ";");
   // In `[[10,13,16,30],[30,61,62,45]]` the levels are the inner lists.
   const std::string_view start = trim(text);

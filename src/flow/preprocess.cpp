@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "data/arrays.h"
+#include "data/file_names.h"
 #include "data/folder.h"
 #include "data/picture_file.h"
 #include "data/sample_list.h"

@@ -2,11 +2,27 @@
 
 #include "compile/compile.h"
 #include "data/annotate.h"
-#include "data/folder.h"
+#include "data/file_names.h"
 #include "data/picture_file.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
+namespace {
+
+/// Minus infinity is usual in a mask.
+void warn_of_nan(const Sample& sample, const Description& model, Reporter& reporter) {
+  for (size_t index = 0; index < sample.inputs.size(); ++index) {
+    if (sample.inputs[index].type().dtype != DType::float32) continue;
+    const auto values = sample.inputs[index].values<float>();
+    if (std::all_of(values.begin(), values.end(), [](float x) { return x < INFINITY; })) continue;
+    reporter.warn(code::not_finite,
+                  cat("the input `", model.inputs[index].name, "` holds NaN or infinity for `",
+                      sample.name, "`"),
+                  "check how the array was made; the results may mean nothing");
+  }
+}
+
+}  // namespace
 
 RunResult run_model(const RunOptions& options, Reporter& reporter) {
   ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
@@ -28,6 +44,7 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
     const auto own_folder = [&](const Path& folder) {
       return samples.size() == 1 ? folder : folder / stems[index];
     };
+    warn_of_nan(sample, result.description, reporter);
     int layer = 0;
     const auto dump = [&](ValueId id, ConstView stored) {
       const Value& value = runner.model().graph.values[id];

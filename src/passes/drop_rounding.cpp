@@ -36,10 +36,11 @@ bool is_never_negative(const Rewriter& r, ValueId id, int depth = 0) {
 /// hold it.
 bool is_input(const Graph& graph, ValueId id) {
   const Node* node = graph.producer(id);
-  if (node == nullptr) return true;
-  if (node->as<Cast>() != nullptr || keeps_scale(node->op)) {
-    return node->inputs.size() == 1 && is_input(graph, node->inputs[0]);
+  while (node != nullptr && (node->as<Cast>() != nullptr || keeps_scale(node->op))) {
+    if (node->inputs.size() != 1) return false;
+    node = graph.producer(node->inputs[0]);
   }
+  if (node == nullptr) return true;
   if (!node->is(BinaryFunction::multiply)) return false;
   const Node* steps = graph.producer(node->inputs[0]);
   const Node* cast = steps != nullptr && steps->is(BinaryFunction::subtract)

@@ -6,6 +6,7 @@
 #include "runtime/engine.h"
 #include "runtime/model_file.h"
 #include "targets/rdk/config.h"
+#include "targets/readme.h"
 
 namespace edgewise {
 namespace {

@@ -6,7 +6,7 @@
 #include "targets/chip.h"
 #include "targets/pieces.h"
 
-// What a bundle says about itself, to programs and to people. See docs/bundles.md.
+// What a bundle says about itself, to programs. See docs/bundles.md.
 
 namespace edgewise {
 
@@ -26,8 +26,6 @@ struct EarlierBundle {
   std::vector<std::string> edited;
 };
 EarlierBundle bundle_in(const Path& folder);
-
-std::string readme_of(const Target& target, const Chain& chain, std::string_view instructions);
 
 /// What a manifest says about the model's results.
 struct ManifestResults {

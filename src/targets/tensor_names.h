@@ -14,8 +14,6 @@ class TensorNames {
   explicit TensorNames(const Model& model);
 
   const std::string& of(ValueId id);
-  /// What the model's description calls the graph's output `index`.
-  const std::string& of_output(size_t index) const { return outputs_[index]; }
 
  private:
   const Graph& graph_;

@@ -116,11 +116,28 @@ def test_spellings_of_anchors(tailless, words):
         "inspect", "--decoder", "yolov5", "--anchors", *words, tailless, "--strides", 8, 16
     )
     assert answer["detector"]["anchors"] == list(ANCHORS.values())
+    assert all(one["severity"] == "note" for one in answer["diagnostics"])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("10,5 13,5\n30,5 61,5\n", "decimal commas"),
+        ("0.1,0.1,0.2,0.2\n0.5,0.4,0.9,0.8\n", "1 or less"),
+        ("20,31,33,18\n5,9,12,7\n", "finest stride first"),
+    ],
+)
+def test_odd_anchors_are_doubted_and_their_file_is_kept(tailless, tmp_path, text, said):
+    (file := tmp_path / "anchors.txt").write_text(text)
+    words = ("parse", tailless, "--decoder", "yolov5", "--anchors", file, "-o")
+    assert said in str(edgewise(*words, tmp_path / "m.ewa")["diagnostics"])
+    assert refusal(*words, file)["code"] == "cannot-write"
 
 
 @pytest.mark.parametrize(
     ("flags", "code", "said"),
     [
+        (["--decoder", "yolov5", "--anchors", "absent.txt"], "usage", "does not exist"),
         (["--decoder", "yolov5"], "anchors-missing", "needs anchors"),
         (["--decoder", "yolov5", "--anchors", "1,2,3,4,5,6"], "decoder-mismatch", "anchors"),
         (["--decoder", "yolov5", "--anchors", "1,2,3"], "usage", "lacks its height"),

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from damage import damaged, under_cap
 from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, PROGRAM, edgewise
+from harness import DEMO, DEMO_RECIPE, PROGRAM, codes, edgewise, refusal
 
 CONVERT = [PROGRAM, "convert", DEMO / "shapes.onnx", "--calib", DEMO / "calibration", *DEMO_RECIPE]
 CONVERT += ["--effort", "fast", "--target", "rdk-x5", "-o"]
@@ -95,3 +95,30 @@ def test_a_lack_of_memory_is_a_message(tmp_path, flags):
     np.save(tmp_path / "x.npy", g.feeds["x0"])
     process = under_cap([PROGRAM, "run", model, tmp_path / "x.npy", *flags], 1 << 30)
     assert (process.returncode, "error[out-of-memory]" in process.stderr) == (2, True)
+
+
+def test_a_closed_pipe_leaves_no_file(demo, out):
+    process = subprocess.Popen([*CONVERT, out], stderr=subprocess.PIPE)
+    process.stderr.close()
+    assert process.wait() == -signal.SIGPIPE
+    assert contents(out) == contents(demo)
+
+
+def test_no_sample_is_replaced_and_a_replaced_output_keeps_its_mode(tmp_path):
+    picture = shutil.copy(DEMO / "scene.jpg", tmp_path)
+    model = (DEMO / "shapes.onnx", *DEMO_RECIPE)
+    assert (
+        refusal("parse", *model, "--compare", "--input", picture, "-o", picture)["code"]
+        == "cannot-write"
+    )
+    assert refusal("report", *model, "--images", tmp_path, "-o", picture)["code"] == "cannot-write"
+    (private := tmp_path / "m.ewa").touch(0o600)
+    edgewise("parse", *model, "-o", private)
+    assert private.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_among_samples_is_passed_over_and_nan_is_named(demo, tmp_path):
+    os.mkfifo(tmp_path / "never.npy")
+    shape = edgewise("inspect", demo / "model.ewm")["inputs"][0]["shape"]
+    np.save(tmp_path / "x.npy", np.full(shape, np.nan, np.float32))
+    assert "not-finite" in codes(edgewise("run", demo / "model.ewm", tmp_path))

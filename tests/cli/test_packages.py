@@ -40,7 +40,11 @@ def test_a_wheel_from_a_git_url_has_the_package_and_the_command(tmp_path):
         call("git", *words, cwd=source)
     call(sys.executable, "-m", "venv", tmp_path / "env")
     tools = tmp_path / "env/bin"
-    call(tools / "pip", "wheel", "-w", tmp_path / "wheels", f"git+{source.as_uri()}")
+    # Under CMake's own name for the compiler, ccache has it all from the release build.
+    environment = {"CXX": "c++"} | dict(os.environ)
+    call(
+        tools / "pip", "wheel", "-w", tmp_path / "wheels", f"git+{source.as_uri()}", env=environment
+    )
     shutil.rmtree(source)
     call(tools / "pip", "install", *tmp_path.glob("wheels/*.whl"))
 
@@ -118,7 +122,7 @@ SHELLS = {
     "bash": 'source <(edgewise completion bash); COMP_WORDS=(edgewise "$@"); COMP_CWORD=$#;'
     ' _edgewise edgewise; printf "%s\\n" "${COMPREPLY[@]}"',
     "fish": 'edgewise completion fish | source; complete -C "edgewise $argv[2..]"',
-    "zsh": "compdef() { :; }; compadd() { print -l ${(P)2}; }; _files() { :; };"
+    "zsh": "compdef() { :; }; compadd() { print -rl -- ${(P)2}; }; _files() { :; };"
     " source <(edgewise completion zsh);"
     ' words=(edgewise "$@"); CURRENT=$#words; _edgewise',
 }

@@ -105,3 +105,21 @@ edgewise.report({str(MODEL)!r}, sys.argv[1] + ".html", mean=0.5)"""
             [layout, *(path.read_bytes() for path in sorted(tmp_path.glob(f"{name}-?/*")))]
         )
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("name", ["./calibration/00.jpg", "calibration\\00.jpg"])
+def test_a_label_names_its_picture_as_any_system_does(tmp_path, name):
+    g = Graph()
+    model = g.save(tmp_path, g.Flatten(g.GlobalAveragePool(g.conv(g.input(1, 3, 8, 8), 3, 3))))
+    (labels := tmp_path / "labels.txt").write_text(f"{name} 1\n")
+    assert (
+        edgewise("eval", model, "--std", 255, "--images", DEMO, "--labels", labels)["top5"] == 100
+    )
+
+
+def test_a_bad_annotation_is_found(tmp_path):
+    short = {"image_id": 1, "category_id": 1, "bbox": [1, 2]}
+    labels = tmp_path / "labels.json"
+    labels.write_text(json.dumps(COCO | {"annotations": [*COCO["annotations"], short]}))
+    words = ("eval", MODEL, *DEMO_RECIPE, "--images", DEMO, "--labels", labels)
+    assert "annotations[1]" in refusal(*words)["message"]

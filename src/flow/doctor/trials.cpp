@@ -7,7 +7,8 @@
 namespace edgewise {
 namespace {
 
-constexpr DecodeOptions decoding{0.05F, 0.6F, 100, false};
+constexpr DecodeOptions decoding{
+    .score_threshold = 0.05F, .iou_threshold = 0.6F, .max_detections = 100, .masks = false};
 
 Picture mirrored(Picture picture) {
   for (int64_t y = 0; y < picture.height; ++y) {

@@ -77,7 +77,7 @@ std::map<std::string, std::string> read_zip(std::string_view bytes, int64_t most
     const char* name = archive_entry_pathname(entry);
     const int64_t size = archive_entry_size(entry);
     require(name != nullptr && size >= 0 && size <= most_growth * std::ssize(bytes) - total,
-            "its members are larger than the file itself");
+            "its members are larger than the file itself, as if it had been zipped again");
     total += size;
     require_within(Ceiling::expansion, total - std::ssize(bytes), "a ZIP file of ", bytes.size(),
                    " bytes unpacks to ", total, " or more");

@@ -34,15 +34,16 @@ bool lies_on(const Graph& graph, const Dataflow& flow, ValueId id, const Levels&
   const Quantization ours{{levels.scale},
                           levels.zero_point - (levels.dtype == DType::int8 ? INT8_MIN : 0)};
   const Node* producer = flow.producer(id);
-  if (graph.type(id).is_quantized() || producer == nullptr) {
-    return graph.type(id).quantization == ours;
+  while (!graph.type(id).is_quantized() && producer != nullptr) {
+    if (producer->is(UnaryFunction::fake_quantize)) {
+      const Unary& mark = *producer->as<Unary>();
+      return ours == Quantization{{mark.alpha}, static_cast<int32_t>(mark.beta)};
+    }
+    if (!rearranges(producer) && !producer->is(UnaryFunction::identity)) return false;
+    id = producer->inputs[0];
+    producer = flow.producer(id);
   }
-  if (producer->is(UnaryFunction::fake_quantize)) {
-    const Unary& mark = *producer->as<Unary>();
-    return ours == Quantization{{mark.alpha}, static_cast<int32_t>(mark.beta)};
-  }
-  return (rearranges(producer) || producer->is(UnaryFunction::identity)) &&
-         lies_on(graph, flow, producer->inputs[0], levels);
+  return graph.type(id).quantization == ours;
 }
 
 }  // namespace

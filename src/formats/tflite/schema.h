@@ -55,7 +55,6 @@ enum class Options : uint8_t {
   squeeze = 30,
   strided_slice = 32,
   cast = 37,
-  arg_max = 40,
   transpose_conv = 49,
   pack = 59,
   one_hot = 61,

@@ -36,13 +36,14 @@ model again with `--calib`.
 /// the port and an NCHW picture.
 bool is_channels_last(const Dataflow& flow, const std::vector<bool>& pictures, ValueId id,
                       bool is_input) {
-  const Node* node = is_input ? flow.sole_consumer(id) : flow.producer(id);
-  if (node == nullptr) return false;
-  const ValueId further = is_input ? node->output : node->inputs[0];
-  if (const auto* transpose = node->as<Transpose>()) {
-    return pictures[further] && transpose->order == (is_input ? nhwc_to_nchw() : nchw_to_nhwc());
+  while (const Node* node = is_input ? flow.sole_consumer(id) : flow.producer(id)) {
+    id = is_input ? node->output : node->inputs[0];
+    if (const auto* transpose = node->as<Transpose>()) {
+      return pictures[id] && transpose->order == (is_input ? nhwc_to_nchw() : nchw_to_nhwc());
+    }
+    if (!traits_of(node->op).elementwise) break;
   }
-  return traits_of(node->op).elementwise && is_channels_last(flow, pictures, further, is_input);
+  return false;
 }
 
 void describe_ports(Piece& piece) {

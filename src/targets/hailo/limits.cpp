@@ -273,11 +273,15 @@ Breach slice_breach(const Slice& op, const Site& site) {
 }
 
 bool feeds_softmax(const Site& site) {
-  const std::vector<Site> readers = site.readers();
-  return std::any_of(readers.begin(), readers.end(), [](const Site& next) {
-    return next.as<Softmax>() != nullptr ||
-           (next.as<Transpose>() != nullptr && feeds_softmax(next));
-  });
+  std::vector<Site> pending = site.readers();
+  while (!pending.empty()) {
+    const Site next = pending.back();
+    pending.pop_back();
+    if (next.as<Softmax>() != nullptr) return true;
+    if (next.as<Transpose>() == nullptr) continue;
+    for (const Site& reader : next.readers()) pending.push_back(reader);
+  }
+  return false;
 }
 
 Breach bins_breach(const Reshape& op, const Site& site) {

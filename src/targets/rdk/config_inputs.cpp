@@ -157,7 +157,8 @@ class InputReader {
       result.push_back(static_cast<float>(inverted ? 1 / value : value));
       const bool divides = values.setting->key->name != "mean_value";
       if (!std::isfinite(result.back()) || (divides && result.back() == 0)) {
-        values.setting->fail(cat("cannot be ", value), "the model takes (pixel - mean) * scale");
+        values.setting->fail(cat("cannot be ", value),
+                             "the model takes (pixel - mean) * scale; the decimal mark is a point");
       }
     }
     const size_t channels = input_.trained == InputType::gray ? 1 : 3;

@@ -370,7 +370,7 @@ class ClientRunner:
         for step, port in zip(steps, manifest["inputs"], strict=True):
             if step["mean"]:
                 # It leaves out a normalization that the graph has already.
-                recipe = port.get("preprocessing") or {}
+                recipe = manifest["preprocessing"].get(port["name"], {})
                 step.update(mean=recipe.get("mean"), std=recipe.get("std"))
         pieces = [own["device_io"] for own in manifest["segments"] if own["device"] == "npu"]
         return steps, pieces[-1] if pieces else {}
