@@ -1,6 +1,6 @@
 // Preloaded, this hides AVX-512, AVX-VNNI and AMX from a process, so that libraries choose their
 // AVX2 kernels. Linux makes CPUID fault, and the handler answers in its place.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): glibc asks for it.
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <signal.h>
@@ -15,6 +15,7 @@ static long allow_cpuid(int allowed) { return syscall(SYS_arch_prctl, ARCH_SET_C
 
 static void answer_cpuid(int number, siginfo_t* info, void* context) {
   greg_t* registers = ((ucontext_t*)context)->uc_mcontext.gregs;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the register holds an address.
   const unsigned char* code = (const unsigned char*)registers[REG_RIP];
   if (info->si_code != SI_KERNEL || code[0] != 0x0f || code[1] != 0xa2) {
     signal(number, SIG_DFL);  // A real fault, which happens again on return.

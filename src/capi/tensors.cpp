@@ -35,7 +35,7 @@ std::string dtype_name(ew_dtype dtype) {
 }
 
 ew_tensor describe(const std::string& name, const Type& type, const void* data) {
-  ew_tensor tensor{};
+  ew_tensor tensor{};  // NOLINT(bugprone-invalid-enum-default-initialization): set below.
   tensor.name = name.c_str();
   tensor.dtype = public_dtype(type.dtype);
   tensor.rank = type.shape.rank();

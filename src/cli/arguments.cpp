@@ -124,8 +124,9 @@ class Parser {
 
   std::optional<Command> parse(std::span<const std::string> arguments) {
     if (!arguments.empty() && arguments[0] == completion_request) {
-      for (const auto& word : completions(grammar_, arguments.subspan(1)))
+      for (const auto& word : completions(grammar_, arguments.subspan(1))) {
         std::cout << word << '\n';
+      }
       return std::nullopt;
     }
     std::string cause;

@@ -10,13 +10,9 @@ namespace {
 
 /// Our own runtime takes all that has a definition.
 Verdict on_the_cpu(const Model& model) {
-  const Limit defined{"defined",
-                      Effect::refused,
-                      "every operator has a definition",
-                      {"Edgewise", true},
-                      Opsets{},
-                      {},
-                      std::string(how_to_define)};
+  const Limit defined{"defined",          Effect::refused, "every operator has a definition",
+                      {"Edgewise", true}, Opsets{},        {},
+                      how_to_define};
   Verdict verdict;
   verdict.segments = {{Device::host}};
   std::set<std::string> listed;

@@ -9,6 +9,14 @@
 namespace edgewise {
 namespace {
 
+void note_softmax(const Description& model, Reporter& reporter) {
+  if (model.classifier && model.classifier->gives_logits) {
+    reporter.note(code::softmax_added,
+                  "taking the output for class logits, and showing their softmax",
+                  "`run -o DIR` saves the output as it is");
+  }
+}
+
 /// Minus infinity is usual in a mask.
 void warn_of_nan(const Sample& sample, const Description& model, Reporter& reporter) {
   for (size_t index = 0; index < sample.inputs.size(); ++index) {
@@ -22,6 +30,16 @@ void warn_of_nan(const Sample& sample, const Description& model, Reporter& repor
   }
 }
 
+void add_outputs(Session& session, const Sample& sample, const Description& model,
+                 const Path& folder, OutputFiles& files) {
+  const bool is_one_of_a_batch = sample.one_item && model.views && model.views->independent;
+  const std::vector<ConstView> outputs = session.outputs();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor output = Tensor(outputs[i]).item(0, is_one_of_a_batch ? model.batch() : 1);
+    files.add(folder / cat("output_", model.source_index(i), ".npy"), to_npy(output.view()));
+  }
+}
+
 }  // namespace
 
 RunResult run_model(const RunOptions& options, Reporter& reporter) {
@@ -30,12 +48,7 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
   const Runner runner(file.release(stage), stage, !options.dump_layers);
   const SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent);
   OutputFiles files(samples.paths(file.paths()));
-  if (const auto& classifier = file.description().classifier;
-      classifier && classifier->gives_logits) {
-    reporter.note(code::softmax_added,
-                  "taking the output for class logits, and showing their softmax",
-                  "`run -o DIR` saves the output as it is");
-  }
+  note_softmax(file.description(), reporter);
   const std::vector<std::string> stems = samples.stems();
   Session session(runner, options.threads);
 
@@ -66,16 +79,7 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
     }
     if (!options.output) return;
 
-    const std::vector<ConstView> outputs = session.outputs();
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const Tensor output =
-          Tensor(outputs[i])
-              .item(0, sample.one_item && description.views && description.views->independent
-                           ? description.batch()
-                           : 1);
-      files.add(own_folder(*options.output) / cat("output_", description.source_index(i), ".npy"),
-                to_npy(output.view()));
-    }
+    add_outputs(session, sample, description, own_folder(*options.output), files);
     if (sample.picture && result.description.classes() > 0) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
                 to_png(annotated(*sample.picture, result.samples.back().findings, description)));

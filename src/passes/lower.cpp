@@ -78,6 +78,9 @@ std::optional<ValueId> lower_conv_transpose(Rewriter& r, const Node& node) {
 ValueId transposed_by_phases(Builder& b, const Node& node, bool by_shuffle) {
   const auto* op = node.as<ConvTranspose>();
   const Shape wanted = infer_type(node.op, b.graph.types(node.inputs), Layout::nchw).shape;
+  if (wanted.product() == 0 || b.shape(node.inputs[0]).product() == 0) {
+    return b.add(Expand{wanted}, {b.reshape(node.inputs[2], {1, wanted[1], 1, 1})});
+  }
   const auto phase_slide = [&](const Slide& slide, int axis) {
     const auto taps = static_cast<int32_t>(ceil_div(slide.extent(), slide.stride));
     const int64_t positions = ceil_div(slide.pad_before + wanted[axis], slide.stride);

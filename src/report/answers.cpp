@@ -24,8 +24,9 @@ Answer fit_of_one(const Verdict& verdict) {
   const auto rewritten =
       std::count_if(verdict.places.begin(), verdict.places.end(),
                     [](const NodePlace& place) { return place.reason == Reason::rewritten; });
-  if (rewritten > 0)
+  if (rewritten > 0) {
     answer.details.push_back(cat(counted(rewritten, "node"), " rewritten to fit."));
+  }
   return answer;
 }
 
@@ -91,8 +92,9 @@ void LossFacts::compare(const Findings& in_float, const Findings& quantized) {
 }
 
 Answer accuracy_of(const LossFacts& facts) {
-  if (!facts.int8_share)
+  if (!facts.int8_share) {
     return {Tone::plain, "Not quantized yet", {"Give `--calib` to measure it."}};
+  }
   Answer answer{Tone::plain, "Not measured", {}};
   if (const auto& score = facts.score) {
     const double loss = score->in_float - score->quantized;

@@ -23,8 +23,9 @@ std::string base64(std::string_view bytes) {
     for (size_t i = 0; i < 3; ++i) {
       bits = bits << 8 | (i < three.size() ? static_cast<uint8_t>(three[i]) : 0);
     }
-    for (size_t i = 0; i < 4; ++i)
+    for (size_t i = 0; i < 4; ++i) {
       text += i <= three.size() ? digits[bits >> (18 - 6 * i) & 63] : '=';
+    }
   }
   return text;
 }
@@ -39,6 +40,7 @@ std::string caption_of(const Findings& findings, const Description& description)
   for (const Detection& found : findings.detections.value_or(std::vector<Detection>())) {
     ++counts[found.class_index];
   }
+  parts.reserve(counts.size());
   for (const auto& [class_index, count] : counts) {
     parts.push_back(cat(count, " × ", description.label(class_index)));
   }

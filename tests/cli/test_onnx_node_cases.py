@@ -3,6 +3,9 @@
 import node_cases
 import pytest
 
+# So that only one worker runs the cases.
+pytestmark = pytest.mark.xdist_group("node cases")
+
 
 @pytest.fixture(scope="module")
 def results():

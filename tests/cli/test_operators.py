@@ -272,6 +272,16 @@ def test_3d_transposed_convolutions(tmp_path, attributes):
     agrees(g, tmp_path, y)
 
 
+@pytest.mark.parametrize(("end", "pad", "width"), [(1, 2, 0), (0, 0, 3)])
+def test_a_transposed_convolution_from_or_to_nothing(tmp_path, end, pad, width):
+    """ONNX Runtime refuses both, so the sizes come from the formula in ONNX's definition."""
+    g, bias = Graph(), np.float32([1, 2])
+    x = g.Slice(g.input(1, 3, 4, 4), [0], [end], [3])
+    y = g.ConvTranspose(x, g.noise(3, 2, 1, 4), bias, pads=[0, pad, 0, pad])
+    (found,) = run_on(g.save(tmp_path, y), g.feeds, tmp_path, "--stage", "compiled")
+    assert np.array_equal(found, np.broadcast_to(bias[:, None, None], (1, 2, 4, width)))
+
+
 def test_3d_pooling(tmp_path):
     g = Graph(opset=19)
     x = g.input(2, 3, 8, 7, 6)

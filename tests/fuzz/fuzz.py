@@ -29,10 +29,12 @@ def fuzz(reader, seconds, keep_going):
         settings = {"EDGEWISE_READER": reader, "EDGEWISE_HELPERS": helpers}
         # The system's libraries do not mark their containers.
         settings["ASAN_OPTIONS"] = "detect_container_overflow=0"
+        earlier = set(finds.iterdir())
         log = WORK / f"{reader}.log"
         with log.open("w") as file:
             command = [ROOT / "build/sanitize/bin/fuzz", corpus, WORK / "seeds" / reader, *flags]
             status = subprocess.run(command, env=os.environ | settings, stderr=file).returncode
+    status = status or len(set(finds.iterdir()) - earlier)
     runs, edges = re.findall(
         r"#(\d+).*? cov: (\d+)", "#0 cov: 0" + log.read_text(errors="replace")
     )[-1]

@@ -66,7 +66,7 @@ void change(Document& document, Random& random) {
   } else if (chosen->is<bool>()) {
     content = !chosen->as<bool>();
   } else if (list != nullptr && !list->empty()) {
-    random() % 2 == 0 ? list->pop_back() : list->push_back(Document(one_of(*list, random)));
+    random() % 2 == 0 ? list->pop_back() : list->push_back(one_of(*list, random));
   } else {
     content = nullptr;
   }
@@ -156,7 +156,7 @@ std::string changed_text(const Field& field, std::vector<Field> fields, Random& 
 void change(const Field& field, const std::vector<Field>& fields, Random& random) {
   const auto& [message, kind, index] = field;
   const pb::Reflection& access = *message->GetReflection();
-  const auto set = [&]<class T>(auto single, auto repeated, auto add, T value) {
+  const auto set = [&]<class T>(auto single, auto repeated, auto add, const T& value) {
     if (field.index < 0) return (access.*single)(field.message, field.kind, value);
     random() % 8 == 0 ? (access.*add)(field.message, field.kind, value)
                       : (access.*repeated)(field.message, field.kind, field.index, value);
@@ -183,7 +183,7 @@ std::string changed_onnx(std::string_view bytes, Random& random) {
   onnx::ModelProto model;
   std::vector<Field> fields;
   if (model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) collect(model, fields);
-  require(model.has_graph(), "it is no model");
+  require(!fields.empty() && model.has_graph(), "it is no model");
   change(one_of(fields, random), fields, random);
   return model.SerializeAsString();
 }

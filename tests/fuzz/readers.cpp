@@ -30,7 +30,7 @@ void run(const ModelFile& file, Stage stage) {
   Session session(runner, 1);
   session.run(sample.inputs, true);
   for (int32_t item = 0; item < std::min(file.description().batch(), 2); ++item) {
-    session.decode(std::nullopt, {.max_detections = 3}, item);
+    session.decode(std::nullopt, {std::nullopt, std::nullopt, 3}, item);
   }
 }
 

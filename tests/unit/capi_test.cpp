@@ -168,7 +168,7 @@ TEST(CApi, DecodesItsOwnHeadsForAFrame) {
   head.back() = std::log(3.0F);
   context.set_input(1, head.data(), head.size());
   const std::vector<uint8_t> pixels(48 * 24 * 3);
-  ew_frame frame{};
+  ew_frame frame{};  // NOLINT(bugprone-invalid-enum-default-initialization): set below.
   frame.format = EW_RGB;
   frame.width = 48;
   frame.height = 24;

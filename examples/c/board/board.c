@@ -11,6 +11,7 @@
 #include "../read_file.h"
 #include "npu.h"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is a name to declare.
 #define FOR_EACH(item, list) for (const cJSON* item = (list)->child; item; item = item->next)
 
 static const cJSON* segments;
@@ -49,16 +50,20 @@ static void run_on_host(const cJSON* segment, int item) {
 
 static void run_on_npu(const cJSON* segment, int item, RunOnNpu run) {
   const cJSON* io = member(segment, "device_io");
-  if (cJSON_IsObject(member(io, "nms")))
+  if (cJSON_IsObject(member(io, "nms"))) {
     fail("the vendor's runtime gives the boxes of", text(segment, "file"));
+  }
   Bytes inputs[count_of(io, "inputs")];
   Bytes outputs[count_of(io, "outputs")];
+  memset(inputs, 0, sizeof inputs);
+  memset(outputs, 0, sizeof outputs);
   Bytes* next = inputs;
   FOR_EACH(described, member(io, "inputs")) {
     const char* picture = text(member(described, "picture"), "input");
     const Bytes own = item_of(picture ? picture : text(described, "name"), segment, item);
-    if (!picture && own.size != size_of(described))
+    if (!picture && own.size != size_of(described)) {
       fail("the size is wrong of", text(described, "name"));
+    }
     *next = (Bytes){memcpy(malloc(own.size), own.data, own.size), own.size};
     if (!picture) to_chip(described, (const float*)own.data, (float*)next->data);
     ++next;
@@ -96,8 +101,9 @@ static int is_activated(const char* name) {
     if (!member(segment, "device_io")) continue;
     FOR_EACH(output, member(member(segment, "device_io"), "outputs")) {
       const char* activation = text(output, "activation");
-      if (activation && strcmp(text(output, "name"), name) == 0)
+      if (activation && strcmp(text(output, "name"), name) == 0) {
         return !strcmp(activation, "sigmoid");
+      }
     }
   }
   return 0;

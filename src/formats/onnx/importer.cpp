@@ -55,8 +55,9 @@ class Importer {
 
   void add_within_limits(const FileNode& node) try {
     for (const auto& [name, value] : node.attributes) {
-      if (const auto* tensor = std::get_if<Tensor>(&value))
+      if (const auto* tensor = std::get_if<Tensor>(&value)) {
         b().allow_folding_of(tensor->elements());
+      }
     }
     add(node);
   } catch (const Error& error) {
