@@ -118,9 +118,14 @@ endforeach()
 target_include_directories(edgewise_dependencies SYSTEM INTERFACE
                            ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-sources_in(toolchain_sources formats zoo cut data quantize targets diagnose report flow)
+# In two halves, so that the unit tests can be built with the sanitizers from the first alone.
+sources_in(model_sources formats zoo cut data quantize)
+add_library(edgewise_models STATIC ${model_sources})
+target_link_libraries(edgewise_models PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)
+target_precompile_headers(edgewise_models REUSE_FROM edgewise_compiler)
+sources_in(toolchain_sources targets diagnose report flow)
 add_library(edgewise_toolchain STATIC ${toolchain_sources})
-target_link_libraries(edgewise_toolchain PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)
+target_link_libraries(edgewise_toolchain PUBLIC edgewise_models PRIVATE edgewise_dependencies)
 target_precompile_headers(edgewise_toolchain REUSE_FROM edgewise_compiler)
 set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY
              COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)

@@ -3,6 +3,8 @@
 `./dev differential FIRST LAST` runs those seeds, and test_differential.py a few.
 """
 
+import faulthandler
+import os
 import sys
 import tempfile
 import warnings
@@ -120,17 +122,27 @@ def check(seed):
     return refusals
 
 
-def outcomes(seed):
-    try:
-        return ["right", *(f"not written as {form}" for form in check(seed))]
-    except Exception as failure:
-        print(f"seed {seed}: {type(failure).__name__}: {str(failure)[:300]}", flush=True)
-        return ["wrong"]
+OUTCOMES = {0: "right", 1: "wrong", 2: "right, but TFLite cannot hold it"}
+
+
+def outcome(seed):
+    """In a process of its own, so that a crash names its seed."""
+    if (child := os.fork()) == 0:
+        faulthandler.enable()
+        try:
+            os._exit(2 if check(seed) else 0)
+        except Exception as failure:
+            print(f"seed {seed}: {type(failure).__name__}: {str(failure)[:300]}", flush=True)
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status < 0:
+        print(f"seed {seed}: signal {-status}", flush=True)
+    return OUTCOMES.get(status, "wrong")
 
 
 if __name__ == "__main__":
     first, last, *jobs = map(int, sys.argv[1:])
     with ProcessPoolExecutor(*jobs) as pool:
-        counts = Counter(word for own in pool.map(outcomes, range(first, last + 1)) for word in own)
+        counts = Counter(pool.map(outcome, range(first, last + 1)))
     print(dict(counts))
     sys.exit(counts["wrong"] > 0)

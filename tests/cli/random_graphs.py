@@ -126,7 +126,7 @@ class Drawer:
 
     def draw_resize(self, x, shape):
         if self.random.random() < 0.5:
-            scales = [1.0, 1.0, *[float(self.pick(2, 2, 3, 4))] * 2]
+            scales = [1.0, 1.0, *[float(self.pick(2, 2, 3, 4))] * (len(shape) - 2)]
             nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
             return self.g.Resize(x, "", scales, **nearest)
         sizes = [*shape[:2], *(self.pick(2 * size, self.between(2, 20)) for size in shape[2:])]
@@ -197,12 +197,16 @@ class Drawer:
         try:
             y = draw(x, self.values[x].shape)
             read = {name for node in g.nodes[before[0] :] for name in node.input} & set(names)
-            ports = [onnx.helper.make_tensor_value_info(name, 1, None) for name in (y, *read)]
+            ports = [onnx.helper.make_tensor_value_info(y, 1, None)]
+            ports += [onnx.helper.make_tensor_value_info(n, 1, self.values[n].shape) for n in read]
             piece = onnx.helper.make_graph(
                 g.nodes[before[0] :], "piece", ports[1:], ports[:1], g.initializers[before[1] :]
             )
             model = onnx.helper.make_model(piece, opset_imports=OPSETS, ir_version=10)
             (value,) = oracle(model.SerializeToString(), {name: self.values[name] for name in read})
+            # Where a pool's inferred size is not the computed one, the whole model is refused.
+            inferred = onnx.shape_inference.infer_shapes(model).graph.output[0].type.tensor_type
+            assert [size.dim_value for size in inferred.shape.dim] == list(value.shape)
             if 2 <= value.size <= 6000 and 0.05 < value.std() < 20 and np.abs(value).max() < 100:
                 self.values[y] = value
                 return

@@ -108,7 +108,9 @@ class Net:
 
 def litert(path, feeds, kernels=OpResolverType.BUILTIN_REF):
     """The outputs, by default from the reference kernels."""
-    interpreter = Interpreter(model_path=str(path), experimental_op_resolver_type=kernels)
+    # Reusing memory, it may overwrite a tensor that is still to be read: see docs/tflite.md.
+    options = {"experimental_preserve_all_tensors": kernels == OpResolverType.BUILTIN_REF}
+    interpreter = Interpreter(str(path), experimental_op_resolver_type=kernels, **options)
     indices = [detail["index"] for detail in interpreter.get_input_details()]
     for index, array in zip(indices, feeds.values(), strict=True):
         interpreter.resize_tensor_input(index, array.shape)
