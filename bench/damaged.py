@@ -22,12 +22,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files = [*corpus.glob("onnx/*.onnx"), *corpus.glob("tflite/*.tflite")]
-        for case in sorted(corpus.glob("cases/yolo*[dkmsn]"))[:4]:
-            out = folder / case.name
-            edgewise(
-                program, "convert", case / "model.onnx", "--calib", case / "input_0.npy", "-o", out
-            )
-            files += [case / "model.onnx", *[out / "model.ewa", out / "model.ewm"] * 4]
+        for index, model in enumerate(sorted(files, key=lambda path: path.stat().st_size)[:4]):
+            out = folder / str(index)
+            edgewise(program, "parse", model, "-o", out / "model.ewa")
+            edgewise(program, "compile", model, "-o", out / "model.ewm")
+            files += [out / "model.ewa", out / "model.ewm"] * 4
         answers, slowest = Counter[tuple[str, int]](), 0.0
         for seed, file in enumerate(files):
             for index, (_, content) in enumerate(

@@ -66,12 +66,17 @@ class Model:
         self.detector: dict[str, Any] | None = description["detector"]
         self.class_names: list[str] = description["class_names"]
         self._dtypes = [np.dtype(name) for name in description["input_types"]]
+        self._sole_dtype = self._dtypes[0] if len(self._dtypes) == 1 else None
 
     def run(self, *inputs: Inputs) -> list[NDArray[Any]]:
         """All outputs. Inputs come in order or as one dict; an array is the input as it is."""
-        arrays = [self._array(index, own)[0] for index, own in enumerate(self._ordered(inputs))]
+        x = inputs[0] if len(inputs) == 1 else None
         try:
-            return self._core.run(arrays)
+            # A run leaves the caches cold, so that each call of Python's costs microseconds.
+            if type(x) is np.ndarray and x.dtype is self._sole_dtype and x.flags.carray:
+                return self._core.run((x,))
+            ordered = enumerate(self._ordered(inputs))
+            return self._core.run([self._array(index, own)[0] for index, own in ordered])
         except Error as failure:
             raise failure from last_failure(failure)
 
