@@ -101,8 +101,11 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   if (!is_source) {
     const bool asks_for_a_cut =
         !options.parse.names.empty() || (!options.parse.cut && !description().cut.empty());
-    asks_for_a_cut&& last_needed != Stage::compiled ? cut_again(options.parse, reporter)
-                                                    : apply_to_parsed(options.parse, reporter);
+    if (asks_for_a_cut && last_needed != Stage::compiled) {
+      cut_again(options.parse, reporter);
+    } else {
+      apply_to_parsed(options.parse, reporter);
+    }
   }
   const std::vector<Port> undescribed = description().inputs;
   if (describe) describe(contents_.description);

@@ -163,7 +163,7 @@ class ClientRunner:
         work.settings.script = before if append else ""
         try:
             work.add_script(text, Path(given).parent if is_file else Path())
-            # As on Hailo's runner, layers that `optimize` has added stay.
+            # The scales were chosen for the earlier script's input layers, so those stay.
             if calibrated_with and not any(any(own.values()) for own in work.input_steps(count)):
                 work.settings.script = ("" if append else before) + work.settings.script
             if calibrated_with and work.input_steps(count) != calibrated_with:
