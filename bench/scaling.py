@@ -45,8 +45,7 @@ def convert(program: Path, folder: Path, nodes: int, side: int, pictures: int) -
     (folder / "list.txt").write_text("\n".join(str(files[i % len(files)]) for i in range(pictures)))
     model = write_chain(folder / "chain.onnx", nodes // 4, side)
     flags = ("--std", 255, "--calib", folder / "list.txt", "-o", folder / "out")
-    # Promotion runs the model once for each layer, so its time is known to grow with the square.
-    return edgewise(program, "convert", model, *flags, "--skip", "promotion")
+    return edgewise(program, "convert", model, *flags)
 
 
 def show(what: str, run: Finished) -> None:

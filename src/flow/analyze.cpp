@@ -38,7 +38,7 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
       analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{},
       [&](const RoundingSite& site) {
         return distortion_of(
-            measure_harms(judge, real.graph, {&site, 1}, samples, threads, reporter).at(0).results);
+            measure_harms(judge, real.graph, {site}, samples, threads, reporter).at(0).results);
       });
   return analysis;
 }

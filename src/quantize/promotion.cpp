@@ -127,17 +127,17 @@ std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8
 }
 
 Plan promoted(Plan plan, std::span<const Promotion> promotions) {
+  std::map<ValueId, DType> tensors;
   for (const Promotion& promotion : promotions) {
-    const ValueId id = promotion.site.value;
-    if (promotion.site.weights) {
-      DType& dtype = plan.products[id].dtype;
-      if (dtype != DType::float32) dtype = promotion.to;
-      continue;
+    if (!promotion.site.weights) {
+      tensors[promotion.site.value] = promotion.to;
+    } else if (DType& dtype = plan.products[promotion.site.value].dtype; dtype != DType::float32) {
+      dtype = promotion.to;
     }
-    for (ScaleGroup& group : plan.groups) {
-      if (std::count(group.members.begin(), group.members.end(), id) > 0) {
-        group.dtype = promotion.to;
-      }
+  }
+  for (ScaleGroup& group : plan.groups) {
+    for (const ValueId id : group.members) {
+      if (tensors.contains(id)) group.dtype = tensors[id];
     }
   }
   return plan;

@@ -203,14 +203,16 @@ class Quantizer {
       return site.storage.dtype == DType::uint16 ||
              (site.storage.dtype == DType::int8 && !of_all_weights);
     });
-    // Each site costs half a run of the model on each sample.
+    // Each measurement costs half a run of the model on each sample.
+    constexpr size_t most_runs = 256;
     constexpr int64_t macs_per_sample = 150'000'000'000;
-    const int64_t macs = std::max<int64_t>(cost_of(result_.real).macs * std::ssize(sites) / 2, 1);
+    const auto runs = static_cast<int64_t>(std::min(sites.size(), most_runs));
+    const int64_t macs = std::max<int64_t>(cost_of(result_.real).macs * runs / 2, 1);
     const size_t usual = std::max<size_t>(budget_.harm_samples, 2);
     const size_t count = std::clamp<size_t>(macs_per_sample * usual / macs, usual / 2, 2 * usual);
     return rank_promotions(result_.real, plan_,
                            measure_harms(judge_, result_.real, sites, sets_.first.spread(count),
-                                         options_.threads, reporter_));
+                                         options_.threads, reporter_, most_runs));
   }
 
   void adopt(Graph graph, std::span<const Promotion> taken) {

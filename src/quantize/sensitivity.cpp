@@ -1,12 +1,7 @@
 #include "quantize/sensitivity.h"
 
-#include "compile/compile.h"
-#include "ir/builder.h"
-#include "ir/emulator.h"
-#include "kernels/dispatch.h"
 #include "quantize/equalize.h"
-#include "quantize/filters.h"
-#include "quantize/node_runner.h"
+#include "quantize/replay.h"
 
 namespace edgewise {
 namespace {
@@ -24,86 +19,82 @@ bool rounds_anew(const Graph& graph, const Dataflow& flow, ValueId id) {
          !std::all_of(producer->data_inputs().begin(), producer->data_inputs().end(), is_alike);
 }
 
-/// A compiled float graph with all its values for one sample, which reruns what a change reaches.
-class Replay {
+/// Neighbouring sites, rounded all at once.
+struct SiteGroup {
+  std::span<const RoundingSite> sites;
+  Difference local = {};
+  std::vector<Difference> results = {};
+};
+
+void append_parts(std::span<const RoundingSite> sites, size_t count,
+                  std::vector<SiteGroup>& groups) {
+  count = std::min(count, sites.size());
+  for (size_t part = 0; part < count; ++part) {
+    const size_t first = sites.size() * part / count;
+    groups.push_back({sites.subspan(first, sites.size() * (part + 1) / count - first)});
+  }
+}
+
+class HarmMeter {
  public:
-  using Values = std::vector<std::optional<Tensor>>;
+  HarmMeter(const Judge& judge, const Graph& judged, const SampleSet& samples, int threads,
+            Reporter& reporter)
+      : judge_(judge), samples_(samples), reporter_(reporter), replay_(judged), pool_(threads) {}
 
-  explicit Replay(const Graph& source)
-      : compiled_(compile_traceably(source)), graph_(compiled_.graph), flow_(graph_) {
-    runners_.reserve(graph_.nodes.size());
-    for (const Node& node : graph_.nodes) runners_.emplace_back(graph_, node);
-    for (const Value& value : graph_.values) plain_.push_back(value.constant);
-  }
-
-  ValueId holder(ValueId source) const { return compiled_.holders[source]; }
-  const Tensor& plain(ValueId id) const { return *plain_[id]; }
-
-  void load(std::span<const Tensor> inputs) {
-    for (size_t i = 0; i < inputs.size(); ++i) plain_[graph_.inputs[i]] = inputs[i];
-    for (size_t index = 0; index < runners_.size(); ++index) {
-      plain_[graph_.nodes[index].output] = runners_[index]([&](ValueId id) { return plain(id); });
-    }
-  }
-
-  /// What the convolution that gives `id` gives with its weights on the levels of `storage`.
-  Tensor with_rounded_weights(ValueId id, const Type& storage) const {
-    const Node& conv = *flow_.producer(id);
-    Builder b;
-    b.graph.layout = Layout::nhwc;
-    const ValueId x = b.input({}, graph_.type(conv.inputs[0]));
-    const ValueId weights = b.constant(dequantized(nearest_levels(plain(conv.inputs[1]), storage)));
-    b.add(conv.op, {x, weights, b.constant(plain(conv.inputs[2]))});
-    return NodeRunner(b.graph, b.graph.nodes[0])([&](ValueId) { return plain(conv.inputs[0]); });
-  }
-
-  /// The values that differ if `id` is `replacement`. Only the results and `kept` remain.
-  Values changes(ValueId id, const Tensor& replacement, ValueId kept) const {
-    Values changed(graph_.values.size());
-    changed[id] = replacement;
-    for (size_t index = 0; index < runners_.size(); ++index) {
-      const Node& node = graph_.nodes[index];
-      if (std::none_of(node.inputs.begin(), node.inputs.end(),
-                       [&](ValueId input) { return changed[input].has_value(); })) {
-        continue;
-      }
-      changed[node.output] =
-          runners_[index]([&](ValueId input) { return changed[input].value_or(plain(input)); });
-      for (const ValueId input : node.inputs) {
-        if (flow_.consumers(input).back() == &node && !flow_.is_result(input) && input != kept) {
-          changed[input].reset();
+  void measure(std::span<SiteGroup> groups) {
+    for (SiteGroup& group : groups) group.results.resize(judge_.parts().size());
+    for (size_t sample = 0; sample < samples_.size() && !groups.empty(); ++sample) {
+      const std::vector<Tensor> expected = replay_.load(samples_.load(sample).inputs);
+      pool_.for_each(std::ssize(groups), [&](int64_t index, int thread) {
+        SiteGroup& group = groups[index];
+        const Replay::Outcome outcome = replay_.with_roundings(group.sites);
+        group.local.merge(outcome.local);
+        judge_.compare(outcome.results, expected, group.results);
+        if (thread == 0) {
+          reporter_.progress("measuring layers", sample * groups.size() + index,
+                             samples_.size() * groups.size());
         }
-      }
+      });
     }
-    return changed;
-  }
-
-  std::vector<Tensor> results(const Values& changed = {}) const {
-    std::vector<Tensor> all;
-    for (const ValueId id : graph_.results()) {
-      all.push_back(changed.empty() ? plain(id) : changed[id].value_or(plain(id)));
-    }
-    return all;
+    reporter_.progress("measuring layers", 1, 1);
   }
 
  private:
-  Compilation compiled_;
-  const Graph& graph_;
-  Dataflow flow_;
-  std::vector<NodeRunner> runners_;
-  Values plain_;
+  const Judge& judge_;
+  const SampleSet& samples_;
+  Reporter& reporter_;
+  Replay replay_;
+  ThreadPool pool_;
 };
 
-Tensor rounded(const Tensor& reals, const Type& storage) {
-  const kernels::KernelSet& kernels = kernels::selected_kernels();
-  Tensor levels(storage.with_shape(reals.shape()));
-  Tensor result(reals.type());
-  const kernels::Encoding encoding = runtime::encoding_of(storage);
-  kernels.unary({}, {reals.view().data(), {}}, {levels.mutable_view().data(), encoding},
-                reals.elements());
-  kernels.unary({}, {levels.view().data(), encoding}, {result.mutable_view().data(), {}},
-                reals.elements());
-  return result;
+/// Replaces the most harmful groups by up to `runs` parts of them, and gives those to measure.
+std::span<SiteGroup> divide_worst(std::vector<SiteGroup>& groups, size_t runs) {
+  constexpr size_t parts = 4;
+  std::stable_sort(groups.begin(), groups.end(), [](const SiteGroup& a, const SiteGroup& b) {
+    return distortion_of(a.results) > distortion_of(b.results);
+  });
+  std::vector<SiteGroup> finer;
+  std::erase_if(groups, [&](const SiteGroup& group) {
+    if (group.sites.size() == 1 || finer.size() + parts > runs) return false;
+    append_parts(group.sites, parts, finer);
+    return true;
+  });
+  groups.insert(groups.end(), finer.begin(), finer.end());
+  return std::span(groups).last(finer.size());
+}
+
+/// Independent roundings add their noise, so a group's sites share its noise evenly.
+std::vector<Harm> harms_in(std::vector<SiteGroup> groups) {
+  std::sort(groups.begin(), groups.end(),
+            [](const SiteGroup& a, const SiteGroup& b) { return a.sites.data() < b.sites.data(); });
+  std::vector<Harm> harms;
+  for (SiteGroup& group : groups) {
+    for (Difference& part : group.results) part.noise /= static_cast<double>(group.sites.size());
+    for (const RoundingSite& site : group.sites) {
+      harms.push_back({site, group.sites.size() == 1 ? group.local : Difference{}, group.results});
+    }
+  }
+  return harms;
 }
 
 }  // namespace
@@ -135,40 +126,21 @@ std::vector<RoundingSite> rounding_sites(const Graph& real, const Graph& quantiz
 }
 
 std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
-                                std::span<const RoundingSite> sites, const SampleSet& samples,
-                                int threads, Reporter& reporter) {
+                                std::vector<RoundingSite> sites, const SampleSet& samples,
+                                int threads, Reporter& reporter, size_t most_runs) {
   const Graph judged = judge.judged_part(real);
   const std::vector<bool> needed = needed_for(judged, judged.results());
-  std::vector<Harm> harms;
-  for (const RoundingSite& site : sites) {
-    if (needed[site.seen]) {
-      harms.push_back({site, {}, std::vector<Difference>(judge.parts().size())});
-    }
+  std::erase_if(sites, [&](const RoundingSite& site) { return !needed[site.seen]; });
+
+  HarmMeter meter(judge, judged, samples, threads, reporter);
+  std::vector<SiteGroup> groups;
+  append_parts(sites, sites.size() <= most_runs ? most_runs : most_runs / 2, groups);
+  meter.measure(groups);
+  constexpr size_t rounds = 4;
+  for (size_t round = 0; round < rounds && groups.size() < sites.size(); ++round) {
+    meter.measure(divide_worst(groups, most_runs / 2 / rounds));
   }
-  Replay replay(judged);
-  ThreadPool pool(threads);
-  for (size_t sample = 0; sample < samples.size() && !harms.empty(); ++sample) {
-    replay.load(samples.load(sample).inputs);
-    const std::vector<Tensor> expected = replay.results();
-    pool.for_each(std::ssize(harms), [&](int64_t index, int thread) {
-      Harm& harm = harms[index];
-      const ValueId id = replay.holder(harm.site.value);
-      const ValueId seen = replay.holder(harm.site.seen);
-      const Replay::Values changed =
-          replay.changes(id,
-                         harm.site.weights ? replay.with_rounded_weights(id, harm.site.storage)
-                                           : rounded(replay.plain(id), harm.site.storage),
-                         seen);
-      harm.local.add(changed[seen]->values<float>(), replay.plain(seen).values<float>());
-      judge.compare(replay.results(changed), expected, harm.results);
-      if (thread == 0) {
-        reporter.progress("measuring layers", sample * harms.size() + index,
-                          samples.size() * harms.size());
-      }
-    });
-  }
-  reporter.progress("measuring layers", 1, 1);
-  return harms;
+  return harms_in(std::move(groups));
 }
 
 std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site) {

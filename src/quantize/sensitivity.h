@@ -26,9 +26,12 @@ struct Harm {
 
 /// Runs the float graph from each site on. Weights are rounded to the nearest of their levels:
 /// fitted ones would be blamed for the earlier errors that they cancel.
+///
+/// More sites than `most_runs` are measured in groups, of which the worst are divided. A site
+/// that stays in a group gets its share of the noise, and no local difference.
 std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
-                                std::span<const RoundingSite> sites, const SampleSet& samples,
-                                int threads, Reporter& reporter);
+                                std::vector<RoundingSite> sites, const SampleSet& samples,
+                                int threads, Reporter& reporter, size_t most_runs = SIZE_MAX);
 
 /// How `--precision` can name the site: by its tensor, or else by its node.
 std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site);

@@ -108,12 +108,22 @@ def test_a_masked_softmax_stays_in_float(tmp_path, mask):
     assert model.snr_db() > 20
 
 
-def one_bad_tensor(g):
+def rolled(g, x, channels, layers):
+    """Layers that only move channels, so that their roundings do next to no harm."""
+    weights = np.roll(np.eye(channels, dtype=np.float32), 1, 0)[..., None, None]
+    for _ in range(layers):
+        x = g.Relu(g.Conv(x, weights))
+    return x
+
+
+def one_bad_tensor(g, before=0, after=0):
     """Equalization cannot pass the sigmoid, and the depthwise layer n3 has few multiply-adds."""
     factors = np.logspace(0, 3, 32).reshape(-1, 1, 1, 1)
-    x = g.Conv(g.input(1, 64, 8, 8), g.noise(32, 64, 1, 1, scale=0.1) * factors)
+    x = g.Conv(
+        rolled(g, g.input(1, 64, 8, 8), 64, before), g.noise(32, 64, 1, 1, scale=0.1) * factors
+    )
     x = g.Conv(g.Mul(x, g.Sigmoid(x)), g.noise(32, 1, 3, 3, scale=0.3) / factors, group=32)
-    return g.conv(g.Tanh(x), 32, 16, 3)
+    return g.conv(rolled(g, g.Tanh(x), 32, after), 32, 16, 3)
 
 
 def test_the_sensitive_tensors_are_promoted(tmp_path):
@@ -127,6 +137,15 @@ def test_the_sensitive_tensors_are_promoted(tmp_path):
     flags = [f"{entry['name']}={entry['precision']}" for entry in model.answer["promoted"]]
     again = Converted(tmp_path / "c", one_bad_tensor, "--precision", *flags)
     assert operand_types(again) == operand_types(model)
+
+
+@pytest.mark.parametrize(("before", "after"), [(3, 300), (500, 200)])
+def test_they_are_found_among_more_roundings_than_are_measured_alone(tmp_path, before, after):
+    model = Converted(
+        tmp_path, lambda g: one_bad_tensor(g, before, after), "--skip", "bias-correction"
+    )
+    names = {entry["name"] for entry in model.answer["promoted"]}
+    assert names == {f"n{2 * before}_0", f"n{2 * before + 2}_0"}
 
 
 def test_an_estimate_promotes_nothing_by_itself(tmp_path):
