@@ -18,14 +18,6 @@ class PerThread {
     return slot ? *slot : slot.emplace(std::forward<Arguments>(to_make_it)...);
   }
 
-  /// Visits those that were made.
-  template <class Visit>
-  void for_each(Visit visit) {
-    for (std::optional<T>& slot : slots_) {
-      if (slot) visit(*slot);
-    }
-  }
-
  private:
   std::vector<std::optional<T>> slots_;
 };

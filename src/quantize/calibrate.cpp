@@ -68,21 +68,19 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
   }
   const runtime::Engine engine(std::move(compiled.graph), {.fuse = false});
 
-  struct Worker {
-    runtime::Context context;
-    std::vector<Histogram> histograms;
-
-    Worker(const runtime::Engine& engine, size_t groups) : context(engine, 1), histograms(groups) {}
-  };
-  PerThread<Worker> workers(threads);
+  // The threads share them, or a long model on many cores would need gigabytes for each core.
+  std::vector<Histogram> histograms(plan.groups.size());
+  std::vector<std::mutex> mutexes(histograms.size());
+  PerThread<runtime::Context> contexts(threads);
   for_each_sample(
       samples, threads, "calibrating", reporter, [&](size_t, const Sample& sample, int thread) {
-        Worker& worker = workers.of(thread, engine, plan.groups.size());
-        worker.context.run(
+        runtime::Context& context = contexts.of(thread, engine, 1);
+        context.run(
             views_of(sample.inputs), runtime::Until::outputs, [&](ValueId id, ConstView value) {
               const std::span values(value.as<float>(), static_cast<size_t>(value.elements()));
               for (const auto& [group, source] : watches[id]) {
-                if (!worker.histograms[group].add(values)) fail_not_finite(graph, source, sample);
+                const std::lock_guard lock(mutexes[group]);
+                if (!histograms[group].add(values)) fail_not_finite(graph, source, sample);
               }
             });
       });
@@ -91,8 +89,7 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
   ThreadPool(threads).for_each(std::ssize(plan.groups), [&](int64_t index, int) {
     ScaleGroup& group = plan.groups[index];
     if (!group.quantization.scales.empty()) return;
-    Histogram all;
-    workers.for_each([&](Worker& worker) { all.merge(std::move(worker.histograms[index])); });
+    const Histogram& all = histograms[index];
     group.extent = {all.min(), all.max()};
     group.quantization = choose(group, all, recipes, rule, plan.scheme.symmetric_activations);
   });

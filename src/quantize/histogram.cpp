@@ -65,12 +65,4 @@ bool Histogram::add(std::span<const float> values) {
   return true;
 }
 
-void Histogram::merge(Histogram other) {
-  grow_to(other.exponent_);
-  other.grow_to(exponent_);
-  for (int bin = 0; bin < bins; ++bin) counts_[bin] += other.counts_[bin];
-  min_ = std::min(min_, other.min_);
-  max_ = std::max(max_, other.max_);
-}
-
 }  // namespace edgewise

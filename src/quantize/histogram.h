@@ -15,7 +15,6 @@ class Histogram {
   /// Leaves out zeros, which every quantization holds exactly. Adds nothing and returns false if a
   /// value is NaN or infinite.
   [[nodiscard]] bool add(std::span<const float> values);
-  void merge(Histogram other);
 
   /// The extremes, with zero always between them.
   float min() const { return min_; }
