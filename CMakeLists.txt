@@ -39,6 +39,7 @@ if(NOT EDGEWISE_RUNTIME_ONLY)
   include(cmake/dependencies.cmake)
 endif()
 
+include(cmake/compiling.cmake)
 add_subdirectory(src)
 include(cmake/packages.cmake)
 if(EDGEWISE_TESTS)

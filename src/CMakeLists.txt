@@ -4,14 +4,6 @@ function(sources_in variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Parsing these took half of the build's time. In brackets, they have no path to spoil the cache.
-function(precompile target)
-  set(headers algorithm array cmath cstring deque filesystem functional map memory mutex numeric
-              optional set span string unordered_map unordered_set variant vector ${ARGN})
-  list(TRANSFORM headers REPLACE "(.+)" "<\\1>")
-  target_precompile_headers(${target} PRIVATE ${headers})
-endfunction()
-
 # The runtime goes on the board: it needs only the standard library and threads.
 sources_in(runtime_sources base tensor kernels decode ir onnx runtime capi)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -20,7 +12,7 @@ endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(FILTER runtime_sources EXCLUDE REGEX "^kernels/arm/")
 endif()
-add_library(edgewise_rt_objects OBJECT ${runtime_sources})
+add_library(edgewise_rt_objects OBJECT)
 set(headers ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(edgewise_rt_objects PRIVATE ${headers})
 precompile(edgewise_rt_objects)  # With none of ours, so that they get their warnings here.
@@ -45,8 +37,8 @@ endif()
 set_target_properties(edgewise_rt_shared PROPERTIES OUTPUT_NAME edgewise_rt EXPORT_NAME runtime
                       SOVERSION 1)
 
-set_property(SOURCE base/version.cpp PROPERTY COMPILE_DEFINITIONS
-             EDGEWISE_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE base/version.cpp PROPERTY COMPILE_OPTIONS
+             -DEDGEWISE_VERSION="${PROJECT_VERSION}")
 
 # GCC vectorizes loops of unknown length only at -O3.
 set(hot $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>)
@@ -72,10 +64,12 @@ instruction_set(x86/avx512 -mavx512bw -mavx512vl)
 instruction_set(x86/avx512_vnni -mavx512bw -mavx512vl -mavx512vnni)
 instruction_set(x86/avx512_vbmi -mavx512bw -mavx512vl -mavx512vnni -mavx512vbmi)
 instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod)
+add_united_sources(edgewise_rt_objects ${runtime_sources})
 
 # Apart from the toolchain, because the runtime's tests need it on every CPU.
 sources_in(compiler_sources passes compile)
-add_library(edgewise_compiler STATIC EXCLUDE_FROM_ALL ${compiler_sources})
+add_library(edgewise_compiler STATIC EXCLUDE_FROM_ALL)
+add_united_sources(edgewise_compiler ${compiler_sources})
 target_link_libraries(edgewise_compiler PUBLIC edgewise_rt_static)
 precompile(edgewise_compiler base/files.h base/reflect.h ir/builder.h ir/emulator.h ir/model.h)
 
@@ -118,25 +112,29 @@ endforeach()
 target_include_directories(edgewise_dependencies SYSTEM INTERFACE
                            ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-# In two halves, so that the unit tests can be built with the sanitizers from the first alone.
-sources_in(model_sources formats zoo cut data quantize)
-add_library(edgewise_models STATIC ${model_sources})
-target_link_libraries(edgewise_models PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)
-target_precompile_headers(edgewise_models REUSE_FROM edgewise_compiler)
-sources_in(toolchain_sources targets diagnose report flow)
-add_library(edgewise_toolchain STATIC ${toolchain_sources})
-target_link_libraries(edgewise_toolchain PUBLIC edgewise_models PRIVATE edgewise_dependencies)
-target_precompile_headers(edgewise_toolchain REUSE_FROM edgewise_compiler)
-set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY
-             COMPILE_DEFINITIONS ONNX_NAMESPACE=onnx ONNX_ML=1)
 set(quantizer_loops equalize fit_layer group_fit histogram matrix patches)
 list(TRANSFORM quantizer_loops REPLACE "(.+)" "quantize/\\1.cpp")
 set_source_files_properties(${quantizer_loops} PROPERTIES COMPILE_OPTIONS "${hot};-fno-trapping-math"
                             SKIP_PRECOMPILE_HEADERS ON)
 
+# In two halves, so that the unit tests can be built with the sanitizers from the first alone.
+set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY COMPILE_OPTIONS
+             -DONNX_NAMESPACE=onnx -DONNX_ML=1)
+sources_in(model_sources formats zoo cut data quantize)
+add_library(edgewise_models STATIC)
+add_united_sources(edgewise_models ${model_sources})
+target_link_libraries(edgewise_models PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)
+target_precompile_headers(edgewise_models REUSE_FROM edgewise_compiler)
+sources_in(toolchain_sources targets diagnose report flow)
+add_library(edgewise_toolchain STATIC)
+add_united_sources(edgewise_toolchain ${toolchain_sources})
+target_link_libraries(edgewise_toolchain PUBLIC edgewise_models PRIVATE edgewise_dependencies)
+target_precompile_headers(edgewise_toolchain REUSE_FROM edgewise_compiler)
+
 sources_in(cli_sources cli)
 list(REMOVE_ITEM cli_sources cli/main.cpp)
-add_library(edgewise_cli STATIC ${cli_sources})
+add_library(edgewise_cli STATIC)
+add_united_sources(edgewise_cli ${cli_sources})
 target_link_libraries(edgewise_cli PUBLIC edgewise_toolchain PRIVATE edgewise_dependencies)
 target_precompile_headers(edgewise_cli REUSE_FROM edgewise_compiler)
 add_executable(edgewise cli/main.cpp)

@@ -13,7 +13,7 @@ RotatedBox rotated(const LabelledObject& object) {
   const auto [left, top, width, height] = object.box;
   std::array<double, 5> box{left + width / 2, top + height / 2, width, height, 0};
   if (object.outlines.size() == 1 && object.outlines[0].size() == 8) {
-    const Outline& at = object.outlines[0];
+    const Polygon& at = object.outlines[0];
     box[2] = std::hypot(at[2] - at[0], at[3] - at[1]);
     box[3] = std::hypot(at[4] - at[2], at[5] - at[3]);
     box[4] = std::atan2(at[3] - at[1], at[2] - at[0]);

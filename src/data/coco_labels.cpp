@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/reflect.h"
 #include "data/label_files.h"
 #include "data/text_file.h"
@@ -6,12 +8,20 @@
 namespace edgewise {
 namespace {
 
+/// Data frames save whole numbers as `1.0`.
+int64_t id_in(const Document& entry, std::string_view key) {
+  const Document& id = entry.at(key);
+  const bool is_whole =
+      id.is<double>() && std::abs(id.number()) < 0x1p53 && id.number() == std::trunc(id.number());
+  return is_whole ? static_cast<int64_t>(id.number()) : read_field<int64_t>(entry, key);
+}
+
 std::map<int64_t, int32_t> classes_by_category(const Document& categories, const Description& model,
                                                Reporter& reporter) {
   std::map<int64_t, std::string> names;
   for (const Document& category : categories.as<Document::List>()) {
     const Document* name = category.find("name");
-    names[read_field<int64_t>(category, "id")] = name != nullptr ? name->as<std::string>() : "";
+    names[id_in(category, "id")] = name != nullptr ? name->as<std::string>() : "";
   }
 
   std::map<int64_t, int32_t> by_name;
@@ -50,8 +60,8 @@ std::map<int64_t, int32_t> classes_by_category(const Document& categories, const
 
 void read_segmentation(const Document& segmentation, LabelledObject& object) {
   if (segmentation.is<Document::List>()) {
-    object.outlines = from_document<std::vector<Outline>>(segmentation);
-    for (const Outline& outline : object.outlines) {
+    object.outlines = from_document<std::vector<Polygon>>(segmentation);
+    for (const Polygon& outline : object.outlines) {
       require(outline.size() % 2 == 0, "a polygon has an odd count of numbers");
     }
     return;
@@ -97,14 +107,14 @@ Truths parse_coco(const Document& file, const Description& model, Reporter& repo
   std::map<int64_t, Truth*> by_id;
   for (const Document& image : file.at("images").as<Document::List>()) {
     const auto name = read_field<std::string>(image, "file_name");
-    const auto [entry, is_new] = pictures.emplace(name, Truth{read_field<int64_t>(image, "id")});
+    const auto [entry, is_new] = pictures.emplace(name, Truth{id_in(image, "id")});
     require(is_new && by_id.emplace(entry->second.id, &entry->second).second, "the image `", name,
             "` or its id is listed twice");
   }
   for (size_t index = 0; const Document& annotation : file.at("annotations").as<Document::List>()) {
     try {
-      const auto picture = by_id.find(read_field<int64_t>(annotation, "image_id"));
-      const auto class_index = classes.find(read_field<int64_t>(annotation, "category_id"));
+      const auto picture = by_id.find(id_in(annotation, "image_id"));
+      const auto class_index = classes.find(id_in(annotation, "category_id"));
       if (picture != by_id.end() && class_index != classes.end()) {
         picture->second->objects.push_back(
             object_of(annotation, class_index->second, model.detector.value()));

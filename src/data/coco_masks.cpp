@@ -30,7 +30,7 @@ void trace(Spot from, Spot to, std::vector<Spot>& path) {
 }
 
 /// The pixels' numbers at which the outline crosses the middle of a column, in order.
-std::vector<int64_t> crossings(const Outline& outline, PictureSize size) {
+std::vector<int64_t> crossings(const Polygon& outline, PictureSize size) {
   const auto corner = [&](size_t at) {
     static constexpr double far = 1e5;
     const auto fine = [](double value) { return on_grid(fineness * std::clamp(value, -far, far)); };
@@ -59,9 +59,9 @@ constexpr int64_t more_bit = 0x20;
 
 }  // namespace
 
-Mask filled(std::span<const Outline> outlines, PictureSize size) {
+Mask filled(std::span<const Polygon> outlines, PictureSize size) {
   std::vector<Mask::Stretch> stretches;
-  for (const Outline& outline : outlines) {
+  for (const Polygon& outline : outlines) {
     const std::vector<int64_t> ends = crossings(outline, size);
     for (size_t i = 1; i < ends.size(); i += 2) stretches.push_back({ends[i - 1], ends[i]});
   }

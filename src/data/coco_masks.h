@@ -5,10 +5,10 @@
 namespace edgewise {
 
 /// A polygon's corners: x, y, x, y and so on.
-using Outline = std::vector<double>;
+using Polygon = std::vector<double>;
 
 /// The pixels that COCO counts as inside any of the outlines.
-Mask filled(std::span<const Outline> outlines, PictureSize size);
+Mask filled(std::span<const Polygon> outlines, PictureSize size);
 
 /// The `counts` of COCO's compressed run lengths.
 std::string to_coco_text(const Mask& mask);

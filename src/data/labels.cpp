@@ -44,7 +44,7 @@ Truth Truth::in_pixels(PictureSize size) const {
   };
   for (LabelledObject& object : result.objects) {
     scale(object.box);
-    for (Outline& outline : object.outlines) scale(outline);
+    for (Polygon& outline : object.outlines) scale(outline);
     for (auto& point : object.keypoints) scale(std::span(point).first(2));
   }
   return result;

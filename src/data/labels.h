@@ -10,7 +10,7 @@ struct LabelledObject {
   std::array<double, 4> box{};  ///< Left, top, width, height.
   bool crowd = false;
   std::optional<double> area = {};
-  std::vector<Outline> outlines = {};
+  std::vector<Polygon> outlines = {};
   std::optional<Mask> mask = {};
   std::vector<std::array<double, 3>> keypoints = {};  ///< With 0 last for one that is not marked.
 };

@@ -19,7 +19,7 @@ std::vector<double> numbers_in(std::string_view line) {
   return numbers;
 }
 
-std::array<double, 4> box_around(const Outline& outline) {
+std::array<double, 4> box_around(const Polygon& outline) {
   std::array<double, 4> ends{outline[0], outline[1], outline[0], outline[1]};
   for (size_t i = 0; i < outline.size(); ++i) {
     ends[i % 2] = std::min(ends[i % 2], outline[i]);
@@ -29,7 +29,7 @@ std::array<double, 4> box_around(const Outline& outline) {
 }
 
 /// A box, then triples that end in a visibility of 0, 1 or 2.
-bool has_foreign_keypoints(const Outline& values) {
+bool has_foreign_keypoints(const Polygon& values) {
   bool is_so = values.size() > 4 && (values.size() - 4) % 3 == 0;
   bool any_visible = false;
   for (size_t at = 6; is_so && at < values.size(); at += 3) {
@@ -44,7 +44,7 @@ LabelledObject object_in(std::string_view line, const Detector& detector) {
   require(numbers[0] >= 0 && numbers[0] < detector.classes && std::trunc(numbers[0]) == numbers[0],
           "the model has no class ", numbers[0]);
   LabelledObject object{static_cast<int32_t>(numbers[0])};
-  Outline values(numbers.begin() + 1, numbers.end());
+  Polygon values(numbers.begin() + 1, numbers.end());
   if (!detector.keypoints && has_foreign_keypoints(values)) values.resize(4);
   const size_t points = detector.keypoints ? detector.keypoints->count : 0;
   const size_t size = values.size();

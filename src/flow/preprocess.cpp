@@ -1,5 +1,7 @@
 #include "flow/preprocess.h"
 
+#include <unistd.h>
+
 #include <mutex>
 
 #include "data/arrays.h"
@@ -39,9 +41,14 @@ class Writer {
   }
 
   /// Beside the folder, where a tool that reads the folder does not take it for a sample.
-  void add_preview(const Picture& picture) {
+  void add_preview(const Picture& picture, Reporter& reporter) {
     Path folder = absolute(options_.output).lexically_normal();
     if (!folder.has_filename()) folder = folder.parent_path();
+    if (exists(folder) && access(folder.parent_path().c_str(), W_OK) != 0) {
+      reporter.note(code::cannot_write,
+                    cat("no preview is written, since `", folder.parent_path(), "` is read-only"));
+      return;
+    }
     files_.add(proximate(folder += ".preview.png"), to_png(picture));
   }
 
@@ -84,7 +91,8 @@ PreprocessResult apply_recipe(const PreprocessOptions& options, Reporter& report
   };
   const size_t first =
       for_each_sample(samples, options.threads, "preparing", reporter, write).front();
-  if (ports[0].recipe) writer.add_preview(seen_in(samples.load(first).inputs[0], ports[0]));
+  if (ports[0].recipe)
+    writer.add_preview(seen_in(samples.load(first).inputs[0], ports[0]), reporter);
   return writer.finish();
 }
 
@@ -151,7 +159,7 @@ PreprocessResult apply_chain(const PreprocessOptions& options, Reporter& reporte
   };
   const size_t first =
       for_each_readable(files.size(), options.threads, "preparing", reporter, write).front();
-  if (const auto picture = chain.preview(read(first))) writer.add_preview(*picture);
+  if (const auto picture = chain.preview(read(first))) writer.add_preview(*picture, reporter);
   return writer.finish();
 }
 

@@ -20,7 +20,7 @@ ValueId by_heads(Conversion& c, size_t index, std::string_view heads_attribute) 
   return moved_axis(c.b, x, 2, 1);
 }
 
-ValueId like_input(Conversion& c, ValueId x) {
+ValueId like_queries(Conversion& c, ValueId x) {
   if (c.shape(0).rank() == 4) return x;
   const auto [batch, heads, positions, features] = c.b.shape(x).as<4>();
   return c.b.reshape(moved_axis(c.b, x, 1, 2), {batch, positions, heads * features});
@@ -106,7 +106,8 @@ ValueId attention(Conversion& c) {
   ValueId weights = b.add(Softmax{3}, {biased});
   if (bias) weights = without_blind_queries(b, weights, *bias);
 
-  const ValueId result = like_input(c, matrix_product(b, weights, for_each_head(b, values, heads)));
+  const ValueId result =
+      like_queries(c, matrix_product(b, weights, for_each_head(b, values, heads)));
   const std::array stages{scores, capped, biased, weights};
   const int64_t stage = c.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < std::ssize(stages), "`qk_matmul_output_mode` is out of range");
@@ -139,8 +140,8 @@ ValueId rotary_embedding(Conversion& c) {
   ValueId turned = joined(b, {mixed(B::subtract, real, imaginary), mixed(B::add, imaginary, real)},
                           half.rank() - 1);
   turned = b.reshape(turned, {batch, heads, positions, 2 * pairs});
-  if (features == 2 * pairs) return like_input(c, turned);
-  return like_input(c, joined(b, {turned, sliced(b, x, 3, 2 * pairs, features - 2 * pairs)}, 3));
+  if (features == 2 * pairs) return like_queries(c, turned);
+  return like_queries(c, joined(b, {turned, sliced(b, x, 3, 2 * pairs, features - 2 * pairs)}, 3));
 }
 
 }  // namespace

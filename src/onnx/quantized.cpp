@@ -104,18 +104,18 @@ ValueId real_bias(Conversion& c, size_t index) {
   return c.b.binary(B::multiply, c.b.cast(c.input(index), DType::float32), step);
 }
 
-ValueId conv(Conversion& c) {
+ValueId qlinear_conv(Conversion& c) {
   std::vector operands{reals(c, 0), reals(c, 3, 0)};
   if (c.has_input(8)) operands.push_back(real_bias(c, 8));
   return integers_like_input(c, as_float(c, "Conv", operands), 6);
 }
 
-ValueId matmul(Conversion& c) {
+ValueId qlinear_matmul(Conversion& c) {
   return integers_like_input(c, as_float(c, "MatMul", std::array{reals(c, 0, -2), reals(c, 3, -1)}),
                              6);
 }
 
-ValueId gemm(Conversion& c) {
+ValueId qlinear_gemm(Conversion& c) {
   std::vector operands{reals(c, 0), reals(c, 3, c.flag("transB") ? 0 : 1)};
   if (c.has_input(6)) {
     operands.push_back(c.b.binary(B::multiply, real_bias(c, 6), c.b.scalar(c.real("alpha", 1))));
@@ -125,7 +125,7 @@ ValueId gemm(Conversion& c) {
 }
 
 template <B Function>
-ValueId binary(Conversion& c) {
+ValueId qlinear_binary(Conversion& c) {
   const ValueId first = reals(c, 0);
   return integers_like_input(c, c.b.binary(Function, first, reals(c, 3)), 6);
 }
@@ -140,7 +140,7 @@ ValueId one_operand(Conversion& c) {
       c, as_float(c, op_type, std::array{reals(c, 0)}, c.integer("opset", 13)), 3);
 }
 
-ValueId concat(Conversion& c) {
+ValueId qlinear_concat(Conversion& c) {
   std::vector<ValueId> operands;
   for (size_t index = 2; index < c.inputs.size(); index += 3) operands.push_back(reals(c, index));
   return integers(c, as_float(c, "Concat", operands), 0, DType::uint8);
@@ -178,17 +178,17 @@ Converters quantized_converters() {
       {"DequantizeLinear", dequantize_linear},
       {"DynamicQuantizeLinear", dynamic_quantize},
       {"MatMulInteger", [](Conversion& c) { return integer_product(c, "MatMul", -2, -1); }},
-      {"QLinearConv", conv},
-      {"QLinearMatMul", matmul},
+      {"QLinearConv", qlinear_conv},
+      {"QLinearMatMul", qlinear_matmul},
       {"QuantizeLinear", quantize_linear},
       {"com.microsoft::DequantizeLinear", dequantize_linear},
-      {"com.microsoft::QGemm", gemm},
-      {"com.microsoft::QLinearAdd", binary<B::add>},
+      {"com.microsoft::QGemm", qlinear_gemm},
+      {"com.microsoft::QLinearAdd", qlinear_binary<B::add>},
       {"com.microsoft::QLinearAveragePool", one_operand},
-      {"com.microsoft::QLinearConcat", concat},
+      {"com.microsoft::QLinearConcat", qlinear_concat},
       {"com.microsoft::QLinearGlobalAveragePool", one_operand},
       {"com.microsoft::QLinearLeakyRelu", one_operand},
-      {"com.microsoft::QLinearMul", binary<B::multiply>},
+      {"com.microsoft::QLinearMul", qlinear_binary<B::multiply>},
       {"com.microsoft::QLinearSigmoid", one_operand},
       {"com.microsoft::QLinearSoftmax", one_operand},
       {"com.microsoft::QuantizeLinear", quantize_linear},

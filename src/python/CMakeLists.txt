@@ -2,8 +2,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(edgewise_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+nanobind_add_module(edgewise_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE)
+add_united_sources(edgewise_python ${sources})
 target_link_libraries(edgewise_python PRIVATE edgewise_cli)
 set(package ${PROJECT_BINARY_DIR}/python/edgewise)
 set_target_properties(edgewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

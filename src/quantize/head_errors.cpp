@@ -8,7 +8,7 @@
 namespace edgewise {
 namespace {
 
-enum Part { scores, boxes, first_extra };
+enum HeadPart { score_part, box_part, first_extra_part };
 
 constexpr float likely = 0.02F;
 
@@ -99,22 +99,22 @@ void compare_heads(const Detector& detector, std::span<const Tensor> found,
         std::min(likely, *std::max_element(their_scores.begin(), their_scores.end()));
     for (int64_t i = 0; i < ours.candidates(); ++i) {
       if (std::max(our_scores[i], their_scores[i]) < likely) {
-        parts[scores].add(say_of(our_scores[i]), say_of(their_scores[i]));
+        parts[score_part].add(say_of(our_scores[i]), say_of(their_scores[i]));
       } else {
         candidates.push_back({our_scores[i], their_scores[i], theirs.box(i)});
       }
       if (their_scores[i] < floor) continue;
       const double weight = std::sqrt(their_scores[i]);
-      compare_boxes(ours.box(i), theirs.box(i), weight, parts[boxes]);
+      compare_boxes(ours.box(i), theirs.box(i), weight, parts[box_part]);
       for (size_t extra = 0; extra < extras.size(); ++extra) {
         for (int64_t channel = 0; channel < detector.channels(extras[extra]); ++channel) {
-          parts[first_extra + extra].add(weight * ours.raw(extras[extra], i, channel),
-                                         weight * theirs.raw(extras[extra], i, channel));
+          parts[first_extra_part + extra].add(weight * ours.raw(extras[extra], i, channel),
+                                              weight * theirs.raw(extras[extra], i, channel));
         }
       }
     }
   }
-  compare_objects(std::move(candidates), parts[scores]);
+  compare_objects(std::move(candidates), parts[score_part]);
   if (detector.masks) {
     parts.back().add(found.back().values<float>(), expected.back().values<float>());
   }

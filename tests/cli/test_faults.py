@@ -78,12 +78,32 @@ def test_a_full_disk_leaves_earlier_outputs_whole(demo, out, most):
     assert not (out / "bundle").exists()
 
 
-def test_a_read_only_folder_is_named(demo, out):
+def with_read_only(folder, command):
     # Root would otherwise write there all the same.
     plain = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    out.chmod(0o555)
-    process = subprocess.run([*plain, *CONVERT, out], capture_output=True, text=True)
-    out.chmod(0o755)
+    folder.chmod(0o555)
+    process = subprocess.run([*plain, *command], capture_output=True, text=True)
+    folder.chmod(0o755)
+    return process
+
+
+def test_samples_are_written_where_their_preview_cannot_be(demo, tmp_path):
+    (tmp_path / "out").mkdir()
+    command = [
+        PROGRAM,
+        "preprocess",
+        demo / "model.ewa",
+        DEMO / "scene.jpg",
+        "-o",
+        tmp_path / "out",
+    ]
+    process = with_read_only(tmp_path, command)
+    assert (process.returncode, "no preview" in process.stderr) == (0, True)
+    assert (tmp_path / "out/scene.npy").exists()
+
+
+def test_a_read_only_folder_is_named(demo, out):
+    process = with_read_only(out, [*CONVERT, out])
     assert (process.returncode, "permission denied" in process.stderr) == (2, True)
     assert contents(out) == contents(demo)
 

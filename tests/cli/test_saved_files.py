@@ -123,3 +123,15 @@ def test_a_bad_annotation_is_found(tmp_path):
     labels.write_text(json.dumps(COCO | {"annotations": [*COCO["annotations"], short]}))
     words = ("eval", MODEL, *DEMO_RECIPE, "--images", DEMO, "--labels", labels)
     assert "annotations[1]" in refusal(*words)["message"]
+
+
+def test_ids_may_have_a_decimal_point(tmp_path):
+    labels = tmp_path / "labels.json"
+    words = ("eval", MODEL, *DEMO_RECIPE, "--images", DEMO, "--labels", labels)
+    text = json.dumps(COCO)
+    labels.write_text(text)
+    plain = edgewise(*words)["map"]
+    labels.write_text(text.replace('id": 1,', 'id": 1.0,'))
+    assert edgewise(*words)["map"] == plain > 0
+    labels.write_text(text.replace('category_id": 1,', 'category_id": 1.5,'))
+    assert "category_id" in refusal(*words)["message"]

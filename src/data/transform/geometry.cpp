@@ -162,7 +162,7 @@ Step warp_affine(Call& call) {
   };
 }
 
-constexpr std::array<Transformer, 11> all{{
+constexpr std::array<Transformer, 11> on_geometry{{
     {"CenterCrop", center_crop},
     {"PILCenterCrop", pil_center_crop},
     {"LongSideCrop", long_side_crop},
@@ -178,6 +178,6 @@ constexpr std::array<Transformer, 11> all{{
 
 }  // namespace
 
-std::span<const Transformer> geometry_transformers() { return all; }
+std::span<const Transformer> geometry_transformers() { return on_geometry; }
 
 }  // namespace edgewise::transform

@@ -140,7 +140,7 @@ Step cast(Call& /*call*/) {
   return [](const Tensor& x) -> Work { return {x.converted(DType::float32).converted(To)}; };
 }
 
-constexpr std::array<Transformer, 25> all{{
+constexpr std::array<Transformer, 25> on_values{{
     {"Add", add},
     {"Mean", mean},
     {"Scale", scale},
@@ -170,6 +170,6 @@ constexpr std::array<Transformer, 25> all{{
 
 }  // namespace
 
-std::span<const Transformer> value_transformers() { return all; }
+std::span<const Transformer> value_transformers() { return on_values; }
 
 }  // namespace edgewise::transform

@@ -5,17 +5,17 @@
 namespace edgewise {
 namespace {
 
-using Numbers = std::vector<float>;
+using PerChannel = std::vector<float>;
 
-Numbers reversed(const Numbers& numbers) { return {numbers.rbegin(), numbers.rend()}; }
+PerChannel reversed(const PerChannel& numbers) { return {numbers.rbegin(), numbers.rend()}; }
 
 /// Means and deviations, those of RGB where channels differ.
-std::vector<std::pair<Numbers, Numbers>> common_normalizations(Color color) {
-  std::vector<std::pair<Numbers, Numbers>> all{
+std::vector<std::pair<PerChannel, PerChannel>> common_normalizations(Color color) {
+  std::vector<std::pair<PerChannel, PerChannel>> all{
       {{0}, {255}}, {{0}, {1}}, {{127.5F}, {127.5F}}, {{128}, {1}}, {{127.5F}, {255}}};
   if (color == Color::gray) return all;
-  const Numbers mean{123.675F, 116.28F, 103.53F};
-  const Numbers deviation{58.395F, 57.12F, 57.375F};
+  const PerChannel mean{123.675F, 116.28F, 103.53F};
+  const PerChannel deviation{58.395F, 57.12F, 57.375F};
   if (color == Color::rgb) {
     all.insert(all.end(), {{mean, deviation}, {{123, 117, 104}, {1}}});
   } else {
@@ -39,7 +39,7 @@ int32_t short_side_for(const Port& port, double kept) {
 }
 
 bool is_uniform(const Recipe& recipe) {
-  const auto spread = [](const Numbers& numbers) {
+  const auto spread = [](const PerChannel& numbers) {
     const auto [low, high] = std::minmax_element(numbers.begin(), numbers.end());
     return *high - *low;
   };

@@ -9,9 +9,9 @@ namespace {
 
 using B = BinaryFunction;
 
-class Settings {
+class DetectionOptions {
  public:
-  explicit Settings(std::string_view bytes) : numbers_(flexbuffer_numbers(bytes)) {}
+  explicit DetectionOptions(std::string_view bytes) : numbers_(flexbuffer_numbers(bytes)) {}
 
   float real(std::string_view name) const { return static_cast<float>(number(name, {})); }
   int32_t count(std::string_view name, std::optional<double> fallback = {}) const {
@@ -43,7 +43,7 @@ ValueId table_of(Conversion& c, size_t index) {
 }
 
 /// Rows of top, left, bottom and right. Encodings and anchors both hold y, x, height and width.
-ValueId decoded_corners(Conversion& c, const Settings& settings) {
+ValueId decoded_corners(Conversion& c, const DetectionOptions& settings) {
   Builder& b = c.b;
   const ValueId encodings = table_of(c, 0);
   const ValueId anchors = c.float_input(2);
@@ -67,7 +67,7 @@ ValueId decoded_corners(Conversion& c, const Settings& settings) {
 
 ValueId detection_post_process(Conversion& c) {
   Builder& b = c.b;
-  const Settings settings(c.node.custom_options);
+  const DetectionOptions settings(c.node.custom_options);
   require_support(settings.count("max_classes_per_detection", 1) == 1,
                   "max_classes_per_detection above 1");
   const ValueId corners = decoded_corners(c, settings);

@@ -22,7 +22,7 @@ struct Portable : simd::ThroughMemory<PortableBytes> {
   static Vector widened(const void* from) {
     Element elements[sizeof(Vector) / sizeof(Vector{}[0])];
     __builtin_memcpy(elements, from, sizeof elements);
-    Vector result;
+    Vector result{};
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here.
     for (int i = 0; const Element element : elements) result[i++] = element;
     return result;

@@ -66,9 +66,9 @@ class LineStep : public Step {
   kernels::Encoding output_encoding_;
 };
 
-class SoftmaxStep : public LineStep<SoftmaxStep, Softmax> {
+class LevelSoftmaxStep : public LineStep<LevelSoftmaxStep, Softmax> {
  public:
-  explicit SoftmaxStep(const Site& site) : LineStep(site) {}
+  explicit LevelSoftmaxStep(const Site& site) : LineStep(site) {}
 
   void normalize(const Call& /*call*/, std::span<uint16_t> levels, kernels::Destination y) const {
     uint16_t peak = 0;
@@ -96,7 +96,7 @@ class LayerNormStep : public LineStep<LayerNormStep, LayerNorm> {
 }  // namespace
 
 std::unique_ptr<Step> make_level_step(const Site& site) {
-  if (site.node.as<Softmax>() != nullptr) return std::make_unique<SoftmaxStep>(site);
+  if (site.node.as<Softmax>() != nullptr) return std::make_unique<LevelSoftmaxStep>(site);
   return std::make_unique<LayerNormStep>(site);
 }
 

@@ -95,9 +95,9 @@ void check_counts(const Statement& statement) {
   }
 }
 
-class Reader {
+class ScriptReader {
  public:
-  Reader(const Path& path, Reporter& reporter) : reporter_(reporter) { script_.path = path; }
+  ScriptReader(const Path& path, Reporter& reporter) : reporter_(reporter) { script_.path = path; }
 
   ModelScript read() {
     for (const Statement& statement : alls::parse(read_possibly_empty(script_.path))) {
@@ -219,7 +219,7 @@ std::string ModelScript::list(std::span<const Statement> statements) const {
 
 ModelScript read_model_script(const Path& path, Reporter& reporter) {
   try {
-    return Reader(path, reporter).read();
+    return ScriptReader(path, reporter).read();
   } catch (const Invalid& cause) {
     throw Error(code::config_invalid, cat("`", path, "`, ", cause.what()),
                 "correct that line; a command looks like `name = command(value, key=[1, 2])`");

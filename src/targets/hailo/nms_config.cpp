@@ -54,9 +54,9 @@ bool set_field(Record& record, std::string_view key, const Document& value) {
   return known;
 }
 
-class Reader {
+class NmsConfigReader {
  public:
-  Reader(const Path& path, Reporter& reporter)
+  NmsConfigReader(const Path& path, Reporter& reporter)
       : path_(path), text_(read_text(path)), reporter_(reporter) {}
 
   NmsConfig read() {
@@ -132,7 +132,7 @@ bool set_key(NmsConfig& config, std::string_view key, const Document& value) {
 }
 
 NmsConfig read_nms_config(const Path& path, Reporter& reporter) {
-  return Reader(path, reporter).read();
+  return NmsConfigReader(path, reporter).read();
 }
 
 }  // namespace edgewise::hailo

@@ -17,7 +17,7 @@ Breach dilation(const Conv& conv, const Site& /*site*/) {
       sides(conv.window, &Slide::stride));
 }
 
-Limits convolution_limits() {
+Limits x3_convolution_limits() {
   return {
       {"conv-kernel",
        Effect::cpu,
@@ -77,7 +77,7 @@ Limits convolution_limits() {
   };
 }
 
-Limits picture_limits() {
+Limits x3_picture_limits() {
   return {
       {"pool-kernel",
        Effect::cpu,
@@ -157,7 +157,7 @@ Breach elementwise_rank(const Site& site) {
       "its shape is ", site.output());
 }
 
-Limits arithmetic_limits() {
+Limits x3_arithmetic_limits() {
   return {
       {"arithmetic",
        Effect::cpu,
@@ -207,7 +207,7 @@ bool flattens_for_a_product(const Site& site) {
                      [](const Site& reader) { return reader.as<MatMul>() != nullptr; });
 }
 
-Limits movement_limits() {
+Limits x3_movement_limits() {
   return {
       {"reshape", Effect::cpu, "a reshape only flattens the channels for a dense layer", probed,
        on<Reshape>([](const Reshape&, const Site& site) {
@@ -260,8 +260,8 @@ Limits movement_limits() {
 }  // namespace
 
 Limits x3_limits() {
-  return joined({hb_mapper_limits(), convolution_limits(), picture_limits(), arithmetic_limits(),
-                 movement_limits()});
+  return joined({hb_mapper_limits(), x3_convolution_limits(), x3_picture_limits(),
+                 x3_arithmetic_limits(), x3_movement_limits()});
 }
 
 }  // namespace edgewise::rdk

@@ -4,7 +4,7 @@
 namespace edgewise::rdk {
 namespace {
 
-Limits convolution_limits() {
+Limits x5_convolution_limits() {
   return {
       {"conv-channels",
        Effect::refused,
@@ -58,7 +58,7 @@ Limits convolution_limits() {
   };
 }
 
-Limits pool_limits() {
+Limits x5_pool_limits() {
   return {
       {"pool-kernel",
        Effect::cpu,
@@ -132,7 +132,7 @@ Breach product_broadcast(const MatMul& /*product*/, const Site& site) {
       "it multiplies ", site.input(0), " by ", site.input(1));
 }
 
-Limits arithmetic_limits() {
+Limits x5_arithmetic_limits() {
   return {
       {"broadcast",
        Effect::cpu,
@@ -190,7 +190,7 @@ int64_t grown_axes(const Expand& /*expand*/, const Site& site) {
   return count;
 }
 
-Limits movement_limits() {
+Limits x5_movement_limits() {
   return {
       {"expand-axes",
        Effect::cpu,
@@ -213,8 +213,8 @@ Limits movement_limits() {
 }  // namespace
 
 Limits x5_limits() {
-  return joined({hb_mapper_limits(), convolution_limits(), pool_limits(), arithmetic_limits(),
-                 movement_limits()});
+  return joined({hb_mapper_limits(), x5_convolution_limits(), x5_pool_limits(),
+                 x5_arithmetic_limits(), x5_movement_limits()});
 }
 
 }  // namespace edgewise::rdk
