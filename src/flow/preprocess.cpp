@@ -91,8 +91,9 @@ PreprocessResult apply_recipe(const PreprocessOptions& options, Reporter& report
   };
   const size_t first =
       for_each_sample(samples, options.threads, "preparing", reporter, write).front();
-  if (ports[0].recipe)
+  if (ports[0].recipe) {
     writer.add_preview(seen_in(samples.load(first).inputs[0], ports[0]), reporter);
+  }
   return writer.finish();
 }
 
