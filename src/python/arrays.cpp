@@ -1,38 +1,70 @@
 #include "python/arrays.h"
 
+#define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_22_API_VERSION
+#include <numpy/arrayobject.h>
+
 namespace edgewise::python {
 namespace {
 
-nb::dlpack::dtype numpy_type(DType dtype) {
-  if (dtype == DType::boolean) return nb::dtype<bool>();
-  return with_element_type(dtype, []<class Element>(Element) { return nb::dtype<Element>(); });
+constexpr std::pair<DType, int> numpy_types[] = {
+    {DType::float32, NPY_FLOAT32}, {DType::uint8, NPY_UINT8}, {DType::int8, NPY_INT8},
+    {DType::int32, NPY_INT32},     {DType::int64, NPY_INT64}, {DType::boolean, NPY_BOOL},
+    {DType::int64, NPY_LONGLONG}};
+
+PyArrayObject* fields_of(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+
+nb::object checked(PyObject* made) {
+  if (made == nullptr) throw nb::python_error();
+  return nb::steal(made);
 }
 
-}  // namespace
+nb::object in_c_order(nb::handle given) {
+  if (PyArray_CheckExact(given.ptr()) && PyArray_ISCARRAY_RO(fields_of(given))) {
+    return nb::borrow(given);
+  }
+  return checked(PyArray_FROM_OF(given.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
+}
 
-Type type_of(const GivenArray& array) {
-  const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-  for (const DType dtype :
-       {DType::float32, DType::uint8, DType::int8, DType::int32, DType::int64, DType::boolean}) {
-    if (numpy_type(dtype) == array.dtype()) return {dtype, shape, {}};
+Type type_of(const PyArrayObject* array) {
+  const npy_intp* sizes = PyArray_DIMS(array);
+  for (const auto& [dtype, number] : numpy_types) {
+    if (number == PyArray_TYPE(array))
+      return {dtype, Shape(sizes, sizes + PyArray_NDIM(array)), {}};
   }
   reject("an array is not of float32, uint8, int8, int32, int64 or bool");
 }
 
-Tensor copy_of(const GivenArray& array) {
-  return {type_of(array), {static_cast<const char*>(array.data()), array.nbytes()}};
+int number_of(DType dtype) {
+  if (dtype == DType::uint16) return NPY_UINT16;
+  for (const auto& [known, number] : numpy_types) {
+    if (known == dtype) return number;
+  }
+  reject("an array cannot hold ", dtype);
 }
 
-Array to_array(Tensor tensor) {
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+GivenArray::GivenArray(nb::handle given)
+    : array_(in_c_order(given)),
+      type_(type_of(fields_of(array_))),
+      data_(static_cast<const std::byte*>(PyArray_DATA(fields_of(array_)))) {}
+
+nb::object to_array(Tensor tensor) {
   auto owned = std::make_unique<Tensor>(std::move(tensor));
   const View view = owned->mutable_view();
-  const nb::capsule owner(owned.release(),
-                          [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  std::array<size_t, max_rank> shape{};
+  nb::capsule owner(owned.release(),
+                    [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  std::array<npy_intp, max_rank> shape{};
   std::copy(view.shape().begin(), view.shape().end(), shape.begin());
-  return {view.data(),  static_cast<size_t>(view.shape().rank()),
-          shape.data(), owner,
-          nullptr,      numpy_type(view.type().dtype)};
+  nb::object array = checked(PyArray_SimpleNewFromData(view.shape().rank(), shape.data(),
+                                                       number_of(view.type().dtype), view.data()));
+  if (PyArray_SetBaseObject(fields_of(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
 }
 
 }  // namespace edgewise::python

@@ -1,6 +1,10 @@
 #pragma once
 
-#include <nanobind/ndarray.h>
+// NumPy's own interface is used, since a run leaves the caches cold, and the ways through DLPack or
+// buffers then cost tens of microseconds. Making and dropping an array needs the interpreter's
+// lock.
+
+#include <nanobind/nanobind.h>
 
 #include "tensor/tensor.h"
 
@@ -8,14 +12,25 @@ namespace edgewise::python {
 
 namespace nb = nanobind;
 
-using GivenArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
-using Array = nb::ndarray<nb::numpy>;
+/// Once, before the rest.
+void import_numpy();
 
-/// Throws Invalid for elements that graphs do not compute with.
-Type type_of(const GivenArray& array);
-Tensor copy_of(const GivenArray& array);
+/// An array's elements, copied only if they are not aligned and in C order.
+class GivenArray {
+ public:
+  /// Throws Invalid for elements that graphs do not compute with.
+  explicit GivenArray(nb::handle given);
 
-/// It keeps the tensor's elements alive. Needs the interpreter's lock.
-Array to_array(Tensor tensor);
+  ConstView view() const { return {type_, data_}; }
+  std::string_view bytes() const { return {view().as<char>(), static_cast<size_t>(type_.bytes())}; }
+
+ private:
+  nb::object array_;
+  Type type_;
+  const std::byte* data_;
+};
+
+/// It keeps the tensor's elements alive.
+nb::object to_array(Tensor tensor);
 
 }  // namespace edgewise::python

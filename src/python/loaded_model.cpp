@@ -44,7 +44,7 @@ Document LoadedModel::describe() const {
 void LoadedModel::with_session(Inputs inputs, bool all_outputs,
                                FunctionRef<void(const Session&)> read) {
   const std::vector<Port>& ports = runner_.model().description.inputs;
-  require(inputs.size() == ports.size(), "the model has ", counted(ports.size(), "input"));
+  if (inputs.size() != ports.size()) reject("the model has ", counted(ports.size(), "input"));
   for (size_t index = 0; index < ports.size(); ++index) {
     const Type& given = inputs[index].type();
     if (const Type wanted = input_type(index); given != wanted) {

@@ -71,17 +71,13 @@ class Command : public Reporter {
   std::string state_;
 };
 
-/// The arrays where they are.
-struct Borrowed {
-  explicit Borrowed(const std::vector<GivenArray>& arrays) {
-    types.reserve(arrays.size());
-    for (const GivenArray& array : arrays) {
-      views.emplace_back(types.emplace_back(type_of(array)),
-                         static_cast<const std::byte*>(array.data()));
-    }
+struct GivenInputs {
+  explicit GivenInputs(const nb::tuple& given) {
+    arrays.reserve(given.size());
+    for (const nb::handle array : given) views.push_back(arrays.emplace_back(array).view());
   }
 
-  std::vector<Type> types;
+  std::vector<GivenArray> arrays;
   std::vector<ConstView> views;
 };
 
@@ -91,60 +87,63 @@ auto unlocked(Work work) {
   return work();
 }
 
-nb::list run(LoadedModel& model, const std::vector<GivenArray>& inputs) {
+nb::list run(LoadedModel& model, const nb::tuple& given) {
+  const GivenInputs inputs(given);
   nb::list arrays;
-  for (Tensor& output : unlocked([&] { return model.run(Borrowed(inputs).views); })) {
+  for (Tensor& output : unlocked([&] { return model.run(inputs.views); })) {
     arrays.append(to_array(std::move(output)));
   }
   return arrays;
 }
 
-std::string predict(LoadedModel& model, const std::vector<GivenArray>& inputs,
+std::string predict(LoadedModel& model, const nb::tuple& given,
                     const std::vector<std::pair<int64_t, int64_t>>& sides,
                     std::optional<float> score, std::optional<float> iou,
                     std::optional<int32_t> most, bool every_class) {
+  const GivenInputs inputs(given);
   std::vector<PictureSize> sizes;
   sizes.reserve(sides.size());
   for (const auto& [width, height] : sides) sizes.push_back({width, height});
   DecodeOptions options{score, iou, most};
   options.classes = most.value_or(options.classes);
   options.every_class = every_class;
-  return unlocked([&] { return to_json(model.predict(Borrowed(inputs).views, sizes, options)); });
+  return unlocked([&] { return to_json(model.predict(inputs.views, sizes, options)); });
 }
 
 Frame frame_in(const GivenArray& pixels, const std::string& camera) {
-  return {from_document<Camera>(from_json(camera)),
-          {static_cast<const char*>(pixels.data()), pixels.nbytes()}};
+  return {from_document<Camera>(from_json(camera)), pixels.bytes()};
 }
 
-Array prepare(const LoadedModel& model, size_t input, const GivenArray& pixels,
-              const std::string& camera) {
+nb::object prepare(const LoadedModel& model, size_t input, nb::handle given,
+                   const std::string& camera) {
+  const GivenArray pixels(given);
   return to_array(unlocked([&] { return model.prepare(input, frame_in(pixels, camera)); }));
 }
 
-Array pixels_of(FunctionRef<Picture()> make) {
+nb::object pixels_of(FunctionRef<Picture()> make) {
   const auto [width, height, rgb] = unlocked(make);
   return to_array(Tensor({DType::uint8, {height, width, 3}, {}},
                          {reinterpret_cast<const char*>(rgb.data()), rgb.size()}));
 }
 
-Array to_rgb(const GivenArray& pixels, const std::string& camera) {
+nb::object to_rgb(nb::handle given, const std::string& camera) {
+  const GivenArray pixels(given);
   return pixels_of([&] { return to_picture(frame_in(pixels, camera)); });
 }
 
-Array read_rgb(const nb::bytes& path) {
+nb::object read_rgb(const nb::bytes& path) {
   const Path file = words_in({path}).front();
   return pixels_of([&] { return read_picture(file); });
 }
 
-std::pair<Array, std::optional<Array>> apply_transformer(const std::string& call,
-                                                         const GivenArray& values) {
+nb::tuple apply_transformer(const std::string& call, nb::handle given) {
+  const GivenArray values(given);
   auto [result, info] = unlocked([&] {
     transform::Chain chain;
     chain.add(call);
-    return chain.apply(copy_of(values), "the array");
+    return chain.apply(Tensor(values.view()), "the array");
   });
-  return {to_array(std::move(result)), info ? std::optional(to_array(*info)) : std::nullopt};
+  return nb::make_tuple(to_array(std::move(result)), info ? to_array(*info) : nb::none());
 }
 
 /// What a Hailo model script does to the data for an input.
@@ -177,6 +176,7 @@ void raise_as_diagnostics(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void define_module(nb::module_& module) {
+  import_numpy();
   nb::set_leak_warnings(false);  // Registered operators stay to the end, with all that they hold.
   nb::register_exception_translator(raise_as_diagnostics);
   module.attr("version") = std::string(version_number());

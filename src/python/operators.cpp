@@ -47,8 +47,7 @@ Result ask(const Shared& callable, const CustomCall& call, const CustomInputs& i
       operands.append(nb::none());
       continue;
     }
-    const nb::object values =
-        input->data() != nullptr ? nb::cast(to_array(Tensor(*input))) : nb::none();
+    const nb::object values = input->data() != nullptr ? to_array(Tensor(*input)) : nb::none();
     operands.append(nb::make_tuple(cat(input->type().dtype),
                                    std::vector(input->shape().begin(), input->shape().end()),
                                    values));
@@ -74,14 +73,15 @@ std::vector<Type> infer_in(const Shared& callable, const CustomCall& call,
 void run_in(const Shared& callable, const CustomCall& call, const CustomInputs& inputs,
             std::span<const View> outputs) {
   const nb::gil_scoped_acquire lock;
-  const auto arrays = ask<std::vector<GivenArray>>(callable, call, inputs);
+  const auto arrays = ask<std::vector<nb::object>>(callable, call, inputs);
   require(arrays.size() == outputs.size(), "it gives ", counted(arrays.size(), "array"), ", not ",
           outputs.size());
   for (size_t index = 0; index < arrays.size(); ++index) {
-    const Tensor given = copy_of(arrays[index]);
+    const GivenArray given(arrays[index]);
+    const Type& type = given.view().type();
     const Type& wanted = outputs[index].type();
-    require(given.type() == wanted, "it gives ", given.type().dtype, given.shape(),
-            ", and its shape function says ", wanted.dtype, wanted.shape);
+    require(type == wanted, "it gives ", type.dtype, type.shape, ", and its shape function says ",
+            wanted.dtype, wanted.shape);
     given.bytes().copy(outputs[index].as<char>(), wanted.bytes());
   }
 }

@@ -130,7 +130,9 @@ def test_a_model_runs_arrays_of_any_layout_in_memory():
     (port,) = model.inputs
     x = unit_input(cv2.imread(SCENE), port["shape"][-1])
     expected = oracle(MODEL, {port["name"]: x})
-    for given in (x, x.astype(">f8"), np.asfortranarray(x), {port["name"]: x}):
+    misaligned = np.frombuffer(b"." + x.tobytes(), np.float32, offset=1).reshape(x.shape)
+    layouts = (np.asfortranarray(x), x.repeat(2, -1)[..., ::2], misaligned, np.ma.array(x))
+    for given in (x, x.astype(">f8"), x.astype(">f4"), *layouts, {port["name"]: x}):
         assert_close(model.run(given), expected, 1e-3)
     for wrong in (x[0], x.astype(np.uint8), x.astype(np.complex64), {"other": x}, None):
         with pytest.raises(ew.Error) as failure:

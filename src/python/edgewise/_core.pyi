@@ -7,10 +7,10 @@ version: str
 
 class LoadedModel:
     def describe(self) -> str: ...
-    def run(self, inputs: Sequence[NDArray[Any]], /) -> list[NDArray[Any]]: ...
+    def run(self, inputs: tuple[NDArray[Any], ...], /) -> list[NDArray[Any]]: ...
     def predict(
         self,
-        inputs: Sequence[NDArray[Any]],
+        inputs: tuple[NDArray[Any], ...],
         sizes: Sequence[tuple[int, int]],
         score: float | None,
         iou: float | None,

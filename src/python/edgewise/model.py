@@ -46,7 +46,7 @@ def _widened(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         and dtype.itemsize > 1
         and np.array_equal(array.astype(dtype), array)
     )
-    return np.require(array, dtype if fits else None, ["C", "A"])
+    return array.astype(dtype, copy=False) if fits else array
 
 
 class Model:
@@ -70,13 +70,13 @@ class Model:
 
     def run(self, *inputs: Inputs) -> list[NDArray[Any]]:
         """All outputs. Inputs come in order or as one dict; an array is the input as it is."""
-        x = inputs[0] if len(inputs) == 1 else None
         try:
             # A run leaves the caches cold, so that each call of Python's costs microseconds.
-            if type(x) is np.ndarray and x.dtype is self._sole_dtype and x.flags.carray:
+            x = inputs[0] if len(inputs) == 1 else None
+            if type(x) is np.ndarray and x.dtype is self._sole_dtype:
                 return self._core.run((x,))
             ordered = enumerate(self._ordered(inputs))
-            return self._core.run([self._array(index, own)[0] for index, own in ordered])
+            return self._core.run(tuple(self._array(index, own)[0] for index, own in ordered))
         except Error as failure:
             raise failure from last_failure(failure)
 
@@ -106,7 +106,7 @@ class Model:
             remedy = "give score_threshold and iou_threshold from 0 to 1, and max_detections from 1"
             raise error("usage", f"cannot select by {flags}", remedy)
         prepared = [self._array(index, own) for index, own in enumerate(self._ordered(inputs))]
-        arrays, sizes = [array for array, _ in prepared], prepared[0][1]
+        arrays, sizes = tuple(array for array, _ in prepared), prepared[0][1]
         try:
             items = json.loads(self._core.predict(arrays, sizes, score, iou, most, every_class))
         except Error as failure:
@@ -126,7 +126,7 @@ class Model:
     def _array(self, index: int, value: Any) -> tuple[NDArray[Any], list[tuple[int, int]]]:
         """With the sizes of the pictures that it is made from."""
         dtype = self._dtypes[index]
-        if type(value) is np.ndarray and value.dtype == dtype and value.flags.carray:
+        if type(value) is np.ndarray and value.dtype == dtype:
             return value, []
         pictures = _pictures_in(value)
         if pictures is None:

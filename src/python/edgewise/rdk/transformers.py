@@ -34,7 +34,7 @@ class Transformer:
             for field in fields(own)
         )
         array = np.asarray(data)
-        values = np.require(array, None if array.dtype.itemsize == 1 else np.float32, ["C", "A"])
+        values = array if array.dtype.itemsize == 1 else array.astype(np.float32, copy=False)
         return _core.transform(f"{own.__name__}({arguments})", values)
 
 
