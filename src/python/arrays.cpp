@@ -29,8 +29,9 @@ nb::object in_c_order(nb::handle given) {
 Type type_of(const PyArrayObject* array) {
   const npy_intp* sizes = PyArray_DIMS(array);
   for (const auto& [dtype, number] : numpy_types) {
-    if (number == PyArray_TYPE(array))
+    if (number == PyArray_TYPE(array)) {
       return {dtype, Shape(sizes, sizes + PyArray_NDIM(array)), {}};
+    }
   }
   reject("an array is not of float32, uint8, int8, int32, int64 or bool");
 }
