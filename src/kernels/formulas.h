@@ -74,6 +74,16 @@ template <class Real>
   return 1.0F / (1.0F + exp(-x));
 }
 
+/// The form with e^2x cancels near zero, where five terms of Lambert's continued fraction do not.
+template <class Real>
+[[gnu::always_inline]] inline Real tanh(Real x) {
+  const Real square = x * x;
+  const Real shortfall =
+      square * (square * 14.0F + 315.0F) / ((square * 15.0F + 420.0F) * square + 945.0F);
+  const Real magnitude = 1.0F - 2.0F / (exp(larger(x, -x) * 2.0F) + 1.0F);
+  return square < 0.5F ? x * (1.0F - shortfall) : (x < 0 ? -magnitude : magnitude);
+}
+
 /// The normal distribution's tail beyond |x| is t * exp(P(t) - x * x / 2), with P fitted to 6e-8.
 template <class Real>
 [[gnu::always_inline]] inline Real gelu(Real x) {
@@ -118,6 +128,7 @@ template <class Real, class Use>
     case UnaryFunction::leaky_relu: use([=](Real x) { return x < 0 ? x * alpha : x; }); break;
     case UnaryFunction::clip: use([=](Real x) { return clamp(x, alpha, beta); }); break;
     case UnaryFunction::sigmoid: use([](Real x) { return sigmoid(x); }); break;
+    case UnaryFunction::tanh: use([](Real x) { return tanh(x); }); break;
     case UnaryFunction::silu: use([](Real x) { return x / (1.0F + exp(-x)); }); break;
     case UnaryFunction::hard_sigmoid:
       use([=](Real x) { return clamp(x * alpha + beta, 0, 1); });

@@ -254,6 +254,19 @@ TEST(Scalar, SmoothActivationsAgreeWithTheMathLibrary) {
   }
 }
 
+TEST(Scalar, TanhIsWithinTwoUnitsOfTheLastPlace) {
+  const auto tanh = [](float x) { return scalar::apply({UnaryFunction::tanh}, x); };
+  for (int step = -60000; step <= 10000; ++step) {
+    const float x = std::exp2(static_cast<float>(step) / 1000);
+    ASSERT_NEAR(tanh(x) / std::tanh(double{x}), 1, 2.4e-7) << x;
+    ASSERT_EQ(tanh(-x), -tanh(x)) << x;
+  }
+  EXPECT_EQ(tanh(HUGE_VALF), 1);
+  EXPECT_EQ(tanh(-HUGE_VALF), -1);
+  EXPECT_TRUE(std::signbit(tanh(-0.0F)));
+  EXPECT_TRUE(std::isnan(tanh(NAN)));
+}
+
 TEST(Scalar, ExpIsWithinTwoUnitsOfTheLastPlace) {
   for (int step = -8700; step <= 8800; ++step) {
     const float x = static_cast<float>(step) / 100;

@@ -13,7 +13,6 @@ double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::
 // In double, so that the float result does not depend on which libm computes it.
 double apply_with_libm(const Pointwise& f, double x) {
   switch (f.function) {
-    case UnaryFunction::tanh: return std::tanh(x);
     case UnaryFunction::erf: return std::erf(x);
     case UnaryFunction::softplus: return softplus(x);
     case UnaryFunction::elu: return x < 0 ? f.alpha * std::expm1(x) : x;
