@@ -5,15 +5,8 @@
 #include <utility>
 
 namespace edgewise {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool has_extension(const Path& path, std::initializer_list<std::string_view> extensions) {
-  return std::count(extensions.begin(), extensions.end(), lowercase(path.extension().string())) > 0;
-}
-
-}  // namespace
 
 std::vector<Path> files_below(const Path& top) {
   std::vector<Path> files;
@@ -41,22 +34,10 @@ std::vector<Path> files_below(const Path& top) {
   return files;
 }
 
-bool is_array_file(const Path& path) { return has_extension(path, {".npy", ".npz"}); }
-bool is_picture_file(const Path& path) {
-  return has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp"});
-}
-bool is_frame_file(const Path& path) {
-  return has_extension(path, {".yuv", ".nv12", ".i420", ".yuy2", ".yuyv"});
-}
-bool is_raw_file(const Path& path) {
-  return has_extension(path, {".bin", ".raw"}) || is_frame_file(path);
-}
-bool is_list_file(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
-
 std::optional<Path> first_npz(const Path& path) {
   std::error_code ignored;
   for (const Path& file : is_directory(path, ignored) ? files_below(path) : std::vector{path}) {
-    if (has_extension(file, {".npz"})) return file;
+    if (is_npz_file(file)) return file;
   }
   return std::nullopt;
 }
@@ -74,7 +55,7 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
       arrays.push_back(path);
     } else if (is_raw_file(path)) {
       raws.push_back(path);
-    } else if (has_extension(path, {".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"})) {
+    } else if (is_unsupported_picture_file(path)) {
       ++other_pictures;
     } else {
       strays.push_back(path);
@@ -82,11 +63,10 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   }
   if (pictures.empty() && arrays.empty()) arrays = std::exchange(raws, {});
   if (pictures.empty() && arrays.empty()) {
-    throw Error(
-        code::no_samples,
-        cat("the folder `", folder,
-            "` holds no JPEG, PNG or BMP pictures, no .npy or .npz arrays, and no raw files"),
-        "fill it with samples like those that the model will see");
+    throw Error(code::no_samples,
+                cat("the folder `", folder, "` holds no pictures (", picture_formats,
+                    "), no .npy or .npz arrays, and no raw files"),
+                "fill it with samples like those that the model will see");
   }
   if (other_pictures > 0) {
     reporter.warn(

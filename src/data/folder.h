@@ -1,16 +1,9 @@
 #pragma once
 
 #include "base/diagnostic.h"
-#include "base/files.h"
+#include "data/file_types.h"
 
 namespace edgewise {
-
-// By their extensions.
-bool is_array_file(const Path& path);
-bool is_picture_file(const Path& path);
-bool is_frame_file(const Path& path);
-bool is_raw_file(const Path& path);  ///< Frames too.
-bool is_list_file(const Path& path);
 
 /// The path itself if it is a .npz file, or the first one in that folder.
 std::optional<Path> first_npz(const Path& path);

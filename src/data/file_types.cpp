@@ -1,0 +1,32 @@
+#include "data/file_types.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace edgewise {
+namespace {
+
+bool has_extension(const Path& path, std::initializer_list<std::string_view> extensions) {
+  return std::count(extensions.begin(), extensions.end(), lowercase(path.extension().string())) > 0;
+}
+
+}  // namespace
+
+bool is_array_file(const Path& path) { return has_extension(path, {".npy", ".npz"}); }
+bool is_npz_file(const Path& path) { return has_extension(path, {".npz"}); }
+bool is_picture_file(const Path& path) {
+  return has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp"});
+}
+bool is_unsupported_picture_file(const Path& path) {
+  return has_extension(path, {".gif", ".tif", ".tiff", ".webp", ".heic", ".avif"});
+}
+bool is_frame_file(const Path& path) {
+  return has_extension(path, {".yuv", ".nv12", ".i420", ".yuy2", ".yuyv"});
+}
+bool is_raw_file(const Path& path) {
+  return has_extension(path, {".bin", ".raw"}) || is_frame_file(path);
+}
+bool is_list_file(const Path& path) { return has_extension(path, {".txt", ".lst", ".list"}); }
+
+}  // namespace edgewise

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/files.h"
+
+// What a file is meant to hold, by its extension.
+
+namespace edgewise {
+
+/// Those that `is_picture_file` accepts, for messages.
+inline constexpr std::string_view picture_formats = "JPEG, PNG or BMP";
+
+bool is_array_file(const Path& path);
+bool is_npz_file(const Path& path);
+bool is_picture_file(const Path& path);
+bool is_unsupported_picture_file(const Path& path);
+bool is_frame_file(const Path& path);
+bool is_raw_file(const Path& path);  ///< Frames too.
+bool is_list_file(const Path& path);
+
+}  // namespace edgewise
