@@ -90,7 +90,7 @@ class Collection {
 /// Builds from the parser's events, which lets it stop before a tree grows too deep or too large.
 class Reader : public YAML::EventHandler {
  public:
-  explicit Reader(KeyLines* lines) : lines_(lines) {}
+  Reader(KeyLines* lines, Scalars scalars) : lines_(lines), scalars_(scalars) {}
 
   Document take() { return std::move(root_); }
   int line() const { return line_; }
@@ -117,7 +117,7 @@ class Reader : public YAML::EventHandler {
             "a no-break space follows a colon; type a plain space, or quote the text");
     const bool is_key = !open_.empty() && open_.back().wants_key() && !open_.back().merging();
     if (is_key && tag == "?" && text == "<<") return open_.back().expect_merge();
-    deliver(is_key ? Document(text) : typed_scalar(tag, text), anchor);
+    deliver(is_key || scalars_ == Scalars::text ? Document(text) : typed_scalar(tag, text), anchor);
     if (is_key && lines_ != nullptr) note_line();
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -172,6 +172,7 @@ class Reader : public YAML::EventHandler {
   }
 
   KeyLines* lines_;
+  Scalars scalars_;
   Document root_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Document> anchors_;
@@ -243,11 +244,11 @@ void check_yaml_extent(int64_t depth, size_t size, std::string_view shortcuts) {
   }
 }
 
-Document from_yaml(std::string_view text, KeyLines* lines) {
+Document from_yaml(std::string_view text, KeyLines* lines, Scalars scalars) {
   require(text.find('\0') == std::string_view::npos,
           "it is not UTF-8 text; it may be UTF-16, or not text at all");
   std::istringstream stream(prepared(text));
-  Reader reader(lines);
+  Reader reader(lines, scalars);
   try {
     YAML::Parser parser(stream);
     // Not a loop: on some stray tokens the parser reports empty documents for ever.
