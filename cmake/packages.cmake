@@ -31,6 +31,7 @@ if(EDGEWISE_RUNTIME_ONLY)
   set(CPACK_DEBIAN_PACKAGE_CONFLICTS edgewise)
 else()
   set(CPACK_PACKAGE_NAME edgewise)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "fonts-noto-core, fonts-noto-cjk")  # For class names.
   install(TARGETS edgewise)
   install(FILES src/cli/completion/edgewise.bash RENAME edgewise
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -2,6 +2,8 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include "data/pictures/lettering.h"
+
 namespace edgewise {
 namespace {
 
@@ -19,20 +21,48 @@ cv::Mat canvas_of(Picture& picture) {
           picture.rgb.data()};
 }
 
+bool is_ascii(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; });
+}
+
+/// In OpenCV's own strokes, which need no font and are the same on every machine.
+pictures::Lettering stroked(const std::string& ascii, double zoom) {
+  constexpr int font = cv::FONT_HERSHEY_SIMPLEX;
+  const int stroke = cvRound(zoom);
+  int descent = 0;
+  const cv::Size size = cv::getTextSize(ascii, font, 0.45 * zoom, stroke, &descent);
+  pictures::Lettering line{size.width, stroke + size.height + descent};
+  cv::Mat ink(line.height, line.width, CV_8UC1, line.ink.data());
+  cv::putText(ink, ascii, {0, stroke + size.height}, font, 0.45 * zoom, 255, stroke, cv::LINE_AA);
+  return line;
+}
+
 class Painter {
  public:
   Painter(Picture& picture, const Description& description)
       : description_(description),
         canvas_(canvas_of(picture)),
         zoom_(std::max(std::max(canvas_.rows, canvas_.cols) / 640.0, 0.8)),
-        line_(cvRound(2 * zoom_)) {}
+        line_(cvRound(2 * zoom_)),
+        needs_fonts_(!std::all_of(description.class_names.begin(), description.class_names.end(),
+                                  is_ascii)) {}
 
   void tint(const Mask& mask, int32_t class_index) {
-    const cv::Scalar colour = colour_of(class_index);
+    if (mask.stretches().empty()) return;
+    // A mask runs down the columns, and the picture's memory along the rows.
+    const int64_t left = mask.stretches().front().begin / canvas_.rows;
+    const int64_t right = (mask.stretches().back().end - 1) / canvas_.rows + 1;
+    cv::Mat columns = cv::Mat::zeros(static_cast<int>(right - left), canvas_.rows, CV_8UC1);
     for (const auto& [begin, end] : mask.stretches()) {
-      for (auto at = static_cast<int>(begin); at < end; ++at) {
-        auto& pixel = canvas_.at<cv::Vec3b>(at % canvas_.rows, at / canvas_.rows);
-        for (int c = 0; c < 3; ++c) pixel[c] = static_cast<uint8_t>((pixel[c] + colour[c]) / 2);
+      std::fill_n(columns.data + (begin - left * canvas_.rows), end - begin, 1);
+    }
+    const cv::Mat inside = columns.t();
+    const cv::Scalar_<int> colour = colour_of(class_index);
+    for (int y = 0; y < inside.rows; ++y) {
+      cv::Vec3b* row = canvas_.ptr<cv::Vec3b>(y) + left;
+      for (int x = 0; x < inside.cols; ++x) {
+        if (inside.at<uint8_t>(y, x) == 0) continue;
+        for (int c = 0; c < 3; ++c) row[x][c] = static_cast<uint8_t>((row[x][c] + colour[c]) / 2);
       }
     }
   }
@@ -58,25 +88,39 @@ class Painter {
 
   /// Above `corner` if there is room. Gives its lower edge.
   int caption(int32_t class_index, float score, cv::Point corner, bool above = true) {
-    constexpr int font = cv::FONT_HERSHEY_SIMPLEX;
-    const std::string text = cat(description_.label(class_index), " ", fixed_text(score, 2));
-    const int stroke = cvRound(zoom_);
-    int descent = 0;
-    const cv::Size size = cv::getTextSize(text, font, 0.45 * zoom_, stroke, &descent);
-    cv::Rect tag(0, 0, size.width + 2 * line_, size.height + descent + 2 * line_);
+    const pictures::Lettering words = words_for(class_index, score);
+    cv::Rect tag(0, 0, words.width + 2 * line_, words.height + line_);
     tag.x = std::max(0, std::min(corner.x - line_ / 2, canvas_.cols - tag.width));
     tag.y = above && corner.y >= tag.height ? corner.y - tag.height : corner.y;
     cv::rectangle(canvas_, tag, colour_of(class_index), cv::FILLED);
-    cv::putText(canvas_, text, {tag.x + line_, tag.y + line_ + size.height}, font, 0.45 * zoom_,
-                {0, 0, 0}, stroke, cv::LINE_AA);
+    const cv::Rect place(tag.x + line_, tag.y + line_ / 2, words.width, words.height);
+    const cv::Rect seen = place & cv::Rect({}, canvas_.size());
+    for (int y = seen.y; y < seen.br().y; ++y) {
+      for (int x = seen.x; x < seen.br().x; ++x) {
+        const int paper = 255 - words.ink[(y - place.y) * words.width + x - place.x];
+        for (uint8_t& level : canvas_.at<cv::Vec3b>(y, x).val) level = level * paper / 255;
+      }
+    }
     return tag.y + tag.height;
   }
 
  private:
+  /// A name that no font can show gives way to the class's number.
+  pictures::Lettering words_for(int32_t class_index, float score) const {
+    constexpr size_t longest = 400;
+    const std::string name = printable(description_.label(class_index).substr(0, longest));
+    const std::string figure = fixed_text(score, 2);
+    if (needs_fonts_) {
+      if (auto line = pictures::lettered(cat(name, " ", figure), cvRound(14 * zoom_))) return *line;
+    }
+    return stroked(cat(is_ascii(name) ? name : cat("class ", class_index), " ", figure), zoom_);
+  }
+
   const Description& description_;
   cv::Mat canvas_;
   double zoom_;
   int line_;
+  bool needs_fonts_;
 };
 
 }  // namespace

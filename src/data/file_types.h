@@ -7,7 +7,7 @@
 namespace edgewise {
 
 /// Those that `is_picture_file` accepts, for messages.
-inline constexpr std::string_view picture_formats = "JPEG, PNG or BMP";
+inline constexpr std::string_view picture_formats = "JPEG, PNG, BMP, TIFF, WebP or PNM";
 
 bool is_array_file(const Path& path);
 bool is_npz_file(const Path& path);
@@ -15,6 +15,7 @@ bool is_picture_file(const Path& path);
 bool is_unsupported_picture_file(const Path& path);
 bool is_frame_file(const Path& path);
 bool is_raw_file(const Path& path);  ///< Frames too.
-bool is_list_file(const Path& path);
+bool is_yaml_file(const Path& path);
+bool is_list_file(const Path& path);  ///< A data set's YAML too.
 
 }  // namespace edgewise

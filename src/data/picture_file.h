@@ -5,8 +5,8 @@
 
 namespace edgewise {
 
-/// Reads a JPEG, PNG or BMP, told apart by content, and turns it upright as its EXIF data says.
-/// Transparency is ignored.
+/// Reads any of `picture_formats`, told apart by content, and turns it upright as its EXIF data
+/// says. Transparency is ignored.
 Picture read_picture(const Path& path);
 
 std::string to_png(const Picture& picture);
