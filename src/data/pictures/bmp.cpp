@@ -17,6 +17,12 @@ struct BmpHeader {
   uint32_t compression;
 };
 
+/// With 4 bits, a run takes the halves of its bytes in turn.
+char index_in(uint8_t value, int place, int bits) {
+  if (bits == 8) return static_cast<char>(value);
+  return static_cast<char>(place % 2 == 0 ? value >> 4 : value & 15);
+}
+
 /// Run lengths, which stb lacks, as plain rows of a byte for each pixel.
 std::string without_runs(std::string_view bytes, BmpHeader header, PictureSize size) {
   size_t at = header.pixels_at;
@@ -37,8 +43,7 @@ std::string without_runs(std::string_view bytes, BmpHeader header, PictureSize s
     }
     for (int i = 0, length = count > 0 ? count : value; i < length; ++i, ++x) {
       if (count == 0 && (header.bits == 8 || i % 2 == 0)) value = next();
-      const int index = header.bits == 8 ? value : (value >> (i % 2 == 0 ? 4 : 0)) & 15;
-      if (x < size.width) rows[y * pitch + x] = static_cast<char>(index);
+      if (x < size.width) rows[y * pitch + x] = index_in(value, i, header.bits);
     }
     at += (at - header.pixels_at) % 2;
   }
