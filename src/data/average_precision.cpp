@@ -75,17 +75,20 @@ class Matcher {
 
   /// The detection takes the free object that it is most like, and one that counts if it can.
   Matches::Entry match(const Detection& found) {
-    std::vector<double> likenesses(objects_.size());
+    std::vector<std::pair<size_t, double>> near;
     for (size_t i = 0; i < objects_.size(); ++i) {
-      if (objects_[i].class_index == found.class_index) likenesses[i] = compare(found, i);
+      const double likeness = objects_[i].class_index == found.class_index ? compare(found, i) : 0;
+      if (likeness >= 0.5) near.emplace_back(i, likeness);
     }
     Matches::Entry entry{found.class_index, found.score};
     for (int step = 0; step < Matches::steps; ++step) {
       std::optional<size_t> best;
-      const auto rank = [&](size_t i) { return std::pair(counts(objects_[i]), likenesses[i]); };
-      for (size_t i = 0; i < objects_.size(); ++i) {
-        if (taken_[i][step] || likenesses[i] < 0.5 + 0.05 * step) continue;
-        if (!best || rank(i) >= rank(*best)) best = i;
+      std::pair best_rank(false, 0.0);
+      for (const auto& [i, likeness] : near) {
+        const std::pair rank(counts(objects_[i]), likeness);
+        if (taken_[i][step] || likeness < 0.5 + 0.05 * step || rank < best_rank) continue;
+        best = i;
+        best_rank = rank;
       }
       if (!best) continue;
       taken_[*best][step] = !objects_[*best].crowd;
@@ -114,24 +117,23 @@ class Matcher {
   std::vector<std::array<bool, Matches::steps>> taken_;
 };
 
-struct Ranked {
-  float score;
-  bool correct;
+/// One class in all pictures.
+struct ClassRecord {
+  int64_t objects = 0;
+  std::vector<const Matches::Entry*> detections;  ///< Best first.
 };
 
 /// The mean, over evenly spaced recalls, of the best precision at that recall or beyond.
-double area_under_curve(std::vector<Ranked> outcomes, int64_t objects) {
-  std::stable_sort(outcomes.begin(), outcomes.end(),
-                   [](const Ranked& a, const Ranked& b) { return a.score > b.score; });
+double area_under_curve(const ClassRecord& record, int overlap_step) {
   std::array<double, recall_steps> precision{};
   double correct = 0;
   double seen = 0;
-  for (const Ranked& outcome : outcomes) {
-    ++seen;
-    if (!outcome.correct) continue;
-    ++correct;
-    for (int step = 0; step < recall_steps && step * 0.01 <= correct / static_cast<double>(objects);
-         ++step) {
+  for (const Matches::Entry* entry : record.detections) {
+    const Matches::Outcome outcome = entry->outcomes[overlap_step];
+    if (outcome != Matches::Outcome::ignored) ++seen;
+    if (outcome != Matches::Outcome::right) continue;
+    const double recall = ++correct / static_cast<double>(record.objects);
+    for (int step = 0; step < recall_steps && step * 0.01 <= recall; ++step) {
       precision[step] = std::max(precision[step], correct / seen);
     }
   }
@@ -157,6 +159,7 @@ Matches::Matches(std::span<const Detection> detections, const Truth& truth, Like
   constexpr int most_skeletons = 20;
   Matcher matcher(truth, likeness);
   std::map<int32_t, int> seen;
+  entries.reserve(detections.size());
   for (const Detection& found : detections) {
     if (likeness == Likeness::keypoints && ++seen[found.class_index] > most_skeletons) continue;
     entries.push_back(matcher.match(found));
@@ -166,33 +169,34 @@ Matches::Matches(std::span<const Detection> detections, const Truth& truth, Like
   }
 }
 
-std::optional<AveragePrecision> average_precision(std::vector<Matches> pictures) {
-  // Equal scores rank by picture id, as they do in pycocotools.
-  std::sort(pictures.begin(), pictures.end(),
-            [](const Matches& a, const Matches& b) { return a.picture < b.picture; });
-  std::map<int32_t, int64_t> objects;
+std::optional<AveragePrecision> average_precision(std::span<const Matches> pictures) {
+  std::map<int32_t, ClassRecord> classes;
+  std::vector<const Matches*> by_id;
   for (const Matches& picture : pictures) {
-    for (const int32_t class_index : picture.objects) ++objects[class_index];
+    by_id.push_back(&picture);
+    for (const int32_t class_index : picture.objects) ++classes[class_index].objects;
   }
-  if (objects.empty()) return std::nullopt;
+  if (classes.empty()) return std::nullopt;
+  // Equal scores rank by picture id, as they do in pycocotools.
+  std::stable_sort(by_id.begin(), by_id.end(),
+                   [](const Matches* a, const Matches* b) { return a->picture < b->picture; });
+  for (const Matches* picture : by_id) {
+    for (const Matches::Entry& entry : picture->entries) {
+      const auto record = classes.find(entry.class_index);
+      if (record != classes.end()) record->second.detections.push_back(&entry);
+    }
+  }
 
-  AveragePrecision result;
-  for (int step = 0; step < Matches::steps; ++step) {
-    std::map<int32_t, std::vector<Ranked>> by_class;
-    for (const Matches& picture : pictures) {
-      for (const auto& [class_index, score, outcomes] : picture.entries) {
-        if (outcomes[step] == Matches::Outcome::ignored) continue;
-        by_class[class_index].push_back({score, outcomes[step] == Matches::Outcome::right});
-      }
+  std::array<double, Matches::steps> percent{};
+  for (auto& [class_index, record] : classes) {
+    std::stable_sort(record.detections.begin(), record.detections.end(),
+                     [](const auto* a, const auto* b) { return a->score > b->score; });
+    for (int step = 0; step < Matches::steps; ++step) {
+      percent[step] += 100 * area_under_curve(record, step) / static_cast<double>(classes.size());
     }
-    double percent = 0;
-    for (const auto& [class_index, count] : objects) {
-      percent += 100 * area_under_curve(std::move(by_class[class_index]), count) /
-                 static_cast<double>(objects.size());
-    }
-    if (step == 0) result.map50 = percent;
-    result.map += percent / Matches::steps;
   }
+  AveragePrecision result{.map50 = percent[0]};
+  for (const double value : percent) result.map += value / Matches::steps;
   return result;
 }
 

@@ -20,6 +20,7 @@ struct Matches {
     std::array<Outcome, steps> outcomes{};
   };
 
+  Matches() = default;
   /// `detections` are best first. Both are in pixels.
   Matches(std::span<const Detection> detections, const Truth& truth, Likeness likeness);
 
@@ -36,6 +37,6 @@ struct AveragePrecision {
 
 /// COCO's metric over all object sizes, averaged over the classes that have objects.
 /// Null if there are no objects at all.
-std::optional<AveragePrecision> average_precision(std::vector<Matches> pictures);
+std::optional<AveragePrecision> average_precision(std::span<const Matches> pictures);
 
 }  // namespace edgewise

@@ -1,80 +1,124 @@
-#include <set>
+#include <cmath>
 
+#include "data/csv_columns.h"
 #include "data/label_files.h"
 #include "data/text_file.h"
+#include "data/yolo_dataset.h"
 
 namespace edgewise {
 namespace {
 
-std::map<std::string, int32_t> classes_by_folder(const std::set<std::string>& folders,
-                                                 const Description& model, Reporter& reporter) {
-  std::map<std::string, int32_t> by_name;
-  std::map<std::string, int32_t> by_number;
-  std::map<std::string, int32_t> by_order;
-  for (const std::string& folder : folders) {
-    if (const auto found = model.class_named(folder)) by_name[folder] = *found;
-    if (const auto number = parse_integer(folder); number >= 0 && number < model.classes()) {
-      by_number[folder] = static_cast<int32_t>(*number);
-    }
-    by_order.emplace(folder, by_order.size());
+/// A file and its label, which is a number after any gap, or a name that may hold blanks.
+std::pair<std::string, std::string> file_and_label(std::string_view line) {
+  constexpr std::string_view gaps = " \t,;";
+  line = line.substr(0, line.find_last_not_of(gaps) + 1);
+  size_t gap = line.find_last_of(gaps);
+  if (gap == std::string_view::npos) return {std::string(line), ""};
+  const size_t mark = line.find_last_of(gaps.substr(1));
+  if (mark != std::string_view::npos && !parse_float(unquoted(line.substr(gap + 1)))) gap = mark;
+  return {std::string(unquoted(line.substr(0, line.find_last_not_of(gaps, gap) + 1))),
+          std::string(unquoted(line.substr(gap + 1)))};
+}
+
+/// Data frames and NumPy save whole numbers as `1.0` and `1e+00`.
+std::optional<int64_t> class_number(std::string_view label) {
+  const std::optional<float> number = parse_float(label);
+  if (!number || std::abs(*number) > 0x1p24F || std::trunc(*number) != *number) return std::nullopt;
+  return static_cast<int64_t>(*number);
+}
+
+/// Null unless each is the number of a class, and not all are the names of some.
+std::optional<ClassMatch> match_by_number(std::span<const Category> folders,
+                                          const Description& model) {
+  const ClassFinder class_named(model);
+  ClassMatch match{{}, Numbering::assumed};
+  bool are_names = true;
+  for (const Category& folder : folders) {
+    const std::optional<int64_t> number = parse_integer(folder.name);
+    if (number < 0 || number >= model.classes()) return std::nullopt;
+    match.classes.emplace_back(*number);
+    are_names &= class_named(folder.name).has_value();
   }
-  if (by_name.size() == folders.size()) return by_name;
-  constexpr auto help = "--class-names gives the folders' names in the model's order";
-  if (by_number.size() == folders.size()) {
-    reporter.note(code::labels_unmatched, "taking the folders' names for class numbers", help);
-    return by_number;
-  }
-  if (std::ssize(folders) != model.classes() ||
-      !std::includes(by_order.begin(), by_order.end(), by_name.begin(), by_name.end())) {
-    throw Error(code::labels_unmatched,
-                cat("the model has ", counted(model.classes(), "class"), ", and of ",
-                    counted(folders.size(), "class folder"), " only ", by_name.size(),
-                    " have the name of one"),
-                help);
-  }
-  reporter.note(code::labels_unmatched, "numbering the class folders in order of name", help);
-  return by_order;
+  return are_names ? std::nullopt : std::optional(match);
 }
 
 }  // namespace
 
-Truths read_class_labels(const Path& path, int32_t classes) {
-  Truths labels;
+NamedTruths read_class_labels(const Path& path, const Description& model) {
+  const ClassFinder class_named(model);
+  NamedTruths labels;
+  std::optional<CsvColumns> columns;
+  const auto read = [&](std::string_view text) {
+    const auto [file, label] = columns ? columns->cells(text) : file_and_label(text);
+    if (file.empty() && label.empty()) return;
+    std::optional<int64_t> index = class_number(label);
+    const Numbering numbering = index ? Numbering::stated : Numbering::named;
+    if (!index) index = class_named(label);
+    const bool is_heading = labels.empty() && !columns && text.find('.') == std::string_view::npos;
+    if (!index && is_heading) {
+      columns =
+          CsvColumns::titled(text, {"path", "file", "filename", "file_name", "image", "name", "id"},
+                             {"label", "class", "classid", "class_id", "category", "target"});
+      return;
+    }
+    require(index.has_value(), "`", text.substr(0, 60),
+            "` does not end in a class's number or name");
+    require(index >= 0 && index < model.classes(), "the model has no class ", *index);
+    const auto [entry, is_new] =
+        labels.emplace(label_path(file), Truth{0, static_cast<int32_t>(*index), numbering});
+    require(entry->second.class_index == index, "`", entry->first, "` already has another class");
+  };
   for_each_line(
       path, code::invalid_labels,
-      cat("write each line as a file name, a blank and a class from 0 to ", classes - 1),
-      [&](std::string_view line) {
-        const size_t gap = line.find_last_of(" \t");
-        const std::optional<int64_t> index =
-            gap == std::string_view::npos ? std::nullopt : parse_integer(line.substr(gap));
-        require(index.has_value(), "`", line.substr(0, 60), "` does not end in a class number");
-        require(index >= 0 && index < classes, "the model has no class ", *index);
-        std::string name(trim(line.substr(0, gap)));
-        std::replace(name.begin(), name.end(), '\\', '/');
-        const auto [entry, is_new] =
-            labels.emplace(Path(name).lexically_normal(), Truth{0, static_cast<int32_t>(*index)});
-        require(entry->second.class_index == index, "`", entry->first,
-                "` already has another class");
-      });
+      cat("write each line as a file name, a blank and a class from 0 to ", model.classes() - 1),
+      read);
   return labels;
 }
 
-Truths read_class_folders(std::span<const Path> pictures, const Description& model,
+bool has_class_numbers(const Path& list) {
+  bool has_any = false;
+  for_each_line(list, code::invalid_labels, "", [&](std::string_view line) {
+    has_any |= class_number(file_and_label(line).second).has_value();
+  });
+  return has_any;
+}
+
+Truths read_class_folders(std::span<const std::string> folders, const Description& model,
                           Reporter& reporter) {
-  std::set<std::string> folders;
-  for (const Path& picture : pictures) {
-    if (picture.has_parent_path()) folders.insert(picture.begin()->string());
+  std::map<std::string, size_t> places;
+  for (const std::string& folder : folders) {
+    if (!folder.empty()) places.emplace(folder, 0);
   }
-  if (folders.empty()) {
+  std::vector<Category> categories;
+  bool are_splits = true;
+  for (auto& [name, place] : places) {
+    place = categories.size();
+    categories.push_back({name});
+    are_splits &= split_named(name) && !ClassFinder(model)(name);
+  }
+  if (are_splits) {
     throw Error(code::labels_unmatched, "the pictures are not in a folder for each class",
-                "give --labels a file with lines of `file class-index`");
+                "give --images the folder that holds those, such as `val`, or give --labels a file "
+                "with lines of `file class`");
   }
-  const std::map<std::string, int32_t> classes = classes_by_folder(folders, model, reporter);
-  Truths labels;
-  for (const Path& picture : pictures) {
-    if (picture.has_parent_path()) labels[picture] = {0, classes.at(*picture.begin())};
+  std::optional<ClassMatch> match = match_by_number(categories, model);
+  if (match) {
+    reporter.note(code::labels_unmatched, "taking the folders' names for class numbers",
+                  "--class-names gives the folders' names in the model's order");
+  } else {
+    match = match_classes(categories, "class folders", model, reporter);
   }
-  return labels;
+  Truths truths;
+  for (const std::string& folder : folders) {
+    const auto index = folder.empty() ? std::nullopt : match->classes[places.at(folder)];
+    truths.push_back(index ? std::optional(Truth{0, *index, match->numbering}) : std::nullopt);
+  }
+  if (const auto loose = std::count(folders.begin(), folders.end(), ""); loose > 0) {
+    reporter.warn(code::labels_unmatched,
+                  cat("leaving out ", counted(loose, "picture"), " outside the class folders"),
+                  "put each into its class's folder");
+  }
+  return truths;
 }
 
 }  // namespace edgewise

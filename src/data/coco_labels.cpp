@@ -1,142 +1,191 @@
 #include <cmath>
+#include <numeric>
+#include <unordered_set>
 
 #include "base/reflect.h"
+#include "data/coco_objects.h"
 #include "data/label_files.h"
 #include "data/text_file.h"
-#include "formats/json.h"
 
 namespace edgewise {
 namespace {
 
-/// Data frames save whole numbers as `1.0`.
-int64_t id_in(const Document& entry, std::string_view key) {
+/// As text, so that `1`, `"1"` and a data frame's `1.0` are the same.
+std::string id_in(const Document& entry, std::string_view key) {
   const Document& id = entry.at(key);
+  if (id.is<std::string>()) return id.as<std::string>();
   const bool is_whole =
       id.is<double>() && std::abs(id.number()) < 0x1p53 && id.number() == std::trunc(id.number());
-  return is_whole ? static_cast<int64_t>(id.number()) : read_field<int64_t>(entry, key);
+  return cat(is_whole ? static_cast<int64_t>(id.number()) : read_field<int64_t>(entry, key));
 }
 
-std::map<int64_t, int32_t> classes_by_category(const Document& categories, const Description& model,
-                                               Reporter& reporter) {
-  std::map<int64_t, std::string> names;
-  for (const Document& category : categories.as<Document::List>()) {
-    const Document* name = category.find("name");
-    names[id_in(category, "id")] = name != nullptr ? name->as<std::string>() : "";
-  }
-
-  std::map<int64_t, int32_t> by_name;
-  std::map<int64_t, int32_t> by_order;
-  std::vector<std::string> unmatched;
-  for (const auto& [id, name] : names) {
-    by_order.emplace(id, by_order.size());
-    if (const auto found = model.class_named(name)) {
-      by_name[id] = *found;
-    } else {
-      unmatched.push_back(name);
-    }
-  }
-  if (unmatched.empty()) return by_name;
-  const std::string examples =
-      join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 3)));
-  const std::string cause = cat(unmatched.size(), " of the ", names.size(), " categories (",
-                                examples, ") match no class by name");
-  // Annotation tools often add a parent category that the model was never trained on.
-  if (std::ssize(by_name) == model.classes()) {
-    reporter.note(code::labels_unmatched, cat(cause, "; leaving those out"));
-    return by_name;
-  }
-  const bool order_fits =
-      std::ssize(names) == model.classes() &&
-      std::includes(by_order.begin(), by_order.end(), by_name.begin(), by_name.end());
-  if (!order_fits) {
-    throw Error(code::labels_unmatched,
-                cat(cause, ", and the model's ", counted(model.classes(), "class"),
-                    " do not follow their ids"),
-                "spell the names alike in both; --class-names sets the model's");
-  }
-  reporter.note(code::labels_unmatched, cat(cause, "; matching in the order of their ids"));
-  return by_order;
-}
-
-void read_segmentation(const Document& segmentation, LabelledObject& object) {
-  if (segmentation.is<Document::List>()) {
-    object.outlines = from_document<std::vector<Polygon>>(segmentation);
-    for (const Polygon& outline : object.outlines) {
-      require(outline.size() % 2 == 0, "a polygon has an odd count of numbers");
-    }
-    return;
-  }
-  const auto [height, width] = read_field<std::array<int32_t, 2>>(segmentation, "size");
-  const Document& counts = segmentation.at("counts");
-  object.mask = counts.is<std::string>()
-                    ? from_coco_text(counts.as<std::string>(), {width, height})
-                    : Mask({width, height}, from_document<std::vector<int64_t>>(counts));
-}
-
-LabelledObject object_of(const Document& annotation, int32_t class_index,
-                         const Detector& detector) {
-  const auto given = [&](std::string_view name) {
-    const Document* value = annotation.find(name);
-    return value != nullptr && !value->is<std::nullptr_t>() ? value : nullptr;
+/// Images or categories, which annotations may refer to before they are listed.
+template <class Value>
+class ById {
+ public:
+  struct Entry {
+    std::string id;
+    std::optional<size_t> place;  ///< In the file's list.
+    size_t annotations = 0;
+    Value value = {};
   };
-  LabelledObject object{class_index, read_field<std::array<double, 4>>(annotation, "bbox")};
-  if (const Document* crowd = given("iscrowd")) {
-    object.crowd = crowd->is<bool>() ? crowd->as<bool>() : crowd->number() != 0;
-  }
-  if (const Document* segmentation = given("segmentation");
-      segmentation != nullptr && (detector.masks || detector.angle)) {
-    read_segmentation(*segmentation, object);
-  }
-  if (detector.keypoints && given("keypoints") != nullptr) {
-    if (const Document* area = given("area")) object.area = area->number();
-    const auto values = read_field<std::vector<double>>(annotation, "keypoints");
-    require(values.empty() || std::ssize(values) == int64_t{3} * detector.keypoints->count,
-            "an object has ", values.size() / 3, " keypoints, and the model ",
-            detector.keypoints->count);
-    for (size_t at = 0; at < values.size(); at += 3) {
-      object.keypoints.push_back({values[at], values[at + 1], values[at + 2]});
-    }
-  }
-  return object;
-}
+  std::vector<Entry> entries;
 
-Truths parse_coco(const Document& file, const Description& model, Reporter& reporter) {
-  const std::map<int64_t, int32_t> classes =
-      classes_by_category(file.at("categories"), model, reporter);
-  Truths pictures;
-  std::map<int64_t, Truth*> by_id;
-  for (const Document& image : file.at("images").as<Document::List>()) {
-    const auto name = read_field<std::string>(image, "file_name");
-    const auto [entry, is_new] = pictures.emplace(name, Truth{id_in(image, "id")});
-    require(is_new && by_id.emplace(entry->second.id, &entry->second).second, "the image `", name,
-            "` or its id is listed twice");
+  size_t slot(const std::string& id) {
+    const auto [found, is_new] = slots_.try_emplace(id, entries.size());
+    if (is_new) entries.push_back({id, {}});
+    return found->second;
   }
-  for (size_t index = 0; const Document& annotation : file.at("annotations").as<Document::List>()) {
-    try {
-      const auto picture = by_id.find(id_in(annotation, "image_id"));
-      const auto class_index = classes.find(id_in(annotation, "category_id"));
-      if (picture != by_id.end() && class_index != classes.end()) {
-        picture->second->objects.push_back(
-            object_of(annotation, class_index->second, model.detector.value()));
-      }
-    } catch (const Invalid& cause) {
-      reject("in `annotations[", index, "]`, ", cause.what());
+
+  Value& list(const Document& item) {
+    Entry& entry = entries[slot(id_in(item, "id"))];
+    require(!entry.place, "the id ", entry.id, " is listed twice");
+    entry.place = listed_++;
+    return entry.value;
+  }
+
+  /// Other ids are most likely off too, so leaving such annotations out would not do.
+  void check_listed(const Path& path, std::string_view key, std::string_view list) const {
+    for (const Entry& entry : entries) {
+      if (entry.place) continue;
+      throw Error(code::invalid_labels,
+                  cat("`", path, "` has ", counted(entry.annotations, "annotation"), " with the `",
+                      key, "` ", entry.id, ", which is not in `", list, "`"),
+                  cat("correct the ids, or list it in `", list, "`, or remove those annotations"));
     }
-    ++index;
   }
-  return pictures;
-}
+
+ private:
+  std::unordered_map<std::string, size_t> slots_;
+  size_t listed_ = 0;
+};
+
+/// Takes the file item by item, in whatever order its lists come.
+class CocoReader {
+ public:
+  CocoReader(const PictureSet& pictures, const Description& model) : model_(model) {
+    for (const std::string& path : pictures.paths) wanted_.insert(loose_file_name(path));
+  }
+
+  void take(std::string_view list, const Document& item) {
+    const size_t index = counts_[std::string(list)]++;
+    try {
+      if (list == "images") add_image(item);
+      if (list == "annotations") add_annotation(item);
+      if (list == "categories") add_category(item);
+    } catch (const Invalid& cause) {
+      reject("in `", list, "[", index, "]`, ", cause.what());
+    }
+  }
+
+  NamedTruths finish(const Path& path, Reporter& reporter) {
+    images_.check_listed(path, "image_id", "images");
+    categories_.check_listed(path, "category_id", "categories");
+    const ClassMatch match = classes_by_slot(path, reporter);
+    NamedTruths truths;
+    for (auto& [id, place, annotations, image] : images_.entries) {
+      image.truth.id = parse_integer(id).value_or(*place);
+      image.truth.adopt(match);
+      require(truths.emplace(image.name, std::move(image.truth)).second, "the image `", image.name,
+              "` is listed twice");
+    }
+    return truths;
+  }
+
+ private:
+  struct Image {
+    std::string name;
+    Truth truth;  ///< Its objects have their category's slot for a class.
+    bool is_wanted = true;
+  };
+
+  void add_image(const Document& item) {
+    Image& image = images_.list(item);
+    // LVIS has only the address.
+    const bool has_address = item.find("file_name") == nullptr && item.find("coco_url") != nullptr;
+    image.name = label_path(read_field<std::string>(item, has_address ? "coco_url" : "file_name"));
+    image.is_wanted = wanted_.contains(loose_file_name(image.name));
+    const auto side = [&](std::string_view key) {
+      const Document* value = coco_field(item, key);
+      return value == nullptr ? 0
+                              : std::lround(std::clamp<double>(coco_number(*value), 0, INT32_MAX));
+    };
+    // Tools that never saw the picture write null, 0 or 1.
+    if (const PictureSize size{side("width"), side("height")};
+        std::min(size.width, size.height) > 1) {
+      image.truth.size = size;
+    }
+  }
+
+  void add_category(const Document& item) {
+    const Document* name = coco_field(item, "name");
+    Category& category = categories_.list(item);
+    if (name != nullptr) {
+      category.name = name->is<std::string>() ? name->as<std::string>() : to_json(*name);
+    }
+    category.is_parent = is_parent_category(item);
+  }
+
+  void add_annotation(const Document& item) {
+    auto& image = images_.entries[images_.slot(id_in(item, "image_id"))];
+    const size_t category = categories_.slot(id_in(item, "category_id"));
+    ++image.annotations;
+    ++categories_.entries[category].annotations;
+    if (!image.value.is_wanted) return;
+    image.value.truth.objects.push_back(coco_object(item, model_.detector.value()));
+    image.value.truth.objects.back().class_index = static_cast<int32_t>(category);
+  }
+
+  /// Their order is that of their ids, or where those are words, that of the list.
+  ClassMatch classes_by_slot(const Path& path, Reporter& reporter) const {
+    const auto& entries = categories_.entries;
+    std::vector<size_t> order(entries.size());
+    std::iota(order.begin(), order.end(), 0);
+    const bool are_numbers = std::all_of(entries.begin(), entries.end(), [](const auto& entry) {
+      return parse_integer(entry.id).has_value();
+    });
+    const auto rank = [&](size_t slot) -> int64_t {
+      return are_numbers ? *parse_integer(entries[slot].id) : *entries[slot].place;
+    };
+    std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
+    std::vector<Category> categories;
+    for (const size_t slot : order) {
+      categories.push_back(entries[slot].value);
+      categories.back().is_used = entries[slot].annotations > 0;
+    }
+    const ClassMatch in_order =
+        match_classes(categories, cat("categories in `", path, "`"), model_, reporter);
+    ClassMatch by_slot = in_order;
+    for (size_t i = 0; i < order.size(); ++i) by_slot.classes[order[i]] = in_order.classes[i];
+    return by_slot;
+  }
+
+  const Description& model_;
+  std::unordered_set<std::string> wanted_;
+  std::map<std::string, size_t> counts_;
+  ById<Image> images_;
+  ById<Category> categories_;
+};
 
 }  // namespace
 
-Truths read_coco_labels(const Path& path, const Description& model, Reporter& reporter) {
-  try {
-    return parse_coco(from_json(read_text(path)), model, reporter);
-  } catch (const Invalid& cause) {
-    throw Error(code::invalid_labels,
-                cat("`", path, "` is not a COCO instances file: ", cause.what()),
-                "give a JSON file with `images`, `annotations` and `categories`");
+NamedTruths read_coco_labels(const Path& path, const PictureSet& pictures, const Description& model,
+                             Reporter& reporter) try {
+  CocoReader reader(pictures, model);
+  const Document rest = stream_json(path, [&](std::string_view list, const Document& item) {
+    reader.take(list, item);
+    return true;
+  });
+  require(rest.is<Document::Map>(), "it is a list, as results are");
+  for (const char* list : {"images", "annotations", "categories"}) {
+    require(rest.at(list).is<Document::List>(), "`", list, "` is not a list");
   }
+  return reader.finish(path, reporter);
+} catch (const Invalid& cause) {
+  throw Error(code::invalid_labels,
+              cat("`", path, "` is not a COCO instances file: ", cause.what()),
+              "give a JSON file with `images`, `annotations` and `categories`, a folder of YOLO's "
+              "text files, or a data.yaml");
 }
 
 }  // namespace edgewise

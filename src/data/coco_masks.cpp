@@ -59,6 +59,49 @@ constexpr int64_t more_bit = 0x20;
 
 }  // namespace
 
+std::array<double, 4> box_around(const Polygon& outline) {
+  std::array<double, 4> ends{outline[0], outline[1], outline[0], outline[1]};
+  for (size_t i = 0; i < outline.size(); ++i) {
+    ends[i % 2] = std::min(ends[i % 2], outline[i]);
+    ends[2 + i % 2] = std::max(ends[2 + i % 2], outline[i]);
+  }
+  return {ends[0], ends[1], ends[2] - ends[0], ends[3] - ends[1]};
+}
+
+Polygon corners_of(const Mask& mask) {
+  const int64_t height = mask.size().height;
+  Polygon corners;
+  for (const auto [begin, end] : mask.stretches()) {
+    const int64_t left = begin / height;
+    const int64_t right = (end - 1) / height;
+    for (const int64_t value : {left, left == right ? begin % height : 0, right + 1,
+                                left == right ? (end - 1) % height + 1 : height}) {
+      corners.push_back(static_cast<double>(value));
+    }
+  }
+  return corners;
+}
+
+Mask resized(const Mask& mask, PictureSize size) {
+  const auto [width, height] = mask.size();
+  Mask result(size);
+  auto first = mask.stretches().begin();
+  const auto last = mask.stretches().end();
+  for (int64_t x = 0; x < size.width; ++x) {
+    const int64_t top = (2 * x + 1) * width / (2 * size.width) * height;
+    // The first pixel of this column whose centre lies at or after that place.
+    const auto pixel_at = [&, height = height](int64_t place) {
+      const int64_t y = std::clamp<int64_t>(place - top, 0, height);
+      return x * size.height + (2 * y * size.height + height - 1) / (2 * height);
+    };
+    while (first != last && first->end <= top) ++first;
+    for (auto stretch = first; stretch != last && stretch->begin < top + height; ++stretch) {
+      result.add({pixel_at(stretch->begin), pixel_at(stretch->end)});
+    }
+  }
+  return result;
+}
+
 Mask filled(std::span<const Polygon> outlines, PictureSize size) {
   std::vector<Mask::Stretch> stretches;
   for (const Polygon& outline : outlines) {

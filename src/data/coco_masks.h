@@ -7,6 +7,14 @@ namespace edgewise {
 /// A polygon's corners: x, y, x, y and so on.
 using Polygon = std::vector<double>;
 
+/// Left, top, width and height. The outline has at least one corner.
+std::array<double, 4> box_around(const Polygon& outline);
+/// Some corners of the mask's pixels, the outermost among them.
+Polygon corners_of(const Mask& mask);
+
+/// By the nearest pixel.
+Mask resized(const Mask& mask, PictureSize size);
+
 /// The pixels that COCO counts as inside any of the outlines.
 Mask filled(std::span<const Polygon> outlines, PictureSize size);
 

@@ -1,102 +1,131 @@
 #include "data/labels.h"
 
-#include <set>
-
+#include "data/file_types.h"
 #include "data/label_files.h"
+#include "data/yolo_dataset.h"
 
 namespace edgewise {
 namespace {
 
-/// Ultralytics keeps `labels` where the pictures' path has `images`. Others keep both together.
-Path usual_yolo_folder(const Path& images) {
+bool is_existing_folder(const Path& path) {
   std::error_code ignored;
-  Path below;
-  for (Path at = absolute(images, ignored).lexically_normal(); at.has_relative_path();
-       at = at.parent_path()) {
-    const Path twin = at.parent_path() / "labels" / below;
-    if (at.filename() == "images" && is_directory(twin, ignored)) return twin;
-    below = at.filename() / below;
-  }
-  return images;
+  return is_directory(path, ignored);
 }
 
-Truths read_labels(std::span<const Path> pictures, const LabelPaths& paths,
-                   const Description& model, Reporter& reporter) {
-  if (std::error_code ignored; paths.labels && !is_directory(*paths.labels, ignored)) {
-    return model.detector ? read_coco_labels(*paths.labels, model, reporter)
-                          : read_class_labels(*paths.labels, model.classes());
+PictureSet pictures_of(const SampleSet& samples, const Path& images) {
+  const Path here = std::filesystem::current_path();
+  PictureSet pictures;
+  for (size_t index = 0; index < samples.size(); ++index) {
+    pictures.paths.push_back((here / samples.path(index)).lexically_normal());
   }
-  if (!model.detector) return read_class_folders(pictures, model, reporter);
-  return read_yolo_labels(paths.labels.value_or(usual_yolo_folder(paths.images)), pictures,
-                          *model.detector, reporter);
+  std::string root = is_existing_folder(images) ? (here / images / "").lexically_normal().string()
+                                                : pictures.paths.front();
+  for (const std::string& path : pictures.paths) {
+    root.erase(std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first, root.end());
+  }
+  pictures.root = root.substr(0, root.rfind('/') + 1);
+  return pictures;
+}
+
+/// The first folder below --images, or in a list the one that holds the picture.
+std::vector<std::string> class_folders(const PictureSet& pictures, bool are_listed) {
+  std::vector<std::string> folders;
+  for (size_t index = 0; index < pictures.paths.size(); ++index) {
+    const std::string_view own = pictures.own(index);
+    const size_t end = own.find('/');
+    folders.push_back(are_listed ? Path(pictures.paths[index]).parent_path().filename().string()
+                                 : std::string(own.substr(0, end == std::string::npos ? 0 : end)));
+  }
+  return folders;
+}
+
+Truths paired(const PictureSet& pictures, NamedTruths labels, const Path& file,
+              Reporter& reporter) {
+  std::vector<std::string> names;
+  std::vector<Truth*> by_place;
+  for (auto& [name, truth] : labels) {
+    names.push_back(name);
+    by_place.push_back(&truth);
+  }
+  Truths truths;
+  size_t count = 0;
+  for (const std::optional<size_t> place : pair_with_labels(pictures, names, reporter)) {
+    truths.push_back(place ? std::optional(std::move(*by_place[*place])) : std::nullopt);
+    if (place) ++count;
+  }
+  constexpr auto help = "check that --images and --labels belong together";
+  if (count == 0) {
+    throw Error(code::labels_unmatched,
+                cat("`", file, "` names none of the pictures, such as `", pictures.own(0), "`",
+                    names.empty() ? "" : cat(", but others, such as `", names[0], "`")),
+                help);
+  }
+  if (count < std::max(truths.size(), names.size())) {
+    reporter.warn(
+        code::labels_unmatched,
+        cat("leaving out ", counted(truths.size() - count, "picture"), " with no label and ",
+            counted(names.size() - count, "label"), " with no picture"),
+        help);
+  }
+  return truths;
+}
+
+Truths read_labels(const PictureSet& pictures, LabelPaths paths, const Description& model,
+                   Reporter& reporter) {
+  if (std::error_code ignored; paths.labels && !exists(*paths.labels, ignored)) {
+    throw Error(code::file_missing, cat("`", *paths.labels, "` does not exist"), "check the path");
+  }
+  std::optional<Path> dataset;
+  if (is_yaml_file(paths.images)) dataset = paths.images;
+  if (paths.labels && is_yaml_file(*paths.labels)) dataset = std::exchange(paths.labels, {});
+  const bool are_listed = is_list_file(paths.images);
+  if (!model.detector && !paths.labels && !dataset && are_listed &&
+      has_class_numbers(paths.images)) {
+    paths.labels = paths.images;
+  }
+  if (paths.labels && !is_existing_folder(*paths.labels)) {
+    return paired(pictures,
+                  model.detector ? read_coco_labels(*paths.labels, pictures, model, reporter)
+                                 : read_class_labels(*paths.labels, model),
+                  *paths.labels, reporter);
+  }
+  if (model.detector) return read_yolo_labels(pictures, paths.labels, dataset, model, reporter);
+  if (std::error_code ignored; paths.labels && !equivalent(*paths.labels, paths.images, ignored)) {
+    throw Error(
+        code::usage, cat("`", *paths.labels, "` is a folder, and the model is a classifier"),
+        "give --labels a file with lines of `file class`, or leave it out for class folders");
+  }
+  return read_class_folders(class_folders(pictures, are_listed), model, reporter);
 }
 
 }  // namespace
 
-Truth Truth::in_pixels(PictureSize size) const {
-  Truth result = *this;
-  if (!relative) return result;
-  result.relative = false;
-  const auto scale = [&](std::span<double> positions) {
-    for (size_t i = 0; i < positions.size(); ++i) {
-      positions[i] *= static_cast<double>(i % 2 == 0 ? size.width : size.height);
-    }
-  };
-  for (LabelledObject& object : result.objects) {
-    scale(object.box);
-    for (Polygon& outline : object.outlines) scale(outline);
-    for (auto& point : object.keypoints) scale(std::span(point).first(2));
-  }
-  return result;
+SampleSet samples_to_evaluate(const Model& model, const Path& images, Reporter& reporter) {
+  const std::vector<Path> sources =
+      is_yaml_file(images) ? YoloDataset(images).sources({Split::val}) : std::vector{images};
+  const std::vector<std::string> arguments(sources.begin(), sources.end());
+  return {model, arguments, reporter, Items::alone_if_independent};
 }
 
 std::vector<Truth> keep_labelled(SampleSet& samples, const LabelPaths& paths,
                                  const Description& model, Reporter& reporter) {
-  std::vector<Path> pictures;
-  pictures.reserve(samples.size());
-  for (size_t index = 0; index < samples.size(); ++index) {
-    const Path own = samples.path(index).lexically_relative(paths.images);
-    pictures.push_back(
-        own.empty() || own == "." || *own.begin() == ".." ? samples.path(index).filename() : own);
-  }
-  const Truths labels = read_labels(pictures, paths, model, reporter);
-
+  Truths truths = read_labels(pictures_of(samples, paths.images), paths, model, reporter);
   std::vector<size_t> kept;
   std::vector<Truth> found;
-  std::set<std::string> used;
-  for (size_t index = 0; index < pictures.size(); ++index) {
-    auto entry = labels.find(pictures[index]);
-    if (entry == labels.end()) entry = labels.find(pictures[index].filename());
-    if (entry == labels.end()) continue;
-    if (!used.insert(entry->first).second) {
-      throw Error(code::labels_unmatched,
-                  cat("the label for `", entry->first, "` fits more than one sample"),
-                  cat("name each picture by its path from `", paths.images, "`"));
-    }
+  for (size_t index = 0; index < truths.size(); ++index) {
+    if (!truths[index]) continue;
     kept.push_back(index);
-    found.push_back(entry->second);
+    found.push_back(std::move(*truths[index]));
   }
-  if (kept.empty()) {
-    throw Error(code::labels_unmatched,
-                cat("`", paths.labels.value_or(paths.images), "` names none of the pictures in `",
-                    paths.images, "`"),
-                cat("label them by file name, such as `", samples.path(0).filename(), "`"));
-  }
-  if (kept.size() < samples.size() || kept.size() < labels.size()) {
-    reporter.warn(
-        code::labels_unmatched,
-        cat("leaving out ", counted(samples.size() - kept.size(), "picture"), " with no label and ",
-            counted(labels.size() - kept.size(), "label"), " with no picture"),
-        "check that --images and --labels belong together");
-  }
-  samples.select(kept);
+  if (kept.size() < samples.size()) samples.select(kept);
   return found;
 }
 
 bool may_lack_background(std::span<const Truth> truths, const Description& model) {
   return model.classifier && model.classes() > 2 &&
-         std::all_of(truths.begin(), truths.end(),
-                     [&](const Truth& truth) { return truth.class_index + 1 < model.classes(); });
+         std::all_of(truths.begin(), truths.end(), [&](const Truth& truth) {
+           return truth.numbering != Numbering::named && truth.class_index + 1 < model.classes();
+         });
 }
 
 }  // namespace edgewise

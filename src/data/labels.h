@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/class_matching.h"
 #include "data/coco_masks.h"
 #include "data/samples.h"
 
@@ -17,26 +18,36 @@ struct LabelledObject {
 
 /// What a picture shows.
 struct Truth {
+  /// The `size` of labels whose positions are shares of the picture's sides.
+  static constexpr PictureSize shares{1, 1};
+
   int64_t id = 0;
   int32_t class_index = 0;  ///< For a classifier.
+  Numbering numbering = Numbering::stated;
   std::vector<LabelledObject> objects = {};
-  bool relative = false;  ///< Positions are shares of the picture's sides.
+  std::optional<PictureSize> size = {};  ///< Of the picture that was labelled, if that is stated.
 
-  Truth in_pixels(PictureSize size) const;
+  /// Gives the objects the model's classes for the data set's, and drops those that have none.
+  void adopt(const ClassMatch& match);
+  /// For the picture as it is now. Throws an Error if it is not the labelled one, or that resized.
+  Truth in_pixels(PictureSize actual) const;
 };
 
 struct LabelPaths {
-  Path images;
+  Path images;  ///< A folder, a list, or a data set's YAML.
   /// A file or a folder. Without one, labels are the pictures' folders, or YOLO's beside them.
   std::optional<Path> labels;
 };
+
+/// Those in `images`. Of a data set, they are its `val` split.
+SampleSet samples_to_evaluate(const Model& model, const Path& images, Reporter& reporter);
 
 /// Narrows `samples`, which are those in `paths.images`, to the labelled ones, and gives each one's
 /// truth.
 std::vector<Truth> keep_labelled(SampleSet& samples, const LabelPaths& paths,
                                  const Description& model, Reporter& reporter);
 
-/// Whether the model has room for a background class before those that the labels name.
+/// Whether the model has room for a background class before those that the labels number.
 bool may_lack_background(std::span<const Truth> truths, const Description& model);
 
 }  // namespace edgewise

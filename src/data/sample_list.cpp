@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/diagnostic.h"
+#include "data/folder.h"
 #include "data/text_file.h"
+#include "data/yolo_dataset.h"
 
 namespace edgewise {
 namespace {
@@ -28,7 +30,10 @@ std::optional<Path> file_meant(std::string_view word, const Path& list) {
   for (const Path& path : {list.parent_path() / word, list.parent_path() / forward, Path(word)}) {
     if (std::error_code ignored; is_regular_file(path, ignored)) return path;
   }
-  return std::nullopt;
+  // Darknet's and CVAT's lists start in `data/`, and others on the machine that wrote them.
+  const std::optional<Path> moved = moved_into(list.parent_path(), forward, 2);
+  std::error_code ignored;
+  return moved && is_regular_file(*moved, ignored) ? moved : std::nullopt;
 }
 
 /// A lone path may hold blanks, and a class's number may follow it.
@@ -44,9 +49,7 @@ std::vector<std::string_view> paths_in(std::string_view line, size_t inputs, con
   return words;
 }
 
-}  // namespace
-
-std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs) {
+std::vector<std::vector<Path>> read_listed_paths(const Path& path, size_t inputs) {
   const std::string text = read_text(path);
   std::vector<std::vector<Path>> columns(inputs);
   size_t number = 0;
@@ -71,6 +74,29 @@ std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs)
     }
   }
   return columns;
+}
+
+}  // namespace
+
+std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs) {
+  if (!is_yaml_file(path)) return read_listed_paths(path, inputs);
+  if (inputs != 1) {
+    throw Error(code::input_mismatch,
+                cat("`", path, "` gives pictures for one input, and the model has ", inputs),
+                "write NAME=PATH for each input");
+  }
+  std::vector<Path> pictures;
+  for (const Path& source : YoloDataset(path).sources({Split::train, Split::val})) {
+    std::vector found{source};
+    Reporter unheard;  // Of the labels among the pictures.
+    if (is_directory(source)) {
+      found = sample_files(source, unheard);
+    } else if (is_list_file(source)) {
+      found = read_listed_paths(source, 1).front();
+    }
+    pictures.insert(pictures.end(), found.begin(), found.end());
+  }
+  return {pictures};
 }
 
 }  // namespace edgewise

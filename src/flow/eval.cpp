@@ -1,32 +1,22 @@
 #include "flow/eval.h"
 
+#include <mutex>
+
 #include "base/per_thread.h"
 #include "data/average_precision.h"
+#include "data/confusion.h"
+#include "data/rankings.h"
 
 namespace edgewise {
 namespace {
 
-/// What the metrics need of one picture.
+/// What the metrics need of one run, by sample.
 struct Judged {
-  std::string input;
-  int32_t label = 0;
-  std::vector<RankedClass> classes = {};
-  std::map<Likeness, Matches> matches = {};
-
-  /// The label's place among the best classes.
-  size_t rank(int32_t offset) const {
-    const auto found = std::find_if(classes.begin(), classes.end(), [&](const RankedClass& c) {
-      return c.class_index - offset == label;
-    });
-    return found == classes.end() ? SIZE_MAX : found - classes.begin();
-  }
+  std::vector<size_t> readable;
+  std::vector<Ranking> rankings;
+  std::map<Likeness, std::vector<Matches>> matches;
+  std::vector<std::string> names;  ///< Only for --compare.
 };
-
-double percent_within(std::span<const Judged> pictures, size_t ranks, int32_t offset) {
-  const auto hits = std::count_if(pictures.begin(), pictures.end(),
-                                  [&](const Judged& one) { return one.rank(offset) < ranks; });
-  return 100.0 * static_cast<double>(hits) / static_cast<double>(pictures.size());
-}
 
 class Evaluator {
  public:
@@ -34,10 +24,9 @@ class Evaluator {
       : options_(options),
         reporter_(reporter),
         description_(model.description),
-        samples_(model, std::array{options.data.images.string()}, reporter,
-                 Items::alone_if_independent),
-        truths_(keep_labelled(samples_, options.data, description_, reporter)),
-        offset_(options.label_offset) {
+        samples_(samples_to_evaluate(model, options.data.images, reporter)),
+        truths_(keep_labelled(samples_, options.data, description_, reporter)) {
+    if (options.label_offset) check_label_offset(*options.label_offset, truths_, description_);
     if (!description_.detector) return;
     likenesses_.push_back(Likeness::boxes);
     if (description_.detector->masks) {
@@ -50,36 +39,42 @@ class Evaluator {
     }
   }
 
-  std::vector<Judged> run(const Runner& runner, std::string_view activity) {
+  /// The first run also settles how the labels are numbered.
+  Judged run(const Runner& runner, std::string_view activity) {
+    Judged judged;
+    judged.rankings.resize(description_.detector ? 0 : samples_.size());
+    for (const Likeness likeness : likenesses_) judged.matches[likeness].resize(samples_.size());
+    judged.names.resize(options_.compare ? samples_.size() : 0);
     PerThread<Session> sessions(options_.threads);
-    std::vector<Judged> all(samples_.size());
     const auto run_one = [&](size_t index, const Sample& sample, int thread) {
       Session& session = sessions.of(thread, runner, 1);
       session.run(sample.inputs, false);
-      all[index] = judge(sample, session.decode(sample.placement, options_.decode), truths_[index]);
+      const Findings findings = session.decode(sample.placement, options_.decode);
+      if (options_.compare) judged.names[index] = sample.name;
+      if (findings.classes) {
+        judged.rankings[index] = Ranking(truths_[index].class_index, *findings.classes);
+      } else {
+        match(findings.detections.value(), sample, index, judged);
+      }
     };
-    std::vector<Judged> judged;
-    for (const size_t index :
-         for_each_sample(samples_, options_.threads, activity, reporter_, run_one)) {
-      judged.push_back(std::move(all[index]));
-    }
-    if (!offset_) offset_ = likely_offset(judged);
+    judged.readable = for_each_sample(samples_, options_.threads, activity, reporter_, run_one);
+    if (!offset_) settle_numbering(judged);
     return judged;
   }
 
-  Metrics metrics(std::span<const Judged> pictures) const {
+  Metrics metrics(const Judged& judged) const {
     if (!description_.detector) {
-      return {{"top1", percent_within(pictures, 1, offset_.value())},
-              {"top5", percent_within(pictures, 5, offset_.value())}};
+      const auto percent = [&](size_t ranks) {
+        return 100.0 * static_cast<double>(count_within(judged.rankings, ranks, offset_.value())) /
+               static_cast<double>(judged.readable.size());
+      };
+      return {{"top1", percent(1)}, {"top5", percent(5)}};
     }
     constexpr std::array prefixes{"", "mask_", "keypoint_"};
     Metrics metrics;
-    for (const Likeness likeness : likenesses_) {
-      std::vector<Matches> matches;
-      matches.reserve(pictures.size());
-      for (const Judged& picture : pictures) matches.push_back(picture.matches.at(likeness));
-      const std::optional<AveragePrecision> precision = average_precision(std::move(matches));
-      if (!precision) break;
+    for (const auto& [likeness, matches] : judged.matches) {
+      const std::optional<AveragePrecision> precision = average_precision(matches);
+      if (!precision) continue;
       const char* prefix = prefixes[static_cast<size_t>(likeness)];
       metrics.emplace_back(cat(prefix, "map"), precision->map);
       metrics.emplace_back(cat(prefix, "map50"), precision->map50);
@@ -91,13 +86,10 @@ class Evaluator {
     return metrics;
   }
 
-  double own_score(const Judged& picture) const {
-    if (description_.detector) {
-      const auto precision = average_precision({picture.matches.at(Likeness::boxes)});
-      return precision.value_or(AveragePrecision()).map;
-    }
-    const size_t rank = picture.rank(offset_.value());
-    return rank < picture.classes.size() ? 100.0 * picture.classes[rank].score : 0;
+  double own_score(const Judged& judged, size_t index) const {
+    if (!description_.detector) return 100.0 * judged.rankings[index].score(offset_.value());
+    const std::span all = judged.matches.at(Likeness::boxes);
+    return average_precision(all.subspan(index, 1)).value_or(AveragePrecision()).map;
   }
 
  private:
@@ -112,35 +104,54 @@ class Evaluator {
     reporter_.note(code::no_metric, cat("the labels have no ", what, ", so only boxes are scored"));
   }
 
-  Judged judge(const Sample& sample, const Findings& findings, const Truth& truth) const try {
-    if (findings.classes) return {sample.name, truth.class_index, *findings.classes};
-    require(sample.picture || !truth.relative, "it is not a picture, so its size is unknown");
-    const Truth in_pixels = sample.picture ? truth.in_pixels(sample.picture->size()) : truth;
-    Judged judged{sample.name};
-    for (const Likeness likeness : likenesses_) {
-      judged.matches.emplace(likeness, Matches(findings.detections.value(), in_pixels, likeness));
+  /// An array's boxes are in the input's pixels, and how the picture was placed there is unknown.
+  const Truth& truth_for_array(const Truth& truth) const {
+    const Port& port = description_.inputs.front();
+    require(!truth.size || (port.layout && truth.size == PictureSize{port.picture_size()[2],
+                                                                     port.picture_size()[1]}),
+            "it is not a picture, so its size is unknown");
+    return truth;
+  }
+
+  void match(std::span<const Detection> detections, const Sample& sample, size_t index,
+             Judged& judged) try {
+    const Truth truth = sample.picture ? truths_[index].in_pixels(sample.picture->size())
+                                       : truth_for_array(truths_[index]);
+    for (auto& [likeness, matches] : judged.matches) {
+      matches[index] = Matches(detections, truth, likeness);
     }
-    return judged;
+    const std::lock_guard lock(mutex_);
+    if (!offset_) confusion_.add(detections, truth);
   } catch (const Invalid& cause) {
     throw Error(code::invalid_labels,
                 cat("`", labels(), "` does not fit `", sample.name, "`: ", cause.what()),
                 "give the pictures that the labels were made for");
+  } catch (const Error& error) {
+    throw error.in_file(sample.name);
   }
 
-  int32_t likely_offset(std::span<const Judged> pictures) const {
-    constexpr size_t fewest = 10;
-    const double as_given = percent_within(pictures, 1, 0);
-    const double shifted = percent_within(pictures, 1, 1);
-    if (!may_lack_background(truths_, description_) || pictures.size() < fewest ||
-        shifted < 20 + 10 * as_given) {
-      return 0;
+  void settle_numbering(const Judged& judged) {
+    offset_ = options_.label_offset.value_or(0);
+    if (!description_.detector) {
+      if (!options_.label_offset) {
+        offset_ = likely_label_offset(judged.rankings, truths_, description_, reporter_);
+      }
+      for (const size_t index : judged.readable) {
+        confusion_.add(truths_[index].class_index + *offset_, judged.rankings[index].best());
+      }
     }
-    reporter_.warn(code::labels_unmatched,
-                   cat("adding 1 to each label, as for a model whose first class is background: "
-                       "top-1 is then ",
-                       fixed_text(shifted, 1), "%, and otherwise ", fixed_text(as_given, 1), "%"),
-                   "state it with --label-offset 1, or 0");
-    return 1;
+    const Numbering numbering = truths_.front().numbering;
+    const auto example = numbering == Numbering::named ? std::nullopt : confusion_.reordering();
+    if (!example) return;
+    const std::string cause =
+        cat("the labels seem to have their classes in another order than the model, which steadily "
+            "takes "
+            "class ",
+            description_.label(example->first), " for ", description_.label(example->second));
+    constexpr auto help = "give --class-names the labels' names in the order that training used";
+    // The order of numbers is the user's own statement, and any other was our assumption.
+    if (numbering == Numbering::assumed) throw Error(code::labels_unmatched, cause, help);
+    reporter_.warn(code::labels_unmatched, cause, "number them as in training");
   }
 
   const EvalOptions& options_;
@@ -148,8 +159,10 @@ class Evaluator {
   const Description& description_;
   SampleSet samples_;
   std::vector<Truth> truths_;
-  std::optional<int32_t> offset_;
   std::vector<Likeness> likenesses_;
+  std::optional<int32_t> offset_;  ///< Null until the first run has ended.
+  std::mutex mutex_;
+  Confusion confusion_;
 };
 
 void check_has_metric(const Description& description, const EvalOptions& options) {
@@ -174,12 +187,12 @@ EvalResult compare_with_float(const ModelFile& file, const EvalOptions& options,
   check_has_metric(file.description(), options);
   const Runner in_float(file, Stage::parsed);
   Evaluator evaluator(in_float.model(), options, reporter);
-  const std::vector<Judged> before = evaluator.run(in_float, "evaluating in float");
-  const std::vector<Judged> after =
+  const Judged before = evaluator.run(in_float, "evaluating in float");
+  const Judged after =
       evaluator.run(Runner(file, options.stage.value_or(Stage::compiled)), "evaluating");
-  EvalResult result{after.size(), evaluator.metrics(after), evaluator.metrics(before)};
-  for (size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
-    PictureLoss loss{after[i].input, evaluator.own_score(after[i]), evaluator.own_score(before[i])};
+  EvalResult result{after.readable.size(), evaluator.metrics(after), evaluator.metrics(before)};
+  for (const size_t i : after.readable) {
+    PictureLoss loss{after.names[i], evaluator.own_score(after, i), evaluator.own_score(before, i)};
     if (loss.quantized < loss.in_float) result.worst.push_back(std::move(loss));
   }
   constexpr size_t most_listed = 10;
@@ -204,14 +217,16 @@ EvalOptions evaluation_for(const BuildOptions& build) {
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
   const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
   if (options.compare) return compare_with_float(file, options, reporter);
-  return evaluate_model(Runner(file, options.stage.value_or(file.last_stage())), options, reporter);
+  // The runtime gives the emulator's bits.
+  const Stage last = file.last_stage() == Stage::quantized ? Stage::compiled : file.last_stage();
+  return evaluate_model(Runner(file, options.stage.value_or(last)), options, reporter);
 }
 
 EvalResult evaluate_model(const Runner& runner, const EvalOptions& options, Reporter& reporter) {
   check_has_metric(runner.model().description, options);
   Evaluator evaluator(runner.model(), options, reporter);
-  const std::vector<Judged> pictures = evaluator.run(runner, "evaluating");
-  return {pictures.size(), evaluator.metrics(pictures)};
+  const Judged judged = evaluator.run(runner, "evaluating");
+  return {judged.readable.size(), evaluator.metrics(judged)};
 }
 
 }  // namespace edgewise

@@ -9,7 +9,7 @@ namespace edgewise {
 struct EvalOptions {
   ModelOptions model;
   LabelPaths data;
-  std::optional<int32_t> label_offset;  ///< By default 0, or 1 where the results plainly say so.
+  std::optional<int32_t> label_offset;  ///< By default what the results plainly say, or 0.
   bool compare = false;
   std::optional<Stage> stage;
   DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
