@@ -42,7 +42,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   // Low, so that a run is short and a large allocation is a find.
   Supervisor supervisor;
-  for (const char* limit : {"tensor-size=512K", "folding=1M", "nodes=2000", "expansion=1M"}) {
+  for (const char* limit :
+       {"tensor-size=512K", "folding=1M", "nodes=2000", "expansion=1M", "pixels=1M"}) {
     supervisor.ceilings.set(limit);
   }
   const Supervisor::Scope scope(&supervisor);

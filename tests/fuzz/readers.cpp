@@ -2,7 +2,9 @@
 
 #include "data/arrays.h"
 #include "data/noise.h"
+#include "data/picture_file.h"
 #include "data/text_file.h"
+#include "data/yolo_dataset.h"
 #include "flow/eval.h"
 #include "flow/job.h"
 #include "formats/json.h"
@@ -80,7 +82,7 @@ void read_query(const Path& path, const Path& helpers) {
   to_json(Query(read_file(path)).search(root));
 }
 
-/// As COCO's file, as a list of classes, as one of YOLO's files, and as class names.
+/// As COCO's file, as a list of classes, and as one of YOLO's files.
 void read_labels(const Path& path, const Path& helpers) {
   const auto runner_of = [&](const char* name) {
     Reporter reporter;
@@ -104,16 +106,31 @@ void read_labels(const Path& path, const Path& helpers) {
       continue;
     }
   }
-  read_class_names(path);
+}
+
+void read_pixels(const Path& path, const Path& /*helpers*/) { to_png(read_picture(path)); }
+
+/// Under each extension that chooses a form, and as a data set.
+void read_names(const Path& path, const Path& helpers) {
+  for (const char* name : {"names.txt", "names.json", "names.yaml"}) {
+    copy_file(path, helpers / name, std::filesystem::copy_options::overwrite_existing);
+    try {
+      read_class_names(helpers / name, 3);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  YoloDataset(path).sources({Split::train, Split::val});
 }
 
 }  // namespace
 
 Reader reader_named(std::string_view name) {
   const std::map<std::string_view, Reader> readers{
-      {"onnx", read_model},  {"tflite", read_model}, {"ewa", read_model},
-      {"ewm", read_model},   {"npy", read_npy},      {"alls", read_script},
-      {"yaml", read_config}, {"query", read_query},  {"labels", read_labels}};
+      {"onnx", read_model},     {"tflite", read_model}, {"ewa", read_model},
+      {"ewm", read_model},      {"npy", read_npy},      {"alls", read_script},
+      {"yaml", read_config},    {"query", read_query},  {"labels", read_labels},
+      {"picture", read_pixels}, {"names", read_names}};
   require(readers.contains(name), "there is no reader `", name, "`");
   return readers.at(name);
 }

@@ -18,9 +18,12 @@ import numpy as np
 from detectors import HEIGHT, WIDTH, dfl_head
 from graphs import Graph
 from harness import ROOT
+from name_files import FILES
 from random_graphs import random_graph
+from test_pictures import DEEP_FORMS, FORMS
 
 READERS = ["onnx", "tflite", "ewa", "ewm", "npy", "alls", "yaml", "query", "labels"]
+READERS += ["picture", "names"]
 TESTS = "operators import scopes heads views quantized_models tflite_operators tflite_ssd"
 TESTS += " model_script rdk_config"
 LARGEST = 60_000
@@ -124,6 +127,10 @@ def write_all(target):
         write_helpers(root / "helpers", root.parent)
         write_arrays(root / "npy")
         write_labels(root / "labels")
+        for content in [*FORMS.values(), *(content for content, _ in DEEP_FORMS.values())]:
+            keep(root / "picture", bytes(content))
+        for text in FILES.values():
+            keep(root / "names", text.encode())
         for query in QUERIES.splitlines():
             keep(root / "query", query.encode())
         shutil.move(root, target)
