@@ -27,19 +27,21 @@ struct DevicePicture {
 };
 
 struct DeviceTensor {
-  std::string name;  ///< In the segment's file.
-  Shape shape;       ///< In `layout`, where there is one.
-  /// For four axes. With `nhwc`, a tensor of a file in NCHW has its axis 1 last.
-  std::optional<Layout> layout;
+  std::string name;              ///< In the segment's file.
+  Shape shape;                   ///< In `layout`, where there is one.
+  std::optional<Layout> layout;  ///< For four axes.
   std::string dtype;
   std::optional<Quantization> quantization;  ///< Where it is known before the vendor's compiler.
   std::optional<DevicePicture> picture;      ///< For an input that the chip takes as pixels.
   std::optional<std::string> activation;     ///< What the chip has applied to an output.
+  /// Where it is not `layout`, the host transposes between the chip and the other segments.
+  std::optional<Layout> file_layout;
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
     field("shape", self.shape);
     field("layout", self.layout);
+    field("file_layout", self.file_layout);
     field("dtype", self.dtype);
     field("quantization", self.quantization);
     field("picture", self.picture);

@@ -3,6 +3,7 @@
 #include "cut/preprocessing.h"
 #include "ir/builder.h"
 #include "ir/segments.h"
+#include "targets/channels_last.h"
 #include "targets/tensor_names.h"
 
 namespace edgewise {
@@ -63,11 +64,10 @@ void keep_one_item(Graph& graph) {
   graph = pruned(std::move(graph));
 }
 
-DeviceTensor as_in_file(const Port& port) {
-  return {
-      port.name,  port.shape, port.shape.rank() == 4 ? std::optional(Layout::nchw) : std::nullopt,
-      port.dtype, {},         {},
-      {}};
+DeviceTensor as_in_file(const Port& port, bool is_channels_last) {
+  std::optional<Layout> layout;
+  if (port.shape.rank() == 4) layout = is_channels_last ? Layout::nhwc : Layout::nchw;
+  return {port.name, port.shape, layout, port.dtype, {}, {}, {}, layout};
 }
 
 /// The recipe, and then what the graph does.
@@ -96,7 +96,11 @@ std::optional<DevicePicture> combined(const Port& port, const Normalization& in_
 
 class Splitter {
  public:
-  explicit Splitter(const Model& model) : model_(model), graph_(model.graph), names_(model) {}
+  explicit Splitter(const Model& model)
+      : model_(model),
+        graph_(model.graph),
+        names_(model),
+        channels_last_(find_channels_last(graph_)) {}
 
   Chain run() {
     Chain chain;
@@ -149,11 +153,13 @@ class Splitter {
 
     piece.feed = subgraph(graph_, graph_.inputs, crossing.inputs);
     for (size_t i = 0; i < crossing.inputs.size(); ++i) {
-      piece.device_io.inputs.push_back(as_in_file(description.inputs[i]));
+      piece.device_io.inputs.push_back(
+          as_in_file(description.inputs[i], channels_last_[crossing.inputs[i]]));
       find_picture(crossing.inputs[i], piece.device_io.inputs.back());
     }
-    for (const Port& port : description.outputs) {
-      piece.device_io.outputs.push_back(as_in_file(port));
+    for (size_t i = 0; i < crossing.outputs.size(); ++i) {
+      piece.device_io.outputs.push_back(
+          as_in_file(description.outputs[i], channels_last_[crossing.outputs[i]]));
     }
     return piece;
   }
@@ -168,7 +174,9 @@ class Splitter {
       const Port& port = model_.description.inputs[i];
       const auto found =
           port.recipe ? normalization_of(graph_, graph_.inputs[i], port, id) : std::nullopt;
-      if (found && (tensor.picture = combined(port, found->first))) tensor.layout = found->second;
+      if (found && (tensor.picture = combined(port, found->first))) {
+        tensor.layout = tensor.file_layout = found->second;
+      }
     }
   }
 
@@ -191,6 +199,7 @@ class Splitter {
   const Model& model_;
   const Graph& graph_;
   TensorNames names_;
+  std::vector<bool> channels_last_;
 };
 
 }  // namespace

@@ -56,6 +56,17 @@ def test_the_board_goes_through_npu_host_npu(examples, tmp_path, target):
     assert_close([found], oracle(model, g.feeds))
 
 
+@pytest.mark.parametrize("target", ["hailo8", "rdk-x5", "rk3588"])
+def test_the_board_leaves_channels_last_tensors_as_they_are(examples, tmp_path, target):
+    g = Graph()
+    x = g.conv(g.Transpose(g.input(1, 8, 8, 8), perm=[0, 3, 1, 2]), 8, 8, 3)
+    model = g.save(tmp_path, g.Transpose(x, perm=[0, 2, 3, 1]))
+    edgewise("export", model, "--target", target, "-o", tmp_path / "b")
+    run_on_board(examples, tmp_path / "b", *g.feeds.values())
+    found = np.fromfile(tmp_path / "b/output_0.bin", np.float32).reshape(1, 8, 8, 8)
+    assert_close([found], oracle(model, g.feeds))
+
+
 def test_the_board_repeats_a_segment_for_each_view(examples, corpus, tmp_path):
     case = corpus / "cases/multiview_5d"
     flags = ("--target", "hailo8", "--input-type", "featuremap")

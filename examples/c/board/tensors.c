@@ -58,11 +58,15 @@ size_t size_of(const cJSON* described) {
   return size;
 }
 
+static int is_nhwc(const cJSON* described, const char* key) {
+  const char* layout = text(described, key);
+  return layout && strcmp(layout, "nhwc") == 0;
+}
+
 /* 1 if the chip keeps the file's order of axes. */
 static size_t last_channels(const cJSON* described) {
-  const char* layout = text(described, "layout");
-  const int is_last = layout && strcmp(layout, "nhwc") == 0;
-  return is_last ? cJSON_GetArrayItem(member(described, "shape"), 3)->valueint : 1;
+  const int is_turned = is_nhwc(described, "layout") && !is_nhwc(described, "file_layout");
+  return is_turned ? cJSON_GetArrayItem(member(described, "shape"), 3)->valueint : 1;
 }
 
 static void transpose(const float* from, float* to, size_t rows, size_t columns) {

@@ -3,7 +3,6 @@
 #include <embedded/ethos_compile_py.h>
 
 #include "compile/compile.h"
-#include "compile/pictures.h"
 #include "formats/tflite/export.h"
 #include "formats/tflite/integer_ports.h"
 
@@ -32,24 +31,9 @@ The NPU segments are still in float, and Vela would leave all their operators on
 model again with `--calib`.
 )";
 
-/// Whether a transpose that `give_integer_ports` or the model put there is all that stands between
-/// the port and an NCHW picture.
-bool is_channels_last(const Dataflow& flow, const std::vector<bool>& pictures, ValueId id,
-                      bool is_input) {
-  while (const Node* node = is_input ? flow.sole_consumer(id) : flow.producer(id)) {
-    id = is_input ? node->output : node->inputs[0];
-    if (const auto* transpose = node->as<Transpose>()) {
-      return pictures[id] && transpose->order == (is_input ? nhwc_to_nchw() : nchw_to_nhwc());
-    }
-    if (!traits_of(node->op).elementwise) break;
-  }
-  return false;
-}
-
 void describe_ports(Piece& piece) {
   const Graph& graph = piece.model.graph;
   const Dataflow flow(graph);
-  const std::vector<bool> pictures = find_pictures(graph);
   for (const bool is_input : {true, false}) {
     const std::vector<ValueId>& ids = is_input ? graph.inputs : graph.outputs;
     const auto ports = is_input ? tflite_format::integer_inputs(graph, flow)
@@ -57,8 +41,8 @@ void describe_ports(Piece& piece) {
     for (size_t i = 0; i < ids.size(); ++i) {
       DeviceTensor& tensor = (is_input ? piece.device_io.inputs : piece.device_io.outputs)[i];
       tensor.picture.reset();
-      tensor.layout.reset();
-      if (is_channels_last(flow, pictures, ids[i], is_input)) tensor.layout = Layout::nhwc;
+      // Every picture crosses with its channels last, so other tensors have no layout.
+      if (tensor.layout != Layout::nhwc) tensor.layout = tensor.file_layout = std::nullopt;
       for (const tflite_format::IntegerPort& port : ports) {
         if (port.port == ids[i]) {
           tensor.quantization = {{port.levels.scale}, port.levels.zero_point};

@@ -66,6 +66,8 @@ class PictureInput {
     tensor_.dtype = "uint8";
     write(commands);
     add_calibration(work_.bundle, work_.piece, index_, {file_layout, asked_.emulates_unpacking});
+    // Two rows of these take as many bytes as one of RGB, and that is the shape that the chip has.
+    if (asked_.packing == Packing::nv12 || asked_.packing == Packing::i420) tensor_.shape[1] /= 2;
   }
 
  private:

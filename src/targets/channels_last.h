@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace edgewise {
+
+/// For each value of an NCHW graph, whether it is a picture with its channels last. The channels
+/// are followed from each of `find_pictures`, through transposes and the nodes that keep axes
+/// apart.
+std::vector<bool> find_channels_last(const Graph& graph);
+
+}  // namespace edgewise
