@@ -36,8 +36,8 @@ Table compare(std::span<const Verdict> verdicts) {
         std::count_if(verdict.violations.begin(), verdict.violations.end(),
                       [](const Violation& one) { return one.severity() == Severity::warning; });
     table.rows.push_back({cat(verdict.target.name()), verdict.fits() ? "yes" : "no",
-                          cat(fixed_text(100 * verdict.npu_mac_share, 1), "%"),
-                          order_of(verdict.segments), node_count(verdict, Reason::rewritten),
+                          verdict.share_text(), order_of(verdict.segments),
+                          node_count(verdict, Reason::rewritten),
                           node_count(verdict, Reason::limit), cat(warnings),
                           verdict.fits() ? "-" : verdict.by_cause()[0][0]->rule});
   }

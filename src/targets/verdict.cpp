@@ -49,6 +49,11 @@ bool Verdict::fits() const {
   return std::none_of(violations.begin(), violations.end(), std::mem_fn(&Violation::blocks));
 }
 
+std::string Verdict::share_text() const {
+  const std::string percent = fixed_text(100 * npu_mac_share, 1);
+  return percent == "100.0" && !fits() ? ">99.9%" : percent + "%";
+}
+
 std::vector<std::vector<const Violation*>> Verdict::by_cause() const {
   std::vector<std::vector<const Violation*>> groups;
   for (const Violation& violation : violations) {

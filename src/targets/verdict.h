@@ -72,6 +72,8 @@ struct Verdict {
 
   /// Whether all of the network runs on the NPU, but for the nodes that the user took off it.
   bool fits() const;
+  /// `npu_mac_share` in percent. It never reads as all for a model that does not fit.
+  std::string share_text() const;
   /// The violations with one rule and outcome together, the gravest first.
   std::vector<std::vector<const Violation*>> by_cause() const;
 };

@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 from bundles import chain_outputs, checked_segments, manifest_of, run_segment
 from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, assert_close, codes, edgewise, execute, oracle, snr_db
+from harness import (
+    DEMO,
+    DEMO_RECIPE,
+    assert_close,
+    codes,
+    edgewise,
+    execute,
+    oracle,
+    refusal,
+    snr_db,
+)
 
 RECIPE = ("--color", "bgr", "--mean", "104,117,123", "--std", "50,60,70", "--resize", "stretch")
 PICTURES = sorted((DEMO / "calibration").iterdir())
@@ -198,3 +208,33 @@ def test_only_the_rk3588_runs_a_softmax(tmp_path):
     model = g.save(tmp_path, g.conv(g.Softmax(g.conv(g.input(1, 4, 8, 8), 4, 8), axis=1), 8, 8))
     counts = [len(npu_segments(bundle_of(model, tmp_path, chip))) for chip in ("rk3588", "rk3566")]
     assert counts == [1, 2]
+
+
+def test_a_text_recognizers_sequences_stay_on_the_npu(corpus):
+    """RKNN-Toolkit2 2.5.0 builds this file with all but its last reshape on the NPU."""
+    model, shape = corpus / "more/ppocrv4_rec.onnx", "x=[1,3,48,320]"
+    (found,) = edgewise("check", model, "--tensor-shapes", shape, "--target", "rk3588")["targets"]
+    assert found["fits"]
+    assert [segment["device"] for segment in found["segments"]].count("npu") == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "transposed", "fits"), [(1, False, True), (5, True, True), (5, False, False)]
+)
+def test_a_map_of_35_pixels_becomes_a_sequence(tmp_path, rows, transposed, fits):
+    g = Graph()
+    x = g.Reshape(g.conv(g.input(1, 8, rows, 35 // rows), 8, 24), [1, 24, 35])
+    x = g.Transpose(x, perm=[0, 2, 1]) if transposed else x
+    model = g.save(tmp_path, g.MatMul(x, g.noise(24 if transposed else 35, 16)))
+    process = execute("check", model, "--target", "rk3588", "--no-cut")
+    assert process.returncode == (0 if fits else 1)
+    assert ("100.0%" if fits else ">99.9%") in process.stdout
+
+
+def test_float_layers_that_the_bundle_would_lack_are_refused(tmp_path):
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.Relu(g.conv(g.input(1, 3, 8, 8), 3, 8)), 8, 4))
+    flags = ("--target", "rk3588", "--precision", "n2=float", "-o", tmp_path / "b")
+    error = refusal("export", model, *flags)
+    assert (error["code"], "n2" in error["nodes"]) == ("precision-unavailable", True)
+    assert not (tmp_path / "b/manifest.json").exists()

@@ -46,6 +46,18 @@ def layer_norm(g, x, axis):
     return g.Add(g.Mul(g.Div(centred, spread), weights(*line)), weights(*line))
 
 
+def dense(g, x, size):
+    return g.Relu(g.MatMul(x, weights(size, 16)))
+
+
+def tokens(g, x):
+    return dense(g, g.Transpose(g.Reshape(x, [0, 0, -1]), perm=[0, 2, 1]), 24)
+
+
+def joined_heads(g, x):
+    return dense(g, g.Reshape(g.Transpose(x, perm=[0, 2, 1, 3]), [1, 17, 21]), 21)
+
+
 def shuffle(g, x, split, order, result):
     return g.Reshape(g.Transpose(g.Reshape(x, split), perm=order), result)
 
@@ -228,6 +240,10 @@ def movements():
     for channels, side in ((8, 4), (8, 5), (16, 5)):
         flat = [1, channels, 1, side * side]
         yield f"Reshape_{channels}_{side}", node("Reshape", flat, shape=(1, channels, side, side))
+    yield "Reshape_tokens", chain(tokens, (1, 24, 5, 7))
+    yield "Reshape_heads", chain(joined_heads, (1, 3, 17, 7))
+    row = chain(lambda g, x: dense(g, g.Reshape(x, [0, 0, -1]), 35), (1, 24, 1, 35))
+    yield "Reshape_row", row
     for side in (3, 4):
         block = node("DepthToSpace", blocksize=side, shape=(1, 2 * side * side, 8, 8))
         yield f"DepthToSpace_{side}", block

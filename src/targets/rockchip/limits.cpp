@@ -235,25 +235,40 @@ Limits movement_limits() {
   };
 }
 
+/// The toolkit makes one convolution of a dense layer and the flattening, or the transpose and the
+/// reshape, before it.
+bool joins_dense_layer(const Site& reshape) {
+  const std::vector<Site> readers = reshape.readers();
+  const std::optional<Site> producer = reshape.producer();
+  const bool is_transposed = producer && producer->as<Transpose>() != nullptr;
+  return (reshape.output().rank() == 2 || is_transposed) && readers.size() == 1 &&
+         readers[0].as<MatMul>() != nullptr && readers[0].constant(1) != nullptr;
+}
+
+/// The toolkit holds a sequence as a map of one row, and transposes a map's pixels as they lie.
+bool makes_sequence(const Site& reshape) {
+  const std::vector<Site> readers = reshape.readers();
+  const auto transposes = [](const Site& reader) { return reader.as<Transpose>() != nullptr; };
+  return reshape.output().rank() == 3 && !readers.empty() &&
+         (reshape.input()[2] == 1 || std::all_of(readers.begin(), readers.end(), transposes));
+}
+
 Breach unaligned_reshape(const Reshape& /*op*/, const Site& site) {
   const Shape from = site.input();
   const Shape to = site.output();
-  const std::vector<Site> readers = site.readers();
-  // The toolkit makes one convolution of a flattening and a dense layer.
-  const bool feeds_dense = to.rank() == 2 && readers.size() == 1 &&
-                           readers[0].as<MatMul>() != nullptr && readers[0].constant(1) != nullptr;
-  if (from.rank() != 4 || from == to || feeds_dense) return std::nullopt;
+  if (from.rank() != 4 || from == to || joins_dense_layer(site)) return std::nullopt;
   const int64_t plane = from[2] * from[3];
   const bool keeps_channels = to.rank() >= 2 && to.part(0, 2) == from.part(0, 2);
-  return unless(
-      plane == 1 || plane % alignment == 0 || (keeps_channels && from[1] % alignment == 0),
-      "its input is ", from);
+  return unless(plane == 1 || plane % alignment == 0 ||
+                    (keeps_channels && (from[1] % alignment == 0 || makes_sequence(site))),
+                "its input is ", from);
 }
 
 Limits rk3588_limits() {
   return {
       {"reshape", Effect::cpu,
-       "a reshaped map has one pixel or a multiple of 16, or keeps a multiple of 16 channels",
+       "a reshaped map has one pixel or a multiple of 16, keeps a multiple of 16 channels, becomes "
+       "a sequence of its pixels, or joins a dense layer",
        toolkit, on<Reshape>(unaligned_reshape)},
   };
 }

@@ -3,6 +3,7 @@
 #include <embedded/rockchip_compile_py.h>
 
 #include <cmath>
+#include <set>
 
 #include "base/codes.h"
 #include "tensor/npy.h"
@@ -30,13 +31,19 @@ Give each input of four axes with its channels last (`RKNN_TENSOR_NHWC`). Where 
 standard deviation. Ask for the outputs as floats (`want_float`); they keep the file's order of axes.
 )";
 
-/// The toolkit takes axis 1 for the channels, and its runtime wants that axis last.
+constexpr std::string_view on_logits = R"(
+The heads hold logits, where the YOLO samples in rknn_model_zoo expect probabilities. Decode them with
+`decoder.ewm`, or apply a sigmoid to the scores first: without one, a threshold of 0.25 acts as 0.56.
+)";
+
+/// The toolkit takes axis 1 for the channels, whatever it holds, and its runtime wants it last.
 void describe_input(DeviceTensor& input) {
   if (input.layout != Layout::nchw) input.picture.reset();
   if (input.picture) input.dtype = cat(DType::uint8);
   if (input.shape.rank() != 4) return;
   input.shape = permute(input.shape, nchw_to_nhwc());
   input.layout = Layout::nhwc;
+  input.file_layout = Layout::nchw;
 }
 
 /// The toolkit reads arrays in the file's order of axes, and normalizes them itself.
@@ -67,9 +74,13 @@ void add_dataset(Bundle& bundle, const Piece& piece) {
 
 void pack(Bundle& bundle, Reporter& reporter) {
   if (!bundle.options().precisions.empty()) {
-    reporter.warn(code::bundle_choice,
-                  "the bundle is all 8-bit, without the float layers asked for",
-                  "choose them in the toolkit's hybrid quantization, or use --run-on-cpu");
+    std::set<std::string> nodes;
+    for (const Wish& wish : bundle.options().precisions) nodes.insert(wish.name);
+    throw Error(
+        code::precision_unavailable,
+        "a Rockchip bundle is all 8-bit, and --precision or --max-loss needs these layers in float",
+        "give them to --run-on-cpu instead, or build the whole model with `compile.py --float16`",
+        {nodes.begin(), nodes.end()});
   }
   for (Piece* piece : bundle.npu_pieces()) {
     bundle.add_onnx(*piece, opset);
@@ -83,7 +94,9 @@ void pack(Bundle& bundle, Reporter& reporter) {
     add_dataset(bundle, *piece);
   }
   bundle.add("compile.py", embedded::rockchip_compile_py);
-  bundle.instructions = instructions;
+  const std::optional<Detector>& detector = bundle.description().detector;
+  const bool gives_logits = detector && detector->scoring.activation == Activation::sigmoid;
+  bundle.instructions = cat(instructions, gives_logits ? on_logits : "");
 }
 
 }  // namespace edgewise::rockchip
