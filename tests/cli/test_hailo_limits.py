@@ -24,6 +24,11 @@ def deconv(g, kernel, stride, pad, **more):
     return g.ConvTranspose(g.input(1, 4, 6, 6), g.noise(4, 4, kernel, kernel), **geometry)
 
 
+def doubled(g, channels):
+    x = g.input(1, channels, 6, 6)
+    return g.ConvTranspose(x, g.noise(channels, channels, 2, 2), strides=[2, 2])
+
+
 def two_maps(g):
     return [g.conv(g.input(1, 4, 6, 6), 4, 4) for _ in range(2)]
 
@@ -43,7 +48,7 @@ def padded(g, mode):
 # For each rule: a network made of `value`, and a value beyond the limit and one within it.
 LIMITS = {
     "pad-mode": (padded, "reflect", "constant"),
-    "deconv-2x2": (lambda g, k: deconv(g, k, 2, k // 4), 2, 4),
+    "deconv-2x2": (doubled, 16, 64),
     "deconv-form": (lambda g, k: deconv(g, k, k, 0), 3, 4),
     "deconv-output-padding": (
         lambda g, k: deconv(g, k, 2, 1, output_padding=[k % 2] * 2),
@@ -120,6 +125,7 @@ def test_a_vision_transformer_needs_no_rewrite(tmp_path):
     [
         ("onnx/yolov5n_fp16.onnx", set()),
         ("onnx/yolov8n.onnx", set()),
+        ("onnx/yolov8n_seg.onnx", set()),
         ("onnx/yolo11n.onnx", set()),
         ("onnx/yolox_nano.onnx", {"space-to-depth"}),
         ("onnx/nanodet_m_320.onnx", set()),

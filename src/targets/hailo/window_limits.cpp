@@ -9,6 +9,8 @@ constexpr int64_t max_weights = int64_t{8} << 20;
 constexpr int64_t max_row = int64_t{128} << 10;
 constexpr int64_t max_pooled_pixels = 8000;
 constexpr int64_t max_resized_rows = 4096;
+/// The fault was measured with 16 channels. The zoo runs YOLOv8n-seg, with these, on a Hailo-8.
+constexpr int64_t proven_deconv_channels = 64;
 
 bool among(int64_t value, std::initializer_list<int64_t> values) {
   return std::find(values.begin(), values.end(), value) != values.end();
@@ -168,10 +170,13 @@ Limits deconv_limits() {
        "use a 4x4 kernel"},
       {"deconv-2x2",
        Effect::wrong,
-       "a transposed convolution is not 2x2 at stride 2",
+       "a 2x2 transposed convolution at stride 2 has 64 channels or more, as in the zoo's "
+       "YOLOv8-seg",
        measured,
-       on<ConvTranspose>([](const ConvTranspose& op, const Site&) {
-         return unless(!has_form(op.window, {{2, 2}}), form_of(op.window));
+       on<ConvTranspose>([](const ConvTranspose& op, const Site& site) {
+         const int64_t channels = std::min(site.input()[1], site.output()[1]);
+         return unless(!has_form(op.window, {{2, 2}}) || channels >= proven_deconv_channels,
+                       "it has ", channels);
        }),
        {Cure::conv_and_shuffle, Cure::widen_kernel},
        "use a 1x1 convolution and a pixel shuffle"},
