@@ -35,6 +35,16 @@ def arguments_of(statements, wanted):
     return [arguments for command, arguments in statements if command == wanted]
 
 
+def wide_layers(statements):
+    """Those that a list in `quantization_param` makes 16-bit."""
+    return [
+        layer
+        for layers, *options in arguments_of(statements, "quantization_param")
+        if "precision_mode=a16_w16" in options and layers.startswith("[")
+        for layer in layers[1:-1].split(", ")
+    ]
+
+
 def manifest(bundle):
     return json.loads((bundle / "manifest.json").read_text())
 

@@ -11,7 +11,7 @@ import pytest
 from ai_edge_litert.interpreter import OpResolverType
 from detectors import HEIGHT, PRIORS, WIDTH
 from graphs import Graph
-from harness import assert_close, edgewise, oracle
+from harness import DEMO, assert_close, edgewise, oracle
 from tflite_files import litert
 
 UNIT = ("--color", "rgb", "--mean", "0", "--std", "255")
@@ -162,15 +162,10 @@ def test_hailort_takes_over_the_graphs_own_suppression(corpus, tmp_path):
 @pytest.mark.parametrize(
     ("name", "flags", "cause"),
     [
-        ("cases/yolov8_seg/model.onnx", UNIT, "upright"),
-        ("cases/yolov8_pose/model.onnx", UNIT, "upright"),
-        ("cases/yolov8_obb/model.onnx", UNIT, "upright"),
         ("cases/yolov10_topk/model.onnx", UNIT, "suppresses"),
         ("cases/yolo26_dynamo/model.onnx", UNIT, "suppresses"),
-        ("onnx/yolov8n_seg.onnx", UNIT, "upright"),
         ("onnx/ultraface_rfb_320.onnx", ("--mean", "127", "--std", "128"), "softmax"),
         ("onnx/fastestdet.onnx", (*UNIT, "--decoder", "fastestdet"), "tanh"),
-        ("onnx/yunet_n_320.onnx", (*RAW, "--decoder", "yunet"), "upright"),
         ("onnx/nanodet_m_320.onnx", (*IMAGENET, "--decoder", "nanodet-plus"), "centre"),
     ],
 )
@@ -182,6 +177,77 @@ def test_other_heads_keep_their_tail(corpus, tmp_path, name, flags, cause):
     expected = source_outputs(corpus / name, pixels, flags)
     tensors = on_the_board(bundle, pixels)[-1]
     assert_close([tensors[name] for name in expected], list(expected.values()), 2e-3)
+
+
+def output_roles(model, bundle):
+    """For each `output_layerN`, what it holds."""
+    roles = {point["tensor"]: point["role"] for point in edgewise("inspect", model)["cut"]}
+    outputs = chip.device_io(bundle)["outputs"]
+    return {f"output_layer{n}": roles[y["name"]] for n, y in enumerate(outputs, 1)}
+
+
+@pytest.mark.parametrize("task", ["seg", "pose", "obb"])
+def test_raw_scores_leave_the_chip_as_probabilities(corpus, tmp_path, task):
+    model = corpus / f"cases/yolov8_{task}/model.onnx"
+    bundle, _ = export(model, tmp_path, *UNIT)
+    pixels = picture_for(bundle)
+    layers, roles = on_the_board(bundle, pixels)[1], output_roles(model, bundle)
+    maps = [y for layer, y in layers.items() if roles[layer] == "class"]
+    scores = np.concatenate([y.reshape(-1, y.shape[-1]) for y in maps]).T
+    table = next(iter(source_outputs(model, pixels, UNIT).values()))[0]
+    assert_close([scores], [table[4 : 4 + len(scores)]])
+    activated = [y["activation"] == "sigmoid" for y in chip.device_io(bundle)["outputs"]]
+    assert activated == [role == "class" for role in roles.values()]
+
+    np.savez(tmp_path / "dump.npz", *layers.values())
+    np.save(tmp_path / "x.npy", np.float32(pixels / 255).transpose(2, 0, 1)[None])
+    found, expected = (
+        [[one["score"], *one["box"]] for one in edgewise(*words)["results"][0]["detections"][:3]]
+        for words in (("decode", bundle, tmp_path / "dump.npz"), ("run", model, tmp_path / "x.npy"))
+    )
+    assert expected
+    np.testing.assert_allclose(found, expected, atol=0.05)
+
+
+def test_a_face_detectors_two_scores_get_their_sigmoid(corpus, tmp_path):
+    model = corpus / "onnx/yunet_n_320.onnx"
+    bundle, _ = export(model, tmp_path, *RAW, "--decoder", "yunet")
+    pixels = picture_for(bundle)
+    layers = [y.ravel() for y in on_the_board(bundle, pixels)[1].values()]
+    for expected in source_outputs(model, pixels, RAW).values():
+        alike = [y for y in layers if y.size == expected.size]
+        assert min(np.abs(y - expected.ravel()).max() for y in alike) < 2e-3
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("yolov8_pose", ["keypoints"] * 3),
+        ("yolo26_dynamo", ["box"] * 3 + ["class"] * 3),
+        ("yolov8_seg", []),
+        ("yolov8_detect", []),
+    ],
+)
+def test_the_heads_that_the_zoo_widens_have_16_bits(corpus, tmp_path, case, expected):
+    model = corpus / f"cases/{case}/model.onnx"
+    bundle, _ = export(model, tmp_path, *UNIT)
+    roles = output_roles(model, bundle)
+    assert sorted(roles[layer] for layer in chip.wide_layers(chip.script(bundle))) == expected
+
+
+def test_a_flag_that_widens_one_head_widens_all_that_hailort_decodes(tmp_path):
+    g, raw = Graph(), []
+    model = g.save(tmp_path, detectors.anchor_head(g, raw=raw))
+    for name, count in (raw[0], 2), ("n0", 0):
+        bundle, _ = export(model, tmp_path, *UNIT, "--precision", f"{name}=int16")
+        assert len(chip.wide_layers(chip.script(bundle))) == count
+
+
+def test_the_labels_count_from_one_as_in_hailo_apps(tmp_path):
+    names = (DEMO / "classes.txt").read_text().split()
+    for flags, expected in (("--class-names", DEMO / "classes.txt"), names), ((), list("012")):
+        bundle, _ = export(DEMO / "shapes.onnx", tmp_path, *UNIT, *flags)
+        assert json.loads((bundle / "npu_0_labels.json").read_text())["labels"][1:] == expected
 
 
 @pytest.mark.parametrize("case", ["preprocessing_in_graph", "keras_nhwc"])
@@ -307,6 +373,8 @@ def test_the_files_say_what_the_zoos_do(corpus, tmp_path, name, network):
     zoo = json.loads((path.parent / json.loads(file)).read_text())
     zoo.pop("background_removal_index", None)
     assert without_names(config) == without_names(zoo)
+    splitter = "width_splitter_defuse=disabled"
+    assert (splitter in (bundle / "npu_0.alls").read_text()) == (splitter in path.read_text())
 
     def under_a_sigmoid(statements, decoders):
         named = {a[0] for a in chip.arguments_of(statements, "change_output_activation")}

@@ -12,7 +12,7 @@ import hailo_chip as chip
 import numpy as np
 import pytest
 from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, codes
+from harness import DEMO, DEMO_RECIPE, codes, edgewise
 from test_hailo import UNIT, export, two_inputs
 
 
@@ -105,3 +105,14 @@ def test_compile_gives_the_parsers_layers_the_precisions_of_the_flags(tmp_path):
         f"[{parsed['n3']}], precision_mode=a16_w16",
         f"[{parsed['n2']}], precision_mode=a8_w4",
     ]
+
+
+def test_compile_widens_the_output_layers_after_the_keypoints(corpus, tmp_path):
+    case = corpus / "cases/yolov8_pose"
+    bundle, _ = export(case / "model.onnx", tmp_path, *UNIT, "--calib", case / "input_0.npy")
+    record = record_of(bundle, tmp_path)
+    layers = record["layers"]
+    wide = [layers[f"npu_0/{name}"] for name in chip.wide_layers(chip.commands(record["script"]))]
+    cut = edgewise("inspect", case / "model.onnx")["cut"]
+    expected = {point["tensor"] for point in cut if point["role"] == "keypoints"}
+    assert {layers[layer["input"][0]]["tensor"] for layer in wide} == expected != set()

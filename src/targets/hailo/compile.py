@@ -15,6 +15,7 @@ BUNDLE = Path(__file__).resolve().parent
 QUOTED_OR_COMMENT = re.compile(r'("[^"\n]*")|#.*')
 INPUT_COMMAND = re.compile(r"\b(?:normalization|input_conversion|resize)\s*\([^)]*\)")
 OUTPUT_COMMAND = re.compile(r"\b(?:change_output_activation|logits_layer)\s*\([^)]*\)")
+PRECISION_COMMAND = re.compile(r"\bquantization_param\s*\([^)]*\)")
 PLACEHOLDER = re.compile(r"(?<![\w/])(?:in|out)put_layer\d+\b")
 SCOPE = re.compile(r"([\w-]+)/[\w*]")
 QUOTED = re.compile(r'"[^"]*"')
@@ -72,8 +73,20 @@ def filled(text: str, names: dict[str, str], side: str) -> str:
     return PLACEHOLDER.sub(lambda m: names.get(m[0], m[0]) if m[0].startswith(side) else m[0], text)
 
 
-def filled_script(script: str, names: dict[str, str]) -> str:
-    """In other commands, `output_layerN` is the parser's own output layer, and stays."""
+def output_layers(names: dict[str, str], layers: dict[str, Any]) -> dict[str, str]:
+    """The parser's own output layer for each `output_layerN`, in case it numbers them otherwise."""
+    after = {
+        layer["input"][0]: name.rpartition("/")[2]
+        for name, layer in layers.items()
+        if layer["type"] == "output_layer"
+    }
+    return {placeholder: after[name] for placeholder, name in names.items() if name in after}
+
+
+def filled_script(script: str, names: dict[str, str], layers: dict[str, Any]) -> str:
+    """A precision is for the output layer itself, and an activation for the layer before it."""
+    outputs = output_layers(names, layers)
+    script = PRECISION_COMMAND.sub(lambda m: filled(m[0], outputs, "output"), script)
     script = INPUT_COMMAND.sub(lambda m: filled(m[0], names, "input"), script)
     return OUTPUT_COMMAND.sub(lambda m: filled(m[0], names, "output"), script)
 
@@ -139,7 +152,7 @@ def build(segment: dict[str, Any], options: argparse.Namespace) -> None:
         print(f"{stem}: {tensor['name']} comes from {names[f'output_layer{number}']}")
         check_shape(tensor, layers[names[f"output_layer{number}"]])
 
-    script = filled_script(script, names)
+    script = filled_script(script, names, layers)
     script += precision_commands(BUNDLE / f"{stem}_precision.json", layers)
     if device_io["nms"]:
         name = device_io["nms"]["config"]

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/reflect.h"
 #include "formats/json.h"
 #include "targets/hailo/nms.h"
 #include "targets/hailo/segment.h"
@@ -30,6 +31,17 @@ Ending ending_of(const Graph& graph, size_t output) {
 bool asks_for(const Statement& statement, std::string_view activation) {
   return statement.command == activation_command &&
          lowercase(statement.arguments.back().value.text) == activation;
+}
+
+/// For hailo-apps, which counts classes from 1, and shows COCO's names without such a file.
+Document labels_of(const Description& description) {
+  std::vector<std::string> labels{"unlabeled"};
+  for (int32_t index = 0; index < description.classes(); ++index) {
+    labels.push_back(description.class_names.empty() ? cat(index) : description.class_names[index]);
+  }
+  Document json;
+  put(json, "labels", labels);
+  return json;
 }
 
 class Outputs {
@@ -105,7 +117,24 @@ class Outputs {
                             help);
       }
     }
-    if (work_.script != nullptr) adopt_sigmoids(heads);
+    if (work_.script != nullptr) {
+      adopt_sigmoids(heads);
+    } else if (!io_.nms && description_.detector->selection.tail != Tail::topk) {
+      // Hailo's applications take scores for probabilities, except from a head that needs no NMS.
+      if (activate_scores(heads)) {
+        work_.reporter.note(code::bundle_choice, "the chip applies the sigmoid to the scores");
+      }
+    }
+  }
+
+  /// False if no output holds only logits.
+  bool activate_scores(std::span<const Head> heads) {
+    if (heads.empty()) return false;
+    const std::set<size_t> logits = logit_outputs(*description_.detector, heads);
+    if (logits.empty()) return false;
+    for (const size_t output : logits) activate(output, "sigmoid");
+    work_.bundle.replace_tail(work_.piece);
+    return true;
   }
 
   void add_nms(NmsPlan plan) {
@@ -123,6 +152,14 @@ class Outputs {
     commands_.push_back(cat("nms_postprocess(", join(arguments), ")"));
 
     const NmsConfig& config = plan.config;
+    // Ultralytics compiles each of its heads so, and the zoo YOLOv8n and YOLO11n.
+    if (work_.script == nullptr && plan.arch == MetaArch::yolov8 && config.decoders[0].box_layer) {
+      commands_.emplace_back("allocator_param(width_splitter_defuse=disabled)");
+    }
+    if (asked.suppresses) {
+      work_.bundle.add(work_.piece.stem + "_labels.json",
+                       to_json(labels_of(description_), 2) + "\n");
+    }
     io_.nms = {file,
                cat(plan.arch),
                engine,
@@ -163,12 +200,8 @@ class Outputs {
     }
     name_unused(others, "the detector's decoder would not read the result rightly");
     if (sigmoids.empty()) return;
-    if (!io_.nms) {
-      const std::set<size_t> logits =
-          heads.empty() ? std::set<size_t>{} : logit_outputs(*description_.detector, heads);
-      if (logits.empty()) return name_unused(sigmoids, "no output holds only logits");
-      for (const size_t output : logits) activate(output, "sigmoid");
-      work_.bundle.replace_tail(work_.piece);
+    if (!io_.nms && !activate_scores(heads)) {
+      return name_unused(sigmoids, "no output holds only logits");
     }
     work_.reporter.note(
         code::bundle_choice,

@@ -29,6 +29,8 @@ files, `input_layerN` and `output_layerN` stand for the N-th input and output of
 makes of the nodes in `npu_N_precision.json`, if there is one, their precision modes. Edgewise checks
 these files against Hailo's model zoo, not against the compiler.
 
+The board needs the HailoRT that was released with that compiler, such as 4.23 for 3.33.
+
 ## Feed
 
 Every map is NHWC. Ask HailoRT for float32 wherever that is the type below.
@@ -46,7 +48,8 @@ std::string input_text(const DeviceTensor& input) {
 std::string output_text(const DeviceIo& io) {
   if (io.nms && io.nms->suppresses) {
     return "- gives, for each class, a count and that many boxes: y_min, x_min, y_max and x_max as "
-           "shares of the input, then the score\n";
+           "shares of the input, then the score. The `_labels.json` beside its script names the "
+           "classes for hailo-apps and rpicam-apps\n";
   }
   if (io.nms) return "- gives every decoded box with its scores, not yet suppressed\n";
   std::string text;

@@ -20,10 +20,13 @@ struct SegmentWork {
 
 /// Also writes the calibration arrays.
 Commands input_commands(const SegmentWork& work);
-/// Also writes the NMS config.
+/// Also writes the NMS config and the labels.
 Commands output_commands(const SegmentWork& work);
-/// The optimization levels, the calibration size, and all that is passed through.
+/// The optimization levels, the calibration size, all that is passed through, and last, since a
+/// later command overrides an earlier one, `width_commands`.
 Commands setting_commands(const SegmentWork& work);
+/// Makes outputs 16-bit.
+Commands width_commands(const SegmentWork& work);
 
 /// The chip takes and gives every map as NHWC.
 void put_channels_last(DeviceTensor& tensor);

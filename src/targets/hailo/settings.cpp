@@ -51,6 +51,17 @@ int64_t count_in(const Statement& statement, std::string_view key) {
   return value != nullptr ? parse_integer(value->text).value_or(0) : 0;
 }
 
+/// The steps that train, on `samples_to_fine_tune` samples unless they are told a `dataset_size`.
+bool trains(const Statement& statement) {
+  return statement.command == "post_quantization_optimization" &&
+         (statement.subject() == "finetune" || statement.subject() == "adaround");
+}
+
+bool is_disabled(const Statement& statement) {
+  const Value* policy = statement.find("policy");
+  return policy != nullptr && lowercase(policy->text) == "disabled";
+}
+
 class Settings {
  public:
   explicit Settings(const SegmentWork& work)
@@ -68,7 +79,9 @@ class Settings {
       for (const Statement& statement : work_.script->settings) add(statement);
     }
     complete_calibration();
+    complete_level();
     commands_.insert(commands_.begin(), {to_text(flavor_), to_text(calibration_)});
+    for (std::string& command : width_commands(work_)) commands_.push_back(std::move(command));
     if (work_.script != nullptr && work_.is_largest) report();
     return commands_;
   }
@@ -87,29 +100,44 @@ class Settings {
     const bool is_numbered = names_layers(statement);
     if (is_numbered && !work_.is_largest) return;
     (is_numbered ? numbered_ : general_).push_back(statement);
-    commands_.push_back(to_text(statement));
-    if (lacks(count_in(statement, "dataset_size"))) {
-      warn_of_lack(statement, "dataset_size", "give --calib more samples, or lower that number");
+    commands_.push_back(to_text(within_samples(statement)));
+  }
+
+  Statement within_samples(Statement statement) const {
+    const int64_t stated = count_in(statement, "dataset_size");
+    const int64_t usual = trains(statement) ? samples_to_fine_tune : 0;
+    if (is_disabled(statement) || !lacks(stated > 0 ? stated : usual)) return statement;
+    if (stated > 0) warn_of_lack(statement, "dataset_size");
+    set(statement, {"dataset_size", word(cat(samples_))});
+    if (lacks(count_in(statement, "batch_size"))) {
+      set(statement, {"batch_size", word(cat(samples_))});
     }
+    return statement;
+  }
+
+  /// Level 2 fine-tunes with no command for it, and only such a command can state the size.
+  void complete_level() {
+    if (count_in(flavor_, "optimization_level") != 2 || !lacks(samples_to_fine_tune)) return;
+    const std::vector<Statement>& given = work_.script->settings;
+    if (std::any_of(given.begin(), given.end(), trains)) return;
+    commands_.push_back(cat(
+        "post_quantization_optimization(finetune, policy=enabled, dataset_size=", samples_, ")"));
   }
 
   bool lacks(int64_t wanted) const { return samples_ > 0 && wanted > samples_; }
 
-  void warn_of_lack(const Statement& statement, std::string_view key, std::string help) const {
+  void warn_of_lack(const Statement& statement, std::string_view key) const {
     if (!work_.is_largest) return;
     work_.reporter.warn(
         code::config_doubtful,
         cat(work_.script->place(statement.line), ": `", key, "` is ", count_in(statement, key),
             ", and --calib gives ", counted(samples_, "sample")),
-        std::move(help));
+        cat("the bundle's script has ", samples_, "; give more samples to keep yours"));
   }
 
   void complete_calibration() {
     int64_t size = count_in(calibration_, "calibset_size");
-    if (lacks(size)) {
-      warn_of_lack(calibration_, "calibset_size",
-                   cat("the bundle's script has ", samples_, "; give more samples to keep yours"));
-    }
+    if (lacks(size)) warn_of_lack(calibration_, "calibset_size");
     if (size == 0 || lacks(size)) size = samples_ > 0 ? samples_ : usual_calibration_size;
     const int64_t batch = count_in(calibration_, "batch_size");
     set(calibration_, {"batch_size", word(cat(std::min(batch > 0 ? batch : usual_batch, size)))});

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "targets/hailo/nms.h"
+
 namespace edgewise::hailo {
 namespace {
 
@@ -74,7 +76,45 @@ std::vector<std::string> meant_by(const alls::Value& name, std::span<const Layer
   return found;
 }
 
+/// The layers or patterns that a `quantization_param` is for.
+std::vector<alls::Value> subjects_of(const alls::Statement& statement) {
+  const alls::Value& subject = statement.arguments[0].value;
+  return subject.items.empty() ? std::vector{subject} : subject.items;
+}
+
+/// All that the parser may call the last layers. However it numbers branches, a convolution comes
+/// after those that lead to it.
+std::vector<Layer> possible_last_layers(const Graph& graph) {
+  std::vector<Layer> layers;
+  size_t first = graph.nodes.size();
+  for (const ValueId id : graph.outputs) {
+    layers.push_back({output_layer(layers.size()), graph.values[id].name});
+    const std::vector<bool> needed = needed_for(graph, {&id, 1});
+    const auto leads_to_it = [&](const Node& node) {
+      return needed[node.output] && kind_of(graph, node) == "conv";
+    };
+    first =
+        std::min<size_t>(first, std::count_if(graph.nodes.begin(), graph.nodes.end(), leads_to_it));
+  }
+  for (size_t number = first; number <= graph.nodes.size(); ++number) {
+    layers.push_back({cat("conv", number), {}});
+  }
+  return layers;
+}
+
 }  // namespace
+
+bool may_widen_an_output(const ModelScript& script, const Graph& graph) {
+  const std::vector<Layer> layers = possible_last_layers(graph);
+  for (const alls::Statement& statement : script.settings) {
+    const alls::Value* mode = mode_of(statement);
+    if (mode == nullptr || mode->text.find("a16") == std::string::npos) continue;
+    for (const alls::Value& name : subjects_of(statement)) {
+      if (!meant_by(name, layers).empty()) return true;
+    }
+  }
+  return false;
+}
 
 bool only_sets_precision(const alls::Statement& statement) {
   return mode_of(statement) != nullptr && statement.arguments.size() == 2;
@@ -88,9 +128,8 @@ void steer(QuantizeOptions& options, const ModelScript& script, const Graph& gra
   for (const alls::Statement& statement : script.settings) {
     const alls::Value* mode = mode_of(statement);
     if (mode == nullptr || mode->text.empty()) continue;
-    const alls::Value& subject = statement.arguments[0].value;
     bool all_found = true;
-    for (const alls::Value& name : subject.items.empty() ? std::vector{subject} : subject.items) {
+    for (const alls::Value& name : subjects_of(statement)) {
       const std::vector<std::string> found = meant_by(name, layers);
       all_found = all_found && !found.empty();
       for (const std::string& ours : found) {

@@ -10,6 +10,9 @@ namespace edgewise::hailo {
 void steer(QuantizeOptions& options, const ModelScript& script, const Graph& graph,
            Reporter& reporter);
 
+/// Whether the script gives 16 bits to a layer that Hailo's parser may make of one of the outputs.
+bool may_widen_an_output(const ModelScript& script, const Graph& graph);
+
 /// Whether `steer` follows all of this command.
 bool only_sets_precision(const alls::Statement& statement);
 
