@@ -104,6 +104,11 @@ normalizes. NV12 is H rows of luma, then H/2 rows of alternating U and V. OpenCV
 `regular`. Other inputs and the outputs are float32. `hb_model_info` shows them as compiled.
 )";
 
+constexpr std::string_view on_heads = R"(
+The heads are NCHW, where the YOLO samples in D-Robotics' model zoo read NHWC, each in its own order
+of outputs. Decode them with `decoder.ewm`, or transpose and order them as the sample expects.
+)";
+
 }  // namespace
 
 void pack(Bundle& bundle, Reporter& reporter) {
@@ -125,8 +130,8 @@ void pack(Bundle& bundle, Reporter& reporter) {
   }
   for (const Job& job : jobs) bundle.add(job.piece->stem + ".yaml", job.draft.yaml());
   bundle.add("compile.py", embedded::rdk_compile_py);
-  bundle.instructions =
-      cat(order.board == Board::s100 ? for_hb_compile : for_hb_mapper, on_feeding);
+  bundle.instructions = cat(order.board == Board::s100 ? for_hb_compile : for_hb_mapper, on_feeding,
+                            bundle.description().detector ? on_heads : "");
 }
 
 }  // namespace edgewise::rdk

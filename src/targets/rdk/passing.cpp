@@ -51,6 +51,7 @@ class Passer {
       return false;
     }
     if (key == "input_batch") return pass_batch(setting);
+    if (key == "cache_path") return pass_folder(setting);
     if (key == "remove_node_name") return pass_node_names(setting);
     if (setting.key->form == Form::list) return pass_words(setting);
     const bool too_high =
@@ -78,6 +79,17 @@ class Passer {
       passed = true;
     }
     return passed;
+  }
+
+  /// It counts from the user's file, and the bundle's config lies elsewhere.
+  bool pass_folder(const Setting& setting) {
+    const Path folder = absolute(setting.path(setting.text())).lexically_normal();
+    if (std::error_code ignored; !is_directory(folder, ignored)) {
+      setting.doubt(order_.reporter, cat("names `", folder, "`, which is not a folder"),
+                    "create it where hb_compile runs, which refuses a missing one");
+    }
+    for (Job& job : jobs_) job.draft.set(setting.key->name, folder.string());
+    return true;
   }
 
   bool pass_batch(const Setting& setting) {
