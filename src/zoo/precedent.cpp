@@ -125,10 +125,10 @@ std::optional<ScriptedInput> scripted_input(const Zoo& zoo, const Path& file,
     require(script.has_value(), "it is not under `", zoo.root() / "alls", "`");
     return read_scripted_input(alls::parse(read_possibly_empty(*script)));
   } catch (const Invalid& cause) {
-    reporter.warn(
-        code::zoo_invalid, cat("cannot use the model script `", name, "`: ", cause.what()),
-        "restore or correct it; without it the channel order is unknown, and the mean and "
-        "std are the YAML's, which the script may overrule");
+    reporter.warn(code::zoo_invalid,
+                  cat("cannot use the model script `", name, "`: ", cause.what()),
+                  "restore or correct it; it may swap the channels and overrule the YAML's mean "
+                  "and std, so no model gets this preprocessing");
     return std::nullopt;
   }
 }
@@ -174,7 +174,9 @@ Precedent precedent_of(const Zoo& zoo, const Path& file, const Document& config,
       precedent.end_nodes = node_names(nodes[1]);
     }
     read_fit(config, precedent);
-    read_colors(config, scripted_input(zoo, file, config, reporter), precedent);
+    const std::optional<ScriptedInput> script = scripted_input(zoo, file, config, reporter);
+    precedent.lacks_script = !script;
+    read_colors(config, script, precedent);
   } catch (const Invalid& cause) {
     throw Error(code::zoo_invalid, cat("`", file, "`: ", cause.what()),
                 "correct that setting, in this file or a base");
@@ -192,7 +194,9 @@ std::optional<Precedent> find_precedent(const Path& root, std::string_view model
     return std::nullopt;
   }
   const Path file = zoo.file_of(*network);
-  return precedent_of(zoo, file, zoo.resolve(file), reporter);
+  Precedent precedent = precedent_of(zoo, file, zoo.resolve(file), reporter);
+  if (precedent.lacks_script) precedent.mean.clear();
+  return precedent;
 }
 
 }  // namespace edgewise

@@ -18,6 +18,7 @@ struct Precedent {
   std::optional<Fit> fit;
   int32_t short_side = 0;  ///< For a centre crop to the size of the zoo's own model.
   std::optional<int32_t> pad_value;
+  bool lacks_script = false;  ///< The script may swap the colours and overrule the mean and std.
 
   static void fields(auto& self, auto&& field) {
     field("network", self.network);

@@ -10,7 +10,8 @@ import shutil
 import jmespath
 import pytest
 import yaml
-from harness import codes, edgewise, execute, refusal
+from graphs import Graph
+from harness import DEMO, codes, edgewise, execute, refusal
 
 TINY = {
     "base/base.yaml": """
@@ -301,6 +302,9 @@ def test_the_script_overrules_the_yaml_in_the_models_channel_order(zoo, script, 
 def test_without_its_script_a_network_has_no_known_channel_order(zoo):
     info = info_of(zoo, STATED + "paths: {alls_script: gone.alls}\n")
     assert [info["color"], info["mean"], codes(info)] == [None, [7, 8, 9], ["zoo-invalid"]]
+    g = Graph()
+    model = g.save(zoo, g.conv(g.input(1, 3, 8, 8), 3, 4)).rename(zoo / "x.onnx")
+    assert refusal("run", model, DEMO / "scene.jpg", "--zoo", zoo)["code"] == "recipe-unknown"
 
 
 @pytest.mark.parametrize(
