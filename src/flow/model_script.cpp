@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "flow/config_recipe.h"
+#include "flow/outline.h"
 #include "flow/user_config.h"
 #include "formats/json.h"
 #include "targets/hailo/nms.h"
@@ -22,6 +24,14 @@ std::vector<float> for_channels(std::vector<float> values, int64_t channels) {
   return values;
 }
 
+bool suits_channels(const ScriptedInput& input, int64_t channels) {
+  const auto suits = [&](const std::vector<float>& values) {
+    const auto count = std::ssize(for_channels(values, channels));
+    return values.size() != 2 && (count == 1 || count == channels);
+  };
+  return input.mean.empty() || (suits(input.mean) && suits(input.deviation));
+}
+
 /// As in Hailo's zoo, the host's pictures are RGB, so a swap means that the model takes BGR. Where
 /// the model's order is already known, it is the host's pictures that have the other.
 Port with_script(Port port, const ScriptedInput& input) {
@@ -31,12 +41,8 @@ Port with_script(Port port, const ScriptedInput& input) {
     port.recipe = Recipe{.color = channels == 1 ? Color::gray : color};
   }
   if (input.mean.empty()) return port;
-  require(input.mean.size() != 2 && input.deviation.size() != 2,
-          "it has two values, where a decimal comma may stand for a point");
   port.recipe->mean = for_channels(input.mean, channels);
   port.recipe->deviation = for_channels(input.deviation, channels);
-  require(channels == 3 || port.recipe->mean.size() + port.recipe->deviation.size() == 2,
-          "it is for several channels, and the input has one");
   check_port(port);
   const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
   require(!top || port.recipe->range() == Range{0, *top},
@@ -52,8 +58,8 @@ std::string strides_of(const NmsConfig& config) {
   return join(strides, ",");
 }
 
-/// As `--anchors` takes them.
-std::string anchors_of(NmsConfig config) {
+/// As `--anchors` takes them, rounded to that many parts of a pixel.
+std::string anchors_of(NmsConfig config, double parts = 10) {
   std::stable_sort(config.decoders.begin(), config.decoders.end(),
                    [](const BoxDecoder& a, const BoxDecoder& b) { return a.stride < b.stride; });
   std::vector<std::string> levels;
@@ -62,8 +68,8 @@ std::string anchors_of(NmsConfig config) {
     // Priors, which have no stride, are shares of the picture.
     const auto size =
         decoder.stride ? std::array{1, 1} : config.image_size.value_or(std::array{1, 1});
-    const auto pixels = [](double length, int32_t side) {
-      return std::round(length * side * 10) / 10;
+    const auto pixels = [&](double length, int32_t side) {
+      return std::round(length * side * parts) / parts;
     };
     std::vector<double> sides;
     for (size_t i = 0; i < std::min(decoder.widths->size(), decoder.heights->size()); ++i) {
@@ -99,26 +105,59 @@ std::vector<std::string> disagreements(const hailo::ScriptedNms& nms, const Desc
   return found;
 }
 
+/// As `--decoder` takes it. Empty if the script leaves it to the compiler.
+std::string family_of(const hailo::ScriptedNms& nms) {
+  const auto& decoders = nms.config.decoders;
+  if (!decoders.empty() && decoders[0].combined_layer) return "nanodet";
+  return nms.meta_arch == "yolov6" ? "yolov8" : nms.meta_arch;
+}
+
 /// The flags that would say of a model without its tail what the script says.
 std::string decoder_flags(const hailo::ScriptedNms& nms) {
-  const auto& decoders = nms.config.decoders;
-  std::string family = nms.meta_arch == "yolov6" ? "yolov8" : nms.meta_arch;
-  if (!decoders.empty() && decoders[0].combined_layer) family = "nanodet";
+  const std::string family = family_of(nms);
   const std::string anchors = anchors_of(nms.config);
   return cat("--decoder ", family.empty() ? "NAME" : family,
              anchors.empty() ? "" : cat(" --anchors '", anchors, "'"));
+}
+
+/// A model that cannot be opened says why later, when it is opened for the work.
+bool opens_as_detector(const ModelOptions& options) try {
+  Reporter unheard;
+  return ModelFile(options, unheard, Stage::parsed).description().detector.has_value();
+} catch (const Error&) {
+  return false;
+}
+
+/// A source model without its tail gets the head that the script describes, if that fits it.
+void adopt_decoder(const hailo::ScriptedNms& nms, ModelOptions& options) {
+  ModelOptions trial = options;
+  trial.device = {};
+  const std::optional<Decoder> family = enum_named<Decoder>(family_of(nms));
+  if (!family || options.parse.decoder || options.file.empty() ||
+      outline_of(options.file).is_parsed || opens_as_detector(trial)) {
+    return;
+  }
+  trial.parse.decoder = family;
+  const std::string anchors = anchors_of(nms.config, 1000);
+  if (trial.parse.anchors.empty() && !anchors.empty()) trial.parse.anchors = {anchors};
+  if (opens_as_detector(trial)) options.parse = trial.parse;
 }
 
 class UserModelScript final : public UserConfig {
  public:
   explicit UserModelScript(hailo::ModelScript script) : script_(std::move(script)) {}
 
+  void complete(BuildOptions& options, Reporter& /*reporter*/) const override {
+    recipes_ = ConfigRecipe(options.model);
+    if (script_.nms) adopt_decoder(*script_.nms, options.model);
+  }
+
   void describe(Description& description, Reporter& reporter) const override {
     for (size_t index = 0; index < description.inputs.size(); ++index) {
       Port& port = description.inputs[index];
       if (port.layout) adopt_recipe(script_.input(index), port, reporter);
     }
-    name_stray_inputs(description.inputs, reporter);
+    refuse_stray_inputs(description.inputs);
     if (script_.nms) adopt_nms(*script_.nms, description, reporter);
   }
 
@@ -168,19 +207,23 @@ class UserModelScript final : public UserConfig {
     if (input.layers.empty()) return;
     const std::string place = script_.place(input.layers.begin()->second.line);
     const std::optional<Recipe> before = port.recipe;
+    const std::string subject = cat(place, ": `normalization`");
+    if (const int64_t channels = port.picture_size()[0];
+        !suits_channels(input, channels) &&
+        !(recipes_.flags().mean && recipes_.flags().deviation)) {
+      throw Error(code::config_invalid,
+                  cat(subject, " has ", std::max(input.mean.size(), input.deviation.size()),
+                      " values, and `", port.name, "` has ", counted(channels, "channel")),
+                  "give one value, or one for each channel, with a point as the decimal mark");
+    }
     try {
       port = with_script(port, input);
     } catch (const Invalid& cause) {
-      return reporter.warn(
-          code::config_unused,
-          cat(place, ": `normalization` is not used for `", port.name, "`: ", cause.what()),
-          "check that the script is for this model");
+      return reporter.warn(code::config_unused,
+                           cat(subject, " is not used for `", port.name, "`: ", cause.what()),
+                           "check that the script is for this model");
     }
-    if (!input.mean.empty() && looks_meant_for_unit_pixels(*port.recipe)) {
-      reporter.warn(code::config_doubtful,
-                    cat(place, ": `normalization` looks as if it were meant for pixels of 0..1"),
-                    "the chip's pixels are 0..255, so multiply the mean and the std by 255");
-    }
+    if (!input.mean.empty()) recipes_.check_units(*port.recipe, subject, reporter);
     if (!before) {
       return reporter.note(
           code::recipe_inferred,
@@ -188,12 +231,7 @@ class UserModelScript final : public UserConfig {
           "a model script does not say how pictures are resized, and takes them to be RGB; add "
           "--resize or --color if training differed");
     }
-    if (!normalize_alike(*before, *port.recipe)) {
-      reporter.warn(code::config_doubtful,
-                    cat(place, ": `normalization` gives `", port.name, "` ", port.recipe->flags(),
-                        " in place of the model's own ", before->flags()),
-                    "check that the script is for this model; --mean and --std win over it");
-    }
+    recipes_.check_against(*before, port, subject, reporter);
     if (input.swaps_channels && before->color == Color::rgb) {
       reporter.warn(
           code::config_doubtful,
@@ -203,18 +241,20 @@ class UserModelScript final : public UserConfig {
     }
   }
 
-  void name_stray_inputs(const std::vector<Port>& ports, Reporter& reporter) const {
+  /// Samples and the board's data would lack what the command does.
+  void refuse_stray_inputs(const std::vector<Port>& ports) const {
     const auto is_picture = [](const Port& port) { return port.layout.has_value(); };
     for (const alls::Statement& statement : script_.inputs) {
       const int64_t number = *input_of(statement);
       const bool used = number == 0 ? std::any_of(ports.begin(), ports.end(), is_picture)
                                     : number <= std::ssize(ports) && is_picture(ports[number - 1]);
       if (used) continue;
-      reporter.warn(code::config_unused,
-                    cat(script_.place(statement.line), ": `", statement.command,
-                        "` is not used: the model has no input ",
-                        number == 0 ? "" : cat(number, " "), "that is a picture"),
-                    "give such an input its values as the model takes them");
+      throw Error(code::config_invalid,
+                  cat(script_.place(statement.line), ": `", statement.command,
+                      "` cannot be applied: the model has no input ",
+                      number == 0 ? "" : cat(number, " "), "that is a picture"),
+                  "correct the input's name, or remove the line and give that input its values as "
+                  "the model takes them");
     }
   }
 
@@ -240,6 +280,7 @@ class UserModelScript final : public UserConfig {
   }
 
   hailo::ModelScript script_;
+  mutable ConfigRecipe recipes_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "flow/config_recipe.h"
 #include "flow/outline.h"
 #include "flow/user_config.h"
 #include "targets/rdk/steering.h"
@@ -60,7 +61,8 @@ class RdkConfig : public UserConfig {
     place_nodes(options.model.device, outline, reporter);
     widen_softmaxes(outline);
     adopt_folders(options.calibration);
-    states_resize_ = options.model.recipe.resize.has_value();
+    recipes_ = ConfigRecipe(options.model);
+    settle_contested_values(reporter);
   }
 
   void describe(Description& description, Reporter& reporter) const override {
@@ -303,6 +305,20 @@ class RdkConfig : public UserConfig {
     arguments.clear();
   }
 
+  void settle_contested_values(Reporter& reporter) const {
+    for (const InputConfig& input : config_.inputs) {
+      for (const Setting& values : input.contested) {
+        const bool is_mean = values.key->name == "mean_value";
+        if (!(is_mean ? recipes_.flags().mean : recipes_.flags().deviation)) {
+          values.fail(
+              "is given, but `norm_type` leaves it out",
+              "correct `norm_type` to apply it, or remove it if the model was trained without");
+        }
+        values.leave_unused(reporter, "a flag takes its place");
+      }
+    }
+  }
+
   void set_recipe(Port& port, const InputConfig& input, Reporter& reporter) const {
     const Setting& trained = setting("input_type_train");
     const Shape shape = port.item_shape();
@@ -324,7 +340,7 @@ class RdkConfig : public UserConfig {
           "apply `mean_value` and `scale_value` in the application; calibration files get them "
           "here");
     }
-    if (!port.recipe && !states_resize_) {
+    if (!port.recipe && !recipes_.flags().resize) {
       reporter.note(code::recipe_defaults, cat("assuming --resize stretch for `", port.name, "`"),
                     "the config cannot say; state it if training used another");
     }
@@ -333,19 +349,26 @@ class RdkConfig : public UserConfig {
     recipe.color = *enum_named<Color>(name_of(input.trained));
     recipe.mean = input.mean;
     recipe.deviation = input.deviation;
-    if (before && (before->color != recipe.color || !normalize_alike(*before, recipe))) {
-      trained.doubt(reporter,
-                    cat("and its normalization give `", port.name, "` ", recipe.flags(),
-                        " in place of the model's own ", before->flags()),
-                    "check that the config is for this model; the flags win over it");
+    const std::string subject = trained.message("with its normalization");
+    const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
+    if (top && recipe.range() != Range{0, *top}) {
+      recipe.mean = {0};
+      recipe.deviation = {UINT8_MAX / *top};
+      reporter.warn(
+          code::config_unused,
+          cat(subject, " does not give the 0 to ", *top, " that the graph normalizes itself, so `",
+              port.name, "` gets ", recipe.flags()),
+          "correct `norm_type`");
     }
-    if (port.in_graph && port.in_graph->full_scale() &&
-        recipe.range() != Range{0, *port.in_graph->full_scale()}) {
+    // D-Robotics publishes such a config for the S100, whose samples are normalized already.
+    if (config_.dialect != rdk::Board::s100) {
+      recipes_.check_units(recipe, subject, reporter);
+    } else if (looks_meant_for_unit_pixels(recipe)) {
       trained.doubt(reporter,
-                    cat("and its normalization give `", port.name, "` other values than the 0 to ",
-                        *port.in_graph->full_scale(), " that the graph normalizes itself"),
-                    "correct `norm_type`");
+                    "has a normalization that looks as if it were meant for pixels of 0..1",
+                    "the model takes (pixel - mean) * scale, with pixels of 0..255");
     }
+    if (before) recipes_.check_against(*before, port, subject, reporter);
     try {
       check_port(port);
     } catch (const Invalid& cause) {
@@ -373,7 +396,7 @@ class RdkConfig : public UserConfig {
   // Names in the file are settled once the model is known.
   mutable rdk::Config config_;
   mutable bool inputs_named_ = false;
-  mutable bool states_resize_ = false;
+  mutable ConfigRecipe recipes_;
 };
 
 }  // namespace

@@ -63,10 +63,20 @@ def test_under_a_config_an_array_holds_pixels(tmp_path):
     assert np.array_equal(np.fromfile(sample, np.float32), pixels.ravel())
 
 
-def test_a_config_that_contradicts_the_models_recipe_is_named(demo, tmp_path):
-    config = rdk_config(tmp_path, norm_type="no_preprocess")
-    answer = edgewise("export", demo / "model.ewa", *config, "-o", tmp_path / "b")
-    assert {"config-doubtful", "recipe-replaced"} <= set(codes(answer))
+@pytest.mark.parametrize(
+    ("inputs", "flag"),
+    [
+        ({"input_type_train": "rgb"}, ("--std", "255")),
+        ({"norm_type": "data_scale", "scale_value": 1 / 255}, ("--color", "rgb")),
+    ],
+)
+def test_a_config_that_contradicts_the_models_recipe_needs_a_flag(tmp_path, inputs, flag):
+    edgewise("parse", SHAPES, *DEMO_RECIPE, "-o", tmp_path / "m.ewa")
+    export = ("export", tmp_path / "m.ewa", *rdk_config(tmp_path, **inputs), "-o", tmp_path / "b")
+    assert "the model's own" in refusal(*export)["message"]
+    edgewise(*export, *flag)
+    (recipe,) = manifest_of(tmp_path / "b")["preprocessing"].values()
+    assert (recipe["color"], recipe["std"]) == ("rgb", pytest.approx([255]))
 
 
 def test_a_quantized_archive_is_not_passed_off_as_made_for_other_flags(demo, tmp_path):

@@ -1,4 +1,4 @@
-"""A user's Hailo model script is honoured, passed through, or named in a warning."""
+"""A user's Hailo model script is honoured, passed through, named in a warning, or refused."""
 
 import json
 import re
@@ -119,6 +119,16 @@ def test_two_inputs(tmp_path, script, second):
     ]
 
 
+def test_a_normalization_that_contradicts_the_model_needs_the_flags(tmp_path):
+    model = network(tmp_path, author="Ultralytics")
+    for flags in (), ("--mean", "10,20,30"):
+        error = refusal(*arguments(model, NORMALIZE, *flags))
+        assert "line 1: `normalization`" in error["message"]
+    bundle, _ = export(model, NORMALIZE, "--mean", "10,20,30", "--std", "40,50,60")
+    assert picture(bundle)[2:] == [[10, 20, 30], [40, 50, 60]]
+    assert picture(export(model, "n = normalization([0], [256])")[0])[3] == [256] * 3
+
+
 def test_a_graph_that_normalizes_is_not_normalized_twice(tmp_path):
     g = Graph()
     mean = np.float32([124, 116, 104]).reshape(1, 3, 1, 1)
@@ -157,10 +167,10 @@ def calibrated(folder, script, *flags):
         (SWAP, "rgb", [16, 24, 3], (16, 24, 3)),
         (RESIZE, "rgb", [32, 64, 3], (32, 64, 3)),
         (YUV, "yuv444", [16, 24, 3], (16, 24, 3)),
-        (SWAP + YUV + unpack("nv12_to_hailo_yuv"), "nv12", [16, 24, 3], (8, 24, 3)),
-        (RESIZE + "a, " + unpack("nv12_to_rgb"), "nv12", [32, 64, 3], (16, 64, 3)),
+        (SWAP + YUV + unpack("nv12_to_hailo_yuv"), "nv12", [8, 24, 3], (8, 24, 3)),
+        (RESIZE + "a, " + unpack("nv12_to_rgb"), "nv12", [16, 64, 3], (16, 64, 3)),
         (YUV + RESIZE + unpack("yuy2_to_hailo_yuv"), "yuy2", [32, 64, 2], (32, 64, 2)),
-        (YUV + unpack("i420_to_hailo_yuv"), "i420", [16, 24, 3], (8, 24, 3)),
+        (YUV + unpack("i420_to_hailo_yuv"), "i420", [8, 24, 3], (8, 24, 3)),
         (SWAP + unpack("tf_rgbx_to_hailo_rgb"), "rgbx", [16, 24, 4], (16, 24, 4)),
     ],
 )
@@ -213,7 +223,9 @@ def test_a_grey_model_takes_no_colours(tmp_path):
     )
     assert picture(bundle) == ["gray", "gray", [9], [2]]
     assert "grey" in warnings(answer)[0]
-    assert "several channels" in warnings(export(network(tmp_path, channels=1), NORMALIZE)[1])[0]
+    assert (
+        "has 1 channel" in refusal(*arguments(network(tmp_path, channels=1), NORMALIZE))["message"]
+    )
 
 
 # Outputs.
@@ -259,6 +271,36 @@ def test_the_model_wins_where_the_nms_config_disagrees(tmp_path, change, words):
     assert words in warning
     assert "nms.json" in warning
     assert chip.nms_config(bundle) == expected
+
+
+def test_an_nms_config_is_found_beside_a_script_that_left_the_zoo(tmp_path):
+    bundle, answer = export(detector(tmp_path), NMS.replace("nms.json", "../../config/nms.json"))
+    assert chip.nms_config(bundle)["nms_scores_th"] == CONFIG["nms_scores_th"]
+    assert "is read" in warnings(answer)[0]
+
+
+def test_a_missing_nms_config_is_not_needed_where_the_script_has_the_thresholds(tmp_path):
+    script = 'nms_postprocess("gone.json", yolov5, nms_scores_th=0.4, nms_iou_th=0.5)'
+    config = chip.nms_config(export(detector(tmp_path), script)[0])
+    assert (config["nms_scores_th"], config["nms_iou_th"]) == (0.4, 0.5)
+
+
+def test_the_script_describes_the_head_of_a_model_without_its_tail(tmp_path):
+    expected = chip.nms_config(export(detector(tmp_path), NORMALIZE + NMS)[0])
+    g, raw = Graph(), []
+    detectors.anchor_head(g, raw=raw)
+    bundle, _ = export(g.save(tmp_path, *raw), NORMALIZE + NMS)
+    assert chip.nms_config(bundle) == expected
+
+
+@pytest.mark.parametrize(
+    ("layers", "widened"),
+    [("output_layer2", True), ("conv6", True), ("{conv*}", True), ("conv1", False)],
+)
+def test_hailort_gets_heads_of_one_type(tmp_path, layers, widened):
+    script = f"{NMS}quantization_param({layers}, precision_mode=a16_w16)"
+    statements = chip.script(export(detector(tmp_path), script)[0])
+    assert chip.wide_layers(statements[-1:]) == ["output_layer1", "output_layer2"] * widened
 
 
 def test_arguments_of_nms_postprocess(tmp_path):
@@ -345,6 +387,27 @@ def test_the_calibration_size_is_at_most_the_samples(tmp_path):
     assert "line 3: `calibset_size` is 16" in warnings(answer)[0]
 
 
+TRAIN = "post_quantization_optimization"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        (f"{TRAIN}(finetune, policy=enabled)", "finetune policy=enabled dataset_size=1"),
+        (f"{TRAIN}(finetune, dataset_size=4000)", "finetune dataset_size=1"),
+        (f"{TRAIN}(adaround, batch_size=8)", "adaround batch_size=1 dataset_size=1"),
+        (f"{TRAIN}(finetune, policy=disabled)", "finetune policy=disabled"),
+        (
+            "model_optimization_flavor(optimization_level=2)",
+            "finetune policy=enabled dataset_size=1",
+        ),
+    ],
+)
+def test_training_is_told_how_many_samples_there_are(tmp_path, script, expected):
+    bundle, *_ = calibrated(tmp_path, NORMALIZE + script)
+    assert chip.arguments_of(chip.script(bundle), TRAIN) == [expected.split()]
+
+
 def test_another_target_names_what_it_cannot_use(tmp_path):
     (tmp_path / "x.alls").write_text(NORMALIZE + YUV + SETTINGS)
     np.save(tmp_path / "x.npy", Graph().noise(1, 3, 16, 24))
@@ -395,10 +458,16 @@ def test_unknown_words_get_the_nearest(tmp_path):
         ('nms_postprocess("nms.json)', "closing"),
         ("nms_postprocess(meta_arch=yolov8, engine=gpu)", "gpu"),
         ("model_optimization_config(calibration, calibset_size=-1)", "above 0"),
+        ("n = normalization([0, 5], [1, 5])", "2 values"),
+        ("n = normalization([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])", "pixels of 0..1"),
+        ("n = normalization([0], [255], input_layer2)", "no input 2"),
+        ("t = transpose()", "height and width"),
+        ('nms_postprocess("gone.json", meta_arch=yolov8)', "does not exist"),
+        ("nms_postprocess(meta_arch=yolov8, nms_score_th=0.1)", "`nms_scores_th`"),
         ("quantization_param", "`(` must follow"),
         ("x(" + "[" * 1000, "too deeply"),
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_errors_give_the_file_and_line(tmp_path, line, words):
     error = refusal(*arguments(network(tmp_path), f"{SWAP}# comment\n{line}\n"))
@@ -413,6 +482,7 @@ def test_errors_give_the_file_and_line(tmp_path, line, words):
         ('{\n"classes": 2,\n"nms_iou_th": 45\n}', 3),
         ('{\n"classes": 2\n"nms_iou_th": 0.4\n}', 3),
         ('{\n"nms_scores_th": null\n}', 2),
+        ('{\n"nms_iou_thr": 0.4,\n"classes": 2\n}', 2),
         ('{"bbox_decoders": [\n{"stride": 8},\n{"w": [1]},\n{"stride": "x"}]}', 4),
     ],
 )

@@ -217,6 +217,8 @@ def test_spellings(tmp_path, shape, mean, start, newline):
         ("input", "scale_value", "1/255", "not a number"),
         ("input", "scale_value", 0, "cannot be 0"),
         ("input", "std_value", 255, "excludes"),
+        ("input", "input_space_range", "bt601_video", "not a known key"),
+        ("model", "output_node", "n2", "not a known key"),
         ("compiler", "optimize_level", "03", "03"),
         ("compiler", "compile_mode", "balance", "balance_factor"),
         ("compiler", "jobs", 1.5, "not a count"),
@@ -235,6 +237,7 @@ def test_errors_give_the_file_and_line(tmp_path, section, key, value, cause):
     ("text", "cause"),
     [
         ("model_parameters:\n\tmarch: bayes-e\n", "line 2: it is indented with a tab"),
+        ("model_parameters: {march: bayes}\ninputs: {norm_type: data_mean}", "line 2: `inputs`"),
         ("- a\n", "no section `model_parameters`"),
         ("\nmodel_parameters:\n  onnx_model: a\n", "line 2: `model_parameters` lacks `march`"),
         ("model_parameters:\n  march:bayes-e\n", "line 1: `model_parameters` holds no keys"),
@@ -250,7 +253,7 @@ def test_what_is_not_used_is_named(tmp_path):
     config = write_config(
         tmp_path,
         model={"node_info": {"n22": INT16}, "log_level": "debug"},
-        input={"norm_type": "data_scale"},
+        input={"norm_type": "data_scale", "mean_value": 0},
         compiler={"optimise_level": "O3", "core_num": 2},
     )
     bundle, answer = export(config)
@@ -260,6 +263,48 @@ def test_what_is_not_used_is_named(tmp_path):
     assert f"line {line_of(config, 'n22')}: `node_info`" in unused
     assert "did you mean `optimize_level`" in unused
     assert np.float32(config_of(bundle)["mean_value"].split()).tolist() == [0, 0, 0]
+
+
+def normalization_of(bundle):
+    written = config_of(bundle)
+    return [np.float32(written[key].split()) for key in ("mean_value", "scale_value")]
+
+
+@pytest.mark.parametrize("more", [{}, {"NormType": "data_mean_and_scale"}])
+def test_values_are_applied_where_norm_type_is_missing_or_spelt_otherwise(tmp_path, more):
+    bundle, answer = export(write_config(tmp_path, input={"norm_type": ""} | more))
+    assert_close(normalization_of(bundle), [MEAN, SCALE])
+    assert "`norm_type`" in said(answer, "config-doubtful")
+
+
+def test_values_that_norm_type_leaves_out_need_a_decision(tmp_path):
+    config = write_config(tmp_path, input={"norm_type": "data_scale"})
+    error = refusal("export", "--config", config, "-o", tmp_path / "bundle")
+    assert f"line {line_of(config, 'mean_value')}: `mean_value`" in error["message"]
+    assert_close(normalization_of(export(config, "--mean", "7")[0]), [np.full(3, 7), SCALE])
+
+
+def test_a_normalization_for_pixels_up_to_one_is_refused(tmp_path):
+    config = write_config(tmp_path, input={"mean_value": 0.45, "scale_value": 4.4})
+    assert "0..1" in refusal("export", "--config", config, "-o", tmp_path / "bundle")["message"]
+
+
+def test_a_graph_that_normalizes_is_not_normalized_twice(tmp_path):
+    g = Graph()
+    mean = np.float32([104, 116, 124]).reshape(1, 3, 1, 1)
+    g.save(tmp_path, g.conv(g.Div(g.Sub(g.input(*SHAPE), mean), 58.0), 3, 4, 3))
+    bundle, _ = export(write_config(tmp_path))
+    assert_close(normalization_of(bundle), [mean.ravel(), np.full(3, 1 / 58)])
+
+
+def test_the_cache_counts_from_the_configs_folder(tmp_path):
+    cache = {"cache_mode": "enable", "cache_path": "./cache"}
+    config = write_config(tmp_path, model={"march": "nash-e"}, compiler=cache)
+    assert "`cache_path`" in said(export(config)[1], "config-doubtful")
+    (tmp_path / "cache").mkdir()
+    bundle, answer = export(config)
+    assert (bundle / config_of(bundle)["cache_path"]).samefile(tmp_path / "cache")
+    assert "config-doubtful" not in codes(answer)
 
 
 def test_flags_win(tmp_path):

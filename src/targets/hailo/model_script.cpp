@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/nearest.h"
+#include "targets/slips.h"
 #include "zoo/zoo.h"
 
 namespace edgewise::hailo {
@@ -121,10 +122,11 @@ class ScriptReader {
     } else if (statement.command == "nms_postprocess") {
       read_nms(statement);
     } else if (statement.command == "transpose") {
-      reporter_.warn(code::config_unused,
-                     cat(script_.place(statement.line), ": `transpose` is not used"),
-                     "it would swap the height and width of all that the chip takes and gives; "
-                     "export the model that way instead");
+      throw Error(code::config_invalid,
+                  cat(script_.place(statement.line),
+                      ": a bundle cannot follow `transpose`, which swaps the height and width of "
+                      "all that the chip takes and gives"),
+                  "remove it and feed the chip as the model is, or export the model transposed");
     } else if (contains(shaping_commands(), statement.command)) {
       require(!statement.arguments.empty(), "`", statement.command, "` needs arguments");
       script_.outputs.push_back(statement);
@@ -146,14 +148,13 @@ class ScriptReader {
       word = statement.subject();
       if (known.empty() || contains(known, word)) return;
     }
-    const Words nearest = nearest_names(word, known, known.size());
-    const bool is_slip = nearest.size() < known.size();
-    require(!is_slip || !contains(shaping_commands(), nearest[0]), "`", word,
-            "` is not a command; the nearest is `", nearest[0], "`");
+    const std::string meant = misspelt_word(word, known).value_or("");
+    require(!contains(shaping_commands(), meant), "`", word, "` is not a command; the nearest is `",
+            meant, "`");
     reporter_.warn(code::config_doubtful,
                    cat(script_.place(statement.line), ": `", word,
                        "` is not known, so nothing here checks or applies it"),
-                   cat("the nearest known word is `", nearest.at(0), "`"));
+                   cat("the nearest known word is `", nearest_names(word, known, 1).at(0), "`"));
   }
 
   void read_nms(const Statement& statement) {
@@ -161,11 +162,12 @@ class ScriptReader {
     ScriptedNms& nms = script_.nms.emplace();
     nms.line = statement.line;
     std::vector<alls::Argument> others;
+    std::string file;
     for (const auto& [key, value] : statement.arguments) {
       const std::string word = lowercase(value.text);
       const bool is_file = word.find_first_of("./\\") != std::string::npos;
       if (key == "config_path" || (key.empty() && is_file)) {
-        read_nms_file(value.text, nms);
+        file = value.text;
       } else if (key == "engine" || (key.empty() && !nms.meta_arch.empty())) {
         require(contains({"cpu", "nn_core", "auto"}, word), "the engine is `", to_text(value),
                 "`, not cpu, nn_core or auto");
@@ -179,25 +181,53 @@ class ScriptReader {
         others.push_back({key, value});
       }
     }
+    std::replace(file.begin(), file.end(), '\\', '/');
+    if (!file.empty()) nms.file = find_nms_file(file, nms.line);
+    if (nms.file) nms.config = read_nms_config(*nms.file, reporter_);
     // A key of the file may also be an argument, which then wins.
     for (const alls::Argument& other : others) {
       if (!set_key(nms.config, other.key, document_of(other.value))) nms.options.push_back(other);
     }
+    for (const alls::Argument& option : nms.options) {
+      refuse_misspelt_threshold(nms.config, option.key);
+    }
+    if (!file.empty() && !nms.file) do_without_file(file, nms);
   }
 
-  void read_nms_file(std::string name, ScriptedNms& nms) {
-    std::replace(name.begin(), name.end(), '\\', '/');
-    const Path beside = script_.path.parent_path() / name;
-    for (const Path& file : {beside, Path(name)}) {
-      if (std::error_code ignored; !is_regular_file(file, ignored)) continue;
-      nms.file = file;
-      nms.config = read_nms_config(file, reporter_);
-      return;
+  /// From the script's folder or the current one. A script that is copied out of the zoo keeps its
+  /// path, so the file may also lie beside it.
+  std::optional<Path> find_nms_file(const Path& name, size_t line) const {
+    const Path folder = script_.path.parent_path();
+    std::error_code ignored;
+    for (const Path& file : {folder / name, name}) {
+      if (is_regular_file(file, ignored)) return file;
+    }
+    Path beside = folder / name.filename();
+    if (!is_regular_file(beside, ignored)) return std::nullopt;
+    reporter_.warn(
+        code::config_doubtful,
+        cat(script_.place(line), ": `", name, "` does not exist, so `", beside, "` is read"),
+        "correct the path, which counts from the script's folder");
+    return beside;
+  }
+
+  /// The model gives all but the thresholds. The zoo withholds some files, so nobody has theirs.
+  void do_without_file(const Path& name, const ScriptedNms& nms) const {
+    const bool needs_thresholds =
+        nms.suppresses && !(nms.config.score_threshold && nms.config.iou_threshold);
+    const bool is_withheld = name.parent_path().string().ends_with("postprocess_config/unreleased");
+    std::string cause =
+        cat(script_.place(nms.line), ": the NMS config `",
+            (script_.path.parent_path() / name).lexically_normal(), "` does not exist");
+    std::string help =
+        "correct the path, which counts from the script's folder, or put `nms_scores_th=` and "
+        "`nms_iou_th=` in its place";
+    if (needs_thresholds && !is_withheld) {
+      throw Error(code::config_invalid, std::move(cause), std::move(help));
     }
     reporter_.warn(code::config_doubtful,
-                   cat(script_.place(nms.line), ": the NMS config `", beside.lexically_normal(),
-                       "` does not exist, so its thresholds are not used"),
-                   "correct the path, which counts from the script's folder");
+                   cat(cause, needs_thresholds ? ", so the usual thresholds are used" : ""),
+                   std::move(help));
   }
 
   ModelScript script_;

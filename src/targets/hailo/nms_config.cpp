@@ -7,6 +7,7 @@
 #include "base/reflect.h"
 #include "data/text_file.h"
 #include "formats/json.h"
+#include "targets/slips.h"
 
 namespace edgewise::hailo {
 namespace {
@@ -64,13 +65,19 @@ class NmsConfigReader {
     try {
       const Document root = from_json(text_);
       require(root.is<Document::Map>(), "it is not a JSON object");
+      std::vector<std::pair<std::string, std::optional<size_t>>> unknown;
       for (const auto& [key, value] : root.as<Document::Map>()) {
         go_to(key);
         if (key == "bbox_decoders") {
           read_decoders(value, config);
         } else if (!set_key(config, key, value)) {
-          name_unknown(key, keys_of<NmsConfig>());
+          unknown.emplace_back(key, position_);
         }
+      }
+      for (const auto& [key, position] : unknown) {
+        position_ = position;
+        refuse_misspelt_threshold(config, key);
+        name_unknown(key, keys_of<NmsConfig>());
       }
     } catch (const Invalid& cause) {
       throw Error(code::config_invalid, cat(place(), ": ", cause.what()),
@@ -129,6 +136,14 @@ bool set_key(NmsConfig& config, std::string_view key, const Document& value) {
     require(count > 0, "`", key, "` is ", count, ", not 1 or more");
   }
   return true;
+}
+
+void refuse_misspelt_threshold(const NmsConfig& config, std::string_view key) {
+  const std::string meant = misspelt_word(key, keys_of<NmsConfig>()).value_or("");
+  const bool is_lost = (meant == "nms_scores_th" && !config.score_threshold) ||
+                       (meant == "nms_iou_th" && !config.iou_threshold) ||
+                       (meant == "max_proposals_per_class" && !config.max_per_class);
+  require(!is_lost, "`", key, "` is not a key; the nearest is `", meant, "`");
 }
 
 NmsConfig read_nms_config(const Path& path, Reporter& reporter) {

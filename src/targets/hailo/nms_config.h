@@ -73,6 +73,9 @@ Document document_of(const NmsConfig& config);
 /// False for an unknown key. Throws Invalid for a value that the key cannot have.
 bool set_key(NmsConfig& config, std::string_view key, const Document& value);
 
+/// Throws Invalid if that unknown key is nearly one of the thresholds, and `config` lacks it.
+void refuse_misspelt_threshold(const NmsConfig& config, std::string_view key);
+
 /// Warns of unknown keys. Throws an Error with the file and the line.
 NmsConfig read_nms_config(const Path& path, Reporter& reporter);
 

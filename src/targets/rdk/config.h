@@ -22,6 +22,8 @@ struct InputConfig {
   YuvRange range = YuvRange::full;
   std::vector<float> mean{0};
   std::vector<float> deviation{1};
+  /// Values that would change the input, and that `norm_type` leaves out. One of them is a slip.
+  std::vector<Setting> contested;
   std::string source;  ///< Its `input_source`, if it has one.
   Path calibration;    ///< Empty if there is none.
   std::optional<RawType> calibration_type;

@@ -13,6 +13,8 @@ constexpr auto names(Norm) {
   return std::array{"no_preprocess", "data_mean", "data_scale", "data_mean_and_scale"};
 }
 
+constexpr std::string_view between_channels = " \t\n,[]()";
+
 /// One input's part of a setting.
 struct Item {
   const Setting* setting = nullptr;
@@ -123,8 +125,8 @@ class InputReader {
     input_.range = YuvRange::video;
   }
 
-  /// The values of `key`, if the vendor's compiler would apply them.
-  std::optional<Item> applied(std::string_view key, Norm alone) const {
+  /// The values of `key`, if they are to be applied.
+  std::optional<Item> applied(std::string_view key, Norm alone) {
     std::optional<Item> values = item(key);
     const std::optional<Item> type = item("norm_type");
     const Norm norm = type ? type->as<Norm>() : Norm::none;
@@ -133,18 +135,34 @@ class InputReader {
       type->setting->fail(cat("is `", norm, "`, but `", key, "` is missing"),
                           cat("add `", key, "`, or correct `norm_type`"));
     }
-    if (values && !asked && dialect_ != Board::s100) {
-      values->setting->leave_unused(reporter_,
-                                    cat("`norm_type` is `", norm, "`, so hb_mapper ignores it too"),
-                                    "to apply it, correct `norm_type`");
+    if (!values || asked) return values;
+    if (dialect_ == Board::s100) {
+      if (type) {
+        values->setting->doubt(
+            reporter_, cat("is applied, as hb_compile does, though `norm_type` is `", norm, "`"),
+            "remove one of them");
+      }
+      return values;
+    }
+    if (input_.trained == InputType::featuremap || is_neutral(*values, alone)) {
+      values->setting->leave_unused(
+          reporter_, cat("`norm_type` is `", norm, "`, so hb_mapper ignores it too"), "remove it");
       return std::nullopt;
     }
-    if (values && !asked && type) {
-      values->setting->doubt(
-          reporter_, cat("is applied, as hb_compile does, though `norm_type` is `", norm, "`"),
-          "remove one of them");
+    if (type) {
+      input_.contested.push_back(*values->setting);
+      return std::nullopt;
     }
+    values->setting->doubt(reporter_,
+                           "is applied, though hb_mapper would ignore it without `norm_type`",
+                           "add `norm_type`, or remove this if the model was trained without");
     return values;
+  }
+
+  static bool is_neutral(const Item& values, Norm kind) {
+    const std::vector<double> numbers = values.numbers(between_channels);
+    return std::count(numbers.begin(), numbers.end(), kind == Norm::mean ? 0 : 1) ==
+           std::ssize(numbers);
   }
 
   std::vector<float> per_channel(const Item& values, bool inverted) const {
@@ -153,7 +171,7 @@ class InputReader {
                            "remove it, or write `None` for this input");
     }
     std::vector<float> result;
-    for (const double value : values.numbers(" \t\n,[]()")) {
+    for (const double value : values.numbers(between_channels)) {
       result.push_back(static_cast<float>(inverted ? 1 / value : value));
       const bool divides = values.setting->key->name != "mean_value";
       if (!std::isfinite(result.back()) || (divides && result.back() == 0)) {
@@ -180,12 +198,6 @@ class InputReader {
     const std::optional<Item> scale = applied(divides ? "std_value" : "scale_value", Norm::scale);
     if (mean) input_.mean = per_channel(*mean, false);
     if (scale) input_.deviation = per_channel(*scale, !divides);
-    const bool small_mean = input_.mean[0] > 0 && input_.mean[0] < 1;
-    if (small_mean || std::abs(input_.deviation[0]) < 1) {
-      (small_mean ? mean : scale)
-          ->setting->doubt(reporter_, "looks as if it were meant for pixels of 0..1",
-                           "the model takes (pixel - mean) * scale, with pixels of 0..255");
-    }
   }
 
   void read_source() {

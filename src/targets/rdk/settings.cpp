@@ -7,6 +7,7 @@
 #include "base/nearest.h"
 #include "data/text_file.h"
 #include "formats/json.h"
+#include "targets/slips.h"
 
 namespace edgewise::rdk {
 namespace {
@@ -72,6 +73,24 @@ Document in_form(const Setting& setting) {
     setting.fail(cat("is `", text, "`, which is not a count"), "write a whole number, 0 or more");
   }
   return Document(static_cast<int64_t>(number));
+}
+
+/// Also if only its case or its punctuation differs. Null for an unknown one.
+const Key* key_named(std::string_view name) {
+  const auto letters = [](std::string_view word) {
+    std::string text = lowercase(word);
+    std::erase_if(text, [](char c) { return c == '_' || c == '-' || c == ' '; });
+    return text;
+  };
+  const std::span<const Key> keys = all_keys();
+  const auto found = std::find_if(
+      keys.begin(), keys.end(), [&](const Key& key) { return letters(key.name) == letters(name); });
+  return found == keys.end() ? nullptr : &*found;
+}
+
+bool is_honoured(std::string_view name) {
+  const Key* key = key_named(name);
+  return key != nullptr && key->use == Use::honoured;
 }
 
 Document read_document(const Path& path, KeyLines& lines) {
@@ -182,12 +201,20 @@ void Setting::leave_unused(Reporter& reporter, std::string_view why, std::string
 
 Settings::Settings(const Path& path, Reporter& reporter) : path_(path) {
   const Document document = read_document(path, lines_);
+  std::vector<std::pair<std::vector<std::string>, Document>> unknown;
+  const auto read = [&](const std::vector<std::string>& keys, const Document& value) {
+    if (const Key* key = key_named(keys.back())) {
+      add(*key, keys, value, reporter);
+    } else {
+      unknown.emplace_back(keys, value);
+    }
+  };
   for (const auto& [section, body] : document.as<Document::Map>()) {
     if (!enum_named<Section>(section)) {
-      add({section}, body, reporter);
+      read({section}, body);
     } else if (body.is<Document::Map>()) {
       for (const auto& [name, value] : body.as<Document::Map>()) {
-        add({section, name}, value, reporter);
+        read({section, name}, value);
       }
     } else if (!is_unset(body)) {
       throw Error(code::config_invalid,
@@ -195,37 +222,52 @@ Settings::Settings(const Path& path, Reporter& reporter) : path_(path) {
                   "put each `key: value` on a line of its own, with a blank after the colon");
     }
   }
+  for (const auto& [keys, value] : unknown) judge_unknown(keys, value, reporter);
 }
 
-void Settings::add(const std::vector<std::string>& keys, const Document& value,
+void Settings::add(const Key& key, const std::vector<std::string>& keys, const Document& value,
                    Reporter& reporter) {
-  const std::string& name = keys.back();
-  const std::span<const Key> known = all_keys();
-  const auto key =
-      std::find_if(known.begin(), known.end(), [&](const Key& k) { return k.name == name; });
-  if (key == known.end()) {
-    std::vector<std::string> spellings;
-    for (const Key& other : known) spellings.emplace_back(other.name);
-    for (const char* section : names(Section{})) spellings.emplace_back(section);
-    const bool holds_keys = value.is<Document::Map>() && keys.size() == 1;
-    return reporter.warn(
-        code::config_unused,
-        cat("`", path_, "`, line ", line_of(keys), ": `", name, "` is not a known ",
-            holds_keys ? "section, so none of its keys is used" : "key, so it is not used"),
-        suggestion(name, spellings, "remove it"));
-  }
   if (is_unset(value)) return;
-  Setting setting{&*key, value, path_, line_of(keys)};
-  if (const Setting* earlier = find(name)) {
+  Setting setting{&key, value, path_, line_of(keys)};
+  if (const Setting* earlier = find(key.name)) {
     setting.fail(cat("is already set on line ", earlier->line), "keep one of them");
   }
-  if (keys[0] != name_of(key->section)) {
-    setting.doubt(reporter, cat("is used, though it belongs under `", key->section, "`"),
+  if (keys.back() != key.name) {
+    setting.doubt(reporter, cat("is used, though it is spelt `", keys.back(), "`"), "correct it");
+  }
+  if (keys[0] != name_of(key.section)) {
+    setting.doubt(reporter, cat("is used, though it belongs under `", key.section, "`"),
                   "move it there");
   }
-  if (key->use == Use::unused) setting.leave_unused(reporter, key->why_unused);
-  if (key->use == Use::passed) setting.value = in_form(setting);
+  if (key.use == Use::unused) setting.leave_unused(reporter, key.why_unused);
+  if (key.use == Use::passed) setting.value = in_form(setting);
   settings_.push_back(std::move(setting));
+}
+
+/// A newer tool may know more keys, so only a slip that would change the results is an error.
+void Settings::judge_unknown(const std::vector<std::string>& keys, const Document& value,
+                             Reporter& reporter) const {
+  const std::string& name = keys.back();
+  const bool is_section = value.is<Document::Map>() && keys.size() == 1;
+  std::vector<std::string> known;
+  for (const Key& key : all_keys()) known.emplace_back(key.name);
+  for (const char* section : names(Section{})) known.emplace_back(section);
+
+  std::vector meant{misspelt_word(name, known).value_or("")};
+  for (const auto& entry : is_section ? value.as<Document::Map>() : Document::Map()) {
+    meant.push_back(entry.first);
+  }
+  const auto is_lost = [&](const std::string& key) {
+    return is_honoured(key) && find(key) == nullptr;
+  };
+  const std::string cause = cat("`", path_, "`, line ", line_of(keys), ": `", name,
+                                "` is not a known ", is_section ? "section" : "key");
+  if (!is_unset(value) && std::any_of(meant.begin(), meant.end(), is_lost)) {
+    throw Error(code::config_invalid, cause, suggestion(name, known, "correct it"));
+  }
+  reporter.warn(code::config_unused,
+                cat(cause, is_section ? ", so none of its keys is used" : ", so it is not used"),
+                suggestion(name, known, "remove it"));
 }
 
 int Settings::line_of(std::vector<std::string> keys) const {

@@ -40,7 +40,7 @@ struct Setting {
 /// The keys that a file sets to something. The values of those that are passed have their `Form`.
 class Settings {
  public:
-  /// Warns of the keys that are unknown or never used.
+  /// Warns of the keys that are unknown or never used, and refuses a slip for one that matters.
   Settings(const Path& path, Reporter& reporter);
 
   const Path& path() const { return path_; }
@@ -52,7 +52,10 @@ class Settings {
   Setting entry(const Setting& map, const std::string& name) const;
 
  private:
-  void add(const std::vector<std::string>& keys, const Document& value, Reporter& reporter);
+  void add(const Key& key, const std::vector<std::string>& keys, const Document& value,
+           Reporter& reporter);
+  void judge_unknown(const std::vector<std::string>& keys, const Document& value,
+                     Reporter& reporter) const;
   int line_of(std::vector<std::string> keys) const;
 
   Path path_;

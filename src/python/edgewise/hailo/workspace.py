@@ -52,10 +52,10 @@ class Workspace:
             return "source/model.tflite" in archive.namelist()
 
     def add_script(self, text: str, folder: Path) -> None:
-        """Takes in the files that it names, which are found from `folder` or the current one."""
+        """Takes in the files that it names, found as `--model-script` finds them from `folder`."""
 
         def taken(match: re.Match[str]) -> str:
-            for path in (folder / match[2], Path(match[2])):
+            for path in (folder / match[2], Path(match[2]), folder / Path(match[2]).name):
                 if path.is_file():
                     self.settings.nms_files.append(path.read_text(encoding="utf-8-sig"))
                     return f'"nms_{len(self.settings.nms_files) - 1}.json"'
