@@ -1,4 +1,4 @@
-"""`convert` at ten times the nodes, area and pictures; memory over many runs; the largest files."""
+"""Each verb at ten times its input; memory over many runs; the largest files."""
 
 import argparse
 import ctypes
@@ -12,32 +12,9 @@ import numpy as np
 import onnx
 from calls import load_in_c
 from command import Finished, edgewise
-from onnx import helper, numpy_helper
-
-DEMO = Path(__file__).resolve().parents[1] / "demo"
-
-
-def write_chain(path: Path, blocks: int, side: int, channels: int = 8) -> Path:
-    """Residual blocks of four nodes each, whose values stay of one size."""
-    random, weights = np.random.default_rng(0), []
-    nodes = [helper.make_node("Conv", ["x", "w"], ["x0"])]
-    for i in range(blocks):
-        nodes += [
-            helper.make_node("Conv", [f"x{i}", f"w{i}"], [f"c{i}"], pads=[1] * 4),
-            helper.make_node("Tanh", [f"c{i}"], [f"t{i}"]),
-            helper.make_node("Add", [f"t{i}", f"x{i}"], [f"s{i}"]),
-            helper.make_node("Tanh", [f"s{i}"], [f"x{i + 1}"]),
-        ]
-    shapes = {"w": (channels, 3, 1, 1)} | {
-        f"w{i}": (channels, channels, 3, 3) for i in range(blocks)
-    }
-    for name, shape in shapes.items():
-        values = random.normal(0, 0.5 / np.prod(shape[1:]) ** 0.5, shape).astype(np.float32)
-        weights.append(numpy_helper.from_array(values, name))
-    first = helper.make_tensor_value_info("x", 1, [1, 3, side, side])
-    last = helper.make_tensor_value_info(f"x{blocks}", 1, None)
-    onnx.save(helper.make_model(helper.make_graph(nodes, "chain", [first], [last], weights)), path)
-    return path
+from onnx import helper
+from scaling_inputs import DEMO, write_chain
+from scaling_tenfold import tenfold
 
 
 def convert(program: Path, folder: Path, nodes: int, side: int, pictures: int) -> Finished:
@@ -50,18 +27,6 @@ def convert(program: Path, folder: Path, nodes: int, side: int, pictures: int) -
 
 def show(what: str, run: Finished) -> None:
     print(f"{what}: {run.seconds:.1f} s, {run.peak_mib:.0f} MiB", flush=True)
-
-
-def tenfold(program: Path, folder: Path) -> None:
-    for what, usual, large in [
-        ("nodes", (300, 32, 32), (3000, 32, 32)),
-        ("area", (40, 160, 32), (40, 506, 32)),
-        ("pictures", (40, 160, 32), (40, 160, 320)),
-    ]:
-        small, big = (convert(program, folder, *sizes) for sizes in (usual, large))
-        show(f"{usual}", small)
-        time, memory = big.seconds / small.seconds, big.peak_mib / small.peak_mib
-        print(f"  ten times the {what}: {time:.1f} times the time, {memory:.1f} times the memory")
 
 
 def resident_kib() -> int:

@@ -120,7 +120,7 @@ set_source_files_properties(${quantizer_loops} PROPERTIES COMPILE_OPTIONS "${hot
 # In two halves, so that the unit tests can be built with the sanitizers from the first alone.
 set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY COMPILE_OPTIONS
              -DONNX_NAMESPACE=onnx -DONNX_ML=1)
-sources_in(model_sources formats zoo cut data quantize)
+sources_in(model_sources formats output zoo cut data quantize)
 add_library(edgewise_models STATIC)
 add_united_sources(edgewise_models ${model_sources})
 target_link_libraries(edgewise_models PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)

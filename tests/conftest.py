@@ -25,7 +25,7 @@ def demo(tmp_path_factory):
     """The folder that converting the demo detector gives."""
     folder = tmp_path_factory.mktemp("demo")
     flags = ("--calib", DEMO / "calibration", "--class-names", DEMO / "classes.txt", *DEMO_RECIPE)
-    edgewise("convert", DEMO / "shapes.onnx", *flags, "-o", folder)
+    edgewise("convert", DEMO / "shapes.onnx", *flags, "--with-pictures", "-o", folder)
     return folder
 
 

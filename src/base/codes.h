@@ -20,6 +20,7 @@ inline constexpr std::string_view file_too_new = "file-too-new";
 inline constexpr std::string_view wrong_file_kind = "wrong-file-kind";
 inline constexpr std::string_view cannot_read = "cannot-read";
 inline constexpr std::string_view cannot_write = "cannot-write";
+inline constexpr std::string_view file_kept = "file-kept";
 
 // Models.
 inline constexpr std::string_view unsupported_opset = "unsupported-opset";
@@ -79,6 +80,7 @@ inline constexpr std::string_view no_samples = "no-samples";
 inline constexpr std::string_view files_skipped = "files-skipped";
 inline constexpr std::string_view few_samples = "few-samples";
 inline constexpr std::string_view same_samples = "same-samples";
+inline constexpr std::string_view nothing_found = "nothing-found";
 inline constexpr std::string_view input_layout = "input-layout";
 inline constexpr std::string_view precision_unavailable = "precision-unavailable";
 inline constexpr std::string_view loss_not_met = "loss-not-met";

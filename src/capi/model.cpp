@@ -64,7 +64,7 @@ LoadedModel::LoadedModel(Model compiled) : program(std::move(compiled)) {
         describe(name, Type::float32(one_of(own.batch(), model().head_shape(heads.size())))));
   }
   if (own.classifier) {
-    heads.push_back(describe(own.outputs[0].name, Type::float32({1, own.classes()})));
+    heads.push_back(describe(own.outputs[0].name, Type::float32({1, own.class_scores()})));
   }
   for (int32_t index = 0; index < own.classes(); ++index) labels.push_back(own.label(index));
 }

@@ -28,6 +28,7 @@ Document harm_json(const std::optional<Harm>& harm, std::span<const std::string>
   put(json, "dtype", harm->site.storage.dtype);
   put(json, "alone", difference_json(harm->local));
   put(json, "results", results_json(harm->results, parts));
+  put(json, "estimated", harm->is_estimated);
   return json;
 }
 

@@ -68,13 +68,15 @@ class Parser {
     app_.footer(
         "Example:\n  edgewise convert yolov8n.onnx --calib pictures/ -o out\n  edgewise run "
         "out/model.ewm street.jpg -o result");
-    declare_build({grammar_, "convert", "Cut, quantize and compile a model in one go",
-                   "yolov8n.onnx --calib pictures/ -o out"},
-                  convert_, "DIR", true);
+    Verb convert(grammar_, "convert", "Cut, quantize and compile a model in one go",
+                 "yolov8n.onnx --calib pictures/ -o out");
+    declare_build(convert, convert_, "DIR", true);
+    declare_pictures(convert, convert_.options);
     Verb inspect(grammar_, "inspect", "Show inputs, outputs, operators, cost and the cut",
                  "yolov8n.onnx");
     inspect.model(inspect_);
     inspect.target(inspect_.device);
+    inspect.threads(unused_threads_, "it needs only one");
     inspect.gives(inspect_, command_);
     Verb parse(grammar_, "parse", "Read and cut a model, and save it as a float archive",
                "yolov8n.onnx -o float.ewa");
@@ -178,8 +180,14 @@ class Parser {
     });
   }
 
+  static void declare_pictures(Verb& verb, BuildOptions& options) {
+    verb.flag("--with-pictures", options.shows_pictures, true,
+              "Show some calibration pictures in the report");
+  }
+
   void declare_report(Verb verb) {
     declare_job(verb, report_.build, "FILE.html", true);
+    declare_pictures(verb, report_.build);
     gives_with_flags(verb, report_, report_.build);
   }
 
@@ -222,6 +230,7 @@ class Parser {
     verb.model(run_.model);
     verb.target(run_.model.device);
     verb.samples(run_.samples);
+    verb.trust(run_.trust);
     verb.text("-o,--output", "DIR", run_.output,
               "Write output_<i>.npy and an annotated picture here");
     verb.text("--dump-layers", "DIR", run_.dump_layers, "Write every named tensor here");
@@ -235,6 +244,7 @@ class Parser {
     verb.model(eval_.model);
     verb.target(eval_.model.device);
     verb.labelled_pictures(eval_.data, eval_.label_offset);
+    verb.trust(eval_.trust);
     verb.flag("--compare", eval_.compare, true, "Show the float model beside the quantized one");
     verb.stage(eval_.stage);
     verb.decoding(eval_.decode);
@@ -317,6 +327,7 @@ class Parser {
   CheckOptions check_;
   TargetsOptions targets_;
   ModelOptions inspect_;
+  int unused_threads_ = 1;
   RunOptions run_;
   EvalOptions eval_;
   BenchOptions bench_;

@@ -7,11 +7,11 @@
 #include "cli/arguments.h"
 #include "cli/json_output.h"
 #include "cli/pipeline_output.h"
+#include "cli/printer.h"
 #include "cli/signals.h"
 #include "cli/target_output.h"
 #include "cli/terminal.h"
 #include "cli/text_output.h"
-#include "formats/json.h"
 
 namespace edgewise::cli {
 namespace {
@@ -37,8 +37,8 @@ TargetsResult perform(const TargetsOptions& options, Reporter& /*reporter*/) {
 Inspection perform(const ModelOptions& options, Reporter& reporter) {
   return inspect_model(options, reporter);
 }
-RunResult perform(const RunOptions& options, Reporter& reporter) {
-  return run_model(options, reporter);
+RunResult perform(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
+  return run_model(options, deliver, reporter);
 }
 EvalResult perform(const EvalOptions& options, Reporter& reporter) {
   return evaluate_model(options, reporter);
@@ -49,8 +49,8 @@ BenchResult perform(const BenchOptions& options, Reporter& reporter) {
 PreprocessResult perform(const PreprocessOptions& options, Reporter& reporter) {
   return preprocess_pictures(options, reporter);
 }
-RunResult perform(const DecodeDumpsOptions& options, Reporter& reporter) {
-  return decode_dumps(options, reporter);
+RunResult perform(const DecodeDumpsOptions& options, ResultSink deliver, Reporter& reporter) {
+  return decode_dumps(options, deliver, reporter);
 }
 Verification perform(const VerifyOptions& options, Reporter& reporter) {
   return verify_model(options, reporter);
@@ -71,16 +71,24 @@ template <class Result>
 Result perform(const ZooCommand<Result>& command, Reporter& reporter) {
   return command.verb(command.options, reporter);
 }
+template <class Options>
+auto perform(const Options& options, ResultSink /*deliver*/, Reporter& reporter) {
+  return perform(options, reporter);
+}
+
+bool is_unmet_goal(const Diagnostic& diagnostic) { return diagnostic.code == code::loss_not_met; }
 
 }  // namespace
 
-Outcome execute(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter,
-                std::ostream* text) {
+int execute(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter,
+            std::ostream& out, Format format) {
   const Supervisor::Scope scope(&supervisor);
-  Outcome outcome;
+  Printer printer(out, format);
+  Document json;
+  int status = 0;
   try {
     std::optional<Command> command = parse_arguments(invocation.words, supervisor.ceilings);
-    if (!command) return outcome;
+    if (!command) return 0;
     if (auto* bug_report = std::get_if<BugReportOptions>(&*command)) {
       bug_report->program = invocation.program;
     }
@@ -90,21 +98,26 @@ Outcome execute(const Invocation& invocation, Supervisor& supervisor, Reporter& 
     if (auto* report = std::get_if<ReportOptions>(&*command)) {
       report->build.scratch = invocation.scratch;
     }
+    const auto deliver = [&](const SampleResult& sample, const Description& description) {
+      printer.add(sample, description);
+    };
     const auto answer = [&](const auto& options) {
-      const auto result = perform(options, reporter);
+      const auto result = perform(options, deliver, reporter);
       if constexpr (requires { result.fits(); }) {
-        outcome.status = result.fits() ? 0 : negative_verdict;
+        if (!result.fits()) status = negative_verdict;
       }
-      if (text != nullptr) return print(*text, result);
-      outcome.answer = as_json(result);
+      if (printer.text() != nullptr) return print(*printer.text(), result);
+      json = as_json(result);
     };
     std::visit(answer, *command);
+    if (std::ranges::any_of(reporter.diagnostics(), is_unmet_goal)) status = negative_verdict;
   } catch (const std::exception&) {
     for (Diagnostic& diagnostic : current_failure()) reporter.add(std::move(diagnostic));
-    outcome.status = bad_input;
+    status = bad_input;
   }
-  put(outcome.answer, "diagnostics", reporter.diagnostics());
-  return outcome;
+  put(json, "diagnostics", reporter.diagnostics());
+  printer.finish(json);
+  return status;
 }
 
 int run_on_terminal(const Invocation& invocation) {
@@ -115,15 +128,15 @@ int run_on_terminal(const Invocation& invocation) {
   static Supervisor supervisor;
   cancel_on_signals(supervisor);
   TerminalReporter reporter;
-  Outcome outcome;
+  int status = 0;
   try {
-    outcome = execute(invocation, supervisor, reporter, json ? nullptr : &std::cout);
+    status =
+        execute(invocation, supervisor, reporter, std::cout, json ? Format::json : Format::text);
   } catch (const Interrupted&) {
-    outcome.status = bad_input;
+    status = bad_input;
   }
   die_if_signalled();
-  if (json && !outcome.answer.is<std::nullptr_t>()) std::cout << to_json(outcome.answer) << '\n';
-  if (std::cout.flush()) return outcome.status;
+  if (std::cout.flush()) return status;
   reporter.add(Error(code::cannot_write, "cannot write to standard output", "check where it leads")
                    .diagnostics()
                    .front());

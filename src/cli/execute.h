@@ -15,14 +15,11 @@ struct Invocation {
   std::string scratch = {};  ///< A folder that the caller has made for these words alone.
 };
 
-struct Outcome {
-  int status = 0;
-  Document answer;  ///< What `--json` prints. Null after help or the version.
-};
+enum class Format { text, json };
 
-/// Prints the result to `text`, if that is given. Throws only Interrupted.
-Outcome execute(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter,
-                std::ostream* text);
+/// Prints the result to `out`, and gives the exit status. Throws only Interrupted.
+int execute(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter,
+            std::ostream& out, Format format);
 
 /// The whole program, on the standard streams. A signal ends it once its files are cleared away.
 int run_on_terminal(const Invocation& invocation);

@@ -117,7 +117,7 @@ Document sample_json(const SampleResult& sample, const Description& description)
 
 Document as_json(const BuildResult& result) {
   Document json = description_json(result.description, result.segments);
-  if (!result.comparison.empty()) put(json, "comparison", result.comparison);
+  if (!result.comparison.outputs.empty()) put(json, "comparison", result.comparison.outputs);
   if (result.quantization) {
     put(json, "int8_mac_share", result.quantization->int8_mac_share);
     put(json, "calibration_samples", result.quantization->samples);
@@ -156,11 +156,7 @@ Document as_json(const Inspection& result) {
 }
 
 Document as_json(const RunResult& result) {
-  const auto one = [&](const SampleResult& sample) {
-    return sample_json(sample, result.description);
-  };
   Document json;
-  put(json, "results", list_of(result.samples, one));
   put(json, "files", paths_json(result.files));
   return json;
 }

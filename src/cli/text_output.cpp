@@ -91,7 +91,7 @@ Table preprocessing_table(const Precedent& precedent) {
 
 void print(std::ostream& out, const BuildResult& result) {
   print_description(out, result.description, result.segments);
-  if (!result.comparison.empty()) print(out, describe(result.comparison));
+  if (!result.comparison.outputs.empty()) print(out, describe(result.comparison.outputs));
   if (result.verdict) print(out, compare(std::span(&*result.verdict, 1)));
   if (result.quantization) {
     for (const Table& table : describe(*result.quantization)) print(out, table);
@@ -112,12 +112,11 @@ void print(std::ostream& out, const Inspection& result) {
                      scaled(result.output_bytes, "B"), scaled(result.arena_bytes, "B")}}});
 }
 
-void print(std::ostream& out, const RunResult& result) {
-  for (const SampleResult& sample : result.samples) {
-    print(out, sample_table(sample, result.description));
-  }
-  print_files(out, result.files);
+void print(std::ostream& out, const SampleResult& sample, const Description& description) {
+  print(out, sample_table(sample, description));
 }
+
+void print(std::ostream& out, const RunResult& result) { print_files(out, result.files); }
 
 void print(std::ostream& out, const EvalResult& result) {
   Table table{cat("Accuracy on ", counted(result.samples, "picture")), {{"metric", "percent"}}};

@@ -16,6 +16,7 @@ namespace edgewise::cli {
 
 void print(std::ostream& out, const BuildResult& result);
 void print(std::ostream& out, const Inspection& result);
+void print(std::ostream& out, const SampleResult& sample, const Description& description);
 void print(std::ostream& out, const RunResult& result);
 void print(std::ostream& out, const EvalResult& result);
 void print(std::ostream& out, const BenchResult& result);

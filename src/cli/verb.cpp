@@ -106,6 +106,12 @@ void Verb::model(ModelOptions& options, bool file_required) {
              "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
         names(Fit{}));
   integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
+  app_.add_flag_callback(
+      "--antialias", [&options] { options.recipe.antialias = true; },
+      "Resize as Pillow and torchvision do");
+  app_.add_flag_callback(
+      "--no-antialias", [&options] { options.recipe.antialias = false; },
+      "Resize as OpenCV does, which is the default");
   camera(options.camera);
 }
 
@@ -183,6 +189,13 @@ void Verb::calibration(BuildOptions& options, const std::string& help) {
   list("--calib,--calib-path,--calib-set-path", "[NAME=]PATH", options.calibration,
        "A folder or a .txt list of pictures, or .npy, .npz or raw arrays; " + help);
   list("more", "PATH", options.calibration, "More calibration samples");
+  trust(options.trust);
+}
+
+void Verb::trust(Trust& target) {
+  app_.add_flag_callback(
+      "--trust-samples", [&target] { target = Trust::yes; },
+      "Take samples as they are, even if they look wrong");
 }
 
 void Verb::quantization(QuantizeFlags& flags) {
@@ -236,7 +249,7 @@ void Verb::labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset) 
 }
 
 void Verb::stage(std::optional<Stage>& target) {
-  choice("--stage", "STAGE", target, "What to run, by default the file's last");
+  choice("--stage", "STAGE", target, "What to run, by default the file's last in the runtime");
 }
 
 void Verb::decoding(DecodeOptions& options) {
@@ -247,8 +260,9 @@ void Verb::decoding(DecodeOptions& options) {
            "Keep detections that score higher" + fallback(options.score_threshold, "0.25"));
   fraction("--iou-threshold", options.iou_threshold,
            "Suppress boxes of a class that overlap more" + fallback(options.iou_threshold, "0.45"));
-  integer("--max-detections", options.max_detections, 1, INT32_MAX,
-          "For each picture" + fallback(options.max_detections, "300"));
+  integer(
+      "--max-detections", options.max_detections, 1, INT32_MAX,
+      "For each picture, or of a classifier's classes" + fallback(options.max_detections, "300"));
 }
 
 CLI::Option* Verb::option(const std::string& name, const char* value_name, const std::string& help,

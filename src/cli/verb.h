@@ -82,6 +82,7 @@ class Verb {
   void configs(BuildOptions& options);
   void calibration(BuildOptions& options, const std::string& help);
   void quantization(QuantizeFlags& flags);
+  void trust(Trust& target);
   void threads(int& target, const char* fallback = "all processors");
   void samples(std::vector<std::string>& target);
   void labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset);

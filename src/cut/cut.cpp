@@ -53,9 +53,9 @@ std::optional<Heads> find_heads(Model& model, const CutOptions& options, Reporte
         "leave out --decoder, which is for models without a tail");
   }
   if (options.decoder) {
+    check_agreement(*options.decoder, main.detector);
     reporter.note(code::decoder_inferred,
-                  "the model has its own tail, so its classes, strides and anchors come from that "
-                  "and not from the flags");
+                  "the model has its own tail, so its classes, strides and anchors come from that");
   }
   note_selection(main, reporter);
   return main;
@@ -178,7 +178,7 @@ std::optional<Classifier> recognise_classifier(const Model& model) {
   const Type& output = graph.type(graph.outputs[0]);
   const Shape shape = one_of(description.batch(), output.shape);
   const int64_t classes = shape.product();
-  if (classes < 2 || !shape.contains(classes)) return std::nullopt;
+  if (classes < 1 || !shape.contains(classes)) return std::nullopt;
   const Dataflow flow(graph);
   const Node* last = flow.computing_producer(graph.outputs[0]);
   if (!output.is_real() && !description.outputs[0].levels) return std::nullopt;
@@ -189,6 +189,10 @@ std::optional<Classifier> recognise_classifier(const Model& model) {
     last = flow.computing_producer(last->inputs[0]);
   }
   if (last == nullptr) return std::nullopt;
+  // Without a sigmoid, one number may as well be a regression.
+  if (classes == 1) {
+    return last->is(UnaryFunction::sigmoid) ? std::optional(Classifier{2, false}) : std::nullopt;
+  }
   return Classifier{static_cast<int32_t>(classes),
                     last->as<Softmax>() == nullptr && !last->is(UnaryFunction::sigmoid)};
 }

@@ -197,8 +197,10 @@ void warn_of_odd_anchors(const std::vector<std::vector<Anchor>>& levels, Reporte
     reporter.warn(code::decoder_inferred, cat("the anchors ", what), help);
   };
   if (std::max(largest[0], largest[1]) <= 1) {
-    doubt("are all 1 or less", "multiply them by the input's width and height");
-  } else if (largest[0] > 3 * largest[1]) {
+    throw Error(code::decoder_mismatch, "the anchors are all 1 or less, so they are not in pixels",
+                "multiply them by the input's width and height");
+  }
+  if (largest[0] > 3 * largest[1]) {
     doubt("are far wider than high", "if they have decimal commas, write points in their place");
   } else if (areas.front() > areas.back()) {
     doubt("shrink from level to level", "give those of the finest stride first");
@@ -273,6 +275,29 @@ bool is_of_family(const Detector& detector, Decoder decoder) {
   const BoxCoding coding =
       detector.box_coding == BoxCoding::distance ? BoxCoding::dfl : detector.box_coding;
   return coding == family_of(decoder).coding;
+}
+
+void check_agreement(const DecoderOptions& options, const Detector& detector) {
+  const auto sizes = [](const std::vector<std::vector<Anchor>>& levels) {
+    std::vector<float> all;
+    for (const std::vector<Anchor>& level : levels) {
+      for (const auto& [width, height] : level) all.insert(all.end(), {width, height});
+    }
+    return all;
+  };
+  const auto refuse = [](const char* flag, const std::string& own) {
+    throw Error(code::decoder_mismatch,
+                cat(flag, " contradicts the model, which has ", own.empty() ? "none" : own),
+                "leave it out; it is for a source model without its tail");
+  };
+  const auto is_near = [](float a, float b) { return std::abs(a - b) <= 0.51F; };
+  const std::vector<float> own = detector.anchors ? sizes(*detector.anchors) : std::vector<float>();
+  if (!options.anchors.empty() && !std::ranges::equal(sizes(options.anchors), own, is_near)) {
+    refuse("--anchors", join(own, ","));
+  }
+  if (!options.strides.empty() && options.strides != detector.strides) {
+    refuse("--strides", join(detector.strides, ","));
+  }
 }
 
 }  // namespace edgewise

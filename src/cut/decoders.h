@@ -41,4 +41,7 @@ std::vector<Decoder> decoders_that_fit(const Model& model, InputSize input);
 /// Whether a proven detector is of the named family.
 bool is_of_family(const Detector& detector, Decoder decoder);
 
+/// Throws an Error if the options state other anchors or strides than the detector has.
+void check_agreement(const DecoderOptions& options, const Detector& detector);
+
 }  // namespace edgewise

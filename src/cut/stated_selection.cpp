@@ -7,6 +7,32 @@ void raise_score_threshold(Selection& stated, std::optional<float> number) {
   if (number > 0 && number < 1) stated.score_threshold = std::max(stated.score_threshold, number);
 }
 
+/// Fast-NMS is spelled with plain operators, on a matrix that holds every pair's overlap.
+std::vector<bool> from_overlaps(const Graph& tail) {
+  std::vector<bool> picked(tail.values.size());
+  std::vector<bool> paired(tail.values.size());
+  for (const Node& node : tail.nodes) {
+    const auto any = [&](const std::vector<bool>& marks) {
+      return std::ranges::any_of(node.inputs, [&](ValueId id) { return marks[id]; });
+    };
+    const Shape& shape = tail.shape(node.output);
+    const auto is_smaller = [&](ValueId id) { return tail.shape(id).product() < shape.product(); };
+    picked[node.output] = node.as<TopK>() != nullptr || any(picked);
+    paired[node.output] =
+        any(paired) ||
+        (picked[node.output] && node.as<Binary>() != nullptr && shape.rank() > 1 &&
+         shape.back() == shape[shape.rank() - 2] && std::ranges::all_of(node.inputs, is_smaller));
+  }
+  return paired;
+}
+
+void read_comparison(const Graph& tail, const Node& node, bool of_overlaps, Selection& stated) {
+  if (!of_overlaps) return raise_score_threshold(stated, tail.number(node.inputs[0]));
+  for (const ValueId id : node.inputs) {
+    if (tail.number(id) > 0 && tail.number(id) < 1) stated.iou_threshold = tail.number(id);
+  }
+}
+
 /// An input of an epilogue's node, if it is a constant of one element.
 std::optional<float> number_at(const Model& model, const onnx_format::FileNode& node,
                                size_t input) {
@@ -42,8 +68,10 @@ void read_body(const Model& model, const onnx_format::Body& body, Selection& sta
 
 Selection stated_selection(const Model& model, const Graph& tail) {
   Selection stated;
+  const std::vector<bool> of_overlaps = from_overlaps(tail);
   for (const Node& node : tail.nodes) {
-    if (node.as<Compare>() != nullptr) raise_score_threshold(stated, tail.number(node.inputs[0]));
+    if (node.as<Compare>() != nullptr)
+      read_comparison(tail, node, of_overlaps[node.output], stated);
     if (node.as<TopK>() != nullptr && node.as<TopK>()->k > 1) stated.tail = Tail::topk;
     const auto* op = node.as<SelectDetections>();
     if (op == nullptr) continue;

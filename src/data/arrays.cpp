@@ -1,12 +1,11 @@
 #include "data/arrays.h"
 
+#include <ranges>
+
 #include "formats/archive/zip.h"
-#include "tensor/npy.h"
 
 namespace edgewise {
 namespace {
-
-constexpr int64_t deflate_most = 1032;
 
 [[noreturn]] void fail_as_damaged(const Path& path, const Invalid& cause) {
   throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
@@ -65,19 +64,39 @@ std::string likely_cause(const Shape& shape, const Port& port) {
   return "save samples in the input's own axis order, stacked on the first axis";
 }
 
-std::string member_for(const std::string& name, Naming naming, std::string_view npz,
-                       const Path& path) {
-  std::map<std::string, std::string> members = read_zip(npz, deflate_most);
-  const auto found = members.size() == 1 && naming == Naming::optional
-                         ? members.begin()
-                         : members.find(name + ".npy");
-  if (found != members.end()) return std::move(found->second);
-  std::vector<std::string> names;
-  names.reserve(members.size());
-  for (const auto& [member, bytes] : members) names.push_back(Path(member).replace_extension());
-  throw Error(code::input_mismatch,
-              cat("`", path, "` has no array `", name, "`, only: ", join(names)),
-              "name each array after its input, as in numpy.savez(file, **{name: samples})");
+std::map<std::string, FileBytes> members_of(const Path& path) try {
+  const FileBytes file(path);
+  if (file.part(0, 2).read() != "PK") return {{path.stem(), file}};
+  std::map<std::string, FileBytes> members;
+  for (const auto& [name, member] : open_zip(file, deflate_growth)) {
+    members.emplace(name.substr(0, name.rfind(".npy")), member);
+  }
+  return members;
+} catch (const Invalid& cause) {
+  fail_as_damaged(path, cause);
+}
+
+FileBytes member_for(const Path& path, const std::string& name, Naming naming) {
+  const std::map<std::string, FileBytes> members = members_of(path);
+  const auto found =
+      members.size() == 1 && naming == Naming::optional ? members.begin() : members.find(name);
+  if (found != members.end()) return found->second;
+  throw Error(
+      code::input_mismatch,
+      cat("`", path, "` has no array `", name, "`, only: ", join(std::views::keys(members))),
+      "name each array after its input, as in numpy.savez(file, **{name: samples})");
+}
+
+/// A stack may be larger than any tensor, so its size is held against the file's.
+void check_size(const NpyHeader& header, int64_t bytes) {
+  auto needed = static_cast<double>(header.item_size);
+  for (const int64_t size : header.shape) {
+    require(size >= 0 && size <= INT32_MAX, "its shape is ", header.shape);
+    needed *= static_cast<double>(size);
+  }
+  if (needed == 0) check_shape(header.shape);
+  require(needed == static_cast<double>(bytes), "it has ", bytes, " bytes of data where the shape ",
+          header.shape, " needs ", fixed_text(needed, 0));
 }
 
 }  // namespace
@@ -90,71 +109,67 @@ Shape squeezed(const Shape& shape) {
   return result;
 }
 
-Tensor read_array(const Path& path, const std::string& name, Naming naming) {
+ArrayFile::ArrayFile(const Path& path, const std::string& name, Naming naming)
+    : ArrayFile(path, member_for(path, name, naming)) {}
+
+ArrayFile::ArrayFile(Path path, const FileBytes& file) : path_(std::move(path)), bytes_(file) {
+  constexpr int64_t longest_header = 1 << 14;
   try {
-    const std::string bytes = read_file(path);
-    return bytes.starts_with("PK") ? from_npy(member_for(name, naming, bytes, path))
-                                   : from_npy(bytes);
+    header_ = read_npy_header(file.part(0, longest_header).read());
+    bytes_ = file.part(header_.size);
+    check_size(header_, bytes_.size());
+    if (!header_.fortran_order) return;
+    // Its samples are interleaved, so it is put in order once.
+    *this = {path_, FileBytes::in_memory(to_npy(read().view()))};
   } catch (const Invalid& cause) {
-    fail_as_damaged(path, cause);
+    fail_as_damaged(path_, cause);
   }
 }
 
-std::map<std::string, Tensor> read_arrays(const Path& path) try {
-  const std::string bytes = read_file(path);
-  if (!bytes.starts_with("PK")) return {{path.stem(), from_npy(bytes)}};
-  std::map<std::string, Tensor> arrays;
-  for (const auto& [name, member] : read_zip(bytes, deflate_most)) {
-    arrays.emplace(name.substr(0, name.rfind(".npy")), from_npy(member));
-  }
+std::map<std::string, ArrayFile> ArrayFile::all_in(const Path& path) {
+  std::map<std::string, ArrayFile> arrays;
+  for (const auto& [name, member] : members_of(path)) arrays.emplace(name, ArrayFile(path, member));
   return arrays;
+}
+
+Tensor ArrayFile::read(int64_t index, const Shape& part) const try {
+  NpyHeader header = header_;
+  check_shape(header.shape = part);
+  const int64_t size = part.product() * header.item_size;
+  return read_npy_elements(header, bytes_.part(index * size, size).read());
 } catch (const Invalid& cause) {
-  fail_as_damaged(path, cause);
+  fail_as_damaged(path_, cause);
 }
 
-bool fits_port(const Path& path, const Port& port) {
-  const Shape shape = read_array(path, port.name).shape();
-  return stacks(shape, port.shape) || stacks(shape, port.item_shape());
+Tensor read_array(const Path& path, const std::string& name) {
+  return ArrayFile(path, name).read();
 }
 
-Stack read_stack(const Path& path, const Port& port, std::optional<DType> dtype) {
-  const Tensor array = read_array(path, port.name);
-  if (dtype && array.type().dtype != dtype) {
+std::map<std::string, Tensor> read_arrays(const Path& path) {
+  std::map<std::string, Tensor> arrays;
+  for (const auto& [name, array] : ArrayFile::all_in(path)) arrays.emplace(name, array.read());
+  return arrays;
+}
+
+bool fits_port(const ArrayFile& array, const Port& port) {
+  return stacks(array.shape(), port.shape) || stacks(array.shape(), port.item_shape());
+}
+
+Shape stacked_shape(const ArrayFile& array, const Port& port, std::optional<DType> dtype) {
+  if (dtype && array.dtype() != dtype) {
     throw Error(
         code::input_mismatch,
-        cat("`", path, "` holds ", array.type().dtype, ", and the input `", port.name, "` takes ",
-            port.dtype),
+        cat("`", array.path(), "` holds ", array.dtype(), ", and the input `", port.name,
+            "` takes ", port.dtype),
         "an array is the input as it is: preprocess it and save it in that type, or give pictures");
   }
-  if (array.elements() == 0 && array.shape() == port.shape) return {array.reshaped({1, 0}), false};
   for (const Shape& unit : {port.shape, port.item_shape()}) {
-    if (stacks(array.shape(), unit)) {
-      return {array.reshaped({array.elements() / unit.product(), unit.product()}),
-              unit.product() != port.shape.product()};
-    }
+    if (array.shape() == unit || stacks(array.shape(), unit)) return unit;
   }
   throw Error(code::input_mismatch,
-              cat("`", path, "` has the shape ", array.shape(), ", and the input `", port.name,
-                  "` takes ", port.shape),
+              cat("`", array.path(), "` has the shape ", array.shape(), ", and the input `",
+                  port.name, "` takes ", port.shape),
               likely_cause(array.shape(), port));
-}
-
-bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Reporter& reporter) {
-  if (!port.recipe || array.type().dtype != DType::float32) return false;
-  const auto [low, high] =
-      std::minmax_element(array.values<float>().begin(), array.values<float>().end());
-  const auto [least, most] = port.recipe->range();
-  const float ratio = (*high - *low) / (most - least);
-  const float margin = (most - least) / 2;
-  const bool is_outside = *low < least - margin || *high > most + margin;
-  const bool lacks_mean = least < -margin / 2 && *low >= 0 && *high <= 1;
-  const bool is_black = *high < least + margin / 5;
-  if (ratio == 0 || (ratio > 0.02F && !is_outside && !lacks_mean && !is_black)) return false;
-  reporter.warn(code::input_range,
-                cat("`", path, "` holds values from ", *low, " to ", *high,
-                    ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
-                "an array is the input as it is: normalize it as the pictures would be");
-  return true;
 }
 
 }  // namespace edgewise

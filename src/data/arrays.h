@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "base/files.h"
+#include "formats/file_bytes.h"
+#include "tensor/npy.h"
 #include "tensor/recipe.h"
-#include "tensor/tensor.h"
 
 namespace edgewise {
 
@@ -13,26 +13,43 @@ Shape squeezed(const Shape& shape);
 
 enum class Naming { optional, required };
 
-/// Of a .npz file, the array called `name`, or the only one if its name is optional. Throws an
-/// Error for a damaged file.
-Tensor read_array(const Path& path, const std::string& name = {}, Naming naming = Naming::optional);
+/// An array that stays in its file until a part is asked for. It throws an Error if that is
+/// damaged.
+class ArrayFile {
+ public:
+  /// Of a .npz file, the array called `name`, or the only one if its name is optional.
+  explicit ArrayFile(const Path& path, const std::string& name = {},
+                     Naming naming = Naming::optional);
+  /// All of a .npz file's by their names, or a .npy file's by its stem.
+  static std::map<std::string, ArrayFile> all_in(const Path& path);
 
-/// All of a .npz file's by their names, or a .npy file's by its stem.
-std::map<std::string, Tensor> read_arrays(const Path& path);
+  const Path& path() const { return path_; }
+  const Shape& shape() const { return header_.shape; }
+  DType dtype() const { return header_.dtype(); }
+  int64_t elements() const { return bytes_.size() / header_.item_size; }
+  /// Those of its elements, in row-major order.
+  const FileBytes& bytes() const { return bytes_; }
 
-/// The samples in a .npy file, as [count, elements of one].
-struct Stack {
-  Tensor values;
-  bool of_items = false;  ///< Each is one view or batch item, not the whole input.
+  Tensor read() const { return read(0, shape()); }
+  /// Part `index` of those that have this shape.
+  Tensor read(int64_t index, const Shape& part) const;
+
+ private:
+  ArrayFile(Path path, const FileBytes& file);
+
+  Path path_;
+  NpyHeader header_;
+  FileBytes bytes_;
 };
 
-/// Throws an Error, with the likely cause, unless the array fits an input of this port and type.
-Stack read_stack(const Path& path, const Port& port, std::optional<DType> dtype);
-/// Whether the file's array has such a shape.
-bool fits_port(const Path& path, const Port& port);
+Tensor read_array(const Path& path, const std::string& name = {});
+std::map<std::string, Tensor> read_arrays(const Path& path);
 
-/// Whether the array's values span far more or far less than the recipe's, as when it has not been
-/// normalized, or has been twice. Warns if so.
-bool warn_of_range(const Tensor& array, const Path& path, const Port& port, Reporter& reporter);
+/// Whether the array is one or more of the port's samples or items.
+bool fits_port(const ArrayFile& array, const Port& port);
+
+/// The shape of one of those: the port's own, or its item's. Throws an Error, with the likely
+/// cause, unless the array fits an input of this port and type.
+Shape stacked_shape(const ArrayFile& array, const Port& port, std::optional<DType> dtype);
 
 }  // namespace edgewise

@@ -4,9 +4,43 @@
 #include <set>
 #include <utility>
 
+#include "output/stamp.h"
+
 namespace edgewise {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+bool is_drawn_on(const Path& path) {
+  const std::string name = path.filename();
+  return name.ends_with(".annotated.png") || name.ends_with(".preview.png");
+}
+
+/// Ours are samples only where there are no others, as when one model's outputs feed the next. So
+/// are the inputs that `preprocess` has written into this very folder.
+std::vector<Path> without_our_outputs(const Path& folder, Reporter& reporter) {
+  std::vector<Path> files = files_below(folder);
+  const auto is_ours = [&](const Path& path) {
+    const std::optional<Stamp> stamp = stamp_on(path);
+    return stamp && !stamp->is_edited && stamp->product != Product::file &&
+           (stamp->product != Product::inputs || stamp->name != path.lexically_relative(folder));
+  };
+  size_t count = std::erase_if(files, is_drawn_on);
+  if (std::ranges::any_of(files, [&](const Path& path) {
+        return (is_picture_file(path) || is_array_file(path) || is_raw_file(path)) &&
+               !is_ours(path);
+      })) {
+    count += std::erase_if(files, is_ours);
+  }
+  if (count > 0) {
+    reporter.note(code::files_skipped, cat("skipping ", counted(count, "file"), " in `", folder,
+                                           "` that Edgewise wrote"));
+  }
+  return files;
+}
+
+}  // namespace
 
 std::vector<Path> files_below(const Path& top) {
   std::vector<Path> files;
@@ -48,7 +82,7 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   std::vector<Path> raws;
   size_t other_pictures = 0;
   std::vector<Path> strays;
-  for (const Path& path : files_below(folder)) {
+  for (const Path& path : without_our_outputs(folder, reporter)) {
     if (is_picture_file(path)) {
       pictures.push_back(path);
     } else if (is_array_file(path)) {

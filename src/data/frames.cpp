@@ -1,16 +1,11 @@
 #include "data/frames.h"
 
 #include "data/arrays.h"
-#include "data/folder.h"
+#include "data/file_types.h"
+#include "data/frame_size.h"
 
 namespace edgewise {
 namespace {
-
-Frames frames_of(const Camera& camera, std::string_view bytes) {
-  const Shape shape{std::ssize(bytes) / camera.frame_bytes(), camera.frame_bytes()};
-  check_shape(shape);
-  return {camera, Tensor({DType::uint8, shape, {}}, bytes)};
-}
 
 /// The camera whose frames have the last axes of `shape`.
 std::optional<Camera> camera_for(const Shape& shape, const Camera& camera) {
@@ -30,37 +25,57 @@ std::optional<Camera> camera_for(const Shape& shape, const Camera& camera) {
 }
 
 [[noreturn]] void fail_to_fit(const Path& path, const std::string& found, const Camera& camera) {
-  throw Error(code::input_mismatch,
-              cat("`", path, "` has ", found, ", and a frame has ", camera.frame_bytes(),
-                  " bytes with ", camera.flags()),
-              "state how the frames lie, with --frame-size, --row-stride and --input-layout");
+  throw Error(
+      code::input_mismatch,
+      cat("`", path, "` has ", found, ", and a frame has ", camera.frame_bytes(), " bytes with ",
+          camera.flags()),
+      "state the frames' size and layout, with --frame-size, --row-stride and --input-layout");
 }
 
-Frames from_array(const Tensor& array, const Path& path, const Camera& camera) {
-  const Shape& shape = array.shape();
+Recording from_array(const Shape& shape, FileBytes bytes, const Path& path, const Camera& camera) {
   const bool is_padded =
       camera.row_stride != 0 && shape.rank() > 0 && shape.back() == camera.row_stride;
   const std::optional<Camera> own =
       shape.rank() == 1 || is_padded ? camera : camera_for(shape, camera);
-  if (!own || shape.product() == 0 || shape.product() % own->frame_bytes() != 0) {
+  if (!own || bytes.size() == 0 || bytes.size() % own->frame_bytes() != 0) {
     fail_to_fit(path, cat("the shape ", shape), camera);
   }
-  return frames_of(*own, array.bytes());
+  return {*own, std::move(bytes)};
 }
 
-Frames from_planes(const Tensor& luma, const Tensor& chroma, const Path& path,
-                   const Camera& camera) {
+Recording from_planes(const ArrayFile& luma, const ArrayFile& chroma, const Camera& camera) {
   const Shape plane = squeezed(luma.shape());
   if (plane.rank() != 2 || 2 * chroma.elements() != luma.elements() ||
-      luma.type().dtype != DType::uint8 || chroma.type().dtype != DType::uint8) {
+      luma.dtype() != DType::uint8 || chroma.dtype() != DType::uint8) {
     throw Error(code::input_mismatch,
-                cat("`", path, "` has the planes ", luma.shape(), " and ", chroma.shape(),
+                cat("`", luma.path(), "` has the planes ", luma.shape(), " and ", chroma.shape(),
                     ", which are not those of one NV12 frame"),
                 "save `y` as [H, W] and `uv` as [H/2, W/2, 2], both of uint8");
   }
-  return from_array(
-      Tensor({DType::uint8, {plane[0] * 3 / 2, plane[1]}, {}}, cat(luma.bytes(), chroma.bytes())),
-      path, camera);
+  return from_array({plane[0] * 3 / 2, plane[1]},
+                    FileBytes::in_memory(luma.bytes().read() + chroma.bytes().read()), luma.path(),
+                    camera);
+}
+
+Recording from_raw_file(FileBytes bytes, const Path& path, const Port& port, Trust trust) {
+  const Camera& camera = port.camera.value();
+  const auto [channels, height, width] = port.picture_size();
+  const bool is_stated = camera != camera.sized(width, height);
+  const bool fits = bytes.size() % camera.frame_bytes() == 0;
+  if (!is_stated && bytes.size() == camera.frame_bytes()) return {camera, std::move(bytes)};
+  const std::optional<int64_t> seen =
+      trust == Trust::no ? other_width_in(bytes, camera) : std::nullopt;
+  if (!seen) {
+    if (!fits) fail_to_fit(path, counted(bytes.size(), "byte"), camera);
+    return {camera, std::move(bytes)};
+  }
+  const std::optional<int64_t> usual = usual_height(*seen, bytes.size(), camera);
+  if (usual && !is_stated) return {camera.sized(*seen, *usual), std::move(bytes)};
+  throw Error(code::input_mismatch,
+              cat("the rows in `", path, "` are ", *seen, " pixels long, and frames are read with ",
+                  camera.flags()),
+              cat("give --frame-size ", *seen, "x", usual ? cat(*usual) : "HEIGHT",
+                  ", or --row-stride if rows are padded"));
 }
 
 }  // namespace
@@ -69,29 +84,37 @@ std::string_view Frames::bytes_of(int64_t index) const {
   return bytes.bytes().substr(index * camera.frame_bytes(), camera.frame_bytes());
 }
 
-std::optional<Frames> read_frames(const Path& path, const Port& port, DType dtype) {
+Frames Recording::read(int64_t index) const {
+  const int64_t size = camera.frame_bytes();
+  Frames one{camera, Tensor(Type{DType::uint8, {1, size}, {}})};
+  bytes.part(index * size, size).copy_to(one.bytes.mutable_view().as<char>());
+  return one;
+}
+
+std::optional<Recording> open_recording(const Path& path, const Port& port, DType dtype,
+                                        Trust trust) {
   if (!port.camera) return std::nullopt;
   const Camera& camera = *port.camera;
   if (is_array_file(path)) {
-    const std::map<std::string, Tensor> arrays = read_arrays(path);
-    if (camera.format == PixelFormat::nv12 && arrays.contains("y") && arrays.contains("uv")) {
-      return from_planes(arrays.at("y"), arrays.at("uv"), path, camera);
+    if (camera.format == PixelFormat::nv12 && is_npz_file(path)) {
+      const std::map<std::string, ArrayFile> arrays = ArrayFile::all_in(path);
+      if (arrays.contains("y") && arrays.contains("uv")) {
+        return from_planes(arrays.at("y"), arrays.at("uv"), camera);
+      }
     }
-    const Tensor array = read_array(path, port.name);
-    if (array.type().dtype != DType::uint8 || (dtype == DType::uint8 && fits_port(path, port))) {
+    const ArrayFile array(path, port.name);
+    if (array.dtype() != DType::uint8 || (dtype == DType::uint8 && fits_port(array, port))) {
       return std::nullopt;
     }
-    return from_array(array, path, camera);
+    return from_array(array.shape(), array.bytes(), path, camera);
   }
   if (!is_raw_file(path)) return std::nullopt;
-  const std::string bytes = read_file(path);
-  const int64_t size = std::ssize(bytes);
-  if (size != camera.frame_bytes() && !is_frame_file(path) &&
-      size == port.shape.product() * element_size(dtype)) {
+  FileBytes bytes(path);
+  if (bytes.size() != camera.frame_bytes() && !is_frame_file(path) &&
+      bytes.size() == port.shape.product() * element_size(dtype)) {
     return std::nullopt;
   }
-  if (size % camera.frame_bytes() != 0) fail_to_fit(path, counted(size, "byte"), camera);
-  return frames_of(camera, bytes);
+  return from_raw_file(std::move(bytes), path, port, trust);
 }
 
 }  // namespace edgewise

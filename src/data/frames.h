@@ -1,10 +1,13 @@
 #pragma once
 
-#include "base/files.h"
+#include "formats/file_bytes.h"
 #include "kernels/pixel/frame.h"
 #include "tensor/tensor.h"
 
 namespace edgewise {
+
+/// Whether samples that look wrong are used as they are.
+enum class Trust { no, yes };
 
 /// A camera's frames, as a file had them.
 struct Frames {
@@ -16,9 +19,22 @@ struct Frames {
   Frame at(int64_t index) const { return {camera, bytes_of(index)}; }
 };
 
-/// Reads a raw file of one or more frames, an array of uint8, whose shape may give another size
+/// Frames that are still in their file.
+struct Recording {
+  Camera camera;
+  FileBytes bytes;
+
+  int64_t count() const { return bytes.size() / camera.frame_bytes(); }
+  Frames read(int64_t index) const;
+};
+
+/// Opens a raw file of one or more frames, an array of uint8, whose shape may give another size
 /// than the camera's, or a .npz file with NV12's planes `y` and `uv`. Null if the port has no
 /// camera, or the file holds the input as it is, in `dtype`. Throws an Error if it holds neither.
-std::optional<Frames> read_frames(const Path& path, const Port& port, DType dtype);
+///
+/// An untrusted raw file's content may show another size too. That is taken if none was stated, and
+/// is otherwise an Error.
+std::optional<Recording> open_recording(const Path& path, const Port& port, DType dtype,
+                                        Trust trust);
 
 }  // namespace edgewise

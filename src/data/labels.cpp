@@ -1,5 +1,6 @@
 #include "data/labels.h"
 
+#include "data/array_ranges.h"
 #include "data/file_types.h"
 #include "data/label_files.h"
 #include "data/yolo_dataset.h"
@@ -100,11 +101,14 @@ Truths read_labels(const PictureSet& pictures, LabelPaths paths, const Descripti
 
 }  // namespace
 
-SampleSet samples_to_evaluate(const Model& model, const Path& images, Reporter& reporter) {
+SampleSet samples_to_evaluate(const Model& model, const Path& images, Trust trust,
+                              Reporter& reporter) {
   const std::vector<Path> sources =
       is_yaml_file(images) ? YoloDataset(images).sources({Split::val}) : std::vector{images};
   const std::vector<std::string> arguments(sources.begin(), sources.end());
-  return {model, arguments, reporter, Items::alone_if_independent};
+  SampleSet samples(model, arguments, reporter, Items::alone_if_independent, {}, trust);
+  if (trust == Trust::no) fit_array_ranges(samples, Use::running, reporter);
+  return samples;
 }
 
 std::vector<Truth> keep_labelled(SampleSet& samples, const LabelPaths& paths,

@@ -40,7 +40,8 @@ struct LabelPaths {
 };
 
 /// Those in `images`. Of a data set, they are its `val` split.
-SampleSet samples_to_evaluate(const Model& model, const Path& images, Reporter& reporter);
+SampleSet samples_to_evaluate(const Model& model, const Path& images, Trust trust,
+                              Reporter& reporter);
 
 /// Narrows `samples`, which are those in `paths.images`, to the labelled ones, and gives each one's
 /// truth.

@@ -90,7 +90,7 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
   for (const Path& path : files_in(folder.path)) {
     if (is_array_file(path) && pixels) {
       files.push_back(
-          {path, port.items == 1 || read_array(path).elements() == port.shape.product()});
+          {path, port.items == 1 || ArrayFile(path).elements() == port.shape.product()});
     } else if (bytes_in(path) == port.shape.product() * size_of(type)) {
       files.push_back({path, true});
     } else if (bytes_in(path) == port.item_shape().product() * size_of(type)) {
@@ -146,8 +146,8 @@ Tensor from_pixels(const Tensor& stored, const RawPixels& pixels, const Port& po
   return transposed(values.reshaped(shape), order).reshaped({values.elements()});
 }
 
-Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {
-  const Tensor stored = as_stored(path, format.type, port.name);
+Tensor read_raw(const Path& path, RawType type, const Port& port) {
+  const Tensor stored = as_stored(path, type, port.name);
   const Shape item = port.item_shape();
   const auto is_like = [&](const Shape& shape) {
     return with_rank(stored.shape(), max_rank) == with_rank(shape, max_rank) ||
@@ -159,28 +159,7 @@ Tensor read_raw(const Path& path, const RawFormat& format, const Port& port) {
                     "` takes ", port.shape),
                 "save one sample in each file, in the input's own axis order");
   }
-  const Tensor values = stored.reshaped({stored.elements()});
-  return format.pixels ? from_pixels(values, *format.pixels, port) : values;
-}
-
-void warn_of_raw_range(const Path& path, const RawFormat& format, const Port& port,
-                       Reporter& reporter) {
-  if (!format.pixels) {
-    warn_of_range(read_raw(path, format, port), path, port, reporter);
-    return;
-  }
-  const Recipe& recipe = format.pixels->recipe;
-  if (recipe.range() == Range{0, UINT8_MAX}) return;  // The model may well take other numbers.
-  // Whatever its picture, a file of pixels has some that are far from black.
-  constexpr float dark = 8;
-  const Tensor stored = as_stored(path, format.type, port.name).converted(DType::float32);
-  const auto [low, high] =
-      std::minmax_element(stored.values<float>().begin(), stored.values<float>().end());
-  if (*low == *high || (*low > -dark && *high > dark)) return;
-  reporter.warn(code::input_range,
-                cat("`", path, "` holds values from ", *low, " to ", *high,
-                    ", but is taken for pixels of 0..255 and normalized for `", port.name, "`"),
-                "save the pixels without mean and scale");
+  return stored.reshaped({stored.elements()});
 }
 
 }  // namespace edgewise

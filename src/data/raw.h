@@ -46,16 +46,12 @@ RawType raw_type_for(DType dtype, const Port& port);
 /// Whether the file holds the whole input, or one item. Throws an Error if neither.
 bool is_whole_input(const Path& path, RawType type, const Port& port);
 
-/// The values for the input, on one axis.
-Tensor read_raw(const Path& path, const RawFormat& format, const Port& port);
+/// The file's values as they are stored, on one axis.
+Tensor read_raw(const Path& path, RawType type, const Port& port);
 
 /// The port as arrays of such pixels have it.
 Port as_pixels(Port port, const RawPixels& pixels);
 /// The values for the input, on one axis, from one or more items' pixels.
 Tensor from_pixels(const Tensor& stored, const RawPixels& pixels, const Port& port);
-
-/// Warns if the file's values look normalized twice or not at all.
-void warn_of_raw_range(const Path& path, const RawFormat& format, const Port& port,
-                       Reporter& reporter);
 
 }  // namespace edgewise

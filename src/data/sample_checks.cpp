@@ -3,6 +3,8 @@
 #include <cmath>
 #include <map>
 
+#include "data/array_ranges.h"
+
 namespace edgewise {
 namespace {
 
@@ -10,6 +12,9 @@ struct InputFacts {
   Range range;
   /// The differences between neighbouring pixels, read channels first and channels last.
   std::array<double, 2> roughness{};
+  double spread = 0;  ///< The same between values that are far apart.
+  /// Of its pixels, with no padding, if it is made from a picture.
+  std::optional<Range> brightness;
 };
 
 struct Facts {
@@ -28,7 +33,32 @@ std::array<double, 2> roughness_of(std::span<const float> values, const Port& po
   return {along(1) + along(width), along(channels) + along(width * channels)};
 }
 
-Facts facts_of(const Sample& sample, const SampleSet& samples, const Description& model) {
+double spread_of(std::span<const float> values) {
+  double total = 0;
+  for (size_t i = 0; i < values.size(); ++i)
+    total += std::abs(values[i] - values[i * 7919 % values.size()]);
+  return 2 * total;
+}
+
+/// Of its brightest colour, or of its luma.
+Range brightness_of(const Frame& frame) {
+  const auto [width, height] = frame.size();
+  const auto parts = std::span(frame.components()).first(is_yuv(frame.camera().format) ? 1 : 3);
+  const int64_t step = std::max<int64_t>(std::min(width, height) / 200, 1);
+  Range range{UINT8_MAX, 0};
+  for (int64_t y = 0; y < height; y += step) {
+    for (int64_t x = 0; x < width; x += step) {
+      float value = 0;
+      for (const Frame::Component& part : parts) {
+        value = std::max<float>(value, part.row(y)[part.column(x)]);
+      }
+      range = {std::min(range.low, value), std::max(range.high, value)};
+    }
+  }
+  return range;
+}
+
+Facts facts_of(const Sample& sample, const Description& model) {
   Facts facts{sample.name, 0, {}};
   for (size_t i = 0; i < sample.inputs.size(); ++i) {
     const Port& port = model.inputs[i];
@@ -42,10 +72,12 @@ Facts facts_of(const Sample& sample, const SampleSet& samples, const Description
                   cat("the input `", port.name, "` holds NaN or infinity for `", sample.name, "`"),
                   "check the calibration data and the preprocessing");
     }
-    const auto [low, high] = std::minmax_element(values.begin(), values.end());
-    input.range = {*low, *high};
-    if (port.layout && samples.recipe_used(i) == nullptr) {
+    input.range = range_of(reals);
+    if (i == 0 && sample.picture) {
+      input.brightness = brightness_of(sample.picture->frame());
+    } else if (port.layout) {
       input.roughness = roughness_of(values, port);
+      input.spread = spread_of(values);
     }
   }
   return facts;
@@ -66,36 +98,72 @@ void warn_of_copies(std::span<const Facts> all, Reporter& reporter) {
                 "give different samples, like those that the model will see");
 }
 
-void check_picture_input(std::span<const Facts> all, size_t index, const Port& port,
-                         Reporter& reporter) {
-  float largest = 0;
-  std::array<double, 2> roughness{};
-  const Facts* blank = nullptr;
-  for (const Facts& facts : all) {
-    const InputFacts& input = facts.inputs[index];
-    largest = std::max({largest, -input.range.low, input.range.high});
-    for (const int order : {0, 1}) roughness[order] += input.roughness[order];
-    if (blank == nullptr && input.range.low == input.range.high) blank = &facts;
-  }
-  if (blank != nullptr) {
-    reporter.warn(code::same_samples,
-                  cat("`", blank->name, "` gives `", port.name, "` the one value ",
-                      blank->inputs[index].range.low, " everywhere"),
+bool is_blank(const InputFacts& input) {
+  constexpr float noise = 4;
+  return input.brightness ? input.brightness->high - input.brightness->low <= noise
+                          : input.range.low == input.range.high;
+}
+
+void check_content(std::span<const Facts> all, size_t index, const Port& port, Trust trust,
+                   Reporter& reporter) {
+  const auto blank = [&](const Facts& facts) { return is_blank(facts.inputs[index]); };
+  constexpr float dark = 64;
+  const auto is_dark = [&](const Facts& facts) {
+    return facts.inputs[index].brightness && facts.inputs[index].brightness->high < dark;
+  };
+  const auto first = std::ranges::find_if(all, blank);
+  // Beside a picture, a second one may be a mask or a state.
+  if (index == 0 && std::ranges::all_of(all, blank)) {
+    refuse_samples({code::same_samples,
+                    cat("every sample for `", port.name, "` is blank, such as `", first->name, "`"),
+                    "check how they were read and saved"},
+                   trust, reporter);
+  } else if (first != all.end()) {
+    reporter.warn(code::same_samples, cat("`", first->name, "` is blank for `", port.name, "`"),
                   "check how the samples were read and saved");
-  }
-  // With a recipe, the files were already compared with its range.
-  if (!port.recipe && largest > 0 && largest < 0.011F) {
+  } else if (std::ranges::all_of(all, is_dark)) {
     reporter.warn(code::input_range,
-                  cat("no value for `", port.name, "` is beyond ", largest,
-                      ", as if the pixels were divided by 255 twice"),
-                  "an array is the input as it is: normalize it once");
+                  cat("every calibration picture is dark, with no pixel above ", dark, " of 255"),
+                  "the int8 model will clip brighter scenes; add some if it is to see any");
+  }
+}
+
+void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Trust trust,
+                  Reporter& reporter) {
+  const auto refuse = [&](std::string_view code, std::string message, std::string help) {
+    refuse_samples({code, std::move(message), std::move(help)}, trust, reporter);
+  };
+  const auto peak = [&](const Facts& facts) {
+    return std::max(-facts.inputs[index].range.low, facts.inputs[index].range.high);
+  };
+  const Facts& largest = *std::ranges::max_element(all, {}, peak);
+  if (!port.recipe && peak(largest) > 0 && peak(largest) < 0.011F) {
+    refuse(code::input_range,
+           cat("no value for `", port.name, "` is beyond ", peak(largest),
+               ", as if the pixels were divided by 255 twice"),
+           "an array is the input as it is: normalize it once");
+  }
+  if (port.recipe && port.dtype.find("float") != std::string::npos) {
+    const auto [least, most] = port.recipe->range();
+    if (peak(largest) > 2 * std::max(-least, most) + (most - least) / 2) {
+      refuse(code::input_range,
+             cat("`", largest.name, "` has values as large as ", peak(largest),
+                 ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
+             "normalize all the arrays alike");
+    }
+  }
+  std::array<double, 2> roughness{};
+  double spread = 0;
+  for (const Facts& facts : all) {
+    for (const int order : {0, 1}) roughness[order] += facts.inputs[index].roughness[order];
+    spread += facts.inputs[index].spread;
   }
   const size_t own = *port.layout == Layout::nchw ? 0 : 1;
-  if (roughness[own] > 1.5 * roughness[1 - own]) {
-    reporter.warn(code::input_layout,
-                  cat("the arrays for `", port.name, "` look like pictures with their channels ",
-                      own == 0 ? "last" : "first", ", and the input is ", *port.layout),
-                  "move the axis with numpy.moveaxis; reshape does not move elements");
+  if (roughness[own] > 1.5 * roughness[1 - own] && roughness[1 - own] < spread / 2) {
+    refuse(code::input_layout,
+           cat("the arrays for `", port.name, "` look like pictures with their channels ",
+               own == 0 ? "last" : "first", ", and the input is ", *port.layout),
+           "move the axis with numpy.moveaxis, since reshape does not move elements");
   }
 }
 
@@ -114,18 +182,31 @@ void check_other_input(std::span<const Facts> all, size_t index, const Port& por
 
 }  // namespace
 
-void check_samples(SampleSet& samples, const Description& model, int threads, Reporter& reporter) {
+void refuse_samples(const Error& fault, Trust trust, Reporter& reporter) {
+  const Diagnostic& cause = fault.diagnostics().front();
+  if (trust == Trust::yes) return reporter.warn(cause.code, cause.message, cause.help, cause.nodes);
+  throw Error(cause.code, cause.message, cause.help + "; if all is right, give --trust-samples",
+              cause.nodes);
+}
+
+void check_samples(SampleSet& samples, const Description& model, Trust trust, int threads,
+                   Reporter& reporter) {
+  if (trust == Trust::no) fit_array_ranges(samples, Use::calibration, reporter);
   std::vector<Facts> all(samples.size());
   const std::vector<size_t> readable = for_each_sample(
-      samples, threads, "reading", reporter, [&](size_t index, const Sample& sample, int) {
-        all[index] = facts_of(sample, samples, model);
-      });
+      samples, threads, "reading", reporter,
+      [&](size_t index, const Sample& sample, int) { all[index] = facts_of(sample, model); });
   samples.select(readable);
   std::erase_if(all, [](const Facts& facts) { return facts.inputs.empty(); });
   warn_of_copies(all, reporter);
   for (size_t index = 0; index < model.inputs.size(); ++index) {
     const Port& port = model.inputs[index];
-    (port.layout ? check_picture_input : check_other_input)(all, index, port, reporter);
+    if (!port.layout) {
+      check_other_input(all, index, port, reporter);
+      continue;
+    }
+    check_content(all, index, port, trust, reporter);
+    if (samples.recipe_used(index) == nullptr) check_arrays(all, index, port, trust, reporter);
   }
 }
 

@@ -2,8 +2,7 @@
 
 #include "base/files.h"
 #include "base/function_ref.h"
-#include "data/frames.h"
-#include "data/raw.h"
+#include "data/feed.h"
 #include "ir/model.h"
 
 namespace edgewise {
@@ -12,8 +11,8 @@ namespace edgewise {
 struct Sample {
   std::string name;
   std::vector<Tensor> inputs;
-  std::optional<Picture> picture;  ///< Behind the first input, if it came from one.
-  bool one_item = false;           ///< Of a batch. The inputs hold it again in every other place.
+  std::optional<Image> picture;  ///< Behind the first input, if it came from one.
+  bool one_item = false;         ///< Of a batch. The inputs hold it again in every other place.
   std::optional<Placement> placement = {};  ///< Of the picture.
 };
 
@@ -28,13 +27,16 @@ class SampleSet {
   /// folder or a list of those. A .npz file or a list may feed all the inputs. Arrays and raw files
   /// are the input as it is, unless a vendor's convention for it has pixels.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
-            Items items = Items::grouped, std::span<const RawFormat> conventions = {});
+            Items items = Items::grouped, std::span<const RawFormat> conventions = {},
+            Trust trust = Trust::no);
   /// A folder for each of the model's inputs, in their order.
   SampleSet(const Model& model, std::span<const RawFolder> folders, Reporter& reporter);
 
   size_t size() const { return feeds_.front().samples.size(); }
   /// The file behind the first input.
-  const Path& path(size_t index) const { return feeds_.front().samples[index].front().path; }
+  const Path& path(size_t index) const {
+    return feeds_.front().samples[index].front().source->path;
+  }
   /// All its files, after `others`.
   std::vector<Path> paths(std::vector<Path> others) const;
   /// Null unless that input is fed with pictures alone.
@@ -56,47 +58,18 @@ class SampleSet {
   /// At most `count` of them, evenly spaced.
   SampleSet spread(size_t count) const;
 
- private:
-  struct Item {
-    Path path;
-    std::optional<Tensor> stack;  ///< For an array of several samples, which is read once.
-    int64_t position = 0;
-    bool from_folder = false;
-    bool whole = true;                  ///< Not just one of the input's views or batch items.
-    bool raw = false;                   ///< In its feed's `format`.
-    bool pixels = false;                ///< An array of that format's pixels.
-    std::optional<Camera> camera = {};  ///< For a frame.
-  };
-  struct Feed {
-    Port port;
-    Type type;
-    std::vector<std::vector<Item>> samples;
-    RawFormat format = {};
-  };
+  /// One for each input.
+  std::span<Feed> feeds() { return feeds_; }
 
+ private:
   explicit SampleSet(const Model& model);
   void pair_up(const Model& model, Items items);
   /// One, or all for a path that holds all the inputs.
   std::span<Feed> feeds_for(std::string_view& argument);
-  static void add(Feed& feed, const Path& path, Reporter& reporter);
-  static void add_files(Feed& feed, std::span<const Path> files, bool from_folder,
-                        Reporter& reporter);
-  static bool add_frames(Feed& feed, const Path& file, bool from_folder, Reporter& reporter);
-  static void add_pixels(Feed& feed, const Path& file, bool from_folder);
-  static void add(Feed& feed, const RawFolder& folder, Reporter& reporter);
-  static void group(Feed& feed, bool independent);
-  static Frames frame_of(const Feed& feed, const Item& item);
-  static Tensor read(const Feed& feed, const Item& item, std::optional<Picture>& picture);
 
   std::vector<Feed> feeds_;
   std::vector<Path> lists_;
 };
-
-/// Throws an Error, which speaks of `picture`, unless the port has a recipe.
-void check_takes_pictures(const Port& port, std::string_view picture);
-
-/// The input for a picture, by way of the port's camera if it has one.
-Tensor input_for(const Picture& picture, const Port& port, DType dtype);
 
 /// Calls `attempt` for each index on `threads` threads. It gives null, or why that sample is
 /// skipped. Returns the indices of the others, and throws if there are none.

@@ -74,4 +74,29 @@ float overlap(const RotatedBox& a, const RotatedBox& b) {
   return std::min(shared / (a[2] * a[3] + b[2] * b[3] - shared), 1.0F);
 }
 
+Gaussian::Gaussian(const RotatedBox& box) : x(box[0]), y(box[1]) {
+  const double along = box[2] * box[2] / 12.0;
+  const double across = box[3] * box[3] / 12.0;
+  const double cosine = std::cos(box[4]);
+  const double sine = std::sin(box[4]);
+  xx = along * cosine * cosine + across * sine * sine;
+  yy = along * sine * sine + across * cosine * cosine;
+  xy = (along - across) * cosine * sine;
+  spread = std::sqrt(along * across);
+}
+
+float overlap(const Gaussian& a, const Gaussian& b) {
+  const double xx = a.xx + b.xx;
+  const double yy = a.yy + b.yy;
+  const double xy = a.xy + b.xy;
+  const double determinant = xx * yy - xy * xy;
+  const double dx = a.x - b.x;
+  const double dy = a.y - b.y;
+  const double apart = (xx * dy * dy + yy * dx * dx - 2 * xy * dx * dy) / determinant / 4;
+  constexpr double far = 17;  // The result would round to 0.
+  if (!(apart < far && a.spread * b.spread > 0)) return 0;
+  const double likeness = std::exp(-apart) * std::sqrt(4 * a.spread * b.spread / determinant);
+  return static_cast<float>(1 - std::sqrt(std::max(1 - likeness, 0.0)));
+}
+
 }  // namespace edgewise

@@ -20,4 +20,15 @@ Box enclosing(const RotatedBox& box);
 float overlap(const Box& a, const Box& b);
 float overlap(const RotatedBox& a, const RotatedBox& b);
 
+/// The normal distribution with a rotated box's mean and covariance.
+struct Gaussian {
+  explicit Gaussian(const RotatedBox& box);
+
+  double x, y, xx, yy, xy;
+  double spread;  ///< The root of the covariance's determinant.
+};
+
+/// ProbIoU: 1 less the Hellinger distance. Ultralytics suppresses rotated boxes by it.
+float overlap(const Gaussian& a, const Gaussian& b);
+
 }  // namespace edgewise

@@ -1,7 +1,9 @@
 #include "decode/results.h"
 
 #include <cmath>
+#include <numeric>
 
+#include "kernels/dispatch.h"
 #include "kernels/reference/scalar.h"
 
 namespace edgewise {
@@ -38,6 +40,29 @@ void collect(const Detector& detector, const Level& level, float threshold, bool
   }
 }
 
+/// The better boxes that may suppress one.
+class Rivals {
+ public:
+  /// As in Ultralytics' Fast-NMS, a rotated box suppresses others even if it is suppressed itself.
+  bool beat(const Detection& found, float iou) {
+    if (found.rotated_box) {
+      const Gaussian own(*found.rotated_box);
+      const bool beaten = std::ranges::any_of(
+          rotated_, [&](const Gaussian& better) { return overlap(better, own) >= iou; });
+      rotated_.push_back(own);
+      return beaten;
+    }
+    const bool beaten = std::ranges::any_of(
+        upright_, [&](const Box& better) { return overlap(better, found.box) > iou; });
+    if (!beaten) upright_.push_back(found.box);
+    return beaten;
+  }
+
+ private:
+  std::vector<Box> upright_;
+  std::vector<Gaussian> rotated_;
+};
+
 /// The box under a mapping of each axis. A stretch skews it, and its sides are then approximate.
 RotatedBox rotated_to_picture(const RotatedBox& box, const Placement& placement) {
   const float zoom_x = placement.x.zoom();
@@ -66,10 +91,32 @@ Mask mask_of(const Detector& detector, ConstView maps, Layout layout, const Cand
 }
 
 /// As after a softmax that the graph spells in parts.
-bool are_probabilities(std::span<const RankedClass> ranked) {
+bool are_probabilities(std::span<const float> scores) {
   double total = 0;
-  for (const RankedClass& entry : ranked) total += entry.score;
-  return ranked.back().score >= 0 && std::abs(total - 1) < 1e-4;
+  for (const float score : scores) {
+    if (score < 0) return false;
+    if (!std::isnan(score)) total += score;
+  }
+  return std::abs(total - 1) < 1e-4;
+}
+
+std::vector<RankedClass> best_of(std::span<const float> scores, size_t count) {
+  const auto is_better = [](const RankedClass& a, const RankedClass& b) {
+    return a.score > b.score || (a.score == b.score && a.class_index < b.class_index);
+  };
+  std::vector<RankedClass> heap;  // The worst is on top.
+  for (int32_t index = 0; index < std::ssize(scores) && count > 0; ++index) {
+    const RankedClass own{index, scores[index]};
+    if (std::isnan(own.score) || (heap.size() == count && !is_better(own, heap[0]))) continue;
+    if (heap.size() == count) {
+      std::pop_heap(heap.begin(), heap.end(), is_better);
+      heap.pop_back();
+    }
+    heap.push_back(own);
+    std::push_heap(heap.begin(), heap.end(), is_better);
+  }
+  std::sort_heap(heap.begin(), heap.end(), is_better);
+  return heap;
 }
 
 }  // namespace
@@ -97,6 +144,7 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
 
   std::vector<Detection> kept;
   std::vector<const Candidate*> origins;
+  std::vector<Rivals> rivals(detector.classes);
   std::vector<int32_t> room(detector.classes, own.max_per_class.value_or(INT32_MAX));
   for (const Candidate& candidate : candidates) {
     const auto& [level, index, class_index, score] = candidate;
@@ -104,12 +152,9 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
     if (room[class_index] <= 0) continue;
     Detection found{class_index, score, level->box(index)};
     if (detector.angle) found.box = enclosing(found.rotated_box.emplace(level->rotated_box(index)));
-    const auto suppresses = [&](const Detection& better) {
-      if (better.class_index != found.class_index && !own.across_classes) return false;
-      return (found.rotated_box ? overlap(*better.rotated_box, *found.rotated_box)
-                                : overlap(better.box, found.box)) > iou;
-    };
-    if (own.tail != Tail::topk && std::any_of(kept.begin(), kept.end(), suppresses)) continue;
+    if (own.tail != Tail::topk && rivals[own.across_classes ? 0 : class_index].beat(found, iou)) {
+      continue;
+    }
     kept.push_back(std::move(found));
     origins.push_back(&candidate);
     --room[class_index];
@@ -143,20 +188,24 @@ void map_to_picture(Detection& detection, const Placement& placement) {
 }
 
 std::vector<RankedClass> classify(const Classifier& classifier, ConstView output, size_t count) {
-  std::vector<RankedClass> ranked;
-  for (int32_t index = 0; index < classifier.classes; ++index) {
-    const float score = output.as<float>()[index];
-    if (!std::isnan(score)) ranked.push_back({index, score});
+  const std::span scores(output.as<float>(), output.elements());
+  if (scores.size() == 1) {
+    const float second = classifier.gives_logits ? 1 / (1 + scalar::exp(-scores[0])) : scores[0];
+    return best_of(std::array{1 - second, second}, count);
   }
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const RankedClass& a, const RankedClass& b) { return a.score > b.score; });
-  if (classifier.gives_logits && !ranked.empty() && !are_probabilities(ranked)) {
+  std::vector<RankedClass> ranked = best_of(scores, count);
+  if (classifier.gives_logits && !ranked.empty() && !are_probabilities(scores)) {
     const float peak = ranked.front().score;
-    float total = 0;
-    for (RankedClass& entry : ranked) total += entry.score = scalar::exp(entry.score - peak);
-    for (RankedClass& entry : ranked) entry.score /= total;
+    std::vector<float> powers(scores.begin(), scores.end());
+    for (float& power : powers) power = std::isnan(power) ? -HUGE_VALF : power - peak;
+    std::byte* bytes = std::as_writable_bytes(std::span(powers)).data();
+    kernels::selected_kernels().unary({UnaryFunction::exp}, {bytes, {}}, {bytes, {}},
+                                      std::ssize(powers));
+    const double total = std::accumulate(powers.begin(), powers.end(), 0.0);
+    for (RankedClass& entry : ranked) {
+      entry.score = static_cast<float>(powers[entry.class_index] / total);
+    }
   }
-  ranked.resize(std::min(count, ranked.size()));
   return ranked;
 }
 

@@ -15,7 +15,7 @@ struct Detection {
 };
 
 /// What is not set here is as in the user's graph, or else 0.25, 0.45 and 300.
-/// Rotated boxes may overlap by 0.7, as in Ultralytics.
+/// Rotated boxes may have a ProbIoU of 0.7, as in Ultralytics.
 struct DecodeOptions {
   std::optional<float> score_threshold;
   std::optional<float> iou_threshold;
@@ -38,7 +38,7 @@ float logit_of(float probability);
 /// Moves all but the mask from input pixels to the picture's, and clips it to the picture.
 void map_to_picture(Detection& detection, const Placement& placement);
 
-/// A model whose one output scores each class.
+/// A model whose one output scores each class, or the second of two.
 struct Classifier {
   int32_t classes = 0;
   bool gives_logits = false;  ///< The graph does not end in a softmax or sigmoid.

@@ -113,13 +113,13 @@ std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const
 
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
                                        const Graph& quantized, const SampleSet& samples,
-                                       int threads, Reporter& reporter) {
+                                       size_t most_runs, int threads, Reporter& reporter) {
   const Dataflow flow(real);
   std::vector<LayerError> layers;
   std::vector<ValueId> seen;
   std::optional<ValueId> last;
-  for (Harm& harm :
-       measure_harms(judge, real, rounding_sites(real, quantized), samples, threads, reporter)) {
+  for (Harm& harm : measure_harms(judge, real, rounding_sites(real, quantized), samples, threads,
+                                  reporter, most_runs)) {
     const RoundingSite site = harm.site;
     if (std::exchange(last, site.value) != site.value) {
       LayerError& layer = layers.emplace_back();

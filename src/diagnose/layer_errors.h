@@ -30,9 +30,9 @@ struct Trace {
 std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const SampleSet& samples,
                                 int threads);
 
-/// The layers that round something, the most harmful first.
+/// The layers that round something, the most harmful first. `most_runs` is that of `measure_harms`.
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
                                        const Graph& quantized, const SampleSet& samples,
-                                       int threads, Reporter& reporter);
+                                       size_t most_runs, int threads, Reporter& reporter);
 
 }  // namespace edgewise

@@ -27,18 +27,21 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
   const SampleSet samples = job.samples->spread(options.samples);
   const int threads = job.options.threads;
   const Judge judge(real);
+  // Each costs half a run of the model, so one for every layer would make the time quadratic.
+  const size_t most_runs = 6 * static_cast<size_t>(std::max(options.top, AnalyzeOptions().top));
 
-  Analysis analysis{samples.size(),
-                    judge.parts(),
-                    Trial(judge, real.graph, samples, threads).differences(quantized),
-                    measure_layers(judge, real.graph, quantized, samples, threads, reporter),
-                    {},
-                    static_cast<size_t>(options.top)};
+  Analysis analysis{
+      samples.size(),
+      judge.parts(),
+      Trial(judge, real.graph, samples, threads).differences(quantized),
+      measure_layers(judge, real.graph, quantized, samples, most_runs, threads, reporter),
+      {},
+      static_cast<size_t>(options.top)};
   analysis.cure = cure_for(
       analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{},
       [&](const RoundingSite& site) {
         return distortion_of(
-            measure_harms(judge, real.graph, {site}, samples, threads, reporter).at(0).results);
+            measure_harms(judge, real.graph, {site}, samples, threads, reporter, 1).at(0).results);
       });
   return analysis;
 }

@@ -53,10 +53,10 @@ std::string label_of(const runtime::Task& task) {
 }
 
 /// The picture as the camera would give it, at the camera's size.
-std::string frame_like(const std::optional<Picture>& picture, const Camera& camera) {
+std::string frame_like(const std::optional<Image>& picture, const Camera& camera) {
   if (!picture) return std::string().assign(camera.frame_bytes(), '\x80');
   const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Recipe{}};
-  const Tensor pixels = preprocess(Frame(*picture), stretched, DType::uint8);
+  const Tensor pixels = preprocess(picture->frame(), stretched, DType::uint8);
   const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
   return capture({camera.width, camera.height, {rgb.begin(), rgb.end()}}, camera);
 }
@@ -137,7 +137,8 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
   BenchResult result;
   const std::optional<int64_t> resident = peak_resident_bytes();
   const Clock::time_point start = Clock::now();
-  const Runner runner(ModelFile(options.model, reporter).release(Stage::compiled), Stage::compiled);
+  const Runner runner(ModelFile(to_run(options.model), reporter).release(Stage::compiled),
+                      Stage::compiled);
   Crew crew(runner, options.batch, options.threads);
   result.load_ms = milliseconds_since(start);
 

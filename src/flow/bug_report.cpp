@@ -9,6 +9,7 @@
 #include "base/thread_pool.h"
 #include "base/version.h"
 #include "data/folder.h"
+#include "flow/privacy.h"
 #include "flow/process.h"
 #include "formats/archive/archive.h"
 #include "formats/archive/zip.h"
@@ -18,6 +19,7 @@
 #include "formats/onnx/import.h"
 #include "formats/skeleton.h"
 #include "kernels/dispatch.h"
+#include "output/output_files.h"
 #include "runtime/model_file.h"
 
 namespace edgewise {
@@ -50,10 +52,18 @@ Document describe_machine() {
 }
 
 /// Null if it has crashed before printing them.
-Document diagnostics_in(const ProgramRun& run) try {
-  return from_json(run.output).at("diagnostics");
+Document diagnostics_in(const ProgramRun& run, const Redactor& redacted) try {
+  auto diagnostics = read_field<std::vector<Diagnostic>>(from_json(run.output), "diagnostics");
+  for (Diagnostic& diagnostic : diagnostics) redacted.apply(diagnostic);
+  return to_document(diagnostics);
 } catch (const Invalid&) {
   return {};
+}
+
+/// Weights may be given in a config's place by mistake, in any form.
+bool may_be_a_config(const std::string& bytes) {
+  constexpr size_t longest = 1 << 17;
+  return bytes.size() <= longest && bytes.find('\0') == std::string::npos && is_utf8(bytes);
 }
 
 bool is_model(const Path& path) try {
@@ -74,8 +84,8 @@ bool is_data(const Path& path) {
 
 class Collector {
  public:
-  Collector(const BugReportOptions& options, Reporter& reporter)
-      : options_(options), reporter_(reporter) {}
+  Collector(const BugReportOptions& options, const Redactor& redacted, Reporter& reporter)
+      : options_(options), redacted_(redacted), reporter_(reporter) {}
 
   /// Before the command has run, so that what it writes is not taken for its input.
   void add_files_of(std::span<const std::string> command) {
@@ -103,8 +113,13 @@ class Collector {
     inputs.push_back(path);
     const bool is_config = flag == "--config" || flag == "--model-script" || flag == "--chain" ||
                            flag == "--decoder-settings" || flag == "--anchors";
-    if (is_config) return add("config", path, read_file(path));
     if (is_model(path)) return add_model(path);
+    if (is_config) {
+      const std::string bytes = read_file(path);
+      require(may_be_a_config(bytes) && !names_a_sample(path),
+              "it is no config, so it may be private");
+      return add("config", path, redacted_(bytes));
+    }
     if (!options_.pictures || flag == "--zoo") return;
     constexpr size_t most_from_a_folder = 16;
     Reporter unheard;
@@ -124,7 +139,7 @@ class Collector {
       const Graph graph = read_compiled_model(source.model, path).graph;
       return add("graph", name, to_json(to_document(skeleton_of(graph)), 1));
     }
-    if (kind == FileKind::archive) source = read_archive(source.model, path).source;
+    if (kind == FileKind::archive) source = read_archive(FileBytes(path), path).source;
     add("graph", name, to_json(to_document(skeleton_of(source.model)), 1));
     if (!options_.weights || kind != FileKind::onnx) return;
     onnx_format::parse_file(source.model, [&](const std::string& location) -> std::string_view {
@@ -142,6 +157,7 @@ class Collector {
   }
 
   const BugReportOptions& options_;
+  const Redactor& redacted_;
   Reporter& reporter_;
 };
 
@@ -155,7 +171,9 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
     throw Error(code::usage, "no command is given to report on",
                 "write `edgewise bug-report -- convert model.onnx ...`");
   }
-  Collector collector(options, reporter);
+  const Redactor redacted(
+      command, options.pictures ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
+  Collector collector(options, redacted, reporter);
   collector.add_files_of(command);
   OutputFiles files(collector.inputs);
   files.check(options.output);
@@ -168,12 +186,13 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
   put(report, "version", std::string(program_version()));
   put(report, "compiler", std::string(__VERSION__));
   report.add("machine", describe_machine());
+  for (std::string& word : command) word = redacted(word);
   put(report, "command", command);
   put(report, "status", run.status);
   put(report, "signal", run.signal);
-  report.add("diagnostics", diagnostics_in(run));
+  report.add("diagnostics", diagnostics_in(run, redacted));
   collector.members["report.json"] = to_json(report, 1) + "\n";
-  collector.members["log.txt"] = run.errors;
+  collector.members["log.txt"] = redacted(run.errors);
 
   BugReport result;
   std::vector<ZipMember> members;
@@ -182,7 +201,7 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
     result.members.push_back(name);
   }
   files.stream(options.output, [&](Sink sink) { write_zip(members, sink); });
-  result.files = files.commit();
+  result.files = files.commit(reporter);
   return result;
 }
 

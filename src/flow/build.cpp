@@ -2,13 +2,13 @@
 
 #include "flow/report.h"
 #include "runtime/model_file.h"
-#include "targets/manifest.h"
+#include "targets/earlier_bundle.h"
 
 namespace edgewise {
 namespace {
 
-void add_archive(OutputFiles& files, const Path& path, const Archive& archive) {
-  files.stream(path, [&](Sink sink) { write_archive(archive, sink); });
+void add_archive(OutputFiles& files, const Path& path, ModelFile& file) {
+  files.stream(path, [&](Sink sink) { file.write_as_archive(sink); });
 }
 
 }  // namespace
@@ -24,24 +24,26 @@ BuildResult result_of(const Job& job, Reporter& reporter) {
 
 BuildResult parse_model(const BuildOptions& options, Reporter& reporter) {
   Job job(options, Stage::parsed, reporter);
+  OutputFiles files(job.paths());
+  files.check(job.output());
   BuildResult result = result_of(job, reporter);
   if (options.compare || !options.compare_samples.empty()) {
     result.comparison =
         compare_with_source(job.file, options.compare_samples, options.threads, reporter);
   }
-  OutputFiles files(job.paths());
-  add_archive(files, job.output(), job.file.archive());
-  result.files = files.commit();
+  add_archive(files, job.output(), job.file);
+  result.files = files.commit(reporter);
   return result;
 }
 
 BuildResult compile_model(const BuildOptions& options, Reporter& reporter) {
   Job job(options, Stage::compiled, reporter);
+  OutputFiles files(job.paths());
+  files.check(job.output());
   job.file.adopt_own_scales(reporter);
   BuildResult result = result_of(job, reporter);
-  OutputFiles files(job.paths());
   files.add(job.output(), write_compiled_model(job.file.at(Stage::compiled)));
-  result.files = files.commit();
+  result.files = files.commit(reporter);
   return result;
 }
 
@@ -54,14 +56,8 @@ BuildResult optimize_model(const BuildOptions& options, Reporter& reporter) {
   const QuantizationSummary summary = quantize(job, reporter);
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary.for_vendor.empty()) {
-    reporter.warn(
-        code::bundle_choice,
-        "the mixed precision is in this estimate, but not in a bundle that is made from it",
-        "use `convert`, which writes both, or give `export` the same precisions");
-  }
-  add_archive(files, job.output(), job.file.archive());
-  result.files = files.commit();
+  add_archive(files, job.output(), job.file);
+  result.files = files.commit(reporter);
   return result;
 }
 
@@ -73,30 +69,34 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   job.find_samples(reporter);
   const std::array paths{job.output() / "model.ewa", job.output() / "model.ewm",
                          job.output() / "report.html"};
+  const Path bundle = job.output() / "bundle";
+  const Chip* chip = job.target().chip;
+  check_report_flags(job);
   OutputFiles files(job.paths());
+  // What `run` has left here are the results of the model that this one replaces.
+  for (const Product product : {Product::conversion, Product::results})
+    files.claim(job.output(), product);
+  if (std::error_code ignored; chip != nullptr || is_directory(bundle, ignored)) {
+    files.claim(bundle, Product::bundle);
+  }
   for (const Path& path : paths) files.check(path);
   const QuantizationSummary summary = quantize(job, reporter);
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
 
-  OutputFiles bundle(job.paths());
-  if (const Chip* chip = job.target().chip) {
+  if (chip != nullptr) {
     const Model model =
         chip->takes_our_scales() ? job.file.at(Stage::quantized) : job.file.placed();
-    job.write_bundle(model.graph, summary.for_vendor, job.output() / "bundle", bundle, reporter);
+    job.write_bundle(model.graph, summary.for_vendor, bundle, files, reporter);
   } else {
     job.name_unused(reporter);
-    if (std::error_code ignored; exists(job.output() / "bundle" / manifest_name, ignored)) {
-      reporter.warn(code::bundle_incomplete,
-                    cat("`", job.output() / "bundle", "` is left from an earlier conversion"),
-                    "it does not belong to this model; delete it, or add --target");
-    }
+    EarlierBundle(bundle).outdate(files);
   }
-  add_archive(files, paths[0], job.file.archive());
+  add_archive(files, paths[0], job.file);
   files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled)));
   files.add(paths[2], conversion_page(job, summary, result.verdict, reporter));
-  result.files = files.commit();
-  for (Path& path : bundle.commit()) result.files.push_back(std::move(path));
+  result.files = files.commit(reporter);
+  std::ranges::rotate(result.files, result.files.end() - paths.size());
   return result;
 }
 

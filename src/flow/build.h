@@ -13,8 +13,10 @@ struct BuildResult {
   std::vector<SegmentSummary> segments;
   std::optional<Verdict> verdict;  ///< For an NPU.
   std::optional<QuantizationSummary> quantization;
-  std::vector<OutputError> comparison;
+  SourceComparison comparison;
   std::vector<Path> files;
+
+  bool fits() const { return comparison.agrees; }
 };
 
 BuildResult parse_model(const BuildOptions& options, Reporter& reporter);

@@ -28,11 +28,13 @@ OutputError measure(const Port& port, const std::string& reference, const Tensor
   return {port.name, reference, difference.largest, difference.snr_db()};
 }
 
-void warn_of_differences(std::span<const OutputError> errors, const Model& model,
-                         Reporter& reporter) {
+/// Whether there are none but those that rows with nearly equal scores may explain.
+bool check_differences(std::span<const OutputError> errors, const Model& model,
+                       Reporter& reporter) {
   // One rounding that falls the other way is a whole step in a quantized model.
   const double least_db = has_own_scales(model.graph) ? 10 : 40;
   const bool selects = model.description.selects_results();
+  bool agrees = true;
   for (const OutputError& error : errors) {
     // A sigmoid near zero has no signal to speak of.
     if (error.snr_db >= least_db || error.max_error.value_or(1) < 1e-6) continue;
@@ -44,14 +46,15 @@ void warn_of_differences(std::span<const OutputError> errors, const Model& model
             " with the run by ", error.reference),
         selects ? "rows with nearly equal scores may have swapped; give a real sample with --input"
                 : "please report it as a bug, with the model");
+    agrees = selects;
   }
+  return agrees;
 }
 
 }  // namespace
 
-std::vector<OutputError> compare_with_source(const ModelFile& file,
-                                             std::span<const std::string> samples, int threads,
-                                             Reporter& reporter) {
+SourceComparison compare_with_source(const ModelFile& file, std::span<const std::string> samples,
+                                     int threads, Reporter& reporter) {
   const Model model = file.at(Stage::parsed);
   const Description& description = model.description;
   const Sample sample =
@@ -79,8 +82,8 @@ std::vector<OutputError> compare_with_source(const ModelFile& file,
                   "install onnxruntime or ai-edge-litert for python3, or set EDGEWISE_PYTHON to a "
                   "Python that has it");
   }
-  warn_of_differences(errors, model, reporter);
-  return errors;
+  const bool agrees = check_differences(errors, model, reporter);
+  return {std::move(errors), agrees};
 }
 
 Table describe(std::span<const OutputError> comparison) {

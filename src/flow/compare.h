@@ -20,10 +20,14 @@ struct OutputError {
   }
 };
 
+struct SourceComparison {
+  std::vector<OutputError> outputs;
+  bool agrees = true;
+};
+
 /// On the first of `samples`, or without any on seeded noise. Warns of outputs that differ.
-std::vector<OutputError> compare_with_source(const ModelFile& file,
-                                             std::span<const std::string> samples, int threads,
-                                             Reporter& reporter);
+SourceComparison compare_with_source(const ModelFile& file, std::span<const std::string> samples,
+                                     int threads, Reporter& reporter);
 
 Table describe(std::span<const OutputError> comparison);
 

@@ -4,6 +4,7 @@
 #include "data/picture_file.h"
 #include "diagnose/device_heads.h"
 #include "diagnose/hailo_boxes.h"
+#include "output/output_files.h"
 #include "targets/manifest.h"
 
 namespace edgewise {
@@ -20,7 +21,7 @@ Expectation expect(const ModelOptions& options, Reporter& reporter) {
   std::optional<ManifestResults> manifest = read_manifest(options.file);
   if (manifest) {
     description = std::move(manifest->description);
-    apply_flags(description, options, false, reporter);
+    apply_flags(description, options, reporter);
     for (size_t i = 0; i < manifest->heads.size(); ++i) {
       tensors.push_back({manifest->heads[i], manifest->head_shapes[i]});
     }
@@ -37,7 +38,7 @@ Expectation expect(const ModelOptions& options, Reporter& reporter) {
   }
   if (description.classifier) {
     const Port& output = description.outputs[0];
-    tensors.push_back({output.name, {1, description.classes()}});
+    tensors.push_back({output.name, {1, description.class_scores()}});
     if (output.levels) tensors[0].scale = dump_scale(*output.levels);
   } else {
     // A chip runs a batch item by item.
@@ -92,13 +93,14 @@ std::vector<Detection> detections_in(const Dumps& dumps, const Expectation& expe
 
 }  // namespace
 
-RunResult decode_dumps(const DecodeDumpsOptions& options, Reporter& reporter) {
+RunResult decode_dumps(const DecodeDumpsOptions& options, ResultSink deliver, Reporter& reporter) {
   if ((options.output && !options.picture) || (options.picture && options.picture_size)) {
     throw Error(code::usage, "-o needs --picture, which takes the place of --picture-size",
                 "give the picture that the board has seen");
   }
   const Expectation expected = expect(options.model, reporter);
   const Description& description = expected.description;
+  const DecodeOptions decode = decoding_for(options.decode, description);
   const Dumps dumps(options.dumps, options.storage);
   std::optional<Picture> picture;
   if (options.picture) picture = read_picture(*options.picture);
@@ -107,11 +109,11 @@ RunResult decode_dumps(const DecodeDumpsOptions& options, Reporter& reporter) {
   if (description.detector) {
     const std::optional<Placement> placement = placement_of(
         picture ? picture->size() : options.picture_size, description.inputs[0], reporter);
-    findings.detections = detections_in(dumps, expected, options.decode, placement, reporter);
+    findings.detections = detections_in(dumps, expected, decode, placement, reporter);
   } else {
     findings.classes = classify_from_chip(
         description.classifier.value(),
-        read_all(dumps, expected.tensors, nullptr, reporter).front(), options.decode.classes);
+        read_all(dumps, expected.tensors, nullptr, reporter).front(), decode.classes);
   }
   const Path input = options.picture.value_or(options.dumps.front());
   OutputFiles files({input});
@@ -119,7 +121,8 @@ RunResult decode_dumps(const DecodeDumpsOptions& options, Reporter& reporter) {
     files.add(*options.output / cat(input.stem(), ".annotated.png"),
               to_png(annotated(std::move(*picture), findings, description)));
   }
-  return {description, {{input, std::move(findings)}}, files.commit()};
+  deliver({input, std::move(findings)}, description);
+  return {files.commit(reporter)};
 }
 
 }  // namespace edgewise

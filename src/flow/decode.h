@@ -16,6 +16,6 @@ struct DecodeDumpsOptions {
 };
 
 /// What a vendor's runtime has given for one picture, as `run` would report it.
-RunResult decode_dumps(const DecodeDumpsOptions& options, Reporter& reporter);
+RunResult decode_dumps(const DecodeDumpsOptions& options, ResultSink deliver, Reporter& reporter);
 
 }  // namespace edgewise

@@ -24,7 +24,7 @@ class Evaluator {
       : options_(options),
         reporter_(reporter),
         description_(model.description),
-        samples_(samples_to_evaluate(model, options.data.images, reporter)),
+        samples_(samples_to_evaluate(model, options.data.images, options.trust, reporter)),
         truths_(keep_labelled(samples_, options.data, description_, reporter)) {
     if (options.label_offset) check_label_offset(*options.label_offset, truths_, description_);
     if (!description_.detector) return;
@@ -210,16 +210,17 @@ EvalOptions evaluation_for(const BuildOptions& build) {
   EvalOptions options;
   options.model.file = build.model.file;
   options.data = {build.quantize.images.value(), build.quantize.labels};
+  options.trust = build.trust;
   options.threads = build.threads;
   return options;
 }
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
-  const ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
+  ModelFile file(options.compare ? options.model : to_run(options.model, options.stage), reporter,
+                 options.stage.value_or(Stage::compiled));
   if (options.compare) return compare_with_float(file, options, reporter);
-  // The runtime gives the emulator's bits.
-  const Stage last = file.last_stage() == Stage::quantized ? Stage::compiled : file.last_stage();
-  return evaluate_model(Runner(file, options.stage.value_or(last)), options, reporter);
+  const Stage stage = options.stage.value_or(file.default_stage());
+  return evaluate_model(Runner(file.release(stage), stage), options, reporter);
 }
 
 EvalResult evaluate_model(const Runner& runner, const EvalOptions& options, Reporter& reporter) {

@@ -11,6 +11,7 @@ struct EvalOptions {
   LabelPaths data;
   std::optional<int32_t> label_offset;  ///< By default what the results plainly say, or 0.
   bool compare = false;
+  Trust trust = Trust::no;
   std::optional<Stage> stage;
   DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
   int threads = available_threads();

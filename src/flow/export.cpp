@@ -46,26 +46,18 @@ bool is_placed_like(const Graph& graph, const Graph& other) {
          "give --calib to quantize it again, or the flags that it was made with");
 }
 
-/// A bundle is worth having without samples, so pictures without a recipe only cost it those.
-void find_samples_if_usable(Job& job, Reporter& reporter) try {
-  job.find_samples(reporter);
-} catch (const Error& error) {
-  const Diagnostic& cause = error.diagnostics().front();
-  if (cause.code != code::recipe_unknown) throw;
-  reporter.warn(cause.code, cause.message + ", so --calib is not used", cause.help);
-}
-
 BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
-  find_samples_if_usable(job, reporter);
+  job.find_samples(reporter);
   OutputFiles files(job.paths());
-  files.check(job.output() / "manifest.json");
+  files.claim(job.output(), Product::bundle);
   Graph graph = job.file.placed().graph;
   std::optional<QuantizationSummary> summary;
   std::vector<Wish> precisions;
-  QuantizeFlags unused = job.options.quantize;
+  const QuantizeFlags& flags = job.options.quantize;
   if (!chip.takes_our_scales()) {
+    flags.without_precisions().refuse_as_unused(
+        cat("the compiler for ", chip.name, " quantizes by itself"));
     precisions = precisions_for_vendor(job, reporter);
-    unused = unused.without_precisions();
     job.read_samples(reporter);
     if (job.samples) warn_of_few_samples(*job.samples, job.file.description(), reporter);
   } else if (!job.samples && job.file.last_stage() == Stage::quantized && !has_own_scales(graph)) {
@@ -81,9 +73,10 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary) warn_of_unused_flags(unused, "nothing is quantized for this bundle", reporter);
+  if (!summary && chip.takes_our_scales())
+    flags.refuse_as_unused("nothing is quantized without --calib");
   job.write_bundle(std::move(graph), precisions, job.output(), files, reporter);
-  result.files = files.commit();
+  result.files = files.commit(reporter);
   return result;
 }
 
@@ -139,17 +132,15 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   if (stage == Stage::quantized && (job.samples || job.file.last_stage() < stage)) {
     job.file.forget_after(Stage::parsed);
     summary = quantize(job, reporter, format == ExportFormat::tflite ? Sums::rounded : Sums::fused);
-  } else if (job.target().chip != nullptr && stage > Stage::parsed &&
-             job.file.last_stage() >= stage) {
+  } else if (job.target().chip != nullptr && !job.file.is_made_for_device() &&
+             stage > Stage::parsed && job.file.last_stage() >= stage) {
     misuse(cat("the ", stage, " stage of `", job.options.model.file,
                "` is already made, so --target cannot change it"),
            "leave out --target, or give --calib to make it again");
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary) {
-    warn_of_unused_flags(job.options.quantize, "nothing is quantized without --calib", reporter);
-  }
+  if (!summary) job.options.quantize.refuse_as_unused("nothing is quantized without --calib");
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
   if (format == ExportFormat::tflite) {
     files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}));
@@ -157,7 +148,7 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   } else {
     files.add(job.output(), write_onnx(model, {options.opset, &job.file.source()}).bytes);
   }
-  result.files = files.commit();
+  result.files = files.commit(reporter);
   return result;
 }
 

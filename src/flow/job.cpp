@@ -2,6 +2,9 @@
 
 #include "data/folder.h"
 #include "data/sample_checks.h"
+#include "flow/evidence/batch_norm.h"
+#include "flow/evidence/findings.h"
+#include "quantize/kept_scales.h"
 #include "targets/shared_scales.h"
 
 namespace edgewise {
@@ -23,6 +26,7 @@ BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& r
     throw Error(code::usage, "no model is given", "name its file, or give a --config that does");
   }
   options.model.device.calibrates = !options.calibration.empty() || options.config;
+  options.model.purpose = Purpose::building;
   return options;
 }
 
@@ -33,7 +37,9 @@ Job::Job(BuildOptions given, Stage last_needed, Reporter& reporter)
       options(completed(std::move(given), configs, reporter)),
       file(options.model, reporter, last_needed, [&](Description& description) {
         for (const auto& config : configs) config->describe(description, reporter);
-      }) {}
+      }) {
+  options.model.device = file.device();
+}
 
 void Job::find_samples(Reporter& reporter) {
   const Model parsed = file.at(Stage::parsed);
@@ -42,7 +48,8 @@ void Job::find_samples(Reporter& reporter) {
     if (!configs.empty()) conventions.push_back(configs[0]->convention(port, conventions.size()));
   }
   if (!options.calibration.empty()) {
-    samples.emplace(parsed, options.calibration, reporter, Items::grouped, conventions);
+    samples.emplace(parsed, options.calibration, reporter, Items::grouped, conventions,
+                    options.trust);
   }
   for (const auto& config : configs) {
     if (!samples) samples = config->samples(parsed, reporter);
@@ -50,7 +57,15 @@ void Job::find_samples(Reporter& reporter) {
 }
 
 void Job::read_samples(Reporter& reporter) {
-  if (samples) check_samples(*samples, file.description(), options.threads, reporter);
+  if (!samples) return;
+  const Trust trust = options.trust;
+  check_samples(*samples, file.description(), trust, options.threads, reporter);
+  Model parsed = file.at(Stage::parsed);
+  if (has_own_scales(parsed.graph)) return;
+  check_batch_norm(file, *samples, trust, options.threads, reporter);
+  if (parsed.description.classes() == 0 || has_undefined(parsed.graph)) return;
+  check_findings(Runner(std::move(parsed), Stage::parsed), *samples, Use::calibration, trust,
+                 options.threads, reporter);
 }
 
 const Path& Job::output() const {

@@ -11,7 +11,7 @@ class Job {
 
   /// Finds the samples of --calib, or else of a config, if there are any.
   void find_samples(Reporter& reporter);
-  /// Keeps those that can be read, and warns of those that look wrong.
+  /// Keeps those that can be read, and refuses them if they are plainly wrong.
   void read_samples(Reporter& reporter);
 
   Target target() const { return options.model.device.target.value_or(Target{}); }

@@ -1,9 +1,10 @@
 #include "flow/model_file.h"
 
-#include "compile/compile.h"
-
+#include "base/reflect.h"
 #include "capi/operators.h"
+#include "compile/compile.h"
 #include "data/text_file.h"
+#include "flow/input_scales.h"
 #include "flow/late_decoder.h"
 #include "flow/parse.h"
 #include "formats/import.h"
@@ -20,20 +21,19 @@ namespace {
               cat("give ", flags, " with the source model"));
 }
 
-void warn_of_new_ranges(std::span<const Port> before, std::span<const Port> after,
-                        Reporter& reporter) {
-  for (size_t i = 0; i < before.size(); ++i) {
-    const std::optional<Recipe>& old = before[i].recipe;
-    if (!old || !after[i].recipe || normalize_alike(*old, *after[i].recipe)) continue;
-    reporter.warn(code::recipe_replaced,
-                  cat("the config changes the range of `", before[i].name,
-                      "`, but the model was calibrated for ", old->flags()),
-                  "give --calib, or its results will be wrong");
-  }
+/// One number is a class's logit if two names are given for it.
+bool may_decide_two_classes(const Description& description) {
+  return description.classes() == 0 && description.inputs.size() == 1 &&
+         description.inputs[0].layout && description.outputs.size() == 1 && !description.epilogue &&
+         description.outputs[0].shape.product() == description.batch() &&
+         (description.outputs[0].levels || description.outputs[0].dtype.starts_with("float"));
 }
 
 void set_class_names(Description& description, const Path& path) {
-  description.class_names = read_class_names(path);
+  description.class_names = read_class_names(path, description.classes());
+  if (description.class_names.size() == 2 && may_decide_two_classes(description)) {
+    description.classifier = {2, true};
+  }
   if (std::ssize(description.class_names) == description.classes()) return;
   if (description.classes() == 0) {
     throw Error(
@@ -55,50 +55,29 @@ InputShapes shapes_of(const Description& description) {
   return shapes;
 }
 
-void apply_flags(Description& description, const ModelOptions& options, bool calibrated,
-                 Reporter& reporter) {
-  apply_recipe_flags(description, options.recipe, calibrated, reporter);
+ModelOptions to_run(ModelOptions options, std::optional<Stage> stage) {
+  // New preprocessing is held against the parsed graph, and a late decoder reads it.
+  if (stage.value_or(Stage::compiled) == Stage::compiled && !options.recipe.any() &&
+      !options.parse.decoder) {
+    options.purpose = Purpose::running;
+  }
+  return options;
+}
+
+void apply_flags(Description& description, const ModelOptions& options, Reporter& reporter) {
+  apply_recipe_flags(description, options.recipe, reporter);
   apply_camera_flags(description, options.camera, reporter);
   if (options.class_names) set_class_names(description, *options.class_names);
 }
 
 ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed,
                      FunctionRef<void(Description&)> describe)
-    : path_(options.file), paths_{path_} {
-  const InputShapes shapes = options.parse.input_shapes();
+    : path_(options.file), paths_{path_}, device_(options.device) {
   for (const Path& plugin : options.plugins) capi::load_plugin(paths_.emplace_back(plugin));
-  if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
-    throw Error(
-        code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),
-        cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
-  }
-  refuse_model_folder(path_);
-  std::optional<Model> compiled = open_compiled_model(path_);
-  std::string bytes = compiled ? "" : read_file(path_);
-  kind_ = compiled ? FileKind::compiled : model_file_kind(bytes, path_);
-  const bool is_source = kind_ == FileKind::onnx || kind_ == FileKind::tflite;
-  if (is_source) {
-    contents_.source.model = std::move(bytes);
-    parse(shapes, options.parse, reporter);
-    for (const auto& [location, content] : contents_.source.external) {
-      paths_.push_back(path_.parent_path() / location);
-    }
-  } else if (kind_ == FileKind::archive) {
-    contents_ = read_archive(bytes, path_);
-  } else {
-    Model model = compiled ? std::move(*compiled) : read_compiled_model(bytes, path_);
-    if (last_needed != Stage::compiled) {
-      throw Error(code::stage_missing,
-                  cat("`", path_, "` is a compiled model, which does not keep the earlier stages"),
-                  "give the .ewa archive or the source model");
-    }
-    contents_.description = std::move(model.description);
-    contents_.graphs[Stage::compiled] = std::move(model.graph);
-  }
-
+  read(options, last_needed, reporter);
   forget_after(std::max(last_needed, Stage::parsed));
 
-  if (!is_source) {
+  if (kind_ == FileKind::archive || kind_ == FileKind::compiled) {
     const bool asks_for_a_cut =
         !options.parse.names.empty() || (!options.parse.cut && !description().cut.empty());
     if (asks_for_a_cut && last_needed != Stage::compiled) {
@@ -109,31 +88,133 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   }
   const std::vector<Port> undescribed = description().inputs;
   if (describe) describe(contents_.description);
-  const auto& values = contents_.graphs.at(last_stage()).values;
-  const bool calibrated = std::any_of(values.begin(), values.end(),
-                                      [](const Value& value) { return value.type.is_quantized(); });
-  if (calibrated) warn_of_new_ranges(undescribed, description().inputs, reporter);
-  apply_flags(contents_.description, options, calibrated, reporter);
+  apply_flags(contents_.description, options, reporter);
+  check_scales(undescribed, options.purpose, last_needed, reporter);
   if (options.class_names) paths_.push_back(*options.class_names);
   if (options.parse.anchors.size() == 1) paths_.emplace_back(options.parse.anchors[0]);
-  apply_target(options.device, last_needed, reporter);
+  settle_choices(options.purpose, reporter);
+  apply_target(last_needed, reporter);
+}
+
+void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& reporter) {
+  const InputShapes shapes = options.parse.input_shapes();
+  if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
+    throw Error(
+        code::wrong_file_kind, cat("`", path_, "` is a folder, not a file"),
+        cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
+  }
+  refuse_model_folder(path_);
+  std::optional<Model> compiled = open_compiled_model(path_);
+  const FileBytes file(path_);
+  constexpr int64_t signature_size = 64;
+  const bool is_archive = looks_like_archive(file.part(0, signature_size).read());
+  std::string bytes = compiled || is_archive ? "" : file.read();
+  if (!is_archive) kind_ = compiled ? FileKind::compiled : model_file_kind(bytes, path_);
+  if (is_archive) {
+    kind_ = FileKind::archive;
+    contents_ = read_archive(
+        file, path_,
+        options.purpose == Purpose::running ? ArchivePart::last_graph : ArchivePart::all);
+  } else if (kind_ != FileKind::compiled) {
+    contents_.source.model = std::move(bytes);
+    parse(shapes, options.parse, reporter);
+    for (const auto& [location, content] : contents_.source.external) {
+      paths_.push_back(path_.parent_path() / location);
+    }
+  } else {
+    Model model = compiled ? std::move(*compiled) : read_compiled_model(bytes, path_);
+    if (last_needed != Stage::compiled) {
+      throw Error(code::stage_missing,
+                  cat("`", path_, "` is a compiled model, which does not keep the earlier stages"),
+                  "give the .ewa archive or the source model");
+    }
+    contents_.description = std::move(model.description);
+    contents_.graphs[Stage::compiled] = std::move(model.graph);
+  }
+}
+
+void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,
+                             Reporter& reporter) {
+  const std::vector<Port>& inputs = description().inputs;
+  if (std::ranges::equal(inputs, undescribed, {}, &Port::recipe, &Port::recipe) ||
+      purpose == Purpose::diagnosing) {
+    return;
+  }
+  const bool came_quantized = has_own_scales(contents_.graphs.at(first_stage()));
+  if (!came_quantized && last_stage() < Stage::quantized) return;
+  std::optional<Error> misfit =
+      misfit_with_scales(inputs, came_quantized ? std::span<const Port>() : undescribed,
+                         contents_.graphs.at(came_quantized ? first_stage() : last_stage()));
+  if (!misfit) return;
+  if (came_quantized || purpose != Purpose::building || last_needed == Stage::compiled) {
+    throw std::move(*misfit);
+  }
+  forget_after(Stage::parsed);
+  reporter.note(code::scales_dropped, cat(misfit->what(), ", so it is taken in float"),
+                "give --calib to quantize it again");
+}
+
+void ModelFile::settle_choices(Purpose purpose, Reporter& reporter) {
+  Target stored;
+  try {
+    if (!contents_.choices.is<std::nullptr_t>())
+      choices_ = from_document<Choices>(contents_.choices);
+    stored = target_named(choices_.target);
+  } catch (const Invalid& cause) {
+    throw Error(code::file_damaged, cat("the archive `", path_, "` is damaged: ", cause.what()),
+                "copy it again, or remake it from the source model");
+  }
+  const Target target = device_.target.value_or(stored);
+  if (purpose == Purpose::building && stored.chip != nullptr && target.chip == stored.chip) {
+    device_.target = target;
+    if (FitOptions& fit = device_.fit; fit.is_default()) {
+      fit = choices_.fit;
+      for (const auto* nodes : {&fit.run_on_cpu, &fit.run_on_npu}) {
+        fit.may_be_gone.insert(fit.may_be_gone.end(), nodes->begin(), nodes->end());
+      }
+    }
+  }
+  const auto placement = [](const FitOptions& fit) {
+    return std::tie(fit.run_on_cpu, fit.run_on_npu, fit.rewrite);
+  };
+  is_made_for_device_ =
+      target.chip == stored.chip &&
+      (device_.fit.is_default() || placement(device_.fit) == placement(choices_.fit));
+  if (target.chip != stored.chip) {
+    if (purpose == Purpose::building && choices_.has_precisions()) {
+      reporter.note(code::scales_dropped,
+                    cat("the precisions in `", path_, "` were chosen for ", stored.name(),
+                        ", and are not used for ", target.name()),
+                    "state them again with --precision");
+    }
+    choices_ = {};
+  }
+  choices_.target = target.chip != nullptr ? target.arch : target.name();
+  choices_.fit = device_.fit;
+}
+
+void ModelFile::write_as_archive(Sink sink) {
+  contents_.choices = to_document(choices_);
+  write_archive(contents_, sink);
 }
 
 void ModelFile::forget_after(Stage stage) {
   contents_.graphs.erase(contents_.graphs.upper_bound(stage), contents_.graphs.end());
 }
 
-void ModelFile::apply_target(const TargetFlags& flags, Stage last_needed, Reporter& reporter) {
+void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
+  const TargetFlags& flags = device_;
   if (!flags.target || flags.target->chip == nullptr) {
     if (flags.fit.is_default()) return;
     throw Error(code::usage, "nodes can be placed only for an NPU",
                 "add --target, or leave out --run-on-cpu, --run-on-npu and --no-rewrite");
   }
   if (last_needed == Stage::compiled && last_stage() > Stage::parsed) {
-    return reporter.warn(
-        code::usage,
-        cat("`", path_, "` is already ", last_stage(), ", so --target changes nothing"),
-        "give --target to `optimize` or `convert`");
+    if (is_made_for_device_) return;
+    throw Error(code::usage,
+                cat("`", path_, "` is already ", last_stage(), ", and does not say that it is for ",
+                    flags.target->name(), flags.fit.is_default() ? "" : " with this placement"),
+                "leave out --target to take it as it is, or give it to `convert` or `optimize`");
   }
   fit_ = fit_to(*flags.target, flags);
   if (has_own_scales(contents_.graphs.at(Stage::parsed)) && !has_own_scales(fit_->graph)) {
@@ -211,10 +292,8 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
   }
   if (!decoder) return;
   if (parsed.detector && is_of_family(*parsed.detector, decoder->decoder)) {
-    return reporter.note(
-        code::decoder_inferred,
-        cat("`", path_, "` already describes its head, so the flags for it are not used"),
-        "to change its anchors, convert the source model again");
+    check_agreement(*decoder, *parsed.detector);
+    return reporter.note(code::decoder_inferred, cat("`", path_, "` already describes its head"));
   }
   attach_decoder(contents_, *decoder, reporter);
 }

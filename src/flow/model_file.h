@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/camera_flags.h"
+#include "flow/choices.h"
 #include "flow/parse_flags.h"
 #include "flow/recipe_flags.h"
 #include "formats/archive/archive.h"
@@ -16,6 +17,14 @@ struct TargetFlags {
   bool calibrates = false;  ///< Samples are given, so a model need not keep its own scales.
 };
 
+/// What a verb does with a model, where that decides how it is opened.
+enum class Purpose {
+  reading,
+  running,    ///< An archive's last graph is enough.
+  building,   ///< An archive's choices hold, and its stages may be made again.
+  diagnosing  ///< A recipe that does not suit the scales is to be found out, not refused.
+};
+
 /// What every verb needs to open a model.
 struct ModelOptions {
   Path file;
@@ -25,14 +34,16 @@ struct ModelOptions {
   TargetFlags device;
   std::optional<Path> class_names;
   std::vector<Path> plugins;
+  Purpose purpose = Purpose::reading;
 };
+
+/// The options for a verb that runs this stage, or by default the fastest form of the last.
+ModelOptions to_run(ModelOptions options, std::optional<Stage> stage = {});
 
 InputShapes shapes_of(const Description& description);
 
-/// Applies the flags for preprocessing, frames and class names. `calibrated` says that scales were
-/// chosen for the preprocessing that the description has.
-void apply_flags(Description& description, const ModelOptions& options, bool calibrated,
-                 Reporter& reporter);
+/// Applies the flags for preprocessing, frames and class names.
+void apply_flags(Description& description, const ModelOptions& options, Reporter& reporter);
 
 /// A model, an archive or a compiled model, with the flags applied.
 class ModelFile {
@@ -46,6 +57,17 @@ class ModelFile {
   const Description& description() const { return contents_.description; }
   Stage first_stage() const { return contents_.graphs.begin()->first; }
   Stage last_stage() const { return contents_.graphs.rbegin()->first; }
+  /// The last, but never in the emulator, whose bits the runtime gives far sooner.
+  Stage default_stage() const {
+    return last_stage() == Stage::quantized ? Stage::compiled : last_stage();
+  }
+
+  /// The flags, with what an archive's choices add to them.
+  const TargetFlags& device() const { return device_; }
+  /// Whether its stages were made for that target and placement.
+  bool is_made_for_device() const { return is_made_for_device_; }
+  Choices& choices() { return choices_; }
+  const Choices& choices() const { return choices_; }
 
   /// Makes the stage if that needs no calibration, and otherwise throws.
   Model at(Stage stage) const;
@@ -67,6 +89,7 @@ class ModelFile {
 
   /// For a verb that adds stages to a source model or an archive.
   Archive& archive() { return contents_; }
+  void write_as_archive(Sink sink);
 
   /// The files that opening it has read.
   const std::vector<Path>& paths() const { return paths_; }
@@ -76,14 +99,21 @@ class ModelFile {
   /// From the source that an archive holds. What was said of its inputs and classes stays.
   void cut_again(ParseFlags flags, Reporter& reporter);
   void apply_to_parsed(const ParseFlags& flags, Reporter& reporter);
-  void apply_target(const TargetFlags& flags, Stage last_needed, Reporter& reporter);
+  void read(const ModelOptions& options, Stage last_needed, Reporter& reporter);
+  void check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,
+                    Reporter& reporter);
+  void settle_choices(Purpose purpose, Reporter& reporter);
+  void apply_target(Stage last_needed, Reporter& reporter);
   Graph source_graph() const;
   const Graph& placed_graph() const;
 
   Path path_;
   std::vector<Path> paths_;
-  FileKind kind_;
+  FileKind kind_ = FileKind::onnx;
   Archive contents_;
+  Choices choices_;
+  TargetFlags device_;
+  bool is_made_for_device_ = true;
   std::optional<Fitted> fit_;
 };
 

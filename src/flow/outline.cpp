@@ -10,7 +10,7 @@ Outline outline_of(const Path& model) {
   if (std::error_code ignored; !is_regular_file(model, ignored)) return outline;
   SourceFiles source{read_file(model), {}};
   outline.is_parsed = model_file_kind(source.model, model) == FileKind::archive;
-  if (outline.is_parsed) source = read_archive(source.model, model).source;
+  if (outline.is_parsed) source = read_archive(FileBytes(model), model).source;
   if (is_tflite(source.model)) return outline;
   try {
     onnx_format::File file = onnx_format::parse_file(source.model, {});

@@ -44,7 +44,7 @@ void choose_view_form(Model& model, std::optional<ViewForm> form, Reporter& repo
   std::optional<Views>& views = model.description.views;
   if (!views) {
     if (!form) return;
-    return reporter.warn(
+    throw Error(
         code::no_views,
         "--views is given, but no part of the model treats views or batch items independently",
         "leave it out; the frames of a clip that 3-D convolutions mix are not views");

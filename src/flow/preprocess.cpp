@@ -11,6 +11,7 @@
 #include "data/sample_list.h"
 #include "data/samples.h"
 #include "kernels/pixel/frame_reader.h"
+#include "output/output_files.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
@@ -21,7 +22,9 @@ class Writer {
  public:
   Writer(const PreprocessOptions& options, const std::vector<Path>& inputs,
          std::vector<std::string> stems)
-      : options_(options), files_(inputs), stems_(std::move(stems)), samples_(stems_.size()) {}
+      : options_(options), files_(inputs), stems_(std::move(stems)), samples_(stems_.size()) {
+    files_.claim(options.output, Product::inputs);
+  }
 
   void add(size_t index, const std::string& name, const Tensor& values) {
     const Tensor reals = values.converted(DType::float32);
@@ -52,8 +55,8 @@ class Writer {
     files_.add(proximate(folder += ".preview.png"), to_png(picture));
   }
 
-  PreprocessResult finish() {
-    PreprocessResult result{{}, files_.commit()};
+  PreprocessResult finish(Reporter& reporter) {
+    PreprocessResult result{{}, files_.commit(reporter)};
     std::sort(result.files.begin(), result.files.end());
     for (std::optional<PreparedSample>& sample : samples_) {
       if (sample) result.samples.push_back(std::move(*sample));
@@ -94,7 +97,7 @@ PreprocessResult apply_recipe(const PreprocessOptions& options, Reporter& report
   if (ports[0].recipe) {
     writer.add_preview(seen_in(samples.load(first).inputs[0], ports[0]), reporter);
   }
-  return writer.finish();
+  return writer.finish(reporter);
 }
 
 struct Sources {
@@ -113,8 +116,8 @@ struct Sources {
 };
 
 transform::Chain chain_of(const PreprocessOptions& options, Reporter& reporter) {
-  if (options.model.recipe.any() || options.model.camera.any() ||
-      options.format == SampleFormat::frames) {
+  if (options.model.recipe.any() || options.model.camera.any() || options.model.class_names ||
+      !options.model.parse.tensor_shapes.empty() || options.format == SampleFormat::frames) {
     throw Error(code::usage, "a chain does all the preprocessing, so a model's flags do not apply",
                 "give either transformers, or a model with --color, --mean and the like");
   }
@@ -161,7 +164,7 @@ PreprocessResult apply_chain(const PreprocessOptions& options, Reporter& reporte
   const size_t first =
       for_each_readable(files.size(), options.threads, "preparing", reporter, write).front();
   if (const auto picture = chain.preview(read(first))) writer.add_preview(*picture, reporter);
-  return writer.finish();
+  return writer.finish(reporter);
 }
 
 }  // namespace

@@ -5,17 +5,23 @@
 #include "flow/eval.h"
 #include "quantize/kept_scales.h"
 #include "quantize/wishes.h"
+#include "targets/hailo/widths.h"
 
 namespace edgewise {
 namespace {
 
-void check_rewrites(double snr_db, Reporter& reporter) {
+void check_rewrites(double snr_db, const Description& description, Reporter& reporter) {
   constexpr double least_db = 40;
+  constexpr double wrong_db = 10;
   if (snr_db >= least_db) return;
-  reporter.warn(code::rewrite_mismatch,
-                cat("the rewritten float model agrees with the source to only ",
-                    fixed_text(snr_db, 1), " dB"),
-                "compare `run --stage source` with `--stage optimized`, and report it as a bug");
+  const std::string cause = cat("the rewritten float model agrees with the source to only ",
+                                fixed_text(snr_db, 1), " dB");
+  const char* help =
+      "compare `run --stage source` with `--stage optimized`, and report it as a bug";
+  // Where a model picks or rounds, the last bit of a float can change a whole result.
+  if (snr_db < wrong_db && description.classes() > 0)
+    throw Error(code::rewrite_mismatch, cause, help);
+  reporter.warn(code::rewrite_mismatch, cause, help);
 }
 
 void check_quantization(const Graph& graph, const QuantizationSummary& summary,
@@ -34,6 +40,13 @@ void check_quantization(const Graph& graph, const QuantizationSummary& summary,
   }
 }
 
+/// What a bundle gets by itself, so that the estimate has it too.
+std::vector<Wish> unasked_precisions(const Job& job, const Graph& graph) {
+  const Chip* chip = job.target().chip;
+  if (chip == nullptr || chip->vendor != Vendor::hailo || job.options.model_script) return {};
+  return hailo::usual_precisions(job.file.description(), graph);
+}
+
 /// Without the flags.
 QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& reporter) {
   QuantizeOptions options;
@@ -44,8 +57,43 @@ QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& report
     // A vendor's compiler would not follow, and the estimate would be too kind.
     if (!job.options.quantize.max_loss) options.skipped.push_back(Technique::promotion);
   }
+  options.wishes = unasked_precisions(job, graph);
   for (const auto& config : job.configs) config->steer(options, graph, reporter);
   return options;
+}
+
+/// What an archive keeps, and then the flags. Both win over a config.
+void add_requests(const Job& job, QuantizeOptions& options) {
+  const Choices& kept = job.file.choices();
+  if (kept.weight_bits != Choices().weight_bits) options.weight_bits = kept.weight_bits;
+  if (kept.activation_bits != Choices().activation_bits)
+    options.activation_bits = kept.activation_bits;
+  for (Wish wish : kept.precisions) {
+    wish.place = "the archive";
+    options.wishes.push_back(std::move(wish));
+  }
+  job.options.quantize.apply(options);
+}
+
+/// What is raised unasked is left out, since that is decided anew each time.
+void keep_requests(Job& job, const Graph& graph, const QuantizeOptions& options,
+                   std::span<const Raised> raised) {
+  Choices& choices = job.file.choices();
+  choices.weight_bits = options.weight_bits;
+  choices.activation_bits = options.activation_bits;
+  choices.precisions.clear();
+  const auto keep = [&](Wish wish) {
+    std::erase_if(choices.precisions, [&](const Wish& earlier) {
+      return earlier.name == wish.name && earlier.part == wish.part &&
+             earlier.precision == wish.precision;
+    });
+    choices.precisions.push_back(std::move(wish));
+  };
+  for (const Wish& wish : std::span(options.wishes).subspan(unasked_precisions(job, graph).size()))
+    keep(wish);
+  for (const Raised& one : raised) {
+    if (job.options.quantize.max_loss) keep({one.name, one.precision});
+  }
 }
 
 std::vector<Wish> beyond_configs(const Job& job, const Graph& graph, std::span<const Raised> raised,
@@ -55,7 +103,7 @@ std::vector<Wish> beyond_configs(const Job& job, const Graph& graph, std::span<c
   Plan usual = make_plan(graph, options.scheme);
   grant_wishes(usual, graph, options, unheard);
   options.wishes.clear();
-  job.options.quantize.apply(options);
+  add_requests(job, options);
   for (const Raised& one : raised) options.wishes.push_back({one.name, one.precision});
   Plan changed = usual;
   grant_wishes(changed, graph, options, reporter);
@@ -71,8 +119,17 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
     const Runner runner({model.description, graph}, Stage::optimized);
     return evaluate_model(runner, options, to).metrics.front().second;
   };
-  return LossLimit{*flags.max_loss,
-                   [accuracy, in_float = accuracy(model.graph, reporter)](const Graph& graph) {
+  const double in_float = accuracy(model.graph, reporter);
+  // Chance alone may score so much.
+  const double least =
+      std::max(1.0, model.description.detector ? 0 : 100.0 / model.description.classes());
+  if (in_float <= least) {
+    throw Error(code::labels_unmatched,
+                cat("the float model itself scores only ", fixed_text(in_float, 2),
+                    " on these labels, so --max-loss has nothing to protect"),
+                "check the labels and the preprocessing, with `edgewise doctor`");
+  }
+  return LossLimit{*flags.max_loss, [accuracy, in_float](const Graph& graph) {
                      Reporter already_reported;
                      return in_float - accuracy(graph, already_reported);
                    }};
@@ -81,7 +138,7 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
 QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& reporter) {
   const Model model = job.file.at(Stage::optimized);
   QuantizeOptions options = options_for(job, model.graph, reporter);
-  job.options.quantize.apply(options);
+  add_requests(job, options);
   if (sums == Sums::rounded) options.skipped.push_back(Technique::fusion);
   const std::optional<LossLimit> limit = limit_for(job, model, reporter);
   Quantized result = quantize_model(model, *job.samples, options, limit, reporter);
@@ -98,6 +155,7 @@ QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& report
   if (Reporter already_reported; job.target().chip != nullptr) {
     summary.for_vendor = beyond_configs(job, model.graph, result.raised, already_reported);
   }
+  keep_requests(job, model.graph, options, result.raised);
   summary.samples = job.samples->size();
   summary.held_out = result.held_out;
   summary.held_out_db = result.held_out_db;
@@ -116,8 +174,7 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
   if (job.samples) refuse_opaque(file.at(Stage::parsed), false);
   job.read_samples(reporter);
   if (file.adopt_own_scales(reporter)) {
-    warn_of_unused_flags(job.options.quantize, "the model keeps the scales that it came with",
-                         reporter);
+    job.options.quantize.refuse_as_unused("the model keeps the scales that it came with");
   } else if (job.samples) {
     warn_of_few_samples(*job.samples, file.description(), reporter);
     summary = calibrate_and_quantize(job, sums, reporter);
@@ -137,7 +194,8 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
   if (job.samples) {
     const SampleSet few = job.samples->spread(4);
     const Agreement with_source(file, few, job.options.threads);
-    if (!came_quantized) check_rewrites(with_source.snr_db(Stage::optimized), reporter);
+    if (!came_quantized)
+      check_rewrites(with_source.snr_db(Stage::optimized), file.description(), reporter);
     summary.snr_db = with_source.snr_db(Stage::compiled);
   }
   check_quantization(file.archive().graphs.at(Stage::quantized), summary, reporter);
@@ -148,7 +206,7 @@ std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporte
   QuantizeFlags steering = job.options.quantize;
   steering.images = steering.labels = std::nullopt;
   if (job.file.last_stage() == Stage::quantized && steering == QuantizeFlags() &&
-      job.target().chip == nullptr && job.configs.empty()) {
+      job.file.is_made_for_device() && job.configs.empty()) {
     job.read_samples(reporter);
     return std::nullopt;
   }
@@ -157,15 +215,12 @@ std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporte
 }
 
 std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter) {
-  if (job.options.quantize == job.options.quantize.without_precisions()) return {};
+  if (job.options.quantize == job.options.quantize.without_precisions() &&
+      !job.file.choices().has_precisions()) {
+    return {};
+  }
   job.file.forget_after(Stage::parsed);
   return beyond_configs(job, job.file.at(Stage::optimized).graph, {}, reporter);
-}
-
-void warn_of_unused_flags(const QuantizeFlags& flags, std::string_view why, Reporter& reporter) {
-  if (flags == QuantizeFlags()) return;
-  reporter.warn(code::usage, cat("the flags for quantization change nothing, because ", why),
-                "leave them out");
 }
 
 std::vector<Table> describe(const QuantizationSummary& summary) {

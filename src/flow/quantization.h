@@ -28,14 +28,13 @@ enum class Sums { fused, rounded };
 /// samples that can be read.
 QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums = Sums::fused);
 
-/// Leaves a quantized archive as it is, unless flags, a config or a target say how to quantize.
+/// Leaves a quantized archive as it is, unless flags, a config or another target say how to
+/// quantize.
 std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporter);
 
-/// What the flags ask of a vendor's compiler beyond the user's config, node by node.
+/// What the archive and the flags ask of a vendor's compiler beyond the user's config, node by
+/// node.
 std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter);
-
-/// For a verb that has quantized nothing, for the reason `why`.
-void warn_of_unused_flags(const QuantizeFlags& flags, std::string_view why, Reporter& reporter);
 
 std::vector<Table> describe(const QuantizationSummary& summary);
 

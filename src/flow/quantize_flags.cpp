@@ -48,6 +48,22 @@ QuantizeFlags QuantizeFlags::without_precisions() const {
   return others;
 }
 
+void QuantizeFlags::refuse_as_unused(std::string_view why) const {
+  const std::array<std::pair<const char*, bool>, 8> demands{
+      {{"--effort max", effort == Effort::max},
+       {"--ranges", ranges.has_value()},
+       {"--percentile", percentile.has_value()},
+       {"--weight-bits", weight_bits == 4},
+       {"--activation-bits", activation_bits == 16},
+       {"--precision", !precisions.empty()},
+       {"--max-loss", max_loss.has_value()},
+       {"--images", images.has_value()}}};
+  for (const auto& [flag, is_given] : demands) {
+    if (is_given)
+      throw Error(code::usage, cat(flag, " cannot be met, because ", why), "leave it out");
+  }
+}
+
 void QuantizeFlags::apply(QuantizeOptions& options) const {
   options.effort = effort.value_or(options.effort);
   if (ranges) options.ranges = {*ranges};

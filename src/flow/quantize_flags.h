@@ -24,6 +24,9 @@ struct QuantizeFlags {
   /// With `measured`, the verb has a use for labelled pictures alone.
   void check(bool measured) const;
   QuantizeFlags without_precisions() const;
+  /// For a verb that quantizes nothing, for the reason `why`. Throws an Error if they ask for what
+  /// is then not done.
+  void refuse_as_unused(std::string_view why) const;
   void apply(QuantizeOptions& options) const;
 };
 

@@ -23,7 +23,10 @@ Recipe with_flags(Recipe recipe, const RecipeFlags& flags) {
   if (flags.mean) recipe.mean = parse_numbers("--mean", *flags.mean);
   if (flags.deviation) recipe.deviation = parse_numbers("--std", *flags.deviation);
   if (flags.resize) recipe.set_resize(*flags.resize);
+  require(recipe.pads() || flags.pad_value.value_or(recipe.pad_value) == recipe.pad_value,
+          "--pad-value is for a letterbox, and --resize is ", recipe.resize_flag());
   recipe.pad_value = flags.pad_value.value_or(recipe.pad_value);
+  recipe.antialias = flags.antialias.value_or(recipe.antialias);
   return recipe;
 }
 
@@ -37,20 +40,36 @@ std::vector<std::string> defaults_taken(const Recipe& recipe, const RecipeFlags&
   return taken;
 }
 
-/// Warns if the recipe normalizes what the graph normalizes again. Integers cannot hold the result,
-/// so they get plain pixels instead.
+/// A mean and a std as PyTorch states them, after its division by 255, are meant so.
+void scale_to_byte_pixels(Recipe& recipe, Reporter& reporter) {
+  if (!looks_meant_for_unit_pixels(recipe)) return;
+  const auto all_within = [](const std::vector<float>& values, float low, float high) {
+    return std::ranges::all_of(values, [&](float x) { return x >= low && x <= high; });
+  };
+  if (!all_within(recipe.mean, 0.1F, 0.9F) || !all_within(recipe.deviation, 0.1F, 1)) {
+    throw Error(code::recipe_invalid, "--mean or --std cannot be meant for pixels of 0..255",
+                "the input is (pixel - mean) / std with pixels of 0..255; --std 255 gives 0..1");
+  }
+  for (std::vector<float>* values : {&recipe.mean, &recipe.deviation}) {
+    for (float& value : *values) value *= UINT8_MAX;
+  }
+  reporter.warn(code::recipe_invalid,
+                cat("--mean and --std are for pixels of 0..1, so taking them as --mean ",
+                    join(recipe.mean, ","), " --std ", join(recipe.deviation, ",")),
+                "state them for pixels of 0..255");
+}
+
+/// A graph that normalizes its input itself gets the pixels that it expects, whatever the flags.
 void check_against_graph(Port& port, Reporter& reporter) {
   const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
-  if (!top || port.recipe->range() == Range{0, *top}) return;
-  const bool integers = port.dtype == "uint8" && top == 255.0F;
-  reporter.warn(
-      code::normalized_twice,
-      cat("the graph already normalizes `", port.name, "` (", port.in_graph->text(),
-          "), so --mean and --std ", integers ? "are ignored" : "normalize it a second time"),
-      cat("leave them out; the graph expects values from 0 to ", *top));
-  if (!integers) return;
-  port.recipe->mean = {0};
-  port.recipe->deviation = {1};
+  Recipe& recipe = port.recipe.value();
+  if (!top || recipe.range() == Range{0, *top}) return;
+  recipe.mean = {0};
+  recipe.deviation = {UINT8_MAX / *top};
+  reporter.warn(code::normalized_twice,
+                cat("the graph already normalizes `", port.name, "` (", port.in_graph->text(),
+                    "), so that takes the place of --mean and --std"),
+                cat("leave them out; the graph expects values from 0 to ", *top));
 }
 
 /// ImageNet's red mean is the largest, which tells the network's own order. Otherwise it is RGB.
@@ -61,21 +80,18 @@ Color color_of(const Normalization& in_graph) {
   return network_takes_bgr != swaps ? Color::bgr : Color::rgb;
 }
 
-void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& reporter) {
+void apply_to(Port& port, const RecipeFlags& flags, Reporter& reporter) {
   const std::optional<Recipe> before = port.recipe;
   Recipe defaults;
   if (port.picture_size()[0] == 1) defaults.color = Color::gray;
-  const Recipe& recipe = port.recipe.emplace(with_flags(before.value_or(defaults), flags));
-  if (flags.mean || flags.deviation) check_against_graph(port, reporter);
+  Recipe& recipe = port.recipe.emplace(with_flags(before.value_or(defaults), flags));
+  if (flags.mean || flags.deviation) {
+    check_against_graph(port, reporter);
+    if (std::ranges::count(recipe.deviation, 0) == 0) scale_to_byte_pixels(recipe, reporter);
+  }
   check_port(port);
 
-  if (before && calibrated && before->range() != recipe.range()) {
-    reporter.warn(
-        code::recipe_replaced,
-        cat("the flags change the range of `", port.name, "`, but the model was calibrated for ",
-            before->flags(), ", so its results will be wrong"),
-        "convert the source model, or optimize its archive, again with these flags");
-  } else if (before && *before != recipe) {
+  if (before && *before != recipe) {
     reporter.note(code::recipe_replaced, cat("the flags change the preprocessing of `", port.name,
                                              "` to ", recipe.flags()));
   }
@@ -83,11 +99,6 @@ void apply_to(Port& port, const RecipeFlags& flags, bool calibrated, Reporter& r
     reporter.note(code::recipe_defaults,
                   cat("assuming ", join(taken, " "), " for `", port.name, "`"),
                   "state these too if training used other values");
-  }
-  if ((flags.mean || flags.deviation) && looks_meant_for_unit_pixels(recipe)) {
-    reporter.warn(code::recipe_invalid,
-                  "--mean or --std looks as if it were meant for pixels of 0..1",
-                  "the input is (pixel - mean) / std with pixels of 0..255; --std 255 gives 0..1");
   }
 }
 
@@ -125,14 +136,13 @@ void infer_recipes_from_graph(Description& description, Reporter& reporter) {
   }
 }
 
-void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
-                        Reporter& reporter) {
+void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter) {
   if (!flags.any()) return;
   bool applied = false;
   for (Port& port : description.inputs) {
     if (!port.layout) continue;
     try {
-      apply_to(port, flags, calibrated, reporter);
+      apply_to(port, flags, reporter);
     } catch (const Invalid& cause) {
       throw Error(code::recipe_invalid,
                   cat("cannot prepare pictures for the input `", port.name, "`: ", cause.what()),

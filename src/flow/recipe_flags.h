@@ -11,14 +11,13 @@ struct RecipeFlags {
   std::optional<std::string> deviation;
   std::optional<std::string> resize;
   std::optional<int32_t> pad_value;
+  std::optional<bool> antialias;
 
-  bool any() const { return color || mean || deviation || resize || pad_value; }
+  bool any() const { return color || mean || deviation || resize || pad_value || antialias; }
 };
 
 /// Gives each picture input its recipe: the flags, over what it already has, over stated defaults.
-/// `calibrated` says that scales were chosen for the recipe that it has.
-void apply_recipe_flags(Description& description, const RecipeFlags& flags, bool calibrated,
-                        Reporter& reporter);
+void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter);
 
 /// To three digits, since configs give the scale as a rounded reciprocal.
 bool normalize_alike(const Recipe& a, const Recipe& b);

@@ -3,6 +3,7 @@
 #include <embedded/reference_script.h>
 #include "flow/process.h"
 #include "formats/file_kind.h"
+#include "output/output_files.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
@@ -26,7 +27,8 @@ ReferenceRun run_reference(const SourceFiles& source, std::span<const Port> port
     files.add(folder.path / cat("input_", i, ".npy"), to_npy(inputs[i].view()));
     words.insert(words.end(), {ports[i].name, ports[i].dtype});
   }
-  files.commit();
+  Reporter unheard;
+  files.commit(unheard);
   const ProgramRun script = run_program(std::move(words));
   require(script.status == 0, script.errors.empty() ? "Python ended with no message"
                                                     : split(trim(script.errors), '\n').back());

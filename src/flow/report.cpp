@@ -1,6 +1,7 @@
 #include "flow/report.h"
 
 #include "flow/agreement.h"
+#include "flow/privacy.h"
 #include "flow/report_figures.h"
 #include "flow/report_steps.h"
 #include "formats/import.h"
@@ -101,8 +102,20 @@ void add_quantization(const Job& job, const std::optional<QuantizationSummary>& 
   page.accuracy = accuracy_of(loss);
 }
 
-std::string finished(Page& page, std::span<const Diagnostic> more = {}) {
+void redact(const BuildOptions& options, Page& page) {
+  std::vector<std::string> words{options.model.file, options.output};
+  for (const auto& [flag, value] : options.given_flags) words.push_back(value.value_or(""));
+  const Redactor redacted(
+      words, options.shows_pictures ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
+  for (Diagnostic& diagnostic : page.diagnostics) redacted.apply(diagnostic);
+  for (NextStep& step : page.steps) step.text = redacted(step.text);
+  for (std::string& detail : page.fit.details) detail = redacted(detail);
+}
+
+std::string finished(const BuildOptions& options, Page& page,
+                     std::span<const Diagnostic> more = {}) {
   page.diagnostics.insert(page.diagnostics.end(), more.begin(), more.end());
+  redact(options, page);
   for (const std::vector<Diagnostic>* list : {&page.violations, &page.diagnostics}) {
     for (const Diagnostic& one : *list) {
       if (page.drawing && one.severity != Severity::note) page.drawing->pin(one.nodes);
@@ -158,8 +171,8 @@ void write_failure(const BuildOptions& options, const Error& failure, const Path
     if (value) inputs.insert(inputs.end(), {*value, value->substr(value->find('=') + 1)});
   }
   OutputFiles files(inputs);
-  files.add(path, finished(page, reporter.diagnostics()));
-  files.commit();
+  files.add(path, finished(options, page, reporter.diagnostics()));
+  files.commit(reporter);
   reporter.note(code::report_written, cat("`", path, "` shows the fault"));
 } catch (const Error& second) {
   reporter.note(code::report_incomplete, cat("no report is written: ", second.what()));
@@ -168,23 +181,34 @@ void write_failure(const BuildOptions& options, const Error& failure, const Path
 ReportResult write_report(const BuildOptions& options, Reporter& reporter) {
   const bool is_compiled = open_compiled_model(options.model.file).has_value();
   Job job(options, is_compiled ? Stage::compiled : Stage::quantized, reporter);
-  if (!is_compiled) job.find_samples(reporter);
+  if (!is_compiled) {
+    job.find_samples(reporter);
+  } else if (!options.calibration.empty()) {
+    throw Error(code::stage_missing,
+                cat("`", options.model.file, "` is compiled, so --calib has nothing to compare"),
+                "give the .ewa archive");
+  }
+  check_report_flags(job);
   job.name_unused(reporter);
   OutputFiles files(job.paths());
   files.check(job.output());
   std::optional<QuantizationSummary> summary;
   if (job.samples) {
     summary = quantize_if_asked(job, reporter);
-  } else if (!is_compiled) {
-    job.file.adopt_own_scales(reporter);
+  } else {
+    QuantizeFlags unused = job.options.quantize;
+    if (job.file.last_stage() == Stage::quantized) unused.images.reset();
+    unused.refuse_as_unused("nothing is quantized without --calib");
+    if (!is_compiled && !job.file.is_made_for_device()) job.file.forget_after(Stage::parsed);
+    if (!is_compiled) job.file.adopt_own_scales(reporter);
   }
   Page page = page_of_model(job, job.judge(reporter), reporter);
   if (!is_compiled && !job.options.model.device.target) add_all_chips(job, page);
   add_quantization(job, summary, page, reporter);
   page.diagnostics = reporter.diagnostics();
   page.steps = next_steps(job, page, std::nullopt);
-  files.add(job.output(), finished(page));
-  return {page.fit.headline, page.accuracy.headline, files.commit()};
+  files.add(job.output(), finished(job.options, page));
+  return {page.fit.headline, page.accuracy.headline, files.commit(reporter)};
 }
 
 }  // namespace
@@ -208,13 +232,23 @@ ReportResult report_model(const ReportOptions& options, Reporter& reporter) {
   }
 }
 
+void check_report_flags(const Job& job) {
+  if (!job.options.shows_pictures) return;
+  if (!job.samples || job.samples->recipe_used(0) == nullptr ||
+      job.file.description().classes() == 0) {
+    throw Error(code::usage,
+                "--with-pictures shows what a detector or classifier finds in pictures",
+                "give some with --calib, or leave it out");
+  }
+}
+
 std::string conversion_page(Job& job, const QuantizationSummary& summary,
                             const std::optional<Verdict>& verdict, Reporter& reporter) {
   Page page = page_of_model(job, verdict, reporter);
   add_quantization(job, summary, page, reporter);
   page.diagnostics = reporter.diagnostics();
   page.steps = next_steps(job, page, job.output());
-  return finished(page);
+  return finished(job.options, page);
 }
 
 void report_failure(const BuildOptions& options, const Error& failure, const Path& path,

@@ -17,6 +17,9 @@ struct ReportResult {
 /// For a model that fails, it writes the page and then throws.
 ReportResult report_model(const ReportOptions& options, Reporter& reporter);
 
+/// Throws an Error if pictures are asked for and the page could show none.
+void check_report_flags(const Job& job);
+
 /// The page of a conversion whose other files go to the job's output folder.
 std::string conversion_page(Job& job, const QuantizationSummary& summary,
                             const std::optional<Verdict>& verdict, Reporter& reporter);

@@ -52,9 +52,11 @@ void add_pictures(const Job& job, const Runner& in_float, const Runner& quantize
     const Findings expected = findings_of(before);
     const Findings found = findings_of(after);
     loss.compare(expected, found);
+    if (!job.options.shows_pictures) continue;
+    const Picture picture = sample.picture->pixels();
     page.pictures.push_back({Path(sample.name).filename(),
-                             {*sample.picture, expected, description},
-                             {*sample.picture, found, description}});
+                             {picture, expected, description},
+                             {picture, found, description}});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "flow/report_steps.h"
 
+#include "flow/privacy.h"
 #include "quantize/kept_scales.h"
 
 namespace edgewise {
@@ -8,8 +9,21 @@ namespace {
 using Words = std::vector<std::string>;
 
 /// So that no program takes it for a flag.
-std::string as_argument(const Path& path) {
+std::string as_argument(const Path& given) {
+  const Path path = public_path(given);
   return path.string().starts_with('-') ? cat("./", path) : path.string();
+}
+
+/// Whether a value of --calib would tell where the samples are, or what one is called.
+bool is_private(const std::string& word) {
+  const Path path = word.substr(word.find('=') + 1);
+  return path.is_absolute() || word.starts_with('/') || names_a_sample(path);
+}
+
+bool takes_a_path(std::string_view flag) {
+  constexpr std::array flags{"--anchors", "--class-names",  "--config", "--labels",
+                             "--zoo",     "--model-script", "--plugin"};
+  return std::ranges::count(flags, flag) > 0;
 }
 
 Words operator+(Words words, const Words& more) {
@@ -21,13 +35,19 @@ bool is_scratch(const BuildOptions& options, std::string_view path) {
   return !options.scratch.empty() && path.find(options.scratch.string()) != std::string_view::npos;
 }
 
+std::string shown_value(const BuildOptions& options, std::string_view flag,
+                        const std::string& value) {
+  if (is_scratch(options, value)) return "FILE";
+  if (flag == "--images" && is_private(value)) return "DIR";
+  return takes_a_path(flag) ? as_argument(value) : value;
+}
+
 /// The user's flags whose names pass `wanted`. Capitals stand for what cannot be repeated.
 Words flags_of(const BuildOptions& options, FunctionRef<bool(std::string_view)> wanted) {
   constexpr size_t most_samples = 8;
   const Words& samples = options.calibration;
   const bool hides_samples =
-      samples.size() > most_samples ||
-      std::ranges::any_of(samples, [&](const auto& path) { return is_scratch(options, path); });
+      samples.size() > most_samples || std::ranges::any_of(samples, is_private);
   Words words;
   for (const auto& [flag, value] : options.given_flags) {
     if (!wanted(flag) || (flag == "--calib" && hides_samples)) continue;
@@ -35,7 +55,7 @@ Words flags_of(const BuildOptions& options, FunctionRef<bool(std::string_view)> 
       words.push_back(cat(flag, "=", *value));
     } else {
       words.push_back(flag);
-      if (value) words.push_back(is_scratch(options, *value) ? "FILE" : *value);
+      if (value) words.push_back(shown_value(options, flag, *value));
     }
   }
   return wanted("--calib") && hides_samples ? words + Words{"--calib", "SAMPLES"} : words;
@@ -68,7 +88,7 @@ std::string sample_to_run(const Job& job) {
   const std::vector<Port>& inputs = job.file.description().inputs;
   if (inputs.size() > 1) return "NAME=PATH...";
   if (inputs[0].items > 1) return "PICTURES";
-  if (job.samples && !is_scratch(job.options, job.samples->path(0).string())) {
+  if (job.samples && job.options.shows_pictures && job.samples->path(0).is_relative()) {
     return as_argument(job.samples->path(0));
   }
   return inputs[0].layout ? "PICTURE" : "ARRAY";
@@ -151,7 +171,7 @@ std::vector<NextStep> next_steps(const Job& job, const Page& page,
     }
   }
   if (folder) {
-    add_steps_for_files(job, page, *folder, steps);
+    add_steps_for_files(job, page, public_path(*folder), steps);
     return steps;
   }
   if (!job.options.model.device.target) {

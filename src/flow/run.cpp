@@ -4,6 +4,8 @@
 #include "data/annotate.h"
 #include "data/file_names.h"
 #include "data/picture_file.h"
+#include "flow/evidence/findings.h"
+#include "output/output_files.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
@@ -12,22 +14,36 @@ namespace {
 void note_softmax(const Description& model, Reporter& reporter) {
   if (model.classifier && model.classifier->gives_logits) {
     reporter.note(code::softmax_added,
-                  "taking the output for class logits, and showing their softmax",
+                  model.class_scores() == 1
+                      ? "taking the output for the second class's logit, and showing its sigmoid"
+                      : "taking the output for class logits, and showing their softmax",
                   "`run -o DIR` saves the output as it is");
   }
 }
 
-/// Minus infinity is usual in a mask.
-void warn_of_nan(const Sample& sample, const Description& model, Reporter& reporter) {
-  for (size_t index = 0; index < sample.inputs.size(); ++index) {
+/// Minus infinity is usual in a mask. A float model's raw outputs show what NaN does to them.
+void check_finite(const Sample& sample, const Description& model, bool would_hide_it,
+                  Reporter& reporter) {
+  for (size_t index = sample.picture ? 1 : 0; index < sample.inputs.size(); ++index) {
     if (sample.inputs[index].type().dtype != DType::float32) continue;
     const auto values = sample.inputs[index].values<float>();
     if (std::all_of(values.begin(), values.end(), [](float x) { return x < INFINITY; })) continue;
-    reporter.warn(code::not_finite,
-                  cat("the input `", model.inputs[index].name, "` holds NaN or infinity for `",
-                      sample.name, "`"),
-                  "check how the array was made; the results may mean nothing");
+    const std::string cause = cat("the input `", model.inputs[index].name,
+                                  "` holds NaN or infinity for `", sample.name, "`");
+    if (would_hide_it) throw Error(code::not_finite, cause, "check how the array was made");
+    reporter.warn(code::not_finite, cause, "check how the array was made");
   }
+}
+
+/// A picture from a pipe can be read only once, and one that is damaged is reported later.
+void check_scale(const Runner& runner, const SampleSet& samples, int threads,
+                 Reporter& reporter) try {
+  const std::optional<Recipe>& recipe = runner.model().description.inputs[0].recipe;
+  const bool is_small = samples.recipe_used(0) != nullptr && recipe.value().range().high < 16;
+  if (std::error_code ignored; is_small || !is_regular_file(samples.path(0), ignored)) return;
+  check_findings(runner, samples, Use::running, Trust::no, threads, reporter);
+} catch (const Error& error) {
+  if (error.diagnostics().front().code == code::input_range) throw;
 }
 
 void add_outputs(Session& session, const Sample& sample, const Description& model,
@@ -42,22 +58,51 @@ void add_outputs(Session& session, const Sample& sample, const Description& mode
 
 }  // namespace
 
-RunResult run_model(const RunOptions& options, Reporter& reporter) {
-  ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
-  const Stage stage = options.stage.value_or(file.last_stage());
+DecodeOptions decoding_for(DecodeOptions flags, const Description& model) {
+  const auto refuse = [](bool is_given, const char* flag, const char* why) {
+    if (is_given) throw Error(code::usage, cat(flag, " has no use, since ", why), "leave it out");
+  };
+  if (model.detector) {
+    refuse(flags.iou_threshold && model.detector->selection.tail == Tail::topk, "--iou-threshold",
+           "this model keeps its best scores and suppresses nothing");
+    return flags;
+  }
+  const char* why = "the model is not a recognised detector";
+  refuse(flags.score_threshold.has_value(), "--score-threshold", why);
+  refuse(flags.iou_threshold.has_value(), "--iou-threshold", why);
+  refuse(flags.max_detections && !model.classifier, "--max-detections", why);
+  flags.classes = flags.max_detections.value_or(flags.classes);
+  return flags;
+}
+
+RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
+  ModelFile file(to_run(options.model, options.stage), reporter,
+                 options.stage.value_or(Stage::compiled));
+  const Description& description = file.description();
+  const DecodeOptions decode = decoding_for(options.decode, description);
+  const Stage stage = options.stage.value_or(file.default_stage());
   const Runner runner(file.release(stage), stage, !options.dump_layers);
-  const SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent);
+  const bool is_quantized = cost_of(runner.model().graph).integer_macs > 0;
+  SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent, {},
+                    options.trust);
   OutputFiles files(samples.paths(file.paths()));
-  note_softmax(file.description(), reporter);
-  const std::vector<std::string> stems = samples.stems();
+  for (const std::optional<Path>& folder : {options.output, options.dump_layers}) {
+    if (folder) files.claim(*folder, Product::results);
+  }
+  if (options.trust == Trust::no) {
+    fit_array_ranges(samples, Use::running, reporter);
+    if (!is_quantized) check_scale(runner, samples, options.threads, reporter);
+  }
+  note_softmax(description, reporter);
+  const bool writes = options.output || options.dump_layers;
+  const std::vector<std::string> stems = writes ? samples.stems() : std::vector<std::string>();
   Session session(runner, options.threads);
 
-  RunResult result{file.description(), {}, {}};
   for_each_sample(samples, 1, "running", reporter, [&](size_t index, const Sample& sample, int) {
     const auto own_folder = [&](const Path& folder) {
       return samples.size() == 1 ? folder : folder / stems[index];
     };
-    warn_of_nan(sample, result.description, reporter);
+    check_finite(sample, description, is_quantized || description.classes() > 0, reporter);
     int layer = 0;
     const auto dump = [&](ValueId id, ConstView stored) {
       const Value& value = runner.model().graph.values[id];
@@ -66,27 +111,26 @@ RunResult run_model(const RunOptions& options, Reporter& reporter) {
                                                                file_name_from(value.name), ".npy");
       files.add(path, to_npy(in_source_form(value, stored).view()));
     };
-    session.run(sample.inputs, options.output || options.dump_layers,
-                options.dump_layers ? Observer(dump) : Observer());
-    const Description& description = result.description;
+    session.run(sample.inputs, writes, options.dump_layers ? Observer(dump) : Observer());
     const int32_t items = sample.one_item || description.classes() == 0 ? 1 : description.batch();
+    SampleResult result;
     for (int32_t item = 0; item < items; ++item) {
-      result.samples.push_back({items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
-                                session.decode(sample.placement, options.decode, item)});
-      for (Shape& shape : result.samples.back().findings.shapes) {
+      result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
+                session.decode(sample.placement, decode, item)};
+      for (Shape& shape : result.findings.shapes) {
         if (sample.one_item) shape = one_of(description.batch(), shape);
       }
+      deliver(result, description);
     }
     if (!options.output) return;
 
     add_outputs(session, sample, description, own_folder(*options.output), files);
-    if (sample.picture && result.description.classes() > 0) {
+    if (sample.picture && description.classes() > 0) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
-                to_png(annotated(*sample.picture, result.samples.back().findings, description)));
+                to_png(annotated(sample.picture->pixels(), result.findings, description)));
     }
   });
-  result.files = files.commit();
-  return result;
+  return {files.commit(reporter)};
 }
 
 }  // namespace edgewise

@@ -7,8 +7,9 @@ namespace edgewise {
 struct RunOptions {
   ModelOptions model;
   std::vector<std::string> samples;  ///< As SampleSet takes them.
-  std::optional<Stage> stage;        ///< By default the file's last.
+  std::optional<Stage> stage;        ///< By default the file's `default_stage`.
   DecodeOptions decode;
+  Trust trust = Trust::no;
   std::optional<Path> output;
   std::optional<Path> dump_layers;
   int threads = available_threads();
@@ -19,12 +20,16 @@ struct SampleResult {
   Findings findings;
 };
 
+/// Gets each result as soon as it is there, so that none need be kept.
+using ResultSink = FunctionRef<void(const SampleResult&, const Description&)>;
+
 struct RunResult {
-  Description description;
-  std::vector<SampleResult> samples;
   std::vector<Path> files;
 };
 
-RunResult run_model(const RunOptions& options, Reporter& reporter);
+RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter);
+
+/// The options for this model. Throws an Error for a flag that it has no use for.
+DecodeOptions decoding_for(DecodeOptions flags, const Description& model);
 
 }  // namespace edgewise

@@ -1,20 +1,34 @@
 #include "flow/ultralytics.h"
 
-namespace edgewise {
+#include "base/reflect.h"
+#include "formats/python_literal.h"
 
-std::vector<std::string> python_strings(std::string_view literal) {
-  std::vector<std::string> strings;
-  for (size_t i = 0; i < literal.size(); ++i) {
-    const char quote = literal[i];
-    if (quote != '\'' && quote != '"') continue;
-    std::string& text = strings.emplace_back();
-    while (++i < literal.size() && literal[i] != quote) {
-      if (literal[i] == '\\' && i + 1 < literal.size()) ++i;
-      text += literal[i];
-    }
+namespace edgewise {
+namespace {
+
+/// Of a list, or of a dictionary by class number. Empty if it is neither.
+std::vector<std::string> class_names_in(std::string_view literal) try {
+  const Document document = from_python_literal(literal);
+  if (document.is<Document::List>()) return from_document<std::vector<std::string>>(document);
+  std::vector<std::string> names(document.as<Document::Map>().size());
+  for (const auto& [key, name] : document.as<Document::Map>()) {
+    const int64_t index = parse_integer(key).value_or(-1);
+    require(index >= 0 && index < std::ssize(names), "its keys are not 0, 1, 2 and so on");
+    names[index] = name.as<std::string>();
   }
-  return strings;
+  return names;
+} catch (const Invalid&) {
+  return {};
 }
+
+/// As in "Ultralytics rt-detr-l model trained on …", where a data set's name must not count.
+bool names_rt_detr(std::string_view description) {
+  std::string model = lowercase(description.substr(0, description.find(" trained on")));
+  std::erase(model, '-');
+  return model.find("rtdetr") != std::string::npos;
+}
+
+}  // namespace
 
 void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metadata,
                                 Description& description, Reporter& reporter) {
@@ -31,17 +45,24 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
     return;
   }
 
-  Port& input = description.inputs[0];
+  Port input = description.inputs[0];
   const auto [channels, height, width] = input.picture_size();
   Recipe& recipe = input.recipe.emplace();
   recipe.color = channels == 1 ? Color::gray : Color::rgb;
   recipe.deviation = {255};
-  recipe.fit = Fit::letterbox;
   if (entry("task") == "classify") {
-    recipe.fit = Fit::center_crop;
-    recipe.short_side = static_cast<int32_t>(std::min(height, width));
+    recipe.antialias = true;
+    if (height == width) recipe.set_resize(cat(Fit::center_crop, ":", height));
+  } else if (entry("head") != "RTDETRDecoder" && !names_rt_detr(entry("description"))) {
+    recipe.fit = Fit::letterbox;
   }
-  std::vector<std::string> names = python_strings(entry("names"));
+  try {
+    check_port(input);
+  } catch (const Invalid&) {
+    return;  // Someone has changed the input since.
+  }
+  description.inputs[0] = input;
+  std::vector<std::string> names = class_names_in(entry("names"));
   if (std::ssize(names) == description.classes()) description.class_names = std::move(names);
   const std::string classes = description.class_names.empty()
                                   ? ""

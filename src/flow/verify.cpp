@@ -61,6 +61,12 @@ class Ladder {
  private:
   void read_samples(const Model& model) {
     const bool has_saved = !options_.reference.empty() || !options_.device_outputs.empty();
+    if (const DumpFlags& storage = options_.storage;
+        options_.device_outputs.empty() &&
+        (!storage.scales.empty() || storage.type || storage.layout)) {
+      throw Error(code::usage, "--quantization, --dtype and --layout describe --device-outputs",
+                  "give those, or leave them out");
+    }
     if (options_.samples.empty() && has_saved) {
       throw Error(code::no_samples, "outputs are given without the input that they are for",
                   "name the picture or array too");

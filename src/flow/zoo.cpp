@@ -1,6 +1,7 @@
 #include "flow/zoo.h"
 
 #include "formats/yaml.h"
+#include "output/output_files.h"
 #include "zoo/catalogue.h"
 #include "zoo/query/query.h"
 
@@ -28,7 +29,7 @@ ZooInfo describe_network(const ZooOptions& options, Reporter& reporter) {
           info != nullptr && info->is<Document::Map>() ? *info : Document(Document::Map{})};
 }
 
-ZooConfig resolve_network(const ZooOptions& options, Reporter& /*reporter*/) {
+ZooConfig resolve_network(const ZooOptions& options, Reporter& reporter) {
   Zoo zoo(required_root(options));
   ZooConfig result{zoo.resolve(zoo.file_of(options.network)), {}};
   if (!options.output) return result;
@@ -37,7 +38,7 @@ ZooConfig resolve_network(const ZooOptions& options, Reporter& /*reporter*/) {
   for (const auto& source : zoo.sources()) inputs.push_back(source.first);
   OutputFiles output(inputs);
   output.add(*options.output, to_yaml(result.config));
-  result.files = output.commit();
+  result.files = output.commit(reporter);
   return result;
 }
 

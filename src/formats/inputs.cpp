@@ -13,6 +13,23 @@ std::string pattern(const DeclaredInput& input) {
   return cat(sizes);
 }
 
+/// The same with a plain word for each, since exporters' names may hold anything.
+std::string blanks(DeclaredInput input) {
+  if (!input.shape) return "[sizes]";
+  const size_t rank = input.shape->size();
+  const bool has_channels_last = rank == 4 && input.shape->back().size.value_or(5) <= 4;
+  const std::array words = has_channels_last ? std::array{"batch", "height", "width", "channels"}
+                                             : std::array{"batch", "channels", "height", "width"};
+  for (size_t axis = 0; axis < rank; ++axis) {
+    std::string& symbol = (*input.shape)[axis].symbol;
+    const auto is_plain = [](unsigned char c) { return std::isalpha(c) != 0 || c == '_'; };
+    if (symbol.empty() || !std::ranges::all_of(symbol, is_plain)) {
+      symbol = rank == 4 || axis == 0 ? words[axis] : "size";
+    }
+  }
+  return pattern(input);
+}
+
 void check_given(const DeclaredInput& input, const Shape& given) {
   if (!input.shape) return;
   bool fits = std::ssize(*input.shape) == given.rank();
@@ -61,6 +78,7 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
 
   std::vector<Port> ports;
   std::vector<std::string> unresolved;
+  std::vector<std::string> values;
   for (const DeclaredInput& input : inputs) {
     const auto given = shapes.find(input.name);
     if (given != shapes.end()) check_given(input, given->second);
@@ -69,12 +87,12 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
       ports.push_back({input.name, *shape, input.dtype, picture_layout(*shape), std::nullopt});
     } else {
       unresolved.push_back(cat(input.name, "=", pattern(input)));
+      values.push_back(cat(input.name, "=", blanks(input)));
     }
   }
   if (unresolved.empty()) return ports;
-  throw Error(
-      code::free_axes, cat("the model leaves input sizes free: ", join(unresolved)),
-      cat("add --tensor-shapes ", join(unresolved, " "), " with a number for each free axis"));
+  throw Error(code::free_axes, cat("the model leaves input sizes free: ", join(unresolved)),
+              cat("add --tensor-shapes ", join(values, " "), " with a number for each free axis"));
 }
 
 }  // namespace edgewise

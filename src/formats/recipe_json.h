@@ -13,6 +13,7 @@ inline Document as_flag_values(const Recipe& recipe) {
   put(json, "std", recipe.deviation);
   put(json, "resize", recipe.resize_flag());
   put(json, "pad_value", recipe.pad_value);
+  if (recipe.antialias) put(json, "antialias", true);
   return json;
 }
 

@@ -22,19 +22,12 @@ int32_t Description::classes() const {
   return classifier ? classifier->classes : 0;
 }
 
-std::string Description::label(int32_t class_index) const {
-  return class_index < std::ssize(class_names) ? class_names[class_index] : cat(class_index);
+int32_t Description::class_scores() const {
+  return classes() == 2 && outputs[0].shape.product() == batch() ? 1 : classes();
 }
 
-std::optional<int32_t> Description::class_named(std::string_view name) const {
-  auto found = std::find(class_names.begin(), class_names.end(), name);
-  if (found == class_names.end()) {
-    found = std::find_if(
-        class_names.begin(), class_names.end(),
-        [wanted = lowercase(name)](const std::string& own) { return lowercase(own) == wanted; });
-  }
-  if (found == class_names.end()) return std::nullopt;
-  return static_cast<int32_t>(found - class_names.begin());
+std::string Description::label(int32_t class_index) const {
+  return class_index < std::ssize(class_names) ? class_names[class_index] : cat(class_index);
 }
 
 int32_t Description::batch() const {
@@ -97,7 +90,7 @@ void verify(const Model& model) {
     require(graph.outputs.size() == 1 &&
                 (graph.type(graph.outputs[0]).is_real() || description.outputs[0].levels) &&
                 graph.type(graph.outputs[0]).elements() ==
-                    int64_t{description.classifier->classes} * description.batch(),
+                    int64_t{description.class_scores()} * description.batch(),
             "the output does not hold one score for each class");
   }
 }

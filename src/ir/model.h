@@ -52,10 +52,10 @@ struct Description {
 
   /// 0 for a model that is neither a detector nor a classifier.
   int32_t classes() const;
+  /// How many a classifier gives for each item: one for each class, or one that decides two.
+  int32_t class_scores() const;
   /// The class's name, or its number.
   std::string label(int32_t class_index) const;
-  /// By its exact name, or else in any letter case.
-  std::optional<int32_t> class_named(std::string_view name) const;
   /// How many separate results one run gives: the size of a batch, and otherwise 1.
   int32_t batch() const;
   /// Whether the outputs list chosen results, so that a small change may reorder them.

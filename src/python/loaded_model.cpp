@@ -19,7 +19,8 @@ Runner runner_for(ModelFile& file, Stage stage, bool ends_at_cut) {
 }  // namespace
 
 LoadedModel::LoadedModel(const RunOptions& options, bool ends_at_cut, Reporter& reporter)
-    : LoadedModel(ModelFile(options.model, reporter, options.stage.value_or(Stage::compiled)),
+    : LoadedModel(ModelFile(to_run(options.model, options.stage), reporter,
+                            options.stage.value_or(Stage::compiled)),
                   options, ends_at_cut) {}
 
 LoadedModel::LoadedModel(ModelFile file, const RunOptions& options, bool ends_at_cut)

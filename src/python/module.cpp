@@ -7,6 +7,8 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <sstream>
+
 #include "base/reflect.h"
 #include "base/version.h"
 #include "cli/arguments.h"
@@ -41,7 +43,9 @@ class Command : public Reporter {
 
   /// What `--json` prints.
   std::string execute() {
-    return to_json(cli::execute(invocation_, supervisor_, *this, nullptr).answer);
+    std::ostringstream out;
+    cli::execute(invocation_, supervisor_, *this, out, cli::Format::json);
+    return std::move(out).str();
   }
 
   /// For the words of `run`. It gives the diagnostics too.

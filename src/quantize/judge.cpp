@@ -17,10 +17,11 @@ void compare_best_classes(std::span<const float> found, std::span<const float> e
   constexpr size_t most = 10;
   std::vector<size_t> best(expected.size());
   std::iota(best.begin(), best.end(), 0);
-  std::stable_sort(best.begin(), best.end(), [&](size_t a, size_t b) {
-    return std::fmax(expected[a], -HUGE_VALF) > std::fmax(expected[b], -HUGE_VALF);
+  const auto kept = static_cast<ptrdiff_t>(std::min(best.size(), most));
+  std::ranges::partial_sort(best, best.begin() + kept, {}, [&](size_t index) {
+    return std::pair(-std::fmax(expected[index], -HUGE_VALF), index);
   });
-  best.resize(std::min(best.size(), most));
+  best.resize(kept);
   const auto centred = [&](std::span<const float> values) {
     std::vector<float> logits;
     logits.reserve(best.size());
@@ -62,7 +63,7 @@ Judge::Judge(const Model& model) : description_(model.description) {
     parts_.push_back(description_.epilogue ? description_.epilogue->inputs[index]
                                            : description_.outputs[index].name);
   }
-  ranks_classes_ = description_.classifier && description_.classes() > 1 &&
+  ranks_classes_ = description_.classifier && description_.class_scores() > 1 &&
                    !description_.epilogue && graph.type(graph.outputs[0]).is_real();
 }
 

@@ -44,12 +44,19 @@ constexpr auto names(Precision) { return std::array{"int4", "int8", "int16", "fl
 
 /// What of a node a precision is for. Weights take int4 or int8, and tensors int8 or int16.
 enum class Part { all, inputs, output, weights };
+constexpr auto names(Part) { return std::array{"all", "inputs", "output", "weights"}; }
 
 struct Wish {
   std::string name;  ///< The user's node, or else a tensor, or else a pattern for nodes.
   Precision precision = Precision::int8;
   Part part = Part::all;
   std::string place = {};  ///< In a config file. Such a wish is passed over if it cannot be met.
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("precision", self.precision);
+    field("part", self.part);
+  }
 };
 
 struct QuantizeOptions {

@@ -39,19 +39,36 @@ std::vector<Tensor> Replay::load(std::span<const Tensor> inputs) {
   return results;
 }
 
-Replay::Outcome Replay::with_roundings(std::span<const RoundingSite> sites) const {
+Tensor Replay::rounded_at(const RoundingSite& site, FunctionRef<Tensor(ValueId)> value) const {
+  const ValueId id = compiled_.holders[site.value];
+  if (!site.weights) return rounded(value(id), site.storage);
+  const Node& conv = *flow_.producer(id);
+  return with_rounded_weights(conv, value(conv.inputs[0]), site.storage);
+}
+
+Difference Replay::local_error(const RoundingSite& site) const {
+  const ValueId own = compiled_.holders[site.value];
+  const ValueId seen = compiled_.holders[site.seen];
+  const std::function<Tensor(ValueId)> changed = [&](ValueId id) {
+    if (id == own) return rounded_at(site, [&](ValueId other) { return *plain_[other]; });
+    const Node* node = flow_.producer(id);
+    return node != nullptr && id > own ? runners_[node - graph_.nodes.data()](changed)
+                                       : *plain_[id];
+  };
+  Difference difference;
+  difference.add(changed(seen).values<float>(), plain_[seen]->values<float>());
+  return difference;
+}
+
+std::vector<Tensor> Replay::with_roundings(std::span<const RoundingSite> sites) const {
   std::multimap<ValueId, const RoundingSite*> by_holder;
   for (const RoundingSite& site : sites) by_holder.emplace(compiled_.holders[site.value], &site);
-  const ValueId seen = compiled_.holders[sites.back().seen];
 
   Values changed(graph_.values.size());
   const auto value = [&](ValueId id) { return changed[id] ? *changed[id] : *plain_[id]; };
   const auto round_at = [&](ValueId id) {
     for (auto [entry, end] = by_holder.equal_range(id); entry != end; ++entry) {
-      const RoundingSite& site = *entry->second;
-      const Node* conv = flow_.producer(id);
-      changed[id] = site.weights ? with_rounded_weights(*conv, value(conv->inputs[0]), site.storage)
-                                 : rounded(value(id), site.storage);
+      changed[id] = rounded_at(*entry->second, value);
     }
   };
   for (const ValueId id : graph_.inputs) round_at(id);
@@ -63,16 +80,13 @@ Replay::Outcome Replay::with_roundings(std::span<const RoundingSite> sites) cons
     }
     round_at(node.output);
     for (const ValueId input : node.inputs) {
-      if (flow_.consumers(input).back() == &node && !flow_.is_result(input) && input != seen) {
-        changed[input].reset();
-      }
+      if (flow_.consumers(input).back() == &node && !flow_.is_result(input)) changed[input].reset();
     }
   }
 
-  Outcome outcome;
-  for (const ValueId id : graph_.results()) outcome.results.push_back(value(id));
-  outcome.local.add(value(seen).values<float>(), plain_[seen]->values<float>());
-  return outcome;
+  std::vector<Tensor> results;
+  for (const ValueId id : graph_.results()) results.push_back(value(id));
+  return results;
 }
 
 Tensor Replay::with_rounded_weights(const Node& conv, const Tensor& input,

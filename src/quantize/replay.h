@@ -14,16 +14,16 @@ class Replay {
   /// Gives the plain results.
   std::vector<Tensor> load(std::span<const Tensor> inputs);
 
-  struct Outcome {
-    std::vector<Tensor> results;
-    Difference local;  ///< Where the last site is seen.
-  };
-  /// What the sample gives with only these roundings. Safe to call from several threads.
-  Outcome with_roundings(std::span<const RoundingSite> sites) const;
+  // Both are safe to call from several threads.
+  /// The sample's results with only these roundings.
+  std::vector<Tensor> with_roundings(std::span<const RoundingSite> sites) const;
+  /// What that rounding alone does where it is seen. It runs only the nodes up to there.
+  Difference local_error(const RoundingSite& site) const;
 
  private:
   using Values = std::vector<std::optional<Tensor>>;
 
+  Tensor rounded_at(const RoundingSite& site, FunctionRef<Tensor(ValueId)> value) const;
   Tensor with_rounded_weights(const Node& conv, const Tensor& input, const Type& storage) const;
 
   Compilation compiled_;

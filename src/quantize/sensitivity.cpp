@@ -21,35 +21,53 @@ bool rounds_anew(const Graph& graph, const Dataflow& flow, ValueId id) {
 
 /// Neighbouring sites, rounded all at once.
 struct SiteGroup {
-  std::span<const RoundingSite> sites;
-  Difference local = {};
+  size_t first = 0;
+  size_t count = 1;
   std::vector<Difference> results = {};
 };
 
-void append_parts(std::span<const RoundingSite> sites, size_t count,
-                  std::vector<SiteGroup>& groups) {
-  count = std::min(count, sites.size());
-  for (size_t part = 0; part < count; ++part) {
-    const size_t first = sites.size() * part / count;
-    groups.push_back({sites.subspan(first, sites.size() * (part + 1) / count - first)});
-  }
-}
-
 class HarmMeter {
  public:
-  HarmMeter(const Judge& judge, const Graph& judged, const SampleSet& samples, int threads,
-            Reporter& reporter)
-      : judge_(judge), samples_(samples), reporter_(reporter), replay_(judged), pool_(threads) {}
+  HarmMeter(const Judge& judge, const Graph& judged, std::vector<RoundingSite> sites,
+            const SampleSet& samples, int threads, Reporter& reporter)
+      : judge_(judge),
+        sites_(std::move(sites)),
+        samples_(samples),
+        reporter_(reporter),
+        replay_(judged),
+        pool_(threads) {
+    for (const RoundingSite& site : sites_) harms_.push_back({site, {}, {}, true});
+  }
 
-  void measure(std::span<SiteGroup> groups) {
+  std::vector<Harm> run(size_t most_runs) {
+    const size_t count = sites_.size() <= most_runs ? sites_.size() : most_runs / 3;
+    for (size_t part = 0; part < count; ++part) {
+      const size_t first = sites_.size() * part / count;
+      groups_.push_back({first, sites_.size() * (part + 1) / count - first});
+    }
+    measure(groups_, true);
+    constexpr size_t rounds = 4;
+    for (size_t round = 0; round < rounds && count < sites_.size(); ++round) {
+      share_out();
+      std::vector<SiteGroup> singles = likeliest((most_runs - count) / rounds);
+      measure(singles, false);
+    }
+    share_out();
+    return std::move(harms_);
+  }
+
+ private:
+  void measure(std::span<SiteGroup> groups, bool also_locally) {
     for (SiteGroup& group : groups) group.results.resize(judge_.parts().size());
     for (size_t sample = 0; sample < samples_.size() && !groups.empty(); ++sample) {
       const std::vector<Tensor> expected = replay_.load(samples_.load(sample).inputs);
+      pool_.for_each(also_locally ? std::ssize(sites_) : 0, [&](int64_t index, int /*thread*/) {
+        harms_[index].local.merge(replay_.local_error(sites_[index]));
+      });
       pool_.for_each(std::ssize(groups), [&](int64_t index, int thread) {
-        SiteGroup& group = groups[index];
-        const Replay::Outcome outcome = replay_.with_roundings(group.sites);
-        group.local.merge(outcome.local);
-        judge_.compare(outcome.results, expected, group.results);
+        auto& [first, count, results] = groups[index];
+        judge_.compare(replay_.with_roundings(std::span(sites_).subspan(first, count)), expected,
+                       results);
         if (thread == 0) {
           reporter_.progress("measuring layers", sample * groups.size() + index,
                              samples_.size() * groups.size());
@@ -57,45 +75,55 @@ class HarmMeter {
       });
     }
     reporter_.progress("measuring layers", 1, 1);
+    for (const auto& [first, count, results] : groups) {
+      if (count == 1) harms_[first] = {sites_[first], harms_[first].local, results};
+    }
   }
 
- private:
+  /// Independent roundings add their noise, so what the measured sites leave is the others'.
+  void share_out() {
+    for (const SiteGroup& group : groups_) {
+      const std::span members = std::span(harms_).subspan(group.first, group.count);
+      std::vector<Difference> left = group.results;
+      double locally = 0;
+      for (const Harm& harm : members) {
+        if (harm.is_estimated) locally += harm.local.ratio();
+        for (size_t i = 0; !harm.is_estimated && i < left.size(); ++i) {
+          left[i].noise = std::max(left[i].noise - harm.results[i].noise, left[i].noise / 8);
+        }
+      }
+      for (Harm& harm : members) {
+        if (!harm.is_estimated) continue;
+        harm.results = left;
+        for (Difference& part : harm.results) {
+          part.noise *= harm.local.ratio() / locally;
+          part.product = part.signal;  // As for noise that has nothing to do with the signal.
+        }
+      }
+    }
+  }
+
+  std::vector<SiteGroup> likeliest(size_t count) const {
+    std::vector<SiteGroup> singles;
+    for (size_t index = 0; index < harms_.size(); ++index) {
+      if (harms_[index].is_estimated) singles.push_back({index});
+    }
+    std::ranges::stable_sort(singles, std::greater(), [&](const SiteGroup& single) {
+      return distortion_of(harms_[single.first].results);
+    });
+    singles.resize(std::min(singles.size(), count));
+    return singles;
+  }
+
   const Judge& judge_;
+  std::vector<RoundingSite> sites_;
   const SampleSet& samples_;
   Reporter& reporter_;
   Replay replay_;
   ThreadPool pool_;
+  std::vector<Harm> harms_;
+  std::vector<SiteGroup> groups_;
 };
-
-/// Replaces the most harmful groups by up to `runs` parts of them, and gives those to measure.
-std::span<SiteGroup> divide_worst(std::vector<SiteGroup>& groups, size_t runs) {
-  constexpr size_t parts = 4;
-  std::stable_sort(groups.begin(), groups.end(), [](const SiteGroup& a, const SiteGroup& b) {
-    return distortion_of(a.results) > distortion_of(b.results);
-  });
-  std::vector<SiteGroup> finer;
-  std::erase_if(groups, [&](const SiteGroup& group) {
-    if (group.sites.size() == 1 || finer.size() + parts > runs) return false;
-    append_parts(group.sites, parts, finer);
-    return true;
-  });
-  groups.insert(groups.end(), finer.begin(), finer.end());
-  return std::span(groups).last(finer.size());
-}
-
-/// Independent roundings add their noise, so a group's sites share its noise evenly.
-std::vector<Harm> harms_in(std::vector<SiteGroup> groups) {
-  std::sort(groups.begin(), groups.end(),
-            [](const SiteGroup& a, const SiteGroup& b) { return a.sites.data() < b.sites.data(); });
-  std::vector<Harm> harms;
-  for (SiteGroup& group : groups) {
-    for (Difference& part : group.results) part.noise /= static_cast<double>(group.sites.size());
-    for (const RoundingSite& site : group.sites) {
-      harms.push_back({site, group.sites.size() == 1 ? group.local : Difference{}, group.results});
-    }
-  }
-  return harms;
-}
 
 }  // namespace
 
@@ -131,16 +159,7 @@ std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
   const Graph judged = judge.judged_part(real);
   const std::vector<bool> needed = needed_for(judged, judged.results());
   std::erase_if(sites, [&](const RoundingSite& site) { return !needed[site.seen]; });
-
-  HarmMeter meter(judge, judged, samples, threads, reporter);
-  std::vector<SiteGroup> groups;
-  append_parts(sites, sites.size() <= most_runs ? most_runs : most_runs / 2, groups);
-  meter.measure(groups);
-  constexpr size_t rounds = 4;
-  for (size_t round = 0; round < rounds && groups.size() < sites.size(); ++round) {
-    meter.measure(divide_worst(groups, most_runs / 2 / rounds));
-  }
-  return harms_in(std::move(groups));
+  return HarmMeter(judge, judged, std::move(sites), samples, threads, reporter).run(most_runs);
 }
 
 std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site) {

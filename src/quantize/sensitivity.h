@@ -22,16 +22,18 @@ struct Harm {
   RoundingSite site;
   Difference local;
   std::vector<Difference> results;  ///< For each of the judge's parts.
+  bool is_estimated = false;        ///< The results are a share of a group's.
 };
 
 /// Runs the float graph from each site on. Weights are rounded to the nearest of their levels:
 /// fitted ones would be blamed for the earlier errors that they cancel.
 ///
-/// More sites than `most_runs` are measured in groups, of which the worst are divided. A site
-/// that stays in a group gets its share of the noise, and no local difference.
+/// More sites than `most_runs` are measured in groups of neighbours, whose noise they share by
+/// their local errors. The rest of the runs go to single sites, those with the largest shares
+/// first.
 std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
                                 std::vector<RoundingSite> sites, const SampleSet& samples,
-                                int threads, Reporter& reporter, size_t most_runs = SIZE_MAX);
+                                int threads, Reporter& reporter, size_t most_runs);
 
 /// How `--precision` can name the site: by its tensor, or else by its node.
 std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site);

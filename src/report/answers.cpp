@@ -11,7 +11,7 @@ Answer fit_of_one(const Verdict& verdict) {
   const std::string_view name = verdict.target.name();
   Answer answer{verdict.fits() ? Tone::good : Tone::bad,
                 cat(verdict.fits() ? "Fits " : "Does not fit ", name),
-                {cat(percent(verdict.npu_mac_share), " of the multiply-adds run on the NPU.")}};
+                {cat(verdict.share_text(), " of the multiply-adds run on the NPU.")}};
   if (verdict.segments.size() > 1) {
     answer.details.push_back(cat("Segments: ", order_of(verdict.segments), "."));
   }

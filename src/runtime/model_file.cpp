@@ -13,7 +13,7 @@
 namespace edgewise {
 namespace {
 
-constexpr uint32_t format_version = 3;
+constexpr uint32_t format_version = 4;
 
 // As in PNG, the bytes around the name expose a transfer in text mode.
 constexpr std::string_view magic =

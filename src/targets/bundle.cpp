@@ -3,7 +3,6 @@
 #include "base/checksum.h"
 #include "compile/compile.h"
 #include "formats/json.h"
-#include "runtime/engine.h"
 #include "runtime/model_file.h"
 #include "targets/rdk/config.h"
 #include "targets/readme.h"
@@ -34,9 +33,12 @@ Bundle::Bundle(Model model, BundleOptions options, OutputFiles& files)
     : options_(std::move(options)),
       description_(model.description),
       files_(files),
-      earlier_(bundle_in(options_.folder)) {
+      earlier_(options_.folder) {
   if (const auto prepare = options_.target.chip->prepare) prepare(model.graph);
   chain_ = split_into_pieces(std::move(model));
+  if (options_.samples != nullptr && !options_.target.chip->takes_our_scales()) {
+    samples_.emplace(chain_, *options_.samples, options_.threads);
+  }
   if (!options_.takes_tensors) return;
   for (Piece* piece : npu_pieces()) {
     for (DeviceTensor& input : piece->device_io.inputs) input.picture.reset();
@@ -60,23 +62,25 @@ std::vector<Piece*> Bundle::npu_pieces() {
 
 void Bundle::add(const std::string& name, std::string_view bytes) {
   stream(name, [&](Sink sink) { sink(bytes); });
-  constexpr std::array editable{".alls", ".json", ".md", ".py", ".txt", ".yaml"};
-  if (std::count(editable.begin(), editable.end(), Path(name).extension()) > 0) {
-    checksums_[name] = crc32(bytes);
-  }
 }
 
 void Bundle::stream(const std::string& name, FunctionRef<void(Sink)> write) {
   files_.check(options_.folder / name);
-  if (std::error_code ignored;
-      exists(options_.folder / name, ignored) &&
-      std::count(earlier_.files.begin(), earlier_.files.end(), name) == 0) {
+  if (std::error_code ignored; exists(options_.folder / name, ignored) && !earlier_.has(name) &&
+                               !stamp_on(options_.folder / name)) {
     throw Error(code::cannot_write,
                 cat("the bundle would replace `", options_.folder / name,
                     "`, which is not part of an earlier bundle"),
                 "give the bundle a folder of its own with -o, or move that file");
   }
-  files_.stream(options_.folder / name, write);
+  uint32_t checksum = 0;
+  files_.stream(options_.folder / name, [&](Sink sink) {
+    write([&](std::string_view bytes) {
+      checksum = crc32(bytes, checksum);
+      sink(bytes);
+    });
+  });
+  if (name != manifest_name) checksums_[name] = checksum;
   names_.push_back(name);
 }
 
@@ -87,28 +91,21 @@ std::multimap<std::string, std::string> Bundle::add_onnx(Piece& piece, int64_t o
 }
 
 size_t Bundle::sample_count(const Piece& piece) const {
-  if (options_.samples == nullptr || has_undefined(piece.feed)) return 0;
+  if (!samples_ || !piece.first_feed) return 0;
   return options_.samples->size() * piece.segment.repeat;
 }
 
 void Bundle::for_each_sample(const Piece& piece,
                              FunctionRef<void(size_t index, std::span<const Tensor>)> visit) const {
   if (sample_count(piece) == 0) return;
-  const runtime::Engine engine(compile(piece.feed));
-  runtime::Context context(engine, options_.threads);
   const int32_t items = piece.segment.repeat;
-  for (size_t index = 0; index < options_.samples->size(); ++index) {
-    const Sample sample = options_.samples->load(index);
-    const std::vector<ConstView> inputs = views_of(sample.inputs);
-    context.run(inputs);
-    std::vector<Tensor> whole;
-    for (const ValueId id : engine.graph().outputs) whole.emplace_back(context.result(id));
+  samples_.value().for_each(piece, [&](size_t index, std::span<const Tensor> whole) {
     for (int32_t item = 0; item < items; ++item) {
-      std::vector<Tensor> own = whole;
+      std::vector<Tensor> own(whole.begin(), whole.end());
       for (Tensor& tensor : own) tensor = tensor.item(item, items);
       visit(index * items + item, own);
     }
-  }
+  });
 }
 
 void Bundle::replace_tail(Piece& piece) {
@@ -220,21 +217,6 @@ void Bundle::warn_of_other_formats(Reporter& reporter) {
   }
 }
 
-void Bundle::retire_earlier_files(Reporter& reporter) {
-  const Path& folder = options_.folder;
-  for (const std::string& name : earlier_.edited) {
-    Path copy = folder / cat(name, ".edited");
-    for (int number = 2; exists(copy); ++number) copy = folder / cat(name, ".edited", number);
-    files_.add(copy, read_file(folder / name));
-    reporter.warn(code::bundle_choice,
-                  cat("`", folder / name, "` was edited, and is kept as `", copy, "`"),
-                  "carry your changes over, or give that file as --config or --model-script");
-  }
-  for (const std::string& name : earlier_.files) {
-    if (std::count(names_.begin(), names_.end(), name) == 0) files_.remove(folder / name);
-  }
-}
-
 void Bundle::write(Reporter& reporter) {
   if (npu_pieces().empty()) {
     reporter.warn(code::bundle_incomplete,
@@ -257,7 +239,7 @@ void Bundle::write(Reporter& reporter) {
   add("README.md", readme_of(options_.target, chain_, instructions));
   add(std::string(manifest_name),
       to_json(manifest_of(options_.target, description_, chain_, names_, checksums_), 1) + "\n");
-  retire_earlier_files(reporter);
+  earlier_.outdate(files_, checksums_);
 }
 
 Tensor pixels_of(const Tensor& tensor, Layout layout, const DevicePicture& picture) {

@@ -4,6 +4,7 @@
 #include "formats/onnx/export.h"
 #include "quantize/options.h"
 #include "targets/manifest.h"
+#include "targets/piece_samples.h"
 
 namespace edgewise {
 
@@ -69,7 +70,6 @@ class Bundle {
  private:
   void add_host_piece(Piece& piece, Reporter& reporter);
   void replace_leads();
-  void retire_earlier_files(Reporter& reporter);
   void warn_of_gaps(Reporter& reporter);
   void warn_of_other_formats(Reporter& reporter);
 
@@ -80,6 +80,7 @@ class Bundle {
   EarlierBundle earlier_;
   std::vector<std::string> names_;
   Checksums checksums_;
+  std::optional<PieceSamples> samples_;
 };
 
 /// The pixels, 0..255 as float32 in the same shape, that `picture` normalizes to `tensor`, whose

@@ -1,6 +1,5 @@
 #include "targets/manifest.h"
 
-#include "base/checksum.h"
 #include "base/reflect.h"
 #include "base/version.h"
 #include "data/text_file.h"
@@ -10,7 +9,6 @@
 namespace edgewise {
 namespace {
 
-constexpr std::string_view format_name = "edgewise-bundle";
 constexpr int64_t format_version = 1;
 
 std::vector<std::string> names_of(std::span<const Port> ports) {
@@ -91,6 +89,7 @@ Recipe recipe_in(const Document& values) {
                 read_field<std::vector<float>>(values, "std")};
   recipe.set_resize(read_field<std::string>(values, "resize"));
   recipe.pad_value = read_field<int32_t>(values, "pad_value");
+  recipe.antialias = values.find("antialias") != nullptr && read_field<bool>(values, "antialias");
   return recipe;
 }
 
@@ -113,7 +112,7 @@ void read_decoder(const Document& decoder, ManifestResults& results) {
 }
 
 ManifestResults results_in(const Document& manifest) {
-  require(read_field<std::string>(manifest, "format") == format_name, "it is another program's");
+  require(read_field<std::string>(manifest, "format") == bundle_format, "it is another program's");
   require(read_field<int64_t>(manifest, "version") <= format_version, "a newer Edgewise wrote it");
   ManifestResults results;
   Description& description = results.description;
@@ -146,7 +145,7 @@ Document manifest_of(const Target& target, const Description& description, const
   segments.reserve(chain.pieces.size());
   for (const Piece& piece : chain.pieces) segments.push_back(segment_json(piece));
   Document json;
-  put(json, "format", format_name);
+  put(json, "format", bundle_format);
   put(json, "version", format_version);
   put(json, "producer", program_version());
   put(json, "target", target.name());
@@ -164,27 +163,6 @@ Document manifest_of(const Target& target, const Description& description, const
   for (const auto& [name, sum] : checksums) put(sums, name, sum);
   put(json, "checksums", sums);
   return json;
-}
-
-EarlierBundle bundle_in(const Path& folder) try {
-  const Document manifest = from_json(read_file(folder / manifest_name));
-  require(read_field<std::string>(manifest, "format") == format_name, "it is another program's");
-  EarlierBundle bundle{{std::string(manifest_name)}, {}};
-  const Document* sums = manifest.find("checksums");
-  for (const std::string& name : read_field<std::vector<std::string>>(manifest, "files")) {
-    if (!stays_inside(name)) continue;
-    bundle.files.push_back(name);
-    std::error_code missing;
-    if (sums != nullptr && sums->find(name) != nullptr && file_size(folder / name, missing) > 0 &&
-        !missing && read_field<int64_t>(*sums, name) != crc32(read_file(folder / name))) {
-      bundle.edited.push_back(name);
-    }
-  }
-  return bundle;
-} catch (const Error&) {
-  return {};
-} catch (const Invalid&) {
-  return {};
 }
 
 std::optional<ManifestResults> read_manifest(const Path& path) {

@@ -1,31 +1,20 @@
 #pragma once
 
-#include <map>
-
-#include "base/files.h"
 #include "targets/chip.h"
+#include "targets/earlier_bundle.h"
 #include "targets/pieces.h"
 
 // What a bundle says about itself, to programs. See docs/bundles.md.
 
 namespace edgewise {
 
+inline constexpr std::string_view bundle_format = "edgewise-bundle";
 inline constexpr std::string_view manifest_name = "manifest.json";
 inline constexpr std::string_view decoder_name = "decoder.ewm";
-
-/// The CRC-32 of each file that a user may edit.
-using Checksums = std::map<std::string, int64_t>;
 
 /// `files` are all that the bundle has besides.
 Document manifest_of(const Target& target, const Description& description, const Chain& chain,
                      std::span<const std::string> files, const Checksums& checksums);
-
-/// What the manifest of an earlier bundle lists.
-struct EarlierBundle {
-  std::vector<std::string> files;  ///< With the manifest. Empty if there is no bundle.
-  std::vector<std::string> edited;
-};
-EarlierBundle bundle_in(const Path& folder);
 
 /// What a manifest says about the model's results.
 struct ManifestResults {

@@ -94,6 +94,16 @@ std::optional<DevicePicture> combined(const Port& port, const Normalization& in_
   return picture;
 }
 
+/// For each value, whether it needs a node that cannot be run.
+std::vector<bool> after_undefined(const Graph& graph) {
+  std::vector<bool> marks(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    marks[node.output] = is_undefined(node.op) ||
+                         std::ranges::any_of(node.inputs, [&](ValueId id) { return marks[id]; });
+  }
+  return marks;
+}
+
 class Splitter {
  public:
   explicit Splitter(const Model& model)
@@ -113,11 +123,19 @@ class Splitter {
       std::erase(outputs, *head);
       outputs.insert(outputs.begin(), *head);
     }
+    const std::vector<bool> undefined = after_undefined(graph_);
+    std::vector<ValueId> fed;
     for (size_t index = 0; index < all.size(); ++index) {
-      if (!all[index].outputs.empty()) {
-        chain.pieces.push_back(piece_of(graph_.segments[index], all[index]));
+      const std::vector<ValueId>& inputs = all[index].inputs;
+      if (all[index].outputs.empty()) continue;
+      Piece& piece = chain.pieces.emplace_back(piece_of(graph_.segments[index], all[index]));
+      if (piece.segment.device == Device::npu &&
+          std::ranges::none_of(inputs, [&](ValueId id) { return undefined[id]; })) {
+        piece.first_feed = fed.size();
+        fed.insert(fed.end(), inputs.begin(), inputs.end());
       }
     }
+    chain.feed = subgraph(graph_, graph_.inputs, fed);
     if (model_.description.epilogue) chain.pieces.push_back(epilogue());
     std::array<int, names(Device{}).size()> counts{};
     for (Piece& piece : chain.pieces) {
@@ -151,7 +169,6 @@ class Splitter {
     verify(piece.model);
     if (segment.device == Device::host) return piece;
 
-    piece.feed = subgraph(graph_, graph_.inputs, crossing.inputs);
     for (size_t i = 0; i < crossing.inputs.size(); ++i) {
       piece.device_io.inputs.push_back(
           as_in_file(description.inputs[i], channels_last_[crossing.inputs[i]]));

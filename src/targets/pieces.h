@@ -14,7 +14,9 @@ struct Piece {
   /// For an NPU piece. At first it says what the file does, with a `picture` for each input that
   /// could be fed with pixels; `Chip::pack` makes it say what the chip does.
   DeviceIo device_io;
-  Graph feed;  ///< For an NPU piece: from the model's inputs to its own, for all items.
+  /// For an NPU piece, where its inputs start among the outputs of `Chain::feed`. Null if an
+  /// operator with no definition comes before it.
+  std::optional<size_t> first_feed;
   std::optional<std::string> runtime_file = {};  ///< A host piece's compiled twin.
 };
 
@@ -23,6 +25,7 @@ struct Chain {
   std::vector<Piece> pieces;
   std::vector<std::string> heads;  ///< The names of the tensors that a detector's decoder reads.
   std::vector<Shape> head_shapes;
+  Graph feed;  ///< From the model's inputs to those of the NPU pieces, for all items.
 };
 
 Chain split_into_pieces(Model model);

@@ -10,14 +10,6 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-struct Header {
-  bool big_endian = false;
-  char kind = 'f';
-  int64_t item_size = 4;
-  bool fortran_order = false;
-  Shape shape;
-};
-
 // The header is a Python dictionary of three known keys, so finding them is enough.
 std::string_view entry(std::string_view header, std::string_view key, char open, char close) {
   const size_t position = header.find(cat("'", key, "'"));
@@ -29,8 +21,8 @@ std::string_view entry(std::string_view header, std::string_view key, char open,
   return header.substr(first + 1, last - first - 1);
 }
 
-Header parse_header(std::string_view text) {
-  Header header;
+NpyHeader parse_header(std::string_view text) {
+  NpyHeader header;
   const std::string_view type = entry(text, "descr", '\'', '\'');
   constexpr std::array known{"f2", "f4", "f8", "b1", "i1", "i2",
                              "i4", "i8", "u1", "u2", "u4", "u8"};
@@ -43,19 +35,11 @@ Header parse_header(std::string_view text) {
   for (const std::string_view size : split(entry(text, "shape", '(', ')'), ',')) {
     if (!trim(size).empty()) header.shape.push_back(parse_integer(size).value_or(-1));
   }
-  check_shape(header.shape);
   return header;
 }
 
-DType stored_type(const Header& header) {
-  if (header.kind == 'f') return DType::float32;
-  if (header.kind == 'b') return DType::boolean;
-  if (header.item_size == 1) return header.kind == 'u' ? DType::uint8 : DType::int8;
-  return header.kind == 'i' && header.item_size == 4 ? DType::int32 : DType::int64;
-}
-
 template <class T>
-T read_item(const Header& header, const char* item) {
+T read_item(const NpyHeader& header, const char* item) {
   const int64_t unused_bits = 64 - 8 * header.item_size;
   uint64_t bits = 0;
   std::memcpy(&bits, item, header.item_size);
@@ -70,8 +54,18 @@ T read_item(const Header& header, const char* item) {
   }
 }
 
-Tensor read_items(const Header& header, std::string_view data) {
-  const Type type{stored_type(header), header.shape, {}};
+}  // namespace
+
+DType NpyHeader::dtype() const {
+  if (kind == 'f') return DType::float32;
+  if (kind == 'b') return DType::boolean;
+  if (item_size == 1) return kind == 'u' ? DType::uint8 : DType::int8;
+  return kind == 'i' && item_size == 4 ? DType::int32 : DType::int64;
+}
+
+Tensor read_npy_elements(const NpyHeader& header, std::string_view data) {
+  check_shape(header.shape);
+  const Type type{header.dtype(), header.shape, {}};
   const int64_t count = type.elements();
   require(std::ssize(data) == count * header.item_size, "it has ", data.size(),
           " bytes of data where the shape ", type.shape, " needs ", count * header.item_size);
@@ -93,19 +87,23 @@ Tensor read_items(const Header& header, std::string_view data) {
   return tensor;
 }
 
-}  // namespace
-
 bool looks_like_npy(std::string_view bytes) { return bytes.starts_with(magic); }
 
-Tensor from_npy(std::string_view bytes) {
-  require(looks_like_npy(bytes), "it is not a NumPy array");
-  require(bytes.size() >= 12, "it is cut off");
-  const size_t length_size = bytes[6] == 1 ? 2 : 4;
+NpyHeader read_npy_header(std::string_view start) {
+  require(looks_like_npy(start), "it is not a NumPy array");
+  require(start.size() >= 12, "it is cut off");
+  const size_t preamble = start[6] == 1 ? 10 : 12;
   uint32_t length = 0;
-  std::memcpy(&length, &bytes[8], length_size);
-  bytes.remove_prefix(8 + length_size);
-  require(length <= bytes.size(), "it is cut off");
-  return read_items(parse_header(bytes.substr(0, length)), bytes.substr(length));
+  std::memcpy(&length, &start[8], preamble - 8);
+  require(length <= start.size() - preamble, "it is cut off");
+  NpyHeader header = parse_header(start.substr(preamble, length));
+  header.size = static_cast<int64_t>(preamble + length);
+  return header;
+}
+
+Tensor from_npy(std::string_view bytes) {
+  const NpyHeader header = read_npy_header(bytes);
+  return read_npy_elements(header, bytes.substr(header.size));
 }
 
 std::string npy_header(const Type& type) {

@@ -50,7 +50,8 @@ void Recipe::set_resize(std::string_view text) {
 
 std::string Recipe::flags() const {
   return cat("--color ", color, " --mean ", join(mean, ","), " --std ", join(deviation, ","),
-             " --resize ", resize_flag(), pads() ? cat(" --pad-value ", pad_value) : "");
+             " --resize ", resize_flag(), pads() ? cat(" --pad-value ", pad_value) : "",
+             antialias ? " --antialias" : "");
 }
 
 std::optional<float> Normalization::full_scale() const {

@@ -31,6 +31,7 @@ struct Recipe {
   Fit fit = Fit::stretch;
   int32_t short_side = 0;  ///< What a centre crop first scales the picture's shorter side to.
   int32_t pad_value = 114;
+  bool antialias = false;  ///< It resizes as Pillow does, and not as OpenCV.
 
   int channels() const { return color == Color::gray ? 1 : 3; }
   bool pads() const { return fit == Fit::letterbox || fit == Fit::letterbox_top_left; }
@@ -57,6 +58,7 @@ struct Recipe {
     field("resize", self.fit);
     field("short_side", self.short_side);
     field("pad_value", self.pad_value);
+    field("antialias", self.antialias);
   }
 };
 

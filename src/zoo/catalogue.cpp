@@ -6,6 +6,7 @@
 #include "base/reflect.h"
 #include "base/version.h"
 #include "formats/json.h"
+#include "output/output_files.h"
 #include "zoo/zoo.h"
 
 namespace edgewise {
@@ -137,8 +138,9 @@ Document load_catalogue(const std::optional<Path>& root, const std::optional<Pat
     reporter.warn(code::cannot_write, cat("`", *cache, "` is not a zoo cache, so it is left alone"),
                   "give --cache another path, or delete that file");
   } else if (cache) {
+    output.outdate(*cache, false);
     output.add(*cache, encode(fresh));
-    output.commit();
+    output.commit(reporter);
   }
   return catalogue_of(std::move(fresh));
 }

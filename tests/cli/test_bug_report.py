@@ -25,7 +25,13 @@ def test_it_holds_the_failure_and_no_weights_or_pictures(tmp_path):
     members = report(tmp_path, "--", *command)
     assert sorted(members) == ["config/my.alls", "graph/shapes.onnx.json", "log.txt", "report.json"]
     facts = json.loads(members["report.json"])
-    assert (facts["command"], facts["status"]) == (command, 2)
+    assert (len(facts["command"]), facts["status"]) == (len(command), 2)
+    assert facts["command"][:5] == [
+        *command[:1],
+        MODEL.name,
+        *command[2:4],
+        "--model-script=my.alls",
+    ]
     assert facts["version"] == execute("--version").stdout.strip()
     assert facts["machine"]["cpu"]
     assert facts["diagnostics"][-1]["code"] == "config-invalid"

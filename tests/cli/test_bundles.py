@@ -169,7 +169,7 @@ def test_outputs_that_are_inputs_constants_or_twins(tmp_path):
 def test_without_samples_or_a_recipe_it_warns_and_writes_the_segments(tmp_path, target):
     flags = ("export", DEMO / "shapes.onnx", "--target", target, "-o", tmp_path)
     assert "bundle-incomplete" in codes(edgewise(*flags))
-    assert "recipe-unknown" in codes(edgewise(*flags, "--calib", DEMO / "calibration"))
+    assert refusal(*flags, "--calib", DEMO / "calibration")["code"] == "recipe-unknown"
     assert all(
         (tmp_path / segment["file"]).exists() for segment in manifest_of(tmp_path)["segments"]
     )
@@ -187,7 +187,12 @@ def test_a_new_bundle_leaves_no_file_of_the_old_one_and_all_of_the_users(tmp_pat
     found = {
         str(path.relative_to(tmp_path / "b")) for path in tmp_path.glob("b/**/*") if path.is_file()
     }
-    assert found == {*manifest_of(tmp_path / "b")["files"], "manifest.json", "notes.txt"}
+    assert found == {
+        *manifest_of(tmp_path / "b")["files"],
+        "manifest.json",
+        "manifest.json.edited",
+        "notes.txt",
+    }
     assert (tmp_path / "outside.txt").exists()
 
 

@@ -121,17 +121,10 @@ def centred(array):
         (lambda x: x, (), []),
         (lambda x: x, CENTRED, ["input-range"]),
         (lambda x: x / 255, CENTRED, ["input-range"]),
-        (lambda x: centred(centred(x)), CENTRED, ["input-range"]),
-        (lambda x: centred(x), DEMO_RECIPE, ["input-range"]),
-        (lambda x: x / 255 / 255, (), ["input-range"]),
     ],
 )
-def test_data_that_is_normalized_twice_or_not_at_all(tmp_path, prepare, flags, expected):
+def test_only_data_that_is_not_normalized_is_warned_of(tmp_path, prepare, flags, expected):
     assert warnings_for(tmp_path, prepare(pixels()).transpose(0, 3, 1, 2), *flags) == expected
-
-
-def test_pictures_that_were_reshaped_instead_of_transposed(tmp_path):
-    assert warnings_for(tmp_path, pixels().reshape(-1, 3, 48, 64)) == ["input-layout"]
 
 
 def test_copies_and_blanks(tmp_path):

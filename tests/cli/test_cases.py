@@ -127,9 +127,11 @@ def test_cut_roles_and_detections(case, tmp_path, name, scrambled):
 
     edgewise("compile", tmp_path / "m.ewa", "-o", tmp_path / "m.ewm")
     for file, stage in [("m.ewa", "source"), ("m.ewm", "compiled")]:
-        (result,) = edgewise(
-            "run", tmp_path / file, *input_flags(c.feeds, tmp_path), "--stage", stage
-        )["results"]
+        # The case lists rotated boxes before suppression.
+        flags = ("--stage", stage, *(("--iou-threshold", 1) if expected["task"] == "obb" else ()))
+        (result,) = edgewise("run", tmp_path / file, *input_flags(c.feeds, tmp_path), *flags)[
+            "results"
+        ]
         for ours, wanted in zip(result["detections"], expected["detections"], strict=True):
             assert ours["class"] == wanted["class"]
             box = ours.get("rotated_box", ours["box"])
@@ -206,13 +208,12 @@ def test_keras_keeps_only_the_transpose_of_its_input(case):
 
 
 @pytest.mark.parametrize("name", ["keras_nhwc", "preprocessing_in_graph"])
-def test_preprocessing_is_lifted_and_a_second_normalization_is_warned_of(case, name):
+def test_preprocessing_is_lifted_and_a_second_normalization_is_left_out(case, name):
     c = case(name)
     assert c.inspect()["inputs"][0]["in_graph"] == c.expected["preprocessing"]
-    assert (
-        diagnostic(c.inspect("--mean", "120,115,100", "--std", 58), "normalized-twice")["severity"]
-        == "warning"
-    )
+    answer = c.inspect("--mean", "120,115,100", "--std", 58)
+    assert diagnostic(answer, "normalized-twice")["severity"] == "warning"
+    assert answer["inputs"] == c.inspect()["inputs"]
     assert "normalized-twice" not in codes(c.inspect("--color", "bgr", "--mean", 0, "--std", 1))
 
 

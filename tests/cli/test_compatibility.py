@@ -5,6 +5,7 @@ the release that introduces its version, and never again.
 """
 
 import json
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -29,7 +30,13 @@ def camera_input(g):
     return g.Relu(g.conv(g.input(1, 3, 4, 6), 3, 2, 3))
 
 
+def two_classes(g):
+    x = g.GlobalAveragePool(g.Relu(g.conv(g.input(1, 3, 6, 6), 3, 4, 3)))
+    return g.Sigmoid(g.Flatten(g.conv(x, 4, 1)))
+
+
 FLAGS = {
+    two_classes: "--std 64 --mean 128 --antialias --target rdk-x5 --precision n0=int16",
     mixed_precision: "--precision n0=int4 n2=int16",
     camera_input: "--std 64 --mean 128 --input-type nv12 --input-range full --frame-size 64x48",
 }
@@ -46,6 +53,7 @@ def write(version, build):
     (folder / "description.json").write_text(json.dumps(description) + "\n")
     model.unlink()
     (folder / "report.html").unlink()
+    shutil.rmtree(folder / "bundle", ignore_errors=True)
 
 
 def includes(found, saved):
@@ -78,5 +86,5 @@ def test_there_are_saved_files():
 
 if __name__ == "__main__":
     for build in FLAGS:
-        if not Path(sys.argv[1], build.__name__).exists():
+        if not any(folder.name == build.__name__ for folder in FOLDERS):
             write(Path(sys.argv[1]), build)

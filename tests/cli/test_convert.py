@@ -270,12 +270,12 @@ def test_a_channels_last_picture_input_keeps_every_level(tmp_path):
 
 def test_new_normalization_needs_new_calibration(demo, tmp_path):
     def severities(*arguments):
-        answer = edgewise(*arguments, "--mean", 127.5, "--std", 127.5)
+        answer = json.loads(execute(*arguments, "--mean=127.5", "--std=127.5", "--json").stdout)
         return [d["severity"] for d in answer["diagnostics"] if d["code"] == "recipe-replaced"]
 
     archive, output = demo / "model.ewa", tmp_path / "new"
-    assert severities("run", demo / "model.ewm", DEMO / "scene.jpg") == ["warning"]
-    assert severities("compile", archive, "-o", output) == ["warning"]
+    assert severities("run", demo / "model.ewm", DEMO / "scene.jpg") == ["note", "error"]
+    assert severities("compile", archive, "-o", output) == ["note", "error"]
     assert severities("run", archive, DEMO / "scene.jpg", "--stage", "parsed") == ["note"]
     assert severities("optimize", archive, "--calib", DEMO / "calibration", "-o", output) == [
         "note"

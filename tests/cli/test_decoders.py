@@ -123,7 +123,6 @@ def test_spellings_of_anchors(tailless, words):
     ("text", "said"),
     [
         ("10,5 13,5\n30,5 61,5\n", "decimal commas"),
-        ("0.1,0.1,0.2,0.2\n0.5,0.4,0.9,0.8\n", "1 or less"),
         ("20,31,33,18\n5,9,12,7\n", "finest stride first"),
     ],
 )
@@ -140,6 +139,11 @@ def test_odd_anchors_are_doubted_and_their_file_is_kept(tailless, tmp_path, text
         (["--decoder", "yolov5", "--anchors", "absent.txt"], "usage", "does not exist"),
         (["--decoder", "yolov5"], "anchors-missing", "needs anchors"),
         (["--decoder", "yolov5", "--anchors", "1,2,3,4,5,6"], "decoder-mismatch", "anchors"),
+        (
+            ["--decoder", "yolov5", "--anchors", ".1,.1,.2,.2;.5,.4,.9,.8"],
+            "decoder-mismatch",
+            "pixels",
+        ),
         (["--decoder", "yolov5", "--anchors", "1,2,3"], "usage", "lacks its height"),
         (
             ["--decoder", "yolov5", *ANCHOR_FLAGS, "--strides", "4,8"],

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from damage import damaged, under_cap
 from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, PROGRAM, codes, edgewise, refusal
+from harness import DEMO, DEMO_RECIPE, PROGRAM, edgewise, refusal
 
 CONVERT = [PROGRAM, "convert", DEMO / "shapes.onnx", "--calib", DEMO / "calibration", *DEMO_RECIPE]
 CONVERT += ["--effort", "fast", "--target", "rdk-x5", "-o"]
@@ -141,4 +141,4 @@ def test_a_pipe_among_samples_is_passed_over_and_nan_is_named(demo, tmp_path):
     os.mkfifo(tmp_path / "never.npy")
     shape = edgewise("inspect", demo / "model.ewm")["inputs"][0]["shape"]
     np.save(tmp_path / "x.npy", np.full(shape, np.nan, np.float32))
-    assert "not-finite" in codes(edgewise("run", demo / "model.ewm", tmp_path))
+    assert refusal("run", demo / "model.ewm", tmp_path)["code"] == "not-finite"

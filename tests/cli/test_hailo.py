@@ -235,6 +235,22 @@ def test_the_heads_that_the_zoo_widens_have_16_bits(corpus, tmp_path, case, expe
     assert sorted(roles[layer] for layer in chip.wide_layers(chip.script(bundle))) == expected
 
 
+@pytest.mark.parametrize(("case", "count"), [("yolov8_pose", 3), ("yolo26_dynamo", 6)])
+def test_the_estimate_has_the_same_heads_in_16_bits(corpus, tmp_path, case, count):
+    folder = corpus / "cases" / case
+    flags = ("--target", "hailo8", "--calib", folder / "input_0.npy", "--effort", "fast")
+    edgewise("export", folder / "model.onnx", *flags, "--format", "qdq", "-o", tmp_path / "q.onnx")
+    graph = onnx.load(tmp_path / "q.onnx").graph
+    wide = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.UINT16}
+    makers = {node.output[0]: node.op_type for node in graph.node}
+    rounded = [
+        n.input[0] for n in graph.node if n.op_type == "QuantizeLinear" and n.input[2] in wide
+    ]
+    heads = {point["tensor"] for point in edgewise("inspect", folder / "model.onnx")["cut"]}
+    convs = [name for name in rounded if makers[name] == "Conv"]
+    assert len([name for name in convs if name.startswith(tuple(heads))]) == count
+
+
 def test_a_flag_that_widens_one_head_widens_all_that_hailort_decodes(tmp_path):
     g, raw = Graph(), []
     model = g.save(tmp_path, detectors.anchor_head(g, raw=raw))

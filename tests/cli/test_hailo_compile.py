@@ -66,7 +66,7 @@ def test_compile_gives_each_input_its_samples(tmp_path):
 def test_compile_builds_every_segment_and_keeps_the_users_names(tmp_path):
     g = Graph()
     y = g.conv(g.Floor(g.conv(g.input(1, 3, 8, 8), 3, 8, 3)), 8, 32, 3)
-    np.save(tmp_path / "x.npy", g.noise(2, 3, 8, 8))
+    np.save(tmp_path / "x.npy", g.random.random((2, 8, 8, 3)))
     line = "quantization_param([mine/conv1, output_layer1], precision_mode=a16_w16)"
     (tmp_path / "x.alls").write_text(line)
     flags = ("--calib", tmp_path / "x.npy", "--model-script", tmp_path / "x.alls", *UNIT)
@@ -93,7 +93,7 @@ def test_compile_gives_the_parsers_layers_the_precisions_of_the_flags(tmp_path):
     g = Graph()
     x = g.Tanh(g.conv(g.input(1, 3, 8, 8), 3, 8, 3))
     model = g.save(tmp_path, g.conv(x, 8, 4), g.conv(x, 8, 6), g.conv(x, 8, 2))
-    np.save(tmp_path / "x.npy", g.noise(2, 3, 8, 8))
+    np.save(tmp_path / "x.npy", g.random.random((2, 3, 8, 8)))
     flags = ("--calib", tmp_path / "x.npy", "--precision", "n2=int4", "n3_0=int16", "n0=int4")
     bundle, answer = export(model, tmp_path, *flags, *UNIT)
     assert "usage" not in codes(answer)

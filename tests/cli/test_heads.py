@@ -1,6 +1,5 @@
 """Heads beyond plain DFL and anchors: other codings, tasks, tails, branches and batches."""
 
-import cv2
 import numpy as np
 import pytest
 from detectors import (
@@ -118,44 +117,6 @@ def test_masks_as_many_as_classes(tmp_path):
         "mask_prototypes",
     )
     assert_detections(model, g, tmp_path, *np.split(oracle(model, g.feeds)[0][0].T, [4, 7], 1)[:2])
-
-
-def test_rotated_boxes_are_suppressed_by_their_true_overlap(tmp_path):
-    g = Graph()
-    maps = features(g, (8, 16))
-    corners, scores = dfl_head(g, classes=1, maps=maps)
-    angle = g.Mul(g.Sub(g.Sigmoid(branch(g, maps, 1)), 0.25), np.pi)
-    positions, scales = cells((8, 16))
-    first, second = g.Split(corners, axis=1, outputs=2)
-    x, y = g.Split(
-        g.Sub(g.Div(g.Add(first, second), 2.0), (positions + 0.5) * scales), axis=1, outputs=2
-    )
-    cos, sin = g.Cos(angle), g.Sin(angle)
-    turned = g.Concat(
-        g.Sub(g.Mul(x, cos), g.Mul(y, sin)), g.Add(g.Mul(x, sin), g.Mul(y, cos)), axis=1
-    )
-    model = g.save(
-        tmp_path,
-        g.Concat(
-            g.Add(turned, (positions + 0.5) * scales), g.Sub(second, first), angle, scores, axis=1
-        ),
-    )
-    rows = oracle(model, g.feeds)[0][0].T.astype(float)
-    outlines = [cv2.boxPoints(((x, y), (w, h), np.degrees(a))) for x, y, w, h, a, _ in rows]
-
-    def overlap(a, b):
-        shared = cv2.intersectConvexConvex(outlines[a], outlines[b])[0]
-        return shared / (cv2.contourArea(outlines[a]) + cv2.contourArea(outlines[b]) - shared)
-
-    kept = []
-    for row in np.argsort(-rows[:, 5]):
-        if rows[row, 5] > 0.25 and all(overlap(row, better) <= 0.4 for better in kept):
-            kept.append(row)
-    assert 1 < len(kept) < np.sum(rows[:, 5] > 0.25)
-    found = detections(model, g, tmp_path, "--iou-threshold", 0.4)
-    assert_close(
-        [np.array([[*one["rotated_box"], one["score"]] for one in found])], [rows[kept]], 1e-3
-    )
 
 
 def test_a_top_k_tail_keeps_every_class_and_suppresses_nothing(tmp_path):

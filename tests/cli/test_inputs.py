@@ -47,7 +47,13 @@ def resized(picture, height, width):
 def test_resize_modes(tmp_path, resize, expected):
     picture = noise(37, 70, 3)
     cv2.imwrite(tmp_path / "p.png", picture)
-    flags = ("--color", "bgr", "--resize", resize, "--pad-value", 7)
+    flags = (
+        "--color",
+        "bgr",
+        "--resize",
+        resize,
+        *(["--pad-value=7"] if "letterbox" in resize else []),
+    )
     found = seen(mirror(tmp_path, 1, 20, 24, 3), tmp_path / "p.png", *flags)
     np.testing.assert_array_equal(found, np.rint(found))
     np.testing.assert_allclose(found, expected(picture), atol=0.502)
@@ -157,6 +163,7 @@ def test_ultralytics_metadata_gives_the_recipe_and_names(tmp_path):
         "std": [255],
         "resize": "center-crop:8",
         "pad_value": 114,
+        "antialias": True,
     }
     assert answer["inputs"][0]["preprocessing"] == recipe
     answer = edgewise("inspect", model, "--color", "bgr")

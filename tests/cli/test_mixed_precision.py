@@ -13,6 +13,7 @@ from harness import (
     codes,
     edgewise,
     errors,
+    execute,
     oracle,
     refusal,
     snr_db,
@@ -203,14 +204,6 @@ def test_precisions_by_flag_reach_an_rdk_config(tmp_path, verb):
     }
 
 
-def test_precisions_that_reach_no_bundle_are_named(tmp_path):
-    model = Converted(tmp_path, chain, *PLAIN)
-    for verb, target, wish in ("export", "rk3588", "n2=float"), ("optimize", "rdk-x5", "n2=int16"):
-        flags = (*model.calibration, "--target", target, "--precision", wish, "-o", tmp_path / verb)
-        diagnostics = edgewise(verb, model.source, *flags)["diagnostics"]
-        assert ("warning", "bundle-choice") in {(d["severity"], d["code"]) for d in diagnostics}
-
-
 def test_max_loss_adds_bits_until_it_is_met(tmp_path):
     pictures, labels = DEMO / "calibration", tmp_path / "labels.json"
     results = edgewise("run", DEMO / "shapes.onnx", pictures, *DEMO_RECIPE)["results"]
@@ -235,12 +228,12 @@ def test_max_loss_adds_bits_until_it_is_met(tmp_path):
 
     def converted(limit, *flags):
         flags += ("--calib", pictures, *DEMO_RECIPE, "--effort", "fast", "--weight-bits", 4, *data)
-        answer = edgewise(
-            "convert", DEMO / "shapes.onnx", *flags, "--max-loss", limit, "-o", tmp_path
-        )
+        flags += ("--max-loss", limit, "-o", tmp_path, "--json")
+        process = execute("convert", DEMO / "shapes.onnx", *flags)
+        answer = json.loads(process.stdout)
         loss = in_float - edgewise("eval", tmp_path / "model.ewm", *data)["map"]
         assert answer["loss"] == pytest.approx(loss, abs=1e-6)
-        assert ("loss-not-met" in codes(answer)) == (loss > limit)
+        assert ("loss-not-met" in codes(answer)) == (loss > limit) == process.returncode
         return loss, len(answer["promoted"])
 
     worst, none = converted(100)

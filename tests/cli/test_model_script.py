@@ -246,7 +246,7 @@ def test_nms_settings_are_honoured_and_sigmoids_applied_once(tmp_path):
 def test_nms_settings_become_the_decoders_defaults(tmp_path):
     model = detector(tmp_path, config=CONFIG | {"nms_scores_th": 0.01})
     (tmp_path / "x.alls").write_text(NORMALIZE + NMS)
-    np.save(tmp_path / "x.npy", Graph().noise(1, 3, 32, 48))
+    np.save(tmp_path / "x.npy", Graph().random.uniform(0, 5, (1, 3, 32, 48)))
     flags = ("--model-script", tmp_path / "x.alls", "--calib", tmp_path / "x.npy")
     edgewise("convert", model, *flags, "-o", tmp_path / "out")
     found = edgewise("inspect", tmp_path / "out/model.ewm")["detector"]
@@ -410,7 +410,7 @@ def test_training_is_told_how_many_samples_there_are(tmp_path, script, expected)
 
 def test_another_target_names_what_it_cannot_use(tmp_path):
     (tmp_path / "x.alls").write_text(NORMALIZE + YUV + SETTINGS)
-    np.save(tmp_path / "x.npy", Graph().noise(1, 3, 16, 24))
+    np.save(tmp_path / "x.npy", Graph().random.uniform(0, 5, (1, 3, 16, 24)))
     flags = ("--model-script", tmp_path / "x.alls", "--calib", tmp_path / "x.npy")
     answer = edgewise("optimize", network(tmp_path), *flags, "-o", tmp_path / "x.ewa")
     message = diagnostic(answer, "config-unused")["message"]
@@ -423,7 +423,7 @@ def test_check_and_convert_take_a_script(tmp_path):
     flags = ("--target", "hailo8", "--model-script", tmp_path / "x.alls")
     (warning,) = warnings(edgewise("check", model, *flags))
     assert "`classes` 80" in warning
-    np.save(tmp_path / "x.npy", Graph().noise(2, 3, 32, 48))
+    np.save(tmp_path / "x.npy", Graph().random.uniform(0, 5, (2, 3, 32, 48)))
     answer = edgewise(
         "convert", model, *flags, "--calib", tmp_path / "x.npy", "-o", tmp_path / "out"
     )

@@ -251,13 +251,6 @@ def test_flags_that_are_wrong(tmp_path, flags, named):
     assert named in error["message"] + error["help"]
 
 
-def test_flags_that_cannot_apply_are_named(tmp_path):
-    g = Graph()
-    model = g.save(tmp_path, correlated(g))
-    answer = edgewise("export", model, "--format", "onnx", "--effort", "max", "-o", tmp_path / "x")
-    assert "usage" in codes(answer)
-
-
 def test_the_unequal_depthwise_case(corpus, tmp_path):
     case = corpus / "cases/depthwise_unequal_ranges"
     model, calibration = case / "model.onnx", ("--calib", case / "calibration_0.npy")

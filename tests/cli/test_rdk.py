@@ -105,7 +105,7 @@ def test_each_case_gives_its_outputs_on_the_board(corpus, tmp_path, name):
     inputs = edgewise("inspect", case.model, *flags)["inputs"]
     shapes = [port["shape"] for port in inputs if port.get("layout")]
     recipe = UNEVEN if any(3 in shape[1:] for shape in shapes) else ("gray", [110], [60])
-    if name == "preprocessing_in_graph":
+    if "in_graph" in inputs[0]:
         recipe = ("bgr", [0], [1])
     bundle, _ = export(case.model, tmp_path, *flags, *(flags_for(recipe) if shapes else ()))
     tolerance = max(case.expected["tolerance"], 1e-3)

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import sys
 
 import numpy as np
@@ -69,7 +70,9 @@ def test_a_conversions_page_answers_first_and_then_shows_its_figures(show, demo)
     summary = page.locator("#summary").bounding_box()
     assert summary["y"] + summary["height"] < page.viewport_size["height"] / 2
     assert "dB signal to noise" in studio.texts(".headline")[1]
-    assert "detections" in in_shell(studio.copied("#summary"), demo.parent)
+    assert "detections" in in_shell(
+        studio.copied("#summary").replace("PICTURE", str(DEMO / "scene.jpg")), demo.parent
+    )
     assert studio.texts(".plot h3") == ["Error", "Ranges", "Time"]
     assert page.evaluate("[...document.images].filter((i) => i.naturalWidth > 100).length") == 6
     assert studio.picks("ends") == [
@@ -91,7 +94,7 @@ def test_picked_ends_give_a_command_that_makes_that_cut(show, tmp_path):
     studio = reported(show, model, "--calib", *input_flags(g.feeds, tmp_path), "--target", "rdk-x5")
     proposed = edgewise("inspect", model)["cut"]
     assert studio.picks("ends") == [point["node"] for point in proposed]
-    in_shell(studio.copied(), tmp_path)
+    in_shell(studio.copied().replace("SAMPLES", "input_0.npy"), tmp_path)
     assert edgewise("inspect", tmp_path / "cut/model.ewa")["cut"] == proposed
 
     for point in proposed:
@@ -99,7 +102,7 @@ def test_picked_ends_give_a_command_that_makes_that_cut(show, tmp_path):
     assert "--no-cut" in studio.copied()
     studio.pick("ends", "n1")
     assert "would run on the host" in studio.text("#cut-problems")
-    in_shell(studio.copied(), tmp_path)
+    in_shell(studio.copied().replace("SAMPLES", "input_0.npy"), tmp_path)
     assert [point["node"] for point in edgewise("inspect", tmp_path / "cut/model.ewa")["cut"]] == [
         "n1"
     ]
@@ -146,7 +149,7 @@ def test_names_stay_text_in_the_page_and_in_every_command(show, tmp_path):
     studio.choose("tool", "hailo")
     words = in_shell("hailo() { printf '%s\\0' \"$@\"; }\n" + studio.copied(), tmp_path).split("\0")
     assert words[2:-1] == [
-        str(model),
+        model.name,
         "--hw-arch",
         "hailo8",
         *(f"--end-node-names={n}" for n in HOSTILE),
@@ -268,6 +271,7 @@ def test_every_kind_of_file_has_a_page(show, demo, tmp_path):
         studio = show(tmp_path / "r.html")
         assert studio.page.locator("#world .box").count() >= 3
         assert studio.page.locator("#cut-section").is_hidden() == (model.suffix == ".ewm")
+    shutil.copy(model, tmp_path)
     in_shell(studio.copied(), tmp_path)
     again, before = (edgewise("inspect", path) for path in (tmp_path / "cut.ewa", model))
     assert all(again[key] == before[key] for key in ("inputs", "detector", "class_names"))
@@ -309,7 +313,7 @@ def test_labels_give_the_points_that_eval_finds_lost(show, corpus, tmp_path):
     lines = (imagenet / "eval/labels.txt").read_text().splitlines()[::20]
     (tmp_path / "val.txt").write_text("\n".join(lines))
     labels = ("--images", imagenet / "eval", "--labels", tmp_path / "val.txt")
-    recipe = ("--mean", "124,116,104", "--std", "58", "--resize", "center-crop:256")
+    recipe = ("--color", "bgr", "--mean", "104,117,123", "--resize", "center-crop:256")
     edgewise(
         "convert",
         model,

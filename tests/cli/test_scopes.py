@@ -188,17 +188,13 @@ def test_compare_reports_each_output_against_both_runs(tmp_path):
     assert "no independent proof" in diagnostic(alone, "no-reference")["message"]
 
 
-def test_compare_warns_where_the_runs_differ(tmp_path):
+def test_compare_fails_where_the_runs_differ(tmp_path):
     """In training mode, ONNX Runtime uses the batch's statistics."""
     g = Graph()
     statistics = g.noise(3), g.noise(3), g.noise(3), np.float32([1, 2, 3])
     y, *_ = g.BatchNormalization(g.input(1, 3, 4, 4), *statistics, training_mode=1, outputs=3)
-    answer = edgewise(
-        "parse",
-        g.save(tmp_path, y),
-        "--compare",
-        "-o",
-        tmp_path / "m.ewa",
-        EDGEWISE_PYTHON=sys.executable,
-    )
-    assert "onnxruntime" in diagnostic(answer, "rewrite-mismatch")["message"]
+    words = ("parse", g.save(tmp_path, y), "--compare", "-o", tmp_path / "m.ewa")
+    process = execute(*words, EDGEWISE_PYTHON=sys.executable)
+    assert process.returncode == 1
+    assert "warning[rewrite-mismatch]" in process.stderr
+    assert "by onnxruntime" in process.stderr

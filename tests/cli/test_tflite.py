@@ -124,7 +124,7 @@ def test_free_axes(tmp_path):
     assert "batch-assumed" in codes(answer)
     model = small_net((1, 1, 1, 3), [-1, -1, -1, 3]).save(tmp_path)
     error = refusal("inspect", model)
-    assert (error["code"], "picture=[?,?,?,3]" in error["help"]) == ("free-axes", True)
+    assert (error["code"], "picture=[batch,height,width,3]" in error["help"]) == ("free-axes", True)
     feeds = {"picture": reals(2, 5, 7, 3)}
     assert_close(run_on(model, feeds, tmp_path, *shape_flags(feeds)), litert(model, feeds))
 

@@ -90,7 +90,10 @@ std::string changed_compiled_model(std::string_view bytes, Random& random) {
 }
 
 std::string changed_archive(std::string_view bytes, Random& random) {
-  std::map<std::string, std::string> contents = read_zip(bytes);
+  std::map<std::string, std::string> contents;
+  for (const auto& [name, member] : open_zip(FileBytes::in_memory(std::string(bytes)))) {
+    contents[name] = member.read();
+  }
   std::vector<std::string*> documents;
   for (auto& [name, text] : contents) {
     if (name.ends_with(".json")) documents.push_back(&text);

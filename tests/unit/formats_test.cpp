@@ -71,7 +71,7 @@ class Files : public testing::Test {
   static std::string reopened(std::string_view bytes) {
     try {
       if (model_file_kind(bytes, "file") == FileKind::archive) {
-        return bytes_of(read_archive(bytes, "file"));
+        return bytes_of(read_archive(FileBytes::in_memory(std::string(bytes)), "file"));
       }
       return write_compiled_model(read_compiled_model(bytes, "file"));
     } catch (const Error& error) {

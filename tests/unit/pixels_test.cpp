@@ -18,7 +18,8 @@ TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
     std::string bytes(camera.frame_bytes(), '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
 
-    const Recipe recipe{static_cast<Color>(below(3)), {100}, {57.5F}, static_cast<Fit>(below(3))};
+    Recipe recipe{static_cast<Color>(below(3)), {100}, {57.5F}, static_cast<Fit>(below(3))};
+    recipe.antialias = below(3) == 0;
     const bool same_size = below(4) == 0;
     const Shape planar{1, recipe.channels(), same_size ? camera.height : 4 + below(12),
                        same_size ? camera.width : 4 + below(70)};

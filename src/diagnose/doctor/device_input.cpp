@@ -40,8 +40,9 @@ struct Explanation {
 Explanation explain(std::span<const InputView> views, const Sample& sample, const Port& port) {
   Explanation best;
   const Recipe& right = port.recipe.value();
+  const Picture picture = sample.picture.value().pixels();
   for (const Recipe& resize : with_each_resize(right, port, true)) {
-    const Tensor pixels = resized_pixels(Frame(sample.picture.value()), port, resize);
+    const Tensor pixels = resized_pixels(Frame(picture), port, resize);
     for (const InputView& view : views) {
       for (const bool swapped : {false, true}) {
         const double own = misfit(view.pixels, pixels, swapped);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/file_types.h"
 #include "diagnose/doctor/decoder_faults.h"
 #include "diagnose/doctor/decoder_settings.h"
 #include "diagnose/doctor/device_input.h"
@@ -113,7 +114,8 @@ class Examination {
     std::vector<Path> paths(set_.samples.size());
     for (size_t i = 0; i < paths.size(); ++i) paths[i] = set_.samples.path(i);
     std::vector<int64_t> ids;
-    if (options_.data.labels && !is_directory(*options_.data.labels)) {
+    if (options_.data.labels && !is_directory(*options_.data.labels) &&
+        !is_yaml_file(*options_.data.labels)) {
       ids.reserve(set_.truths.size());
       for (const Truth& truth : set_.truths) ids.push_back(truth.id);
     }

@@ -8,8 +8,17 @@
 
 namespace edgewise {
 
+namespace {
+
+ModelOptions to_diagnose(ModelOptions options) {
+  options.purpose = Purpose::diagnosing;
+  return options;
+}
+
+}  // namespace
+
 Subject::Subject(const ModelOptions& options, Reporter& reporter)
-    : file(options, reporter, Stage::compiled, [&](Description& description) {
+    : file(to_diagnose(options), reporter, Stage::compiled, [&](Description& description) {
         std::vector<Port>& inputs = description.inputs;
         if (inputs.size() != 1 || !inputs[0].layout) {
           throw Error(code::input_mismatch,

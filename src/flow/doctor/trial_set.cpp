@@ -6,7 +6,7 @@ namespace edgewise {
 
 Picture TrialSet::picture(size_t index) const {
   const std::optional<Frames> own = frames ? samples.frame(index) : std::nullopt;
-  if (!own) return samples.load(index).picture.value();
+  if (!own) return samples.load(index).picture.value().pixels();
   Picture picture;
   frames->read(*own, [&](const Frame& frame) { picture = to_picture(frame); });
   return picture;

@@ -13,7 +13,7 @@
 namespace edgewise {
 namespace {
 
-constexpr int64_t format_version = 3;
+constexpr int64_t format_version = 4;
 constexpr std::string_view manifest_member = "edgewise.json";
 constexpr std::string_view constants_member = "constants.bin";
 constexpr std::string_view onnx_member = "source/model.onnx";
@@ -23,36 +23,44 @@ std::string graph_member(Stage stage) { return cat("graphs/", stage, ".json"); }
 // Numbered, so that no name from a model becomes a path that an unzip tool would follow.
 std::string external_member(size_t index) { return cat("source/external-", index, ".bin"); }
 
-Archive parse(std::string_view bytes, const Path& path) {
-  std::map<std::string, std::string> members = read_zip(bytes);
-  const auto member = [&](std::string_view name) -> std::string& {
+Archive parse(const FileBytes& file, const Path& path, ArchivePart part) {
+  const std::map<std::string, FileBytes> members = open_zip(file);
+  const auto member = [&](std::string_view name) -> const FileBytes& {
     const auto found = members.find(std::string(name));
     require(found != members.end(), "it has no `", name, "`");
     return found->second;
   };
-  const Document manifest = from_json(member(manifest_member));
+  const Document manifest = from_json(member(manifest_member).read());
   check_format_version(read_field<int64_t>(manifest, "version"), format_version, path);
+  auto stages = read_field<std::vector<Stage>>(manifest, "stages");
+  require(std::ranges::count(stages, Stage::parsed) > 0, "it has no parsed graph");
 
   Archive archive;
-  const bool from_tflite = members.contains(std::string(tflite_member));
-  archive.source.model = std::move(member(from_tflite ? tflite_member : onnx_member));
-  size_t index = 0;
-  for (const Document& name : manifest.at("external").as<Document::List>()) {
-    archive.source.external[name.as<std::string>()] = std::move(member(external_member(index++)));
+  if (const Document* choices = manifest.find("choices")) archive.choices = *choices;
+  if (part == ArchivePart::all) {
+    const bool from_tflite = members.contains(std::string(tflite_member));
+    archive.source.model = member(from_tflite ? tflite_member : onnx_member).read();
+    size_t index = 0;
+    for (const Document& name : manifest.at("external").as<Document::List>()) {
+      archive.source.external[name.as<std::string>()] = member(external_member(index++)).read();
+    }
+  } else {
+    stages = {std::ranges::max(stages)};
   }
-  for (const Stage stage : read_field<std::vector<Stage>>(manifest, "stages")) {
-    const std::string_view constants = member(constants_member);
-    const auto read = [&](int64_t offset, int64_t count) {
-      return constants.substr(offset, count);
+  for (const Stage stage : stages) {
+    const FileBytes& constants = member(constants_member);
+    std::string piece;
+    const auto read = [&](int64_t offset, int64_t count) -> std::string_view {
+      return piece = constants.part(offset, count).read();
     };
-    Model model = read_model(manifest.at("description"), from_json(member(graph_member(stage))),
-                             {std::ssize(constants), read});
+    Model model =
+        read_model(manifest.at("description"), from_json(member(graph_member(stage)).read()),
+                   {constants.size(), read});
     require(stage != Stage::compiled && model.graph.layout == Layout::nchw,
             "it holds a compiled graph");
     archive.description = std::move(model.description);
     archive.graphs[stage] = std::move(model.graph);
   }
-  require(archive.graphs.contains(Stage::parsed), "it has no parsed graph");
   return archive;
 }
 
@@ -89,14 +97,15 @@ void write_archive(const Archive& archive, Sink sink) {
   put(manifest, "producer", program_version());
   put(manifest, "stages", stages);
   put(manifest, "external", external);
+  put(manifest, "choices", archive.choices);
   put(manifest, "description", write_description(archive.description));
   members.front().pieces = {texts.emplace_back(to_json(manifest, 1))};
   write_zip(members, sink);
 }
 
-Archive read_archive(std::string_view bytes, const Path& path) {
+Archive read_archive(const FileBytes& file, const Path& path, ArchivePart part) {
   try {
-    return parse(bytes, path);
+    return parse(file, path, part);
   } catch (const Invalid& cause) {
     throw Error(code::file_damaged, cat("the archive `", path, "` is damaged: ", cause.what()),
                 "copy it again, or remake it from the source model");

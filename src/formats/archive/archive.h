@@ -1,6 +1,7 @@
 #pragma once
 
-#include "base/files.h"
+#include "base/document.h"
+#include "formats/file_bytes.h"
 #include "formats/source.h"
 
 // The .ewa container. See docs/formats.md.
@@ -17,6 +18,7 @@ struct Archive {
   SourceFiles source;
   Description description;
   std::map<Stage, Graph> graphs;
+  Document choices = {};  ///< The target and the precisions. Null before version 4.
 };
 
 /// Also true for the first bytes of one, so that a cut-off file is named as such.
@@ -24,7 +26,10 @@ bool looks_like_archive(std::string_view bytes);
 
 void write_archive(const Archive& archive, Sink sink);
 
+/// To run an archive, its last graph is enough.
+enum class ArchivePart { all, last_graph };
+
 /// `path` is for messages.
-Archive read_archive(std::string_view bytes, const Path& path);
+Archive read_archive(const FileBytes& file, const Path& path, ArchivePart part = ArchivePart::all);
 
 }  // namespace edgewise

@@ -5,6 +5,7 @@
 
 #include "base/ceilings.h"
 #include "formats/inputs.h"
+#include "formats/tflite/appendix.h"
 #include "formats/tflite/converters.h"
 
 namespace edgewise {
@@ -274,7 +275,9 @@ Import import_tflite(std::string_view bytes, const Path& path, const InputShapes
                      Reporter& reporter) {
   try {
     const tflite_format::File file = tflite_format::parse_file(bytes);
-    return tflite_format::Importer(file, reporter).run(shapes);
+    Import import = tflite_format::Importer(file, reporter).run(shapes);
+    import.metadata = tflite_format::appended_metadata(bytes);
+    return import;
   } catch (const tflite_format::Damaged& cause) {
     throw Error(code::file_damaged,
                 cat("cannot read the TFLite model `", path, "`: ", cause.what()),

@@ -94,9 +94,12 @@ void FrameReader::store_integers() {
   convert_elements(reals_.view(), result_.mutable_view());
 }
 
-const Tensor& FrameReader::read(const Frame& frame, ThreadPool* pool) {
-  const Placement placement = place(frame.size(), input_);
+const Tensor& FrameReader::read(const Frame& given, ThreadPool* pool) {
+  Placement placement = place(given.size(), input_);
   const int64_t height = input_.picture_size()[1];
+  const Frame frame = input_.recipe->antialias
+                          ? antialiaser_.resize(given, placement, {std::ssize(fractions_), height})
+                          : given;
   const int64_t first = std::max<int64_t>(placement.x.offset, 0);
   kernels::PixelRow row;
   row.count = std::min(placement.x.offset + placement.x.scaled, std::ssize(fractions_)) - first;

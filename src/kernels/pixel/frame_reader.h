@@ -2,14 +2,14 @@
 
 #include "base/thread_pool.h"
 #include "kernels/dispatch.h"
-#include "kernels/pixel/frame.h"
+#include "kernels/pixel/antialias.h"
 #include "tensor/tensor.h"
 
 namespace edgewise {
 
 /// Makes one item of a model's input from frames of any size, in one pass: resizing, colour
-/// conversion and normalization. Resizing is bilinear with half-pixel centres and no antialiasing,
-/// rounded to whole pixel values. After its construction, nothing is allocated.
+/// conversion and normalization. Resizing is bilinear with half-pixel centres, rounded to whole
+/// pixel values. After its construction, only antialiasing allocates, which is a pass of its own.
 class FrameReader {
  public:
   /// `input` needs a recipe. `dtype` is the one in which the graph takes it.
@@ -17,7 +17,7 @@ class FrameReader {
               const kernels::KernelSet& kernels = kernels::selected_kernels());
 
   /// The next call overwrites the result.
-  const Tensor& read(const Frame& frame, ThreadPool* pool = nullptr);
+  const Tensor& read(const Frame& given, ThreadPool* pool = nullptr);
 
  private:
   /// For the columns from `first` on that the frame covers.
@@ -34,6 +34,7 @@ class FrameReader {
   std::array<std::vector<int32_t>, 3> lefts_;
   std::array<std::vector<int32_t>, 3> rights_;
   std::vector<float> fractions_;
+  Antialiaser antialiaser_;
 };
 
 /// The same for one frame.

@@ -11,9 +11,26 @@ float Span::to_picture(float coordinate) const {
   return std::clamp(mapped, 0.0F, size);
 }
 
+namespace {
+
+/// As torchvision's Resize and CenterCrop, which round the size down and the margin to even.
+Span cropped_as_in_torchvision(int64_t original, int64_t shortest, int64_t short_side,
+                               int64_t size) {
+  const int64_t scaled = original * short_side / shortest;
+  return {original, scaled, -std::llrint(static_cast<double>(scaled - size) / 2)};
+}
+
+}  // namespace
+
 Placement place(PictureSize picture, const Port& input) {
   const Recipe& recipe = *input.recipe;
   const auto [channels, height, width] = input.picture_size();
+  if (recipe.antialias && recipe.fit == Fit::center_crop &&
+      recipe.short_side >= std::max(height, width)) {
+    const int64_t shortest = std::min(picture.width, picture.height);
+    return {cropped_as_in_torchvision(picture.width, shortest, recipe.short_side, width),
+            cropped_as_in_torchvision(picture.height, shortest, recipe.short_side, height)};
+  }
   if (recipe.fit == Fit::stretch) return {{picture.width, width, 0}, {picture.height, height, 0}};
 
   const auto ratio = [](int64_t a, int64_t b) {

@@ -41,7 +41,7 @@ def _values(key: str, value: Any) -> list[str]:
     return [_text(own) for own in value]
 
 
-def _lines(names: Iterable[Any]) -> str:
+def _names(names: Iterable[Any]) -> list[str]:
     """Of a list, or of a dict by class number, as Ultralytics keeps them."""
     if isinstance(names, Mapping):
         if set(names) != set(range(len(names))):
@@ -52,7 +52,7 @@ def _lines(names: Iterable[Any]) -> str:
     for line in lines:
         if not line.strip() or "\n" in line or "\r" in line:
             raise error("class-names", f"{line!r} cannot name a class", "give one line of text")
-    return "\n".join(lines)
+    return lines
 
 
 def flag_words(flags: Mapping[str, Any], folder: Path) -> list[str]:
@@ -66,8 +66,8 @@ def flag_words(flags: Mapping[str, Any], folder: Path) -> list[str]:
         elif key in _SAMPLE_FLAGS:
             words += [f"{flag}={word}" for word in Spool(folder / key).words(value)]
         elif key == "class_names" and _is_list(value):
-            (folder / key).write_text(_lines(value), encoding="utf-8")
-            words.append(f"{flag}={folder / key}")
+            (path := folder / f"{key}.json").write_text(json.dumps(_names(value)))
+            words.append(f"{flag}={path}")
         else:
             words += [f"{flag}={text}" for text in _values(key, value)]
     return words

@@ -40,6 +40,8 @@ class ModelFlags(LimitFlags, total=False):
     std: Numbers
     resize: str
     pad_value: int
+    antialias: bool
+    no_antialias: bool
     input_type: Format | Literal["featuremap"]
     input_range: Literal["full", "video"]
     input_layout: Layout
@@ -47,14 +49,11 @@ class ModelFlags(LimitFlags, total=False):
     row_stride: int
 
 
-class InspectFlags(ModelFlags, total=False):
+class WorkFlags(ModelFlags, total=False):
     target: Names
     run_on_cpu: Names
     run_on_npu: Names
     no_rewrite: bool
-
-
-class WorkFlags(InspectFlags, total=False):
     threads: int
 
 
@@ -67,6 +66,7 @@ class ConfigFlags(WorkFlags, total=False):
     calib: Samples
     config: Path
     model_script: Path
+    trust_samples: bool
 
 
 class CheckFlags(ConfigFlags, total=False):
@@ -84,6 +84,10 @@ class QuantizeFlags(ConfigFlags, total=False):
     max_loss: float
     images: Path
     labels: Path
+
+
+class ReportFlags(QuantizeFlags, total=False):
+    with_pictures: bool
 
 
 class ExportFlags(QuantizeFlags, total=False):
@@ -110,6 +114,7 @@ class LoadFlags(WorkFlags, total=False):
 class RunFlags(LoadFlags, SelectionFlags, total=False):
     output: Path
     dump_layers: Path
+    trust_samples: bool
 
 
 class LabelFlags(TypedDict, total=False):
@@ -119,6 +124,7 @@ class LabelFlags(TypedDict, total=False):
 
 class EvalFlags(LoadFlags, SelectionFlags, LabelFlags, total=False):
     compare: bool
+    trust_samples: bool
 
 
 class BenchFlags(WorkFlags, total=False):

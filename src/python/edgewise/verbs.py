@@ -16,13 +16,13 @@ Answer = dict[str, Any]
 
 
 def convert(
-    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.QuantizeFlags]
+    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.ReportFlags]
 ) -> Answer:
     """Cuts, quantizes and compiles. The folder gets the models, the report and any bundle."""
     return call("convert", [model], {"output": output, **flags})
 
 
-def inspect(model: Path, **flags: Unpack[f.InspectFlags]) -> Answer:
+def inspect(model: Path, **flags: Unpack[f.WorkFlags]) -> Answer:
     """Gives the inputs, outputs, operators, cost and cut."""
     return call("inspect", [model], flags)
 
@@ -38,7 +38,7 @@ def check(model: Path | None = None, **flags: Unpack[f.CheckFlags]) -> Answer:
 
 
 def report(
-    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.QuantizeFlags]
+    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.ReportFlags]
 ) -> Answer:
     """Writes one page with the verdict, the graph and the cut, also before it raises."""
     return call("report", [model], {"output": output, **flags})

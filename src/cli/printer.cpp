@@ -1,0 +1,23 @@
+#include "cli/printer.h"
+
+#include <utility>
+
+#include "cli/json_output.h"
+#include "cli/text_output.h"
+#include "formats/json.h"
+
+namespace edgewise::cli {
+
+void Printer::add(const SampleResult& sample, const Description& description) {
+  if (format_ == Format::text) return print(out_, sample, description);
+  out_ << (std::exchange(has_results_, true) ? "," : R"({"results":[)")
+       << to_json(sample_json(sample, description));
+}
+
+void Printer::finish(const Document& rest) {
+  if (format_ == Format::text) return;
+  const std::string object = to_json(rest);
+  out_ << (has_results_ ? "]," + object.substr(1) : object) << '\n';
+}
+
+}  // namespace edgewise::cli

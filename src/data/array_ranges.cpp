@@ -1,0 +1,144 @@
+#include "data/array_ranges.h"
+
+namespace edgewise {
+namespace {
+
+struct Stored {
+  std::string name;
+  Range range;
+};
+
+/// Of some of the items of that form, evenly spaced. Blank ones show nothing.
+std::vector<Stored> stored_ranges(const Feed& feed, Feed::Form form, size_t most) {
+  std::vector<const Feed::Item*> items;
+  for (const std::vector<Feed::Item>& sample : feed.samples) {
+    if (sample[0].source->form == form) items.push_back(sample.data());
+  }
+  std::vector<Stored> all;
+  for (size_t i = 0, count = std::min(items.size(), most); i < count; ++i) {
+    const Feed::Item& item = *items[i * items.size() / count];
+    try {
+      const Range range = range_of(feed.stored(item));
+      if (range.low < range.high && std::isfinite(range.high - range.low)) {
+        all.push_back({item.name(), range});
+      }
+    } catch (const Error&) {
+      continue;  // Reading it for use will say why.
+    }
+  }
+  return all;
+}
+
+/// Resizing may overshoot a little.
+bool are_pixels(Range values, float top) {
+  const float margin = top / 32;
+  return values.low > -margin && values.high > margin && values.high < top + margin;
+}
+
+/// Whether normalized pictures could have such values.
+bool fits_recipe(Range values, const Recipe& recipe) {
+  const auto [low, high] = values;
+  const auto [least, most] = recipe.range();
+  const float span = most - least;
+  const bool is_outside = low < least - span / 2 || high > most + span / 2;
+  const bool is_squeezed = high - low <= span / 50 || high < least + span / 10;
+  const bool lacks_mean = least < -span / 4 && low >= 0 && (high <= 1 || high > most + span / 10);
+  return !is_outside && !is_squeezed && !lacks_mean;
+}
+
+Recipe for_unit_pixels(Recipe recipe) {
+  for (float& mean : recipe.mean) mean /= UINT8_MAX;
+  for (float& deviation : recipe.deviation) deviation /= UINT8_MAX;
+  return recipe;
+}
+
+class RangeFitter {
+ public:
+  RangeFitter(Feed& feed, Feed::Form form, Use use)
+      : feed_(feed),
+        form_(form),
+        use_(use),
+        recipe_(form == Feed::Form::pixels ? feed.format.pixels->recipe : *feed.port.recipe),
+        all_(stored_ranges(feed, form, use == Use::running ? 4 : 32)) {
+    for (const Stored& one : all_) {
+      range_ = {std::min(range_.low, one.range.low), std::max(range_.high, one.range.high)};
+    }
+  }
+
+  void fit(Reporter& reporter) {
+    if (all_.empty() || is_as_expected()) return;
+    const std::string found =
+        cat("`", all_[0].name, "`", all_.size() > 1 ? " and others hold" : " holds",
+            " values from ", range_.low, " to ", range_.high, ", but ", expectation());
+    if (const auto reading = other_reading()) {
+      feed_.normalize(form_, reading->second);
+      return reporter.warn(code::input_range, cat(found, "; taking them for ", reading->first),
+                           "--trust-samples takes them as they are");
+    }
+    const char* help = form_ == Feed::Form::pixels
+                           ? "save the pixels without mean and scale"
+                           : "an array is the input as it is: normalize it once, as pictures are";
+    if (use_ == Use::running) return reporter.warn(code::input_range, found, help);
+    throw Error(code::input_range, found, cat(help, "; if all is right, give --trust-samples"));
+  }
+
+ private:
+  bool is_as_expected() const {
+    if (form_ == Feed::Form::values) return fits_recipe(range_, recipe_);
+    // Without a mean or a scale, the model may well take other numbers.
+    return recipe_.range() == Range{0, UINT8_MAX} || (range_.low > -8 && range_.high > 8);
+  }
+
+  std::string expectation() const {
+    const std::string& name = feed_.port.name;
+    if (form_ == Feed::Form::pixels)
+      return cat("the config takes pixels of 0..255 for `", name, "`");
+    return cat("pictures become ", recipe_.range().low, " to ", recipe_.range().high, " for `",
+               name, "`");
+  }
+
+  /// A run may be meant to try noise, which looks like pixels of 0..1.
+  std::optional<std::pair<const char*, Recipe>> other_reading() const {
+    const bool are_alike =
+        std::ranges::all_of(all_, [](const Stored& one) { return one.range.high > 3; });
+    if (form_ == Feed::Form::values && are_pixels(range_, UINT8_MAX) && are_alike) {
+      return {{"pixels of 0..255, which are normalized", recipe_}};
+    }
+    if (use_ == Use::calibration && are_pixels(range_, 1) && range_.high > 0.5F) {
+      return {{"pixels of 0..1, which are normalized", for_unit_pixels(recipe_)}};
+    }
+    if (form_ == Feed::Form::pixels && fits_recipe(range_, recipe_)) {
+      return {{"normalized already", Recipe{.color = recipe_.color}}};
+    }
+    return std::nullopt;
+  }
+
+  Feed& feed_;
+  Feed::Form form_;
+  Use use_;
+  Recipe recipe_;
+  std::vector<Stored> all_;
+  Range range_{HUGE_VALF, -HUGE_VALF};
+};
+
+}  // namespace
+
+Range range_of(const Tensor& values) {
+  const Tensor reals = values.converted(DType::float32);
+  Range range{HUGE_VALF, -HUGE_VALF};
+  for (const float x : reals.values<float>()) {
+    range = {std::min(range.low, x), std::max(range.high, x)};
+  }
+  return range;
+}
+
+void fit_array_ranges(SampleSet& samples, Use use, Reporter& reporter) {
+  for (Feed& feed : samples.feeds()) {
+    if (feed.format.pixels) RangeFitter(feed, Feed::Form::pixels, use).fit(reporter);
+    if (feed.port.recipe && feed.type.dtype == DType::float32) {
+      RangeFitter(feed, Feed::Form::values, use).fit(reporter);
+    }
+  }
+}
+
+}  // namespace edgewise

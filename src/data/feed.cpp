@@ -1,0 +1,195 @@
+#include "data/feed.h"
+
+#include "data/folder.h"
+#include "data/picture_file.h"
+#include "kernels/pixel/frame_reader.h"
+
+namespace edgewise {
+namespace {
+
+/// In a file that is not kept open.
+constexpr int64_t most_samples_reopened = 16;
+
+}  // namespace
+
+void check_takes_pictures(const Port& port, std::string_view picture) {
+  if (!port.layout) {
+    throw Error(code::input_mismatch,
+                cat("the input `", port.name, "` has the shape ", port.shape,
+                    ", so it cannot take ", picture),
+                "give a .npy array in that shape");
+  }
+  if (!port.recipe) {
+    throw Error(
+        code::recipe_unknown,
+        cat("the model does not say how pictures are prepared for its input `", port.name, "`"),
+        "state what training used, with --color rgb|bgr|gray, --mean A[,B,C] and --std A[,B,C] (in "
+        "0..255 units) and "
+        "--resize stretch|letterbox|letterbox-top-left|center-crop:SHORT_SIDE; for most YOLO "
+        "models that is "
+        "--color rgb --mean 0 --std 255 --resize letterbox");
+  }
+}
+
+Tensor input_for(const Picture& picture, const Port& port, DType dtype) {
+  if (!port.camera) return preprocess(Frame(picture), port, dtype);
+  const Camera camera = port.camera->sized(picture.width, picture.height);
+  return preprocess(Frame(camera, capture(picture, camera)), port, dtype);
+}
+
+std::string Feed::Item::name() const {
+  return source->count > 1 ? cat(source->path, "[", position, "]") : source->path.string();
+}
+
+void Feed::append(Source source) {
+  const auto shared = std::make_shared<const Source>(std::move(source));
+  for (int64_t position = 0; position < shared->count; ++position) {
+    samples.push_back({{shared, position}});
+  }
+}
+
+void Feed::add(const Path& path, Reporter& reporter) {
+  std::error_code ignored;
+  if (!exists(path, ignored)) {
+    throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
+  }
+  const bool folder = is_directory(path, ignored);
+  add_files(folder ? sample_files(path, reporter) : std::vector{path}, folder, reporter);
+}
+
+void Feed::add(const RawFolder& folder, Reporter& reporter) {
+  format = folder.format;
+  const std::vector<RawFile> files = raw_files(folder, port, reporter);
+  if (files.empty()) return add(folder.path, reporter);
+  for (const auto& [path, whole] : files) append(raw_source(path, true, whole));
+}
+
+Feed::Source Feed::raw_source(const Path& file, bool from_folder, bool whole) const {
+  return {file, format.pixels ? Form::pixels : Form::values, from_folder, whole, true};
+}
+
+void Feed::add_files(std::span<const Path> files, bool from_folder, Reporter& reporter) {
+  for (const Path& file : files) {
+    if (add_frames(file, from_folder, reporter)) continue;
+    if (is_raw_file(file)) {
+      if (!format.pixels) format.type = raw_type_for(type.dtype, port);
+      append(raw_source(file, from_folder, is_whole_input(file, format.type, port)));
+    } else if (is_array_file(file)) {
+      add_array(file, from_folder);
+    } else {
+      check_takes_pictures(port, cat("the picture `", file, "`"));
+      append({file, Form::picture, from_folder, port.items == 1});
+    }
+  }
+}
+
+bool Feed::add_frames(const Path& file, bool from_folder, Reporter& reporter) {
+  if (is_frame_file(file) && !port.camera) {
+    throw Error(code::input_mismatch,
+                cat("`", file, "` is named as a camera's frame, and the input `", port.name,
+                    "` takes none"),
+                "describe it with --input-type and --frame-size");
+  }
+  if (format.pixels && !is_frame_file(file)) return false;
+  const std::optional<Recording> recording = open_recording(file, port, type.dtype, trust);
+  if (!recording) return false;
+  const Camera& camera = recording->camera;
+  Source source{file, Form::frames, from_folder, port.items == 1, false, recording->count()};
+  if ((source.count > port.items || camera != port.camera) && !is_array_file(file) &&
+      samples.empty()) {
+    const auto [channels, height, width] = port.picture_size();
+    const bool may_be_default = camera.width == width && camera.height == height;
+    reporter.add({may_be_default ? Severity::warning : Severity::note,
+                  std::string(code::tensor_inferred),
+                  cat("reading `", file, "` as ", counted(source.count, "frame"), " of ",
+                      camera.width, "x", camera.height),
+                  {},
+                  "if they have another size, state it with --frame-size"});
+  }
+  if (source.count > most_samples_reopened)
+    source.recording = std::make_unique<Recording>(*recording);
+  append(std::move(source));
+  return true;
+}
+
+void Feed::add_array(const Path& file, bool from_folder) {
+  auto array = std::make_unique<ArrayFile>(file, port.name);
+  // An array that fits only the model's own order of axes is not the vendor's.
+  const std::optional<RawPixels>& pixels = format.pixels;
+  const bool has_pixels =
+      pixels && (fits_port(*array, as_pixels(port, *pixels)) || !fits_port(*array, port));
+  if (has_pixels && pixels->is_unreadable) {
+    throw Error(code::input_mismatch,
+                cat("`", file, "` would hold YUV or packed pixels for `", port.name,
+                    "`, which Edgewise cannot turn back"),
+                "give the pictures that it was made from");
+  }
+  const int64_t each = (has_pixels ? stacked_shape(*array, as_pixels(port, *pixels), {})
+                                   : stacked_shape(*array, port, type.dtype))
+                           .product();
+  Source source{file,        has_pixels ? Form::pixels : Form::values,
+                from_folder, each == port.shape.product(),
+                false,       each == 0 ? 1 : array->elements() / each};
+  if (source.count > most_samples_reopened) source.array = std::move(array);
+  append(std::move(source));
+}
+
+void Feed::group(bool independent) {
+  const size_t count = port.items;
+  std::vector<std::vector<Item>> grouped;
+  std::vector<Item> loose;
+  for (std::vector<Item>& sample : samples) {
+    sample[0].source->whole ? grouped.push_back(std::move(sample)) : loose.push_back(sample[0]);
+  }
+  if (loose.size() % count != 0 && !independent) {
+    throw Error(code::input_mismatch,
+                cat("the input `", port.name, "` takes ", port.shape, ", which is ", count,
+                    " views of ", port.item_shape(), " at once, and ",
+                    counted(loose.size(), "view"), " cannot be divided so"),
+                cat("give arrays in the input's shape, or pictures in a multiple of ", count,
+                    ", each sample's views in turn"));
+  }
+  for (size_t index = 0; index < loose.size(); ++index) {
+    if (index % count == 0) grouped.emplace_back();
+    grouped.back().push_back(loose[index]);
+  }
+  samples = std::move(grouped);
+}
+
+Frames Feed::frame_of(const Item& item) const {
+  const Source& source = *item.source;
+  return (source.recording ? *source.recording
+                           : open_recording(source.path, port, type.dtype, trust).value())
+      .read(item.position);
+}
+
+Tensor Feed::stored(const Item& item) const {
+  const Source& source = *item.source;
+  if (source.raw) return read_raw(source.path, format.type, port);
+  const ArrayFile array = source.array ? *source.array : ArrayFile(source.path, port.name);
+  return array.read(item.position, {(source.whole ? port.shape : port.item_shape()).product()});
+}
+
+void Feed::normalize(Form form, const Recipe& recipe) {
+  if (form == Form::pixels) {
+    format.pixels.value().recipe = recipe;
+  } else {
+    values_as_pixels_ = {port.layout.value(), false, recipe};
+  }
+}
+
+Tensor Feed::read(const Item& item, std::optional<Image>& image) const {
+  const Form form = item.source->form;
+  if (form == Form::frames)
+    return preprocess(image.emplace(frame_of(item)).frame(), port, type.dtype);
+  if (form == Form::picture) {
+    Picture picture = read_picture(item.source->path);
+    Tensor input = input_for(picture, port, type.dtype);
+    image.emplace(std::move(picture));
+    return input;
+  }
+  const std::optional<RawPixels>& pixels = form == Form::pixels ? format.pixels : values_as_pixels_;
+  return (pixels ? from_pixels(stored(item), *pixels, port) : stored(item)).converted(type.dtype);
+}
+
+}  // namespace edgewise

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "base/diagnostic.h"
+#include "data/arrays.h"
+#include "data/image.h"
+#include "data/raw.h"
+
+namespace edgewise {
+
+/// The files that give one input its samples. They are read only when asked for.
+class Feed {
+ public:
+  /// Arrays and raw files hold the input as it is, or pixels by a vendor's convention.
+  enum class Form { picture, frames, values, pixels };
+
+  struct Source {
+    Path path;
+    Form form = Form::picture;
+    bool from_folder = false;
+    bool whole = true;  ///< Not just the input's views or batch items.
+    bool raw = false;
+    int64_t count = 1;
+    // A file of few samples is opened for each, so that a folder of them needs no descriptors.
+    std::unique_ptr<ArrayFile> array = {};
+    std::unique_ptr<Recording> recording = {};
+  };
+  struct Item {
+    std::shared_ptr<const Source> source;
+    int64_t position = 0;
+
+    std::string name() const;
+  };
+
+  Feed(Port input, Type input_type) : port(std::move(input)), type(std::move(input_type)) {}
+
+  /// A file or a folder.
+  void add(const Path& path, Reporter& reporter);
+  void add(const RawFolder& folder, Reporter& reporter);
+  void add_files(std::span<const Path> files, bool from_folder, Reporter& reporter);
+  /// Makes whole samples of single views or batch items.
+  void group(bool independent);
+
+  /// The input, and the image that it is made from, if there is one.
+  Tensor read(const Item& item, std::optional<Image>& image) const;
+  Frames frame_of(const Item& item) const;
+  /// An array's or raw file's own values, on one axis.
+  Tensor stored(const Item& item) const;
+  /// Has the values of that form normalized so.
+  void normalize(Form form, const Recipe& recipe);
+
+  Port port;
+  Type type;
+  RawFormat format;
+  Trust trust = Trust::no;
+  std::vector<std::vector<Item>> samples;
+
+ private:
+  void append(Source source);
+  bool add_frames(const Path& file, bool from_folder, Reporter& reporter);
+  void add_array(const Path& file, bool from_folder);
+  Source raw_source(const Path& file, bool from_folder, bool whole) const;
+
+  std::optional<RawPixels> values_as_pixels_;
+};
+
+/// Throws an Error, which speaks of `picture`, unless the port has a recipe.
+void check_takes_pictures(const Port& port, std::string_view picture);
+
+/// The input for a picture, by way of the port's camera if it has one.
+Tensor input_for(const Picture& picture, const Port& port, DType dtype);
+
+}  // namespace edgewise

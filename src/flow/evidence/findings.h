@@ -1,0 +1,14 @@
+#pragma once
+
+#include "data/array_ranges.h"
+#include "data/sample_checks.h"
+#include "flow/runner.h"
+
+namespace edgewise {
+
+/// Refuses samples in which a float model finds nothing sensible, if it does at 255 times or at a
+/// 255th of their values.
+void check_findings(const Runner& in_float, const SampleSet& samples, Use use, Trust trust,
+                    int threads, Reporter& reporter);
+
+}  // namespace edgewise

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace edgewise::tflite_format {
+
+/// The entries of the dictionary that Ultralytics appends to a model, in a ZIP file. What is no
+/// string is given as JSON. Empty if there is none.
+std::map<std::string, std::string> appended_metadata(std::string_view model);
+
+}  // namespace edgewise::tflite_format

@@ -1,0 +1,90 @@
+#include "targets/earlier_bundle.h"
+
+#include "base/checksum.h"
+#include "base/reflect.h"
+#include "formats/file_bytes.h"
+#include "formats/json.h"
+#include "targets/manifest.h"
+
+namespace edgewise {
+namespace {
+
+int64_t checksum_of(const FileBytes& file) {
+  constexpr int64_t piece = 1 << 20;
+  uint32_t sum = 0;
+  for (int64_t at = 0; at < file.size(); at += piece) sum = crc32(file.part(at, piece).read(), sum);
+  return sum;
+}
+
+}  // namespace
+
+EarlierBundle::EarlierBundle(Path folder) : folder_(std::move(folder)) {
+  try {
+    const Document manifest = from_json(read_file(folder_ / manifest_name));
+    require(read_field<std::string>(manifest, "format") == bundle_format, "it is not ours");
+    names_.emplace(manifest_name);
+    for (const std::string& name : read_field<std::vector<std::string>>(manifest, "files")) {
+      if (stays_inside(name)) names_.insert(name);
+    }
+    for (const auto& [name, sum] : manifest.at("checksums").as<Document::Map>()) {
+      checksums_[name] = sum.as<int64_t>();
+    }
+    const Chip* chip = target_named(read_field<std::string>(manifest, "target")).chip;
+    compiled_folder_ = chip != nullptr && chip->vendor == Vendor::hailo ? "build" : "compiled";
+    for (const Document& segment : manifest.at("segments").as<Document::List>()) {
+      if (read_field<Device>(segment, "device") != Device::npu) continue;
+      stems_.push_back(Path(read_field<std::string>(segment, "file")).stem());
+    }
+  } catch (const Error&) {
+    return;
+  } catch (const Invalid&) {
+    return;
+  }
+}
+
+bool EarlierBundle::is_edited(const std::string& name) const {
+  const Path path = folder_ / name;
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored)) return true;
+  if (const auto sum = checksums_.find(name); sum != checksums_.end()) {
+    return file_size(path) > 0 && checksum_of(FileBytes(path)) != sum->second;
+  }
+  if (const std::optional<Stamp> stamp = stamp_on(path)) return stamp->is_edited;
+  // A manifest may have the checksums of text files alone. It was written last.
+  return last_write_time(path) > last_write_time(folder_ / manifest_name);
+}
+
+/// What is named after a segment comes from `compile.py`. Any other compiled model may be the
+/// user's, or have its name from their config.
+void EarlierBundle::outdate_compiled(OutputFiles& files) const {
+  constexpr std::array formats{".bin", ".hbm", ".hef", ".rknn"};
+  std::error_code ignored;
+  for (const Path& path :
+       std::filesystem::directory_iterator(folder_ / compiled_folder_, ignored)) {
+    const bool is_ours = std::ranges::any_of(stems_, [&](const std::string& stem) {
+      const std::string name = path.filename();
+      return name.starts_with(stem + ".") || name.starts_with(stem + "_");
+    });
+    if (is_regular_file(path, ignored) &&
+        (is_ours || std::ranges::count(formats, path.extension()) > 0)) {
+      files.outdate(path, !is_ours);
+    }
+  }
+}
+
+void EarlierBundle::outdate(OutputFiles& files, const Checksums& following) const {
+  if (names_.empty()) return;
+  // Without its manifest, what is left after a kill is no bundle.
+  const std::string manifest(manifest_name);
+  files.outdate(folder_ / manifest, is_edited(manifest));
+  bool is_the_same = following == checksums_;
+  for (const std::string& name : names_) {
+    if (std::error_code ignored; !exists(folder_ / name, ignored)) continue;
+    const bool edited = is_edited(name);
+    files.outdate(folder_ / name, edited);
+    is_the_same = is_the_same && !edited;
+  }
+  if (!is_the_same && !stems_.empty()) outdate_compiled(files);
+}
+
+}  // namespace edgewise

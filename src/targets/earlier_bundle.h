@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "output/output_files.h"
+
+namespace edgewise {
+
+/// The CRC-32 of each of a bundle's files.
+using Checksums = std::map<std::string, int64_t>;
+
+/// The bundle that a folder holds, by its manifest. There may be none.
+class EarlierBundle {
+ public:
+  explicit EarlierBundle(Path folder);
+
+  bool has(const std::string& name) const { return names_.contains(name); }
+
+  /// Has `files` clear it away. What a vendor's compiler made of it goes too, unless the bundle
+  /// that follows is the same.
+  void outdate(OutputFiles& files, const Checksums& following = {}) const;
+
+ private:
+  bool is_edited(const std::string& name) const;
+  void outdate_compiled(OutputFiles& files) const;
+
+  Path folder_;
+  std::set<std::string> names_;
+  Checksums checksums_;
+  std::vector<std::string> stems_;  ///< Of the NPU segments.
+  std::string_view compiled_folder_;
+};
+
+}  // namespace edgewise
