@@ -34,6 +34,6 @@ def edgewise(program: Path, *arguments: object) -> Finished:
     start = time.perf_counter()
     succeeded, printed, peak_mib = measured(program, *arguments, "--json")
     seconds, answer = time.perf_counter() - start, json.loads(printed)
-    if not succeeded:
+    if not succeeded and "targets" not in answer:  # A verdict may well be negative.
         raise SystemExit(answer["diagnostics"][-1]["message"])
     return Finished(answer, seconds, peak_mib)

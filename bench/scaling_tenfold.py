@@ -32,18 +32,18 @@ def cases(program: Path, make: Inputs) -> Iterator[tuple[str, int, Words]]:
         ("check", "--target", "all"),
         ("report", *out),
         ("compile", *out),
-        ("convert", *few, *out),
         ("export", "--target", "rdk-x5", *few, *out),
-        ("analyze", *few, "--effort", "fast"),
         ("run", scene, *out),
         ("verify", scene),
         ("bench",),
     ]:
+        yield "layers", 1500, of_model(make.layers, *words)
+    for words in [("convert", *few, *out), ("analyze", *few, "--effort", "fast")]:
         yield "layers", 300, of_model(make.layers, *words)
-    for words in [("convert", *few, *out), ("analyze", *few, "--effort", "fast"), ("run", scene)]:
         yield "area", 160 * 160, of_model(make.area, *words)
+    yield "area", 500 * 500, of_model(make.area, "run", scene)
     for words in [("check",), ("export", *few, *out)]:
-        yield "segments", 24, of_model(make.segments, *words, "--target", "hailo8")
+        yield "segments", 100, of_model(make.segments, *words, "--target", "hailo8")
     for words in [("convert", *few, *out), ("run", DEMO / "calibration")]:
         yield "classes", 20_000, of_model(make.classes, *words)
 
@@ -64,7 +64,7 @@ def cases(program: Path, make: Inputs) -> Iterator[tuple[str, int, Words]]:
     yield "compressed arrays", 40, lambda n: ("run", archive, make.stack(n, "npz"))
 
 
-def best_of(program: Path, words: tuple[object, ...], out: Path, runs: int) -> Finished:
+def best_of(program: Path, words: tuple[object, ...], out: Path, runs: int = 2) -> Finished:
     finished = []
     for _ in range(runs):
         shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
@@ -76,8 +76,8 @@ def tenfold(program: Path, folder: Path) -> None:
     print("| Verb | Ten times the | From | Seconds | Time | Memory |\n|---|---|---|---|---|---|")
     missed = []
     for what, size, command in cases(program, Inputs(folder)):
-        small = best_of(program, words := command(size), folder / "out", 2)
-        large = best_of(program, command(10 * size), folder / "out", 1)
+        small = best_of(program, words := command(size), folder / "out")
+        large = best_of(program, command(10 * size), folder / "out")
         time, memory = large.seconds / small.seconds, large.peak_mib / small.peak_mib
         figures = f"{size:,} | {small.seconds:.2f} | {time:.1f} | {memory:.2f}"
         print(f"| `{words[0]}` | {what} | {figures} |", flush=True)

@@ -15,6 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Beyond these, one wait for the whole file system is far shorter than one for each file.
+constexpr size_t most_synced_singly = 64;
+
 [[noreturn]] void fail_to_write(const Path& path, std::string_view cause) {
   throw Error(code::cannot_write, cat("cannot write `", path, "`: ", lowercase(cause)),
               "choose another output path, or check its permissions and free space");
@@ -167,7 +170,7 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
   if (const fs::file_status old = status(path, ignored); exists(old)) {
     permissions(temporary, old.permissions(), ignored);
   }
-  if (fsync(fileno(file.get())) != 0) fail_by_errno(path);
+  if (pending_.size() < most_synced_singly && fsync(fileno(file.get())) != 0) fail_by_errno(path);
   pending_.push_back({temporary, path, is_stamped});
 }
 
@@ -251,6 +254,9 @@ void OutputFiles::tidy() {
 }
 
 std::vector<Path> OutputFiles::commit(Reporter& reporter) {
+  for (const auto& [folder, staging] : stagings_) {
+    if (pending_.size() > most_synced_singly && !staging.sync()) fail_by_errno(folder);
+  }
   std::optional<FolderLock> lock;
   if (!claims_.empty()) lock.emplace(claims_[0].folder, FolderLock::Wait::yes);
   for (const Claim& claim : claims_) find_earlier(claim, {});

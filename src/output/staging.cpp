@@ -41,6 +41,8 @@ Staging::~Staging() {
 
 Path Staging::next_file() { return folder_ / cat(count_++, ".part"); }
 
+bool Staging::sync() const { return syncfs(lock_.value().descriptor()) == 0; }
+
 void Staging::sweep(const Path& folder) {
   std::error_code ignored;
   for (const Path& path : std::filesystem::directory_iterator(folder, ignored)) {

@@ -17,6 +17,7 @@ class FolderLock {
   ~FolderLock();
 
   bool is_held() const { return held_; }
+  int descriptor() const { return descriptor_; }
 
  private:
   int descriptor_;
@@ -35,6 +36,8 @@ class Staging {
 
   /// A new name in it.
   Path next_file();
+  /// Waits until its files are on the disk. On failure it sets errno.
+  bool sync() const;
 
   /// Deletes those that killed commands have left in `folder`.
   static void sweep(const Path& folder);

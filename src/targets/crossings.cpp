@@ -5,7 +5,7 @@
 namespace edgewise {
 namespace {
 
-/// A minimum cut by augmenting paths. Cuts here are small, so a few searches find one.
+/// A minimum cut by augmenting paths. Most have little in common, so one search serves many.
 class FlowNetwork {
  public:
   static constexpr int source = 0;
@@ -30,9 +30,8 @@ class FlowNetwork {
       std::vector<size_t> entered_by(leaving_.size());
       std::vector<bool> reached = search(entered_by);
       if (!reached[sink]) return reached;
-      for (int at = sink; at != source; at = edges_[entered_by[at] ^ 1].to) {
-        --edges_[entered_by[at]].room;
-        ++edges_[entered_by[at] ^ 1].room;
+      for (const size_t back : leaving_[sink]) {
+        if (reached[edges_[back].to]) augment(back ^ 1, entered_by);
       }
     }
   }
@@ -44,17 +43,30 @@ class FlowNetwork {
     int room;
   };
 
+  /// Along the search's path that ends in the edge `last`, unless another has filled it.
+  void augment(size_t last, std::span<const size_t> entered_by) {
+    std::vector path{last};
+    while (edges_[path.back()].room > 0 && edges_[path.back() ^ 1].to != source) {
+      path.push_back(entered_by[edges_[path.back() ^ 1].to]);
+    }
+    if (edges_[path.back()].room == 0) return;
+    for (const size_t index : path) {
+      --edges_[index].room;
+      ++edges_[index ^ 1].room;
+    }
+  }
+
   std::vector<bool> search(std::vector<size_t>& entered_by) const {
     std::vector<bool> reached(leaving_.size());
     reached[source] = true;
     std::vector queue{source};
-    for (size_t next = 0; next < queue.size() && !reached[sink]; ++next) {
+    for (size_t next = 0; next < queue.size(); ++next) {
       for (const size_t index : leaving_[queue[next]]) {
         const Edge& edge = edges_[index];
         if (edge.room == 0 || reached[edge.to]) continue;
         reached[edge.to] = true;
         entered_by[edge.to] = index;
-        queue.push_back(edge.to);
+        if (edge.to != sink) queue.push_back(edge.to);
       }
     }
     return reached;

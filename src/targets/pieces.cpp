@@ -110,7 +110,10 @@ class Splitter {
       : model_(model),
         graph_(model.graph),
         names_(model),
-        channels_last_(find_channels_last(graph_)) {}
+        channels_last_(find_channels_last(graph_)),
+        nodes_in_(graph_.segments.size()) {
+    for (const Node& node : graph_.nodes) nodes_in_[node.origin.segment].push_back(&node);
+  }
 
   Chain run() {
     Chain chain;
@@ -128,7 +131,7 @@ class Splitter {
     for (size_t index = 0; index < all.size(); ++index) {
       const std::vector<ValueId>& inputs = all[index].inputs;
       if (all[index].outputs.empty()) continue;
-      Piece& piece = chain.pieces.emplace_back(piece_of(graph_.segments[index], all[index]));
+      Piece& piece = chain.pieces.emplace_back(piece_of(index, all[index]));
       if (piece.segment.device == Device::npu &&
           std::ranges::none_of(inputs, [&](ValueId id) { return undefined[id]; })) {
         piece.first_feed = fed.size();
@@ -158,8 +161,28 @@ class Splitter {
     return list;
   }
 
-  Piece piece_of(const Segment& segment, const Crossings& crossing) {
-    Piece piece{{}, segment, {{}, subgraph(graph_, crossing.inputs, crossing.outputs)}, {}, {}, {}};
+  /// It looks at no other segment, so that all of them together take linear time.
+  Graph graph_of(size_t segment, const Crossings& crossing) const {
+    Graph part;
+    std::unordered_map<ValueId, ValueId> own;
+    const auto take = [&](ValueId id) {
+      const auto [entry, is_new] = own.emplace(id, part.values.size());
+      if (is_new) part.values.push_back(graph_.values[id]);
+      return entry->second;
+    };
+    for (const ValueId id : crossing.inputs) part.inputs.push_back(take(id));
+    for (const Node* node : nodes_in_[segment]) {
+      Node& copy = part.nodes.emplace_back(*node);
+      for (ValueId& id : copy.inputs) id = take(id);
+      copy.output = take(copy.output);
+    }
+    for (const ValueId id : crossing.outputs) part.outputs.push_back(take(id));
+    return pruned(std::move(part));
+  }
+
+  Piece piece_of(size_t index, const Crossings& crossing) {
+    const Segment& segment = graph_.segments[index];
+    Piece piece{{}, segment, {{}, graph_of(index, crossing)}, {}, {}, {}};
     auto& [description, graph] = piece.model;
     graph.segments = {{segment.device}};
     for (Node& node : graph.nodes) node.origin.segment = 0;
@@ -217,6 +240,7 @@ class Splitter {
   const Graph& graph_;
   TensorNames names_;
   std::vector<bool> channels_last_;
+  std::vector<std::vector<const Node*>> nodes_in_;  ///< For each segment.
 };
 
 }  // namespace

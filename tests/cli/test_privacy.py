@@ -60,7 +60,7 @@ def test_the_bug_report(home):
         "  input_layout_train: NCHW\n"
         "calibration_parameters:\n  cal_data_dir: '/absent/A Secret/scans'\n"
     )
-    samples = ("--calib", home / "scans", home / "scans/patient 1.jpg")
+    samples = ("--calib", home / "scans", "--calib", home / "scans/patient 1.jpg")
     command = ("convert", "--config", config, *DEMO_RECIPE, *samples, "--effort", "fast")
     members = report(home, "--", *command, "-o", home / "out")
     assert b"shapes.onnx" in members[f"config/{config.name}"]
