@@ -70,8 +70,9 @@ Selection stated_selection(const Model& model, const Graph& tail) {
   Selection stated;
   const std::vector<bool> of_overlaps = from_overlaps(tail);
   for (const Node& node : tail.nodes) {
-    if (node.as<Compare>() != nullptr)
+    if (node.as<Compare>() != nullptr) {
       read_comparison(tail, node, of_overlaps[node.output], stated);
+    }
     if (node.as<TopK>() != nullptr && node.as<TopK>()->k > 1) stated.tail = Tail::topk;
     const auto* op = node.as<SelectDetections>();
     if (op == nullptr) continue;

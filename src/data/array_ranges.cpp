@@ -91,8 +91,9 @@ class RangeFitter {
 
   std::string expectation() const {
     const std::string& name = feed_.port.name;
-    if (form_ == Feed::Form::pixels)
+    if (form_ == Feed::Form::pixels) {
       return cat("the config takes pixels of 0..255 for `", name, "`");
+    }
     return cat("pictures become ", recipe_.range().low, " to ", recipe_.range().high, " for `",
                name, "`");
   }

@@ -81,6 +81,7 @@ class CocoReader {
   NamedTruths finish(const Path& path, Reporter& reporter) {
     images_.check_listed(path, "image_id", "images");
     categories_.check_listed(path, "category_id", "categories");
+    check_box_form(path);
     const ClassMatch match = classes_by_slot(path, reporter);
     NamedTruths truths;
     for (auto& [id, place, annotations, image] : images_.entries) {
@@ -134,6 +135,29 @@ class CocoReader {
     if (!image.value.is_wanted) return;
     image.value.truth.objects.push_back(coco_object(item, model_.detector.value()));
     image.value.truth.objects.back().class_index = static_cast<int32_t>(category);
+  }
+
+  /// Corners would all lie right of and below the box's start, and as sizes many would overshoot.
+  void check_box_form(const Path& path) const {
+    size_t count = 0;
+    size_t overshooting = 0;
+    for (const auto& entry : images_.entries) {
+      const Truth& truth = entry.value.truth;
+      if (!truth.size) continue;
+      const auto width = static_cast<double>(truth.size->width) + 1;
+      const auto height = static_cast<double>(truth.size->height) + 1;
+      for (const LabelledObject& object : truth.objects) {
+        const auto [left, top, third, fourth] = object.box;
+        if (third < left || fourth < top || third > width || fourth > height) return;
+        ++count;
+        if (left + third > 1.05 * width || top + fourth > 1.05 * height) ++overshooting;
+      }
+    }
+    if (overshooting < 2 || 4 * overshooting < count) return;
+    throw Error(code::invalid_labels,
+                cat("each `bbox` in `", path, "` looks like two corners: read as a size, ",
+                    overshooting, " of ", count, " leave the picture"),
+                "write [left, top, width, height], as COCO does");
   }
 
   /// Their order is that of their ids, or where those are words, that of the list.

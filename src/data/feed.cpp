@@ -106,8 +106,9 @@ bool Feed::add_frames(const Path& file, bool from_folder, Reporter& reporter) {
                   {},
                   "if they have another size, state it with --frame-size"});
   }
-  if (source.count > most_samples_reopened)
+  if (source.count > most_samples_reopened) {
     source.recording = std::make_unique<Recording>(*recording);
+  }
   append(std::move(source));
   return true;
 }
@@ -180,8 +181,9 @@ void Feed::normalize(Form form, const Recipe& recipe) {
 
 Tensor Feed::read(const Item& item, std::optional<Image>& image) const {
   const Form form = item.source->form;
-  if (form == Form::frames)
+  if (form == Form::frames) {
     return preprocess(image.emplace(frame_of(item)).frame(), port, type.dtype);
+  }
   if (form == Form::picture) {
     Picture picture = read_picture(item.source->path);
     Tensor input = input_for(picture, port, type.dtype);

@@ -35,8 +35,9 @@ std::array<double, 2> roughness_of(std::span<const float> values, const Port& po
 
 double spread_of(std::span<const float> values) {
   double total = 0;
-  for (size_t i = 0; i < values.size(); ++i)
+  for (size_t i = 0; i < values.size(); ++i) {
     total += std::abs(values[i] - values[i * 7919 % values.size()]);
+  }
   return 2 * total;
 }
 

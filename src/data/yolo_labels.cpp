@@ -148,7 +148,12 @@ void renumber(Truths& truths, std::span<const std::string> names, const Path& so
 Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& folder,
                         const std::optional<Path>& dataset, const Description& model,
                         Reporter& reporter) {
-  const std::vector<Path> files = label_files(pictures, folder);
+  std::vector<Path> files = label_files(pictures, folder);
+  for (Path& file : files) {
+    if (Path upper = file; !is_there(file) && is_there(upper.replace_extension(".TXT"))) {
+      file = upper;
+    }
+  }
   const auto first = std::find_if(files.begin(), files.end(), is_there);
   if (first == files.end()) {
     throw Error(code::labels_unmatched,

@@ -26,6 +26,7 @@ BuildResult parse_model(const BuildOptions& options, Reporter& reporter) {
   Job job(options, Stage::parsed, reporter);
   OutputFiles files(job.paths());
   files.check(job.output());
+  job.warn_of_a_conversion_there(reporter);
   BuildResult result = result_of(job, reporter);
   if (options.compare || !options.compare_samples.empty()) {
     result.comparison =
@@ -40,6 +41,7 @@ BuildResult compile_model(const BuildOptions& options, Reporter& reporter) {
   Job job(options, Stage::compiled, reporter);
   OutputFiles files(job.paths());
   files.check(job.output());
+  job.warn_of_a_conversion_there(reporter);
   job.file.adopt_own_scales(reporter);
   BuildResult result = result_of(job, reporter);
   files.add(job.output(), write_compiled_model(job.file.at(Stage::compiled)));
@@ -53,6 +55,7 @@ BuildResult optimize_model(const BuildOptions& options, Reporter& reporter) {
   job.name_unused(reporter);
   OutputFiles files(job.paths());
   files.check(job.output());
+  job.warn_of_a_conversion_there(reporter);
   const QuantizationSummary summary = quantize(job, reporter);
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
@@ -74,8 +77,9 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   check_report_flags(job);
   OutputFiles files(job.paths());
   // What `run` has left here are the results of the model that this one replaces.
-  for (const Product product : {Product::conversion, Product::results})
+  for (const Product product : {Product::conversion, Product::results}) {
     files.claim(job.output(), product);
+  }
   if (std::error_code ignored; chip != nullptr || is_directory(bundle, ignored)) {
     files.claim(bundle, Product::bundle);
   }
@@ -84,6 +88,7 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
 
+  EarlierBundle(job.output()).outdate(files);
   if (chip != nullptr) {
     const Model model =
         chip->takes_our_scales() ? job.file.at(Stage::quantized) : job.file.placed();

@@ -16,7 +16,7 @@ struct BuildResult {
   SourceComparison comparison;
   std::vector<Path> files;
 
-  bool fits() const { return comparison.agrees; }
+  bool fits() const { return comparison.agrees && !(quantization && quantization->finds_nothing); }
 };
 
 BuildResult parse_model(const BuildOptions& options, Reporter& reporter);

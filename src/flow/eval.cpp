@@ -6,6 +6,7 @@
 #include "data/average_precision.h"
 #include "data/confusion.h"
 #include "data/rankings.h"
+#include "flow/evidence/run_guard.h"
 
 namespace edgewise {
 namespace {
@@ -41,12 +42,14 @@ class Evaluator {
 
   /// The first run also settles how the labels are numbered.
   Judged run(const Runner& runner, std::string_view activity) {
+    const RunGuard guard(runner, samples_, options_.trust, options_.threads, reporter_);
     Judged judged;
     judged.rankings.resize(description_.detector ? 0 : samples_.size());
     for (const Likeness likeness : likenesses_) judged.matches[likeness].resize(samples_.size());
     judged.names.resize(options_.compare ? samples_.size() : 0);
     PerThread<Session> sessions(options_.threads);
     const auto run_one = [&](size_t index, const Sample& sample, int thread) {
+      guard.check(sample, reporter_);
       Session& session = sessions.of(thread, runner, 1);
       session.run(sample.inputs, false);
       const Findings findings = session.decode(sample.placement, options_.decode);

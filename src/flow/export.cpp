@@ -5,6 +5,8 @@
 #include "compile/compile.h"
 #include "compile/pictures.h"
 #include "data/sample_checks.h"
+#include "flow/carried.h"
+#include "formats/tflite/appendix.h"
 #include "formats/tflite/export.h"
 #include "quantize/kept_scales.h"
 #include "targets/curing.h"
@@ -50,6 +52,7 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   job.find_samples(reporter);
   OutputFiles files(job.paths());
   files.claim(job.output(), Product::bundle);
+  job.warn_of_a_conversion_there(reporter);
   Graph graph = job.file.placed().graph;
   std::optional<QuantizationSummary> summary;
   std::vector<Wish> precisions;
@@ -73,8 +76,9 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary && chip.takes_our_scales())
+  if (!summary && chip.takes_our_scales()) {
     flags.refuse_as_unused("nothing is quantized without --calib");
+  }
   job.write_bundle(std::move(graph), precisions, job.output(), files, reporter);
   result.files = files.commit(reporter);
   return result;
@@ -142,11 +146,13 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   result.quantization = summary;
   if (!summary) job.options.quantize.refuse_as_unused("nothing is quantized without --calib");
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
+  const std::map<std::string, std::string> metadata = metadata_to_carry(model.description);
   if (format == ExportFormat::tflite) {
-    files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}));
+    files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}) +
+                                tflite_format::appendix_for(metadata));
     note_turned_ports(model, reporter);
   } else {
-    files.add(job.output(), write_onnx(model, {options.opset, &job.file.source()}).bytes);
+    files.add(job.output(), write_onnx(model, {options.opset, &job.file.source(), metadata}).bytes);
   }
   result.files = files.commit(reporter);
   return result;

@@ -3,23 +3,22 @@
 #include "flow/recipe_flags.h"
 
 namespace edgewise {
-namespace {
 
-/// From the least to the greatest value that the levels hold to which an input is first rounded.
-std::optional<float> span_held(const Graph& graph, const Dataflow& flow, ValueId id) {
+std::optional<float> span_held(const Graph& graph, size_t input) {
+  const Dataflow flow(graph);
+  ValueId id = graph.inputs[input];
   while (!graph.type(id).is_quantized()) {
     if (flow.consumers(id).empty()) return std::nullopt;
     const Node& reader = *flow.consumers(id).front();
     if (reader.is(UnaryFunction::fake_quantize)) return UINT8_MAX * reader.as<Unary>()->alpha;
-    if (!traits_of(reader.op).moves_data && !reader.is(UnaryFunction::identity))
+    if (!traits_of(reader.op).moves_data && !reader.is(UnaryFunction::identity)) {
       return std::nullopt;
+    }
     id = reader.output;
   }
   if (graph.type(id).dtype != DType::uint8) return std::nullopt;
   return UINT8_MAX * graph.type(id).quantization.value().scale();
 }
-
-}  // namespace
 
 std::optional<Error> misfit_with_scales(std::span<const Port> inputs,
                                         std::span<const Port> calibrated, const Graph& graph) {
@@ -36,9 +35,8 @@ std::optional<Error> misfit_with_scales(std::span<const Port> inputs,
                    "leave that as it is, or convert the model again with --calib and the new "
                    "preprocessing");
     }
-    constexpr float far = 16;
-    const std::optional<float> held = span_held(graph, Dataflow(graph), graph.inputs[i]);
-    if (held && (*held > far * (high - low) || high - low > far * *held)) {
+    const std::optional<float> held = span_held(graph, i);
+    if (held && std::max(*held, high - low) > far_out_of_scale * std::min(*held, high - low)) {
       return Error(code::recipe_invalid, cat(cause, "values that span ", *held),
                    "state the --mean and --std of calibration, or calibrate it again");
     }

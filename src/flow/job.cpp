@@ -39,6 +39,7 @@ Job::Job(BuildOptions given, Stage last_needed, Reporter& reporter)
         for (const auto& config : configs) config->describe(description, reporter);
       }) {
   options.model.device = file.device();
+  file.choices().had_config |= !configs.empty();
 }
 
 void Job::find_samples(Reporter& reporter) {
@@ -75,6 +76,21 @@ const Path& Job::output() const {
   return options.output;
 }
 
+void Job::warn_of_a_conversion_there(Reporter& reporter) const {
+  std::error_code ignored;
+  const Path own = (absolute(output(), ignored) / "").lexically_normal().parent_path();
+  constexpr std::array parts{"bundle", "model.ewa", "model.ewm"};
+  const Path folder = std::ranges::count(parts, own.filename()) > 0 ? own.parent_path() : own;
+  if (!is_signed(folder / "report.html") ||
+      equivalent(options.model.file, folder / "model.ewa", ignored)) {
+    return;
+  }
+  reporter.warn(code::file_kept,
+                cat("`", proximate(folder, ignored),
+                    "` also holds an earlier conversion, which stays as it is"),
+                "`convert` replaces all of it; otherwise choose another folder");
+}
+
 std::vector<Path> Job::paths() const {
   std::vector<Path> all = file.paths();
   if (options.quantize.labels) all.push_back(*options.quantize.labels);
@@ -109,6 +125,13 @@ void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path
   bundle.precisions = precisions;
   bundle.threads = options.threads;
   bundle.takes_tensors = options.model.camera.featuremap;
+  if (configs.empty() && file.choices().had_config) {
+    reporter.warn(code::config_unused,
+                  cat("`", options.model.file,
+                      "` was made with a config or a model script, whose "
+                      "settings for the vendor's compiler this bundle lacks"),
+                  "give it again, with --config or --model-script");
+  }
   const Vendor vendor = options.model.device.target->chip->vendor;
   for (const auto& config : configs) {
     config->vendor() == vendor ? config->hand_over(bundle) : config->name_unused(reporter);

@@ -17,6 +17,8 @@ class Job {
   Target target() const { return options.model.device.target.value_or(Target{}); }
   /// Throws an Error if neither a flag nor a config gives one.
   const Path& output() const;
+  /// For a verb whose output would change one part of what `convert` has written.
+  void warn_of_a_conversion_there(Reporter& reporter) const;
   /// All files that it has read.
   std::vector<Path> paths() const;
 

@@ -21,6 +21,24 @@ namespace {
               cat("give ", flags, " with the source model"));
 }
 
+/// A node that the flags name goes where they say, and the others stay as they were placed.
+FitOptions with_placement(FitOptions kept, const FitOptions& given) {
+  const auto merge = [&](std::vector<std::string>& nodes, const std::vector<std::string>& more,
+                         const std::vector<std::string>& elsewhere) {
+    std::erase_if(nodes,
+                  [&](const std::string& node) { return std::ranges::count(elsewhere, node) > 0; });
+    kept.may_be_gone.insert(kept.may_be_gone.end(), nodes.begin(), nodes.end());
+    for (const std::string& node : more) {
+      if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+    }
+  };
+  kept.may_be_gone = given.may_be_gone;
+  merge(kept.run_on_cpu, given.run_on_cpu, given.run_on_npu);
+  merge(kept.run_on_npu, given.run_on_npu, given.run_on_cpu);
+  kept.rewrite = kept.rewrite && given.rewrite;
+  return kept;
+}
+
 /// One number is a class's logit if two names are given for it.
 bool may_decide_two_classes(const Description& description) {
   return description.classes() == 0 && description.inputs.size() == 1 &&
@@ -157,8 +175,9 @@ void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose,
 void ModelFile::settle_choices(Purpose purpose, Reporter& reporter) {
   Target stored;
   try {
-    if (!contents_.choices.is<std::nullptr_t>())
+    if (!contents_.choices.is<std::nullptr_t>()) {
       choices_ = from_document<Choices>(contents_.choices);
+    }
     stored = target_named(choices_.target);
   } catch (const Invalid& cause) {
     throw Error(code::file_damaged, cat("the archive `", path_, "` is damaged: ", cause.what()),
@@ -167,12 +186,7 @@ void ModelFile::settle_choices(Purpose purpose, Reporter& reporter) {
   const Target target = device_.target.value_or(stored);
   if (purpose == Purpose::building && stored.chip != nullptr && target.chip == stored.chip) {
     device_.target = target;
-    if (FitOptions& fit = device_.fit; fit.is_default()) {
-      fit = choices_.fit;
-      for (const auto* nodes : {&fit.run_on_cpu, &fit.run_on_npu}) {
-        fit.may_be_gone.insert(fit.may_be_gone.end(), nodes->begin(), nodes->end());
-      }
-    }
+    device_.fit = with_placement(choices_.fit, device_.fit);
   }
   const auto placement = [](const FitOptions& fit) {
     return std::tie(fit.run_on_cpu, fit.run_on_npu, fit.rewrite);

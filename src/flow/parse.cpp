@@ -2,6 +2,7 @@
 
 #include "cut/preprocessing.h"
 #include "cut/views.h"
+#include "flow/carried.h"
 #include "flow/precedent.h"
 #include "flow/recipe_flags.h"
 #include "flow/ultralytics.h"
@@ -95,6 +96,7 @@ Model parse_source(SourceFiles& source, const Path& path, const InputShapes& sha
   choose_view_form(model, flags.views, reporter);
 
   adopt_ultralytics_metadata(import.metadata, description, reporter);
+  adopt_carried_metadata(import.metadata, description, reporter);
   if (precedent) adopt_recipe(*precedent, description, reporter);
   infer_recipes_from_graph(description, reporter);
   if (has_own_scales(graph)) {

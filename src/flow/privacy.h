@@ -19,7 +19,7 @@ class Redactor {
  public:
   enum class SampleNames { hidden, shown };
 
-  /// `words` are a command's, in which paths may have blanks.
+  /// `words` are a command's. The paths among them are known whole, even with blanks or if absent.
   Redactor(std::span<const std::string> words, SampleNames samples);
 
   /// With `public_path` for each path, and a word in capitals for each sample.
@@ -27,6 +27,8 @@ class Redactor {
   void apply(Diagnostic& diagnostic) const;
 
  private:
+  std::string redacted_line(std::string_view line) const;
+  std::string_view word_at(std::string_view before, std::string_view rest) const;
   std::string replacement(std::string_view word, std::string_view before) const;
 
   std::vector<std::string> known_;  ///< Paths that the command gives, the longest first.

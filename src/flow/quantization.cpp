@@ -10,6 +10,8 @@
 namespace edgewise {
 namespace {
 
+constexpr double usable_db = 10;
+
 void check_rewrites(double snr_db, const Description& description, Reporter& reporter) {
   constexpr double least_db = 40;
   constexpr double wrong_db = 10;
@@ -19,22 +21,40 @@ void check_rewrites(double snr_db, const Description& description, Reporter& rep
   const char* help =
       "compare `run --stage source` with `--stage optimized`, and report it as a bug";
   // Where a model picks or rounds, the last bit of a float can change a whole result.
-  if (snr_db < wrong_db && description.classes() > 0)
+  if (snr_db < wrong_db && description.classes() > 0) {
     throw Error(code::rewrite_mismatch, cause, help);
+  }
   reporter.warn(code::rewrite_mismatch, cause, help);
+}
+
+size_t objects_found(const Job& job, Stage stage, const SampleSet& samples, float least_score) {
+  const Runner runner(job.file, stage);
+  Session session(runner, job.options.threads);
+  size_t count = 0;
+  for (size_t index = 0; index < samples.size(); ++index) {
+    session.run(samples.load(index).inputs, false);
+    count += session.decode({}, {least_score, {}, {}, 0, false}).detections.value().size();
+  }
+  return count;
+}
+
+bool has_lost_all_objects(const Job& job, const SampleSet& samples) {
+  constexpr size_t some = 3;
+  return job.file.description().detector &&
+         objects_found(job, Stage::compiled, samples, 0.25F) == 0 &&
+         objects_found(job, Stage::optimized, samples, 0.5F) >= some;
 }
 
 void check_quantization(const Graph& graph, const QuantizationSummary& summary,
                         Reporter& reporter) {
-  constexpr double least_db = 10;
   if (cost_of(graph).integer_macs == 0) {
     reporter.warn(code::nothing_quantized, "the model has no layer that can run in int8",
                   "it stays in float, so `compile` alone would do");
   }
-  if (summary.snr_db.value_or(least_db) < least_db) {
+  if (summary.snr_db.value_or(usable_db) < usable_db) {
     reporter.warn(code::quantization_loss,
                   cat("the int8 model is far from the float one: ", fixed_text(*summary.snr_db, 1),
-                      " dB signal to noise",
+                      " dB signal to noise", summary.finds_nothing ? ", and it finds nothing" : "",
                       summary.estimate_for ? ", as an estimate for " + *summary.estimate_for : ""),
                   "check the preprocessing, and find the layers at fault with `edgewise analyze`");
   }
@@ -66,8 +86,9 @@ QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& report
 void add_requests(const Job& job, QuantizeOptions& options) {
   const Choices& kept = job.file.choices();
   if (kept.weight_bits != Choices().weight_bits) options.weight_bits = kept.weight_bits;
-  if (kept.activation_bits != Choices().activation_bits)
+  if (kept.activation_bits != Choices().activation_bits) {
     options.activation_bits = kept.activation_bits;
+  }
   for (Wish wish : kept.precisions) {
     wish.place = "the archive";
     options.wishes.push_back(std::move(wish));
@@ -89,8 +110,10 @@ void keep_requests(Job& job, const Graph& graph, const QuantizeOptions& options,
     });
     choices.precisions.push_back(std::move(wish));
   };
-  for (const Wish& wish : std::span(options.wishes).subspan(unasked_precisions(job, graph).size()))
+  for (const Wish& wish :
+       std::span(options.wishes).subspan(unasked_precisions(job, graph).size())) {
     keep(wish);
+  }
   for (const Raised& one : raised) {
     if (job.options.quantize.max_loss) keep({one.name, one.precision});
   }
@@ -194,9 +217,11 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
   if (job.samples) {
     const SampleSet few = job.samples->spread(4);
     const Agreement with_source(file, few, job.options.threads);
-    if (!came_quantized)
+    if (!came_quantized) {
       check_rewrites(with_source.snr_db(Stage::optimized), file.description(), reporter);
+    }
     summary.snr_db = with_source.snr_db(Stage::compiled);
+    summary.finds_nothing = summary.snr_db < usable_db && has_lost_all_objects(job, few);
   }
   check_quantization(file.archive().graphs.at(Stage::quantized), summary, reporter);
   return summary;

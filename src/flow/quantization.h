@@ -13,6 +13,7 @@ struct QuantizationSummary {
   std::optional<double> snr_db;
   /// The target, if its compiler chooses scales itself, so that ours only estimate the loss there.
   std::optional<std::string> estimate_for;
+  bool finds_nothing = false;  ///< Where the float detector is sure of some objects.
   size_t held_out = 0;
   std::optional<double> held_out_db;
   std::vector<Attempt> attempts;

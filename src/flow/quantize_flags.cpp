@@ -59,8 +59,9 @@ void QuantizeFlags::refuse_as_unused(std::string_view why) const {
        {"--max-loss", max_loss.has_value()},
        {"--images", images.has_value()}}};
   for (const auto& [flag, is_given] : demands) {
-    if (is_given)
+    if (is_given) {
       throw Error(code::usage, cat(flag, " cannot be met, because ", why), "leave it out");
+    }
   }
 }
 

@@ -104,7 +104,9 @@ void add_quantization(const Job& job, const std::optional<QuantizationSummary>& 
 
 void redact(const BuildOptions& options, Page& page) {
   std::vector<std::string> words{options.model.file, options.output};
-  for (const auto& [flag, value] : options.given_flags) words.push_back(value.value_or(""));
+  for (const auto& [flag, value] : options.given_flags) {
+    words.insert(words.end(), {flag, value.value_or("")});
+  }
   const Redactor redacted(
       words, options.shows_pictures ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
   for (Diagnostic& diagnostic : page.diagnostics) redacted.apply(diagnostic);

@@ -2,9 +2,10 @@
 
 #include "compile/compile.h"
 #include "data/annotate.h"
+#include "data/array_ranges.h"
 #include "data/file_names.h"
 #include "data/picture_file.h"
-#include "flow/evidence/findings.h"
+#include "flow/evidence/run_guard.h"
 #include "output/output_files.h"
 #include "tensor/npy.h"
 
@@ -21,31 +22,6 @@ void note_softmax(const Description& model, Reporter& reporter) {
   }
 }
 
-/// Minus infinity is usual in a mask. A float model's raw outputs show what NaN does to them.
-void check_finite(const Sample& sample, const Description& model, bool would_hide_it,
-                  Reporter& reporter) {
-  for (size_t index = sample.picture ? 1 : 0; index < sample.inputs.size(); ++index) {
-    if (sample.inputs[index].type().dtype != DType::float32) continue;
-    const auto values = sample.inputs[index].values<float>();
-    if (std::all_of(values.begin(), values.end(), [](float x) { return x < INFINITY; })) continue;
-    const std::string cause = cat("the input `", model.inputs[index].name,
-                                  "` holds NaN or infinity for `", sample.name, "`");
-    if (would_hide_it) throw Error(code::not_finite, cause, "check how the array was made");
-    reporter.warn(code::not_finite, cause, "check how the array was made");
-  }
-}
-
-/// A picture from a pipe can be read only once, and one that is damaged is reported later.
-void check_scale(const Runner& runner, const SampleSet& samples, int threads,
-                 Reporter& reporter) try {
-  const std::optional<Recipe>& recipe = runner.model().description.inputs[0].recipe;
-  const bool is_small = samples.recipe_used(0) != nullptr && recipe.value().range().high < 16;
-  if (std::error_code ignored; is_small || !is_regular_file(samples.path(0), ignored)) return;
-  check_findings(runner, samples, Use::running, Trust::no, threads, reporter);
-} catch (const Error& error) {
-  if (error.diagnostics().front().code == code::input_range) throw;
-}
-
 void add_outputs(Session& session, const Sample& sample, const Description& model,
                  const Path& folder, OutputFiles& files) {
   const bool is_one_of_a_batch = sample.one_item && model.views && model.views->independent;
@@ -54,6 +30,22 @@ void add_outputs(Session& session, const Sample& sample, const Description& mode
     const Tensor output = Tensor(outputs[i]).item(0, is_one_of_a_batch ? model.batch() : 1);
     files.add(folder / cat("output_", model.source_index(i), ".npy"), to_npy(output.view()));
   }
+}
+
+/// Gives those of the last item.
+Findings deliver_items(const Session& session, const Sample& sample, const Description& model,
+                       const DecodeOptions& decode, ResultSink deliver) {
+  const int32_t items = sample.one_item || model.classes() == 0 ? 1 : model.batch();
+  SampleResult result;
+  for (int32_t item = 0; item < items; ++item) {
+    result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
+              session.decode(sample.placement, decode, item)};
+    for (Shape& shape : result.findings.shapes) {
+      if (sample.one_item) shape = one_of(model.batch(), shape);
+    }
+    deliver(result, model);
+  }
+  return std::move(result.findings);
 }
 
 }  // namespace
@@ -82,17 +74,14 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
   const DecodeOptions decode = decoding_for(options.decode, description);
   const Stage stage = options.stage.value_or(file.default_stage());
   const Runner runner(file.release(stage), stage, !options.dump_layers);
-  const bool is_quantized = cost_of(runner.model().graph).integer_macs > 0;
   SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent, {},
                     options.trust);
   OutputFiles files(samples.paths(file.paths()));
   for (const std::optional<Path>& folder : {options.output, options.dump_layers}) {
     if (folder) files.claim(*folder, Product::results);
   }
-  if (options.trust == Trust::no) {
-    fit_array_ranges(samples, Use::running, reporter);
-    if (!is_quantized) check_scale(runner, samples, options.threads, reporter);
-  }
+  if (options.trust == Trust::no) fit_array_ranges(samples, Use::running, reporter);
+  const RunGuard guard(runner, samples, options.trust, options.threads, reporter);
   note_softmax(description, reporter);
   const bool writes = options.output || options.dump_layers;
   const std::vector<std::string> stems = writes ? samples.stems() : std::vector<std::string>();
@@ -102,7 +91,7 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
     const auto own_folder = [&](const Path& folder) {
       return samples.size() == 1 ? folder : folder / stems[index];
     };
-    check_finite(sample, description, is_quantized || description.classes() > 0, reporter);
+    guard.check(sample, reporter);
     int layer = 0;
     const auto dump = [&](ValueId id, ConstView stored) {
       const Value& value = runner.model().graph.values[id];
@@ -112,22 +101,13 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
       files.add(path, to_npy(in_source_form(value, stored).view()));
     };
     session.run(sample.inputs, writes, options.dump_layers ? Observer(dump) : Observer());
-    const int32_t items = sample.one_item || description.classes() == 0 ? 1 : description.batch();
-    SampleResult result;
-    for (int32_t item = 0; item < items; ++item) {
-      result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
-                session.decode(sample.placement, decode, item)};
-      for (Shape& shape : result.findings.shapes) {
-        if (sample.one_item) shape = one_of(description.batch(), shape);
-      }
-      deliver(result, description);
-    }
+    const Findings findings = deliver_items(session, sample, description, decode, deliver);
     if (!options.output) return;
 
     add_outputs(session, sample, description, own_folder(*options.output), files);
     if (sample.picture && description.classes() > 0) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
-                to_png(annotated(sample.picture->pixels(), result.findings, description)));
+                to_png(annotated(sample.picture->pixels(), findings, description)));
     }
   });
   return {files.commit(reporter)};

@@ -55,6 +55,11 @@ class Ladder {
     }
     reporter_.progress("verifying", all.size(), all.size());
     if (device_) add_saved(*device_, above.value(), "device", rounding_db);
+    for (const auto& [name, decibels] : tolerances_) {
+      if (std::ranges::count(result_.rungs, name, &Rung::name) > 0) continue;
+      throw Error(code::usage, cat("--tolerance is given for `", name, "`, which is not compared"),
+                  "leave it out, or give what that comparison needs");
+    }
     return std::move(result_);
   }
 

@@ -55,6 +55,13 @@ dev_t device_of(const Path& folder) {
   return facts.st_dev;
 }
 
+bool looks_like(Product product, const Path& path) {
+  const std::string name = path.filename();
+  if (product == Product::inputs) return name.ends_with(".npy") || name.ends_with(".bin");
+  return product == Product::results && (name.ends_with(".annotated.png") ||
+                                         (name.starts_with("output_") && name.ends_with(".npy")));
+}
+
 /// The suffix goes on the outermost name, since vendors' tools read all of a calibration folder.
 Path place_to_keep(const Path& folder, const Path& name) {
   const Path outermost = *name.begin();
@@ -185,6 +192,7 @@ void OutputFiles::find_earlier(const Claim& claim, const Path& below) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(claim.folder / below, ignored)) {
     const std::optional<Stamp> stamp = stamp_on(entry);
+    if (!stamp && looks_like(claim.product, entry.path())) strangers_.push_back(entry.path());
     if (!stamp || stamp->name != below / entry.path().filename()) continue;
     if (entry.is_directory(ignored)) {
       find_earlier(claim, stamp->name);
@@ -225,6 +233,17 @@ void OutputFiles::clear_earlier(Moves& moves, Reporter& reporter) {
       cat("`", kept[0].first, "` was edited or is not Edgewise's, and is kept as `", kept[0].second,
           "`", kept.size() > 1 ? cat(", like ", counted(kept.size() - 1, "other file")) : ""),
       "carry your changes over, or delete it");
+}
+
+void OutputFiles::warn_of_strangers(Reporter& reporter) {
+  std::erase_if(strangers_, [&](const Path& path) {
+    return judged_.contains(path.lexically_normal()) || is_input(path);
+  });
+  if (strangers_.empty()) return;
+  reporter.warn(code::file_kept,
+                cat("beside the new files, ", counted(strangers_.size(), "similar one"),
+                    " will stay, such as `", std::ranges::min(strangers_), "`"),
+                "they are not known to be Edgewise's; delete them if they are from an earlier run");
 }
 
 void OutputFiles::tidy() {
@@ -272,6 +291,7 @@ std::vector<Path> OutputFiles::commit(Reporter& reporter) {
     moves.make(file.temporary, file.destination, written.emplace_back(file.destination));
   }
   moves.keep();
+  warn_of_strangers(reporter);
   tidy();
   return written;
 }

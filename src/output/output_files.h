@@ -54,6 +54,7 @@ class OutputFiles {
   void find_earlier(const Claim& claim, const Path& below);
   void judge_destination(const Pending& file);
   void clear_earlier(Moves& moves, Reporter& reporter);
+  void warn_of_strangers(Reporter& reporter);
   void tidy();
 
   std::set<std::string> inputs_;  ///< With links resolved.
@@ -62,6 +63,7 @@ class OutputFiles {
   std::vector<Pending> pending_;
   std::vector<std::pair<Path, bool>> earlier_;  ///< With whether each is the user's.
   std::set<std::string> judged_;
+  std::vector<Path> strangers_;    ///< They have no stamp, but could be taken for outputs.
   std::vector<Path> new_folders_;  ///< Each after its parent.
 };
 

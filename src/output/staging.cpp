@@ -49,8 +49,9 @@ void Staging::sweep(const Path& folder) {
     if (!path.filename().string().starts_with(staging_prefix) || path.extension() != ".part") {
       continue;
     }
-    if (const FolderLock lock(path, FolderLock::Wait::no); lock.is_held())
+    if (const FolderLock lock(path, FolderLock::Wait::no); lock.is_held()) {
       remove_all(path, ignored);
+    }
   }
 }
 

@@ -33,7 +33,7 @@ EarlierBundle::EarlierBundle(Path folder) : folder_(std::move(folder)) {
     compiled_folder_ = chip != nullptr && chip->vendor == Vendor::hailo ? "build" : "compiled";
     for (const Document& segment : manifest.at("segments").as<Document::List>()) {
       if (read_field<Device>(segment, "device") != Device::npu) continue;
-      stems_.push_back(Path(read_field<std::string>(segment, "file")).stem());
+      stems_.insert(Path(read_field<std::string>(segment, "file")).stem());
     }
   } catch (const Error&) {
     return;
@@ -54,20 +54,30 @@ bool EarlierBundle::is_edited(const std::string& name) const {
   return last_write_time(path) > last_write_time(folder_ / manifest_name);
 }
 
-/// What is named after a segment comes from `compile.py`. Any other compiled model may be the
-/// user's, or have its name from their config.
+/// Only what the vendors' compilers call by these names is deleted. Any other compiled model, or
+/// file that is named after a segment, may be the user's.
 void EarlierBundle::outdate_compiled(OutputFiles& files) const {
   constexpr std::array formats{".bin", ".hbm", ".hef", ".rknn"};
+  constexpr std::array endings{"_vela.tflite",
+                               "_parsed.har",
+                               "_optimized.har",
+                               "_original_float_model.onnx",
+                               "_optimized_float_model.onnx",
+                               "_calibrated_model.onnx",
+                               "_quantized_model.onnx",
+                               "_quant_info.json",
+                               "_ptq_model.onnx",
+                               "_quantized_model.bc"};
   std::error_code ignored;
   for (const Path& path :
        std::filesystem::directory_iterator(folder_ / compiled_folder_, ignored)) {
-    const bool is_ours = std::ranges::any_of(stems_, [&](const std::string& stem) {
-      const std::string name = path.filename();
-      return name.starts_with(stem + ".") || name.starts_with(stem + "_");
-    });
+    const std::string name = path.filename();
+    const std::string stem = name.substr(0, name.find_first_of("._", name.find('_') + 1));
+    const std::string ending = stems_.contains(stem) ? name.substr(stem.size()) : "";
     if (is_regular_file(path, ignored) &&
-        (is_ours || std::ranges::count(formats, path.extension()) > 0)) {
-      files.outdate(path, !is_ours);
+        (!ending.empty() || std::ranges::count(formats, path.extension()) > 0)) {
+      files.outdate(path,
+                    std::ranges::count(formats, ending) + std::ranges::count(endings, ending) == 0);
     }
   }
 }

@@ -28,7 +28,7 @@ class EarlierBundle {
   Path folder_;
   std::set<std::string> names_;
   Checksums checksums_;
-  std::vector<std::string> stems_;  ///< Of the NPU segments.
+  std::set<std::string> stems_;  ///< Of the NPU segments.
   std::string_view compiled_folder_;
 };
 

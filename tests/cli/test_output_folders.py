@@ -122,12 +122,17 @@ def test_a_compiled_file_goes_with_its_bundle(tmp_path, target, made):
     flags = (*FAST, "--target", target, "-o", bundle := tmp_path / "bundle")
     edgewise("export", small(tmp_path), *flags)
     (bundle / made).parent.mkdir()
-    for path in (bundle / made, notes := (bundle / made).with_name("notes.txt")):
+    for path in (
+        bundle / made,
+        notes := (bundle / made).with_name("notes.txt"),
+        bundle / f"{made}.bak",
+    ):
         path.write_text("text")
     edgewise("export", small(tmp_path), *flags)
     assert (bundle / made).exists()
     edgewise("export", small(tmp_path, seed=1), *flags)
     assert ((bundle / made).exists(), notes.exists()) == (False, True)
+    assert [path.name for path in bundle.glob("*.edited/*")] == [f"{(bundle / made).name}.bak"]
 
 
 def test_what_a_killed_command_leaves_is_hidden_and_then_cleared(tmp_path):
@@ -194,5 +199,25 @@ def test_an_archive_keeps_its_target_placement_and_precisions(tmp_path):
     answer = edgewise("convert", archive, *FAST, "--target", "cpu", "-o", tmp_path / "cpu")
     assert (answer["int8_mac_share"], "scales-dropped" in codes(answer)) == (1, True)
 
+    edgewise("export", archive, *FAST, "--no-rewrite", "-o", tmp_path / "as is")
+    assert "host_0.onnx" in names_in(tmp_path / "as is")
+
     assert codes(edgewise("run", archive, PICTURES[0], "--target", "rdk-x5")) == []
     assert refusal("run", archive, PICTURES[0], "--target", "hailo8")["code"] == "usage"
+
+
+def test_what_cannot_be_cleared_away_is_named(tmp_path):
+    model, out = small(tmp_path), tmp_path / "out"
+    edgewise("preprocess", model, *PICTURES[:3], "--std", 255, "-o", tmp_path / "first")
+    shutil.copytree(tmp_path / "first", out, copy_function=shutil.copyfile)
+    answer = edgewise("preprocess", model, PICTURES[5], "--std", 255, "-o", out)
+    assert "3 similar ones" in diagnostic(answer, "file-kept")["message"]
+
+    (tmp_path / "x.alls").write_text("model_optimization_flavor(optimization_level=0)")
+    script = ("--target", "hailo8", "--model-script", tmp_path / "x.alls")
+    edgewise("export", model, *FAST, *script, "-o", out := tmp_path / "converted")
+    edgewise("convert", model, *FAST, *script, "-o", out)
+    assert names_in(out) == ["bundle", "model.ewa", "model.ewm", "report.html"]
+    said = codes(edgewise("export", out / "model.ewa", *FAST, "-o", out / "bundle"))
+    assert ("config-unused" in said, "file-kept" in said) == (True, False)
+    assert "file-kept" in codes(edgewise("export", model, *FAST, *script, "-o", out / "bundle"))

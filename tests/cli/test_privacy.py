@@ -16,7 +16,7 @@ def home(tmp_path):
     for index in range(8):
         shutil.copy(DEMO / f"calibration/0{index % 7}.jpg", home / f"scans/patient {index}.jpg")
     (home / "scans/patient 8.png").write_text("damaged")
-    (home / "scans/patient.docx").write_text("stray")
+    (home / "scans/patient.json").write_text("stray")
     for name in ("shapes.onnx", "classes.txt"):
         shutil.copy(DEMO / name, home)
     return home
@@ -75,3 +75,24 @@ def test_weights_in_a_configs_place_stay_out(home, flag):
     for path in (home / "weights.pt", home / "shapes.onnx"):
         members = report(home, "--", "convert", flag, path, "-o", home / "out")
         assert not any(name.startswith(("config/", "model/")) for name in members)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("run", "/Users/Secret/absent"),
+        ("run", "HOME/scans/patient who is absent.jpg", "-o", "HOME/new out"),
+        ("run", "HOME/list.txt"),
+        ("eval", "--images", "HOME/scans"),
+        ("convert", "--config", "HOME/config.yaml"),
+    ],
+)
+def test_paths_that_are_absent_or_have_blanks(home, words):
+    (home / "list.txt").write_text("patient without an ending\n")
+    (home / "config.yaml").write_text(
+        f"calibration_parameters:\n  cal_data_dir: {home}/a set # x\n"
+    )
+    words = [word.replace("HOME", str(home)) for word in words]
+    members = report(home, "--", words[0], home / "shapes.onnx", *DEMO_RECIPE, *words[1:])
+    assert b"error" in members["log.txt"]
+    assert_private(str(members), home)

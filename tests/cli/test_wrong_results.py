@@ -98,6 +98,7 @@ def test_a_detector_shows_that_its_input_is_too_large(tmp_path):
     [
         ("onnx/yolox_nano.onnx", "--decoder yolox --std 255", "coco", "finds nothing"),
         ("onnx/squeezenet1_1.onnx", "--std 255", "imagenet", "too small"),
+        ("tflite/mobilenet_v1_025_224.tflite", "--color rgb", "imagenet", "too large"),
         ("onnx/ultraface_rfb_320.onnx", "--mean 127", "coco", "BatchNorm"),
         ("onnx/ppocr_cls.onnx", "--mean 0 --tensor-shapes x=[1,3,48,192]", "coco", "BatchNorm"),
     ],
@@ -157,6 +158,9 @@ def test_scales_are_never_used_with_another_range(demo, tmp_path):
         "report MODEL --precision n0=int16 -o OUT",
         "report MODEL --with-pictures -o OUT",
         "verify MODEL --dtype uint8",
+        "verify MODEL --tolerance device=20",
+        "doctor SHAPES --images PICTURE --dtype uint8",
+        "doctor SHAPES --images PICTURE --label-offset 1",
         "inspect SHAPES --decoder yolov8 --strides 4,8",
     ],
 )
@@ -220,3 +224,49 @@ def test_a_missing_file_is_named_as_such_among_several_inputs(tmp_path):
     g = Graph()
     model = g.save(tmp_path, g.Add(g.input(1, 2), g.input(1, 2)))
     assert refusal("run", model, tmp_path / "absent.npz")["code"] == "file-missing"
+
+
+def test_eval_stops_where_run_does(tmp_path):
+    words = ("eval", SHAPES, "--std", 1, *labelled_scene(tmp_path / "val", 0))
+    assert refusal(*words)["code"] == "input-range"
+    assert edgewise(*words, "--trust-samples")["map"] < 30
+
+
+@pytest.mark.parametrize("flags", [(), DEMO_RECIPE])
+def test_a_quantized_model_refuses_any_array_far_beyond_its_scale(tmp_path, flags):
+    compiled(one_input(tmp_path), pixels() / 255, *flags)
+    stack = pixels().transpose(0, 3, 1, 2) / 255
+    stack[1] *= 255
+    np.save(tmp_path / "mixed.npy", stack)
+    assert (
+        "mixed.npy[1]"
+        in refusal("run", tmp_path / "out/model.ewm", tmp_path / "mixed.npy")["message"]
+    )
+
+
+def test_an_int8_detector_that_finds_nothing_is_status_1(tmp_path):
+    flags = (*DEMO_RECIPE, *FAST, "--calib", *PICTURES, "--percentile", 50, "-o", tmp_path)
+    process = execute("convert", SHAPES, *flags)
+    assert (process.returncode, "finds nothing" in process.stderr) == (1, True)
+
+
+def test_coco_boxes_that_are_corners_are_refused(tmp_path):
+    boxes = [one["box"] for one in json.loads((DEMO / "scene.json").read_text())]
+    labels = {
+        "images": [{"id": 1, "file_name": "scene.jpg", "width": 640, "height": 480}],
+        "annotations": [{"image_id": 1, "category_id": 0, "bbox": box} for box in boxes],
+        "categories": [{"id": index, "name": str(index)} for index in range(3)],
+    }
+    (tmp_path / "coco.json").write_text(json.dumps(labels))
+    data = ("--images", DEMO / "scene.jpg", "--labels", tmp_path / "coco.json")
+    assert "corners" in refusal("eval", SHAPES, *DEMO_RECIPE, *data)["message"]
+
+
+@pytest.mark.parametrize("kind", ["onnx", "tflite"])
+def test_an_exported_file_carries_its_preprocessing_and_names(tmp_path, kind):
+    flags = (*DEMO_RECIPE, "--class-names", DEMO / "classes.txt", "--input-type", "nv12")
+    edgewise("export", SHAPES, *flags, "--format", kind, "-o", path := tmp_path / "exported")
+    found, wanted = edgewise("inspect", path), edgewise("inspect", SHAPES, *flags)
+    assert found["class_names"] == wanted["class_names"]
+    for key in ("preprocessing", "camera"):
+        assert found["inputs"][0][key] == wanted["inputs"][0][key]

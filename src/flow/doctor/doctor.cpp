@@ -212,6 +212,9 @@ std::string Diagnosis::flags() const {
 }
 
 Diagnosis diagnose_model(const DoctorOptions& options, Reporter& reporter) {
+  if (options.device_input_type && !options.device_input) {
+    throw Error(code::usage, "--dtype describes --device-input", "give that too, or leave it out");
+  }
   Reporter held_back;  // What it hears is outdated if a decoder is found.
   std::optional<Subject> subject(std::in_place, options.model, held_back);
   const std::optional<Decoder> decoder = likeliest_decoder(subject->file, options);

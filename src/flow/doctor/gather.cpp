@@ -37,6 +37,9 @@ std::vector<size_t> shuffled(std::vector<size_t> indices) {
 TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Reporter& reporter,
                           size_t most) {
   TrialSet set{samples_to_evaluate(model, options.data.images, Trust::yes, reporter)};
+  if (options.label_offset && model.description.detector) {
+    throw Error(code::usage, "--label-offset is for a classifier", "leave it out");
+  }
   set.label_offset = options.label_offset;
   if (options.data.labels && !options.reference.empty()) {
     throw Error(code::usage, "recipes are ranked by --labels or by --reference, not by both",

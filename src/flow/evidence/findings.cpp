@@ -63,17 +63,25 @@ class ScaleProbe {
 
   /// At a wrong scale, a classifier gives the same few classes for everything.
   std::optional<Error> collapses() {
-    constexpr size_t few = 4;
-    const size_t given = classes_seen(1, few + 1);
-    if (given > few) return std::nullopt;
+    const size_t half = samples_.size() / 2;
+    const size_t given = classes_seen(1, 0, half);
+    const size_t enough = std::max<size_t>(2 * given + 2, 12);
+    if (enough > samples_.size()) return std::nullopt;
+    // The usual ranges are 0 to 1 and -1 to 1, or bytes with or without their mean.
     const bool is_large = is_in_bytes(0);
-    const size_t scaled = classes_seen(is_large ? 1 / byte_scale : byte_scale, SIZE_MAX);
-    if (scaled < 3 * few) return std::nullopt;
-    return wrong_scale(
-        port_, samples_,
-        cat("it sees ", counted(given, "class"), " in ", samples_.size(), " samples, and ", scaled,
-            is_large ? " at a 255th of" : " at 255 times", " the values"),
-        is_large);
+    const std::array<std::pair<float, float>, 2> others =
+        is_large ? std::array{std::pair{1 / byte_scale, 0.0F}, std::pair{2 / byte_scale, -1.0F}}
+                 : std::array{std::pair{byte_scale, 0.0F}, std::pair{byte_scale, -115.0F}};
+    for (const auto& [factor, shift] : others) {
+      const size_t seen = classes_seen(factor, shift, SIZE_MAX);
+      if (seen < enough) continue;
+      return wrong_scale(
+          port_, samples_,
+          cat("it sees ", counted(given, "class"), " in ", samples_.size(), " samples, and ", seen,
+              " at a ", is_large ? "smaller" : "larger", " scale"),
+          is_large);
+    }
+    return std::nullopt;
   }
 
  private:
@@ -88,10 +96,10 @@ class ScaleProbe {
     return std::max(-low, high) > 16;
   }
 
-  Findings findings(size_t index, float factor) {
+  Findings findings(size_t index, float factor, float shift = 0) {
     std::vector<Tensor> inputs = sample(index).inputs;
     inputs[0] = Tensor(inputs[0].view());
-    for (float& value : inputs[0].mutable_values<float>()) value *= factor;
+    for (float& value : inputs[0].mutable_values<float>()) value = value * factor + shift;
     session_.run(inputs, false);
     return session_.decode(
         {}, {.score_threshold = 0.25F, .iou_threshold = {}, .max_detections = {}, .masks = false});
@@ -101,10 +109,10 @@ class ScaleProbe {
     return findings(index, factor).detections.value();
   }
 
-  size_t classes_seen(float factor, size_t enough) {
+  size_t classes_seen(float factor, float shift, size_t enough) {
     std::set<int32_t> seen;
     for (size_t index = 0; index < samples_.size() && seen.size() < enough; ++index) {
-      const std::vector<RankedClass> ranked = findings(index, factor).classes.value();
+      const std::vector<RankedClass> ranked = findings(index, factor, shift).classes.value();
       if (!ranked.empty()) seen.insert(ranked[0].class_index);
     }
     return seen.size();
@@ -136,7 +144,7 @@ void check_findings(const Runner& in_float, const SampleSet& samples, Use use, T
                       "check the preprocessing with `edgewise doctor`");
       }
     }
-  } else if (constexpr size_t count = 24; use == Use::calibration) {
+  } else if (constexpr size_t count = 32; use == Use::calibration) {
     fault = ScaleProbe(in_float, samples, count, threads).collapses();
   }
   if (fault) refuse_samples(*fault, trust, reporter);

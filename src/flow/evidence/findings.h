@@ -6,8 +6,8 @@
 
 namespace edgewise {
 
-/// Refuses samples in which a float model finds nothing sensible, if it does at 255 times or at a
-/// 255th of their values.
+/// Refuses samples in which a float model finds nothing sensible, if it does at another of the
+/// usual scales.
 void check_findings(const Runner& in_float, const SampleSet& samples, Use use, Trust trust,
                     int threads, Reporter& reporter);
 

@@ -244,7 +244,9 @@ namespace edgewise {
 
 OnnxFile write_onnx(const Model& model, const OnnxOptions& options) try {
   require(model.graph.layout == Layout::nchw, "it is compiled");
-  return onnx_format::Writer(model, options).run();
+  OnnxFile file = onnx_format::Writer(model, options).run();
+  file.bytes += onnx_format::encode_metadata(options.metadata);
+  return file;
 } catch (const Invalid& cause) {
   throw Error(
       code::cannot_export, cat("cannot write the model as ONNX: ", cause.what()),

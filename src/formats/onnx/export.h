@@ -11,6 +11,7 @@ struct OnnxOptions {
   std::optional<int64_t> opset;
   /// Where the attributes of operators that Edgewise does not know are taken from.
   const SourceFiles* source = nullptr;
+  std::map<std::string, std::string> metadata = {};
 };
 
 struct OnnxFile {

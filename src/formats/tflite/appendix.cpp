@@ -28,4 +28,14 @@ std::map<std::string, std::string> appended_metadata(std::string_view model) try
   return {};  // The model itself does not need it.
 }
 
+std::string appendix_for(const std::map<std::string, std::string>& metadata) {
+  if (metadata.empty()) return {};
+  Document map;
+  for (const auto& [key, value] : metadata) map.add(key, Document(value));
+  const std::string text = to_json(map);
+  std::string zip;
+  write_zip({{"metadata.json", {text}}}, [&](std::string_view bytes) { zip += bytes; });
+  return zip;
+}
+
 }  // namespace edgewise::tflite_format

@@ -139,6 +139,16 @@ int64_t element_code(DType dtype) {
   return onnx::TensorProto::FLOAT;
 }
 
+std::string encode_metadata(const std::map<std::string, std::string>& metadata) {
+  onnx::ModelProto model;
+  for (const auto& [key, value] : metadata) {
+    onnx::StringStringEntryProto& entry = *model.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  return model.SerializeAsString();
+}
+
 std::string encode(const Contents& contents) {
   const google::protobuf::LogSilencer quiet;
   onnx::ModelProto model;

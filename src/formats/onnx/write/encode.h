@@ -23,6 +23,9 @@ struct Contents {
 /// Throws Invalid for what a file cannot hold.
 std::string encode(const Contents& contents);
 
+/// What adds these entries to a model, as protobuf merges messages that follow each other.
+std::string encode_metadata(const std::map<std::string, std::string>& metadata);
+
 /// The `TensorProto.DataType`.
 int64_t element_code(DType dtype);
 
