@@ -95,7 +95,7 @@ bool Network::tail_computes() const {
 std::vector<ValueId> Network::ends() const {
   std::vector<ValueId> found;
   for (const Node& node : graph_.nodes) {
-    const auto& readers = flow_.consumers(node.output);
+    const auto readers = flow_.consumers(node.output);
     const bool crosses = std::any_of(readers.begin(), readers.end(),
                                      [&](const Node* n) { return !inside_[n->output]; });
     if (inside_[node.output] && (crosses || flow_.is_result(node.output))) {

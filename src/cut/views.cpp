@@ -131,7 +131,7 @@ std::vector<bool> per_item_nodes(const Graph& graph, Views& views) {
   std::vector<bool> repeats = itemwise_values(graph, views.count);
   const auto repeated = [&](const Node* node) { return repeats[node->output]; };
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const auto& readers = flow.consumers(node->output);
+    const auto readers = flow.consumers(node->output);
     // A rearrangement that only prepares the items' meeting belongs to the part where they meet.
     const bool prepares = traits_of(node->op).moves_data && !views.independent &&
                           std::none_of(readers.begin(), readers.end(), repeated);
@@ -140,7 +140,7 @@ std::vector<bool> per_item_nodes(const Graph& graph, Views& views) {
     }
   }
   for (const Node& node : graph.nodes) {
-    const auto& readers = flow.consumers(node.output);
+    const auto readers = flow.consumers(node.output);
     if (repeated(&node) &&
         (readers.empty() || !std::all_of(readers.begin(), readers.end(), repeated))) {
       views.last_tensors.push_back(graph.values[node.output].name);

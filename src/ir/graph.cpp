@@ -1,5 +1,7 @@
 #include "ir/graph.h"
 
+#include <numeric>
+
 namespace edgewise {
 namespace {
 
@@ -46,17 +48,22 @@ std::vector<ValueId> Graph::results() const {
 
 Dataflow::Dataflow(const Graph& graph)
     : producers_(graph.values.size()),
-      consumers_(graph.values.size()),
+      starts_(graph.values.size() + 1),
       results_(graph.values.size()) {
   for (const Node& node : graph.nodes) {
     producers_[node.output] = &node;
-    for (const ValueId input : node.inputs) consumers_[input].push_back(&node);
+    for (const ValueId input : node.inputs) ++starts_[input];
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  consumers_.resize(starts_.back());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (const ValueId input : node->inputs) consumers_[--starts_[input]] = &*node;
   }
   for (const ValueId id : graph.results()) results_[id] = true;
 }
 
 const Node* Dataflow::sole_consumer(ValueId id) const {
-  return consumers_[id].size() == 1 && !results_[id] ? consumers_[id].front() : nullptr;
+  return consumers(id).size() == 1 && !results_[id] ? consumers(id).front() : nullptr;
 }
 
 const Node* Dataflow::computing_producer(ValueId id) const {

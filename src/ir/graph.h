@@ -104,7 +104,9 @@ class Dataflow {
   /// Null for an input or a constant.
   const Node* producer(ValueId id) const { return producers_[id]; }
   /// A node that reads the value twice is listed twice.
-  const std::vector<const Node*>& consumers(ValueId id) const { return consumers_[id]; }
+  std::span<const Node* const> consumers(ValueId id) const {
+    return std::span(consumers_).subspan(starts_[id], starts_[id + 1] - starts_[id]);
+  }
   bool is_result(ValueId id) const { return results_[id]; }
   /// The one reader of a value that nothing else needs, or null.
   const Node* sole_consumer(ValueId id) const;
@@ -113,7 +115,8 @@ class Dataflow {
 
  private:
   std::vector<const Node*> producers_;
-  std::vector<std::vector<const Node*>> consumers_;
+  std::vector<const Node*> consumers_;  ///< Of one value after another.
+  std::vector<uint32_t> starts_;        ///< Where each value's are in `consumers_`.
   std::vector<bool> results_;
 };
 

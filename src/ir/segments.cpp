@@ -1,14 +1,21 @@
 #include "ir/segments.h"
 
+#include <algorithm>
 #include <set>
 
 namespace edgewise {
+namespace {
+
+void sort_by_segment(std::vector<Node>& nodes) {
+  const auto segment = [](const Node& node) { return node.origin.segment; };
+  // They mostly are in order, and a merge sort would still move each node many times.
+  if (!std::ranges::is_sorted(nodes, {}, segment)) std::ranges::stable_sort(nodes, {}, segment);
+}
+
+}  // namespace
 
 void renumber_segments(Graph& graph, FunctionRef<Segment(const Node&)> kind_of) {
-  const auto by_segment = [](const Node& a, const Node& b) {
-    return a.origin.segment < b.origin.segment;
-  };
-  std::stable_sort(graph.nodes.begin(), graph.nodes.end(), by_segment);
+  sort_by_segment(graph.nodes);
   std::vector<Segment> segments;
   std::vector<int32_t> made_in(graph.values.size());
   int32_t earliest = 0;  // Nothing moves ahead of the nodes of an earlier segment.
@@ -27,7 +34,7 @@ void renumber_segments(Graph& graph, FunctionRef<Segment(const Node&)> kind_of) 
   }
   if (segments.empty()) segments.emplace_back();
   graph.segments = std::move(segments);
-  std::stable_sort(graph.nodes.begin(), graph.nodes.end(), by_segment);
+  sort_by_segment(graph.nodes);
 }
 
 std::vector<Crossings> crossings(const Graph& graph) {
@@ -45,7 +52,7 @@ std::vector<Crossings> crossings(const Graph& graph) {
         all[segment].inputs.push_back(id);
       }
     }
-    const auto& readers = flow.consumers(node.output);
+    const auto readers = flow.consumers(node.output);
     if (std::count(graph.outputs.begin(), graph.outputs.end(), node.output) > 0 ||
         std::any_of(readers.begin(), readers.end(), is_elsewhere)) {
       all[segment].outputs.push_back(node.output);

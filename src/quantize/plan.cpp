@@ -103,7 +103,7 @@ class Planner {
         graph_.device(*producer) != Device::npu || !graph_.type(id).is_real()) {
       return false;
     }
-    const auto& readers = flow_.consumers(id);
+    const auto readers = flow_.consumers(id);
     return flow_.is_result(id) || std::any_of(readers.begin(), readers.end(), [&](const Node* n) {
              return graph_.device(*n) != Device::npu;
            });
@@ -149,7 +149,7 @@ class Planner {
   }
 
   bool feeds_product(ValueId id) const {
-    const auto& readers = flow_.consumers(id);
+    const auto readers = flow_.consumers(id);
     return std::any_of(readers.begin(), readers.end(),
                        [&](const Node* reader) { return integer_[reader->output]; });
   }

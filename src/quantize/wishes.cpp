@@ -65,7 +65,7 @@ class Granter {
 
   bool feeds_integers(const ScaleGroup& group) const {
     return std::any_of(group.members.begin(), group.members.end(), [&](ValueId id) {
-      const auto& readers = flow_.consumers(id);
+      const auto readers = flow_.consumers(id);
       return std::any_of(readers.begin(), readers.end(), [&](const Node* reader) {
         return plan_.products[reader->output].dtype != DType::float32;
       });

@@ -97,7 +97,8 @@ void minimize_crossings(Graph& graph, std::span<const std::string> pinned) {
   // A tensor crosses once, however many nodes on either side touch it.
   const Dataflow flow(graph);
   for (const Node& node : graph.nodes) {
-    std::vector<const Node*> touching = flow.consumers(node.output);
+    const auto readers = flow.consumers(node.output);
+    std::vector<const Node*> touching(readers.begin(), readers.end());
     touching.push_back(&node);
     const int entry = network.add_vertex();
     const int exit = network.add_vertex();

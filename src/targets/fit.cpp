@@ -2,6 +2,8 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
+#include <utility>
 
 #include "ir/segments.h"
 #include "targets/crossings.h"
@@ -44,11 +46,12 @@ class Fitter {
     }
   }
 
-  const Graph& graph() const { return graph_; }
+  Graph graph() && { return std::move(graph_); }
 
   /// The user's nodes that were cured, but whose work is on the host all the same.
   std::vector<std::string> cured_in_vain() const {
     std::vector<std::string> nodes;
+    if (cures_.empty()) return nodes;
     for (const NodePlace& place : places(graph_)) {
       if (place.device == Device::host && cures_.contains(place.node)) nodes.push_back(place.node);
     }
@@ -75,21 +78,25 @@ class Fitter {
   /// For each of the user's nodes in `parsed`.
   std::vector<NodePlace> places(const Graph& parsed) const {
     // A node is where its arithmetic is, even if a reshape of its input is not.
-    std::map<std::string, const Node*> deciding;
+    struct Deciding {
+      const Node* node = nullptr;
+      bool is_listed = false;
+    };
+    std::unordered_map<std::string_view, Deciding> deciding(graph_.nodes.size());
     const auto weight = [&](const Node& node) {
       return std::pair{!traits_of(node.op).moves_data, graph_.device(node) == Device::host};
     };
     for (const Node& node : graph_.nodes) {
       for (const std::string& source : node.origin.sources) {
-        const Node*& best = deciding[source];
+        const Node*& best = deciding[source].node;
         if (best == nullptr || weight(node) > weight(*best)) best = &node;
       }
     }
     std::vector<NodePlace> list;
-    std::set<std::string> listed;
     for (const Node& node : parsed.nodes) {
       for (const std::string& source : node.origin.sources) {
-        if (listed.insert(source).second) list.push_back(place_of(source, deciding[source]));
+        auto& [best, is_listed] = deciding[source];
+        if (!std::exchange(is_listed, true)) list.push_back(place_of(source, best));
       }
     }
     return list;
@@ -231,7 +238,7 @@ std::vector<Transfer> transfers_of(const Model& model) {
   TensorNames names(model);
   std::vector<Transfer> transfers;
   for (const Node& node : graph.nodes) {
-    const auto& readers = flow.consumers(node.output);
+    const auto readers = flow.consumers(node.output);
     const auto other = std::find_if(readers.begin(), readers.end(), [&](const Node* reader) {
       return graph.device(*reader) != graph.device(node);
     });
@@ -247,21 +254,23 @@ std::vector<Transfer> transfers_of(const Model& model) {
 Fitted fit(const Model& model, std::optional<int64_t> opset, const Target& target,
            const FitOptions& options) {
   const Chip& chip = *target.chip;
-  const Graph zoned = in_zones(model, options);
-  std::optional<Fitter> fitter(std::in_place, zoned, chip, options, std::vector<std::string>{});
+  std::optional<Fitter> fitter(std::in_place, in_zones(model, options), chip, options,
+                               std::vector<std::string>{});
   // The host runs the user's own node faster than its parts.
   if (std::vector<std::string> in_vain = fitter->cured_in_vain(); !in_vain.empty()) {
-    fitter.emplace(zoned, chip, options, std::move(in_vain));
+    fitter.emplace(in_zones(model, options), chip, options, std::move(in_vain));
   }
-  Model fitted{model.description, fitter->graph()};
+  std::vector<Violation> violations = fitter->violations();
+  std::vector<NodePlace> places = fitter->places(model.graph);
+  Model fitted{model.description, std::move(*fitter).graph()};
   if (options.rewrite) reshape_at_ports(fitted.graph, chip);
   zones_to_segments(fitted.graph);
   verify(fitted);
 
   Verdict verdict{target,
                   npu_mac_share(model.graph, fitted.graph),
-                  fitter->violations(),
-                  fitter->places(model.graph),
+                  std::move(violations),
+                  std::move(places),
                   fitted.graph.segments,
                   transfers_of(fitted)};
   judge_boundaries(fitted.graph, chip, verdict.violations);

@@ -10,6 +10,7 @@ Shape Site::shape_of(ValueId id) const {
 
 std::vector<Type> Site::tensors() const {
   std::vector<Type> types;
+  types.reserve(node_->inputs.size() + 1);
   for (const ValueId id : node_->inputs) {
     if (graph_->constant(id) == nullptr) types.push_back(graph_->type(id).with_shape(shape_of(id)));
   }

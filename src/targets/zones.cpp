@@ -189,7 +189,7 @@ void let_copies_follow(Graph& graph, std::span<const std::string> kept) {
     }
   }
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const auto& readers = flow.consumers(node->output);
+    const auto readers = flow.consumers(node->output);
     if (may_follow(*node) && !readers.empty() &&
         std::all_of(readers.begin(), readers.end(), is_off)) {
       node->origin.segment = zone::drawn;
@@ -200,7 +200,7 @@ void let_copies_follow(Graph& graph, std::span<const std::string> kept) {
 bool move_for_free(const Dataflow& flow, Node& node) {
   if (node.as<Reshape>() == nullptr) return false;
   const Node* producer = flow.producer(node.inputs[0]);
-  const auto& readers = flow.consumers(node.output);
+  const auto readers = flow.consumers(node.output);
   if (producer == nullptr || producer->origin.segment == zone::lead) {
     node.origin.segment = zone::lead;
   } else if (std::all_of(readers.begin(), readers.end(),

@@ -110,7 +110,7 @@ class Porter {
 
   /// The host makes `id` itself again, in float unless an integer product reads it.
   void deliver(ValueId id) {
-    const auto& readers = flow_.consumers(id);
+    const auto readers = flow_.consumers(id);
     const bool for_integers = std::any_of(readers.begin(), readers.end(), [&](const Node* node) {
       return graph_.device(*node) == Device::host && traits_of(node->op).integer_sums;
     });

@@ -44,7 +44,7 @@ std::vector<Layer> layers_of(const Graph& graph) {
     if (graph.device(node) != Device::npu || node.origin.sources.empty()) continue;
     const std::string& source = node.origin.sources.front();
     if (const std::string_view kind = kind_of(graph, node); !kind.empty()) add(kind, source);
-    const auto& readers = flow.consumers(node.output);
+    const auto readers = flow.consumers(node.output);
     if (flow.is_result(node.output) ||
         std::any_of(readers.begin(), readers.end(),
                     [&](const Node* reader) { return graph.device(*reader) == Device::host; })) {
