@@ -43,6 +43,7 @@ FILES = {
     "keras.json": json.dumps({n: [f"n{n:08}", name] for n, name in NUMBERED.items()}),
     "config.json": json.dumps({"architectures": ["ViT"], "id2label": NUMBERED}, indent=2),
     "coco.json": json.dumps({"images": [{"id": 1}], "categories": categories(5)[::-1]}),
+    "largest_ids.json": json.dumps({"categories": categories(2**63 - 3)}),
     "roboflow.json": json.dumps(
         {"categories": [{"id": 0, "name": "set", "supercategory": "none"}, *categories(1)]}
     ),

@@ -113,7 +113,9 @@ void read_pixels(const Path& path, const Path& /*helpers*/) { to_png(read_pictur
 /// Under each extension that chooses a form, and as a data set.
 void read_names(const Path& path, const Path& helpers) {
   for (const char* name : {"names.txt", "names.json", "names.yaml"}) {
-    copy_file(path, helpers / name, std::filesystem::copy_options::overwrite_existing);
+    // The fuzzer's alarm would interrupt a copy.
+    remove(helpers / name);
+    create_symlink(absolute(path), helpers / name);
     try {
       read_class_names(helpers / name, 3);
     } catch (const Error&) {

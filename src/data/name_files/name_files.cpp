@@ -59,7 +59,7 @@ std::vector<std::string> in_class_order(Names names, int32_t classes) {
   // A model may keep the gaps in COCO's ids, and count from 0 or from 1.
   const int64_t last = names.back().number;
   const int64_t first = last == classes ? 1 : 0;
-  const bool keeps_gaps = std::ssize(names) < classes && last - first + 1 == classes &&
+  const bool keeps_gaps = std::ssize(names) < classes && last == first + classes - 1 &&
                           names.front().number >= first && last - names.front().number >= count;
   for (Name& name : names) {
     while (keeps_gaps && std::ssize(texts) < name.number - first) {
