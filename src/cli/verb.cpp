@@ -67,11 +67,6 @@ void Verb::fraction(const std::string& name, std::optional<float>& target,
   });
 }
 
-void Verb::flag(const std::string& name, bool& target, bool value, const std::string& help) {
-  app_.add_flag_callback(
-      name, [&target, value] { target = value; }, help);
-}
-
 void Verb::model(ModelOptions& options, bool file_required) {
   text("file", "FILE", options.file,
        "An ONNX or TFLite model, an .ewa archive or an .ewm compiled model")
@@ -106,12 +101,9 @@ void Verb::model(ModelOptions& options, bool file_required) {
              "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
         names(Fit{}));
   integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
-  app_.add_flag_callback(
-      "--antialias", [&options] { options.recipe.antialias = true; },
-      "Resize as Pillow and torchvision do");
-  app_.add_flag_callback(
-      "--no-antialias", [&options] { options.recipe.antialias = false; },
-      "Resize as OpenCV does, which is the default");
+  flag("--antialias", options.recipe.antialias, true, "Resize as Pillow and torchvision do");
+  flag("--no-antialias", options.recipe.antialias, false,
+       "Resize as OpenCV does, which is the default");
   camera(options.camera);
 }
 
@@ -193,9 +185,7 @@ void Verb::calibration(BuildOptions& options, const std::string& help) {
 }
 
 void Verb::trust(Trust& target) {
-  app_.add_flag_callback(
-      "--trust-samples", [&target] { target = Trust::yes; },
-      "Take samples as they are, even if they look wrong");
+  flag("--trust-samples", target, Trust::yes, "Take samples as they are, even if they look wrong");
 }
 
 void Verb::quantization(QuantizeFlags& flags) {

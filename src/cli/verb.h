@@ -71,7 +71,11 @@ class Verb {
                     std::vector<std::string>& target, const std::string& help);
   void fraction(const std::string& name, std::optional<float>& target, const std::string& help);
   void size(const std::string& name, std::optional<PictureSize>& target, const std::string& help);
-  void flag(const std::string& name, bool& target, bool value, const std::string& help);
+  template <class Target, class Value>
+  void flag(const std::string& name, Target& target, Value value, const std::string& help) {
+    app_.add_flag_callback(
+        name, [&target, value] { target = value; }, help);
+  }
 
   // Flags that several verbs share.
   /// With `file_required` off, a config may name the model.

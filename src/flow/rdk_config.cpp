@@ -350,10 +350,7 @@ class RdkConfig : public UserConfig {
     recipe.mean = input.mean;
     recipe.deviation = input.deviation;
     const std::string subject = trained.message("with its normalization");
-    const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
-    if (top && recipe.range() != Range{0, *top}) {
-      recipe.mean = {0};
-      recipe.deviation = {UINT8_MAX / *top};
+    if (const std::optional<float> top = give_way_to_graph(port)) {
       reporter.warn(
           code::config_unused,
           cat(subject, " does not give the 0 to ", *top, " that the graph normalizes itself, so `",

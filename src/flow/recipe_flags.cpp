@@ -61,11 +61,8 @@ void scale_to_byte_pixels(Recipe& recipe, Reporter& reporter) {
 
 /// A graph that normalizes its input itself gets the pixels that it expects, whatever the flags.
 void check_against_graph(Port& port, Reporter& reporter) {
-  const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
-  Recipe& recipe = port.recipe.value();
-  if (!top || recipe.range() == Range{0, *top}) return;
-  recipe.mean = {0};
-  recipe.deviation = {UINT8_MAX / *top};
+  const std::optional<float> top = give_way_to_graph(port);
+  if (!top) return;
   reporter.warn(code::normalized_twice,
                 cat("the graph already normalizes `", port.name, "` (", port.in_graph->text(),
                     "), so that takes the place of --mean and --std"),
@@ -134,6 +131,15 @@ void infer_recipes_from_graph(Description& description, Reporter& reporter) {
                   "the graph does not prove the colour order or the resizing; state them if "
                   "training used others");
   }
+}
+
+std::optional<float> give_way_to_graph(Port& port) {
+  const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
+  Recipe& recipe = port.recipe.value();
+  if (!top || recipe.range() == Range{0, *top}) return std::nullopt;
+  recipe.mean = {0};
+  recipe.deviation = {UINT8_MAX / *top};
+  return top;
 }
 
 void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter) {

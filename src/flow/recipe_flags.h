@@ -19,6 +19,10 @@ struct RecipeFlags {
 /// Gives each picture input its recipe: the flags, over what it already has, over stated defaults.
 void apply_recipe_flags(Description& description, const RecipeFlags& flags, Reporter& reporter);
 
+/// If the graph normalizes the input itself and the port's recipe gives it other values, corrects
+/// the recipe, and gives the largest value that the graph expects.
+std::optional<float> give_way_to_graph(Port& port);
+
 /// To three digits, since configs give the scale as a rounded reciprocal.
 bool normalize_alike(const Recipe& a, const Recipe& b);
 /// Whether its mean or std seems to be for pixels of 0..1.

@@ -37,7 +37,7 @@ bool asks_for(const Statement& statement, std::string_view activation) {
 Document labels_of(const Description& description) {
   std::vector<std::string> labels{"unlabeled"};
   for (int32_t index = 0; index < description.classes(); ++index) {
-    labels.push_back(description.class_names.empty() ? cat(index) : description.class_names[index]);
+    labels.push_back(description.label(index));
   }
   Document json;
   put(json, "labels", labels);
