@@ -5,7 +5,7 @@ function(sources_in variable)
 endfunction()
 
 # The runtime goes on the board: it needs only the standard library and threads.
-sources_in(runtime_sources base tensor kernels decode ir onnx runtime capi)
+sources_in(runtime_sources base tensor kernels decode ir onnx_ops runtime capi)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER runtime_sources EXCLUDE REGEX "^kernels/x86/")
 endif()
@@ -46,7 +46,7 @@ sources_in(hot_sources kernels runtime/steps)
 set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OPTIONS "${hot}"
                             SKIP_PRECOMPILE_HEADERS ON)
 # The library must stay small, and these run only while a model is read or a call passes.
-sources_in(cold_sources capi onnx)
+sources_in(cold_sources capi onnx_ops)
 list(REMOVE_ITEM cold_sources capi/heads.cpp)
 list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp base/files.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
@@ -77,40 +77,21 @@ if(EDGEWISE_RUNTIME_ONLY)
   return()
 endif()
 
-# Makes text files, one after another, the string `embedded::NAME`, in <embedded/NAME.h>.
-function(embed name)
-  set(text "")
-  foreach(path ${ARGN})
-    file(READ ${path} part)
-    string(APPEND text "${part}")
-  endforeach()
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
-  file(CONFIGURE OUTPUT generated/embedded/${name}.h @ONLY CONTENT [[
-#pragma once
-#include <string_view>
-namespace edgewise::embedded {
-inline constexpr char @name@_text[] = R"embedded(@text@)embedded";
-inline constexpr std::string_view @name@{@name@_text, sizeof @name@_text - 1};
-}
-]])
-endfunction()
+include(${PROJECT_SOURCE_DIR}/cmake/embedding.cmake)
 embed(diagnostics_page ${PROJECT_SOURCE_DIR}/docs/diagnostics.md)
-embed(reference_script ${CMAKE_CURRENT_SOURCE_DIR}/flow/reference.py)
-# targets/hailo/compile.py becomes `hailo_compile_py`.
-file(GLOB bundle_scripts CONFIGURE_DEPENDS targets/*/*.py targets/*/*.sh)
-foreach(script ${bundle_scripts})
-  string(REGEX REPLACE "^.*/([^/]+)/([^/]+)\\.(..)$" "\\1_\\2_\\3" name ${script})
+# vendors/hailo/compile.py becomes `hailo_compile_py`.
+file(GLOB scripts CONFIGURE_DEPENDS formats/*/*.py pipeline/*.py vendors/*/*.py)
+foreach(script ${scripts})
+  string(REGEX REPLACE "^.*/([^/]+)/([^/]+)\\.py$" "\\1_\\2_py" name ${script})
   embed(${name} ${script})
 endforeach()
 foreach(shell bash fish zsh)
   embed(${shell}_completion cli/completion/edgewise.${shell})
 endforeach()
 foreach(kind css html js)
-  file(GLOB page_files CONFIGURE_DEPENDS report/page/*.${kind})
+  file(GLOB page_files CONFIGURE_DEPENDS report/page/*.${kind} vendors/*/*.${kind})
   embed(page_${kind} ${page_files})
 endforeach()
-target_include_directories(edgewise_dependencies SYSTEM INTERFACE
-                           ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 set(quantizer_loops equalize fit_layer group_fit histogram matrix patches)
 list(TRANSFORM quantizer_loops REPLACE "(.+)" "quantize/\\1.cpp")
@@ -120,12 +101,12 @@ set_source_files_properties(${quantizer_loops} PROPERTIES COMPILE_OPTIONS "${hot
 # In two halves, so that the unit tests can be built with the sanitizers from the first alone.
 set_property(SOURCE formats/onnx/file.cpp formats/onnx/write/encode.cpp PROPERTY COMPILE_OPTIONS
              -DONNX_NAMESPACE=onnx -DONNX_ML=1)
-sources_in(model_sources formats output zoo cut data quantize)
+sources_in(model_sources host formats output zoo cut data quantize)
 add_library(edgewise_models STATIC)
 add_united_sources(edgewise_models ${model_sources})
 target_link_libraries(edgewise_models PUBLIC edgewise_compiler PRIVATE edgewise_dependencies)
 target_precompile_headers(edgewise_models REUSE_FROM edgewise_compiler)
-sources_in(toolchain_sources targets diagnose report flow)
+sources_in(toolchain_sources targets tasks vendors pipeline diagnose report commands)
 add_library(edgewise_toolchain STATIC)
 add_united_sources(edgewise_toolchain ${toolchain_sources})
 target_link_libraries(edgewise_toolchain PUBLIC edgewise_models PRIVATE edgewise_dependencies)

@@ -43,7 +43,7 @@ std::string how_to_raise(Ceiling ceiling);
 template <class... Parts>
 void require_within(Ceiling ceiling, int64_t amount, const Parts&... what) {
   if (amount <= ceiling_of(ceiling)) return;
-  throw Error(code::limit_exceeded,
+  throw Error("limit-exceeded"_code,
               cat(what..., ", and the limit `", ceiling, "` is ", ceiling_of(ceiling)),
               how_to_raise(ceiling));
 }

@@ -44,12 +44,12 @@ std::vector<Diagnostic> current_failure() {
     return error.diagnostics();
   } catch (const std::exception& error) {
     if (is_for_want_of_memory(error)) {
-      return Error(code::out_of_memory, "there is not enough memory",
+      return Error("out-of-memory"_code, "there is not enough memory",
                    "use fewer --threads or a smaller input")
           .diagnostics();
     }
     return Error(
-               code::internal_error, error.what(),
+               "internal-error"_code, error.what(),
                "this is a bug in Edgewise: please report it, with what `edgewise bug-report` packs")
         .diagnostics();
   }

@@ -6,10 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "base/codes.h"
 #include "base/text.h"
 
 namespace edgewise {
+
+/// A diagnostic's code. Scripts match on it, so a spelling never changes. docs/diagnostics.md is
+/// the one list of them, and a test holds the source against that.
+constexpr std::string_view operator""_code(const char* text, size_t size) { return {text, size}; }
 
 enum class Severity { note, warning, error };
 constexpr auto names(Severity) { return std::array{"note", "warning", "error"}; }

@@ -25,12 +25,12 @@ std::string last_system_error() { return lowercase(std::generic_category().messa
 std::string read_file(const Path& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) {
-    throw Error(code::wrong_file_kind, cat("`", path, "` is a folder, not a file"),
+    throw Error("wrong-file-kind"_code, cat("`", path, "` is a folder, not a file"),
                 "give the path of a file");
   }
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) {
-    throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
+    throw Error("file-missing"_code, cat("`", path, "` does not exist"), "check the path");
   }
   std::string bytes;
   const auto check_size = [&](uintmax_t size) {
@@ -48,11 +48,11 @@ std::string read_file(const Path& path) {
     stop_if_cancelled();
   }
   if (!file || std::ferror(file.get()) != 0) {
-    throw Error(code::cannot_read, cat("cannot read `", path, "`: ", last_system_error()),
+    throw Error("cannot-read"_code, cat("cannot read `", path, "`: ", last_system_error()),
                 "check the file's permissions");
   }
   if (bytes.empty()) {
-    throw Error(code::file_empty, cat("`", path, "` is empty"),
+    throw Error("file-empty"_code, cat("`", path, "` is empty"),
                 "copy, download or export the file again");
   }
   return bytes;

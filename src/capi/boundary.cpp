@@ -6,21 +6,21 @@ namespace edgewise::capi {
 namespace {
 
 constexpr ew_error no_error{"", "", ""};
-constexpr ew_error no_memory{code::out_of_memory.data(), "there is not enough memory",
+constexpr ew_error no_memory{"out-of-memory"_code.data(), "there is not enough memory",
                              "use fewer threads or a smaller model"};
 
 thread_local Diagnostic last_diagnostic;
 thread_local ew_error last_error = no_error;
 
 ew_status status_of(std::string_view name) {
-  if (name == code::usage || name == code::recipe_unknown || name == code::head_not_recognised) {
+  if (name == "usage"_code || name == "recipe-unknown"_code || name == "head-not-recognised"_code) {
     return EW_BAD_CALL;
   }
-  if (name == code::buffer_mismatch) return EW_BAD_BUFFER;
-  if (name == code::out_of_memory) return EW_NO_MEMORY;
-  const bool of_a_file = name.starts_with("file-") || name == code::wrong_file_kind ||
-                         name == code::cannot_read || name == code::invalid_model ||
-                         name == code::plugin_invalid || name == code::limit_exceeded;
+  if (name == "buffer-mismatch"_code) return EW_BAD_BUFFER;
+  if (name == "out-of-memory"_code) return EW_NO_MEMORY;
+  const bool of_a_file = name.starts_with("file-") || name == "wrong-file-kind"_code ||
+                         name == "cannot-read"_code || name == "invalid-model"_code ||
+                         name == "plugin-invalid"_code || name == "limit-exceeded"_code;
   return of_a_file ? EW_BAD_FILE : EW_CANNOT_RUN;
 }
 
@@ -38,7 +38,7 @@ ew_status record_failure() noexcept try {
   last_error = no_memory;
   return EW_NO_MEMORY;
 } catch (...) {
-  last_error = {code::operator_failed.data(), "a custom operator has thrown an exception",
+  last_error = {"operator-failed"_code.data(), "a custom operator has thrown an exception",
                 "have it return the cause instead"};
   return EW_CANNOT_RUN;
 }

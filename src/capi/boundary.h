@@ -22,7 +22,7 @@ ew_status guarded(Work work) noexcept {
 
 template <class... Parts>
 void require_of_caller(bool condition, const Parts&... cause) {
-  if (!condition) throw Error(code::usage, cat(cause...), "see edgewise.h");
+  if (!condition) throw Error("usage"_code, cat(cause...), "see edgewise.h");
 }
 
 template <class T>

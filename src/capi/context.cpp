@@ -33,7 +33,7 @@ Frame frame_from(const ew_frame& frame) try {
           {static_cast<const char*>(frame.chroma), frame.chroma_size},
           frame.chroma_stride != 0 ? frame.chroma_stride : camera.pitch()};
 } catch (const Invalid& cause) {
-  throw Error(code::buffer_mismatch, cause.what(), "check the frame's format, size and stride");
+  throw Error("buffer-mismatch"_code, cause.what(), "check the frame's format, size and stride");
 }
 
 const ew_tensor& output_of(ew_context& context, size_t index) {

@@ -46,7 +46,7 @@ Strides checked_strides(const ew_head& given, const ew_tensor& wanted, int64_t e
   }
   // Without strides, a larger buffer is another tensor, or is padded in a way that is not stated.
   if (given.size < needed || (given.size > needed && given.strides == nullptr)) {
-    throw Error(code::buffer_mismatch,
+    throw Error("buffer-mismatch"_code,
                 cat("`", wanted.name, "` is ", needed, " bytes of ", dtype_name(given.dtype),
                     " in the shape ", shape, ", and the buffer is ", given.size, " bytes"),
                 "give the heads in the model's order, with `strides` for one that is padded");

@@ -27,7 +27,7 @@ DType interpreted_dtype(const std::string& declared) {
 
 Model read_model_bytes(std::string_view bytes, const Path& path) {
   if (!looks_like_compiled_model(bytes)) {
-    throw Error(code::wrong_file_kind, cat("`", path, "` is not a compiled model"),
+    throw Error("wrong-file-kind"_code, cat("`", path, "` is not a compiled model"),
                 "give the model.ewm that `edgewise convert` or `edgewise compile` writes");
   }
   return read_compiled_model(bytes, path);
@@ -45,7 +45,7 @@ ew_status load(ew_model** result, FunctionRef<Model()> read) {
 LoadedModel::LoadedModel(Model compiled) : program(std::move(compiled)) {
   const auto& [own, graph] = model();
   if (program.engine() == nullptr) {
-    throw Error(code::file_damaged, "the model's graph is not compiled",
+    throw Error("file-damaged"_code, "the model's graph is not compiled",
                 "remake it with `edgewise compile`");
   }
   for (const Port& port : own.inputs) {
@@ -73,7 +73,7 @@ const Port& LoadedModel::picture_input(size_t index) const {
   require_index(index, inputs.size(), "input");
   const Port& port = description().inputs[index];
   if (!port.recipe) {
-    throw Error(code::recipe_unknown,
+    throw Error("recipe-unknown"_code,
                 cat("the model does not say how pictures are prepared for `", port.name, "`"),
                 "convert it with --color, --mean, --std and --resize, or call ew_set_input");
   }

@@ -99,11 +99,11 @@ void define(const ew_operator& own) {
 
 void load_plugin(const Path& path) {
   const auto fail = [&](std::string_view cause) {
-    throw Error(code::plugin_invalid, cat("cannot use the plug-in `", path, "`: ", cause),
+    throw Error("plugin-invalid"_code, cat("cannot use the plug-in `", path, "`: ", cause),
                 "build it for this machine as docs/custom-operators.md shows");
   };
   if (std::error_code ignored; !exists(path, ignored)) {
-    throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
+    throw Error("file-missing"_code, cat("`", path, "` does not exist"), "check the path");
   }
   // A bare name would be searched for in the system's folders.
   void* library = dlopen(absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -12,7 +12,7 @@ const Description& start_results(ew_context& context) {
   context.result_parts.clear();
   const Description& description = context.loaded->description();
   if (description.classes() == 0) {
-    throw Error(code::head_not_recognised,
+    throw Error("head-not-recognised"_code,
                 "the model is neither a classifier nor a recognised detector",
                 "call ew_run and read its outputs, or convert it with --decoder");
   }

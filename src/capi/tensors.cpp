@@ -53,7 +53,7 @@ ew_tensor describe(const std::string& name, const Type& type, const void* data) 
 void check_buffer(const ew_tensor& tensor, ew_dtype dtype, const void* data, size_t size,
                   Size rule) {
   if (dtype != tensor.dtype || size < tensor.size || (size > tensor.size && rule == Size::exact)) {
-    throw Error(code::buffer_mismatch,
+    throw Error("buffer-mismatch"_code,
                 cat("`", tensor.name, "` is ", tensor.size, " bytes of ", dtype_name(tensor.dtype),
                     " in the shape ", Shape(tensor.shape, tensor.shape + tensor.rank),
                     ", and the buffer is ", size, " bytes of ", dtype_name(dtype)),

@@ -3,7 +3,7 @@
 #include <ostream>
 
 #include "base/document.h"
-#include "flow/analyze.h"
+#include "commands/analyze.h"
 
 namespace edgewise::cli {
 

@@ -152,7 +152,7 @@ class Parser {
     }
     std::string words;
     for (const CLI::App* given : path()) words += given->get_name() + " ";
-    throw Error(code::usage, cause, cat("see `", words, "--help`"));
+    throw Error("usage"_code, cause, cat("see `", words, "--help`"));
   }
 
  private:

@@ -76,7 +76,7 @@ auto perform(const Options& options, ResultSink /*deliver*/, Reporter& reporter)
   return perform(options, reporter);
 }
 
-bool is_unmet_goal(const Diagnostic& diagnostic) { return diagnostic.code == code::loss_not_met; }
+bool is_unmet_goal(const Diagnostic& diagnostic) { return diagnostic.code == "loss-not-met"_code; }
 
 }  // namespace
 
@@ -137,7 +137,7 @@ int run_on_terminal(const Invocation& invocation) {
   }
   die_if_signalled();
   if (std::cout.flush()) return status;
-  reporter.add(Error(code::cannot_write, "cannot write to standard output", "check where it leads")
+  reporter.add(Error("cannot-write"_code, "cannot write to standard output", "check where it leads")
                    .diagnostics()
                    .front());
   return bad_input;

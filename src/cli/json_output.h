@@ -1,13 +1,13 @@
 #pragma once
 
 #include "base/document.h"
-#include "flow/bench.h"
-#include "flow/build.h"
-#include "flow/eval.h"
-#include "flow/explain.h"
-#include "flow/inspect.h"
-#include "flow/run.h"
-#include "flow/zoo.h"
+#include "commands/bench.h"
+#include "commands/build.h"
+#include "commands/eval.h"
+#include "commands/explain.h"
+#include "commands/inspect.h"
+#include "commands/run.h"
+#include "commands/zoo.h"
 
 // Each verb's result for `--json`. Scripts rely on these keys: add to them, but never rename one.
 

@@ -3,11 +3,11 @@
 #include <ostream>
 
 #include "base/document.h"
-#include "flow/bug_report.h"
-#include "flow/doctor/doctor.h"
-#include "flow/preprocess.h"
-#include "flow/report.h"
-#include "flow/verify.h"
+#include "commands/bug_report.h"
+#include "commands/doctor.h"
+#include "commands/preprocess.h"
+#include "commands/report.h"
+#include "commands/verify.h"
 
 namespace edgewise::cli {
 

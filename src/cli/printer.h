@@ -3,7 +3,7 @@
 #include <ostream>
 
 #include "cli/execute.h"
-#include "flow/run.h"
+#include "commands/run.h"
 
 namespace edgewise::cli {
 

@@ -3,7 +3,7 @@
 #include <ostream>
 
 #include "base/document.h"
-#include "flow/check.h"
+#include "commands/check.h"
 
 // Verdicts and limits, for people and for `--json`.
 

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "cut/auxiliary.h"
-#include "cut/heads.h"
 #include "cut/views.h"
 #include "ir/segments.h"
+#include "tasks/detect/heads/auxiliary.h"
+#include "tasks/detect/heads/heads.h"
 
 namespace edgewise {
 namespace {
@@ -13,17 +13,17 @@ namespace {
 void note_selection(const RecognisedHeads& heads, Reporter& reporter) {
   const Selection& own = heads.detector.selection;
   if (heads.selection_unproven) {
-    reporter.warn(code::tail_selection,
+    reporter.warn("tail-selection"_code,
                   "the head is proven, but not the way that the graph then picks its detections; "
                   "decoding suppresses within each class instead",
                   "`run -o DIR` saves the graph's own outputs, to compare with");
   } else if (own.tail == Tail::topk) {
     reporter.note(
-        code::tail_selection,
+        "tail-selection"_code,
         "the graph ends in a top-k, so decoding keeps the best scores and suppresses nothing");
   } else if (own.tail == Tail::nms) {
     reporter.note(
-        code::tail_selection,
+        "tail-selection"_code,
         cat("the graph ends in NMS", own.across_classes ? " across classes" : "",
             "; decoding takes its ",
             own.score_threshold ? cat("--score-threshold ", *own.score_threshold, " and ") : "",
@@ -38,7 +38,7 @@ std::optional<Heads> find_heads(Model& model, const CutOptions& options, Reporte
     if (!options.decoder) return std::nullopt;
     const std::optional<InputSize> input = picture_input(model.description);
     if (!input) {
-      throw Error(code::decoder_mismatch,
+      throw Error("decoder-mismatch"_code,
                   "--decoder is given, but the model's first input is not a picture",
                   "leave it out");
     }
@@ -47,14 +47,14 @@ std::optional<Heads> find_heads(Model& model, const CutOptions& options, Reporte
   RecognisedHeads main = choose_main_head(model, std::move(found), options.keep_outputs, reporter);
   if (options.decoder && !is_of_family(main.detector, options.decoder->decoder)) {
     throw Error(
-        code::decoder_mismatch,
+        "decoder-mismatch"_code,
         cat("--decoder ", options.decoder->decoder, " is given, but the model's own tail decodes `",
             main.detector.box_coding, "` boxes"),
         "leave out --decoder, which is for models without a tail");
   }
   if (options.decoder) {
     check_agreement(*options.decoder, main.detector);
-    reporter.note(code::decoder_inferred,
+    reporter.note("decoder-inferred"_code,
                   "the model has its own tail, so its classes, strides and anchors come from that");
   }
   note_selection(main, reporter);
@@ -67,7 +67,7 @@ void note_no_head(const Model& model, Reporter& reporter) {
       input ? decoders_that_fit(model, *input) : std::vector<Decoder>{};
   if (fitting.empty() && model.description.cut.empty()) return;
   reporter.note(
-      code::head_not_recognised,
+      "head-not-recognised"_code,
       "found no tail that decodes a known head, so results are the raw outputs",
       fitting.empty()
           ? "`run -o DIR` saves them; docs/detectors.md describes the heads"
@@ -134,7 +134,7 @@ void cut_tail(Model& model, const CutOptions& options, Reporter& reporter) {
   if (options.cut) cut_after_network(model, heads, options.decoder.has_value());
   if (description.classes() > 0) return;
   if (options.cut) return note_no_head(model, reporter);
-  reporter.note(code::head_not_recognised,
+  reporter.note("head-not-recognised"_code,
                 "with --no-cut no head is decoded, so results are the raw outputs",
                 "`run -o DIR` saves them");
 }

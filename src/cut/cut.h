@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cut/decoders.h"
+#include "tasks/detect/heads/decoders.h"
 
 namespace edgewise {
 

@@ -67,7 +67,7 @@ class Resolver {
       return fail_to_find(name);
     }
     if (node != nullptr && producer != nullptr && node != producer) {
-      return fail(code::ambiguous_node, name,
+      return fail("ambiguous-node"_code, name,
                   cat("which names both a node and the output of the node `", producer->name, "`"),
                   cat("give `", node->outputs[0], "` for the first or `", producer->name,
                       "` for the second"),
@@ -91,7 +91,7 @@ class Resolver {
                                              : name});
     }
     if (computed) return;
-    fail(code::invalid_cut, name,
+    fail("invalid-cut"_code, name,
          "which is constant, or follows a node whose shapes depend on the data",
          "name a node that the input passes through earlier; `edgewise inspect` proposes a cut",
          {name});
@@ -117,12 +117,13 @@ class Resolver {
            std::span(namesakes).first(std::min(most_shown, namesakes.size()))) {
         choices.push_back(cat(own, " (gives ", nodes_.at(own)->outputs[0], ")"));
       }
-      return fail(code::ambiguous_node, name, cat("which fits ", counted(namesakes.size(), "node")),
+      return fail("ambiguous-node"_code, name,
+                  cat("which fits ", counted(namesakes.size(), "node")),
                   cat("give one of these, or its tensor: ", join(choices)), namesakes);
     }
     for (const Port& port : import_.model.description.inputs) known.push_back(port.name);
     const std::vector<std::string> nearest = nearest_names(name, known, 5);
-    fail(code::unknown_node, name, "which is no node or tensor that the outputs need",
+    fail("unknown-node"_code, name, "which is no node or tensor that the outputs need",
          cat("the nearest are: ", join(nearest)), nearest);
   }
 
@@ -154,7 +155,7 @@ void cut_at_names(Import& import, const CutNames& names) {
         std::count(graph.inputs.begin(), graph.inputs.end(), end.value) == 0) {
       continue;
     }
-    resolver.fail(code::invalid_cut, end.node, "which does not come after the start",
+    resolver.fail("invalid-cut"_code, end.node, "which does not come after the start",
                   "name a later end, or an earlier start", {end.node});
   }
   if (!resolver.errors.empty()) throw Error(std::move(resolver.errors));

@@ -172,7 +172,7 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
       node.origin.segment = part::lead;
       nodes.push_back(node.origin.sources.back());
     }
-    reporter.note(code::preprocessing_in_graph,
+    reporter.note("preprocessing-in-graph"_code,
                   cat("the graph preprocesses `", port.name, "` itself: ", found->text()),
                   found->full_scale()
                       ? "do not normalize the pictures again"

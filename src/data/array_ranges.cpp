@@ -72,14 +72,14 @@ class RangeFitter {
             " values from ", range_.low, " to ", range_.high, ", but ", expectation());
     if (const auto reading = other_reading()) {
       feed_.normalize(form_, reading->second);
-      return reporter.warn(code::input_range, cat(found, "; taking them for ", reading->first),
+      return reporter.warn("input-range"_code, cat(found, "; taking them for ", reading->first),
                            "--trust-samples takes them as they are");
     }
     const char* help = form_ == Feed::Form::pixels
                            ? "save the pixels without mean and scale"
                            : "an array is the input as it is: normalize it once, as pictures are";
-    if (use_ == Use::running) return reporter.warn(code::input_range, found, help);
-    throw Error(code::input_range, found, cat(help, "; if all is right, give --trust-samples"));
+    if (use_ == Use::running) return reporter.warn("input-range"_code, found, help);
+    throw Error("input-range"_code, found, cat(help, "; if all is right, give --trust-samples"));
   }
 
  private:

@@ -8,7 +8,7 @@ namespace edgewise {
 namespace {
 
 [[noreturn]] void fail_as_damaged(const Path& path, const Invalid& cause) {
-  throw Error(code::file_damaged, cat("cannot read the array `", path, "`: ", cause.what()),
+  throw Error("file-damaged"_code, cat("cannot read the array `", path, "`: ", cause.what()),
               "save it again with numpy.save");
 }
 
@@ -82,7 +82,7 @@ FileBytes member_for(const Path& path, const std::string& name, Naming naming) {
       members.size() == 1 && naming == Naming::optional ? members.begin() : members.find(name);
   if (found != members.end()) return found->second;
   throw Error(
-      code::input_mismatch,
+      "input-mismatch"_code,
       cat("`", path, "` has no array `", name, "`, only: ", join(std::views::keys(members))),
       "name each array after its input, as in numpy.savez(file, **{name: samples})");
 }
@@ -158,7 +158,7 @@ bool fits_port(const ArrayFile& array, const Port& port) {
 Shape stacked_shape(const ArrayFile& array, const Port& port, std::optional<DType> dtype) {
   if (dtype && array.dtype() != dtype) {
     throw Error(
-        code::input_mismatch,
+        "input-mismatch"_code,
         cat("`", array.path(), "` holds ", array.dtype(), ", and the input `", port.name,
             "` takes ", port.dtype),
         "an array is the input as it is: preprocess it and save it in that type, or give pictures");
@@ -166,7 +166,7 @@ Shape stacked_shape(const ArrayFile& array, const Port& port, std::optional<DTyp
   for (const Shape& unit : {port.shape, port.item_shape()}) {
     if (array.shape() == unit || stacks(array.shape(), unit)) return unit;
   }
-  throw Error(code::input_mismatch,
+  throw Error("input-mismatch"_code,
               cat("`", array.path(), "` has the shape ", array.shape(), ", and the input `",
                   port.name, "` takes ", port.shape),
               likely_cause(array.shape(), port));

@@ -85,18 +85,18 @@ ClassMatch match_classes(std::span<const Category> categories, std::string_view 
   const std::string cause = cat(unmatched.size(), " of the ", categories.size(), " ", what, " (",
                                 examples, ") match no class by name");
   if (std::find(is_met.begin(), is_met.end(), false) == is_met.end()) {
-    reporter.note(code::labels_unmatched, cat(cause, "; leaving those out"));
+    reporter.note("labels-unmatched"_code, cat(cause, "; leaving those out"));
     return by_name;
   }
   constexpr auto help = "spell the names alike in both; --class-names sets the model's";
   std::optional<ClassMatch> in_order = match_in_order(categories, by_name, model);
   if (!in_order) {
-    throw Error(code::labels_unmatched,
+    throw Error("labels-unmatched"_code,
                 cat(cause, ", and the model's ", counted(model.classes(), "class"),
                     " do not follow their order"),
                 help);
   }
-  reporter.note(code::labels_unmatched, cat(cause, "; matching them in order"), help);
+  reporter.note("labels-unmatched"_code, cat(cause, "; matching them in order"), help);
   return std::move(*in_order);
 }
 

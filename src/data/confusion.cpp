@@ -1,6 +1,6 @@
 #include "data/confusion.h"
 
-#include "data/average_precision.h"
+#include "tasks/detect/labels/average_precision.h"
 
 namespace edgewise {
 

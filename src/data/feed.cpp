@@ -14,14 +14,14 @@ constexpr int64_t most_samples_reopened = 16;
 
 void check_takes_pictures(const Port& port, std::string_view picture) {
   if (!port.layout) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("the input `", port.name, "` has the shape ", port.shape,
                     ", so it cannot take ", picture),
                 "give a .npy array in that shape");
   }
   if (!port.recipe) {
     throw Error(
-        code::recipe_unknown,
+        "recipe-unknown"_code,
         cat("the model does not say how pictures are prepared for its input `", port.name, "`"),
         "state what training used, with --color rgb|bgr|gray, --mean A[,B,C] and --std A[,B,C] (in "
         "0..255 units) and "
@@ -51,7 +51,7 @@ void Feed::append(Source source) {
 void Feed::add(const Path& path, Reporter& reporter) {
   std::error_code ignored;
   if (!exists(path, ignored)) {
-    throw Error(code::file_missing, cat("`", path, "` does not exist"), "check the path");
+    throw Error("file-missing"_code, cat("`", path, "` does not exist"), "check the path");
   }
   const bool folder = is_directory(path, ignored);
   add_files(folder ? sample_files(path, reporter) : std::vector{path}, folder, reporter);
@@ -85,7 +85,7 @@ void Feed::add_files(std::span<const Path> files, bool from_folder, Reporter& re
 
 bool Feed::add_frames(const Path& file, bool from_folder, Reporter& reporter) {
   if (is_frame_file(file) && !port.camera) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("`", file, "` is named as a camera's frame, and the input `", port.name,
                     "` takes none"),
                 "describe it with --input-type and --frame-size");
@@ -100,7 +100,7 @@ bool Feed::add_frames(const Path& file, bool from_folder, Reporter& reporter) {
     const auto [channels, height, width] = port.picture_size();
     const bool may_be_default = camera.width == width && camera.height == height;
     reporter.add({may_be_default ? Severity::warning : Severity::note,
-                  std::string(code::tensor_inferred),
+                  std::string("tensor-inferred"_code),
                   cat("reading `", file, "` as ", counted(source.count, "frame"), " of ",
                       camera.width, "x", camera.height),
                   {},
@@ -120,7 +120,7 @@ void Feed::add_array(const Path& file, bool from_folder) {
   const bool has_pixels =
       pixels && (fits_port(*array, as_pixels(port, *pixels)) || !fits_port(*array, port));
   if (has_pixels && pixels->is_unreadable) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("`", file, "` would hold YUV or packed pixels for `", port.name,
                     "`, which Edgewise cannot turn back"),
                 "give the pictures that it was made from");
@@ -143,7 +143,7 @@ void Feed::group(bool independent) {
     sample[0].source->whole ? grouped.push_back(std::move(sample)) : loose.push_back(sample[0]);
   }
   if (loose.size() % count != 0 && !independent) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("the input `", port.name, "` takes ", port.shape, ", which is ", count,
                     " views of ", port.item_shape(), " at once, and ",
                     counted(loose.size(), "view"), " cannot be divided so"),

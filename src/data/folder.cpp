@@ -34,8 +34,8 @@ std::vector<Path> without_our_outputs(const Path& folder, Reporter& reporter) {
     count += std::erase_if(files, is_ours);
   }
   if (count > 0) {
-    reporter.note(code::files_skipped, cat("skipping ", counted(count, "file"), " in `", folder,
-                                           "` that Edgewise wrote"));
+    reporter.note("files-skipped"_code, cat("skipping ", counted(count, "file"), " in `", folder,
+                                            "` that Edgewise wrote"));
   }
   return files;
 }
@@ -60,7 +60,7 @@ std::vector<Path> files_below(const Path& top) {
       }
     }
   } catch (const fs::filesystem_error& error) {
-    throw Error(code::cannot_read,
+    throw Error("cannot-read"_code,
                 cat("cannot list `", error.path1(), "`: ", lowercase(error.code().message())),
                 "check the folder's permissions");
   }
@@ -97,24 +97,24 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   }
   if (pictures.empty() && arrays.empty()) arrays = std::exchange(raws, {});
   if (pictures.empty() && arrays.empty()) {
-    throw Error(code::no_samples,
+    throw Error("no-samples"_code,
                 cat("the folder `", folder, "` holds no pictures (", picture_formats,
                     "), no .npy or .npz arrays, and no raw files"),
                 "fill it with samples like those that the model will see");
   }
   if (other_pictures > 0) {
     reporter.warn(
-        code::files_skipped,
+        "files-skipped"_code,
         cat("skipping ", counted(other_pictures, "picture"), " in other formats in `", folder, "`"),
         "save them as JPEG or PNG");
   }
   if (!strays.empty()) {
-    reporter.note(code::files_skipped, cat("skipping ", counted(strays.size(), "other file"),
-                                           ", such as `", strays.front(), "`"));
+    reporter.note("files-skipped"_code, cat("skipping ", counted(strays.size(), "other file"),
+                                            ", such as `", strays.front(), "`"));
   }
   const auto skip = [&](const std::vector<Path>& files, std::string_view kind) {
     if (files.empty()) return;
-    reporter.warn(code::files_skipped,
+    reporter.warn("files-skipped"_code,
                   cat("skipping ", counted(files.size(), kind), " among the ",
                       pictures.empty() ? "arrays" : "pictures", " in `", folder, "`"),
                   "to use them, give them by name or in a folder of their own");

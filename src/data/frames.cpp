@@ -26,7 +26,7 @@ std::optional<Camera> camera_for(const Shape& shape, const Camera& camera) {
 
 [[noreturn]] void fail_to_fit(const Path& path, const std::string& found, const Camera& camera) {
   throw Error(
-      code::input_mismatch,
+      "input-mismatch"_code,
       cat("`", path, "` has ", found, ", and a frame has ", camera.frame_bytes(), " bytes with ",
           camera.flags()),
       "state the frames' size and layout, with --frame-size, --row-stride and --input-layout");
@@ -47,7 +47,7 @@ Recording from_planes(const ArrayFile& luma, const ArrayFile& chroma, const Came
   const Shape plane = squeezed(luma.shape());
   if (plane.rank() != 2 || 2 * chroma.elements() != luma.elements() ||
       luma.dtype() != DType::uint8 || chroma.dtype() != DType::uint8) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("`", luma.path(), "` has the planes ", luma.shape(), " and ", chroma.shape(),
                     ", which are not those of one NV12 frame"),
                 "save `y` as [H, W] and `uv` as [H/2, W/2, 2], both of uint8");
@@ -71,7 +71,7 @@ Recording from_raw_file(FileBytes bytes, const Path& path, const Port& port, Tru
   }
   const std::optional<int64_t> usual = usual_height(*seen, bytes.size(), camera);
   if (usual && !is_stated) return {camera.sized(*seen, *usual), std::move(bytes)};
-  throw Error(code::input_mismatch,
+  throw Error("input-mismatch"_code,
               cat("the rows in `", path, "` are ", *seen, " pixels long, and frames are read with ",
                   camera.flags()),
               cat("give --frame-size ", *seen, "x", usual ? cat(*usual) : "HEIGHT",

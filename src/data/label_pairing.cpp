@@ -106,7 +106,7 @@ class Pairing {
   void pair(size_t picture, std::span<const size_t> fitting) {
     const std::string& name = names_[fitting[0]];
     if (fitting.size() > 1 || is_used_[fitting[0]]) {
-      throw Error(code::labels_unmatched,
+      throw Error("labels-unmatched"_code,
                   fitting.size() > 1 ? cat("the labels for `", name, "` and `", names_[fitting[1]],
                                            "` both fit `", pictures_.own(picture), "`")
                                      : cat("the label for `", name, "` fits more than one sample"),
@@ -161,7 +161,7 @@ std::vector<std::optional<size_t>> pair_with_labels(const PictureSet& pictures,
   for (size_t picture = 0; picture < pictures.paths.size(); ++picture) {
     const std::optional<size_t> label = pairing.labels[picture];
     if (!label || pictures.paths[picture].ends_with(names[*label])) continue;
-    reporter.note(code::labels_unmatched,
+    reporter.note("labels-unmatched"_code,
                   cat("pairing labels with pictures by the ends of their paths, such as `",
                       Path(names[*label]).filename(), "` with `", pictures.own(picture), "`"));
     break;

@@ -56,14 +56,14 @@ Truths paired(const PictureSet& pictures, NamedTruths labels, const Path& file,
   }
   constexpr auto help = "check that --images and --labels belong together";
   if (count == 0) {
-    throw Error(code::labels_unmatched,
+    throw Error("labels-unmatched"_code,
                 cat("`", file, "` names none of the pictures, such as `", pictures.own(0), "`",
                     names.empty() ? "" : cat(", but others, such as `", names[0], "`")),
                 help);
   }
   if (count < std::max(truths.size(), names.size())) {
     reporter.warn(
-        code::labels_unmatched,
+        "labels-unmatched"_code,
         cat("leaving out ", counted(truths.size() - count, "picture"), " with no label and ",
             counted(names.size() - count, "label"), " with no picture"),
         help);
@@ -74,7 +74,7 @@ Truths paired(const PictureSet& pictures, NamedTruths labels, const Path& file,
 Truths read_labels(const PictureSet& pictures, LabelPaths paths, const Description& model,
                    Reporter& reporter) {
   if (std::error_code ignored; paths.labels && !exists(*paths.labels, ignored)) {
-    throw Error(code::file_missing, cat("`", *paths.labels, "` does not exist"), "check the path");
+    throw Error("file-missing"_code, cat("`", *paths.labels, "` does not exist"), "check the path");
   }
   std::optional<Path> dataset;
   if (is_yaml_file(paths.images)) dataset = paths.images;
@@ -93,7 +93,7 @@ Truths read_labels(const PictureSet& pictures, LabelPaths paths, const Descripti
   if (model.detector) return read_yolo_labels(pictures, paths.labels, dataset, model, reporter);
   if (std::error_code ignored; paths.labels && !equivalent(*paths.labels, paths.images, ignored)) {
     throw Error(
-        code::usage, cat("`", *paths.labels, "` is a folder, and the model is a classifier"),
+        "usage"_code, cat("`", *paths.labels, "` is a folder, and the model is a classifier"),
         "give --labels a file with lines of `file class`, or leave it out for class folders");
   }
   return read_class_folders(class_folders(pictures, are_listed), model, reporter);

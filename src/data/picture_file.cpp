@@ -66,12 +66,12 @@ Picture read_picture(const Path& path) {
       if (has_signature(bytes, signature)) return decode(bytes);
     }
   } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("the picture `", path, "` is damaged: ", cause.what()),
+    throw Error("file-damaged"_code, cat("the picture `", path, "` is damaged: ", cause.what()),
                 "copy or save it again");
   } catch (const Error& error) {
     throw error.in_file(path);
   }
-  throw Error(code::wrong_file_kind, cat("`", path, "` is not a ", picture_formats, " picture"),
+  throw Error("wrong-file-kind"_code, cat("`", path, "` is not a ", picture_formats, " picture"),
               "give one of those, or a .npy array");
 }
 

@@ -41,7 +41,7 @@ int64_t bytes_in(const Path& path) {
   const int64_t elements = port.shape.product();
   const RawType other = type == RawType::float32 ? RawType::uint8 : RawType::float32;
   throw Error(
-      code::input_mismatch,
+      "input-mismatch"_code,
       cat("`", path, "` has ", counted(bytes_in(path), "byte"), ", and the input `", port.name,
           "` takes ", port.shape, ", which is ", elements * size_of(type), " bytes of ", type),
       bytes_in(path) == elements * size_of(other)
@@ -106,7 +106,7 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
     }
     return files;
   }
-  reporter.warn(code::files_skipped,
+  reporter.warn("files-skipped"_code,
                 cat("skipping ", counted(others.size(), "file"), " without the size of the input `",
                     port.name, "`, such as `", others[0], "`"),
                 "keep only samples in the folder");
@@ -115,7 +115,7 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
 
 RawType raw_type_for(DType dtype, const Port& port) {
   if (const auto type = enum_named<RawType>(name_of(dtype))) return *type;
-  throw Error(code::input_mismatch,
+  throw Error("input-mismatch"_code,
               cat("the input `", port.name, "` takes ", dtype, ", which a raw file cannot give"),
               "save the samples with numpy.save");
 }
@@ -154,7 +154,7 @@ Tensor read_raw(const Path& path, RawType type, const Port& port) {
            stored.shape() == Shape{shape.product()};
   };
   if (!is_like(port.shape) && !is_like(item)) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("`", path, "` has the shape ", stored.shape(), ", and the input `", port.name,
                     "` takes ", port.shape),
                 "save one sample in each file, in the input's own axis order");

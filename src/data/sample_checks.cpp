@@ -69,7 +69,7 @@ Facts facts_of(const Sample& sample, const Description& model) {
     InputFacts& input = facts.inputs.emplace_back();
     if (values.empty()) continue;
     if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
-      throw Error(code::not_finite,
+      throw Error("not-finite"_code,
                   cat("the input `", port.name, "` holds NaN or infinity for `", sample.name, "`"),
                   "check the calibration data and the preprocessing");
     }
@@ -93,7 +93,7 @@ void warn_of_copies(std::span<const Facts> all, Reporter& reporter) {
     example = cat("`", facts.name, "` equals `", entry->second->name, "`");
   }
   if (example.empty()) return;
-  reporter.warn(code::same_samples,
+  reporter.warn("same-samples"_code,
                 cat("of ", all.size(), " samples, only ", first.size(),
                     first.size() == 1 ? " is distinct: " : " are distinct: ", example),
                 "give different samples, like those that the model will see");
@@ -115,15 +115,15 @@ void check_content(std::span<const Facts> all, size_t index, const Port& port, T
   const auto first = std::ranges::find_if(all, blank);
   // Beside a picture, a second one may be a mask or a state.
   if (index == 0 && std::ranges::all_of(all, blank)) {
-    refuse_samples({code::same_samples,
+    refuse_samples({"same-samples"_code,
                     cat("every sample for `", port.name, "` is blank, such as `", first->name, "`"),
                     "check how they were read and saved"},
                    trust, reporter);
   } else if (first != all.end()) {
-    reporter.warn(code::same_samples, cat("`", first->name, "` is blank for `", port.name, "`"),
+    reporter.warn("same-samples"_code, cat("`", first->name, "` is blank for `", port.name, "`"),
                   "check how the samples were read and saved");
   } else if (std::ranges::all_of(all, is_dark)) {
-    reporter.warn(code::input_range,
+    reporter.warn("input-range"_code,
                   cat("every calibration picture is dark, with no pixel above ", dark, " of 255"),
                   "the int8 model will clip brighter scenes; add some if it is to see any");
   }
@@ -139,7 +139,7 @@ void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Tr
   };
   const Facts& largest = *std::ranges::max_element(all, {}, peak);
   if (!port.recipe && peak(largest) > 0 && peak(largest) < 0.011F) {
-    refuse(code::input_range,
+    refuse("input-range"_code,
            cat("no value for `", port.name, "` is beyond ", peak(largest),
                ", as if the pixels were divided by 255 twice"),
            "an array is the input as it is: normalize it once");
@@ -147,7 +147,7 @@ void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Tr
   if (port.recipe && port.dtype.find("float") != std::string::npos) {
     const auto [least, most] = port.recipe->range();
     if (peak(largest) > 2 * std::max(-least, most) + (most - least) / 2) {
-      refuse(code::input_range,
+      refuse("input-range"_code,
              cat("`", largest.name, "` has values as large as ", peak(largest),
                  ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
              "normalize all the arrays alike");
@@ -161,7 +161,7 @@ void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Tr
   }
   const size_t own = *port.layout == Layout::nchw ? 0 : 1;
   if (roughness[own] > 1.5 * roughness[1 - own] && roughness[1 - own] < spread / 2) {
-    refuse(code::input_layout,
+    refuse("input-layout"_code,
            cat("the arrays for `", port.name, "` look like pictures with their channels ",
                own == 0 ? "last" : "first", ", and the input is ", *port.layout),
            "move the axis with numpy.moveaxis, since reshape does not move elements");
@@ -176,7 +176,7 @@ void check_other_input(std::span<const Facts> all, size_t index, const Port& por
   });
   // A mask or a lone setting may well be constant.
   if (varies || port.dtype != "float32" || port.shape.product() < 2) return;
-  reporter.warn(code::same_samples,
+  reporter.warn("same-samples"_code,
                 cat("every sample gives `", port.name, "` the one value ", first, " everywhere"),
                 "give the values that it will have in use; a state needs those of later steps");
 }
@@ -214,7 +214,7 @@ void check_samples(SampleSet& samples, const Description& model, Trust trust, in
 void warn_of_few_samples(const SampleSet& samples, const Description& model, Reporter& reporter) {
   constexpr size_t enough = 8;
   if (samples.size() * model.batch() >= enough) return;
-  reporter.warn(code::few_samples, cat("calibrating on only ", counted(samples.size(), "sample")),
+  reporter.warn("few-samples"_code, cat("calibrating on only ", counted(samples.size(), "sample")),
                 "give 32 or more, like those that the model will see");
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/diagnostic.h"
 #include "data/folder.h"
-#include "data/text_file.h"
 #include "data/yolo_dataset.h"
+#include "formats/text_file.h"
 
 namespace edgewise {
 namespace {
@@ -60,14 +60,14 @@ std::vector<std::vector<Path>> read_listed_paths(const Path& path, size_t inputs
     const std::vector<std::string_view> words = paths_in(line, inputs, path);
     if (words.size() != inputs) {
       throw Error(
-          code::input_mismatch,
+          "input-mismatch"_code,
           cat(place, ": found ", counted(words.size(), "path"), " for ", counted(inputs, "input")),
           "list a path for each input in the model's order, in quotes if it has blanks");
     }
     for (size_t i = 0; i < inputs; ++i) {
       const std::optional<Path> file = file_meant(words[i], path);
       if (!file) {
-        throw Error(code::file_missing, cat(place, ": `", words[i], "` is not a file"),
+        throw Error("file-missing"_code, cat(place, ": `", words[i], "` is not a file"),
                     "give one sample on each line, with paths from the list's own folder");
       }
       columns[i].push_back(*file);
@@ -81,7 +81,7 @@ std::vector<std::vector<Path>> read_listed_paths(const Path& path, size_t inputs
 std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs) {
   if (!is_yaml_file(path)) return read_listed_paths(path, inputs);
   if (inputs != 1) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("`", path, "` gives pictures for one input, and the model has ", inputs),
                 "write NAME=PATH for each input");
   }

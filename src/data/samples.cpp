@@ -19,7 +19,7 @@ SampleSet::SampleSet(const Model& model) {
                         type.is_real() ? Type::float32(type.shape) : type);
   }
   if (feeds_.empty()) {
-    throw Error(code::input_mismatch, "the model has no inputs", "export it with an input");
+    throw Error("input-mismatch"_code, "the model has no inputs", "export it with an input");
   }
 }
 
@@ -51,13 +51,13 @@ void SampleSet::pair_up(const Model& model, Items items) {
   for (Feed& feed : feeds_) {
     if (items == Items::grouped || !independent) feed.group(independent);
     if (feed.samples.empty()) {
-      throw Error(code::no_samples, cat("nothing is given for the input `", feed.port.name, "`"),
+      throw Error("no-samples"_code, cat("nothing is given for the input `", feed.port.name, "`"),
                   feeds_.size() == 1 ? "give a picture, a .npy array or a folder"
                                      : cat("give it as ", feed.port.name, "=PATH"));
     }
     if (feed.samples.size() != size()) {
       throw Error(
-          code::input_mismatch,
+          "input-mismatch"_code,
           cat("the input `", feed.port.name, "` has ", counted(feed.samples.size(), "sample"),
               ", and `", feeds_[0].port.name, "` has ", size()),
           "give each input the same number");
@@ -78,7 +78,7 @@ std::span<Feed> SampleSet::feeds_for(std::string_view& argument) {
   const bool exists = fs::exists(argument, ignored);
   const bool has_name = argument.find('=') != std::string_view::npos;
   if (!exists && !has_name) {
-    throw Error(code::file_missing, cat("`", argument, "` does not exist"), "check the path");
+    throw Error("file-missing"_code, cat("`", argument, "` does not exist"), "check the path");
   }
   if (exists && feeds_.size() == 1) return feeds_;
   if (exists && is_list_file(argument)) return feeds_;
@@ -89,7 +89,8 @@ std::span<Feed> SampleSet::feeds_for(std::string_view& argument) {
     }
     return feeds_;
   }
-  throw Error(code::input_mismatch, cat("`", argument, "` does not name one of the model's inputs"),
+  throw Error("input-mismatch"_code,
+              cat("`", argument, "` does not name one of the model's inputs"),
               cat("write NAME=PATH; the inputs are: ", join(names)));
 }
 
@@ -211,7 +212,7 @@ std::vector<size_t> for_each_readable(
   }
   if (visited.empty()) throw Error({failures.at(0)});
   for (const auto& [index, failure] : failures) {
-    reporter.warn(code::files_skipped, cat("skipping a sample: ", failure.message), failure.help);
+    reporter.warn("files-skipped"_code, cat("skipping a sample: ", failure.message), failure.help);
   }
   return visited;
 }

@@ -4,7 +4,7 @@ namespace edgewise {
 namespace {
 
 [[noreturn]] void refuse_labels(const std::string& cause) {
-  throw Error(code::invalid_labels, cause,
+  throw Error("invalid-labels"_code, cause,
               "give the pictures that were labelled, or correct the labels' sizes and boxes");
 }
 

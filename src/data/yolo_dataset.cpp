@@ -1,7 +1,7 @@
 #include "data/yolo_dataset.h"
 
 #include "data/label_pairing.h"
-#include "data/text_file.h"
+#include "formats/text_file.h"
 #include "formats/yaml.h"
 
 namespace edgewise {
@@ -45,7 +45,8 @@ YoloDataset::YoloDataset(Path path) : path_(std::move(path)) {
       }
     }
   } catch (const Invalid& cause) {
-    throw Error(code::config_invalid, cat("`", path_, "` is not a data set's YAML: ", cause.what()),
+    throw Error("config-invalid"_code,
+                cat("`", path_, "` is not a data set's YAML: ", cause.what()),
                 "give a data.yaml with `train`, `val` and `names`, as Ultralytics takes it");
   }
 }
@@ -58,7 +59,7 @@ std::vector<Path> YoloDataset::sources(std::initializer_list<Split> splits) cons
     }
     if (!found.empty()) return found;
   }
-  throw Error(code::no_samples, cat("`", path_, "` has no `val` split"),
+  throw Error("no-samples"_code, cat("`", path_, "` has no `val` split"),
               "add `val:` with a folder or a list of pictures, or give that folder itself");
 }
 
@@ -78,7 +79,7 @@ Path YoloDataset::located(const std::string& entry) const {
   const size_t fewest = whole.filename() == "images" && entry != "images" ? 2 : 1;
   if (const auto moved = moved_into(folder, whole, fewest)) return *moved;
   throw Error(
-      code::file_missing,
+      "file-missing"_code,
       cat("`", path_, "` names `", entry, "`, but `", roots.front() / entry, "` does not exist"),
       "set its `path` to the data set's folder");
 }

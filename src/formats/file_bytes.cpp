@@ -68,7 +68,7 @@ void FileBytes::copy_to(char* target) const {
     const int64_t count =
         pread(store_->descriptor, target + done, std::min(size_ - done, piece), offset_ + done);
     if (count <= 0) {
-      throw Error(code::cannot_read,
+      throw Error("cannot-read"_code,
                   cat("cannot read `", store_->path, "`: ",
                       count == 0 ? "it has become shorter"
                                  : lowercase(std::generic_category().message(errno))),
@@ -81,7 +81,7 @@ void FileBytes::copy_to(char* target) const {
 namespace {
 
 [[noreturn]] void fail_to_spool(const Path& path) {
-  throw Error(code::cannot_write,
+  throw Error("cannot-write"_code,
               cat("cannot write a temporary file in `", path.parent_path(),
                   "`: ", lowercase(std::generic_category().message(errno))),
               "make room there, or set TMPDIR to another folder");

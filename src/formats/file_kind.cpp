@@ -18,7 +18,7 @@ bool is_whole_onnx(std::string_view bytes) {
 }
 
 [[noreturn]] void refuse(const Path& path, const ForeignKind& kind) {
-  throw Error(code::wrong_file_kind, cat("`", path, "` is ", kind.what), std::string(kind.help));
+  throw Error("wrong-file-kind"_code, cat("`", path, "` is ", kind.what), std::string(kind.help));
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ void check_given(const DeclaredInput& input, const Shape& given) {
     fits = (*input.shape)[axis].size.value_or(given[axis]) == given[axis];
   }
   if (fits) return;
-  throw Error(code::input_mismatch,
+  throw Error("input-mismatch"_code,
               cat("--tensor-shapes gives `", input.name, "` the shape ", given,
                   ", but the file declares ", pattern(input)),
               "only free axes can be set; export the model again for another fixed size");
@@ -52,7 +52,7 @@ std::optional<Shape> declared_shape(const DeclaredInput& input, Reporter& report
     shape.push_back(dimension.size.value_or(1));
   }
   if (shape.rank() > 0 && !input.shape->front().size) {
-    reporter.note(code::batch_assumed,
+    reporter.note("batch-assumed"_code,
                   cat("the input `", input.name, "` has a free batch size; using 1"),
                   "choose another with --tensor-shapes");
   }
@@ -71,7 +71,7 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
   for (const DeclaredInput& input : inputs) names.push_back(input.name);
   for (const auto& [name, shape] : shapes) {
     if (std::count(names.begin(), names.end(), name) > 0) continue;
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("--tensor-shapes names `", name, "`, which is not an input"),
                 cat("the inputs are: ", join(names)));
   }
@@ -91,7 +91,7 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
     }
   }
   if (unresolved.empty()) return ports;
-  throw Error(code::free_axes, cat("the model leaves input sizes free: ", join(unresolved)),
+  throw Error("free-axes"_code, cat("the model leaves input sizes free: ", join(unresolved)),
               cat("add --tensor-shapes ", join(values, " "), " with a number for each free axis"));
 }
 

@@ -7,7 +7,7 @@
 #include "formats/onnx/file.h"
 #include "formats/onnx/order.h"
 #include "formats/tflite/file.h"
-#include "onnx/element_type.h"
+#include "onnx_ops/element_type.h"
 
 namespace edgewise {
 namespace {

@@ -63,7 +63,7 @@ class Invocation {
 };
 
 Error failure(std::string_view op_type, const Invalid& cause) {
-  return {code::operator_failed, cat("the custom operator ", op_type, " fails: ", cause.what()),
+  return {"operator-failed"_code, cat("the custom operator ", op_type, " fails: ", cause.what()),
           "correct its definition; if its shapes have changed, convert the model again"};
 }
 

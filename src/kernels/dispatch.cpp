@@ -60,7 +60,7 @@ const KernelSet& selected_kernels() {
     if (forced.empty() || forced == set->name) return *set;
     choices.emplace_back(set->name);
   }
-  throw Error(code::usage, cat("EDGEWISE_ISA is `", forced, "`, which this CPU cannot run"),
+  throw Error("usage"_code, cat("EDGEWISE_ISA is `", forced, "`, which this CPU cannot run"),
               cat("unset it, or choose one of: ", join(choices)));
 }
 

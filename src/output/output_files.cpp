@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr size_t most_synced_singly = 64;
 
 [[noreturn]] void fail_to_write(const Path& path, std::string_view cause) {
-  throw Error(code::cannot_write, cat("cannot write `", path, "`: ", lowercase(cause)),
+  throw Error("cannot-write"_code, cat("cannot write `", path, "`: ", lowercase(cause)),
               "choose another output path, or check its permissions and free space");
 }
 
@@ -42,7 +42,7 @@ Path nearest_existing(Path folder) {
 void check_folder(const Path& folder, const Path& named) {
   const Path nearest = nearest_existing(folder);
   if (std::error_code ignored; !is_directory(nearest, ignored)) {
-    throw Error(code::cannot_write,
+    throw Error("cannot-write"_code,
                 cat("cannot write `", named, "`: `", nearest, "` is a file, not a folder"),
                 "choose another output path");
   }
@@ -229,7 +229,7 @@ void OutputFiles::clear_earlier(Moves& moves, Reporter& reporter) {
   }
   if (kept.empty()) return;
   reporter.warn(
-      code::file_kept,
+      "file-kept"_code,
       cat("`", kept[0].first, "` was edited or is not Edgewise's, and is kept as `", kept[0].second,
           "`", kept.size() > 1 ? cat(", like ", counted(kept.size() - 1, "other file")) : ""),
       "carry your changes over, or delete it");
@@ -240,7 +240,7 @@ void OutputFiles::warn_of_strangers(Reporter& reporter) {
     return judged_.contains(path.lexically_normal()) || is_input(path);
   });
   if (strangers_.empty()) return;
-  reporter.warn(code::file_kept,
+  reporter.warn("file-kept"_code,
                 cat("beside the new files, ", counted(strangers_.size(), "similar one"),
                     " will stay, such as `", std::ranges::min(strangers_), "`"),
                 "they are not known to be Edgewise's; delete them if they are from an earlier run");

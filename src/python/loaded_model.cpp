@@ -2,8 +2,8 @@
 
 #include "base/reflect.h"
 #include "cli/json_output.h"
-#include "flow/at_cut.h"
 #include "kernels/pixel/frame_reader.h"
+#include "pipeline/at_cut.h"
 
 namespace edgewise::python {
 namespace {
@@ -49,7 +49,7 @@ void LoadedModel::with_session(Inputs inputs, bool all_outputs,
   for (size_t index = 0; index < ports.size(); ++index) {
     const Type& given = inputs[index].type();
     if (const Type wanted = input_type(index); given != wanted) {
-      throw Error(code::input_mismatch,
+      throw Error("input-mismatch"_code,
                   cat("the input `", ports[index].name, "` takes ", wanted.dtype, " ", wanted.shape,
                       ", and the array is ", given.dtype, " ", given.shape),
                   "give it as the model takes it, or wrap a picture's pixels in edgewise.Picture");
@@ -81,7 +81,7 @@ Document LoadedModel::predict(Inputs inputs, std::span<const PictureSize> sizes,
                               const DecodeOptions& options) {
   const Description& description = runner_.model().description;
   if (description.classes() == 0) {
-    throw Error(code::head_not_recognised,
+    throw Error("head-not-recognised"_code,
                 "the model is neither a classifier nor a recognised detector",
                 "call `run` and read its outputs, or name its head with `decoder`");
   }

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "flow/run.h"
+#include "commands/run.h"
 #include "kernels/pixel/frame.h"
 
 namespace edgewise::python {

@@ -19,7 +19,7 @@
 #include "python/arrays.h"
 #include "python/loaded_model.h"
 #include "python/operators.h"
-#include "targets/hailo/model_script.h"
+#include "vendors/hailo/model_script.h"
 
 namespace edgewise::python {
 namespace {
@@ -170,7 +170,7 @@ void raise_as_diagnostics(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Interrupted&) {
     return PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const Invalid& cause) {
-    errors = Error(code::input_mismatch, cause.what(), "see docs/python.md").diagnostics();
+    errors = Error("input-mismatch"_code, cause.what(), "see docs/python.md").diagnostics();
   } catch (const Error& error) {
     errors = error.diagnostics();
   }

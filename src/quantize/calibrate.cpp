@@ -44,7 +44,7 @@ Quantization choose(const ScaleGroup& group, const Histogram& histogram,
 [[noreturn]] void fail_not_finite(const Graph& graph, ValueId id, const Sample& sample) {
   const Node* producer = Dataflow(graph).producer(id);
   throw Error(
-      code::not_finite,
+      "not-finite"_code,
       cat("the tensor `", graph.values[id].name, "` holds NaN or infinity for `", sample.name, "`"),
       "check the calibration data and the preprocessing",
       producer != nullptr ? producer->origin.sources : std::vector<std::string>{});

@@ -14,7 +14,7 @@ constexpr double bias_steps = 1 << 30;  // Leaves the other half of an int32 for
 void require_finite(const Tensor& tensor, const Node& node) {
   const auto values = tensor.values<float>();
   if (std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) return;
-  throw Error(code::not_finite, "a layer's weights hold NaN or infinity",
+  throw Error("not-finite"_code, "a layer's weights hold NaN or infinity",
               "export a checkpoint from before training diverged", node.origin.sources);
 }
 

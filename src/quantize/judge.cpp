@@ -5,8 +5,8 @@
 
 #include "base/per_thread.h"
 #include "compile/compile.h"
-#include "quantize/head_errors.h"
 #include "runtime/engine.h"
+#include "tasks/detect/head_errors.h"
 
 namespace edgewise {
 namespace {

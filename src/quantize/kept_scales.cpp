@@ -94,7 +94,7 @@ Graph keep_scales(const Graph& graph, Reporter& reporter) {
   }
   if (!in_float.empty()) {
     reporter.warn(
-        code::scales_not_kept,
+        "scales-not-kept"_code,
         cat(counted(in_float.size(), "layer"),
             " will run in float, having no 8-bit input or no weights that fit int8"),
         "quantize all layers to 8 bits, with symmetric weights or one scale for each layer",

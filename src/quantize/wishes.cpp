@@ -18,7 +18,7 @@ bool is_available(Precision precision, const Scheme& scheme) {
 }
 
 [[noreturn]] void fail_as_unavailable(std::string_view flag, Precision precision) {
-  throw Error(code::precision_unavailable,
+  throw Error("precision-unavailable"_code,
               cat(flag, " asks for ", precision, ", which Edgewise cannot give on this target"),
               "leave it out; --run-on-cpu moves a node to the host, where it runs in float");
 }
@@ -109,7 +109,7 @@ class Granter {
     if (!graph.values[node.output].name.empty()) all.insert(graph.values[node.output].name);
   }
   throw Error(
-      code::unknown_node,
+      "unknown-node"_code,
       cat("--precision has `", wish.name, "`, which is neither a node nor a tensor"),
       cat("`analyze` lists them; the nearest are `",
           join(nearest_names(wish.name, std::vector(all.begin(), all.end()), 3), "`, `"), "`"));
@@ -155,14 +155,14 @@ void grant_wishes(Plan& plan, const Graph& graph, const QuantizeOptions& options
       fail_as_unknown(wish, graph);
     } else if (!granter.changed_any() && from_flag && wish.precision != Precision::float32) {
       reporter.warn(
-          code::precision_unavailable,
+          "precision-unavailable"_code,
           cat("--precision changes nothing for `", wish.name, "`, which has no ",
               wish.precision == Precision::int4 ? "quantized weights" : "quantized tensor"),
           "`analyze` lists the layers that are quantized");
     }
   }
   if (unmet.empty()) return;
-  reporter.warn(code::precision_unavailable,
+  reporter.warn("precision-unavailable"_code,
                 cat("the quantized model leaves out what this target lacks: ", join(unmet)),
                 "choose a target that has it, or remove it from the file");
 }

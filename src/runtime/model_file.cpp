@@ -68,7 +68,7 @@ Model read_from(ByteSource file, const Path& path) {
   try {
     return parse(file, path);
   } catch (const Invalid& cause) {
-    throw Error(code::file_damaged,
+    throw Error("file-damaged"_code,
                 cat("the compiled model `", path, "` is damaged: ", cause.what()),
                 "copy it again, or remake it with `edgewise compile`");
   }
@@ -124,7 +124,7 @@ std::optional<Model> open_compiled_model(const Path& path) {
 void check_format_version(int64_t version, int64_t supported, const Path& path) {
   require(version >= 1, "its format version is ", version);
   if (version <= supported) return;
-  throw Error(code::file_too_new,
+  throw Error("file-too-new"_code,
               cat("`", path, "` has format version ", version, ", and this Edgewise reads up to ",
                   supported),
               "update Edgewise");

@@ -1,6 +1,6 @@
 #include "runtime/session.h"
 
-#include "onnx/interpreter.h"
+#include "onnx_ops/interpreter.h"
 
 namespace edgewise {
 
@@ -15,7 +15,7 @@ Program::Program(Model model, bool fuse) : model_(std::move(model)) {
     engine_.emplace(std::move(model_.graph), runtime::EngineOptions{.fuse = fuse});
     model_.graph = engine_->graph();
   } catch (const Invalid& cause) {
-    throw Error(code::invalid_model, cat("the model cannot be run: ", cause.what()),
+    throw Error("invalid-model"_code, cat("the model cannot be run: ", cause.what()),
                 "convert it again from its source");
   }
 }
@@ -40,7 +40,7 @@ void refuse_opaque(const Model& model, bool all_outputs) {
   std::vector<Diagnostic> errors;
   errors.reserve(by_cause.size());
   for (const auto& [cause, nodes] : by_cause) {
-    errors.push_back({Severity::error, std::string(code::unsupported_operator),
+    errors.push_back({Severity::error, std::string("unsupported-operator"_code),
                       cat("the model cannot be run: ", cause), nodes,
                       cat(how_to_define, "; docs/operators.md lists what can be run")});
   }
@@ -67,7 +67,7 @@ void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
     interpreted_ = interpret(*epilogue, graph_outputs());
   }
 } catch (const Invalid& cause) {
-  throw Error(code::input_mismatch, cat("the model cannot run on this input: ", cause.what()),
+  throw Error("input-mismatch"_code, cat("the model cannot run on this input: ", cause.what()),
               "check the input's values");
 }
 

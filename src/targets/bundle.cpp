@@ -4,8 +4,8 @@
 #include "compile/compile.h"
 #include "formats/json.h"
 #include "runtime/model_file.h"
-#include "targets/rdk/config.h"
 #include "targets/readme.h"
+#include "vendors/rdk/config.h"
 
 namespace edgewise {
 namespace {
@@ -68,7 +68,7 @@ void Bundle::stream(const std::string& name, FunctionRef<void(Sink)> write) {
   files_.check(options_.folder / name);
   if (std::error_code ignored; exists(options_.folder / name, ignored) && !earlier_.has(name) &&
                                !stamp_on(options_.folder / name)) {
-    throw Error(code::cannot_write,
+    throw Error("cannot-write"_code,
                 cat("the bundle would replace `", options_.folder / name,
                     "`, which is not part of an earlier bundle"),
                 "give the bundle a folder of its own with -o, or move that file");
@@ -158,7 +158,7 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
   if (has_undefined(graph) ||
       (description.epilogue && !description.epilogue->still_undefined().empty())) {
     return reporter.warn(
-        code::bundle_incomplete,
+        "bundle-incomplete"_code,
         cat("`", piece.file, "` has an operator with no definition, so it has no compiled twin"),
         "run that file in a runtime that has the operator");
   }
@@ -172,7 +172,7 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
     const bool is_configured =
         options_.rdk_config != nullptr && options_.rdk_config->input(port.name) != nullptr;
     if (!port.layout || port.recipe || takes_our_scales || is_configured) continue;
-    reporter.warn(code::bundle_incomplete,
+    reporter.warn("bundle-incomplete"_code,
                   cat("the preprocessing of `", port.name,
                       "` is unknown, so the chip will take it as a tensor, not as pixels"),
                   "state it with --color, --mean, --std and --resize");
@@ -188,7 +188,7 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
   }
   if (uncalibrated.empty()) return;
   reporter.warn(
-      code::bundle_incomplete,
+      "bundle-incomplete"_code,
       cat(takes_our_scales ? "there are no scales for " : "there is no calibration data for ",
           join(uncalibrated), ", so the vendor's compiler cannot build it for use"),
       options_.samples == nullptr
@@ -210,7 +210,7 @@ void Bundle::warn_of_other_formats(Reporter& reporter) {
       return std::any_of(piece.device_io.inputs.begin(), piece.device_io.inputs.end(), takes_it);
     };
     if (std::any_of(chain_.pieces.begin(), chain_.pieces.end(), has_it)) continue;
-    reporter.warn(code::bundle_choice,
+    reporter.warn("bundle-choice"_code,
                   cat(options_.target.name(), " will not take `", port.name, "` as ",
                       camera.flags(), " says"),
                   "convert frames to what `device_io` in manifest.json states");
@@ -219,7 +219,7 @@ void Bundle::warn_of_other_formats(Reporter& reporter) {
 
 void Bundle::write(Reporter& reporter) {
   if (npu_pieces().empty()) {
-    reporter.warn(code::bundle_incomplete,
+    reporter.warn("bundle-incomplete"_code,
                   cat("no part of the model runs on ", options_.target.name()),
                   "`check` says why; the bundle has only host segments");
   } else {

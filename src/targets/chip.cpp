@@ -1,9 +1,9 @@
 #include "targets/chip.h"
 
-#include "targets/ethos/chips.h"
-#include "targets/hailo/chips.h"
-#include "targets/rdk/chips.h"
-#include "targets/rockchip/chips.h"
+#include "vendors/ethos/chips.h"
+#include "vendors/hailo/chips.h"
+#include "vendors/rdk/chips.h"
+#include "vendors/rockchip/chips.h"
 
 namespace edgewise {
 namespace {

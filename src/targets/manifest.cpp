@@ -2,9 +2,9 @@
 
 #include "base/reflect.h"
 #include "base/version.h"
-#include "data/text_file.h"
 #include "formats/json.h"
 #include "formats/recipe_json.h"
+#include "formats/text_file.h"
 
 namespace edgewise {
 namespace {
@@ -172,7 +172,7 @@ std::optional<ManifestResults> read_manifest(const Path& path) {
   try {
     return results_in(from_json(read_text(file)));
   } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("`", file, "` is not a bundle's manifest: ", cause.what()),
+    throw Error("file-damaged"_code, cat("`", file, "` is not a bundle's manifest: ", cause.what()),
                 "give the manifest.json that `export` wrote, or the archive");
   }
 }

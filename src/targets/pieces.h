@@ -1,7 +1,7 @@
 #pragma once
 
+#include "device/device_io.h"
 #include "ir/model.h"
-#include "targets/device_io.h"
 
 namespace edgewise {
 

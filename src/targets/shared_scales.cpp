@@ -65,8 +65,8 @@ std::optional<Violation> judged(const Node& node, std::vector<float> parts) {
   const auto rounded = [](float x) {
     return fixed_text(x, std::clamp(1 - static_cast<int>(std::floor(std::log10(x))), 0, 9));
   };
-  return Violation{std::string(code::shared_scale),
-                   std::string(code::shared_scale),
+  return Violation{std::string("shared-scale"_code),
+                   std::string("shared-scale"_code),
                    {},
                    false,
                    Outcome::kept,

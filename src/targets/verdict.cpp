@@ -32,8 +32,8 @@ std::string Violation::message() const { return cat(cause, ", but ", found); }
 
 Violation violation_of(const Limit& limit, Outcome outcome, std::optional<Cure> cure,
                        std::string found, std::vector<std::string> nodes) {
-  constexpr std::array codes{code::npu_refused, code::npu_falls_to_cpu, code::npu_slow,
-                             code::npu_miscomputes};
+  constexpr std::array codes{"npu-refused"_code, "npu-falls-to-cpu"_code, "npu-slow"_code,
+                             "npu-miscomputes"_code};
   return {std::string(codes[static_cast<size_t>(limit.effect)]),
           std::string(limit.name),
           limit.effect,

@@ -24,7 +24,7 @@ void check_names(const Graph& graph, const FitOptions& options) {
         continue;
       }
       errors.push_back({Severity::error,
-                        std::string(code::unknown_node),
+                        std::string("unknown-node"_code),
                         cat(flag, " has `", name, "`, which is not a node that can be placed"),
                         {},
                         cat("`check --json` lists them; the nearest are `",
@@ -34,7 +34,7 @@ void check_names(const Graph& graph, const FitOptions& options) {
   if (!errors.empty()) throw Error(std::move(errors));
   for (const Node& node : graph.nodes) {
     if (stems_from(node, options.run_on_cpu) && stems_from(node, options.run_on_npu)) {
-      throw Error(code::usage,
+      throw Error("usage"_code,
                   "--run-on-cpu and --run-on-npu name the same node, or two that are fused",
                   "leave one of them out", node.origin.sources);
     }

@@ -120,13 +120,13 @@ Document load_catalogue(const std::optional<Path>& root, const std::optional<Pat
   const std::string text = stored ? read_possibly_empty(*cache) : "";
   std::optional<Cache> old = decode(text);
   if (!root && !old) {
-    throw Error(code::zoo_invalid,
+    throw Error("zoo-invalid"_code,
                 cat("`", *cache, is_ours(text) ? "` is a damaged cache" : "` is not a zoo cache"),
                 is_ours(text) ? "add --zoo CFG_ROOT to rebuild it"
                               : "give --zoo CFG_ROOT, and another path for --cache");
   }
   if (!root && !fs::is_directory(Path(old->root) / "networks", ignored)) {
-    reporter.note(code::file_missing,
+    reporter.note("file-missing"_code,
                   cat("the zoo `", old->root, "` is not there, so the cache answers unchecked"));
     return catalogue_of(std::move(*old));
   }
@@ -135,7 +135,8 @@ Document load_catalogue(const std::optional<Path>& root, const std::optional<Pat
   if (old && is_current(*old, zoo)) return catalogue_of(std::move(*old));
   Cache fresh = gather(zoo);
   if (cache && (!is_ours(text) || zoo.sources().contains(fs::weakly_canonical(*cache, ignored)))) {
-    reporter.warn(code::cannot_write, cat("`", *cache, "` is not a zoo cache, so it is left alone"),
+    reporter.warn("cannot-write"_code,
+                  cat("`", *cache, "` is not a zoo cache, so it is left alone"),
                   "give --cache another path, or delete that file");
   } else if (cache) {
     output.outdate(*cache, false);

@@ -125,7 +125,7 @@ std::optional<ScriptedInput> scripted_input(const Zoo& zoo, const Path& file,
     require(script.has_value(), "it is not under `", zoo.root() / "alls", "`");
     return read_scripted_input(alls::parse(read_possibly_empty(*script)));
   } catch (const Invalid& cause) {
-    reporter.warn(code::zoo_invalid,
+    reporter.warn("zoo-invalid"_code,
                   cat("cannot use the model script `", name, "`: ", cause.what()),
                   "restore or correct it; it may swap the channels and overrule the YAML's mean "
                   "and std, so no model gets this preprocessing");
@@ -178,7 +178,7 @@ Precedent precedent_of(const Zoo& zoo, const Path& file, const Document& config,
     precedent.lacks_script = !script;
     read_colors(config, script, precedent);
   } catch (const Invalid& cause) {
-    throw Error(code::zoo_invalid, cat("`", file, "`: ", cause.what()),
+    throw Error("zoo-invalid"_code, cat("`", file, "`: ", cause.what()),
                 "correct that setting, in this file or a base");
   }
   return precedent;
@@ -189,7 +189,7 @@ std::optional<Precedent> find_precedent(const Path& root, std::string_view model
   Zoo zoo(root);
   const std::optional<std::string> network = match_network(model_name, zoo.names());
   if (!network) {
-    reporter.note(code::zoo_unknown_network, cat("the zoo has no network like `", model_name, "`"),
+    reporter.note("zoo-unknown-network"_code, cat("the zoo has no network like `", model_name, "`"),
                   zoo.suggest(model_name));
     return std::nullopt;
   }

@@ -27,16 +27,16 @@ Path find_root(const Path& folder) {
   constexpr auto remedy = "give --zoo the zoo's `cfg` folder, which holds `networks` and `base`";
   std::error_code error;
   const Path real = fs::canonical(folder, error);
-  if (error) throw Error(code::file_missing, cat("`", folder, "` does not exist"), remedy);
+  if (error) throw Error("file-missing"_code, cat("`", folder, "` does not exist"), remedy);
   for (const Path& root : {real, real / "cfg", real / "hailo_model_zoo/cfg"}) {
     if (fs::is_directory(root / "networks", error)) return root;
   }
   if (real.filename() == "networks" && fs::is_directory(real, error)) return real.parent_path();
-  throw Error(code::zoo_invalid, cat("`", folder, "` has no folder `networks`"), remedy);
+  throw Error("zoo-invalid"_code, cat("`", folder, "` has no folder `networks`"), remedy);
 }
 
 [[noreturn]] void fail(const Path& file, std::string_view cause, std::string remedy) {
-  throw Error(code::zoo_invalid, cat("`", file, "`: ", cause), std::move(remedy));
+  throw Error("zoo-invalid"_code, cat("`", file, "`: ", cause), std::move(remedy));
 }
 
 /// Maps merge key by key. Anything else, null too, replaces what was there.
@@ -101,7 +101,7 @@ Path Zoo::file_of(const std::string& name) const {
       if (is_file(file)) return file;
     }
   }
-  throw Error(code::zoo_unknown_network,
+  throw Error("zoo-unknown-network"_code,
               cat("`", name, "` is neither a network of `", root_, "` nor a YAML file"),
               suggest(is_yaml(name) ? Path(name).stem().string() : name));
 }

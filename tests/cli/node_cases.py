@@ -58,7 +58,7 @@ class Result:
 
 
 def operators() -> list[str]:
-    tables = "".join(path.read_text() for path in (ROOT / "src/onnx").glob("*.cpp"))
+    tables = "".join(path.read_text() for path in (ROOT / "src/onnx_ops").glob("*.cpp"))
     return sorted(set(re.findall(r'(?:^|\},) +\{"((?:[\w.]+::)?[A-Z]\w+)",', tables, re.MULTILINE)))
 
 

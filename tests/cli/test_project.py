@@ -53,7 +53,7 @@ def test_code_for_an_instruction_set_cannot_leak_to_other_cpus():
 
 
 def test_every_diagnostic_has_a_long_form():
-    declared = re.findall(r'= "([a-z-]+)";', (SOURCE / "base/codes.h").read_text())
+    declared = {code for _, code in includes("", r'"([a-z-]+)"_code')}
     entries = edgewise("explain")["explanations"]
     assert sorted(entry["code"] for entry in entries) == sorted(declared)
     for entry in entries:

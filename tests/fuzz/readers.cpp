@@ -1,14 +1,14 @@
 #include "readers.h"
 
+#include "commands/eval.h"
 #include "data/arrays.h"
 #include "data/noise.h"
 #include "data/picture_file.h"
-#include "data/text_file.h"
 #include "data/yolo_dataset.h"
-#include "flow/eval.h"
-#include "flow/job.h"
 #include "formats/json.h"
 #include "formats/skeleton.h"
+#include "formats/text_file.h"
+#include "pipeline/job.h"
 #include "zoo/query/query.h"
 
 namespace edgewise::fuzz {

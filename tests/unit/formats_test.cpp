@@ -93,7 +93,7 @@ TEST_F(Files, RoundTripToTheSameBytes) {
 TEST_F(Files, EveryCutOffFileIsRefused) {
   for (const std::string_view file : {compiled, archive}) {
     for (size_t size = 1; size < file.size(); ++size) {
-      ASSERT_EQ(reopened(file.substr(0, size)), code::file_damaged) << size;
+      ASSERT_EQ(reopened(file.substr(0, size)), "file-damaged"_code) << size;
     }
   }
 }
@@ -106,7 +106,7 @@ TEST_F(Files, NoFlippedBitChangesAModelUnnoticed) {
       const std::string result = reopened(damaged);
       // A ZIP file has fields, such as dates, that mean nothing here.
       const bool harmless = file == archive && result == archive;
-      ASSERT_TRUE(harmless || result == code::file_damaged || result == code::wrong_file_kind)
+      ASSERT_TRUE(harmless || result == "file-damaged"_code || result == "wrong-file-kind"_code)
           << position << " of " << file.size() << ": " << result.substr(0, 20);
     }
   }
@@ -127,7 +127,7 @@ TEST_F(Files, ComputedWeightsAreRefused) {
 TEST_F(Files, ANewerCompiledModelIsRefusedAsSuch) {
   compiled[12] = 100;
   mend_checksum(compiled);
-  EXPECT_EQ(reopened(compiled), code::file_too_new);
+  EXPECT_EQ(reopened(compiled), "file-too-new"_code);
 }
 
 TEST_F(Files, ADamagedGraphWithAMendedChecksumIsRefusedOrRuns) {

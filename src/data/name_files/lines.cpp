@@ -1,9 +1,9 @@
 #include <set>
 
-#include "data/csv_columns.h"
 #include "data/file_types.h"
 #include "data/name_files/name_files.h"
-#include "data/text_file.h"
+#include "formats/text_file.h"
+#include "tasks/classify/csv_columns.h"
 
 namespace edgewise::name_files {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "data/class_matching.h"
 #include "data/file_types.h"
-#include "data/text_file.h"
+#include "formats/text_file.h"
 #include "formats/yaml.h"
 
 namespace edgewise {
@@ -76,7 +76,7 @@ std::vector<std::string> in_class_order(Names names, int32_t classes) {
 std::vector<std::string> read_class_names(const Path& path, int32_t classes) try {
   return name_files::in_class_order(name_files::in_file(path, classes), classes);
 } catch (const Invalid& cause) {
-  throw Error(code::class_names, cat("cannot read class names from `", path, "`: ", cause.what()),
+  throw Error("class-names"_code, cat("cannot read class names from `", path, "`: ", cause.what()),
               "give a UTF-8 file with one name on each line, or a data.yaml, a label map or JSON");
 }
 

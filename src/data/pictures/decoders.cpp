@@ -18,7 +18,7 @@ Picture blank_picture(PictureSize size) {
 }
 
 void refuse(std::string_view kind) {
-  throw Error(code::wrong_file_kind, cat("it is ", kind, ", which Edgewise does not read"),
+  throw Error("wrong-file-kind"_code, cat("it is ", kind, ", which Edgewise does not read"),
               cat("give an ordinary ", picture_formats, " picture"));
 }
 
@@ -37,7 +37,7 @@ Picture DeepPicture::narrowed(std::optional<int> white) const {
   });
   // One picture cannot tell 14 bits in the dark from 10 in the light, and a set must be read alike.
   if (!white && !is_widened && brightest < 1 << 14) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 cat("its 16-bit values reach only ", brightest,
                     " of 65535, and the file does not say which value is white"),
                 "scale it to 8 or 16 bits as training did, or give the input as a .npy array");

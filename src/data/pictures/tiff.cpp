@@ -176,7 +176,7 @@ Picture decode_tiff(std::string_view bytes) {
   const int bits = tiff.field(TIFFTAG_BITSPERSAMPLE);
   const int format = tiff.field(TIFFTAG_SAMPLEFORMAT);
   if (bits > 16 || (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID)) {
-    throw Error(code::input_mismatch,
+    throw Error("input-mismatch"_code,
                 "it holds floats, or signed or 32-bit integers, and does not say which is white",
                 "scale it to 8 or 16 bits as training did, or give the input as a .npy array");
   }

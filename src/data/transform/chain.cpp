@@ -2,8 +2,8 @@
 
 #include "base/nearest.h"
 #include "base/reflect.h"
-#include "data/text_file.h"
 #include "data/transform/primitives.h"
+#include "formats/text_file.h"
 #include "formats/yaml.h"
 
 namespace edgewise::transform {
@@ -63,7 +63,8 @@ void Chain::add(std::string_view text) try {
   require(!calls.empty(), "it names no transformer");
   for (const Call& call : calls) add(call);
 } catch (const Invalid& cause) {
-  throw Error(code::transform_invalid, cat("--transform `", text, "`: ", cause.what()), see_manual);
+  throw Error("transform-invalid"_code, cat("--transform `", text, "`: ", cause.what()),
+              see_manual);
 }
 
 void Chain::add_file(const Path& path) try {
@@ -79,7 +80,7 @@ void Chain::add_file(const Path& path) try {
   require(!calls.empty(), "it names no transformer");
   for (const Call& call : calls) add(call);
 } catch (const Invalid& cause) {
-  throw Error(code::transform_invalid, cat("`", path, "`: ", cause.what()), see_manual);
+  throw Error("transform-invalid"_code, cat("`", path, "`: ", cause.what()), see_manual);
 }
 
 Tensor Chain::read(const Picture& picture) const {
@@ -100,7 +101,7 @@ Work Chain::apply(Tensor values, const Path& source) const {
       Work next = links_[index].step(work.values);
       work = {std::move(next.values), next.info ? next.info : work.info};
     } catch (const Invalid& cause) {
-      throw Error(code::transform_invalid,
+      throw Error("transform-invalid"_code,
                   cat("step ", index + 1, ", ", links_[index].transformer->name, ", cannot take `",
                       source, "`: ", cause.what()),
                   "geometry takes HWC, and colour takes CHW unless data_format=\"HWC\" is given");

@@ -1,7 +1,7 @@
 #include "diagnose/doctor/device_input.h"
 
+#include "data/dumps/line_fit.h"
 #include "diagnose/doctor/recipes.h"
-#include "diagnose/line_fit.h"
 
 namespace edgewise {
 namespace {
@@ -139,7 +139,7 @@ std::vector<Cause> examine_input(std::span<const InputView> views, const SampleS
              cat("the nearest is `", found.picture, "`, with ", likeness),
              "give the picture that the board has seen, and check the row stride on the board"}};
   }
-  reporter.note(code::tensor_inferred,
+  reporter.note("tensor-inferred"_code,
                 cat("the board's input shows `", found.picture, "`, with ", likeness));
   const Recipe& right = port.recipe.value();
   std::vector<Cause> causes = found.view->causes;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/frames.h"
-#include "diagnose/doctor/cause.h"
+#include "tasks/cause.h"
 
 namespace edgewise {
 

@@ -95,7 +95,7 @@ std::vector<InputView> views_of_input(const Dump& dump, std::optional<DumpType> 
   const DumpType likely = std::ssize(bytes) == 2 * elements ? DumpType::float16 : DumpType::float32;
   const std::optional<Tensor> numbers = dump.numbers(type.value_or(likely));
   if (!numbers || numbers->elements() != elements) {
-    throw Error(code::tensor_mismatch,
+    throw Error("tensor-mismatch"_code,
                 cat("`", dump.label(), "` has ", counted(bytes.size(), "byte"), ", and the input `",
                     port.name, "` is ", port.shape),
                 "give one input as floats or bytes; for a frame, state --input-type and its size");

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "diagnose/doctor/cause.h"
-#include "diagnose/dumps.h"
+#include "data/dumps/dumps.h"
 #include "kernels/pixel/frame.h"
+#include "tasks/cause.h"
 
 namespace edgewise {
 

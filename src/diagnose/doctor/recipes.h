@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/doctor/cause.h"
+#include "tasks/cause.h"
 #include "tensor/recipe.h"
 
 // The recipes that are worth trying, and how two of them differ.

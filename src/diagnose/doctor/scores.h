@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/average_precision.h"
+#include "tasks/detect/labels/average_precision.h"
 
 // How good one picture's results are, from 0 to 1. Unlike top-1 and mAP they change smoothly, so
 // that a few pictures can tell two recipes apart.

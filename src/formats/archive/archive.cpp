@@ -107,7 +107,7 @@ Archive read_archive(const FileBytes& file, const Path& path, ArchivePart part) 
   try {
     return parse(file, path, part);
   } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("the archive `", path, "` is damaged: ", cause.what()),
+    throw Error("file-damaged"_code, cat("the archive `", path, "` is damaged: ", cause.what()),
                 "copy it again, or remake it from the source model");
   }
 }

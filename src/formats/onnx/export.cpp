@@ -1,6 +1,5 @@
 #include "formats/onnx/export.h"
 
-#include "base/codes.h"
 #include "formats/onnx/write/copied_nodes.h"
 #include "formats/onnx/write/groups.h"
 #include "formats/onnx/write/naming.h"
@@ -86,7 +85,7 @@ class Writer {
     work();
   } catch (const Invalid& cause) {
     throw Error(
-        code::cannot_export,
+        "cannot-export"_code,
         cat("cannot write the ", label, " node at ONNX opset ", d_.opset, ": ", cause.what()),
         copied_opset() ? "export the source model at a newer opset, or without that node"
                        : "choose a newer --opset, or cut the model before that node",
@@ -249,7 +248,7 @@ OnnxFile write_onnx(const Model& model, const OnnxOptions& options) try {
   return file;
 } catch (const Invalid& cause) {
   throw Error(
-      code::cannot_export, cat("cannot write the model as ONNX: ", cause.what()),
+      "cannot-export"_code, cat("cannot write the model as ONNX: ", cause.what()),
       "export from the source model or its archive, or cut the model with --end-node-names");
 }
 

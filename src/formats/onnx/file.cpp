@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "formats/onnx/scopes.h"
-#include "onnx/element_type.h"
+#include "onnx_ops/element_type.h"
 
 namespace edgewise::onnx_format {
 namespace {

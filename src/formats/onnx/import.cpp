@@ -13,7 +13,7 @@ onnx_format::File parse(SourceFiles& source, const Path& path) {
       return external_weights(source, path, location);
     });
   } catch (const Invalid& cause) {
-    throw Error(code::file_damaged, cat("cannot read the ONNX model `", path, "`: ", cause.what()),
+    throw Error("file-damaged"_code, cat("cannot read the ONNX model `", path, "`: ", cause.what()),
                 "copy, download or export it again");
   }
 }
@@ -28,7 +28,7 @@ std::string_view external_weights(SourceFiles& source, const Path& model,
   require(stays_inside(location), "its file `", location, "` is outside the model's folder");
   const Path path = model.parent_path() / Path(location).lexically_normal();
   if (std::error_code ignored; !exists(path, ignored)) {
-    throw Error(code::file_missing,
+    throw Error("file-missing"_code,
                 cat("`", model, "` keeps its weights in `", path, "`, which does not exist"),
                 "copy that file beside the model");
   }
@@ -47,14 +47,14 @@ Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& sha
   onnx_format::File file = parse(source, path);
   if (file.opset < oldest_opset) {
     throw Error(
-        code::unsupported_opset,
+        "unsupported-opset"_code,
         cat("`", path, "` uses opset ", file.opset, ", and the oldest supported is ", oldest_opset),
         "export it again, or raise it with onnx.version_converter");
   }
   try {
     return onnx_format::import_file(std::move(file), shapes, reporter);
   } catch (const Invalid& cause) {
-    throw Error(code::invalid_model, cat("`", path, "` is not a usable model: ", cause.what()),
+    throw Error("invalid-model"_code, cat("`", path, "` is not a usable model: ", cause.what()),
                 "check it with onnx.checker, or export it again");
   }
 }

@@ -151,7 +151,7 @@ class Importer {
       defer(node);
     } catch (const Invalid& cause) {
       errors_.push_back({Severity::error,
-                         std::string(code::invalid_node),
+                         std::string("invalid-node"_code),
                          cat("cannot convert the ", node.op_type, " node: ", cause.what()),
                          {node.name},
                          "check any --tensor-shapes, and that the model runs in ONNX Runtime"});
@@ -242,25 +242,25 @@ class Importer {
 
   void report() {
     for (const auto& [cause, nodes] : undefined_) {
-      reporter_.warn(code::opaque_operator,
+      reporter_.warn("opaque-operator"_code,
                      cat(cause, "; the model parses, but cannot be run through it"),
                      std::string(how_to_define), nodes);
     }
     if (!shapeless_.empty()) {
-      reporter_.warn(code::opaque_operator,
+      reporter_.warn("opaque-operator"_code,
                      "the file does not state what shapes these nodes give, so what follows them "
                      "stays unchecked on the host",
                      "add their outputs to the graph's value_info", shapeless_);
     }
     if (!training_.empty()) {
       reporter_.warn(
-          code::training_mode,
+          "training-mode"_code,
           "the model was exported in training mode; using the stored statistics and no dropout",
           "export it in evaluation mode", training_);
     }
     if (!errors_.empty()) throw ImportFailure(std::move(errors_), std::move(result_.facts));
     if (!data_dependent_.empty()) {
-      reporter_.note(code::data_dependent,
+      reporter_.note("data-dependent"_code,
                      cat("shapes depend on the data from here on, so the last ",
                          counted(epilogue_.body.nodes.size(), "node"),
                          " will be interpreted on the host, in float"),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/translator.h"
+#include "onnx_ops/translator.h"
 
 namespace edgewise::onnx_format {
 

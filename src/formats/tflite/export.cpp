@@ -110,7 +110,7 @@ class Writer {
     diagnostics.reserve(refusals_.size());
     for (const auto& [what, nodes] : refusals_) {
       diagnostics.push_back({Severity::error,
-                             std::string(code::cannot_export),
+                             std::string("cannot-export"_code),
                              cat("TFLite cannot hold ", what),
                              {nodes.begin(), nodes.end()},
                              std::string(remedy)});
@@ -143,14 +143,14 @@ std::string write_tflite(const Model& model) {
   if (const std::optional<Epilogue>& epilogue = model.description.epilogue) {
     std::vector<std::string> nodes;
     for (const onnx_format::FileNode& node : epilogue->body.nodes) nodes.push_back(node.name);
-    throw Error(code::cannot_export,
+    throw Error("cannot-export"_code,
                 "TFLite cannot hold the end of the model, whose shapes depend on data",
                 std::string(tflite_format::remedy), nodes);
   }
   try {
     return finish(tflite_format::Writer(model).run());
   } catch (const Invalid& cause) {
-    throw Error(code::cannot_export, cat("TFLite cannot hold the model: ", cause.what()),
+    throw Error("cannot-export"_code, cat("TFLite cannot hold the model: ", cause.what()),
                 "quantize it, or use --format onnx");
   }
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "onnx/conversion.h"
+#include "onnx_ops/conversion.h"
 
 namespace edgewise::tflite_format {
 namespace {

@@ -189,9 +189,9 @@ class Importer {
     } catch (const Error& error) {
       throw error.at_node(node.name);
     } catch (const Unsupported& cause) {
-      return fail(code::unsupported_operator, cause, convert_otherwise);
+      return fail("unsupported-operator"_code, cause, convert_otherwise);
     } catch (const Invalid& cause) {
-      return fail(code::invalid_node, cause,
+      return fail("invalid-node"_code, cause,
                   "check any --tensor-shapes, and that the model runs in LiteRT");
     }
   }
@@ -249,7 +249,7 @@ class Importer {
 
   void report() {
     for (const auto& [op_type, nodes] : opaque_) {
-      reporter_.warn(code::opaque_operator,
+      reporter_.warn("opaque-operator"_code,
                      cat("the operator ", op_type, " is unknown, so it is kept but cannot be run"),
                      "name a --plugin that defines it, end the model before it with "
                      "--end-node-names, or convert it with only the operators of docs/tflite.md",
@@ -279,14 +279,14 @@ Import import_tflite(std::string_view bytes, const Path& path, const InputShapes
     import.metadata = tflite_format::appended_metadata(bytes);
     return import;
   } catch (const tflite_format::Damaged& cause) {
-    throw Error(code::file_damaged,
+    throw Error("file-damaged"_code,
                 cat("cannot read the TFLite model `", path, "`: ", cause.what()),
                 "copy, download or convert it again");
   } catch (const tflite_format::Unsupported& cause) {
-    throw Error(code::invalid_model, cat("`", path, "` is not a usable model: ", cause.what()),
+    throw Error("invalid-model"_code, cat("`", path, "` is not a usable model: ", cause.what()),
                 std::string(tflite_format::convert_otherwise));
   } catch (const Invalid& cause) {
-    throw Error(code::invalid_model, cat("`", path, "` is not a usable model: ", cause.what()),
+    throw Error("invalid-model"_code, cat("`", path, "` is not a usable model: ", cause.what()),
                 "check that it runs in LiteRT, or convert it again");
   }
 }

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "formats/tflite/converters.h"
-#include "onnx/spelling.h"
+#include "onnx_ops/spelling.h"
 
 // Operators that take parts of a tensor, or that work with indices.
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "formats/tflite/converters.h"
-#include "onnx/spelling.h"
+#include "onnx_ops/spelling.h"
 
 // Operators that reshape, join, pad and repeat, and those that make tensors from shapes.
 

@@ -2,7 +2,7 @@
 
 #include "formats/tflite/file.h"
 #include "ir/levels.h"
-#include "onnx/conversion.h"
+#include "onnx_ops/conversion.h"
 
 namespace edgewise::tflite_format {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/spelling.h"
+#include "onnx_ops/spelling.h"
 #include "passes/cures/cure.h"
 
 // The cures by topic, and the phrases that they share.

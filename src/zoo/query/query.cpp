@@ -15,7 +15,7 @@ Error explained(std::string_view text, const query::Fault& fault) {
     rest.emplace_back("...");
   }
   return {
-      code::query_invalid,
+      "query-invalid"_code,
       cat("at character ", query::characters(text.substr(0, fault.offset())).size() + 1,
           " of the query (", rest.empty() ? "its end" : join(rest, ""), "): ", fault.what()),
       "a query is JMESPath, such as 'networks[?info.task==`classification`].network'; put it in "

@@ -3,7 +3,7 @@
 #include "formats/onnx/order.h"
 #include "formats/onnx/scopes.h"
 #include "formats/onnx/write/encode.h"
-#include "onnx/element_type.h"
+#include "onnx_ops/element_type.h"
 
 namespace edgewise::onnx_format {
 namespace {

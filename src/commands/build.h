@@ -1,0 +1,30 @@
+#pragma once
+
+#include "pipeline/compare.h"
+#include "pipeline/quantization.h"
+#include "report/segments.h"
+
+// The verbs that write a model.
+
+namespace edgewise {
+
+struct BuildResult {
+  Description description;
+  std::vector<SegmentSummary> segments;
+  std::optional<Verdict> verdict;  ///< For an NPU.
+  std::optional<QuantizationSummary> quantization;
+  SourceComparison comparison;
+  std::vector<Path> files;
+
+  bool fits() const { return comparison.agrees && !(quantization && quantization->finds_nothing); }
+};
+
+BuildResult parse_model(const BuildOptions& options, Reporter& reporter);
+BuildResult optimize_model(const BuildOptions& options, Reporter& reporter);
+BuildResult compile_model(const BuildOptions& options, Reporter& reporter);
+BuildResult convert_model(const BuildOptions& options, Reporter& reporter);
+
+/// With no files yet. It reports what the job's target makes of the model.
+BuildResult result_of(const Job& job, Reporter& reporter);
+
+}  // namespace edgewise

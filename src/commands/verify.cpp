@@ -1,0 +1,247 @@
+#include "commands/verify.h"
+
+#include "data/noise.h"
+#include "diagnose/saved_tensors.h"
+#include "pipeline/reference.h"
+#include "quantize/kept_scales.h"
+
+namespace edgewise {
+namespace {
+
+// In decibels. docs/troubleshooting.md gives the reasons.
+constexpr double other_runtime_db = 40;
+constexpr double rewrite_db = 60;
+constexpr double rounding_db = 10;
+constexpr double same_integers_db = 80;
+
+std::map<std::string, double> read_tolerances(std::span<const std::string> flags) {
+  std::map<std::string, double> tolerances;
+  for (const std::string& flag : flags) {
+    const std::vector<std::string_view> parts = split(flag, '=');
+    const std::optional<float> decibels = parse_float(parts.back());
+    if (parts.size() != 2 || !decibels ||
+        !(enum_named<Stage>(parts[0]) || parts[0] == "reference" || parts[0] == "device")) {
+      throw Error("usage"_code, cat("--tolerance takes RUNG=DECIBELS, not `", flag, "`"),
+                  cat("the rungs are reference, ", join(names(Stage{})), " and device"));
+    }
+    tolerances[std::string(parts[0])] = *decibels;
+  }
+  return tolerances;
+}
+
+class Ladder {
+ public:
+  Ladder(const VerifyOptions& options, Reporter& reporter)
+      : options_(options),
+        reporter_(reporter),
+        tolerances_(read_tolerances(options.tolerances)),
+        file_(options.model, reporter) {
+    const Model first = file_.at(file_.first_stage());
+    own_scales_ = has_own_scales(first.graph);
+    read_samples(first);
+  }
+
+  Verification climb() {
+    const std::vector<Stage> all = stages();
+    std::optional<StageRun> above;
+    for (size_t i = 0; i < all.size(); ++i) {
+      reporter_.progress("verifying", i, all.size());
+      // The runtime is held against the emulator, which shares none of its kernels.
+      StageRun run(model_at(all[i]), all[i], i + 2 == all.size(), samples_, options_.threads);
+      if (i == 0 && reference_) add_saved(*reference_, run, "reference", other_runtime_db);
+      if (all[i] == Stage::source) add_own_runtime(run);
+      if (above) add_stage(run, *above);
+      above.emplace(std::move(run));
+    }
+    reporter_.progress("verifying", all.size(), all.size());
+    if (device_) add_saved(*device_, above.value(), "device", rounding_db);
+    for (const auto& [name, decibels] : tolerances_) {
+      if (std::ranges::count(result_.rungs, name, &Rung::name) > 0) continue;
+      throw Error("usage"_code, cat("--tolerance is given for `", name, "`, which is not compared"),
+                  "leave it out, or give what that comparison needs");
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void read_samples(const Model& model) {
+    const bool has_saved = !options_.reference.empty() || !options_.device_outputs.empty();
+    if (const DumpFlags& storage = options_.storage;
+        options_.device_outputs.empty() &&
+        (!storage.scales.empty() || storage.type || storage.layout)) {
+      throw Error("usage"_code, "--quantization, --dtype and --layout describe --device-outputs",
+                  "give those, or leave them out");
+    }
+    if (options_.samples.empty() && has_saved) {
+      throw Error("no-samples"_code, "outputs are given without the input that they are for",
+                  "name the picture or array too");
+    }
+    if (options_.samples.empty()) {
+      reporter_.warn("few-samples"_code, "no samples are given, so noise is used",
+                     "give real ones: a quantized model is not calibrated for noise");
+      samples_.push_back(noise_for(model));
+      return;
+    }
+    const SampleSet given(model, options_.samples, reporter_);
+    const SampleSet set = has_saved ? given : given.spread(options_.most_samples);
+    const std::vector<std::string> stems = set.stems();
+    if (!options_.reference.empty()) reference_.emplace(options_.reference, stems, DumpFlags());
+    if (!options_.device_outputs.empty()) {
+      device_.emplace(options_.device_outputs, stems, options_.storage);
+    }
+    std::vector<size_t> chosen;
+    for (size_t i = 0; i < set.size() && std::ssize(chosen) < options_.most_samples; ++i) {
+      const auto has_it = [&](const auto& saved) { return !saved || saved->by_sample.contains(i); };
+      if (has_it(reference_) && has_it(device_)) chosen.push_back(i);
+    }
+    if (chosen.empty()) {
+      throw Error("no-samples"_code, "no sample has both a reference and device outputs",
+                  "save both for the same pictures");
+    }
+    if (has_saved && chosen.size() == 1 && set.size() > 1) {
+      reporter_.note("tensor-inferred"_code,
+                     cat("taking the saved tensors for those of `", set.path(chosen[0]), "`"),
+                     "for several samples, give a folder with a folder or file named after each");
+    }
+    for (std::optional<SavedTensors>* saved : {&reference_, &device_}) {
+      if (*saved) (*saved)->select(chosen);
+    }
+    for (const size_t index : chosen) samples_.push_back(set.load(index));
+  }
+
+  std::vector<Stage> stages() const {
+    using enum Stage;
+    if (file_.kind() == FileKind::compiled) {
+      if (reference_ || device_) return {compiled};
+      throw Error("stage-missing"_code,
+                  cat("`", options_.model.file, "` has no earlier stage to be compared with"),
+                  "give the archive, and this file with --compiled");
+    }
+    if (file_.last_stage() >= quantized || own_scales_) {
+      return {source, parsed, optimized, quantized, compiled};
+    }
+    reporter_.note("check-skipped"_code, "the model is not quantized, so that rung is left out",
+                   "give the model.ewa that `convert` or `optimize` wrote");
+    return {source, parsed, optimized, compiled};
+  }
+
+  Model model_at(Stage stage) const {
+    if (stage != Stage::compiled || !options_.compiled) return file_.at(stage);
+    ModelOptions as_saved;
+    as_saved.file = *options_.compiled;
+    const ModelFile other(as_saved, reporter_);
+    Model model = other.at(Stage::compiled);
+    const Model own = file_.at(stage);
+    const auto ends = [](const Graph& graph) {
+      return std::pair(graph.types(graph.inputs), graph.types(graph.results()));
+    };
+    if (other.kind() != FileKind::compiled || ends(model.graph) != ends(own.graph)) {
+      throw Error(
+          "wrong-file-kind"_code,
+          cat("`", *options_.compiled, "` was not compiled from `", options_.model.file, "`"),
+          "give the .ewm that was made from this archive");
+    }
+    for (size_t i = 0; i < own.description.inputs.size(); ++i) {
+      const Port& ours = own.description.inputs[i];
+      const Port& theirs = model.description.inputs[i];
+      if (ours.recipe == theirs.recipe && ours.camera == theirs.camera) continue;
+      throw Error("recipe-replaced"_code,
+                  cat("`", *options_.compiled, "` prepares pictures for `", ours.name,
+                      "` otherwise than `", options_.model.file, "`"),
+                  "`inspect` shows both; compile it again, or give its flags here");
+    }
+    return model;
+  }
+
+  Rung new_rung(std::string_view name, std::string_view against, double usual_db) const {
+    const auto stated = tolerances_.find(std::string(name));
+    Rung rung;
+    rung.name = name;
+    rung.against = against;
+    rung.tolerance_db = stated != tolerances_.end() ? stated->second : usual_db;
+    return rung;
+  }
+
+  /// In a model with its own scales, one rounding that falls the other way is a whole step.
+  double in_float(double usual_db) const { return own_scales_ ? rounding_db : usual_db; }
+
+  void add_saved(const SavedTensors& saved, const StageRun& run, std::string_view name, double db) {
+    const bool rounds = run.stage() == Stage::compiled;
+    Rung rung = new_rung(name, name_of(run.stage()), rounds ? rounding_db : in_float(db));
+    compare_saved(saved, run, samples_, rung, reporter_);
+    result_.rungs.push_back(std::move(rung));
+  }
+
+  void add_own_runtime(const StageRun& run) try {
+    const Description& description = file_.description();
+    require(!run.results()[0].outputs.empty(), "the model's tail cannot be run");
+    require(!description.selects_results() || !own_scales_,
+            "a rounding may change which results the model selects");
+    Rung rung = new_rung("source", "", in_float(other_runtime_db));
+    for (size_t index = 0; index < samples_.size(); ++index) {
+      const auto [runtime, outputs] =
+          run_reference(file_.source(), description.inputs, samples_[index].inputs);
+      const std::vector<Tensor>& own = run.results()[index].outputs;
+      require(outputs.size() == own.size() + description.dropped_outputs.size(), runtime, " gives ",
+              counted(outputs.size(), "output"));
+      rung.against = runtime;
+      rung.begin(index);
+      for (size_t i = 0; i < own.size(); ++i) {
+        rung.add_output(description.outputs[i].name, own[i], outputs[description.source_index(i)],
+                        description);
+      }
+    }
+    result_.rungs.push_back(std::move(rung));
+  } catch (const Invalid& cause) {
+    reporter_.note("check-skipped"_code,
+                   cat("the source is not held against its own runtime: ", cause.what()),
+                   "that needs onnxruntime or ai-edge-litert for python3, or for $EDGEWISE_PYTHON");
+  }
+
+  double usual_tolerance(const StageRun& run, const StageRun& above) const {
+    if (run.stage() == Stage::quantized) return rounding_db;
+    return above.stage() == Stage::quantized ? same_integers_db : in_float(rewrite_db);
+  }
+
+  void add_stage(const StageRun& run, const StageRun& above) {
+    Rung rung = new_rung(name_of(run.stage()), name_of(above.stage()), usual_tolerance(run, above));
+    // In a detector's output, the large box values would hide any damage to the scores.
+    const bool heads_alone =
+        run.stage() == Stage::quantized || file_.description().selects_results();
+    compare_stages(run, above, heads_alone, rung);
+    if (!rung.passes()) rung.divergence = locate(run, above, rung);
+    result_.rungs.push_back(std::move(rung));
+  }
+
+  std::optional<Divergence> locate(const StageRun& run, const StageRun& above,
+                                   const Rung& rung) const {
+    const Sample& sample = samples_[rung.worst_sample];
+    const Graph& graph = run.model().graph;
+    const NamedTensors expected = above.layers(sample);
+    return run.stage() == Stage::quantized
+               ? first_faulty_layer(graph, sample.inputs, expected, rounding_db)
+               : first_divergence(graph, run.layers(sample), expected, rung.tolerance_db);
+  }
+
+  const VerifyOptions& options_;
+  Reporter& reporter_;
+  std::map<std::string, double> tolerances_;
+  ModelFile file_;
+  bool own_scales_ = false;
+  std::vector<Sample> samples_;
+  std::optional<SavedTensors> reference_;
+  std::optional<SavedTensors> device_;
+  Verification result_;
+};
+
+}  // namespace
+
+bool Verification::fits() const {
+  return std::all_of(rungs.begin(), rungs.end(), [](const Rung& rung) { return rung.passes(); });
+}
+
+Verification verify_model(const VerifyOptions& options, Reporter& reporter) {
+  return Ladder(options, reporter).climb();
+}
+
+}  // namespace edgewise

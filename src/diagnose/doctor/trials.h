@@ -1,0 +1,60 @@
+#pragma once
+
+#include "diagnose/doctor/scores.h"
+#include "diagnose/doctor/trial_set.h"
+
+namespace edgewise {
+
+/// Runs a model under many recipes, on more and more of the pictures, and remembers the results.
+class Trials {
+ public:
+  Trials(Model model, Stage stage, const TrialSet& set, int threads);
+
+  const Model& model() const { return runner_.model(); }
+  size_t pictures() const { return set_.order.size(); }
+  /// So many runs take about half a minute on two cores. Counting work keeps results repeatable.
+  size_t affordable_runs() const;
+
+  /// Runs each on the first `count` pictures, where it has not been yet.
+  void extend(std::span<const Recipe> recipes, size_t count);
+
+  /// For each picture that it has been run on. Higher is better.
+  std::vector<double> scores(const Recipe& recipe) const;
+  Lead lead(const Recipe& ahead, const Recipe& behind) const {
+    return {scores(ahead), scores(behind)};
+  }
+  /// In familiar units, on the first `count` pictures: "mAP 37.2".
+  std::string figure(const Recipe& recipe, size_t count) const;
+  /// Whether its results are no better than those of a model that sees nothing.
+  bool is_useless(const Recipe& recipe) const;
+  /// All that have been run.
+  std::vector<Recipe> recipes() const;
+
+ private:
+  struct Outcome {
+    Findings findings;
+    Findings mirrored;
+    std::optional<Matches> matches;
+    double snr_db = 0;
+  };
+  struct Record {
+    Recipe recipe;
+    std::vector<Outcome> outcomes;
+  };
+
+  Outcome attempt(Session& session, const Picture& picture, size_t index,
+                  const Recipe& recipe) const;
+  const std::vector<Outcome>& outcomes(const Recipe& recipe) const;
+  double measure(const Recipe& recipe, size_t count) const;
+  int32_t label(size_t position) const;
+  void settle_label_offset();
+
+  const TrialSet& set_;
+  int threads_;
+  int64_t macs_;
+  Runner runner_;
+  std::vector<Record> records_;
+  int32_t label_offset_ = 0;
+};
+
+}  // namespace edgewise

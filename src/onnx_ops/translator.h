@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "onnx_ops/conversion.h"
+
+namespace edgewise::onnx_format {
+
+/// Adds ONNX nodes to a graph, knowing each tensor by its name.
+class Translator {
+ public:
+  explicit Translator(int64_t opset) : opset_(opset) {}
+
+  Builder b;
+
+  void bind(const std::string& name, ValueId id);
+  /// Notes a tensor that the file has but a graph cannot hold, and `why` not.
+  void withhold(const std::string& name, std::string why) { withheld_[name] = std::move(why); }
+  bool knows(const std::string& name) const { return values_.contains(name); }
+  ValueId find(const std::string& name) const;
+  const std::unordered_map<std::string, ValueId>& values() const { return values_; }
+
+  /// Converts the node and binds its outputs, or throws Invalid. With `wants_bounds`, a shape that
+  /// depends on data is taken at its largest. Returns whether a training flag was ignored.
+  bool convert(const FileNode& node, bool wants_bounds = false);
+
+  /// What an If runs, down to the nodes that give its outputs. Throws NeedsValue if that is open.
+  std::vector<FileNode> chosen_branch(const FileNode& node);
+
+ private:
+  Conversion conversion_of(const FileNode& node);
+
+  int64_t opset_;
+  std::unordered_map<std::string, ValueId> values_;
+  std::unordered_map<std::string, std::string> withheld_;
+};
+
+bool is_known_operator(std::string_view op_type);
+
+}  // namespace edgewise::onnx_format

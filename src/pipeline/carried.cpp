@@ -1,0 +1,63 @@
+#include "pipeline/carried.h"
+
+#include "base/reflect.h"
+#include "formats/json.h"
+
+namespace edgewise {
+namespace {
+
+constexpr auto inputs_key = "edgewise.inputs";
+constexpr auto names_key = "edgewise.class_names";
+
+struct CarriedInput {
+  std::optional<Recipe> recipe;
+  std::optional<Camera> camera;
+
+  static void fields(auto& self, auto&& field) {
+    field("recipe", self.recipe);
+    field("camera", self.camera);
+  }
+};
+
+}  // namespace
+
+std::map<std::string, std::string> metadata_to_carry(const Description& description) {
+  std::map<std::string, std::string> metadata;
+  Document inputs;
+  for (const Port& port : description.inputs) {
+    if (port.recipe) put(inputs, port.name, CarriedInput{port.recipe, port.camera});
+  }
+  if (inputs.is<Document::Map>()) metadata[inputs_key] = to_json(inputs);
+  if (!description.class_names.empty()) {
+    metadata[names_key] = to_json(to_document(description.class_names));
+  }
+  return metadata;
+}
+
+void adopt_carried_metadata(const std::map<std::string, std::string>& metadata,
+                            Description& description, Reporter& reporter) try {
+  if (metadata.contains(names_key)) {
+    auto names = from_document<std::vector<std::string>>(from_json(metadata.at(names_key)));
+    if (std::ssize(names) == description.classes()) description.class_names = std::move(names);
+  }
+  if (!metadata.contains(inputs_key)) return;
+  const Document inputs = from_json(metadata.at(inputs_key));
+  for (Port& port : description.inputs) {
+    if (inputs.find(port.name) == nullptr) continue;
+    const auto [recipe, camera] = read_field<CarriedInput>(inputs, port.name);
+    require(recipe.has_value(), "it has no recipe");
+    Port described = port;
+    described.recipe = recipe;
+    described.camera = camera;
+    check_port(described);
+    port = described;
+    reporter.note("recipe-inferred"_code, cat("the file states the preprocessing of `", port.name,
+                                              "`: ", recipe.value().flags()));
+  }
+} catch (const Invalid& cause) {
+  reporter.note("recipe-inferred"_code,
+                cat("not taking the preprocessing that the file states: ", cause.what()),
+                "state it with flags");
+}
+
+}  // namespace edgewise

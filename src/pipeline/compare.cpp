@@ -1,0 +1,100 @@
+#include "pipeline/compare.h"
+
+#include "data/noise.h"
+#include "pipeline/agreement.h"
+#include "pipeline/reference.h"
+#include "quantize/kept_scales.h"
+
+namespace edgewise {
+namespace {
+
+std::vector<Tensor> outputs_at(const ModelFile& file, Stage stage, const Sample& sample,
+                               int threads) {
+  const Runner runner(file, stage);
+  Session session(runner, threads);
+  session.run(sample.inputs, true);
+  std::vector<Tensor> outputs;
+  for (const ConstView& output : session.outputs()) {
+    outputs.push_back(Tensor(output).converted(DType::float32));
+  }
+  return outputs;
+}
+
+OutputError measure(const Port& port, const std::string& reference, const Tensor& found,
+                    const Tensor& expected) {
+  if (found.shape() != expected.shape()) return {port.name, reference, {}, {}};
+  Difference difference;
+  difference.add(found.values<float>(), expected.values<float>());
+  return {port.name, reference, difference.largest, difference.snr_db()};
+}
+
+/// Whether there are none but those that rows with nearly equal scores may explain.
+bool check_differences(std::span<const OutputError> errors, const Model& model,
+                       Reporter& reporter) {
+  // One rounding that falls the other way is a whole step in a quantized model.
+  const double least_db = has_own_scales(model.graph) ? 10 : 40;
+  const bool selects = model.description.selects_results();
+  bool agrees = true;
+  for (const OutputError& error : errors) {
+    // A sigmoid near zero has no signal to speak of.
+    if (error.snr_db >= least_db || error.max_error.value_or(1) < 1e-6) continue;
+    reporter.warn(
+        "rewrite-mismatch"_code,
+        cat("the output `", error.output, "` ",
+            error.snr_db ? cat("agrees to only ", fixed_text(*error.snr_db, 1), " dB")
+                         : "differs in shape",
+            " with the run by ", error.reference),
+        selects ? "rows with nearly equal scores may have swapped; give a real sample with --input"
+                : "please report it as a bug, with the model");
+    agrees = selects;
+  }
+  return agrees;
+}
+
+}  // namespace
+
+SourceComparison compare_with_source(const ModelFile& file, std::span<const std::string> samples,
+                                     int threads, Reporter& reporter) {
+  const Model model = file.at(Stage::parsed);
+  const Description& description = model.description;
+  const Sample sample =
+      samples.empty() ? noise_for(model) : SampleSet(model, samples, reporter).load(0);
+  const std::vector<Tensor> parsed = outputs_at(file, Stage::parsed, sample, threads);
+  const std::vector<Tensor> source = outputs_at(file, Stage::source, sample, threads);
+  std::vector<OutputError> errors;
+  errors.reserve(parsed.size());
+  for (size_t i = 0; i < parsed.size(); ++i) {
+    errors.push_back(measure(description.outputs[i], "source", parsed[i], source[i]));
+  }
+  try {
+    const auto [runtime, outputs] = run_reference(file.source(), description.inputs, sample.inputs);
+    require(outputs.size() == parsed.size() + description.dropped_outputs.size(), runtime,
+            " gives ", counted(outputs.size(), "output"));
+    for (size_t i = 0; i < parsed.size(); ++i) {
+      errors.push_back(measure(description.outputs[i], runtime, parsed[i],
+                               outputs[description.source_index(i)]));
+    }
+  } catch (const Invalid& cause) {
+    reporter.note("no-reference"_code,
+                  cat("both sides of the comparison are our own code, so it checks the rewrites "
+                      "and is no independent proof; the model's own runtime did not run: ",
+                      cause.what()),
+                  "install onnxruntime or ai-edge-litert for python3, or set EDGEWISE_PYTHON to a "
+                  "Python that has it");
+  }
+  const bool agrees = check_differences(errors, model, reporter);
+  return {std::move(errors), agrees};
+}
+
+Table describe(std::span<const OutputError> comparison) {
+  Table table{"The parsed graph against the file as it is",
+              {{"output", "run by", "largest error", "signal to noise"}}};
+  for (const auto& [output, reference, max_error, snr_db] : comparison) {
+    table.rows.push_back({output, reference == "source" ? "Edgewise (not independent)" : reference,
+                          max_error ? cat(*max_error) : "another shape",
+                          snr_db ? cat(fixed_text(*snr_db, 1), " dB") : "-"});
+  }
+  return table;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,146 @@
+#include "pipeline/job.h"
+
+#include "data/folder.h"
+#include "data/sample_checks.h"
+#include "pipeline/batch_norm.h"
+#include "quantize/kept_scales.h"
+#include "targets/shared_scales.h"
+#include "tasks/scale_probe.h"
+
+namespace edgewise {
+namespace {
+
+using Configs = std::vector<std::unique_ptr<UserConfig>>;
+
+Configs open_configs(const BuildOptions& options, Reporter& reporter) {
+  Configs configs;
+  if (options.config) configs.push_back(open_rdk_config(*options.config, reporter));
+  if (options.model_script) configs.push_back(open_model_script(*options.model_script, reporter));
+  return configs;
+}
+
+BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& reporter) {
+  options.quantize.check(options.writes_report);
+  for (const auto& config : configs) config->complete(options, reporter);
+  if (options.model.file.empty()) {
+    throw Error("usage"_code, "no model is given", "name its file, or give a --config that does");
+  }
+  options.model.device.calibrates = !options.calibration.empty() || options.config;
+  options.model.purpose = Purpose::building;
+  return options;
+}
+
+}  // namespace
+
+Job::Job(BuildOptions given, Stage last_needed, Reporter& reporter)
+    : configs(open_configs(given, reporter)),
+      options(completed(std::move(given), configs, reporter)),
+      file(options.model, reporter, last_needed, [&](Description& description) {
+        for (const auto& config : configs) config->describe(description, reporter);
+      }) {
+  options.model.device = file.device();
+  file.choices().had_config |= !configs.empty();
+}
+
+void Job::find_samples(Reporter& reporter) {
+  const Model parsed = file.at(Stage::parsed);
+  std::vector<RawFormat> conventions;
+  for (const Port& port : parsed.description.inputs) {
+    if (!configs.empty()) conventions.push_back(configs[0]->convention(port, conventions.size()));
+  }
+  if (!options.calibration.empty()) {
+    samples.emplace(parsed, options.calibration, reporter, Items::grouped, conventions,
+                    options.trust);
+  }
+  for (const auto& config : configs) {
+    if (!samples) samples = config->samples(parsed, reporter);
+  }
+}
+
+void Job::read_samples(Reporter& reporter) {
+  if (!samples) return;
+  const Trust trust = options.trust;
+  check_samples(*samples, file.description(), trust, options.threads, reporter);
+  Model parsed = file.at(Stage::parsed);
+  if (has_own_scales(parsed.graph)) return;
+  check_batch_norm(file, *samples, trust, options.threads, reporter);
+  if (parsed.description.classes() == 0 || has_undefined(parsed.graph)) return;
+  check_findings(Runner(std::move(parsed), Stage::parsed), *samples, Use::calibration, trust,
+                 options.threads, reporter);
+}
+
+const Path& Job::output() const {
+  if (options.output.empty()) {
+    throw Error("usage"_code, "--output is required", "say where to write, with -o");
+  }
+  return options.output;
+}
+
+void Job::warn_of_a_conversion_there(Reporter& reporter) const {
+  std::error_code ignored;
+  const Path own = (absolute(output(), ignored) / "").lexically_normal().parent_path();
+  constexpr std::array parts{"bundle", "model.ewa", "model.ewm"};
+  const Path folder = std::ranges::count(parts, own.filename()) > 0 ? own.parent_path() : own;
+  if (!is_signed(folder / "report.html") ||
+      equivalent(options.model.file, folder / "model.ewa", ignored)) {
+    return;
+  }
+  reporter.warn("file-kept"_code,
+                cat("`", proximate(folder, ignored),
+                    "` also holds an earlier conversion, which stays as it is"),
+                "`convert` replaces all of it; otherwise choose another folder");
+}
+
+std::vector<Path> Job::paths() const {
+  std::vector<Path> all = file.paths();
+  if (options.quantize.labels) all.push_back(*options.quantize.labels);
+  const auto add_all = [&](const Path& path) {
+    std::error_code ignored;
+    for (Path& file : is_directory(path, ignored) ? files_below(path) : std::vector{path}) {
+      all.push_back(std::move(file));
+    }
+  };
+  if (options.quantize.images) add_all(*options.quantize.images);
+  for (const std::string& sample : options.compare_samples) {
+    add_all(sample);
+    add_all(sample.substr(sample.find('=') + 1));
+  }
+  for (const auto& config : configs) {
+    for (Path& path : config->paths()) all.push_back(std::move(path));
+  }
+  return samples ? samples->paths(all) : all;
+}
+
+std::optional<Verdict> Job::judge(Reporter& reporter) const {
+  if (!file.fit()) return std::nullopt;
+  Verdict verdict = file.fit()->verdict;
+  find_shared_scales(file.at(Stage::parsed), samples ? &*samples : nullptr, {&verdict, 1});
+  report_violations(verdict, reporter);
+  return verdict;
+}
+
+void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path& folder,
+                       OutputFiles& files, Reporter& reporter) const {
+  BundleOptions bundle{target(), folder, &file.source(), samples ? &*samples : nullptr};
+  bundle.precisions = precisions;
+  bundle.threads = options.threads;
+  bundle.takes_tensors = options.model.camera.featuremap;
+  if (configs.empty() && file.choices().had_config) {
+    reporter.warn("config-unused"_code,
+                  cat("`", options.model.file,
+                      "` was made with a config or a model script, whose "
+                      "settings for the vendor's compiler this bundle lacks"),
+                  "give it again, with --config or --model-script");
+  }
+  const Vendor vendor = options.model.device.target->chip->vendor;
+  for (const auto& config : configs) {
+    config->vendor() == vendor ? config->hand_over(bundle) : config->name_unused(reporter);
+  }
+  Bundle({file.description(), std::move(graph)}, bundle, files).write(reporter);
+}
+
+void Job::name_unused(Reporter& reporter) const {
+  for (const auto& config : configs) config->name_unused(reporter);
+}
+
+}  // namespace edgewise

@@ -1,0 +1,376 @@
+#include "pipeline/model_file.h"
+
+#include "base/reflect.h"
+#include "capi/operators.h"
+#include "compile/compile.h"
+#include "formats/import.h"
+#include "formats/text_file.h"
+#include "ir/builder.h"
+#include "passes/passes.h"
+#include "pipeline/input_scales.h"
+#include "pipeline/parse.h"
+#include "quantize/kept_scales.h"
+#include "runtime/model_file.h"
+#include "tasks/detect/late_decoder.h"
+
+namespace edgewise {
+namespace {
+
+[[noreturn]] void fail_as_fixed(const Path& path, std::string_view what, std::string_view flags) {
+  throw Error("usage"_code, cat("`", path, "` is already parsed, so ", what, " are fixed"),
+              cat("give ", flags, " with the source model"));
+}
+
+/// A node that the flags name goes where they say, and the others stay as they were placed.
+FitOptions with_placement(FitOptions kept, const FitOptions& given) {
+  const auto merge = [&](std::vector<std::string>& nodes, const std::vector<std::string>& more,
+                         const std::vector<std::string>& elsewhere) {
+    std::erase_if(nodes,
+                  [&](const std::string& node) { return std::ranges::count(elsewhere, node) > 0; });
+    kept.may_be_gone.insert(kept.may_be_gone.end(), nodes.begin(), nodes.end());
+    for (const std::string& node : more) {
+      if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+    }
+  };
+  kept.may_be_gone = given.may_be_gone;
+  merge(kept.run_on_cpu, given.run_on_cpu, given.run_on_npu);
+  merge(kept.run_on_npu, given.run_on_npu, given.run_on_cpu);
+  kept.rewrite = kept.rewrite && given.rewrite;
+  return kept;
+}
+
+/// One number is a class's logit if two names are given for it.
+bool may_decide_two_classes(const Description& description) {
+  return description.classes() == 0 && description.inputs.size() == 1 &&
+         description.inputs[0].layout && description.outputs.size() == 1 && !description.epilogue &&
+         description.outputs[0].shape.product() == description.batch() &&
+         (description.outputs[0].levels || description.outputs[0].dtype.starts_with("float"));
+}
+
+void set_class_names(Description& description, const Path& path) {
+  description.class_names = read_class_names(path, description.classes());
+  if (description.class_names.size() == 2 && may_decide_two_classes(description)) {
+    description.classifier = {2, true};
+  }
+  if (std::ssize(description.class_names) == description.classes()) return;
+  if (description.classes() == 0) {
+    throw Error(
+        "class-names"_code,
+        "--class-names is given, but the model is neither a classifier nor a recognised detector",
+        "leave it out");
+  }
+  throw Error("class-names"_code,
+              cat("`", path, "` has ", counted(description.class_names.size(), "name"),
+                  ", and the model has ", counted(description.classes(), "class")),
+              "put one name on each line, in the model's order, and nothing else");
+}
+
+}  // namespace
+
+InputShapes shapes_of(const Description& description) {
+  InputShapes shapes;
+  for (const Port& port : description.inputs) shapes[port.name] = port.shape;
+  return shapes;
+}
+
+ModelOptions to_run(ModelOptions options, std::optional<Stage> stage) {
+  // New preprocessing is held against the parsed graph, and a late decoder reads it.
+  if (stage.value_or(Stage::compiled) == Stage::compiled && !options.recipe.any() &&
+      !options.parse.decoder) {
+    options.purpose = Purpose::running;
+  }
+  return options;
+}
+
+void apply_flags(Description& description, const ModelOptions& options, Reporter& reporter) {
+  apply_recipe_flags(description, options.recipe, reporter);
+  apply_camera_flags(description, options.camera, reporter);
+  if (options.class_names) set_class_names(description, *options.class_names);
+}
+
+ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed,
+                     FunctionRef<void(Description&)> describe)
+    : path_(options.file), paths_{path_}, device_(options.device) {
+  for (const Path& plugin : options.plugins) capi::load_plugin(paths_.emplace_back(plugin));
+  read(options, last_needed, reporter);
+  forget_after(std::max(last_needed, Stage::parsed));
+
+  if (kind_ == FileKind::archive || kind_ == FileKind::compiled) {
+    const bool asks_for_a_cut =
+        !options.parse.names.empty() || (!options.parse.cut && !description().cut.empty());
+    if (asks_for_a_cut && last_needed != Stage::compiled) {
+      cut_again(options.parse, reporter);
+    } else {
+      apply_to_parsed(options.parse, reporter);
+    }
+  }
+  const std::vector<Port> undescribed = description().inputs;
+  if (describe) describe(contents_.description);
+  apply_flags(contents_.description, options, reporter);
+  check_scales(undescribed, options.purpose, last_needed, reporter);
+  if (options.class_names) paths_.push_back(*options.class_names);
+  if (options.parse.anchors.size() == 1) paths_.emplace_back(options.parse.anchors[0]);
+  settle_choices(options.purpose, reporter);
+  apply_target(last_needed, reporter);
+}
+
+void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& reporter) {
+  const InputShapes shapes = options.parse.input_shapes();
+  if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
+    throw Error(
+        "wrong-file-kind"_code, cat("`", path_, "` is a folder, not a file"),
+        cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
+  }
+  refuse_model_folder(path_);
+  std::optional<Model> compiled = open_compiled_model(path_);
+  const FileBytes file(path_);
+  constexpr int64_t signature_size = 64;
+  const bool is_archive = looks_like_archive(file.part(0, signature_size).read());
+  std::string bytes = compiled || is_archive ? "" : file.read();
+  if (!is_archive) kind_ = compiled ? FileKind::compiled : model_file_kind(bytes, path_);
+  if (is_archive) {
+    kind_ = FileKind::archive;
+    contents_ = read_archive(
+        file, path_,
+        options.purpose == Purpose::running ? ArchivePart::last_graph : ArchivePart::all);
+  } else if (kind_ != FileKind::compiled) {
+    contents_.source.model = std::move(bytes);
+    parse(shapes, options.parse, reporter);
+    for (const auto& [location, content] : contents_.source.external) {
+      paths_.push_back(path_.parent_path() / location);
+    }
+  } else {
+    Model model = compiled ? std::move(*compiled) : read_compiled_model(bytes, path_);
+    if (last_needed != Stage::compiled) {
+      throw Error("stage-missing"_code,
+                  cat("`", path_, "` is a compiled model, which does not keep the earlier stages"),
+                  "give the .ewa archive or the source model");
+    }
+    contents_.description = std::move(model.description);
+    contents_.graphs[Stage::compiled] = std::move(model.graph);
+  }
+}
+
+void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,
+                             Reporter& reporter) {
+  const std::vector<Port>& inputs = description().inputs;
+  if (std::ranges::equal(inputs, undescribed, {}, &Port::recipe, &Port::recipe) ||
+      purpose == Purpose::diagnosing) {
+    return;
+  }
+  const bool came_quantized = has_own_scales(contents_.graphs.at(first_stage()));
+  if (!came_quantized && last_stage() < Stage::quantized) return;
+  std::optional<Error> misfit =
+      misfit_with_scales(inputs, came_quantized ? std::span<const Port>() : undescribed,
+                         contents_.graphs.at(came_quantized ? first_stage() : last_stage()));
+  if (!misfit) return;
+  if (came_quantized || purpose != Purpose::building || last_needed == Stage::compiled) {
+    throw std::move(*misfit);
+  }
+  forget_after(Stage::parsed);
+  reporter.note("scales-dropped"_code, cat(misfit->what(), ", so it is taken in float"),
+                "give --calib to quantize it again");
+}
+
+void ModelFile::settle_choices(Purpose purpose, Reporter& reporter) {
+  Target stored;
+  try {
+    if (!contents_.choices.is<std::nullptr_t>()) {
+      choices_ = from_document<Choices>(contents_.choices);
+    }
+    stored = target_named(choices_.target);
+  } catch (const Invalid& cause) {
+    throw Error("file-damaged"_code, cat("the archive `", path_, "` is damaged: ", cause.what()),
+                "copy it again, or remake it from the source model");
+  }
+  const Target target = device_.target.value_or(stored);
+  if (purpose == Purpose::building && stored.chip != nullptr && target.chip == stored.chip) {
+    device_.target = target;
+    device_.fit = with_placement(choices_.fit, device_.fit);
+  }
+  const auto placement = [](const FitOptions& fit) {
+    return std::tie(fit.run_on_cpu, fit.run_on_npu, fit.rewrite);
+  };
+  is_made_for_device_ =
+      target.chip == stored.chip &&
+      (device_.fit.is_default() || placement(device_.fit) == placement(choices_.fit));
+  if (target.chip != stored.chip) {
+    if (purpose == Purpose::building && choices_.has_precisions()) {
+      reporter.note("scales-dropped"_code,
+                    cat("the precisions in `", path_, "` were chosen for ", stored.name(),
+                        ", and are not used for ", target.name()),
+                    "state them again with --precision");
+    }
+    choices_ = {};
+  }
+  choices_.target = target.chip != nullptr ? target.arch : target.name();
+  choices_.fit = device_.fit;
+}
+
+void ModelFile::write_as_archive(Sink sink) {
+  contents_.choices = to_document(choices_);
+  write_archive(contents_, sink);
+}
+
+void ModelFile::forget_after(Stage stage) {
+  contents_.graphs.erase(contents_.graphs.upper_bound(stage), contents_.graphs.end());
+}
+
+void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
+  const TargetFlags& flags = device_;
+  if (!flags.target || flags.target->chip == nullptr) {
+    if (flags.fit.is_default()) return;
+    throw Error("usage"_code, "nodes can be placed only for an NPU",
+                "add --target, or leave out --run-on-cpu, --run-on-npu and --no-rewrite");
+  }
+  if (last_needed == Stage::compiled && last_stage() > Stage::parsed) {
+    if (is_made_for_device_) return;
+    throw Error("usage"_code,
+                cat("`", path_, "` is already ", last_stage(), ", and does not say that it is for ",
+                    flags.target->name(), flags.fit.is_default() ? "" : " with this placement"),
+                "leave out --target to take it as it is, or give it to `convert` or `optimize`");
+  }
+  fit_ = fit_to(*flags.target, flags);
+  if (has_own_scales(contents_.graphs.at(Stage::parsed)) && !has_own_scales(fit_->graph)) {
+    reporter.warn("scales-dropped"_code,
+                  cat("the model is quantized, but for ", flags.target->name(),
+                      " it is made float and quantized again, so its results change a little"),
+                  "give the float model that it was made from, if you have it");
+  }
+}
+
+Fitted ModelFile::fit_to(const Target& target, const TargetFlags& flags) const {
+  Model model = at(Stage::parsed);
+  if (has_own_scales(model.graph) && (flags.calibrates || !target.chip->takes_our_scales())) {
+    model.graph = drop_rounding(std::move(model.graph));
+  }
+  return edgewise::fit(model, onnx_opset(contents_.source.model), target, flags.fit);
+}
+
+const Graph& ModelFile::placed_graph() const {
+  return fit_ ? fit_->graph : contents_.graphs.at(first_stage());
+}
+
+Model ModelFile::placed() const { return {description(), placed_graph()}; }
+
+void ModelFile::parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter) {
+  Model model = parse_source(contents_.source, path_, shapes, flags, reporter);
+  contents_.description = std::move(model.description);
+  contents_.graphs[Stage::parsed] = std::move(model.graph);
+}
+
+void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
+  const Description before = description();
+  if (last_stage() >= Stage::quantized && !has_own_scales(contents_.graphs.at(Stage::parsed))) {
+    reporter.note("scales-dropped"_code, cat("`", path_, "` is cut again, which makes it float"),
+                  "give --calib to quantize it again");
+  }
+  if (!flags.views && before.views) flags.views = before.views->form;
+  flags.keep_outputs |= before.dropped_outputs.empty();
+  InputShapes shapes = flags.input_shapes();
+  if (shapes.empty()) shapes = shapes_of(before);
+  contents_.graphs.clear();
+  parse(shapes, flags, reporter);
+  Description& after = contents_.description;
+  if (shapes_of(after) != shapes_of(before)) {
+    fail_as_fixed(path_, "its input shapes", "--tensor-shapes");
+  }
+  for (size_t index = 0; index < after.inputs.size(); ++index) {
+    after.inputs[index].recipe = before.inputs[index].recipe;
+    after.inputs[index].camera = before.inputs[index].camera;
+  }
+  if (after.classes() == before.classes()) after.class_names = before.class_names;
+  if (before.detector && !after.detector && flags.cut) {
+    reporter.warn("decoder-inferred"_code,
+                  cat("with this cut, `", path_, "` no longer describes its boxes"),
+                  "cut it at its heads, and give --decoder if it had one");
+  }
+}
+
+void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
+  const Description& parsed = description();
+  const InputShapes fixed = shapes_of(parsed);
+  const InputShapes given = flags.input_shapes();
+  const bool same_shapes = std::all_of(given.begin(), given.end(), [&](const auto& entry) {
+    return fixed.contains(entry.first) && fixed.at(entry.first) == entry.second;
+  });
+  if (!same_shapes || (!flags.cut && !parsed.cut.empty())) {
+    fail_as_fixed(path_, "its input shapes and its cut", "--tensor-shapes or --no-cut");
+  }
+  const std::optional<DecoderOptions> decoder = flags.cut_options().decoder;
+  if (!flags.names.empty() || flags.zoo ||
+      (flags.keep_outputs && !parsed.dropped_outputs.empty()) ||
+      (flags.views && parsed.views && flags.views != parsed.views->form)) {
+    fail_as_fixed(path_, "its cut, its outputs and the form of its views",
+                  "node names, --zoo, --keep-outputs or --views");
+  }
+  if (!decoder) return;
+  if (parsed.detector && is_of_family(*parsed.detector, decoder->decoder)) {
+    check_agreement(*decoder, *parsed.detector);
+    return reporter.note("decoder-inferred"_code, cat("`", path_, "` already describes its head"));
+  }
+  attach_decoder(contents_, *decoder, reporter);
+}
+
+bool ModelFile::adopt_own_scales(Reporter& reporter) {
+  auto& graphs = contents_.graphs;
+  if (last_stage() > Stage::optimized || !has_own_scales(placed_graph())) return false;
+  graphs[Stage::optimized] = at(Stage::optimized).graph;
+  verify(graphs[Stage::quantized] = keep_scales(graphs[Stage::optimized], reporter));
+  return true;
+}
+
+Graph ModelFile::source_graph() const {
+  SourceFiles source = contents_.source;
+  Reporter already_reported;
+  Builder b;
+  b.graph = import_model(source, path_, shapes_of(description()), already_reported).model.graph;
+  const auto& dropped = description().dropped_outputs;
+  for (auto output = dropped.rbegin(); output != dropped.rend(); ++output) {
+    require(output->index >= 0 && output->index < std::ssize(b.graph.outputs),
+            "the source model has no output `", output->name, "`");
+    b.graph.outputs.erase(b.graph.outputs.begin() + output->index);
+  }
+  const Graph& parsed = contents_.graphs.at(Stage::parsed);
+  for (const ValueId id : parsed.heads) {
+    const Value& head = parsed.values[id];
+    const auto& values = b.graph.values;
+    const auto found = std::find_if(values.begin(), values.end(), [&](const Value& v) {
+      return v.name == head.name && v.type == Type::float32(head.shape_in_source());
+    });
+    require(found != values.end() && !head.name.empty(), "the source model has no tensor `",
+            head.name, "`");
+    const auto own = static_cast<ValueId>(found - values.begin());
+    const ValueId turned = head.source_shape.rank() > 0 ? b.transpose(own, head.source_order) : own;
+    b.graph.heads.push_back(turned);
+  }
+  return pruned(b.graph);
+}
+
+Model ModelFile::release(Stage stage) {
+  Model model = at(stage);
+  contents_.graphs.clear();
+  return model;
+}
+
+Model ModelFile::at(Stage stage) const {
+  const auto& graphs = contents_.graphs;
+  if (graphs.contains(stage)) return {description(), graphs.at(stage)};
+
+  if (stage == Stage::source) return {description(), source_graph()};
+  if (stage == Stage::optimized) {
+    return {description(), lower_to_convolutions(placed_graph())};
+  }
+  if (last_stage() < Stage::quantized && has_own_scales(placed_graph())) {
+    Reporter already_reported;
+    const Graph quantized = keep_scales(at(Stage::optimized).graph, already_reported);
+    return {description(), stage == Stage::compiled ? compile(quantized) : quantized};
+  }
+  if (stage == Stage::compiled) {
+    return {description(), compile(at(std::max(last_stage(), Stage::optimized)).graph)};
+  }
+  throw Error("stage-missing"_code, cat("`", path_, "` has not been quantized"),
+              "quantize it first, with `edgewise optimize --calib PATH`");
+}
+
+}  // namespace edgewise

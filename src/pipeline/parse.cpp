@@ -1,0 +1,110 @@
+#include "pipeline/parse.h"
+
+#include "cut/preprocessing.h"
+#include "cut/views.h"
+#include "data/recipe_flags.h"
+#include "formats/import.h"
+#include "ir/levels.h"
+#include "passes/passes.h"
+#include "pipeline/carried.h"
+#include "pipeline/precedent.h"
+#include "pipeline/ultralytics.h"
+#include "quantize/kept_scales.h"
+
+namespace edgewise {
+namespace {
+
+void state_levels(Model& model) {
+  auto& [description, graph] = model;
+  const Dataflow flow(graph);
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    description.inputs[i].levels = input_levels(graph, flow, graph.inputs[i]);
+  }
+  for (size_t i = 0; i < graph.outputs.size() && !description.epilogue; ++i) {
+    description.outputs[i].levels = output_levels(graph, flow, graph.outputs[i]);
+  }
+}
+
+/// An input without a batch axis is a picture if a convolution reads one of its size.
+void find_unbatched_pictures(Model& model) {
+  for (Port& port : model.description.inputs) {
+    const Shape batched = with_rank(port.shape, 4);
+    const std::optional<Layout> layout =
+        port.shape.rank() == 3 && port.items == 1 ? picture_layout(batched) : std::nullopt;
+    if (!layout || as_nchw(batched, *layout)[1] != 3) continue;
+    for (const Node& node : model.graph.nodes) {
+      if (node.as<Conv>() != nullptr &&
+          model.graph.shape(node.inputs[0]) == as_nchw(batched, *layout)) {
+        port.layout = layout;
+      }
+    }
+  }
+}
+
+void choose_view_form(Model& model, std::optional<ViewForm> form, Reporter& reporter) {
+  std::optional<Views>& views = model.description.views;
+  if (!views) {
+    if (!form) return;
+    throw Error(
+        "no-views"_code,
+        "--views is given, but no part of the model treats views or batch items independently",
+        "leave it out; the frames of a clip that 3-D convolutions mix are not views");
+  }
+  views->form = form.value_or(ViewForm::per_item);
+  const bool folds = views->form == ViewForm::fold;
+  if (folds) model.graph = fold_views(model.graph);
+  const std::string part = views->independent
+                               ? cat("the batch's ", views->count, " items are independent")
+                               : cat(views->count, " views are treated alike up to `",
+                                     join(views->last_tensors, "`, `"), "`");
+  reporter.note("views-found"_code,
+                cat(part,
+                    folds ? "; they are folded into channels, with grouped convolutions"
+                          : cat(", so that part becomes ", views->count, " runs of batch 1",
+                                views->independent ? "" : " and the rest runs once"),
+                    "; the inputs keep their shapes"),
+                folds ? "--views per-item runs that part once for each"
+                      : "--views fold makes it one run, exactly, with grouped convolutions");
+}
+
+}  // namespace
+
+Model parse_source(SourceFiles& source, const Path& path, const InputShapes& shapes,
+                   const ParseFlags& flags, Reporter& reporter) {
+  const CutOptions cut_options = flags.cut_options();
+  const std::optional<Precedent> precedent =
+      flags.zoo ? find_precedent(*flags.zoo, path.stem().string(), reporter) : std::nullopt;
+  Import import = import_model(source, path, shapes, reporter);
+  Model& model = import.model;
+  auto& [description, graph] = model;
+  graph.segments = {{Device::host}, {Device::npu}, {Device::host}};
+  for (Node& node : graph.nodes) node.origin.segment = part::network;
+
+  state_levels(model);
+  find_views(model);
+  find_unbatched_pictures(model);
+  if (!flags.names.empty()) {
+    cut_at_names(import, flags.names);
+    if (!description.cut.empty()) description.cut_reason = "--end-node-names puts it here";
+  } else if (precedent && flags.cut) {
+    adopt_cut(*precedent, import, reporter);
+  }
+  lift_preprocessing(model, reporter);
+  graph = simplify(std::move(graph));
+  cut_tail(model, cut_options, reporter);
+  place_segments(model);
+  choose_view_form(model, flags.views, reporter);
+
+  adopt_ultralytics_metadata(import.metadata, description, reporter);
+  adopt_carried_metadata(import.metadata, description, reporter);
+  if (precedent) adopt_recipe(*precedent, description, reporter);
+  infer_recipes_from_graph(description, reporter);
+  if (has_own_scales(graph)) {
+    reporter.note("scales-kept"_code, "the model is already quantized, and keeps its scales",
+                  "`compile` or `convert` it without --calib");
+  }
+  verify(model);
+  return std::move(model);
+}
+
+}  // namespace edgewise

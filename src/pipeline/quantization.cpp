@@ -1,0 +1,287 @@
+#include "pipeline/quantization.h"
+
+#include "commands/eval.h"
+#include "data/sample_checks.h"
+#include "pipeline/agreement.h"
+#include "quantize/kept_scales.h"
+#include "quantize/wishes.h"
+#include "vendors/hailo/widths.h"
+
+namespace edgewise {
+namespace {
+
+constexpr double usable_db = 10;
+
+void check_rewrites(double snr_db, const Description& description, Reporter& reporter) {
+  constexpr double least_db = 40;
+  constexpr double wrong_db = 10;
+  if (snr_db >= least_db) return;
+  const std::string cause = cat("the rewritten float model agrees with the source to only ",
+                                fixed_text(snr_db, 1), " dB");
+  const char* help =
+      "compare `run --stage source` with `--stage optimized`, and report it as a bug";
+  // Where a model picks or rounds, the last bit of a float can change a whole result.
+  if (snr_db < wrong_db && description.classes() > 0) {
+    throw Error("rewrite-mismatch"_code, cause, help);
+  }
+  reporter.warn("rewrite-mismatch"_code, cause, help);
+}
+
+size_t objects_found(const Job& job, Stage stage, const SampleSet& samples, float least_score) {
+  const Runner runner(job.file, stage);
+  Session session(runner, job.options.threads);
+  size_t count = 0;
+  for (size_t index = 0; index < samples.size(); ++index) {
+    session.run(samples.load(index).inputs, false);
+    count += session.decode({}, {least_score, {}, {}, 0, false}).detections.value().size();
+  }
+  return count;
+}
+
+bool has_lost_all_objects(const Job& job, const SampleSet& samples) {
+  constexpr size_t some = 3;
+  return job.file.description().detector &&
+         objects_found(job, Stage::compiled, samples, 0.25F) == 0 &&
+         objects_found(job, Stage::optimized, samples, 0.5F) >= some;
+}
+
+void check_quantization(const Graph& graph, const QuantizationSummary& summary,
+                        Reporter& reporter) {
+  if (cost_of(graph).integer_macs == 0) {
+    reporter.warn("nothing-quantized"_code, "the model has no layer that can run in int8",
+                  "it stays in float, so `compile` alone would do");
+  }
+  if (summary.snr_db.value_or(usable_db) < usable_db) {
+    reporter.warn("quantization-loss"_code,
+                  cat("the int8 model is far from the float one: ", fixed_text(*summary.snr_db, 1),
+                      " dB signal to noise", summary.finds_nothing ? ", and it finds nothing" : "",
+                      summary.estimate_for ? ", as an estimate for " + *summary.estimate_for : ""),
+                  "check the preprocessing, and find the layers at fault with `edgewise analyze`");
+  }
+}
+
+/// What a bundle gets by itself, so that the estimate has it too.
+std::vector<Wish> unasked_precisions(const Job& job, const Graph& graph) {
+  const Chip* chip = job.target().chip;
+  if (chip == nullptr || chip->vendor != Vendor::hailo || job.options.model_script) return {};
+  return hailo::usual_precisions(job.file.description(), graph);
+}
+
+/// Without the flags.
+QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& reporter) {
+  QuantizeOptions options;
+  options.threads = job.options.threads;
+  if (const Chip* chip = job.target().chip) {
+    options.scheme = chip->scheme;
+    options.skipped = {Technique::fusion, Technique::pair_safe};
+    // A vendor's compiler would not follow, and the estimate would be too kind.
+    if (!job.options.quantize.max_loss) options.skipped.push_back(Technique::promotion);
+  }
+  options.wishes = unasked_precisions(job, graph);
+  for (const auto& config : job.configs) config->steer(options, graph, reporter);
+  return options;
+}
+
+/// What an archive keeps, and then the flags. Both win over a config.
+void add_requests(const Job& job, QuantizeOptions& options) {
+  const Choices& kept = job.file.choices();
+  if (kept.weight_bits != Choices().weight_bits) options.weight_bits = kept.weight_bits;
+  if (kept.activation_bits != Choices().activation_bits) {
+    options.activation_bits = kept.activation_bits;
+  }
+  for (Wish wish : kept.precisions) {
+    wish.place = "the archive";
+    options.wishes.push_back(std::move(wish));
+  }
+  job.options.quantize.apply(options);
+}
+
+/// What is raised unasked is left out, since that is decided anew each time.
+void keep_requests(Job& job, const Graph& graph, const QuantizeOptions& options,
+                   std::span<const Raised> raised) {
+  Choices& choices = job.file.choices();
+  choices.weight_bits = options.weight_bits;
+  choices.activation_bits = options.activation_bits;
+  choices.precisions.clear();
+  const auto keep = [&](Wish wish) {
+    std::erase_if(choices.precisions, [&](const Wish& earlier) {
+      return earlier.name == wish.name && earlier.part == wish.part &&
+             earlier.precision == wish.precision;
+    });
+    choices.precisions.push_back(std::move(wish));
+  };
+  for (const Wish& wish :
+       std::span(options.wishes).subspan(unasked_precisions(job, graph).size())) {
+    keep(wish);
+  }
+  for (const Raised& one : raised) {
+    if (job.options.quantize.max_loss) keep({one.name, one.precision});
+  }
+}
+
+std::vector<Wish> beyond_configs(const Job& job, const Graph& graph, std::span<const Raised> raised,
+                                 Reporter& reporter) {
+  Reporter unheard;  // A config goes to the vendor as it is, whatever our quantizer makes of it.
+  QuantizeOptions options = options_for(job, graph, unheard);
+  Plan usual = make_plan(graph, options.scheme);
+  grant_wishes(usual, graph, options, unheard);
+  options.wishes.clear();
+  add_requests(job, options);
+  for (const Raised& one : raised) options.wishes.push_back({one.name, one.precision});
+  Plan changed = usual;
+  grant_wishes(changed, graph, options, reporter);
+  return differences_by_node(usual, changed, graph);
+}
+
+/// Measures the float model at once, so that bad labels are found before the long work.
+std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter& reporter) {
+  const QuantizeFlags& flags = job.options.quantize;
+  if (!flags.max_loss) return std::nullopt;
+  const EvalOptions options = evaluation_for(job.options);
+  const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
+    const Runner runner({model.description, graph}, Stage::optimized);
+    return evaluate_model(runner, options, to).metrics.front().second;
+  };
+  const double in_float = accuracy(model.graph, reporter);
+  // Chance alone may score so much.
+  const double least =
+      std::max(1.0, model.description.detector ? 0 : 100.0 / model.description.classes());
+  if (in_float <= least) {
+    throw Error("labels-unmatched"_code,
+                cat("the float model itself scores only ", fixed_text(in_float, 2),
+                    " on these labels, so --max-loss has nothing to protect"),
+                "check the labels and the preprocessing, with `edgewise doctor`");
+  }
+  return LossLimit{*flags.max_loss, [accuracy, in_float](const Graph& graph) {
+                     Reporter already_reported;
+                     return in_float - accuracy(graph, already_reported);
+                   }};
+}
+
+QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& reporter) {
+  const Model model = job.file.at(Stage::optimized);
+  QuantizeOptions options = options_for(job, model.graph, reporter);
+  add_requests(job, options);
+  if (sums == Sums::rounded) options.skipped.push_back(Technique::fusion);
+  const std::optional<LossLimit> limit = limit_for(job, model, reporter);
+  Quantized result = quantize_model(model, *job.samples, options, limit, reporter);
+  auto& graphs = job.file.archive().graphs;
+  graphs[Stage::optimized] = std::move(result.real);
+  verify(graphs[Stage::quantized] = std::move(result.graph));
+  if (limit && *result.loss > limit->most) {
+    reporter.warn("loss-not-met"_code,
+                  cat("the least loss that was found is ", fixed_text(*result.loss, 2),
+                      " points, and --max-loss allows ", limit->most),
+                  "allow more, give more samples, or see what `edgewise analyze` blames");
+  }
+  QuantizationSummary summary;
+  if (Reporter already_reported; job.target().chip != nullptr) {
+    summary.for_vendor = beyond_configs(job, model.graph, result.raised, already_reported);
+  }
+  keep_requests(job, model.graph, options, result.raised);
+  summary.samples = job.samples->size();
+  summary.held_out = result.held_out;
+  summary.held_out_db = result.held_out_db;
+  summary.attempts = std::move(result.attempts);
+  summary.raised = std::move(result.raised);
+  summary.loss = result.loss;
+  return summary;
+}
+
+}  // namespace
+
+QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
+  ModelFile& file = job.file;
+  const bool came_quantized = has_own_scales(file.archive().graphs.at(Stage::parsed));
+  QuantizationSummary summary;
+  if (job.samples) refuse_opaque(file.at(Stage::parsed), false);
+  job.read_samples(reporter);
+  if (file.adopt_own_scales(reporter)) {
+    job.options.quantize.refuse_as_unused("the model keeps the scales that it came with");
+  } else if (job.samples) {
+    warn_of_few_samples(*job.samples, file.description(), reporter);
+    summary = calibrate_and_quantize(job, sums, reporter);
+  } else {
+    throw Error("usage"_code,
+                cat("--calib is required, because ",
+                    came_quantized
+                        ? cat("the compiler for ", job.target().name(), " chooses its own scales")
+                        : "scales are chosen anew from the float model"),
+                "give a folder of 32 or more pictures, or a .npy array, like those that the model "
+                "will see");
+  }
+  if (const Chip* chip = job.target().chip; chip != nullptr && !chip->takes_our_scales()) {
+    summary.estimate_for = chip->name;
+  }
+  summary.int8_mac_share = cost_of(file.archive().graphs.at(Stage::quantized)).int8_share();
+  if (job.samples) {
+    const SampleSet few = job.samples->spread(4);
+    const Agreement with_source(file, few, job.options.threads);
+    if (!came_quantized) {
+      check_rewrites(with_source.snr_db(Stage::optimized), file.description(), reporter);
+    }
+    summary.snr_db = with_source.snr_db(Stage::compiled);
+    summary.finds_nothing = summary.snr_db < usable_db && has_lost_all_objects(job, few);
+  }
+  check_quantization(file.archive().graphs.at(Stage::quantized), summary, reporter);
+  return summary;
+}
+
+std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporter) {
+  QuantizeFlags steering = job.options.quantize;
+  steering.images = steering.labels = std::nullopt;
+  if (job.file.last_stage() == Stage::quantized && steering == QuantizeFlags() &&
+      job.file.is_made_for_device() && job.configs.empty()) {
+    job.read_samples(reporter);
+    return std::nullopt;
+  }
+  job.file.forget_after(Stage::parsed);
+  return quantize(job, reporter);
+}
+
+std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter) {
+  if (job.options.quantize == job.options.quantize.without_precisions() &&
+      !job.file.choices().has_precisions()) {
+    return {};
+  }
+  job.file.forget_after(Stage::parsed);
+  return beyond_configs(job, job.file.at(Stage::optimized).graph, {}, reporter);
+}
+
+std::vector<Table> describe(const QuantizationSummary& summary) {
+  std::vector<Table> tables{
+      {summary.estimate_for ? cat("Quantization: an estimate for ", *summary.estimate_for,
+                                  ", whose compiler makes its own")
+                            : "Quantization",
+       {{"calibration samples", "multiply-adds in int8", "signal to noise against float"},
+        {cat(summary.samples), cat(fixed_text(100 * summary.int8_mac_share, 1), "%"),
+         summary.snr_db ? cat(fixed_text(*summary.snr_db, 1), " dB") : "not measured"}}}};
+  if (summary.loss) {
+    tables[0].rows[0].emplace_back("points lost on --images");
+    tables[0].rows[1].push_back(fixed_text(*summary.loss, 2));
+  }
+  if (!summary.attempts.empty()) {
+    Table& steps = tables.emplace_back(
+        Table{summary.held_out > 0
+                  ? cat("Steps, judged on ", counted(summary.held_out, "sample"), " held out")
+                  : "Steps, judged on the samples themselves",
+              {{"step", "gain", "kept"}}});
+    for (const auto& [technique, kept, gain_db] : summary.attempts) {
+      steps.rows.push_back(
+          {cat(technique), cat(fixed_text(gain_db, 1), " dB"), kept ? "yes" : "no"});
+    }
+  }
+  if (!summary.raised.empty()) {
+    constexpr size_t most_listed = 10;
+    const size_t count = summary.raised.size();
+    Table& raised = tables.emplace_back(
+        Table{cat("Given more bits: ", count, count > most_listed ? ", the first of them" : ""),
+              {{"tensor or layer", "precision"}}});
+    for (const Raised& one : std::span(summary.raised).first(std::min(count, most_listed))) {
+      raised.rows.push_back({one.name, cat(one.precision)});
+    }
+  }
+  return tables;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,86 @@
+#include "pipeline/stage_run.h"
+
+#include "base/per_thread.h"
+#include "compile/compile.h"
+#include "tasks/detect/device_heads.h"
+
+namespace edgewise {
+namespace {
+
+std::vector<Tensor> reals_of(std::span<const ConstView> views) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(views.size());
+  for (const ConstView& view : views) tensors.push_back(Tensor(view).converted(DType::float32));
+  return tensors;
+}
+
+}  // namespace
+
+bool tail_runs(const Model& model) try {
+  refuse_opaque(model, true);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+StageResults results_of(const Session& session, bool whole) {
+  if (!whole) return {session.planar_heads(), {}, {}};
+  return {session.planar_heads(), reals_of(session.graph_outputs()), reals_of(session.outputs())};
+}
+
+StageRun::StageRun(Model model, Stage stage, bool emulated, std::span<const Sample> samples,
+                   int threads)
+    : model_(std::move(model)), stage_(stage), emulated_(emulated), results_(samples.size()) {
+  const Runner fused = runner(true);
+  const bool whole = tail_runs(model_);
+  PerThread<Session> sessions(threads);
+  ThreadPool(threads).for_each(std::ssize(samples), [&](int64_t index, int thread) {
+    Session& session = sessions.of(thread, fused, 1);
+    session.run(samples[index].inputs, whole);
+    results_[index] = results_of(session, whole);
+  });
+}
+
+Runner StageRun::runner(bool fuse) const {
+  return {model_, emulated_ ? Stage::quantized : stage_, fuse};
+}
+
+NamedTensors StageRun::layers(const Sample& sample) const {
+  const Runner unfused = runner(false);
+  NamedTensors layers;
+  Session(unfused, 1).run(sample.inputs, tail_runs(model_), [&](ValueId id, ConstView own) {
+    const Value& value = unfused.model().graph.values[id];
+    if (value.name.empty()) return;
+    layers.emplace(value.name, in_source_form(value, own).converted(DType::float32));
+  });
+  return layers;
+}
+
+void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Rung& rung) {
+  const auto& [description, graph] = above.model();
+  std::vector<Wanted> heads;
+  if (description.detector) heads = wanted_heads(above.model());
+  for (size_t index = 0; index < run.results().size(); ++index) {
+    const StageResults& found = run.results()[index];
+    const StageResults& expected = above.results()[index];
+    rung.begin(index);
+    for (size_t i = 0; i < heads.size(); ++i) {
+      if (heads[i].holds_scores &&
+          description.detector.value().scoring.activation == Activation::sigmoid) {
+        rung.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
+      } else {
+        rung.add_head(heads[i].name, found.heads[i], expected.heads[i]);
+      }
+    }
+    for (size_t i = 0; i < expected.ends.size() && (heads.empty() || !heads_alone); ++i) {
+      const std::string& name =
+          description.epilogue ? graph.values[graph.outputs[i]].name : description.outputs[i].name;
+      const auto is_it = [&](const Wanted& head) { return head.name == name; };
+      if (std::none_of(heads.begin(), heads.end(), is_it)) {
+        rung.add(name, found.ends[i], expected.ends[i]);
+      }
+    }
+  }
+}
+
+}  // namespace edgewise

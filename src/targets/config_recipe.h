@@ -1,0 +1,30 @@
+#pragma once
+
+#include "pipeline/model_file.h"
+
+namespace edgewise {
+
+/// Judges the preprocessing that a vendor's file states. Each check throws an Error where the
+/// results would be wrong, unless a flag takes the file's place.
+class ConfigRecipe {
+ public:
+  ConfigRecipe() = default;
+  explicit ConfigRecipe(const ModelOptions& options)
+      : flags_(options.recipe), has_precedent_(options.parse.zoo.has_value()) {}
+
+  const RecipeFlags& flags() const { return flags_; }
+
+  // `subject` is the place and what stands there: "`x.alls`, line 1: `normalization`".
+
+  /// Against the recipe that `port` had before the file gave it another.
+  void check_against(const Recipe& own, const Port& port, std::string_view subject,
+                     Reporter& reporter) const;
+  /// For a mean and a std that are meant for pixels of 0..1, where the chip's are 0..255.
+  void check_units(const Recipe& recipe, std::string_view subject, Reporter& reporter) const;
+
+ private:
+  RecipeFlags flags_;
+  bool has_precedent_ = false;  ///< A zoo's recipe is for its own weights, so it proves nothing.
+};
+
+}  // namespace edgewise

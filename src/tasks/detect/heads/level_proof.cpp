@@ -1,0 +1,276 @@
+#include "tasks/detect/heads/level_proof.h"
+
+#include <cmath>
+
+namespace edgewise {
+namespace {
+
+/// The roundest number, to at most two decimals, that is within `noise` of `x`.
+float tidy(float x, float noise) {
+  for (const float parts : {1.0F, 2.0F, 4.0F, 10.0F, 100.0F}) {
+    const float round = std::round(x * parts) / parts + 0.0F;
+    if (std::abs(round - x) <= noise) return round;
+  }
+  return x;
+}
+
+/// The codings that a reading's channels allow.
+std::vector<Detector> with_each_coding(const Detector& reading) {
+  std::vector<Detector> list;
+  const auto add = [&](BoxCoding coding, float offset) -> Detector& {
+    Detector& copy = list.emplace_back(reading);
+    copy.box_coding = coding;
+    copy.grids[0].offset = {offset, offset};
+    if (coding != BoxCoding::dfl && coding != BoxCoding::distance) copy.reg_max.reset();
+    return copy;
+  };
+  const bool has_bins = reading.reg_max > 1;
+  for (const float offset : {0.5F, 0.0F}) {
+    if (reading.grids[0].anchors == 1) add(has_bins ? BoxCoding::dfl : BoxCoding::distance, offset);
+  }
+  if (has_bins) return list;
+  for (const float offset : {0.0F, 0.5F}) {
+    if (reading.grids[0].anchors == 1) add(BoxCoding::exp, offset);
+  }
+  add(BoxCoding::anchor, 0);
+  add(BoxCoding::anchor_exp, 0);
+  for (const bool y_first : {false, true}) add(BoxCoding::prior, 0.5F).y_first = y_first;
+  return list;
+}
+
+/// Fitted numbers can also describe what is no head. Boxes in 0..1, read as pixels, are tiny priors
+/// within the tolerance, and a table of the priors themselves has variances of 0.
+bool is_plausible(const Detector& reading) {
+  const bool has_size = !reading.anchors || std::min(reading.anchors->front()[0][0],
+                                                     reading.anchors->front()[0][1]) > 1;
+  return has_size && (!reading.variances ||
+                      *std::min_element(reading.variances->begin(), reading.variances->end()) > 0);
+}
+
+/// Among the first candidates, the one whose value is nearest in size to 3, which fits best.
+int64_t telling_candidate(const Level& level, Role role, int64_t channel) {
+  const auto distance = [&](int64_t candidate) {
+    return std::abs(std::abs(level.raw(role, candidate, channel)) - 3);
+  };
+  int64_t best = 0;
+  for (int64_t i = 1; i < std::min<int64_t>(level.candidates(), 16); ++i) {
+    if (distance(i) < distance(best)) best = i;
+  }
+  return best;
+}
+
+}  // namespace
+
+LevelProver::LevelProver(const TailProber& tail, std::span<const ValueId> ends, InputSize input)
+    : tail_(tail),
+      input_(input),
+      random_(tail.dense(12)),
+      heads_(views_by_value(ends, random_.inputs)),
+      matrices_(matrices_in(random_.results)),
+      precision_(tail.is_half_precision() ? 1e-3F : 2e-5F) {}
+
+std::span<const Tensor> LevelProver::at_zero() {
+  if (!zero_) zero_ = tail_.dense(0);
+  return zero_->results;
+}
+
+bool LevelProver::near(float found, float expected, float magnitude) const {
+  const float rounding =
+      tail_.is_quantized()
+          ? 0.015F * (static_cast<float>(std::max(input_[0], input_[1])) + magnitude)
+          : 0;
+  return std::abs(found - expected) <= 0.01F + precision_ * magnitude + rounding;
+}
+
+std::optional<LevelProver::Place> LevelProver::locate(
+    const Grid& grid, int64_t columns, FunctionRef<bool(const Place&)> accept) const {
+  const int64_t rows = grid.cells() * grid.anchors;
+  for (const Sheet& matrix : matrices_) {
+    // The rows follow those of the levels before, unless the level has a tensor to itself.
+    const int64_t first_row = rows == matrix.rows ? 0 : first_row_;
+    if (first_row + rows > matrix.rows) continue;
+    for (const int64_t adjacent : {1, grid.anchors}) {
+      Place place{&matrix, first_row, 0, adjacent, grid.cells()};
+      for (; place.column + columns <= matrix.columns; ++place.column) {
+        if (accept(place)) return place;
+      }
+      if (grid.anchors == 1) break;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<LevelProver::Place> LevelProver::locate_values(
+    const Grid& grid, int64_t columns,
+    FunctionRef<float(int64_t candidate, int32_t column)> expected) const {
+  const float first = expected(0, 0);
+  return locate(grid, columns, [&](const Place& place) {
+    const auto holds = [&](int64_t candidate, int32_t column, float value) {
+      return std::abs(
+                 place.matrix->at(random_.results, place.row(candidate), place.column + column) -
+                 value) <= 1e-5F;
+    };
+    if (!holds(0, 0, first)) return false;
+    for (int64_t i = 0; i < grid.cells() * grid.anchors; ++i) {
+      for (int32_t column = 0; column < columns; ++column) {
+        if (!holds(i, column, expected(i, column))) return false;
+      }
+    }
+    return true;
+  });
+}
+
+bool LevelProver::prove_scores(const Detector& reading) const {
+  const Grid& grid = reading.grids[0];
+  const Level level = level_of(reading);
+  if (grid.find(Role::objectness) == nullptr) {
+    return locate_values(grid, reading.classes,
+                         [&](int64_t i, int32_t c) { return level.class_probability(i, c); })
+        .has_value();
+  }
+  // With one class, only their order tells objectness from class. In a product it does not matter.
+  return locate_values(grid, reading.classes + 1,
+                       [&](int64_t i, int32_t c) {
+                         return c == 0 ? level.objectness(i) : level.class_probability(i, c - 1);
+                       }) ||
+         locate_values(grid, reading.classes,
+                       [&](int64_t i, int32_t c) { return level.score(i, c); });
+}
+
+/// With all logits zero, a box has its anchor's size, and lies at its prior's centre.
+void LevelProver::fit_anchors(Detector& reading, const Place& place, const BoxFormat& format) {
+  Grid& grid = reading.grids[0];
+  const auto box_in = [&](std::span<const Tensor> results, int64_t candidate) {
+    return format.read(results, *place.matrix, place.row(candidate), place.column);
+  };
+  std::vector<Anchor>& anchors = reading.anchors.emplace().emplace_back();
+  while (std::ssize(anchors) < grid.anchors) {
+    const auto box = box_in(at_zero(), std::ssize(anchors) * grid.cells());
+    anchors.push_back({tidy(box[2], precision_ * box[2]), tidy(box[3], precision_ * box[3])});
+  }
+  if (reading.box_coding != BoxCoding::prior) return;
+
+  const Level level = level_of(reading);
+  std::array<float, 4> variances{};
+  for (int axis = 0; axis < 2; ++axis) {
+    const float first = box_in(at_zero(), 0)[axis];
+    const float gaps = level.cell(grid.cells() - 1)[axis];
+    grid.step[axis] = tidy(
+        gaps > 0 ? (box_in(at_zero(), grid.cells() - 1)[axis] - first) / gaps : 2 * first, 1e-4F);
+    grid.offset[axis] = tidy(first / grid.step[axis], 1e-5F);
+    for (const int part : {0, 2}) {
+      const int channel = part + (reading.y_first ? 1 - axis : axis);
+      const int64_t i = telling_candidate(level, Role::box, channel);
+      const auto moved = box_in(random_.results, i);
+      const auto prior = box_in(at_zero(), i);
+      const float change = part == 0 ? (moved[axis] - prior[axis]) / prior[axis + 2]
+                                     : std::log(moved[axis + 2] / prior[axis + 2]);
+      variances[part + axis] = std::round(change / level.raw(Role::box, i, channel) * 1e4F) / 1e4F;
+    }
+  }
+  reading.variances = variances;
+}
+
+std::optional<float> LevelProver::box_error(const Detector& reading, const Place& place,
+                                            const BoxFormat& format) const {
+  const Level level = level_of(reading);
+  float error = 0;
+  for (int64_t i = 0; i < level.candidates(); ++i) {
+    const auto [left, top, right, bottom] = level.box(i);
+    const RotatedBox ours = reading.angle ? level.rotated_box(i)
+                                          : RotatedBox{(left + right) / 2, (top + bottom) / 2,
+                                                       right - left, bottom - top};
+    const auto theirs = format.read(random_.results, *place.matrix, place.row(i), place.column);
+    const float magnitude =
+        std::abs(ours[0]) + std::abs(ours[1]) + std::abs(ours[2]) + std::abs(ours[3]);
+    for (size_t k = 0; k < theirs.size(); ++k) {
+      if (!near(theirs[k], ours[k], magnitude)) return std::nullopt;
+      error += std::abs(theirs[k] - ours[k]) / (1 + magnitude);
+    }
+  }
+  return error;
+}
+
+bool LevelProver::prove_boxes(Detector& reading) {
+  const std::vector<BoxFormat> formats = BoxFormat::all(input_);
+  std::optional<float> least_error;
+  for (Detector& coded : with_each_coding(reading)) {
+    std::optional<float> error;
+    locate(coded.grids[0], 4, [&](const Place& at) {
+      return std::any_of(formats.begin(), formats.end(), [&](const BoxFormat& format) {
+        if (needs_anchors(coded.box_coding)) fit_anchors(coded, at, format);
+        if (!is_plausible(coded)) return false;
+        error = box_error(coded, at, format);
+        return error.has_value();
+      });
+    });
+    if (!error || error >= least_error.value_or(HUGE_VALF)) continue;
+    least_error = error;
+    reading = coded;
+    // Only a quantized tail's wide tolerance can admit a second coding.
+    if (!tail_.is_quantized()) break;
+  }
+  if (reading.box_coding == BoxCoding::prior) {
+    reading.strides[0] = static_cast<int32_t>(std::lround(reading.grids[0].step[0]));
+  }
+  return least_error.has_value();
+}
+
+bool LevelProver::prove_keypoints(Detector& reading) {
+  const Grid& grid = reading.grids[0];
+  const Level level = level_of(reading);
+  KeypointCoding& coding = *reading.keypoints;
+  const float noise = tail_.is_quantized() ? 0.1F : 2e-3F;
+  const auto fits = [&](const Place& place, const Point& unit) {
+    const auto value = [&](std::span<const Tensor> results, int64_t i, int64_t column) {
+      return place.matrix->at(results, place.row(i), place.column + column);
+    };
+    const int64_t telling = telling_candidate(level, Role::keypoints, 0);
+    const float shift = (value(random_.results, telling, 0) - value(at_zero(), telling, 0)) *
+                        unit[0] / grid.step[0];
+    const float gain = shift / level.raw(Role::keypoints, telling, 0);
+    const float offset = value(at_zero(), 0, 0) * unit[0] / grid.step[0];
+    coding.gain = tidy(gain, noise);
+    coding.offset = tidy(offset, noise);
+    for (int64_t index = 0; index < level.candidates() * coding.count; ++index) {
+      const int64_t i = index / coding.count;
+      const int64_t column = index % coding.count * coding.values;
+      const auto [position, visibility] = level.keypoint(i, index % coding.count);
+      const bool same =
+          near(value(random_.results, i, column) * unit[0], position[0], std::abs(position[0])) &&
+          near(value(random_.results, i, column + 1) * unit[1], position[1],
+               std::abs(position[1])) &&
+          (!visibility || std::abs(value(random_.results, i, column + 2) - *visibility) <= 1e-5F);
+      if (!same) return false;
+    }
+    return true;
+  };
+  return locate(grid, reading.channels(Role::keypoints),
+                [&](const Place& place) {
+                  return fits(place, {1, 1}) || fits(place, {static_cast<float>(input_[0]),
+                                                             static_cast<float>(input_[1])});
+                })
+      .has_value();
+}
+
+std::optional<Detector> LevelProver::prove(Detector reading, int64_t first_row) {
+  first_row_ = first_row;
+  if (!prove_scores(reading) || (reading.keypoints && !prove_keypoints(reading)) ||
+      !prove_boxes(reading)) {
+    return std::nullopt;
+  }
+  const Grid& grid = reading.grids[0];
+  const Level level = level_of(reading);
+  if (reading.angle &&
+      !locate_values(grid, 1, [&](int64_t i, int32_t) { return level.rotated_box(i)[4]; })) {
+    return std::nullopt;
+  }
+  if (reading.masks && !locate_values(grid, *reading.masks, [&](int64_t i, int32_t c) {
+        return level.raw(Role::mask_coefficients, i, c);
+      })) {
+    return std::nullopt;
+  }
+  return reading;
+}
+
+}  // namespace edgewise

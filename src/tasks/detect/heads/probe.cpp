@@ -1,0 +1,179 @@
+#include "tasks/detect/heads/probe.h"
+
+#include <bit>
+#include <random>
+
+#include "ir/emulator.h"
+#include "ir/levels.h"
+#include "onnx_ops/interpreter.h"
+
+namespace edgewise {
+namespace {
+
+Shape long_axes(const Shape& shape) {
+  Shape sizes;
+  std::copy_if(shape.begin(), shape.end(), std::back_inserter(sizes),
+               [](int64_t size) { return size != 1; });
+  return sizes;
+}
+
+/// Only the elements of one item, whether or not the tensor has the batch's axis.
+Tensor last_item(const Tensor& tensor, int32_t batch) {
+  const Shape sizes = long_axes(tensor.shape());
+  return sizes.rank() > 0 && sizes[0] % batch == 0 ? tensor.item(batch - 1, batch) : tensor;
+}
+
+bool is_table(const Type& type, int32_t batch) {
+  return type.dtype == DType::float32 && long_axes(type.shape).rank() <= (batch > 1 ? 3 : 2);
+}
+
+bool picks_candidates(const Node& node, const Graph& graph) {
+  const bool indexes = node.inputs.size() > 1 && graph.type(node.inputs[1]).dtype == DType::int64 &&
+                       graph.constant(node.inputs[1]) == nullptr;
+  const bool ranks = graph.type(node.output).dtype == DType::int64;
+  return indexes || ranks || node.as<SelectDetections>() != nullptr || node.as<Opaque>() != nullptr;
+}
+
+}  // namespace
+
+std::vector<Sheet> matrices_in(std::span<const Tensor> tensors) {
+  std::vector<Sheet> matrices;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    const Shape sizes = long_axes(tensors[index].shape());
+    if (tensors[index].type().dtype != DType::float32 || sizes.rank() > 2) continue;
+    const auto [first, second] = with_rank(sizes, 2).as<2>();
+    matrices.push_back({index, first, second, second, 1});
+    matrices.push_back({index, second, first, 1, second});
+  }
+  return matrices;
+}
+
+std::vector<BoxFormat> BoxFormat::all(InputSize input) {
+  std::vector<BoxFormat> formats;
+  for (const bool y_first : {false, true}) {
+    for (const bool corners : {false, true}) {
+      formats.push_back({corners, y_first});
+      formats.push_back(
+          {corners, y_first, {static_cast<float>(input[0]), static_cast<float>(input[1])}});
+    }
+  }
+  return formats;
+}
+
+std::array<float, 4> BoxFormat::read(std::span<const Tensor> tensors, const Sheet& matrix,
+                                     int64_t row, int64_t column) const {
+  std::array<float, 4> box{};
+  for (int axis = 0; axis < 2; ++axis) {
+    const int64_t own = column + (y_first ? 1 - axis : axis);
+    const float first = matrix.at(tensors, row, own) * unit[axis];
+    const float second = matrix.at(tensors, row, own + 2) * unit[axis];
+    box[axis] = corners ? (first + second) / 2 : first;
+    box[axis + 2] = corners ? second - first : second;
+  }
+  return box;
+}
+
+TailProber::TailProber(const Model& model, std::span<const ValueId> ends, int32_t batch)
+    : model_(model), batch_(batch) {
+  const Graph& graph = model.graph;
+  std::vector<bool> known(graph.values.size());
+  for (const ValueId id : ends) known[id] = true;
+  const auto is_known = [&](ValueId id) { return known[id] || graph.constant(id) != nullptr; };
+  std::vector<ValueId> tables;
+  selects_ = model.description.epilogue.has_value();
+  for (const Node& node : graph.nodes) {
+    if (known[node.output]) quantized_ = quantized_ || node.is(UnaryFunction::fake_quantize);
+    if (known[node.output] || !std::all_of(node.inputs.begin(), node.inputs.end(), is_known)) {
+      continue;
+    }
+    selects_ = selects_ || picks_candidates(node, graph);
+    known[node.output] = node.as<Opaque>() == nullptr;
+    if (known[node.output] && is_table(graph.type(node.output), batch)) {
+      tables.push_back(node.output);
+    }
+  }
+  std::vector<ValueId> outputs;
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    if (!is_known(graph.outputs[i])) continue;
+    known_outputs_.push_back(i);
+    outputs.push_back(graph.outputs[i]);
+  }
+  for (size_t i = 0; i < known_outputs_.size() && quantized_; ++i) {
+    if (const std::optional<ValueId> reals = reals_of_output(graph, outputs[i])) {
+      outputs.push_back(*reals);
+    }
+  }
+  if (selects_) outputs.insert(outputs.end(), tables.rbegin(), tables.rend());
+  tail_ = subgraph(graph, ends, outputs);
+  // Rounding is no part of a head's formulas, and it would saturate on random logits.
+  for (Node& node : tail_.nodes) {
+    if (node.is(UnaryFunction::fake_quantize)) node.op = Unary{};
+  }
+}
+
+bool TailProber::is_half_precision() const {
+  constexpr uint32_t bits_beyond_half = (1 << 13) - 1;
+  return std::all_of(tail_.values.begin(), tail_.values.end(), [](const Value& value) {
+    if (!value.constant || value.type.dtype != DType::float32) return true;
+    const auto numbers = value.constant->values<float>();
+    return std::all_of(numbers.begin(), numbers.end(), [](float x) {
+      return (std::bit_cast<uint32_t>(x) & bits_beyond_half) == 0;
+    });
+  });
+}
+
+bool TailProber::has_tables() const {
+  return std::any_of(tail_.outputs.begin(), tail_.outputs.end(),
+                     [&](ValueId id) { return is_table(tail_.type(id), batch_); });
+}
+
+std::vector<Tensor> TailProber::logits(float amplitude) const {
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
+  std::minstd_rand random;
+  std::vector<Tensor> tensors;
+  for (const ValueId id : tail_.inputs) {
+    for (float& logit : tensors.emplace_back(tail_.type(id)).mutable_values<float>()) {
+      const float uniform =
+          2 * static_cast<float>(random()) / static_cast<float>(std::minstd_rand::max()) - 1;
+      logit = amplitude * uniform * std::abs(uniform);
+    }
+  }
+  return tensors;
+}
+
+Probe TailProber::dense(float amplitude) const {
+  Probe probe{logits(amplitude), {}};
+  probe.results = emulate(tail_, probe.inputs);
+  for (Tensor& tensor : probe.inputs) tensor = last_item(tensor, batch_);
+  for (Tensor& tensor : probe.results) tensor = last_item(tensor, batch_);
+  return probe;
+}
+
+std::vector<Tensor> TailProber::final_outputs(std::span<const Tensor> logits) const {
+  const auto& epilogue = model_.description.epilogue;
+
+  std::vector<Tensor> inputs = this->logits(0);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (int32_t item = 0; item < batch_; ++item) {
+      const std::string_view bytes = logits[i].bytes();
+      bytes.copy(inputs[i].mutable_view().as<char>() + item * bytes.size(), bytes.size());
+    }
+  }
+  const std::vector<Tensor> results = emulate(tail_, inputs);
+  std::vector<Tensor> outputs;
+  outputs.reserve(model_.graph.outputs.size());
+  for (const ValueId id : model_.graph.outputs) outputs.emplace_back(model_.graph.type(id));
+  for (size_t i = 0; i < known_outputs_.size(); ++i) outputs[known_outputs_[i]] = results[i];
+  if (epilogue) outputs = interpret(*epilogue, views_of(outputs));
+  for (Tensor& output : outputs) output = last_item(output, batch_).converted(DType::float32);
+  return outputs;
+}
+
+std::vector<ConstView> views_by_value(std::span<const ValueId> values,
+                                      std::span<const Tensor> tensors) {
+  std::vector<ConstView> views(*std::max_element(values.begin(), values.end()) + 1);
+  for (size_t i = 0; i < values.size(); ++i) views[values[i]] = tensors[i].view();
+  return views;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "tasks/detect/heads/probe.h"
+
+namespace edgewise {
+
+enum class SelectionProof {
+  proven,
+  open,          ///< The tail cannot be run, or it gives our best detection but then picks others.
+  contradicted,  ///< It changes scores or boxes as it picks, so the decoder would be wrong.
+};
+
+/// For a tail that picks among the candidates: looks for the kind of selection and the thresholds
+/// under which `detect` gives the model's final rows, and stores them in `detector`, whose strips
+/// still name values.
+SelectionProof prove_selection(Detector& detector, const Model& model, const TailProber& tail,
+                               std::span<const ValueId> ends, InputSize input);
+
+}  // namespace edgewise
