@@ -3,6 +3,7 @@
 if(SKBUILD)
   install(TARGETS edgewise DESTINATION ${SKBUILD_SCRIPTS_DIR})
   install(TARGETS edgewise_python DESTINATION edgewise)
+  install(FILES ${PROJECT_BINARY_DIR}/python/edgewise/flags.py DESTINATION edgewise)
   install(DIRECTORY include/ DESTINATION edgewise/include)
   return()
 endif()

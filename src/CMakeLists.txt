@@ -49,6 +49,7 @@ set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OP
 sources_in(cold_sources capi onnx_ops)
 list(REMOVE_ITEM cold_sources capi/heads.cpp)
 list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp base/files.cpp
+     base/rewrite_log.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
      runtime/session.cpp tensor/camera.cpp tensor/recipe.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>

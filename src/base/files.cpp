@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <memory>
 
-#include "base/diagnostic.h"
 #include "base/supervisor.h"
 
 namespace edgewise {
@@ -61,6 +60,32 @@ std::string read_file(const Path& path) {
 bool stays_inside(const Path& relative) {
   const Path plain = relative.lexically_normal();
   return !plain.empty() && plain.is_relative() && *plain.begin() != "..";
+}
+
+bool is_there(const Path& path) {
+  std::error_code unknown;
+  return exists(path, unknown);
+}
+
+bool is_file(const Path& path) {
+  std::error_code unknown;
+  return is_regular_file(path, unknown);
+}
+
+bool is_folder(const Path& path) {
+  std::error_code unknown;
+  return is_directory(path, unknown);
+}
+
+bool is_same_file(const Path& a, const Path& b) {
+  std::error_code unknown;
+  return equivalent(a, b, unknown);
+}
+
+void require_existing(const Path& path) {
+  if (!is_there(path)) {
+    throw Error("file-missing"_code, cat("`", path, "` does not exist"), "check the path");
+  }
 }
 
 }  // namespace edgewise

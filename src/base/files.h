@@ -11,6 +11,14 @@ namespace edgewise {
 
 using Path = std::filesystem::path;
 
+// Each is false where the system cannot tell.
+bool is_there(const Path& path);
+bool is_file(const Path& path);
+bool is_folder(const Path& path);
+bool is_same_file(const Path& a, const Path& b);
+/// Throws an Error.
+void require_existing(const Path& path);
+
 /// The file's bytes. Throws an Error if it is missing, unreadable, a folder or empty.
 std::string read_file(const Path& path);
 

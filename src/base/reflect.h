@@ -45,6 +45,8 @@ Document to_document(const T& value) {
     return Document(static_cast<int64_t>(value));
   } else if constexpr (NamedEnum<T> || std::is_convertible_v<T, std::string_view>) {
     return Document(text_of(value));
+  } else if constexpr (requires { value.native(); }) {
+    return Document(value.string());
   } else if constexpr (requires { value.document(); }) {
     return value.document();
   } else if constexpr (reflect::Optional<T>) {

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/ceilings.h"
+#include "base/rewrite_log.h"
 
 namespace edgewise {
 
@@ -13,6 +14,7 @@ struct Interrupted {};
 class Supervisor {
  public:
   Ceilings ceilings;
+  RewriteLog rewrites;
 
   /// Safe in another thread or a signal handler.
   void cancel() { cancelled_ = true; }

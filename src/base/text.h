@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 #include <vector>
+#include "base/lists.h"
 
 namespace edgewise {
 

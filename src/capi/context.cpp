@@ -79,7 +79,7 @@ void ew_context::run(bool all_outputs) {
     inputs[index] = is_own ? feed.own->view() : ConstView(type, feed.borrowed);
   }
   session.run(inputs, all_outputs);
-  has_outputs = all_outputs || !loaded->description().detector;
+  has_outputs = all_outputs || !loaded->description().heads_suffice();
 }
 
 ew_status ew_context_create(const ew_model* model, int32_t threads, ew_context** context) {

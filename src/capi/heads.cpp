@@ -5,7 +5,7 @@
 
 #include "capi/boundary.h"
 #include "capi/tensors.h"
-#include "decode/results.h"
+#include "decode/decoder.h"
 
 namespace edgewise::capi {
 namespace {

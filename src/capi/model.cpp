@@ -56,15 +56,15 @@ LoadedModel::LoadedModel(Model compiled) : program(std::move(compiled)) {
                                               ? interpreted_dtype(port.dtype)
                                               : graph.type(graph.outputs[outputs.size()]).dtype));
   }
-  for (size_t i = 0; own.detector && i < graph.heads.size(); ++i) {
+  for (size_t i = 0; i < graph.heads.size(); ++i) {
     head_names.push_back(model().head_name(i));
   }
   for (const std::string& name : head_names) {
     heads.push_back(
         describe(name, Type::float32(one_of(own.batch(), model().head_shape(heads.size())))));
   }
-  if (own.classifier) {
-    heads.push_back(describe(own.outputs[0].name, Type::float32({1, own.class_scores()})));
+  for (const Port& port : own.decoded_outputs()) {
+    heads.push_back(describe(own.outputs[0].name, Type::float32(port.shape)));
   }
   for (int32_t index = 0; index < own.classes(); ++index) labels.push_back(own.label(index));
 }

@@ -102,9 +102,7 @@ void load_plugin(const Path& path) {
     throw Error("plugin-invalid"_code, cat("cannot use the plug-in `", path, "`: ", cause),
                 "build it for this machine as docs/custom-operators.md shows");
   };
-  if (std::error_code ignored; !exists(path, ignored)) {
-    throw Error("file-missing"_code, cat("`", path, "` does not exist"), "check the path");
-  }
+  require_existing(path);
   // A bare name would be searched for in the system's folders.
   void* library = dlopen(absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(dlerror());

@@ -11,7 +11,7 @@ const Description& start_results(ew_context& context) {
   context.results.clear();
   context.result_parts.clear();
   const Description& description = context.loaded->description();
-  if (description.classes() == 0) {
+  if (description.decoders.empty()) {
     throw Error("head-not-recognised"_code,
                 "the model is neither a classifier nor a recognised detector",
                 "call ew_run and read its outputs, or convert it with --decoder");
@@ -30,11 +30,11 @@ ew_result& add_result(ew_context& context, int32_t item, int32_t class_index, fl
 }
 
 void add_findings(ew_context& context, int32_t item, const Findings& findings) {
-  for (const auto& [class_index, score] : findings.classes.value_or(std::vector<RankedClass>())) {
+  for (const auto& [class_index, score] : findings.classes) {
     add_result(context, item, class_index, score);
   }
-  if (!findings.detections) return;
-  for (const Detection& found : *findings.detections) {
+
+  for (const Detection& found : findings.detections) {
     ew_result& result = add_result(context, item, found.class_index, found.score);
     std::copy(found.box.begin(), found.box.end(), std::begin(result.box));
     ResultParts& parts = context.result_parts.back();
@@ -116,17 +116,14 @@ ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int
     require_of_caller((width > 0 && height > 0) || (width == 0 && height == 0),
                       "a picture cannot be ", width, "x", height);
     read_heads(*context, heads, count);
-    Findings findings;
-    if (description.detector) {
-      std::optional<Placement> placement;
-      if (width > 0) placement = place({width, height}, context->loaded->picture_input(0));
-      findings.detections = detect(*description.detector, views_of(context->given_heads),
-                                   Layout::nhwc, context->options, placement);
-    } else {
-      findings.classes = classify_from_chip(description.classifier.value(), context->given_heads[0],
-                                            context->options.classes);
+    const std::vector<ConstView> given = views_of(context->given_heads);
+    const size_t head_count = context->loaded->model().graph.heads.size();
+    std::optional<Placement> placement;
+    if (width > 0 && head_count > 0) {
+      placement = place({width, height}, context->loaded->picture_input(0));
     }
-    add_findings(*context, 0, findings);
+    const auto item = Decodable::from_chip(given, count - head_count, Layout::nhwc, placement);
+    add_findings(*context, 0, decode(description.decoders, item, context->options));
     link_parts(*context);
   });
 }

@@ -1,8 +1,5 @@
-#include "cli/analysis_output.h"
-
-#include "cli/json_lists.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
-#include "report/segments.h"
 
 namespace edgewise::cli {
 namespace {
@@ -57,7 +54,7 @@ Document as_json(const Analysis& analysis) {
   Document json;
   put(json, "samples", analysis.samples);
   put(json, "results", results_json(analysis.results, analysis.parts));
-  put(json, "layers", list_of(analysis.layers, [&](const LayerError& layer) {
+  put(json, "layers", mapped(analysis.layers, [&](const LayerError& layer) {
         Document entry;
         put(entry, "node", layer.node);
         put(entry, "operator", layer.op);

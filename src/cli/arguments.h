@@ -1,51 +1,16 @@
 #pragma once
 
-#include <optional>
-#include <variant>
-
-#include "base/ceilings.h"
-#include "commands/analyze.h"
-#include "commands/bench.h"
-#include "commands/bug_report.h"
-#include "commands/build.h"
-#include "commands/check.h"
-#include "commands/decode.h"
-#include "commands/doctor.h"
-#include "commands/eval.h"
-#include "commands/explain.h"
-#include "commands/export.h"
-#include "commands/preprocess.h"
-#include "commands/report.h"
-#include "commands/run.h"
-#include "commands/verify.h"
-#include "commands/zoo.h"
+#include "cli/printer.h"
 
 namespace edgewise::cli {
 
-enum class Shell { bash, fish, zsh };
-constexpr auto names(Shell) { return std::array{"bash", "fish", "zsh"}; }
-
-/// The four verbs that write a model take the same options.
-struct BuildCommand {
-  BuildResult (*verb)(const BuildOptions&, Reporter&) = nullptr;
-  BuildOptions options;
+struct Command {
+  /// Empty if parsing has printed help, the version or completions instead.
+  std::function<void(Printer&)> perform;
+  std::optional<RunOptions> run;  ///< For that verb.
 };
 
-template <class Result>
-struct ZooCommand {
-  Result (*verb)(const ZooOptions&, Reporter&) = nullptr;
-  ZooOptions options;
-};
-
-/// ModelOptions alone stands for `inspect`.
-using Command =
-    std::variant<BuildCommand, ExportOptions, AnalyzeOptions, CheckOptions, TargetsOptions,
-                 ModelOptions, RunOptions, EvalOptions, BenchOptions, PreprocessOptions,
-                 VerifyOptions, DecodeDumpsOptions, DoctorOptions, BugReportOptions, ReportOptions,
-                 ExplainOptions, ZooCommand<ZooListing>, ZooCommand<ZooInfo>, ZooCommand<ZooConfig>,
-                 ZooCommand<ZooAnswer>>;
-
-/// Null if it has printed help, the version or completions instead. Throws an Error for bad usage.
-std::optional<Command> parse_arguments(std::span<const std::string> words, Ceilings& ceilings);
+/// Sets the supervisor's limits. Throws an Error for bad usage.
+Command parse_arguments(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter);
 
 }  // namespace edgewise::cli

@@ -5,18 +5,15 @@
 #include <embedded/zsh_completion.h>
 
 #include <CLI/CLI.hpp>
+#include <iostream>
+#include "formats/json.h"
 
 namespace edgewise::cli {
 namespace {
 
 std::vector<std::string> candidates(const Grammar& grammar, std::span<const std::string> before,
                                     bool is_flag) {
-  const CLI::App* verb = &grammar.app;
-  for (const std::string& word : before) {
-    for (const CLI::App* inner : verb->get_subcommands(nullptr)) {
-      if (inner->get_name() == word) verb = inner;
-    }
-  }
+  const CLI::App* verb = &grammar.verb_in(before);
   const std::string last = before.empty() ? "" : before.back();
   const bool follows_flag = last.starts_with('-');
   std::vector<std::string> words;
@@ -25,22 +22,43 @@ std::vector<std::string> candidates(const Grammar& grammar, std::span<const std:
       words.push_back("--" + name);
     }
     const bool is_due = follows_flag ? option->check_name(last) : option->get_positional();
-    if (!is_flag && is_due && grammar.choices.contains(option)) return grammar.choices.at(option);
+    if (!is_flag && is_due && !grammar.of(option).words.empty()) return grammar.of(option).words;
   }
   if (is_flag || (follows_flag && last != "--json")) return words;
   for (const CLI::App* inner : verb->get_subcommands(nullptr)) words.push_back(inner->get_name());
   return words;
 }
 
+void add_flags(const Grammar& grammar, const CLI::App& outer, const std::string& prefix,
+               Document& verbs) {
+  for (const CLI::App* verb : outer.get_subcommands(nullptr)) {
+    Document flags;
+    for (const CLI::Option* option : verb->get_options()) {
+      if (option->get_lnames().empty()) continue;
+      const auto [takes, words] = grammar.of(option);
+      flags.add(option->get_lnames()[0],
+                Document().add("takes", to_document(takes)).add("words", to_document(words)));
+    }
+    verbs.add(prefix + verb->get_name(), flags);
+    add_flags(grammar, *verb, verb->get_name() + "-", verbs);
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> completions(const Grammar& grammar, std::span<const std::string> words) {
-  if (words.empty()) return {};
+bool answer_hidden_verb(const Grammar& grammar, std::span<const std::string> words) {
+  if (Document verbs; words.size() == 1 && words[0] == "__flags") {
+    add_flags(grammar, grammar.app, "", verbs);
+    std::cout << to_json(verbs) << '\n';
+    return true;
+  }
+  if (words.empty() || words[0] != "__complete") return false;
   const std::string& typed = words.back();
-  std::vector<std::string> found =
-      candidates(grammar, words.first(words.size() - 1), typed.starts_with('-'));
-  std::erase_if(found, [&](const std::string& word) { return !word.starts_with(typed); });
-  return found;
+  for (const std::string& word :
+       candidates(grammar, words.first(words.size() - 1), typed.starts_with('-'))) {
+    if (word.starts_with(typed)) std::cout << word << '\n';
+  }
+  return true;
 }
 
 std::string_view completion_script(Shell shell) {

@@ -1,22 +1,13 @@
-#include "cli/json_output.h"
-
-#include "cli/json_lists.h"
-#include "cli/target_output.h"
-#include "data/coco_masks.h"
+#include "cli/output.h"
 #include "formats/recipe_json.h"
 
 namespace edgewise::cli {
 namespace {
 
-Document shape_json(const std::string& name, const Shape& shape) {
-  Document json;
-  put(json, "name", name);
-  put(json, "shape", shape);
-  return json;
-}
-
 Document port_json(const Port& port) {
-  Document json = shape_json(port.name, port.shape);
+  Document json;
+  put(json, "name", port.name);
+  put(json, "shape", port.shape);
   put(json, "dtype", port.dtype);
   if (port.levels) put(json, "levels", port.levels);
   if (port.varies) put(json, "varies", true);
@@ -32,86 +23,33 @@ Document input_json(const Port& port) {
   return json;
 }
 
-Document detector_json(const Detector& detector) {
-  Document json;
-  put(json, "task", detector.task);
-  put(json, "classes", detector.classes);
-  put(json, "strides", detector.strides);
-  put(json, "anchors", detector.anchors);
-  put(json, "box_coding", detector.box_coding);
-  put(json, "reg_max", detector.reg_max);
-  const auto put_if_set = [&](std::string_view name, const auto& value) {
-    if (value) put(json, name, value);
-  };
-  put_if_set("masks", detector.masks);
-  put_if_set("keypoints", detector.keypoints);
-  put_if_set("variances", detector.variances);
-  if (detector.selection.tail != Tail::dense) put(json, "tail", detector.selection.tail);
-  put_if_set("score_threshold", detector.selection.score_threshold);
-  put_if_set("iou_threshold", detector.selection.iou_threshold);
-  put_if_set("max_detections", detector.selection.max_detections);
-  return json;
-}
-
-Document keypoint_json(const Keypoint& point) {
-  std::vector values{point.position[0], point.position[1]};
-  if (point.visibility) values.push_back(*point.visibility);
-  return to_document(values);
-}
-
-Document mask_json(const Mask& mask) {
-  Document json;
-  put(json, "size", std::array{mask.size().height, mask.size().width});
-  put(json, "counts", to_coco_text(mask));
-  return json;
-}
-
 }  // namespace
 
 Document description_json(const Description& description,
                           std::span<const SegmentSummary> segments) {
   Document json;
-  put(json, "inputs", list_of(description.inputs, input_json));
-  put(json, "outputs", list_of(description.outputs, port_json));
+  put(json, "inputs", mapped(description.inputs, input_json));
+  put(json, "outputs", mapped(description.outputs, port_json));
   put(json, "cut", description.cut);
   put(json, "cut_reason", description.cut_reason);
   put(json, "cut_flags", cut_flags(description));
   put(json, "dropped_outputs", description.dropped_outputs);
   put(json, "segments", segments);
   put(json, "views", description.views);
-  put(json, "detector", description.detector ? detector_json(*description.detector) : Document());
-  put(json, "classifier", description.classifier);
+  for_each_kind_of_decoder([&]<class Kind>(const Kind& empty) {
+    const Task* task = all_tasks()[Decoder(empty).index()];
+    put(json, Kind::key,
+        description.decoder<Kind>() != nullptr ? task->describe(description) : Document());
+  });
   put(json, "class_names", description.class_names);
   return json;
 }
 
 Document sample_json(const SampleResult& sample, const Description& description) {
-  const auto finding_json = [&](const auto& found) {
-    Document json;
-    put(json, "class", found.class_index);
-    put(json, "label", description.label(found.class_index));
-    put(json, "score", found.score);
-    if constexpr (requires { found.box; }) {
-      put(json, "box", found.box);
-      if (found.mask) put(json, "mask", mask_json(*found.mask));
-      if (found.rotated_box) put(json, "rotated_box", found.rotated_box);
-      if (!found.keypoints.empty()) put(json, "keypoints", list_of(found.keypoints, keypoint_json));
-    }
-    return json;
-  };
   Document json;
   put(json, "input", sample.input);
-  if (const auto& detections = sample.findings.detections) {
-    put(json, "detections", list_of(*detections, finding_json));
-  } else if (const auto& classes = sample.findings.classes) {
-    put(json, "classes", list_of(*classes, finding_json));
-  } else {
-    Document::List outputs;
-    for (const Shape& shape : sample.findings.shapes) {
-      outputs.push_back(shape_json(description.outputs[outputs.size()].name, shape));
-    }
-    put(json, "outputs", outputs);
-  }
+  for (const Task* task : tasks_of(description))
+    task->put_findings(json, sample.findings, description);
   return json;
 }
 
@@ -132,7 +70,7 @@ Document as_json(const BuildResult& result) {
     }
   }
   if (result.verdict) put(json, "targets", Document::List{as_json(*result.verdict)});
-  put(json, "files", paths_json(result.files));
+  put(json, "files", result.files);
   return json;
 }
 
@@ -157,7 +95,7 @@ Document as_json(const Inspection& result) {
 
 Document as_json(const RunResult& result) {
   Document json;
-  put(json, "files", paths_json(result.files));
+  put(json, "files", result.files);
   return json;
 }
 
@@ -175,7 +113,7 @@ Document as_json(const EvalResult& result) {
 
 Document as_json(const ExplainResult& result) {
   Document json;
-  put(json, "explanations", list_of(result.entries, [](const Explanation& entry) {
+  put(json, "explanations", mapped(result.entries, [](const Explanation& entry) {
         return Document().add("code", Document(entry.code)).add("text", Document(entry.text));
       }));
   return json;
@@ -219,7 +157,7 @@ Document as_json(const ZooInfo& result) {
 Document as_json(const ZooConfig& result) {
   Document json;
   put(json, "config", result.config);
-  put(json, "files", paths_json(result.files));
+  put(json, "files", result.files);
   return json;
 }
 

@@ -1,13 +1,12 @@
-#include "cli/pipeline_output.h"
+#include "cli/output.h"
 
-#include "cli/json_lists.h"
 #include "cli/terminal.h"
 #include "formats/recipe_json.h"
 
 namespace edgewise::cli {
 namespace {
 
-Document rung_json(const Rung& rung) {
+Document rung_json(const Agreement& rung) {
   Document json;
   put(json, "name", rung.name);
   put(json, "against", rung.against);
@@ -16,7 +15,7 @@ Document rung_json(const Rung& rung) {
   put(json, "tolerance_db", rung.tolerance_db);
   put(json, "max_error", rung.max_error());
   put(json, "samples", rung.samples);
-  put(json, "results", list_of(rung.results, [](const ResultError& error) {
+  put(json, "results", mapped(rung.results, [](const ResultError& error) {
         Document entry;
         put(entry, "name", error.name);
         put(entry, "snr_db", snr_of(error));
@@ -28,7 +27,7 @@ Document rung_json(const Rung& rung) {
   return json;
 }
 
-void print_failure(std::ostream& out, const Rung& rung) {
+void print_failure(std::ostream& out, const Agreement& rung) {
   const ResultError& worst =
       *std::min_element(rung.results.begin(), rung.results.end(),
                         [](const auto& a, const auto& b) { return snr_of(a) < snr_of(b); });
@@ -49,7 +48,7 @@ void print_failure(std::ostream& out, const Rung& rung) {
 Document as_json(const PreprocessResult& result) {
   Document json;
   put(json, "samples", result.samples);
-  put(json, "files", paths_json(result.files));
+  put(json, "files", result.files);
   return json;
 }
 
@@ -69,21 +68,21 @@ void print(std::ostream& out, const PreprocessResult& result) {
 Document as_json(const Verification& result) {
   Document json;
   put(json, "passed", result.fits());
-  put(json, "rungs", list_of(result.rungs, rung_json));
+  put(json, "rungs", mapped(result.rungs, rung_json));
   return json;
 }
 
 void print(std::ostream& out, const Verification& result) {
   Table table{cat("On ", counted(result.rungs.front().samples, "sample"), ", the worst result"),
               {{"rung", "against", "dB", "needs", "largest error", "verdict"}}};
-  for (const Rung& rung : result.rungs) {
+  for (const Agreement& rung : result.rungs) {
     table.rows.push_back(
         {rung.name, rung.against,
          rung.snr_db() < Difference().snr_db() ? fixed_text(rung.snr_db(), 1) : "same",
          cat(rung.tolerance_db), cat(rung.max_error()), rung.passes() ? "passes" : "FAILS"});
   }
   print(out, table);
-  for (const Rung& rung : result.rungs) {
+  for (const Agreement& rung : result.rungs) {
     if (!rung.passes()) print_failure(out, rung);
   }
 }
@@ -93,7 +92,7 @@ Document as_json(const Diagnosis& result) {
   put(json, "causes", result.causes);
   put(json, "checked", result.checked);
   put(json, "ranked_by", result.ranked_by);
-  put(json, "preprocessing", list_of(result.preprocessing, [](const RankedRecipe& ranked) {
+  put(json, "preprocessing", mapped(result.preprocessing, [](const RankedRecipe& ranked) {
         Document entry = as_flag_values(ranked.recipe);
         put(entry, "evidence", ranked.evidence);
         return entry;
@@ -124,7 +123,7 @@ void print(std::ostream& out, const Diagnosis& result) {
 
 Document as_json(const ReportResult& result) {
   Document json;
-  put(json, "files", paths_json(result.files));
+  put(json, "files", result.files);
   return json;
 }
 
@@ -136,7 +135,7 @@ void print(std::ostream& out, const ReportResult& result) {
 Document as_json(const BugReport& result) {
   Document json;
   put(json, "members", result.members);
-  put(json, "files", paths_json(result.files));
+  put(json, "files", result.files);
   return json;
 }
 

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "cli/json_output.h"
-#include "cli/text_output.h"
 #include "formats/json.h"
 
 namespace edgewise::cli {
@@ -14,9 +12,10 @@ void Printer::add(const SampleResult& sample, const Description& description) {
        << to_json(sample_json(sample, description));
 }
 
-void Printer::finish(const Document& rest) {
+void Printer::finish(std::span<const Diagnostic> diagnostics) {
   if (format_ == Format::text) return;
-  const std::string object = to_json(rest);
+  put(rest_, "diagnostics", diagnostics);
+  const std::string object = to_json(rest_);
   out_ << (has_results_ ? "]," + object.substr(1) : object) << '\n';
 }
 

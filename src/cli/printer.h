@@ -1,9 +1,8 @@
 #pragma once
 
 #include <ostream>
-
 #include "cli/execute.h"
-#include "commands/run.h"
+#include "cli/output.h"
 
 namespace edgewise::cli {
 
@@ -13,15 +12,21 @@ class Printer {
   Printer(std::ostream& out, Format format) : out_(out), format_(format) {}
 
   void add(const SampleResult& sample, const Description& description);
-  /// Null for JSON.
-  std::ostream* text() const { return format_ == Format::text ? &out_ : nullptr; }
-  /// `rest` has the other keys.
-  void finish(const Document& rest);
+  template <class Result>
+  void show(const Result& result) {
+    if constexpr (requires { result.fits(); }) fits = result.fits();
+    if (format_ == Format::text) return print(out_, result);
+    rest_ = as_json(result);
+  }
+  void finish(std::span<const Diagnostic> diagnostics);
+
+  bool fits = true;  ///< Or the verdict is negative.
 
  private:
   std::ostream& out_;
   Format format_;
   bool has_results_ = false;
+  Document rest_;  ///< The other keys.
 };
 
 }  // namespace edgewise::cli

@@ -1,6 +1,5 @@
-#include "cli/target_output.h"
+#include "cli/output.h"
 
-#include "cli/json_lists.h"
 #include "cli/terminal.h"
 #include "report/verdict.h"
 
@@ -53,9 +52,9 @@ Document limit_json(const Limit& limit) {
 Document chip_json(const Chip& chip) {
   Document json;
   put(json, "target", chip.name);
-  put(json, "vendor", chip.vendor);
+  put(json, "vendor", chip.vendor->name);
   put(json, "archs", chip.archs);
-  put(json, "limits", list_of(chip.limits, limit_json));
+  put(json, "limits", mapped(chip.limits, limit_json));
   return json;
 }
 
@@ -86,7 +85,7 @@ Document as_json(const Verdict& verdict) {
   put(json, "target", verdict.target.name());
   put(json, "fits", verdict.fits());
   put(json, "npu_mac_share", verdict.npu_mac_share);
-  put(json, "violations", list_of(verdict.violations, violation_json));
+  put(json, "violations", mapped(verdict.violations, violation_json));
   put(json, "segments", verdict.segments);
   put(json, "crossings", verdict.transfers);
   put(json, "placements", verdict.places);
@@ -96,13 +95,13 @@ Document as_json(const Verdict& verdict) {
 Document as_json(const CheckResult& result) {
   Document json;
   put(json, "targets",
-      list_of(result.verdicts, [](const Verdict& verdict) { return as_json(verdict); }));
+      mapped(result.verdicts, [](const Verdict& verdict) { return as_json(verdict); }));
   return json;
 }
 
 Document as_json(const TargetsResult& result) {
   Document json;
-  put(json, "targets", list_of(result.chips, chip_json));
+  put(json, "targets", mapped(result.chips, chip_json));
   return json;
 }
 

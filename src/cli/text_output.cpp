@@ -1,5 +1,4 @@
-#include "cli/text_output.h"
-
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
@@ -29,45 +28,10 @@ void print_description(std::ostream& out, const Description& description,
   }
 }
 
-Table sample_table(const SampleResult& sample, const Description& description) {
-  if (const auto& detections = sample.findings.detections) {
-    Table table{cat(sample.input, ": ", counted(detections->size(), "detection")),
-                {{"label", "score", "left", "top", "right", "bottom"}}};
-    if (description.detector->angle) table.rows[0].emplace_back("centre, size, radians");
-    for (const Detection& found : *detections) {
-      table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 2)});
-      for (const float coordinate : found.box) {
-        table.rows.back().push_back(fixed_text(coordinate, 1));
-      }
-      if (const auto& box = found.rotated_box) {
-        table.rows.back().push_back(cat(fixed_text((*box)[0], 1), ",", fixed_text((*box)[1], 1),
-                                        " ", fixed_text((*box)[2], 1), "x",
-                                        fixed_text((*box)[3], 1), " ", fixed_text((*box)[4], 3)));
-      }
-    }
-    return table;
-  }
-  if (const auto& classes = sample.findings.classes) {
-    Table table{sample.input, {{"label", "score"}}};
-    for (const RankedClass& found : *classes) {
-      table.rows.push_back({description.label(found.class_index), fixed_text(found.score, 3)});
-    }
-    return table;
-  }
-  Table table{sample.input, {{"output", "shape"}}};
-  for (const Shape& shape : sample.findings.shapes) {
-    table.rows.push_back({description.outputs[table.rows.size() - 1].name, cat(shape)});
-  }
-  return table;
-}
-
-std::string plain_text(const Document& value) {
+std::string as_prose(const Document& value) {
   if (value.is<std::string>()) return value.as<std::string>();
   if (!value.is<Document::List>()) return to_json(value);
-  std::vector<std::string> items;
-  items.reserve(value.as<Document::List>().size());
-  for (const Document& item : value.as<Document::List>()) items.push_back(plain_text(item));
-  return join(items);
+  return join(mapped(value.as<Document::List>(), as_prose));
 }
 
 Table preprocessing_table(const Precedent& precedent) {
@@ -113,7 +77,9 @@ void print(std::ostream& out, const Inspection& result) {
 }
 
 void print(std::ostream& out, const SampleResult& sample, const Description& description) {
-  print(out, sample_table(sample, description));
+  for (const Task* task : tasks_of(description)) {
+    print(out, task->table(sample.input, sample.findings, description));
+  }
 }
 
 void print(std::ostream& out, const RunResult& result) { print_files(out, result.files); }
@@ -197,7 +163,7 @@ void print(std::ostream& out, const ZooInfo& result) {
   const Precedent& precedent = result.precedent;
   Table about{precedent.network, {{"property", "value"}}};
   for (const auto& [key, value] : result.info.as<Document::Map>()) {
-    if (!value.is<std::nullptr_t>()) about.rows.push_back({key, plain_text(value)});
+    if (!value.is<std::nullptr_t>()) about.rows.push_back({key, as_prose(value)});
   }
   print(out, about);
   Table cut{"Cut", {{"side", "node"}}};

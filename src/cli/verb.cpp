@@ -22,8 +22,9 @@ Verb::Verb(Grammar& grammar, const char* name, const char* summary, const char* 
   const std::string outer = parent == nullptr ? "" : parent->get_name() + " ";
   app_.footer(cat("Example:\n  edgewise ", outer, name, " ", example));
   app_.add_flag("--json")->description("Print one JSON object, also on failure");
-  option("--limit", "NAME=N", "Allow a file more: " + join(names(Ceiling{})),
-         [&ceilings = grammar.ceilings](const std::string& value) { ceilings.set(value); })
+  option(
+      "--limit", Takes::pairs, "NAME=N", "Allow a file more: " + join(names(Ceiling{})),
+      [&ceilings = grammar.supervisor.ceilings](const std::string& value) { ceilings.set(value); })
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
@@ -32,38 +33,66 @@ Verb Verb::sub_verb(const char* name, const char* summary, const char* example) 
   return {grammar_, name, summary, example, &app_};
 }
 
-GivenFlags Verb::given_flags() const {
-  GivenFlags flags;
+const CLI::App& Grammar::verb_in(std::span<const std::string> words) const {
+  const CLI::App* verb = &app;
+  for (const std::string& word : words) {
+    for (const CLI::App* inner : verb->get_subcommands(nullptr)) {
+      if (inner->get_name() == word) verb = inner;
+    }
+  }
+  return *verb;
+}
+
+void Verb::add_invocation(BuildOptions& options) const {
+  options.scratch = grammar_.invocation.scratch;
   for (const CLI::Option* given : app_.get_options()) {
     const std::string name = given->get_name() == "more" ? "--calib" : given->get_name();
     if (!name.starts_with("--") || name == "--output" || name == "--json" || name == "--threads") {
       continue;
     }
+    const Takes takes = grammar_.of(given).takes;
+    constexpr std::array with_paths{Takes::path, Takes::paths, Takes::class_names, Takes::anchors};
     for (const std::string& value : given->results()) {
-      flags.emplace_back(name, given->get_expected_max() > 0 ? std::optional(value) : std::nullopt);
+      options.given_flags.push_back({name,
+                                     takes != Takes::nothing ? std::optional(value) : std::nullopt,
+                                     std::ranges::count(with_paths, takes) > 0});
     }
   }
-  return flags;
 }
 
-CLI::Option* Verb::list(const std::string& name, const char* value_name,
+CLI::Option* Verb::choice(const std::string& name, const char* value_name,
+                          const std::vector<std::string>& words, const std::string& help,
+                          std::function<void(const std::string&)> read) {
+  const auto read_word = [=, read = std::move(read)](const std::string& value) {
+    std::string word = lowercase(value);
+    std::ranges::replace(word, '_', '-');
+    require(std::ranges::count(words, word) > 0, name, " takes one of ", join(words), ", not `",
+            value, "`");
+    read(word);
+  };
+  return declare(option(name, Takes::choice, value_name, cat(help, ": ", join(words)), read_word),
+                 Takes::choice, words);
+}
+
+CLI::Option* Verb::list(const std::string& name, Takes takes, const char* value_name,
                         std::vector<std::string>& target, const std::string& help) {
-  const auto append = [&target](const std::vector<std::string>& values) {
-    target.insert(target.end(), values.begin(), values.end());
+  const auto add = [&target](const std::vector<std::string>& values) {
+    append(target, values);
     return true;
   };
   const bool positional = !name.starts_with('-');
-  return app_.add_option(name, append, help)
+  return declare(app_.add_option(name, add, help), takes)
       ->type_name(value_name)
       ->expected(1, -1)
       ->allow_extra_args(positional);
 }
 
-void Verb::fraction(const std::string& name, std::optional<float>& target,
-                    const std::string& help) {
-  option(name, "X", help, [=, &target](const std::string& value) {
+void Verb::number(const std::string& name, std::optional<float>& target, float low, float high,
+                  const std::string& help) {
+  option(name, Takes::number, "X", help, [=, &target](const std::string& value) {
     target = parse_float(value).value_or(-1);
-    require(target >= 0 && target <= 1, name, " takes a number from 0 to 1, not `", value, "`");
+    require(target >= low && target <= high, name, " takes a number from ", low, " to ", high,
+            ", not `", value, "`");
   });
 }
 
@@ -71,40 +100,54 @@ void Verb::model(ModelOptions& options, bool file_required) {
   text("file", "FILE", options.file,
        "An ONNX or TFLite model, an .ewa archive or an .ewm compiled model")
       ->required(file_required);
-  list("--tensor-shapes", "NAME=[1,3,H,W]", options.parse.tensor_shapes,
+  list("--tensor-shapes", Takes::pairs, "NAME=[1,3,H,W]", options.parse.tensor_shapes,
        "Sizes for inputs with free axes");
 
-  text("--class-names", "FILE", options.class_names, "One name on each line");
-  option("--plugin", "FILE.so", "A library of your own operators; may be repeated",
+  declare(text("--class-names", "FILE", options.class_names, "One name on each line"),
+          Takes::class_names);
+  option("--plugin", Takes::paths, "FILE.so", "A library of your own operators; may be repeated",
          [&options](const std::string& value) { options.plugins.emplace_back(value); })
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   ParseFlags& parse = options.parse;
   app_.option_defaults()->group("The cut (found by itself unless you say otherwise)");
-  list("--start-node-names", "NAME...", parse.names.starts,
+  list("--start-node-names", Takes::nodes, "NAME...", parse.names.starts,
        "Nodes or tensors at which the network starts");
-  list("--end-node-names", "NAME...", parse.names.ends, "Nodes or tensors at which it ends");
+  list("--end-node-names", Takes::nodes, "NAME...", parse.names.ends,
+       "Nodes or tensors at which it ends");
   flag("--no-cut", parse.cut, false, "Treat the tail as part of the network");
   flag("--keep-outputs", parse.keep_outputs, true, "Keep an auxiliary training head");
   choice("--views", "FORM", parse.views, "How to run views or batch items");
   text("--zoo", "CFG_ROOT", parse.zoo, "Take end nodes and preprocessing from a Hailo Model Zoo");
   app_.option_defaults()->group("Decoding a detector that was exported without its tail");
-  choice("--decoder", "NAME", parse.decoder, "Its family");
-  list("--anchors", "W,H,...[;...]", parse.anchors,
+  std::vector<std::string> families;
+  for (const Task* task : all_tasks()) append(families, task->families());
+  choice("--decoder", "NAME", families, "Its family",
+         [&parse](const auto& word) { parse.decoder = word; });
+  list("--anchors", Takes::anchors, "W,H,...[;...]", parse.anchors,
        "In pixels, finest stride first, or a file of them");
-  list("--strides", "A,B,...", parse.strides, "Where the shapes do not show them");
+  list("--strides", Takes::strides, "A,B,...", parse.strides, "Where the shapes do not show them");
   app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
-  offer(text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray"), names(Color{}));
-  text("--mean", "A[,B,C]", options.recipe.mean,
-       "Subtracted from pixels of 0..255, in the model's channel order");
-  text("--std", "A[,B,C]", options.recipe.deviation, "What they are then divided by");
-  offer(text("--resize", "MODE", options.recipe.resize,
-             "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
-        names(Fit{}));
+  declare(text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray"), Takes::choice,
+          names(Color{}));
+  declare(text("--mean", "A[,B,C]", options.recipe.mean,
+               "Subtracted from pixels of 0..255, in the model's channel order"),
+          Takes::numbers);
+  declare(text("--std", "A[,B,C]", options.recipe.deviation, "What they are then divided by"),
+          Takes::numbers);
+  declare(text("--resize", "MODE", options.recipe.resize,
+               "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
+          Takes::text, names(Fit{}));
   integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
   flag("--antialias", options.recipe.antialias, true, "Resize as Pillow and torchvision do");
   flag("--no-antialias", options.recipe.antialias, false,
        "Resize as OpenCV does, which is the default");
   camera(options.camera);
+
+  RewriteLog& log = grammar_.supervisor.rewrites;
+  app_.option_defaults()->group("Finding a rewrite that is at fault");
+  flag("--trace-rewrites", log.trace, &grammar_.reporter, "Number each rewrite in a note");
+  integer("--max-rewrites", log.most, 0, INT32_MAX, "Leave out the rewrites after so many");
+  app_.option_defaults()->group("Options");
 }
 
 void Verb::camera(CameraFlags& flags) {
@@ -115,7 +158,8 @@ void Verb::camera(CameraFlags& flags) {
     flags.format = enum_named<PixelFormat>(lowercase(value));
     require(flags.featuremap || flags.format, "--input-type takes ", types, ", not `", value, "`");
   };
-  offer(option("--input-type", "TYPE", types, read), names(PixelFormat{}));
+  declare(option("--input-type", Takes::choice, "TYPE", types, read), Takes::choice,
+          names(PixelFormat{}), std::array{"featuremap"});
   choice("--input-range", "RANGE", flags.range, "Of YUV");
   choice("--input-layout", "LAYOUT", flags.layout, "Of rgb, bgr and yuv444 (nhwc)");
   size("--frame-size", flags.size, "Of raw frames (the input's own)");
@@ -125,7 +169,7 @@ void Verb::camera(CameraFlags& flags) {
 
 void Verb::size(const std::string& name, std::optional<PictureSize>& target,
                 const std::string& help) {
-  option(name, "WxH", help, [name, &target](const std::string& value) {
+  option(name, Takes::size, "WxH", help, [name, &target](const std::string& value) {
     const std::string text = lowercase(value);
     const std::vector<std::string_view> sides = split(text, 'x');
     target = {parse_integer(sides.front()).value_or(0), parse_integer(sides.back()).value_or(0)};
@@ -136,10 +180,10 @@ void Verb::size(const std::string& name, std::optional<PictureSize>& target,
 }
 
 void Verb::target(TargetFlags& flags) {
-  offer(option(target_flags, "TARGET",
-               "What to build for: cpu, or an NPU that `edgewise targets` lists",
-               [&flags](const std::string& value) { flags.target = target_named(value); }),
-        target_names());
+  declare(option(target_flags, Takes::targets, "TARGET",
+                 "What to build for: cpu, or an NPU that `edgewise targets` lists",
+                 [&flags](const std::string& value) { flags.target = target_named(value); }),
+          Takes::targets, target_names());
   placement(flags.fit);
 }
 
@@ -155,9 +199,8 @@ void Verb::targets(std::vector<Target>& targets) {
     }
     return true;
   };
-  std::vector<std::string> choices = target_names();
-  choices.emplace_back("all");
-  offer(app_.add_option(target_flags, add, "Those that `edgewise targets` lists, or all"), choices)
+  declare(app_.add_option(target_flags, add, "Those that `edgewise targets` lists, or all"),
+          Takes::targets, target_names(), std::array{"all"})
       ->type_name("TARGET[,...]")
       ->expected(1, -1)
       ->allow_extra_args(false);
@@ -165,22 +208,26 @@ void Verb::targets(std::vector<Target>& targets) {
 
 void Verb::placement(FitOptions& options) {
   app_.option_defaults()->group("Placement on an NPU");
-  list("--run-on-cpu", "NODE...", options.run_on_cpu, "Keep these nodes on the host");
-  list("--run-on-npu", "NODE...", options.run_on_npu,
+  list("--run-on-cpu", Takes::nodes, "NODE...", options.run_on_cpu, "Keep these nodes on the host");
+  list("--run-on-npu", Takes::nodes, "NODE...", options.run_on_npu,
        "Give these to the vendor's compiler as they are");
   flag("--no-rewrite", options.rewrite, false, "Judge and place the nodes as they are");
   app_.option_defaults()->group("Options");
 }
 
 void Verb::configs(BuildOptions& options) {
-  text("--config", "FILE.yaml", options.config, "Your file for hb_mapper or hb_compile");
-  text("--model-script", "FILE.alls", options.model_script, "Your script for Hailo's compiler");
+  for (const Vendor& vendor : all_vendors()) {
+    if (!vendor.config) continue;
+    const ConfigFormat& own = *vendor.config;
+    option(own.flag, Takes::path, own.value_name, own.help,
+           [&](const std::string& value) { options.configs[own.flag] = value; });
+  }
 }
 
 void Verb::calibration(BuildOptions& options, const std::string& help) {
-  list("--calib,--calib-path,--calib-set-path", "[NAME=]PATH", options.calibration,
+  list("--calib,--calib-path,--calib-set-path", Takes::samples, "[NAME=]PATH", options.calibration,
        "A folder or a .txt list of pictures, or .npy, .npz or raw arrays; " + help);
-  list("more", "PATH", options.calibration, "More calibration samples");
+  list("more", Takes::samples, "PATH", options.calibration, "More calibration samples");
   trust(options.trust);
 }
 
@@ -189,17 +236,9 @@ void Verb::trust(Trust& target) {
 }
 
 void Verb::quantization(QuantizeFlags& flags) {
-  const auto number = [&](const std::string& name, std::optional<float>& target, float low,
-                          const std::string& help) {
-    option(name, "X", help, [=, &target](const std::string& value) {
-      target = parse_float(value).value_or(-1);
-      require(target >= low && target <= 100, name, " takes a number from ", low, " to 100, not `",
-              value, "`");
-    });
-  };
   const auto bits = [&](const std::string& name, std::optional<int>& target, int other,
                         const std::string& help) {
-    option(name, "N", help, [=, &target](const std::string& value) {
+    option(name, Takes::integer, "N", help, [=, &target](const std::string& value) {
       require(value == "8" || value == cat(other), name, " takes 8 or ", other, ", not `", value,
               "`");
       target = value == "8" ? 8 : other;
@@ -208,13 +247,16 @@ void Verb::quantization(QuantizeFlags& flags) {
   app_.option_defaults()->group("Quantization");
   choice("--effort", "LEVEL", flags.effort, "How long to work on accuracy");
   choice("--ranges", "METHOD", flags.ranges, "How to choose activations' ranges");
-  number("--percentile", flags.percentile, 50, "The share of values that they hold (99.99)");
-  list("--skip", "STEP[,...]", flags.skipped, "Steps to leave out: " + join(names(Technique{})));
+  number("--percentile", flags.percentile, 50, 100, "The share of values that they hold (99.99)");
+  declare(list("--skip", Takes::texts, "STEP[,...]", flags.skipped,
+               "Steps to leave out: " + join(names(Technique{}))),
+          Takes::texts, names(Technique{}));
   bits("--weight-bits", flags.weight_bits, 4, "8 or 4, for all layers");
   bits("--activation-bits", flags.activation_bits, 16, "8 or 16, for all tensors");
-  list("--precision", "NAME=KIND", flags.precisions,
+  list("--precision", Takes::pairs, "NAME=KIND", flags.precisions,
        "For a node, a tensor or a pattern: " + join(names(Precision{})));
-  number("--max-loss", flags.max_loss, 0, "Add bits until no more points of top-1 or mAP are lost");
+  number("--max-loss", flags.max_loss, 0, 100,
+         "Add bits until no more points of top-1 or mAP are lost");
   text("--images", "DIR", flags.images, "The pictures on which the loss is measured");
   text("--labels", "FILE", flags.labels, "Their labels, as for `eval`");
   app_.option_defaults()->group("Options");
@@ -225,8 +267,9 @@ void Verb::threads(int& target, const char* fallback) {
 }
 
 void Verb::samples(std::vector<std::string>& target) {
-  list("--input", "NAME=PATH", target, "A sample for a named input");
-  list("samples", "PATH", target, "Pictures, frames, .npy arrays, or folders of them");
+  list("--input", Takes::samples, "NAME=PATH", target, "A sample for a named input");
+  list("samples", Takes::samples, "PATH", target,
+       "Pictures, frames, .npy arrays, or folders of them");
 }
 
 void Verb::labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset) {
@@ -246,17 +289,17 @@ void Verb::decoding(DecodeOptions& options) {
   const auto fallback = [](const auto& own, const char* usual) {
     return own ? cat(" (", *own, ")") : cat(" (the graph's own, or ", usual, ")");
   };
-  fraction("--score-threshold", options.score_threshold,
-           "Keep detections that score higher" + fallback(options.score_threshold, "0.25"));
-  fraction("--iou-threshold", options.iou_threshold,
-           "Suppress boxes of a class that overlap more" + fallback(options.iou_threshold, "0.45"));
+  number("--score-threshold", options.score_threshold, 0, 1,
+         "Keep detections that score higher" + fallback(options.score_threshold, "0.25"));
+  number("--iou-threshold", options.iou_threshold, 0, 1,
+         "Suppress boxes of a class that overlap more" + fallback(options.iou_threshold, "0.45"));
   integer(
       "--max-detections", options.max_detections, 1, INT32_MAX,
       "For each picture, or of a classifier's classes" + fallback(options.max_detections, "300"));
 }
 
-CLI::Option* Verb::option(const std::string& name, const char* value_name, const std::string& help,
-                          std::function<void(const std::string&)> read) {
+CLI::Option* Verb::option(const std::string& name, Takes takes, const char* value_name,
+                          const std::string& help, std::function<void(const std::string&)> read) {
   const auto read_one = [name, read = std::move(read)](const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       require(!value.empty(), name, " is given an empty value");
@@ -264,9 +307,7 @@ CLI::Option* Verb::option(const std::string& name, const char* value_name, const
     }
     return true;
   };
-  return app_.add_option(name, read_one, help)->type_name(value_name);
+  return declare(app_.add_option(name, read_one, help), takes)->type_name(value_name);
 }
-
-void Verb::when_given(std::function<void()> action) { app_.callback(std::move(action)); }
 
 }  // namespace edgewise::cli

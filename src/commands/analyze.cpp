@@ -3,6 +3,7 @@
 #include "diagnose/cure.h"
 #include "pipeline/quantization.h"
 #include "quantize/kept_scales.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 
@@ -26,13 +27,13 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
   const Graph quantized = job.file.at(Stage::quantized).graph;
   const SampleSet samples = job.samples->spread(options.samples);
   const int threads = job.options.threads;
-  const Judge judge(real);
+  const Judge judge = task_of(real.description).judge(real);
   // Each costs half a run of the model, so one for every layer would make the time quadratic.
   const size_t most_runs = 6 * static_cast<size_t>(std::max(options.top, AnalyzeOptions().top));
 
   Analysis analysis{
       samples.size(),
-      judge.parts(),
+      judge.parts,
       Trial(judge, real.graph, samples, threads).differences(quantized),
       measure_layers(judge, real.graph, quantized, samples, most_runs, threads, reporter),
       {},

@@ -1,6 +1,5 @@
 #include "commands/bench.h"
 
-#include <chrono>
 #include <deque>
 #include <fstream>
 
@@ -9,18 +8,6 @@
 
 namespace edgewise {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double milliseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
-
-Latency summarize(std::vector<double> times) {
-  std::sort(times.begin(), times.end());
-  const size_t count = times.size();
-  return {(times[(count - 1) / 2] + times[count / 2]) / 2, times[(9 * count - 1) / 10]};
-}
 
 Latency measure(int runs, FunctionRef<void()> work) {
   constexpr int warm_up_runs = 2;
@@ -41,15 +28,6 @@ std::optional<int64_t> peak_resident_bytes() {
     if (int64_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes << 10;
   }
   return std::nullopt;
-}
-
-std::string label_of(const runtime::Task& task) {
-  std::vector<std::string> labels;
-  const runtime::Fused& fused = task.fused;
-  for (const Node* node : {task.node, fused.activation, fused.sum, fused.last_activation}) {
-    if (node != nullptr) labels.push_back(operator_label(node->op));
-  }
-  return join(labels, "+");
 }
 
 /// The picture as the camera would give it, at the camera's size.
@@ -105,34 +83,6 @@ class Crew {
 
 }  // namespace
 
-std::vector<LayerTime> profile_layers(const runtime::Engine& engine, const Sample& sample,
-                                      int threads, int runs,
-                                      const std::optional<runtime::Peak>& peak) {
-  runtime::Context context(engine, threads);
-  std::vector<std::vector<double>> times(engine.tasks().size());
-  for (int run = 0; run < runs; ++run) {
-    Clock::time_point start = Clock::now();
-    context.run_stepwise(views_of(sample.inputs), [&](size_t task) {
-      times[task].push_back(milliseconds_since(start));
-      start = Clock::now();
-    });
-  }
-  const Graph& graph = engine.graph();
-  std::vector<LayerTime> layers;
-  for (const runtime::Task& task : engine.tasks()) {
-    const Node& node = *task.node;
-    const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
-    const double ms = summarize(times[layers.size()]).median;
-    layers.push_back({node.origin.sources.empty() ? "" : node.origin.sources.front(),
-                      label_of(task), graph.shape(node.output), macs, ms,
-                      std::string(engine.kernel_of(layers.size()))});
-    if (!peak || macs == 0) continue;
-    const double most = graph.type(node.inputs[0]).is_quantized() ? peak->int8 : peak->float32;
-    layers.back().peak_share = static_cast<double>(macs) / ms / 1e6 / most / threads;
-  }
-  return layers;
-}
-
 BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
   BenchResult result;
   const std::optional<int64_t> resident = peak_resident_bytes();
@@ -152,7 +102,7 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
       options.runs, [&] { crew.run([&](Session& session) { session.run(sample.inputs, true); }); });
   // Without what reading the sample took, which is the caller's in an application.
   if (resident) result.memory_bytes = *loaded - *resident + *peak_resident_bytes() - *fed;
-  if (model.description.classes() > 0) {
+  if (!model.description.decoders.empty()) {
     result.decoded = measure(options.runs, [&] {
       crew.run([&](Session& session) {
         session.run(sample.inputs, false);

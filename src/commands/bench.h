@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/runner.h"
-#include "runtime/peak.h"
+#include "pipeline/timing.h"
 
 namespace edgewise {
 
@@ -12,38 +12,6 @@ struct BenchOptions {
   int threads = 1;
   int batch = 1;  ///< The samples of one timed run, which the threads divide among them.
   bool profile = false;
-};
-
-/// In milliseconds of wall time.
-struct Latency {
-  double median = 0;
-  double p90 = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field("median", self.median);
-    field("p90", self.p90);
-  }
-};
-
-struct LayerTime {
-  std::string node;
-  std::string op;
-  Shape shape;  ///< Of its output, as stored.
-  int64_t macs = 0;
-  double median_ms = 0;
-  std::string kernel;
-  /// Winograd's method can exceed 1, because it leaves multiplications out.
-  double peak_share = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field("node", self.node);
-    field("op", self.op);
-    field("shape", self.shape);
-    field("macs", self.macs);
-    field("median_ms", self.median_ms);
-    field("kernel", self.kernel);
-    field("peak_share", self.peak_share);
-  }
 };
 
 /// From a camera's bytes to the results.
@@ -70,11 +38,6 @@ struct BenchResult {
 
   double per_second(const Latency& time) const { return 1000 * batch / time.median; }
 };
-
-/// In running order.
-std::vector<LayerTime> profile_layers(const runtime::Engine& engine, const Sample& sample,
-                                      int threads, int runs,
-                                      const std::optional<runtime::Peak>& peak = {});
 
 BenchResult bench_model(const BenchOptions& options, Reporter& reporter);
 

@@ -9,18 +9,16 @@
 #include "base/thread_pool.h"
 #include "base/version.h"
 #include "data/folder.h"
-#include "formats/archive/archive.h"
 #include "formats/archive/zip.h"
 #include "formats/file_kind.h"
 #include "formats/json.h"
-#include "formats/onnx/file.h"
-#include "formats/onnx/import.h"
-#include "formats/skeleton.h"
+#include "formats/onnx/format.h"
 #include "host/process.h"
 #include "kernels/dispatch.h"
 #include "output/output_files.h"
 #include "report/privacy.h"
 #include "runtime/model_file.h"
+#include "vendors/list.h"
 
 namespace edgewise {
 namespace {
@@ -67,9 +65,7 @@ bool may_be_a_config(const std::string& bytes) {
 }
 
 bool is_model(const Path& path) try {
-  const std::string ending = lowercase(path.extension().string());
-  if (ending == ".onnx" || ending == ".tflite" || ending == ".ewa" || ending == ".ewm") return true;
-  model_file_kind(read_file(path), path);
+  if (!is_named_as_model(path)) model_file_kind(read_file(path), path);
   return true;
 } catch (const Error&) {
   return false;
@@ -92,9 +88,8 @@ class Collector {
     std::string flag;
     for (std::string word : command) {
       if (word.starts_with('-')) flag = word.substr(0, word.find('='));
-      std::error_code ignored;
-      if (!exists(Path(word), ignored)) word = word.substr(word.rfind('=') + 1);
-      if (word.empty() || !exists(Path(word), ignored)) continue;
+      if (!is_there(word)) word = word.substr(word.rfind('=') + 1);
+      if (word.empty() || !is_there(word)) continue;
       try {
         add_path(word, std::exchange(flag, ""));
       } catch (const std::exception& failure) {
@@ -111,7 +106,10 @@ class Collector {
   void add_path(const Path& path, std::string_view flag) {
     if (flag == "-o" || flag.starts_with("--output") || flag == "--har-path") return;
     inputs.push_back(path);
-    const bool is_config = flag == "--config" || flag == "--model-script" || flag == "--chain" ||
+    const auto is_its_flag = [&](const Vendor& one) {
+      return one.config && one.config->flag == flag;
+    };
+    const bool is_config = std::ranges::any_of(all_vendors(), is_its_flag) || flag == "--chain" ||
                            flag == "--decoder-settings" || flag == "--anchors";
     if (is_model(path)) return add_model(path);
     if (is_config) {
@@ -131,20 +129,17 @@ class Collector {
   }
 
   void add_model(const Path& path) {
-    SourceFiles source{read_file(path), {}};
-    if (options_.weights) add("model", path, source.model);
-    const FileKind kind = model_file_kind(source.model, path);
+    if (options_.weights) add("model", path, read_file(path));
+    auto [kind, source] = read_source(path);
     const Path name = cat(path.filename(), ".json");
     if (kind == FileKind::compiled) {
       const Graph graph = read_compiled_model(source.model, path).graph;
       return add("graph", name, to_json(to_document(skeleton_of(graph)), 1));
     }
-    if (kind == FileKind::archive) source = read_archive(FileBytes(path), path).source;
-    add("graph", name, to_json(to_document(skeleton_of(source.model)), 1));
-    if (!options_.weights || kind != FileKind::onnx) return;
-    onnx_format::parse_file(source.model, [&](const std::string& location) -> std::string_view {
-      return external_weights(source, path, location);
-    });
+    add("graph", name, to_json(to_document(source.format->skeleton(source.model)), 1));
+    if (!options_.weights || kind != FileKind::source || source.format->read_weights == nullptr)
+      return;
+    source.format->read_weights(source, path);
     for (auto& [location, bytes] : source.external) {
       members[Path("model") / Path(location).lexically_normal()] = std::move(bytes);
     }
@@ -180,7 +175,7 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
 
   std::vector<std::string> words = options.program;
   words.emplace_back("--json");
-  words.insert(words.end(), command.begin(), command.end());
+  append(words, command);
   const ProgramRun run = run_program(std::move(words));
   Document report;
   put(report, "version", std::string(program_version()));

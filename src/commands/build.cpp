@@ -2,7 +2,6 @@
 
 #include "commands/report.h"
 #include "runtime/model_file.h"
-#include "targets/earlier_bundle.h"
 
 namespace edgewise {
 namespace {
@@ -80,7 +79,7 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   for (const Product product : {Product::conversion, Product::results}) {
     files.claim(job.output(), product);
   }
-  if (std::error_code ignored; chip != nullptr || is_directory(bundle, ignored)) {
+  if (chip != nullptr || is_folder(bundle)) {
     files.claim(bundle, Product::bundle);
   }
   for (const Path& path : paths) files.check(path);
@@ -88,14 +87,14 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
 
-  EarlierBundle(job.output()).outdate(files);
+  EarlierBundle(job.output(), all_chips()).outdate(files);
   if (chip != nullptr) {
     const Model model =
-        chip->takes_our_scales() ? job.file.at(Stage::quantized) : job.file.placed();
+        chip->vendor->takes_our_scales() ? job.file.at(Stage::quantized) : job.file.placed();
     job.write_bundle(model.graph, summary.for_vendor, bundle, files, reporter);
   } else {
     job.name_unused(reporter);
-    EarlierBundle(bundle).outdate(files);
+    EarlierBundle(bundle, all_chips()).outdate(files);
   }
   add_archive(files, paths[0], job.file);
   files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled)));
@@ -111,8 +110,7 @@ BuildResult convert_model(const BuildOptions& options, Reporter& reporter) try {
   return convert_to_folder(options, reporter);
 } catch (const Error& failure) {
   // The report of an earlier conversion stays with its model.
-  if (std::error_code ignored;
-      !options.output.empty() && !exists(options.output / "model.ewm", ignored)) {
+  if (!options.output.empty() && !is_there(options.output / "model.ewm")) {
     report_failure(options, failure, options.output / "report.html", reporter);
   }
   throw;

@@ -37,13 +37,12 @@ Verdict on_the_cpu(const Model& model) {
 
 CheckResult check_model(const CheckOptions& options, Reporter& reporter) {
   BuildOptions build = options.build;
-  // The model is opened for one NPU, which decides what a config's `march` is compared with.
+  // The model is opened for one NPU, which decides what a config's own chip is compared with.
   for (const Target& target : options.targets) {
     const std::optional<Target>& first = build.model.device.target;
     const auto rank = [&](const Target& one) {
-      return one.chip == nullptr
-                 ? 0
-                 : 1 + static_cast<int>(build.config && one.chip->vendor == Vendor::rdk);
+      return one.chip == nullptr ? 0
+                                 : 1 + static_cast<int>(build.is_described_by(*one.chip->vendor));
     };
     if (!first || rank(target) > rank(*first)) build.model.device.target = target;
   }
@@ -54,7 +53,7 @@ CheckResult check_model(const CheckOptions& options, Reporter& reporter) {
       options.targets.empty() ? std::vector{job.target()} : options.targets;
   for (const auto& config : job.configs) {
     if (std::none_of(targets.begin(), targets.end(), [&](const Target& target) {
-          return target.chip != nullptr && target.chip->vendor == config->vendor();
+          return target.chip != nullptr && target.chip->vendor == config->vendor;
         })) {
       config->name_unused(reporter);
     }
@@ -74,7 +73,7 @@ CheckResult check_model(const CheckOptions& options, Reporter& reporter) {
   return result;
 }
 
-TargetsResult list_targets(const TargetsOptions& options) {
+TargetsResult list_targets(const TargetsOptions& options, Reporter& /*reporter*/) {
   if (!options.target) return {all_chips()};
   if (options.target->chip == nullptr) {
     throw Error("usage"_code, "the CPU has no limits to list",

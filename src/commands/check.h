@@ -30,6 +30,6 @@ struct TargetsResult {
   std::span<const Chip> chips;
 };
 
-TargetsResult list_targets(const TargetsOptions& options);
+TargetsResult list_targets(const TargetsOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

@@ -4,12 +4,8 @@
 
 #include "data/file_types.h"
 #include "diagnose/doctor/device_input.h"
-#include "diagnose/doctor/gather.h"
-#include "diagnose/doctor/subject.h"
 #include "report/segments.h"
 #include "tasks/detect/faults/decoder_faults.h"
-#include "tasks/detect/faults/decoder_settings.h"
-#include "tasks/detect/faults/given_detections.h"
 
 namespace edgewise {
 namespace {
@@ -27,10 +23,8 @@ class Examination {
         trials_(model_, stage_, set_, options.threads) {}
 
   Diagnosis run() {
-    if ((options_.detections || options_.decoder_settings) && !model_.description.detector) {
-      throw Error("head-not-recognised"_code,
-                  cat("`", options_.model.file, "` is not a recognised detector"),
-                  "name its head with --decoder, or leave out --detections and --decoder-settings");
+    if (options_.detections || options_.decoder_settings) {
+      require_detector(model_.description, options_.model.file);
     }
     // Bad files are refused before the long search.
     std::optional<GivenDetections> given;
@@ -58,7 +52,7 @@ class Examination {
 
   void add(const char* part, std::span<const Cause> causes) {
     result_.checked.emplace_back(part);
-    result_.causes.insert(result_.causes.end(), causes.begin(), causes.end());
+    append(result_.causes, causes);
   }
 
   void check_recipe() {
@@ -131,9 +125,6 @@ class Examination {
     constexpr size_t most_pictures = 16;
     const Runner runner(model_, stage_);
     Session session(runner, options_.threads);
-    const auto [channels, height, width] = model_.description.inputs[0].picture_size();
-    Detector detector = model_.description.detector.value();
-    const int32_t batch = std::exchange(detector.batch, 1);
     // The board has used the stated recipe, right or wrong.
     const Recipe used = stated_.value_or(recipe());
     std::vector<DecodedPicture> pictures;
@@ -141,12 +132,8 @@ class Examination {
       if ((!given.contains(index) && !given.empty()) || pictures.size() == most_pictures) continue;
       const Sample sample = sample_for(set_.picture(index), model_, used);
       session.run(sample.inputs, false);
-      std::vector<Tensor> heads = session.planar_heads();
-      for (Tensor& head : heads) head = head.item(0, batch);
-      pictures.push_back({{detector, std::move(heads)},
-                          sample.placement.value(),
-                          {width, height},
-                          given.empty() ? std::vector<Detection>() : given.at(index)});
+      pictures.emplace_back(model_.description, session.planar_heads(), sample.placement.value(),
+                            given.empty() ? std::vector<Detection>() : given.at(index));
     }
     if (pictures.empty()) {
       throw Error("detections-invalid"_code,
@@ -177,9 +164,9 @@ class Examination {
     const auto run = [&](Stage stage) {
       return StageRun(file_.at(stage), stage, false, samples, options_.threads);
     };
-    Rung rung;
+    Agreement rung;
     compare_stages(run(Stage::compiled), run(Stage::optimized), true, rung);
-    if (rung.snr_db() >= 10) return std::nullopt;
+    if (rung.snr_db() >= tolerance::rounding) return std::nullopt;
     return cat("its results agree with float to only ", fixed_text(rung.snr_db(), 1), " dB");
   }
 
@@ -218,7 +205,7 @@ Diagnosis diagnose_model(const DoctorOptions& options, Reporter& reporter) {
   }
   Reporter held_back;  // What it hears is outdated if a decoder is found.
   std::optional<Subject> subject(std::in_place, options.model, held_back);
-  const std::optional<Decoder> decoder = likeliest_decoder(subject->file, options);
+  const std::optional<std::string> decoder = likeliest_decoder(subject->file, options);
   DoctorOptions settled = options;
   if (decoder) {
     settled.model.parse.decoder = decoder;

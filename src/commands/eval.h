@@ -1,51 +1,9 @@
 #pragma once
 
-#include "data/labels.h"
-#include "pipeline/build_options.h"
-#include "pipeline/runner.h"
+#include "pipeline/evaluation.h"
 
 namespace edgewise {
 
-struct EvalOptions {
-  ModelOptions model;
-  LabelPaths data;
-  std::optional<int32_t> label_offset;  ///< By default what the results plainly say, or 0.
-  bool compare = false;
-  Trust trust = Trust::no;
-  std::optional<Stage> stage;
-  DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
-  int threads = available_threads();
-};
-
-/// A picture's own mAP, or the probability of its class, in percent.
-struct PictureLoss {
-  std::string input;
-  double quantized = 0;
-  double in_float = 0;
-
-  static void fields(auto& self, auto&& field) {
-    field("input", self.input);
-    field("quantized", self.quantized);
-    field("float", self.in_float);
-  }
-};
-
-/// In percent. The first is `top1` or `map`.
-using Metrics = std::vector<std::pair<std::string, double>>;
-
-struct EvalResult {
-  size_t samples = 0;
-  Metrics metrics;
-  // With `compare`.
-  Metrics in_float = {};
-  std::vector<PictureLoss> worst = {};
-};
-
-/// On the labelled pictures of --images and --labels.
-EvalOptions evaluation_for(const BuildOptions& build);
-
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter);
-/// Of the options' model, only the file's name is used.
-EvalResult evaluate_model(const Runner& runner, const EvalOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

@@ -1,9 +1,9 @@
 #include "commands/explain.h"
 
+#include <embedded/diagnostics_page.h>
+
 #include <algorithm>
 
-#include <embedded/diagnostics_page.h>
-#include "base/diagnostic.h"
 #include "base/nearest.h"
 
 namespace edgewise {
@@ -34,7 +34,7 @@ std::string bare_code(std::string_view text) {
 
 }  // namespace
 
-ExplainResult explain_code(const ExplainOptions& options) {
+ExplainResult explain_code(const ExplainOptions& options, Reporter& /*reporter*/) {
   std::vector<Explanation> entries = all_explanations();
   if (!options.code) return {std::move(entries)};
   const std::string wanted = bare_code(*options.code);

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostic.h"
+
 namespace edgewise {
 
 struct ExplainOptions {
@@ -20,6 +22,6 @@ struct ExplainResult {
 };
 
 /// From docs/diagnostics.md, which is built into the program. Throws an Error for an unknown code.
-ExplainResult explain_code(const ExplainOptions& options);
+ExplainResult explain_code(const ExplainOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

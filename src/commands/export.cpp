@@ -7,7 +7,7 @@
 #include "data/sample_checks.h"
 #include "formats/tflite/appendix.h"
 #include "formats/tflite/export.h"
-#include "pipeline/carried.h"
+#include "pipeline/metadata.h"
 #include "quantize/kept_scales.h"
 #include "targets/curing.h"
 
@@ -57,7 +57,7 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   std::optional<QuantizationSummary> summary;
   std::vector<Wish> precisions;
   const QuantizeFlags& flags = job.options.quantize;
-  if (!chip.takes_our_scales()) {
+  if (!chip.vendor->takes_our_scales()) {
     flags.without_precisions().refuse_as_unused(
         cat("the compiler for ", chip.name, " quantizes by itself"));
     precisions = precisions_for_vendor(job, reporter);
@@ -76,7 +76,7 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary && chip.takes_our_scales()) {
+  if (!summary && chip.vendor->takes_our_scales()) {
     flags.refuse_as_unused("nothing is quantized without --calib");
   }
   job.write_bundle(std::move(graph), precisions, job.output(), files, reporter);

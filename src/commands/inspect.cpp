@@ -8,8 +8,12 @@ Inspection inspect_model(const ModelOptions& options, Reporter& reporter) {
   const ModelFile file(options, reporter);
   const Graph graph = file.at(file.last_stage()).graph;
   Inspection result{
-      file.kind(), file.last_stage(), file.description(), summarize_segments(file.placed()),
-      {},          cost_of(graph)};
+      file.kind() == FileKind::source ? file.source().format->name : name_of(file.kind()),
+      file.last_stage(),
+      file.description(),
+      summarize_segments(file.placed()),
+      {},
+      cost_of(graph)};
   for (const Node& node : graph.nodes) ++result.operators[operator_label(node.op)];
 
   if (const auto& epilogue = file.description().epilogue) {

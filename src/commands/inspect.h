@@ -6,7 +6,7 @@
 namespace edgewise {
 
 struct Inspection {
-  FileKind kind = FileKind::onnx;
+  std::string_view kind;        ///< A source model's format, or else the FileKind.
   Stage stage = Stage::parsed;  ///< The file's last, which the counts below are for.
   Description description;
   std::vector<SegmentSummary> segments;

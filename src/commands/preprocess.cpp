@@ -4,7 +4,6 @@
 
 #include <mutex>
 
-#include "data/arrays.h"
 #include "data/file_names.h"
 #include "data/folder.h"
 #include "data/picture_file.h"
@@ -12,7 +11,6 @@
 #include "data/samples.h"
 #include "kernels/pixel/frame_reader.h"
 #include "output/output_files.h"
-#include "tensor/npy.h"
 
 namespace edgewise {
 namespace {
@@ -105,13 +103,12 @@ struct Sources {
   std::vector<bool> from_folder;
 
   void add(const Path& path, Reporter& reporter) {
-    std::error_code ignored;
-    const bool is_folder = is_directory(path, ignored);
+    const bool names_folder = is_folder(path);
     std::vector found{path};
-    if (is_folder) found = sample_files(path, reporter);
+    if (names_folder) found = sample_files(path, reporter);
     if (is_list_file(path)) found = read_sample_list(path, 1).front();
-    files.insert(files.end(), found.begin(), found.end());
-    from_folder.resize(files.size(), is_folder);
+    append(files, found);
+    from_folder.resize(files.size(), names_folder);
   }
 };
 

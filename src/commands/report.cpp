@@ -1,7 +1,5 @@
 #include "commands/report.h"
 
-#include "formats/import.h"
-#include "pipeline/agreement.h"
 #include "report/figures.h"
 #include "report/privacy.h"
 #include "report/segments.h"
@@ -14,7 +12,7 @@ namespace {
 
 TensorFacts facts_in(SourceFiles& source, const Path& path, const InputShapes& shapes) try {
   Reporter already_reported;
-  return import_model(source, path, shapes, already_reported).facts;
+  return source.format->import(source, path, shapes, already_reported).facts;
 } catch (const ImportFailure& failure) {
   return failure.facts;
 } catch (const Error&) {
@@ -31,7 +29,8 @@ void draw(const Skeleton& skeleton, const TensorFacts& facts, Page& page, Report
 
 void draw_source(const BuildOptions& options, SourceFiles& source, const InputShapes& shapes,
                  bool is_archive, Page& page, Reporter& reporter) {
-  draw(skeleton_of(source.model), facts_in(source, options.model.file, shapes), page, reporter);
+  draw(source.format->skeleton(source.model), facts_in(source, options.model.file, shapes), page,
+       reporter);
   page.commands = command_parts(options, source, is_archive);
 }
 
@@ -91,8 +90,7 @@ void add_quantization(const Job& job, const std::optional<QuantizationSummary>& 
     loss.estimate_for = summary->estimate_for;
     for (Table& table : describe(*summary)) page.tables.push_back(std::move(table));
   } else if (job.samples && loss.int8_share && job.file.kind() == FileKind::archive) {
-    const SampleSet few = job.samples->spread(4);
-    loss.snr_db = Agreement(job.file, few, job.options.threads).snr_db(Stage::compiled);
+    loss.snr_db = worst_snr_db(job.run_briefly(Stage::compiled), job.run_briefly(Stage::source));
   }
   try {
     measure_for_page(job, page, loss, reporter);
@@ -104,7 +102,7 @@ void add_quantization(const Job& job, const std::optional<QuantizationSummary>& 
 
 void redact(const BuildOptions& options, Page& page) {
   std::vector<std::string> words{options.model.file, options.output};
-  for (const auto& [flag, value] : options.given_flags) {
+  for (const auto& [flag, value, takes_a_path] : options.given_flags) {
     words.insert(words.end(), {flag, value.value_or("")});
   }
   const Redactor redacted(
@@ -116,7 +114,7 @@ void redact(const BuildOptions& options, Page& page) {
 
 std::string finished(const BuildOptions& options, Page& page,
                      std::span<const Diagnostic> more = {}) {
-  page.diagnostics.insert(page.diagnostics.end(), more.begin(), more.end());
+  append(page.diagnostics, more);
   redact(options, page);
   for (const std::vector<Diagnostic>* list : {&page.violations, &page.diagnostics}) {
     for (const Diagnostic& one : *list) {
@@ -148,8 +146,10 @@ Page page_of_wreck(BuildOptions options, std::vector<Path>& inputs, Reporter& re
   }
   Page page;
   page.title = options.model.file.filename();
-  SourceFiles source{read_file(options.model.file), {}};
+  SourceFiles source{nullptr, read_file(options.model.file)};
+  source.format = model_file_kind(source.model, options.model.file).format;
   try {
+    require(source.format != nullptr, "it is no source model");
     draw_source(options, source, options.model.parse.input_shapes(), false, page, reporter);
   } catch (const Invalid&) {
     // Its errors are then all that can be shown.
@@ -169,7 +169,7 @@ void write_failure(const BuildOptions& options, const Error& failure, const Path
   page.steps = steps_after_failure(options, failure.diagnostics());
   page.diagnostics = failure.diagnostics();
   // A failure may come before a file that a flag names is read.
-  for (const auto& [flag, value] : options.given_flags) {
+  for (const auto& [flag, value, takes_a_path] : options.given_flags) {
     if (value) inputs.insert(inputs.end(), {*value, value->substr(value->find('=') + 1)});
   }
   OutputFiles files(inputs);
@@ -215,12 +215,11 @@ ReportResult write_report(const BuildOptions& options, Reporter& reporter) {
 
 }  // namespace
 
-ReportResult report_model(const ReportOptions& options, Reporter& reporter) {
-  BuildOptions build = options.build;
+ReportResult report_model(const BuildOptions& options, Reporter& reporter) {
+  BuildOptions build = options;
   build.writes_report = true;
   if (build.output.empty()) build.output = "report.html";
-  if (std::error_code ignored;
-      is_directory(build.output, ignored) || !build.output.has_filename()) {
+  if (is_folder(build.output) || !build.output.has_filename()) {
     build.output /= "report.html";
   }
   try {
@@ -237,7 +236,7 @@ ReportResult report_model(const ReportOptions& options, Reporter& reporter) {
 void check_report_flags(const Job& job) {
   if (!job.options.shows_pictures) return;
   if (!job.samples || job.samples->recipe_used(0) == nullptr ||
-      job.file.description().classes() == 0) {
+      job.file.description().decoders.empty()) {
     throw Error("usage"_code,
                 "--with-pictures shows what a detector or classifier finds in pictures",
                 "give some with --calib, or leave it out");

@@ -4,10 +4,6 @@
 
 namespace edgewise {
 
-struct ReportOptions {
-  BuildOptions build;
-};
-
 struct ReportResult {
   std::string fit;
   std::string accuracy;
@@ -15,7 +11,7 @@ struct ReportResult {
 };
 
 /// For a model that fails, it writes the page and then throws.
-ReportResult report_model(const ReportOptions& options, Reporter& reporter);
+ReportResult report_model(const BuildOptions& options, Reporter& reporter);
 
 /// Throws an Error if pictures are asked for and the page could show none.
 void check_report_flags(const Job& job);

@@ -1,26 +1,14 @@
 #include "commands/run.h"
 
 #include "compile/compile.h"
-#include "data/annotate.h"
-#include "data/array_ranges.h"
 #include "data/file_names.h"
 #include "data/picture_file.h"
 #include "output/output_files.h"
 #include "pipeline/run_guard.h"
-#include "tensor/npy.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
-
-void note_softmax(const Description& model, Reporter& reporter) {
-  if (model.classifier && model.classifier->gives_logits) {
-    reporter.note("softmax-added"_code,
-                  model.class_scores() == 1
-                      ? "taking the output for the second class's logit, and showing its sigmoid"
-                      : "taking the output for class logits, and showing their softmax",
-                  "`run -o DIR` saves the output as it is");
-  }
-}
 
 void add_outputs(Session& session, const Sample& sample, const Description& model,
                  const Path& folder, OutputFiles& files) {
@@ -35,7 +23,7 @@ void add_outputs(Session& session, const Sample& sample, const Description& mode
 /// Gives those of the last item.
 Findings deliver_items(const Session& session, const Sample& sample, const Description& model,
                        const DecodeOptions& decode, ResultSink deliver) {
-  const int32_t items = sample.one_item || model.classes() == 0 ? 1 : model.batch();
+  const int32_t items = sample.one_item || model.decoders.empty() ? 1 : model.batch();
   SampleResult result;
   for (int32_t item = 0; item < items; ++item) {
     result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
@@ -50,28 +38,11 @@ Findings deliver_items(const Session& session, const Sample& sample, const Descr
 
 }  // namespace
 
-DecodeOptions decoding_for(DecodeOptions flags, const Description& model) {
-  const auto refuse = [](bool is_given, const char* flag, const char* why) {
-    if (is_given) throw Error("usage"_code, cat(flag, " has no use, since ", why), "leave it out");
-  };
-  if (model.detector) {
-    refuse(flags.iou_threshold && model.detector->selection.tail == Tail::topk, "--iou-threshold",
-           "this model keeps its best scores and suppresses nothing");
-    return flags;
-  }
-  const char* why = "the model is not a recognised detector";
-  refuse(flags.score_threshold.has_value(), "--score-threshold", why);
-  refuse(flags.iou_threshold.has_value(), "--iou-threshold", why);
-  refuse(flags.max_detections && !model.classifier, "--max-detections", why);
-  flags.classes = flags.max_detections.value_or(flags.classes);
-  return flags;
-}
-
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
   ModelFile file(to_run(options.model, options.stage), reporter,
                  options.stage.value_or(Stage::compiled));
   const Description& description = file.description();
-  const DecodeOptions decode = decoding_for(options.decode, description);
+  const DecodeOptions decode = task_of(description).decoding(options.decode, description);
   const Stage stage = options.stage.value_or(file.default_stage());
   const Runner runner(file.release(stage), stage, !options.dump_layers);
   SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent, {},
@@ -82,7 +53,7 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
   }
   if (options.trust == Trust::no) fit_array_ranges(samples, Use::running, reporter);
   const RunGuard guard(runner, samples, options.trust, options.threads, reporter);
-  note_softmax(description, reporter);
+  task_of(description).note_decoding(description, reporter);
   const bool writes = options.output || options.dump_layers;
   const std::vector<std::string> stems = writes ? samples.stems() : std::vector<std::string>();
   Session session(runner, options.threads);
@@ -105,7 +76,7 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
     if (!options.output) return;
 
     add_outputs(session, sample, description, own_folder(*options.output), files);
-    if (sample.picture && description.classes() > 0) {
+    if (sample.picture && !description.decoders.empty()) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
                 to_png(annotated(sample.picture->pixels(), findings, description)));
     }

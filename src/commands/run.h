@@ -29,7 +29,4 @@ struct RunResult {
 
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter);
 
-/// The options for this model. Throws an Error for a flag that it has no use for.
-DecodeOptions decoding_for(DecodeOptions flags, const Description& model);
-
 }  // namespace edgewise

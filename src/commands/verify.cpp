@@ -8,12 +8,6 @@
 namespace edgewise {
 namespace {
 
-// In decibels. docs/troubleshooting.md gives the reasons.
-constexpr double other_runtime_db = 40;
-constexpr double rewrite_db = 60;
-constexpr double rounding_db = 10;
-constexpr double same_integers_db = 80;
-
 std::map<std::string, double> read_tolerances(std::span<const std::string> flags) {
   std::map<std::string, double> tolerances;
   for (const std::string& flag : flags) {
@@ -48,15 +42,15 @@ class Ladder {
       reporter_.progress("verifying", i, all.size());
       // The runtime is held against the emulator, which shares none of its kernels.
       StageRun run(model_at(all[i]), all[i], i + 2 == all.size(), samples_, options_.threads);
-      if (i == 0 && reference_) add_saved(*reference_, run, "reference", other_runtime_db);
+      if (i == 0 && reference_) add_saved(*reference_, run, "reference", tolerance::other_runtime);
       if (all[i] == Stage::source) add_own_runtime(run);
       if (above) add_stage(run, *above);
       above.emplace(std::move(run));
     }
     reporter_.progress("verifying", all.size(), all.size());
-    if (device_) add_saved(*device_, above.value(), "device", rounding_db);
+    if (device_) add_saved(*device_, above.value(), "device", tolerance::rounding);
     for (const auto& [name, decibels] : tolerances_) {
-      if (std::ranges::count(result_.rungs, name, &Rung::name) > 0) continue;
+      if (std::ranges::count(result_.rungs, name, &Agreement::name) > 0) continue;
       throw Error("usage"_code, cat("--tolerance is given for `", name, "`, which is not compared"),
                   "leave it out, or give what that comparison needs");
     }
@@ -153,9 +147,9 @@ class Ladder {
     return model;
   }
 
-  Rung new_rung(std::string_view name, std::string_view against, double usual_db) const {
+  Agreement new_rung(std::string_view name, std::string_view against, double usual_db) const {
     const auto stated = tolerances_.find(std::string(name));
-    Rung rung;
+    Agreement rung;
     rung.name = name;
     rung.against = against;
     rung.tolerance_db = stated != tolerances_.end() ? stated->second : usual_db;
@@ -163,11 +157,12 @@ class Ladder {
   }
 
   /// In a model with its own scales, one rounding that falls the other way is a whole step.
-  double in_float(double usual_db) const { return own_scales_ ? rounding_db : usual_db; }
+  double in_float(double usual_db) const { return own_scales_ ? tolerance::rounding : usual_db; }
 
   void add_saved(const SavedTensors& saved, const StageRun& run, std::string_view name, double db) {
     const bool rounds = run.stage() == Stage::compiled;
-    Rung rung = new_rung(name, name_of(run.stage()), rounds ? rounding_db : in_float(db));
+    Agreement rung =
+        new_rung(name, name_of(run.stage()), rounds ? tolerance::rounding : in_float(db));
     compare_saved(saved, run, samples_, rung, reporter_);
     result_.rungs.push_back(std::move(rung));
   }
@@ -177,18 +172,15 @@ class Ladder {
     require(!run.results()[0].outputs.empty(), "the model's tail cannot be run");
     require(!description.selects_results() || !own_scales_,
             "a rounding may change which results the model selects");
-    Rung rung = new_rung("source", "", in_float(other_runtime_db));
+    Agreement rung =
+        new_rung("source", file_.source().format->runtime, in_float(tolerance::other_runtime));
     for (size_t index = 0; index < samples_.size(); ++index) {
-      const auto [runtime, outputs] =
-          run_reference(file_.source(), description.inputs, samples_[index].inputs);
+      const std::vector<Tensor> outputs =
+          run_reference(file_.source(), description, samples_[index].inputs);
       const std::vector<Tensor>& own = run.results()[index].outputs;
-      require(outputs.size() == own.size() + description.dropped_outputs.size(), runtime, " gives ",
-              counted(outputs.size(), "output"));
-      rung.against = runtime;
       rung.begin(index);
       for (size_t i = 0; i < own.size(); ++i) {
-        rung.add_output(description.outputs[i].name, own[i], outputs[description.source_index(i)],
-                        description);
+        rung.add_output(description.outputs[i].name, own[i], outputs[i], description);
       }
     }
     result_.rungs.push_back(std::move(rung));
@@ -199,13 +191,15 @@ class Ladder {
   }
 
   double usual_tolerance(const StageRun& run, const StageRun& above) const {
-    if (run.stage() == Stage::quantized) return rounding_db;
-    return above.stage() == Stage::quantized ? same_integers_db : in_float(rewrite_db);
+    if (run.stage() == Stage::quantized) return tolerance::rounding;
+    return above.stage() == Stage::quantized ? tolerance::same_integers
+                                             : in_float(tolerance::rewrite);
   }
 
   void add_stage(const StageRun& run, const StageRun& above) {
-    Rung rung = new_rung(name_of(run.stage()), name_of(above.stage()), usual_tolerance(run, above));
-    // In a detector's output, the large box values would hide any damage to the scores.
+    Agreement rung =
+        new_rung(name_of(run.stage()), name_of(above.stage()), usual_tolerance(run, above));
+    // In an output, the large values of boxes would hide any damage to the scores.
     const bool heads_alone =
         run.stage() == Stage::quantized || file_.description().selects_results();
     compare_stages(run, above, heads_alone, rung);
@@ -214,12 +208,12 @@ class Ladder {
   }
 
   std::optional<Divergence> locate(const StageRun& run, const StageRun& above,
-                                   const Rung& rung) const {
+                                   const Agreement& rung) const {
     const Sample& sample = samples_[rung.worst_sample];
     const Graph& graph = run.model().graph;
     const NamedTensors expected = above.layers(sample);
     return run.stage() == Stage::quantized
-               ? first_faulty_layer(graph, sample.inputs, expected, rounding_db)
+               ? first_faulty_layer(graph, sample.inputs, expected, tolerance::rounding)
                : first_divergence(graph, run.layers(sample), expected, rung.tolerance_db);
   }
 
@@ -237,7 +231,8 @@ class Ladder {
 }  // namespace
 
 bool Verification::fits() const {
-  return std::all_of(rungs.begin(), rungs.end(), [](const Rung& rung) { return rung.passes(); });
+  return std::all_of(rungs.begin(), rungs.end(),
+                     [](const Agreement& rung) { return rung.passes(); });
 }
 
 Verification verify_model(const VerifyOptions& options, Reporter& reporter) {

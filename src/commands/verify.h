@@ -2,7 +2,7 @@
 
 #include "base/thread_pool.h"
 #include "data/dumps/dumps.h"
-#include "pipeline/comparison.h"
+#include "pipeline/agreement.h"
 #include "pipeline/model_file.h"
 
 namespace edgewise {
@@ -20,7 +20,7 @@ struct VerifyOptions {
 };
 
 struct Verification {
-  std::vector<Rung> rungs;  ///< From the top down.
+  std::vector<Agreement> rungs;  ///< From the top down.
 
   bool fits() const;
 };

@@ -4,7 +4,6 @@
 
 #include "compile/pictures.h"
 #include "compile/reshape_order.h"
-#include "ir/builder.h"
 #include "ir/emulator.h"
 #include "passes/cures/cure.h"
 #include "runtime/steps/step.h"

@@ -1,25 +1,24 @@
 #pragma once
 
-#include "tasks/detect/heads/decoders.h"
+#include "ir/model.h"
 
 namespace edgewise {
 
-struct CutOptions {
-  bool cut = true;            ///< Off, the tail stays in the network and no head is looked for.
-  bool keep_outputs = false;  ///< Even those of an auxiliary branch.
-  std::optional<DecoderOptions> decoder;
+/// A decoder that a task has found for a model.
+struct Recognition {
+  Decoder decoder;
+  std::vector<ValueId> heads = {};
+  std::vector<CutPoint> roles = {};  ///< For each head, its role and its stride.
+  std::string reason = {};           ///< Why the network ends at them.
 };
 
-/// Finds the model's detector, drops auxiliary heads, and moves the nodes after the network into
-/// the tail. A cut that the description already has, from the user's names, stays and gains its
-/// roles.
-void cut_tail(Model& model, const CutOptions& options, Reporter& reporter);
+/// Moves the nodes after the network into the tail. The network reaches the graph's heads, which
+/// are those of `found`. A cut that the description already has, from the user's names, stays and
+/// gains its roles.
+void cut_tail(Model& model, const std::optional<Recognition>& found);
 
-/// Turns the graph's parts into segments: what no NPU can run goes to the host, and what treats
+/// Turns the graph's zones into segments: what no NPU can run goes to the host, and what treats
 /// items alike repeats.
 void place_segments(Model& model);
-
-/// Describes a model that takes a picture and gives one row of scores.
-std::optional<Classifier> recognise_classifier(const Model& model);
 
 }  // namespace edgewise

@@ -135,12 +135,7 @@ class Resolver {
   std::unordered_map<std::string, const SourceNode*> producers_;  ///< By tensor.
 };
 
-std::vector<ValueId> values_of(std::span<const Named> list) {
-  std::vector<ValueId> ids;
-  ids.reserve(list.size());
-  for (const Named& named : list) ids.push_back(named.value);
-  return ids;
-}
+std::vector<ValueId> values_of(std::span<const Named> list) { return mapped(list, &Named::value); }
 
 }  // namespace
 
@@ -162,8 +157,8 @@ void cut_at_names(Import& import, const CutNames& names) {
 
   const std::vector<bool> in_network = needed_for(graph, values_of(ends));
   for (Node& node : graph.nodes) {
-    if (!ends.empty() && !in_network[node.output]) node.origin.segment = part::tail;
-    if (in_lead[node.output]) node.origin.segment = part::lead;
+    if (!ends.empty() && !in_network[node.output]) node.origin.move_to(Zone::tail);
+    if (in_lead[node.output]) node.origin.move_to(Zone::lead);
   }
   for (const Named& end : ends) {
     description.cut.push_back(
@@ -174,7 +169,7 @@ void cut_at_names(Import& import, const CutNames& names) {
 bool has_layers_outside(const Graph& graph) {
   const Network network(graph);
   return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-    return node.origin.segment != part::network && node.as<Conv>() != nullptr &&
+    return node.origin.zone() != Zone::network && node.as<Conv>() != nullptr &&
            network.contains(node.output);
   });
 }

@@ -4,13 +4,6 @@
 
 namespace edgewise {
 
-/// Until `place_segments`, a node's segment is the part of the model that it belongs to.
-namespace part {
-inline constexpr int32_t lead = 0;  ///< Before the network: preprocessing, or the user's choice.
-inline constexpr int32_t network = 1;
-inline constexpr int32_t tail = 2;
-}  // namespace part
-
 /// The part of a graph that is the network, as against its tail. Inputs and constants belong to it.
 class Network {
  public:

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/files.h"
-#include "cut/cut.h"
 #include "cut/named_cut.h"
 
 namespace edgewise {
@@ -13,14 +12,15 @@ struct ParseFlags {
   bool cut = true;
   bool keep_outputs = false;
   std::optional<ViewForm> views;
-  std::optional<Decoder> decoder;
+  std::optional<std::string> decoder;  ///< One of a task's `families`.
   std::vector<std::string> anchors;
   std::vector<std::string> strides;
   std::optional<Path> zoo;
 
-  // Each throws an Error for a flag that cannot be read.
+  /// Throws an Error for a shape that cannot be read.
   InputShapes input_shapes() const;
-  CutOptions cut_options() const;
+  /// Throws an Error if flags contradict each other.
+  void check() const;
 };
 
 }  // namespace edgewise

@@ -108,7 +108,7 @@ std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port
   simple[input] = true;
   std::vector<ValueId> pictures;
   for (const Node& node : graph.nodes) {
-    simple[node.output] = node.origin.segment != part::tail && may_preprocess(graph, node) &&
+    simple[node.output] = node.origin.zone() != Zone::tail && may_preprocess(graph, node) &&
                           std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
                             return simple[id] || graph.constant(id) != nullptr;
                           });
@@ -169,7 +169,7 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
     std::vector<std::string> nodes;
     for (Node& node : graph.nodes) {
       if (!in_lead[node.output]) continue;
-      node.origin.segment = part::lead;
+      node.origin.move_to(Zone::lead);
       nodes.push_back(node.origin.sources.back());
     }
     reporter.note("preprocessing-in-graph"_code,

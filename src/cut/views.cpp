@@ -135,7 +135,7 @@ std::vector<bool> per_item_nodes(const Graph& graph, Views& views) {
     // A rearrangement that only prepares the items' meeting belongs to the part where they meet.
     const bool prepares = traits_of(node->op).moves_data && !views.independent &&
                           std::none_of(readers.begin(), readers.end(), repeated);
-    if (node->origin.segment != part::network || prepares || traits_of(node->op).host_only) {
+    if (node->origin.zone() != Zone::network || prepares || traits_of(node->op).host_only) {
       repeats[node->output] = false;
     }
   }

@@ -12,12 +12,12 @@ std::string loose_class_name(std::string_view name) {
 
 /// Null if the counts differ, or a name stands in another place.
 std::optional<ClassMatch> match_in_order(std::span<const Category> categories, ClassMatch by_name,
-                                         const Description& model) {
+                                         const Description& model, bool has_background) {
   const int64_t spare = std::ssize(categories) - model.classes();
   const Category& first = categories.front();
   const bool skips_first =
       spare == 1 && !first.is_used && (first.is_parent || is_background(first.name));
-  if (spare != 0 && !skips_first && !(spare == -1 && begins_with_background(model))) {
+  if (spare != 0 && !skips_first && !(spare == -1 && has_background)) {
     return std::nullopt;
   }
   ClassMatch match{decltype(match.classes)(categories.size()), Numbering::assumed};
@@ -34,11 +34,6 @@ std::optional<ClassMatch> match_in_order(std::span<const Category> categories, C
 bool is_background(std::string_view name) {
   const std::string loose = loose_class_name(name);
   return loose == "background" || loose == "ignore" || loose == "unlabeled" || loose == "???";
-}
-
-bool begins_with_background(const Description& model) {
-  return model.classifier &&
-         (model.classes() == imagenet_with_background || is_background(model.label(0)));
 }
 
 bool is_parent_category(const Document& category) {
@@ -63,7 +58,7 @@ std::optional<int32_t> ClassFinder::operator()(const std::string& name) const {
 }
 
 ClassMatch match_classes(std::span<const Category> categories, std::string_view what,
-                         const Description& model, Reporter& reporter) {
+                         const Description& model, Reporter& reporter, bool has_background) {
   const ClassFinder class_named(model);
   ClassMatch by_name;
   std::vector<std::string_view> unmatched;
@@ -89,7 +84,7 @@ ClassMatch match_classes(std::span<const Category> categories, std::string_view 
     return by_name;
   }
   constexpr auto help = "spell the names alike in both; --class-names sets the model's";
-  std::optional<ClassMatch> in_order = match_in_order(categories, by_name, model);
+  std::optional<ClassMatch> in_order = match_in_order(categories, by_name, model, has_background);
   if (!in_order) {
     throw Error("labels-unmatched"_code,
                 cat(cause, ", and the model's ", counted(model.classes(), "class"),

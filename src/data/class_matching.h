@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "base/document.h"
 #include "ir/model.h"
 
 namespace edgewise {
@@ -14,8 +13,6 @@ enum class Numbering : uint8_t { named, stated, assumed };
 inline constexpr int32_t imagenet_with_background = 1001;
 
 bool is_background(std::string_view name);
-/// Whether the model is a classifier whose first class seems to be background.
-bool begins_with_background(const Description& model);
 /// Roboflow puts the project's name, as category 0, before the real ones.
 bool is_parent_category(const Document& category);
 
@@ -43,8 +40,9 @@ struct ClassMatch {
 };
 
 /// By name, or else in their order if no name contradicts it. Otherwise throws an Error, which
-/// speaks of `what`, such as "categories in `x.json`".
+/// speaks of `what`, such as "categories in `x.json`". With `has_background`, the model
+/// may have one more class before them.
 ClassMatch match_classes(std::span<const Category> categories, std::string_view what,
-                         const Description& model, Reporter& reporter);
+                         const Description& model, Reporter& reporter, bool has_background = false);
 
 }  // namespace edgewise

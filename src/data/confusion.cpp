@@ -1,19 +1,6 @@
 #include "data/confusion.h"
 
-#include "tasks/detect/labels/average_precision.h"
-
 namespace edgewise {
-
-void Confusion::add(std::span<const Detection> detections, const Truth& truth) {
-  for (const LabelledObject& object : truth.objects) {
-    for (const Detection& found : detections) {
-      if (object.crowd || found.score < 0.25F) break;
-      if (box_overlap(found, object) < 0.5) continue;
-      add(object.class_index, found.class_index);
-      break;
-    }
-  }
-}
 
 // A poor model scatters its errors, or takes everything for one class. Only another order makes it
 // take several labels steadily for a different class each.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
-
-#include "data/labels.h"
+#include <optional>
 
 namespace edgewise {
 
@@ -10,8 +10,6 @@ namespace edgewise {
 class Confusion {
  public:
   void add(int32_t label, int32_t found) { ++counts_[label][found]; }
-  /// Counts each object under the best confident detection on it, of whatever class.
-  void add(std::span<const Detection> detections, const Truth& truth);
 
   /// If the labels plainly number the classes in another order than the model: one label, and the
   /// class that it stands for.

@@ -49,11 +49,8 @@ void Feed::append(Source source) {
 }
 
 void Feed::add(const Path& path, Reporter& reporter) {
-  std::error_code ignored;
-  if (!exists(path, ignored)) {
-    throw Error("file-missing"_code, cat("`", path, "` does not exist"), "check the path");
-  }
-  const bool folder = is_directory(path, ignored);
+  require_existing(path);
+  const bool folder = is_folder(path);
   add_files(folder ? sample_files(path, reporter) : std::vector{path}, folder, reporter);
 }
 

@@ -69,8 +69,7 @@ std::vector<Path> files_below(const Path& top) {
 }
 
 std::optional<Path> first_npz(const Path& path) {
-  std::error_code ignored;
-  for (const Path& file : is_directory(path, ignored) ? files_below(path) : std::vector{path}) {
+  for (const Path& file : is_folder(path) ? files_below(path) : std::vector{path}) {
     if (is_npz_file(file)) return file;
   }
   return std::nullopt;

@@ -92,7 +92,7 @@ class Pairing {
       std::vector<size_t> fitting;
       for (const auto& [theirs, group] : found->second) {
         if (!own || !theirs || own == theirs) {
-          fitting.insert(fitting.end(), group.begin(), group.end());
+          append(fitting, group);
         }
       }
       if (fitting.empty()) continue;

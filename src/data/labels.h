@@ -2,6 +2,7 @@
 
 #include "data/class_matching.h"
 #include "data/coco_masks.h"
+#include "data/label_pairing.h"
 #include "data/samples.h"
 
 namespace edgewise {
@@ -22,7 +23,7 @@ struct Truth {
   static constexpr PictureSize shares{1, 1};
 
   int64_t id = 0;
-  int32_t class_index = 0;  ///< For a classifier.
+  int32_t class_index = 0;  ///< Of the whole picture.
   Numbering numbering = Numbering::stated;
   std::vector<LabelledObject> objects = {};
   std::optional<PictureSize> size = {};  ///< Of the picture that was labelled, if that is stated.
@@ -37,7 +38,16 @@ struct LabelPaths {
   Path images;  ///< A folder, a list, or a data set's YAML.
   /// A file or a folder. Without one, labels are the pictures' folders, or YOLO's beside them.
   std::optional<Path> labels;
+  std::optional<Path> dataset = {};  ///< For a reader, either of those if it is a YAML.
 };
+
+/// By the path that a file gives for each picture.
+using NamedTruths = std::map<std::string, Truth>;
+/// One for each picture, or null for a picture with no label.
+using Truths = std::vector<std::optional<Truth>>;
+
+/// Throws an Error if `file`, which gave `labels`, names none of the pictures.
+Truths paired(const PictureSet& pictures, NamedTruths labels, const Path& file, Reporter& reporter);
 
 /// Those in `images`. Of a data set, they are its `val` split.
 SampleSet samples_to_evaluate(const Model& model, const Path& images, Trust trust,
@@ -45,10 +55,7 @@ SampleSet samples_to_evaluate(const Model& model, const Path& images, Trust trus
 
 /// Narrows `samples`, which are those in `paths.images`, to the labelled ones, and gives each one's
 /// truth.
-std::vector<Truth> keep_labelled(SampleSet& samples, const LabelPaths& paths,
-                                 const Description& model, Reporter& reporter);
-
-/// Whether the model has room for a background class before those that the labels number.
-bool may_lack_background(std::span<const Truth> truths, const Description& model);
+std::vector<Truth> keep_labelled(SampleSet& samples, LabelPaths paths,
+                                 FunctionRef<Truths(const PictureSet&, const LabelPaths&)> read);
 
 }  // namespace edgewise

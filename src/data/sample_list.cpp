@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/diagnostic.h"
 #include "data/folder.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
@@ -28,12 +27,11 @@ std::optional<Path> file_meant(std::string_view word, const Path& list) {
   std::string forward(word);
   std::replace(forward.begin(), forward.end(), '\\', '/');
   for (const Path& path : {list.parent_path() / word, list.parent_path() / forward, Path(word)}) {
-    if (std::error_code ignored; is_regular_file(path, ignored)) return path;
+    if (is_file(path)) return path;
   }
   // Darknet's and CVAT's lists start in `data/`, and others on the machine that wrote them.
   const std::optional<Path> moved = moved_into(list.parent_path(), forward, 2);
-  std::error_code ignored;
-  return moved && is_regular_file(*moved, ignored) ? moved : std::nullopt;
+  return moved && is_file(*moved) ? moved : std::nullopt;
 }
 
 /// A lone path may hold blanks, and a class's number may follow it.
@@ -94,7 +92,7 @@ std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs)
     } else if (is_list_file(source)) {
       found = read_listed_paths(source, 1).front();
     }
-    pictures.insert(pictures.end(), found.begin(), found.end());
+    append(pictures, found);
   }
   return {pictures};
 }

@@ -74,8 +74,7 @@ std::span<Feed> SampleSet::feeds_for(std::string_view& argument) {
     }
     names.emplace_back(feed.port.name);
   }
-  std::error_code ignored;
-  const bool exists = fs::exists(argument, ignored);
+  const bool exists = is_there(argument);
   const bool has_name = argument.find('=') != std::string_view::npos;
   if (!exists && !has_name) {
     throw Error("file-missing"_code, cat("`", argument, "` does not exist"), "check the path");
@@ -95,7 +94,7 @@ std::span<Feed> SampleSet::feeds_for(std::string_view& argument) {
 }
 
 std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
-  others.insert(others.end(), lists_.begin(), lists_.end());
+  append(others, lists_);
   for (const Feed& feed : feeds_) {
     for (const std::vector<Feed::Item>& sample : feed.samples) {
       for (const auto& [source, position] : sample) {

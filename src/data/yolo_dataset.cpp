@@ -72,7 +72,7 @@ Path YoloDataset::located(const std::string& entry) const {
                                folder / "../datasets" / root_, Path("datasets") / root_});
   }
   for (const Path& root : roots) {
-    if (std::error_code ignored; exists(root / entry, ignored)) return root / entry;
+    if (is_there(root / entry)) return root / entry;
   }
   // Roboflow writes `../valid/images` for what lies beside the file, and sets get copied.
   const Path whole = Path(root_) / entry;
@@ -94,7 +94,7 @@ std::optional<Path> moved_into(const Path& folder, const Path& path, size_t fewe
   for (size_t count = 1; count <= std::min(names.size(), most); ++count) {
     const Path& name = names[names.size() - count];
     end = count == 1 ? name : name / end;
-    if (std::error_code ignored; count >= fewest && exists(folder / end, ignored)) {
+    if (count >= fewest && is_there(folder / end)) {
       found = folder / end;
     }
   }

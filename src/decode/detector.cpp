@@ -51,41 +51,69 @@ int64_t Detector::channels(Role role) const {
   }
 }
 
-void check_heads(const Detector& detector, std::span<const Shape> shapes, Layout layout) {
-  const size_t levels = detector.strides.size();
-  const auto& keypoints = detector.keypoints;
-  require(detector.classes > 0 && levels > 0 && detector.grids.size() == levels &&
-              (detector.box_coding != BoxCoding::dfl || detector.reg_max) &&
-              (detector.box_coding != BoxCoding::prior || detector.variances) &&
-              needs_anchors(detector.box_coding) == detector.anchors.has_value() &&
-              (!detector.anchors || detector.anchors->size() == levels) &&
+void Detector::check(std::span<const Shape> heads, Layout layout) const {
+  const size_t levels = strides.size();
+  require(classes > 0 && levels > 0 && grids.size() == levels &&
+              (box_coding != BoxCoding::dfl || reg_max) &&
+              (box_coding != BoxCoding::prior || variances) &&
+              needs_anchors(box_coding) == anchors.has_value() &&
+              (!anchors || anchors->size() == levels) &&
               (!keypoints || keypoints->values == 2 || keypoints->values == 3),
           "the detector's description is incomplete");
-  if (detector.masks) {
-    const Shape maps = shapes.empty() ? Shape{} : shapes.back();
-    require(maps.rank() == 4 && maps.product() > 0 && as_nchw(maps, layout)[1] == *detector.masks,
+  if (masks) {
+    const Shape maps = heads.empty() ? Shape{} : heads.back();
+    require(maps.rank() == 4 && maps.product() > 0 && as_nchw(maps, layout)[1] == *masks,
             "the detector's last head tensor does not hold its mask prototypes");
-    for (const float size : detector.grids[0].extent()) {
+    for (const float size : grids[0].extent()) {
       require(size >= 1 && size <= UINT16_MAX, "the detector's cells have no sound size");
     }
   }
   for (size_t level = 0; level < levels; ++level) {
-    const Grid& grid = detector.grids[level];
+    const Grid& grid = grids[level];
     check_shape({grid.anchors, grid.height, grid.width});
     require(grid.find(Role::box) != nullptr && grid.find(Role::classes) != nullptr &&
                 (!keypoints || grid.find(Role::keypoints) != nullptr) &&
-                (!detector.masks || grid.find(Role::mask_coefficients) != nullptr) &&
-                (!detector.angle || grid.find(Role::angle) != nullptr) &&
-                (!detector.anchors || std::ssize((*detector.anchors)[level]) == grid.anchors),
-            "the detector's description of stride ", detector.strides[level], " is incomplete");
+                (!masks || grid.find(Role::mask_coefficients) != nullptr) &&
+                (!angle || grid.find(Role::angle) != nullptr) &&
+                (!anchors || std::ssize((*anchors)[level]) == grid.anchors),
+            "the detector's description of stride ", strides[level], " is incomplete");
     for (const Strip& strip : grid.strips) {
-      require(strip.head >= 0 && strip.head < std::ssize(shapes),
+      require(strip.head >= 0 && strip.head < std::ssize(heads),
               "the detector lacks a head tensor");
-      const Shape& shape = shapes[strip.head];
-      check_strip(strip, grid, detector.channels(strip.role), shape.product());
-      check_strip(strip.stored_in(shape, layout), grid, detector.channels(strip.role),
-                  shape.product());
+      const Shape& shape = heads[strip.head];
+      check_strip(strip, grid, channels(strip.role), shape.product());
+      check_strip(strip.stored_in(shape, layout), grid, channels(strip.role), shape.product());
     }
+  }
+}
+
+/// The heads of version 1 are maps: for each stride boxes and classes, or one with all.
+void Detector::upgrade(std::span<const Shape> heads, Layout layout) {
+  if (!grids.empty()) return;
+  const bool dfl = box_coding == BoxCoding::dfl;
+  require(heads.size() == strides.size() * (dfl ? 2 : 1) && classes > 0,
+          "the detector's description is incomplete");
+  int32_t head = 0;
+  for (const int32_t stride : strides) {
+    check_shape(heads[head]);
+    require(heads[head].rank() == 4, "a head tensor is not a map");
+    const Shape shape = as_nchw(heads[head], layout);
+    const auto step = static_cast<float>(stride);
+    Grid& grid = grids.emplace_back(Grid{
+        static_cast<int32_t>(shape[2]), static_cast<int32_t>(shape[3]), 1, {step, step}, {}, {}});
+    if (dfl) {
+      grid.offset = {0.5F, 0.5F};
+      grid.strips = {Strip::in_map(Role::box, head, shape),
+                     Strip::in_map(Role::classes, head + 1, shape)};
+    } else {
+      const int64_t per_anchor = int64_t{5} + classes;
+      grid.anchors = static_cast<int32_t>(shape[1] / per_anchor);
+      for (const auto& [role, channel] :
+           {std::pair{Role::box, 0}, {Role::objectness, 4}, {Role::classes, 5}}) {
+        grid.strips.push_back(Strip::in_map(role, head, shape, channel, per_anchor));
+      }
+    }
+    head += dfl ? 2 : 1;
   }
 }
 

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "tensor/tensor.h"
+#include "decode/findings.h"
 
 // What a detector's head tensors hold. docs/detectors.md gives the formulas.
 
 namespace edgewise {
 
-enum class Task { detect, segment, pose, obb };
-constexpr auto names(Task) { return std::array{"detect", "segment", "pose", "obb"}; }
+enum class DetectorTask { detect, segment, pose, obb };
+constexpr auto names(DetectorTask) { return std::array{"detect", "segment", "pose", "obb"}; }
 
 enum class BoxCoding { dfl, anchor, distance, exp, anchor_exp, prior, tanh, pixels };
 constexpr auto names(BoxCoding) {
@@ -184,7 +184,11 @@ using Anchor = std::array<float, 2>;
 
 /// All that is needed to turn a detector's head tensors into boxes.
 struct Detector {
-  Task task = Task::detect;
+  static constexpr std::string_view key = "detector";
+  static constexpr auto tasks = names(DetectorTask{});
+  static constexpr bool reads_heads = true;
+
+  DetectorTask task = DetectorTask::detect;
   int32_t classes = 0;
   std::vector<int32_t> strides;
   std::optional<std::vector<std::vector<Anchor>>> anchors;  ///< For each stride.
@@ -202,6 +206,11 @@ struct Detector {
 
   /// How many values of that role a candidate has.
   int64_t channels(Role role) const;
+  bool selects_results() const { return selection.tail != Tail::dense; }
+  /// Fills in the `grids`, which a file of version 1 lacks.
+  void upgrade(std::span<const Shape> heads, Layout layout);
+  void check(std::span<const Shape> heads, Layout layout) const;
+  void decode(const Decodable& item, const DecodeOptions& options, Findings& findings) const;
 
   static void fields(auto& self, auto&& field) {
     field("task", self.task);
@@ -222,7 +231,20 @@ struct Detector {
   }
 };
 
-/// Throws Invalid unless `detector` is whole and reads only within heads of these stored shapes.
-void check_heads(const Detector& detector, std::span<const Shape> shapes, Layout layout);
+/// Keeps each candidate's best class, then suppresses within each class, unless the graph's own
+/// selection differs. The result is best first. It is in the placed picture's pixels and clipped to
+/// it, or without one in the input's.
+std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
+                              Layout layout, const DecodeOptions& options,
+                              const std::optional<Placement>& placement = {});
+
+/// What gives that probability through a sigmoid. It is finite for 0 and 1 too.
+float logit_of(float probability);
+
+/// Moves all but the mask from input pixels to the picture's, and clips it to the picture.
+void map_to_picture(Detection& detection, const Placement& placement);
+/// Applies the options to what another decoder has found, best first, and maps it to the picture.
+void narrow(Findings& findings, const DecodeOptions& options,
+            const std::optional<Placement>& placement);
 
 }  // namespace edgewise

@@ -5,11 +5,6 @@
 
 namespace edgewise {
 
-struct Keypoint {
-  Point position{};
-  std::optional<float> visibility;
-};
-
 /// The candidates of one stride, numbered by anchor, then row, then column.
 class Level {
  public:

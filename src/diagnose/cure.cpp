@@ -1,6 +1,5 @@
 #include "diagnose/cure.h"
 
-#include <cmath>
 #include <map>
 
 #include "quantize/ranges.h"
@@ -30,10 +29,10 @@ std::optional<Precision> step_up(const Harm& harm, const Scheme& scheme,
   return scheme.has_float ? std::optional(Precision::float32) : std::nullopt;
 }
 
-void append(std::vector<std::string>& words, const char* flag,
-            std::span<const std::string> values) {
+void add_flag(std::vector<std::string>& words, const char* flag,
+              std::span<const std::string> values) {
   if (!values.empty()) words.emplace_back(flag);
-  words.insert(words.end(), values.begin(), values.end());
+  append(words, values);
 }
 
 }  // namespace
@@ -69,8 +68,8 @@ std::vector<std::string> cure_for(std::span<const LayerError> layers, const Grap
   precisions.reserve(by_bits.size());
   for (const auto& [precision, word] : by_bits) precisions.push_back(word);
   std::vector<std::string> words;
-  append(words, "--precision", precisions);
-  append(words, "--run-on-cpu", nodes);
+  add_flag(words, "--precision", precisions);
+  add_flag(words, "--run-on-cpu", nodes);
   return words;
 }
 

@@ -23,12 +23,11 @@ class Observed {
   }
 
   void run(const Sample& sample, FunctionRef<void(size_t index, const Tensor&)> visit) {
-    context_.run(views_of(sample.inputs), runtime::Until::outputs,
-                 [&](ValueId id, ConstView value) {
-                   for (auto [watch, end] = watches_.equal_range(id); watch != end; ++watch) {
-                     visit(watch->second, dequantized(Tensor(value)));
-                   }
-                 });
+    context_.run(views_of(sample.inputs), Until::outputs, [&](ValueId id, ConstView value) {
+      for (auto [watch, end] = watches_.equal_range(id); watch != end; ++watch) {
+        visit(watch->second, dequantized(Tensor(value)));
+      }
+    });
   }
 
  private:

@@ -1,14 +1,13 @@
 #include "diagnose/saved_tensors.h"
 
-#include "tasks/detect/device_heads.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
 
 std::optional<Path> saved_for(const Path& folder, const std::string& stem) {
   for (const char* ending : {"", ".npz", ".npy", ".bin", ".raw"}) {
-    std::error_code ignored;
-    if (exists(folder / (stem + ending), ignored)) return folder / (stem + ending);
+    if (is_there(folder / (stem + ending))) return folder / (stem + ending);
   }
   return std::nullopt;
 }
@@ -16,8 +15,7 @@ std::optional<Path> saved_for(const Path& folder, const std::string& stem) {
 /// The heads, then the outputs that are no heads.
 std::vector<Wanted> wanted_results(const Model& model, const StageResults& results) {
   const Description& description = model.description;
-  std::vector<Wanted> wanted;
-  if (description.detector) wanted = wanted_heads(model);
+  std::vector<Wanted> wanted = wanted_heads(model);
   for (size_t i = 0; i < wanted.size(); ++i) wanted[i].expected = results.heads[i];
   for (size_t i = 0; i < results.outputs.size(); ++i) {
     const std::string& name = description.outputs[i].name;
@@ -60,7 +58,7 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
   const bool is_explained =
       unused.size() <= model.dropped_outputs.size() || (has_layers && has_all);
   if (!is_explained || unused.size() == dumps.all.size()) {
-    explain_mismatch(dumps, wanted, matches, gives_heads ? &model.detector.value() : nullptr);
+    explain_mismatch(dumps, wanted, matches);
   }
   for (const Dump* dump : unused) {
     reporter.warn("files-skipped"_code,
@@ -76,10 +74,10 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
 }
 
 /// A sigmoid on the device leaves nothing of the logits that are far from zero.
-void compare_head(const Wanted& wanted, Tensor found, bool has_sigmoid, Rung& rung) {
+void compare_head(const Wanted& wanted, Tensor found, Agreement& rung) {
   Tensor expected(wanted.expected.value().view());
   Tensor probe(expected.view());
-  const bool is_activated = has_sigmoid && !undo_sigmoid(probe) && undo_sigmoid(found);
+  const bool is_activated = wanted.is_before_sigmoid && !undo_sigmoid(probe) && undo_sigmoid(found);
   constexpr float furthest = 4;
   for (Tensor* tensor : {&found, &expected}) {
     if (!is_activated) break;
@@ -87,7 +85,8 @@ void compare_head(const Wanted& wanted, Tensor found, bool has_sigmoid, Rung& ru
       logit = std::clamp(logit, -furthest, furthest);
     }
   }
-  if (!wanted.holds_scores || !has_sigmoid) return rung.add_head(wanted.name, found, expected);
+  if (!wanted.holds_scores || !wanted.is_before_sigmoid)
+    return rung.add_head(wanted.name, found, expected);
   is_activated ? rung.add_logits(wanted.name, found, expected, -furthest)
                : rung.add_logits(wanted.name, found, expected);
 }
@@ -127,9 +126,8 @@ void SavedTensors::select(std::span<const size_t> indices) {
   by_sample = std::move(kept);
 }
 
-bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Rung& rung,
+bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Agreement& rung,
                    Reporter& reporter) {
-  const std::optional<Detector>& detector = model.description.detector;
   std::vector<Wanted> wanted = wanted_results(model, results);
   const bool has_layers = drop_layers(dumps, model.graph, wanted);
   std::vector<std::optional<DumpMatch>> matches = match_dumps(dumps, wanted);
@@ -150,12 +148,12 @@ bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results,
   check_matches(dumps, wanted, matches, results.heads.size(), model.description, has_layers,
                 reporter);
   report_matches(wanted, matches, reporter);
-  const bool has_sigmoid = detector && detector->scoring.activation == Activation::sigmoid;
+
   for (size_t i = 0; i < wanted.size(); ++i) {
     const std::optional<DumpMatch>& match = matches[i];
     if (!match) continue;
     if (i < results.heads.size()) {
-      compare_head(wanted[i], match->values, has_sigmoid, rung);
+      compare_head(wanted[i], match->values, rung);
     } else {
       rung.add_output(wanted[i].name, match->values, wanted[i].expected.value(), model.description);
     }
@@ -164,7 +162,7 @@ bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results,
 }
 
 void compare_saved(const SavedTensors& saved, const StageRun& run, std::span<const Sample> samples,
-                   Rung& rung, Reporter& reporter) {
+                   Agreement& rung, Reporter& reporter) {
   bool has_layers = false;
   Reporter alike;
   for (const auto& [index, dumps] : saved.by_sample) {

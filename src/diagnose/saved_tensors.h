@@ -1,7 +1,6 @@
 #pragma once
 
 #include "data/dumps/dumps.h"
-#include "pipeline/comparison.h"
 #include "pipeline/stage_run.h"
 
 namespace edgewise {
@@ -20,12 +19,12 @@ struct SavedTensors {
 
 /// Adds one sample's saved outputs and heads to `rung`, and says whether inner tensors are saved
 /// too. Throws an Error if no result is among them.
-bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Rung& rung,
+bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Agreement& rung,
                    Reporter& reporter);
 
 /// Fills `rung` with how the saved outputs and heads agree with `run`. If they do not, saved inner
 /// tensors show where they part.
 void compare_saved(const SavedTensors& saved, const StageRun& run, std::span<const Sample> samples,
-                   Rung& rung, Reporter& reporter);
+                   Agreement& rung, Reporter& reporter);
 
 }  // namespace edgewise

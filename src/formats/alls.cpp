@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/diagnostic.h"
+#include "formats/text_file.h"
 
 namespace edgewise::alls {
 namespace {
 
 constexpr int max_depth = 16;
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";  // Where two files were joined.
 constexpr std::string_view no_break_space = "\xc2\xa0";  // Comes with text copied from a web page.
 
 bool is_word_character(char c) {
@@ -88,7 +88,7 @@ class Parser {
   }
 
   std::string until(char close) {
-    const size_t end = rest_.find_first_of(std::string{close, '\n', '\r'});
+    const size_t end = rest_.find_first_of(std::string{close, '\n'});
     require(end != std::string_view::npos && rest_[end] == close, "line ", line_, ": the closing ",
             std::string(1, close), " is missing");
     std::string text(rest_.substr(0, end));
@@ -107,12 +107,12 @@ class Parser {
     while (!rest_.empty()) {
       size_t length = 1;
       if (rest_[0] == '#') {
-        length = std::min(rest_.find_first_of("\r\n"), rest_.size());
+        length = std::min(rest_.find('\n'), rest_.size());
       } else if (rest_.starts_with(byte_order_mark)) {
         length = byte_order_mark.size();
       } else if (rest_.starts_with(no_break_space)) {
         length = no_break_space.size();
-      } else if (rest_[0] == '\n' || (rest_[0] == '\r' && !rest_.starts_with("\r\n"))) {
+      } else if (rest_[0] == '\n') {
         ++line_;
       } else if (std::isspace(static_cast<unsigned char>(rest_[0])) == 0) {
         return;
@@ -126,7 +126,7 @@ class Parser {
     require(!rest_.empty(), "line ", first_line_, ": the file ends where ", expected,
             " should follow");
     constexpr size_t shown = 30;
-    const std::string_view found = rest_.substr(0, std::min(rest_.find_first_of("\r\n"), shown));
+    const std::string_view found = rest_.substr(0, std::min(rest_.find('\n'), shown));
     reject("line ", first_line_, ": expected ", expected, ", found `", found, "`",
            line_ == first_line_ ? "" : cat(" on line ", line_));
   }
@@ -138,10 +138,7 @@ class Parser {
 
 template <class T>
 std::string listed(const std::vector<T>& items) {
-  std::vector<std::string> texts;
-  texts.reserve(items.size());
-  for (const T& item : items) texts.push_back(to_text(item));
-  return join(texts);
+  return join(mapped(items, [](const T& item) { return to_text(item); }));
 }
 
 }  // namespace
@@ -158,9 +155,7 @@ std::string_view Statement::subject() const {
 }
 
 std::vector<Statement> parse(std::string_view script) {
-  require(script.find('\0') == std::string_view::npos,
-          "line 1: it is not UTF-8 text; it may be UTF-16, or not text at all");
-  return Parser(script).statements();
+  return Parser(plain_text(std::string(script))).statements();
 }
 
 std::string to_text(const Value& value) {

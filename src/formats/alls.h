@@ -38,7 +38,7 @@ struct Statement {
   std::string_view subject() const;
 };
 
-/// Takes any line ends, and a byte order mark. Throws Invalid, starting with "line N: ".
+/// Throws Invalid, with the line.
 std::vector<Statement> parse(std::string_view script);
 
 /// Spelled as Hailo's model zoo does, on one line.

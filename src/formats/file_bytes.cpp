@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/ceilings.h"
 #include "base/supervisor.h"
 
 namespace edgewise {

@@ -4,21 +4,23 @@
 #include <optional>
 #include <string_view>
 
-#include "base/files.h"
+#include "formats/model_format.h"
 
 namespace edgewise {
 
-enum class FileKind { onnx, archive, compiled, tflite };
-constexpr auto names(FileKind) { return std::array{"onnx", "archive", "compiled", "tflite"}; }
+enum class FileKind { source, archive, compiled };
+constexpr auto names(FileKind) { return std::array{"source", "archive", "compiled"}; }
+
+struct ModelFileKind {
+  FileKind kind;
+  const ModelFormat* format = nullptr;  ///< Of a source.
+};
 
 /// Tells the kind by content. For anything else, throws an Error that says what it is.
-FileKind model_file_kind(std::string_view bytes, const Path& path);
-
-/// Also true for one that is cut off.
-bool is_tflite(std::string_view bytes);
-
-/// That of the default domain, without reading the graph. Null for a file that states none.
-std::optional<int64_t> onnx_opset(std::string_view bytes);
+ModelFileKind model_file_kind(std::string_view bytes, const Path& path);
+/// The model in that file, or the one that an archive there holds. None for a compiled model.
+std::pair<FileKind, SourceFiles> read_source(const Path& path);
+bool is_named_as_model(const Path& path);
 
 /// If `path` is a folder in which another framework saved a model, throws an Error that says so.
 void refuse_model_folder(const Path& path);

@@ -1,6 +1,5 @@
 #include "formats/foreign.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 

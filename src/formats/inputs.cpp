@@ -67,8 +67,7 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
   if (inputs.size() == 1 && shapes.size() == 1 && shapes.contains("") && !inputs[0].name.empty()) {
     return resolve_inputs(inputs, {{inputs[0].name, shapes.at("")}}, reporter);
   }
-  std::vector<std::string> names;
-  for (const DeclaredInput& input : inputs) names.push_back(input.name);
+  std::vector<std::string> names = mapped(inputs, &DeclaredInput::name);
   for (const auto& [name, shape] : shapes) {
     if (std::count(names.begin(), names.end(), name) > 0) continue;
     throw Error("input-mismatch"_code,

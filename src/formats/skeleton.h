@@ -1,9 +1,11 @@
 #pragma once
 
-#include "base/document.h"
 #include "ir/graph.h"
 
 namespace edgewise {
+
+/// Constants of up to so many elements are shapes and axes rather than weights.
+inline constexpr int64_t longest_small_list = 8;
 
 /// A model's nodes, attributes and shapes, with none of its weights. Short lists of integers stay,
 /// because they are shapes and axes. It can be had of a model that does not import.
@@ -56,8 +58,13 @@ struct Skeleton {
   }
 };
 
-/// Of an ONNX or TFLite file. Throws Invalid.
-Skeleton skeleton_of(std::string_view model);
+template <class Sizes>
+std::vector<std::string> as_words(const Sizes& sizes) {
+  std::vector<std::string> words(sizes.end() - sizes.begin());
+  std::transform(sizes.begin(), sizes.end(), words.begin(), [](int64_t size) { return cat(size); });
+  return words;
+}
+
 /// Of our own operators, for a compiled model.
 Skeleton skeleton_of(const Graph& graph);
 

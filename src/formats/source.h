@@ -8,10 +8,14 @@
 
 namespace edgewise {
 
+struct ModelFormat;
+
 /// The user's model, byte for byte.
 struct SourceFiles {
+  const ModelFormat* format = nullptr;  ///< Null if there is no model.
   std::string model;
-  std::map<std::string, std::string> external;  ///< Weight files, by the name that the model gives.
+  std::map<std::string, std::string> external =
+      {};  ///< Weight files, by the name that the model gives.
 };
 
 /// Shapes for inputs, by name, where the file leaves axes free.

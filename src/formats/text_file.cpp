@@ -15,18 +15,24 @@ namespace {
 
 }  // namespace
 
-std::string read_text(const Path& path) {
-  std::string text = read_file(path);
-  if (text.find('\0') != std::string::npos) refuse_as_text(path);
+std::string plain_text(std::string bytes) {
+  require(bytes.find('\0') == std::string::npos,
+          "it is not UTF-8 text; it may be UTF-16, or not text at all");
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   size_t size = 0;
-  for (size_t i = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; i < text.size();
+  for (size_t i = bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; i < bytes.size();
        ++i) {
-    if (text[i] == '\r' && text[i + 1] == '\n') continue;
-    text[size++] = text[i] == '\r' ? '\n' : text[i];
+    if (bytes[i] == '\r' && bytes[i + 1] == '\n') continue;
+    bytes[size++] = bytes[i] == '\r' ? '\n' : bytes[i];
   }
-  text.resize(size);
-  return text;
+  bytes.resize(size);
+  return bytes;
+}
+
+std::string read_text(const Path& path) try {
+  return plain_text(read_file(path));
+} catch (const Invalid&) {
+  refuse_as_text(path);
 }
 
 Document stream_json(const Path& path, ItemTaker take) {

@@ -5,7 +5,9 @@
 
 namespace edgewise {
 
-/// A UTF-8 file's text, without a byte order mark and with `\n` for every kind of line end.
+/// Without a byte order mark, and with `\n` for every kind of line end. Throws Invalid for UTF-16.
+std::string plain_text(std::string bytes);
+/// That of a file. Throws an Error.
 std::string read_text(const Path& path);
 
 /// Never holds the file's whole text. Throws Invalid, or an Error as `read_text` does.

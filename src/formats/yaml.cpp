@@ -11,7 +11,7 @@
 
 #include "base/ceilings.h"
 #include "formats/extent.h"
-#include "formats/json.h"
+#include "formats/text_file.h"
 #include "formats/yaml_scalar.h"
 
 namespace edgewise {
@@ -181,13 +181,10 @@ class Reader : public YAML::EventHandler {
   int line_ = 1;
 };
 
-/// yaml-cpp 0.7 knows no lone carriage return, and lets an open quote swallow the rest of a file
-/// that ends in a line break. An end marker there makes it complain.
+/// yaml-cpp 0.7 lets an open quote swallow the rest of a file that ends in a line break. An end
+/// marker there makes it complain.
 std::string prepared(std::string_view text) {
-  std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (!text.substr(i).starts_with("\r\n")) result += text[i] == '\r' ? '\n' : text[i];
-  }
+  std::string result = plain_text(std::string(text));
   const size_t last = result.find_last_not_of(" \t");
   if (last != std::string::npos && result[last] == '\n') {
     result.replace(last + 1, result.size(), "...\n");
@@ -245,8 +242,6 @@ void check_yaml_extent(int64_t depth, size_t size, std::string_view shortcuts) {
 }
 
 Document from_yaml(std::string_view text, KeyLines* lines, Scalars scalars) {
-  require(text.find('\0') == std::string_view::npos,
-          "it is not UTF-8 text; it may be UTF-16, or not text at all");
   std::istringstream stream(prepared(text));
   Reader reader(lines, scalars);
   try {

@@ -51,9 +51,7 @@ Tensor transposed(const Tensor& tensor, const Permutation& order) {
 std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs, Observer observer) {
   require(graph.layout == Layout::nchw, "the emulator runs only NCHW graphs");
   const Dataflow flow(graph);
-  std::vector<std::optional<Tensor>> known;
-  known.reserve(graph.values.size());
-  for (const Value& value : graph.values) known.push_back(value.constant);
+  std::vector<std::optional<Tensor>> known = mapped(graph.values, &Value::constant);
   const auto learn = [&](ValueId id, Tensor tensor) {
     if (observer) observer(id, tensor.view());
     known[id] = std::move(tensor);
@@ -71,9 +69,7 @@ std::vector<Tensor> emulate(const Graph& graph, std::span<const Tensor> inputs, 
       if (flow.consumers(id).back() == &node && !flow.is_result(id)) known[id].reset();
     }
   }
-  std::vector<Tensor> results;
-  for (const ValueId id : graph.results()) results.push_back(dequantized(*known[id]));
-  return results;
+  return mapped(graph.results(), [&](ValueId id) { return dequantized(*known[id]); });
 }
 
 }  // namespace edgewise

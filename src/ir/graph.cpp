@@ -34,15 +34,11 @@ const Node* Graph::producer(ValueId id) const {
   return found != nodes.end() && found->output == id ? &*found : nullptr;
 }
 
-std::vector<Type> Graph::types(std::span<const ValueId> ids) const {
-  std::vector<Type> list;
-  for (const ValueId id : ids) list.push_back(type(id));
-  return list;
-}
+std::vector<Type> Graph::types(std::span<const ValueId> ids) const { return mapped(ids, [&](ValueId id) { return type(id); }); }
 
 std::vector<ValueId> Graph::results() const {
   std::vector<ValueId> list = outputs;
-  list.insert(list.end(), heads.begin(), heads.end());
+  append(list, heads);
   return list;
 }
 
@@ -88,7 +84,7 @@ std::vector<bool> needed_for(const Graph& graph, std::span<const ValueId> result
 Graph subgraph(Graph graph, std::span<const ValueId> inputs, std::span<const ValueId> outputs,
                std::span<const ValueId> heads) {
   std::vector<ValueId> results(outputs.begin(), outputs.end());
-  results.insert(results.end(), heads.begin(), heads.end());
+  append(results, heads);
   const std::vector<bool> needed = needed_for(graph, results, inputs);
 
   Graph part;

@@ -40,10 +40,26 @@ struct Segment {
   }
 };
 
+/// What a node is to the model, while that is cut or fitted to a chip. The graph then has one
+/// segment for each zone, as `zone_segments` gives them.
+enum class Zone : int32_t {
+  lead,  ///< Before the network: preprocessing, or the user's choice.
+  network,
+  per_item,  ///< Of the network. All its tensors have the items first.
+  asked,     ///< The user wants it on the host.
+  evicted,   ///< It breaks a limit.
+  drawn,     ///< It fits, but saves crossings on the host.
+  joint,     ///< A reshape of the items, which the host joins anyway.
+  tail
+};
+
 /// Where a node came from and where it runs. Rewrites hand it on to the nodes that they make.
 struct Origin {
   std::vector<std::string> sources;  ///< The user's nodes; the last one gives the output.
-  int32_t segment = 0;
+  int32_t segment = 0;               ///< An index into Graph::segments.
+
+  Zone zone() const { return static_cast<Zone>(segment); }
+  void move_to(Zone zone) { segment = static_cast<int32_t>(zone); }
 };
 
 struct Node {
@@ -75,7 +91,7 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::vector<ValueId> heads;  ///< What a recognised detector's decoder reads.
+  std::vector<ValueId> heads;  ///< What decoders read in place of the outputs.
   std::vector<Segment> segments{Segment{}};
   Layout layout = Layout::nchw;
 

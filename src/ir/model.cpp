@@ -17,13 +17,19 @@ void verify_ports(const std::vector<Port>& ports, const Graph& graph,
 
 }  // namespace
 
-int32_t Description::classes() const {
-  if (detector) return detector->classes;
-  return classifier ? classifier->classes : 0;
+std::vector<Port> Description::decoded_outputs() const {
+  std::vector<Port> ports;
+  for_each_decoder(decoders, [&]<class Kind>(const Kind& own) {
+    if constexpr (!Kind::reads_heads) {
+      ports.emplace_back(outputs[0]).shape = own.shape_read(outputs[0].shape, batch());
+    }
+  });
+  return ports;
 }
 
-int32_t Description::class_scores() const {
-  return classes() == 2 && outputs[0].shape.product() == batch() ? 1 : classes();
+int32_t Description::classes() const {
+  return decoders.empty() ? 0
+                          : std::visit([](const auto& own) { return own.classes; }, decoders[0]);
 }
 
 std::string Description::label(int32_t class_index) const {
@@ -31,12 +37,19 @@ std::string Description::label(int32_t class_index) const {
 }
 
 int32_t Description::batch() const {
-  if (detector) return detector->batch;
-  return views && views->independent ? views->count : 1;
+  int32_t items = views && views->independent ? views->count : 1;
+  for_each_decoder(decoders, [&](const auto& own) {
+    if constexpr (requires { own.batch; }) items = own.batch;
+  });
+  return items;
 }
 
 bool Description::selects_results() const {
-  return epilogue || (detector && detector->selection.tail != Tail::dense);
+  bool selects = epilogue.has_value();
+  for_each_decoder(decoders, [&](const auto& own) {
+    if constexpr (requires { own.selects_results(); }) selects |= own.selects_results();
+  });
+  return selects;
 }
 
 size_t Description::source_index(size_t index) const {
@@ -69,7 +82,8 @@ void verify(const Model& model) {
   if (const auto& epilogue = description.epilogue) {
     require(epilogue->inputs.size() == graph.outputs.size() &&
                 epilogue->body.outputs.size() == description.outputs.size() &&
-                !description.classifier && !(description.views && description.views->independent),
+                std::ranges::all_of(description.decoders, reads_heads) &&
+                !(description.views && description.views->independent),
             "the epilogue does not fit the graph");
   } else {
     verify_ports(description.outputs, graph, graph.outputs);
@@ -78,21 +92,26 @@ void verify(const Model& model) {
   if (description.views && description.views->independent) {
     for (const Port& port : description.outputs) one_of(description.batch(), port.shape);
   }
-  if (description.detector) {
-    std::vector<Shape> shapes;
-    for (const Type& head : graph.types(graph.heads)) {
-      require(head.is_real(), "a head tensor does not hold real numbers");
-      shapes.push_back(one_of(description.batch(), head.shape));
-    }
-    check_heads(*description.detector, shapes, graph.layout);
+  std::vector<Shape> heads;
+  for (const Type& head : graph.types(graph.heads)) {
+    require(head.is_real(), "a head tensor does not hold real numbers");
+    heads.push_back(one_of(description.batch(), head.shape));
   }
-  if (description.classifier) {
-    require(graph.outputs.size() == 1 &&
-                (graph.type(graph.outputs[0]).is_real() || description.outputs[0].levels) &&
-                graph.type(graph.outputs[0]).elements() ==
-                    int64_t{description.class_scores()} * description.batch(),
-            "the output does not hold one score for each class");
+  check_decoders(description, heads, graph.layout);
+  for (const Port& port : description.decoded_outputs()) {
+    const Type& type = graph.type(graph.outputs[0]);
+    require((type.is_real() || port.levels) &&
+                type.elements() == port.shape.product() * description.batch(),
+            "the output does not hold what its decoder reads");
   }
+}
+
+void check_decoders(const Description& description, std::span<const Shape> heads, Layout layout) {
+  for_each_decoder(description.decoders, [&]<class Kind>(const Kind& own) {
+    if constexpr (Kind::reads_heads) own.check(heads, layout);
+    require(Kind::reads_heads || description.outputs.size() == 1, "a ", Kind::key,
+            " has one output");
+  });
 }
 
 }  // namespace edgewise

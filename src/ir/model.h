@@ -1,9 +1,8 @@
 #pragma once
 
-#include "decode/results.h"
+#include "decode/decoder.h"
 #include "ir/epilogue.h"
 #include "ir/graph.h"
-#include "tensor/recipe.h"
 
 namespace edgewise {
 
@@ -44,16 +43,31 @@ struct Description {
   std::vector<std::string> start_nodes;        ///< Empty if the network starts at the inputs.
   std::vector<CutPoint> cut;
   std::string cut_reason;
-  std::optional<Detector> detector;
-  std::optional<Classifier> classifier;
+  std::vector<Decoder> decoders;         ///< At most one of each kind.
   std::vector<std::string> class_names;  ///< Empty if unknown.
   std::optional<Views> views;
   std::optional<Epilogue> epilogue;
 
-  /// 0 for a model that is neither a detector nor a classifier.
+  /// Null if it has none of that kind.
+  template <class Kind>
+  const Kind* decoder() const {
+    for (const Decoder& one : decoders) {
+      if (const Kind* own = std::get_if<Kind>(&one)) return own;
+    }
+    return nullptr;
+  }
+  template <class Kind>
+  Kind* decoder() {
+    return const_cast<Kind*>(std::as_const(*this).decoder<Kind>());
+  }
+  /// Whether it has decoders, and none needs the tail to run.
+  bool heads_suffice() const {
+    return !decoders.empty() && std::ranges::all_of(decoders, reads_heads);
+  }
+  /// The outputs that decoders read, in the shapes that those take for one item.
+  std::vector<Port> decoded_outputs() const;
+  /// Of the first decoder, or 0.
   int32_t classes() const;
-  /// How many a classifier gives for each item: one for each class, or one that decides two.
-  int32_t class_scores() const;
   /// The class's name, or its number.
   std::string label(int32_t class_index) const;
   /// How many separate results one run gives: the size of a batch, and otherwise 1.
@@ -70,8 +84,14 @@ struct Description {
     field("start_nodes", self.start_nodes);
     field("cut", self.cut);
     field("cut_reason", self.cut_reason);
-    field("detector", self.detector);
-    field("classifier", self.classifier);
+    for_each_kind_of_decoder([&]<class Kind>(const Kind&) {
+      const Kind* known = self.template decoder<Kind>();
+      std::optional<Kind> stored = known != nullptr ? std::optional(*known) : std::nullopt;
+      field(Kind::key, stored);
+      if constexpr (requires { self.decoders.clear(); }) {  // It is being read.
+        if (stored && known == nullptr) self.decoders.emplace_back(std::move(*stored));
+      }
+    });
     field("class_names", self.class_names);
     field("views", self.views);
     field("epilogue", self.epilogue);
@@ -82,7 +102,7 @@ struct Model {
   Description description;
   Graph graph;
 
-  /// That of a detector's head in the user's file.
+  /// That of a head in the user's file.
   std::string head_name(size_t index) const;
   /// In NCHW, if it has four axes.
   Shape head_shape(size_t index) const;
@@ -90,5 +110,7 @@ struct Model {
 
 /// Throws Invalid unless the graph is sound and the description fits it.
 void verify(const Model& model);
+/// The same for a description alone, with its heads in those stored shapes.
+void check_decoders(const Description& description, std::span<const Shape> heads, Layout layout);
 
 }  // namespace edgewise

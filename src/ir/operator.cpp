@@ -22,6 +22,22 @@ std::string operator_label(const Operator& op) {
       op);
 }
 
+bool is_operator_label(std::string_view label) {
+  const auto has_it = [&]<class Op>(const Op& op) {
+    if constexpr (requires { op.function; }) {
+      return enum_named<decltype(op.function)>(label).has_value();
+    } else if constexpr (requires { op.kind; }) {
+      const size_t end = label.rfind('_');
+      return label.substr(end + 1) == Op::name &&
+             enum_named<decltype(op.kind)>(label.substr(0, end));
+    } else {
+      return label == Op::name;
+    }
+  };
+  return
+      [&]<class... Ops>(const std::variant<Ops...>&) { return (has_it(Ops{}) || ...); }(Operator());
+}
+
 Traits traits_of(const Operator& op) {
   return std::visit([]<class Op>(const Op&) { return Op::traits; }, op);
 }

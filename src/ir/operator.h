@@ -47,6 +47,8 @@ using Operator = std::variant<Binary, Bitwise, Cast, Compare, Concat, Conv, Conv
 std::string_view operator_name(const Operator& op);
 /// The operator's name, or for a family such as Unary the member's: `conv`, `silu`, `max_pool`.
 std::string operator_label(const Operator& op);
+/// Whether any operator of our own has that label.
+bool is_operator_label(std::string_view label);
 Traits traits_of(const Operator& op);
 
 /// Whether it is opaque, and no definition of it is registered.

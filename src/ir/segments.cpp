@@ -14,6 +14,13 @@ void sort_by_segment(std::vector<Node>& nodes) {
 
 }  // namespace
 
+std::vector<Segment> zone_segments(int32_t items) {
+  std::vector<Segment> segments(static_cast<size_t>(Zone::tail) + 1, {Device::host});
+  segments[static_cast<size_t>(Zone::network)] = {Device::npu};
+  segments[static_cast<size_t>(Zone::per_item)] = {Device::npu, items};
+  return segments;
+}
+
 void renumber_segments(Graph& graph, FunctionRef<Segment(const Node&)> kind_of) {
   sort_by_segment(graph.nodes);
   std::vector<Segment> segments;

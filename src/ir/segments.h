@@ -5,6 +5,9 @@
 
 namespace edgewise {
 
+/// One for each Zone, in its order.
+std::vector<Segment> zone_segments(int32_t items = 1);
+
 /// Gives each node a segment of the kind that `kind_of` asks for, with as few segments as the
 /// nodes' present segments allow, and sorts the nodes by them.
 void renumber_segments(Graph& graph, FunctionRef<Segment(const Node&)> kind_of);

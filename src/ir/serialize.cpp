@@ -72,34 +72,6 @@ Operator read_operator(const NodeRecord& node) {
   }
 }
 
-/// Version 1 has no grids. Its heads are maps: for each stride boxes and classes, or one with all.
-void add_grids(Detector& detector, const Graph& graph) {
-  const bool dfl = detector.box_coding == BoxCoding::dfl;
-  require(graph.heads.size() == detector.strides.size() * (dfl ? 2 : 1) && detector.classes > 0,
-          "the detector's description is incomplete");
-  int32_t head = 0;
-  for (const int32_t stride : detector.strides) {
-    require(graph.shape(graph.heads[head]).rank() == 4, "a head tensor is not a map");
-    const Shape shape = as_nchw(graph.shape(graph.heads[head]), graph.layout);
-    const auto step = static_cast<float>(stride);
-    Grid& grid = detector.grids.emplace_back(Grid{
-        static_cast<int32_t>(shape[2]), static_cast<int32_t>(shape[3]), 1, {step, step}, {}, {}});
-    if (dfl) {
-      grid.offset = {0.5F, 0.5F};
-      grid.strips = {Strip::in_map(Role::box, head, shape),
-                     Strip::in_map(Role::classes, head + 1, shape)};
-    } else {
-      const int64_t per_anchor = int64_t{5} + detector.classes;
-      grid.anchors = static_cast<int32_t>(shape[1] / per_anchor);
-      for (const auto& [role, channel] :
-           {std::pair{Role::box, 0}, {Role::objectness, 4}, {Role::classes, 5}}) {
-        grid.strips.push_back(Strip::in_map(role, head, shape, channel, per_anchor));
-      }
-    }
-    head += dfl ? 2 : 1;
-  }
-}
-
 Value read_value(const ValueRecord& record, ByteSource constants) {
   Value value{record.name, record.type, std::nullopt, record.source_shape, record.source_order};
   if (record.offset) {
@@ -163,10 +135,15 @@ Model read_model(const Document& description, const Document& graph, ByteSource 
     model.graph.nodes.push_back(
         {read_operator(node), node.inputs, node.outputs[0], {node.sources, node.segment}});
   }
-  if (auto& detector = model.description.detector; detector && detector->grids.empty()) {
-    verify(model.graph);
-    add_grids(*detector, model.graph);
+  std::vector<Shape> heads;
+  for (const ValueId id : model.graph.heads) {
+    require(id >= 0 && id < std::ssize(model.graph.values), "a head is no value of the graph");
+    heads.push_back(model.graph.shape(id));
   }
+  for_each_decoder(model.description.decoders, [&](auto& own) {
+    if constexpr (requires { own.upgrade(heads, record.layout); })
+      own.upgrade(heads, record.layout);
+  });
   verify(model);
   return model;
 }

@@ -1,7 +1,6 @@
 #include "onnx_ops/data_dependent.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "decode/box.h"
 

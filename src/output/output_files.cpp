@@ -29,19 +29,19 @@ constexpr size_t most_synced_singly = 64;
 
 Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
-bool is_there(const Path& path) {
+bool is_taken(const Path& path) {
   std::error_code ignored;
   return exists(symlink_status(path, ignored));
 }
 
 Path nearest_existing(Path folder) {
-  while (!is_there(folder) && folder != folder_of(folder)) folder = folder_of(folder);
+  while (!is_taken(folder) && folder != folder_of(folder)) folder = folder_of(folder);
   return folder;
 }
 
 void check_folder(const Path& folder, const Path& named) {
   const Path nearest = nearest_existing(folder);
-  if (std::error_code ignored; !is_directory(nearest, ignored)) {
+  if (!is_folder(nearest)) {
     throw Error("cannot-write"_code,
                 cat("cannot write `", named, "`: `", nearest, "` is a file, not a folder"),
                 "choose another output path");
@@ -68,7 +68,7 @@ Path place_to_keep(const Path& folder, const Path& name) {
   for (int number = 1;; ++number) {
     Path place = folder / cat(outermost, ".edited", number > 1 ? cat(number) : "");
     if (name != outermost) place /= name.lexically_relative(outermost);
-    if (!is_there(place)) return place.lexically_normal();
+    if (!is_taken(place)) return place.lexically_normal();
   }
 }
 
@@ -138,7 +138,7 @@ OutputFiles::Claim OutputFiles::claim_for(const Path& path) const {
 }
 
 void OutputFiles::make_folders(const Path& folder) {
-  if (is_there(folder)) return;
+  if (is_taken(folder)) return;
   make_folders(folder_of(folder));
   std::error_code error;
   if (create_directory(folder, error)) new_folders_.push_back(folder);
@@ -182,7 +182,7 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
 }
 
 void OutputFiles::outdate(const Path& path, bool is_edited) {
-  if (is_there(path) && !is_input(path) && judged_.insert(path.lexically_normal()).second) {
+  if (is_taken(path) && !is_input(path) && judged_.insert(path.lexically_normal()).second) {
     earlier_.emplace_back(path, is_edited);
   }
 }
@@ -205,7 +205,7 @@ void OutputFiles::find_earlier(const Claim& claim, const Path& below) {
 void OutputFiles::judge_destination(const Pending& file) {
   const Path path = file.destination;
   std::error_code ignored;
-  if (!is_there(path)) return;
+  if (!is_taken(path)) return;
   if (const std::optional<Stamp> stamp = stamp_on(path)) return outdate(path, stamp->is_edited);
   const bool holds_nothing = is_symlink(path, ignored) || fs::is_empty(path, ignored);
   const bool cannot_be_known = !file.is_stamped && !is_signed(file.temporary);

@@ -15,7 +15,7 @@ constexpr auto stamp_attribute = "user.edgewise";
 /// Any edit changes it.
 std::string state_of(const Path& path) {
   std::error_code ignored;
-  if (is_directory(path, ignored)) return "folder";
+  if (is_folder(path)) return "folder";
   return cat(file_size(path, ignored), "@",
              last_write_time(path, ignored).time_since_epoch().count());
 }

@@ -65,7 +65,7 @@ std::optional<ValueId> drop_mark(Rewriter& r, const Node& node) {
 }  // namespace
 
 Graph drop_rounding(Graph graph) {
-  return rewrite(std::move(graph), std::array{Rule{"drop-mark", drop_mark}});
+  return rewrite(std::move(graph), std::array{Rule{"drop-mark", drop_mark, true}});
 }
 
 }  // namespace edgewise

@@ -55,10 +55,8 @@ Result folded_result(Builder& b, const Node& node, int64_t views, int64_t channe
   if (const auto* conv = node.as<Conv>()) return grouped(b, *conv, node, views);
   if (const auto* conv = node.as<ConvTranspose>()) return grouped(b, *conv, node, views);
   if (traits.elementwise) {
-    std::vector<ValueId> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const ValueId id : node.inputs) inputs.push_back(folded(b, id, views, channels));
-    return b.add(node.op, std::move(inputs));
+    return b.add(node.op,
+                 mapped(node.inputs, [&](ValueId id) { return folded(b, id, views, channels); }));
   }
   const auto* pad = node.as<Pad>();
   if (traits.spatial || (pad != nullptr && pad->before[1] == 0 && pad->after[1] == 0)) {
@@ -93,7 +91,7 @@ std::optional<ValueId> fold_items(Builder& b, const Node& node) {
 }
 
 Graph fold_views(const Graph& graph) {
-  constexpr std::array fold{Rule{"fold-views", fold_node}};
+  constexpr std::array fold{Rule{"fold-views", fold_node, true}};
   constexpr std::array merge{Rule{"merge-reshapes", rules::merge_reshapes}};
   Graph result = rewrite(graph, fold);
   for (Segment& segment : result.segments) segment.repeat = 1;

@@ -1,6 +1,7 @@
 #include "passes/rewriter.h"
 
 #include <utility>
+#include "base/rewrite_log.h"
 
 namespace edgewise {
 
@@ -45,7 +46,9 @@ ValueId Rewriter::copy_or_replace(Node node, const Type& type, std::span<const R
   origin = node.origin;
   result_type_ = type;
   for (const Rule& rule : rules) {
+    if (!rule.is_required && !RewriteLog::allows(rule.name, node.origin.sources)) continue;
     if (const std::optional<ValueId> result = rule.apply(*this, node)) {
+      if (!rule.is_required) RewriteLog::record(rule.name, node.origin.sources);
       require(graph.type(*result) == type, "the rewrite ", rule.name, " changed a type");
       return *result;
     }

@@ -11,6 +11,7 @@ class Rewriter;
 struct Rule {
   std::string_view name;
   std::optional<ValueId> (*apply)(Rewriter&, const Node&);
+  bool is_required = false;  ///< Its pass is wrong without it, so --max-rewrites does not stop it.
 };
 
 /// Copies the graph node by node, offering each node to the rules, of which the first that applies

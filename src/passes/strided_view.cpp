@@ -61,7 +61,7 @@ std::optional<StridedView> StridedView::after(const Operator& op) const {
       result.first_ += slice->starts[axis] * runs[0].stride;
       runs[0] = {slice->shape[axis], runs[0].stride * slice->steps[axis]};
     }
-    result.runs_.insert(result.runs_.end(), runs.begin(), runs.end());
+    append(result.runs_, runs);
   }
   result.tidy();
   return result;

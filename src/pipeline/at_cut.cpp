@@ -45,7 +45,7 @@ Model ending_at_cut(Model model) {
     description.outputs.push_back(
         {point.tensor, type.shape, cat(type.is_real() ? DType::float32 : type.dtype), {}, {}});
   }
-  description.classifier.reset();
+  std::erase_if(description.decoders, std::not_fn(reads_heads));
   description.epilogue.reset();
   description.dropped_outputs.clear();
   return {std::move(description), pruned(std::move(b.graph))};

@@ -1,10 +1,8 @@
-#include "pipeline/batch_norm.h"
-
 #include "compile/compile.h"
+#include "data/sample_checks.h"
 #include "data/wrong_scale.h"
-#include "formats/file_kind.h"
 #include "formats/onnx/file.h"
-#include "runtime/engine.h"
+#include "pipeline/run_guard.h"
 
 namespace edgewise {
 namespace {
@@ -17,7 +15,8 @@ struct NormStatistics {
 
 std::optional<NormStatistics> first_batch_norm(const SourceFiles& source) {
   constexpr std::string_view op_type = "BatchNormalization";
-  if (is_tflite(source.model) || source.model.find(op_type) == std::string::npos) return {};
+  if (source.format != format_named("onnx") || source.model.find(op_type) == std::string::npos)
+    return {};
   onnx_format::File file = onnx_format::parse_file(
       source.model,
       [&](const std::string& name) -> std::string_view { return source.external.at(name); });

@@ -1,4 +1,4 @@
-#include "pipeline/carried.h"
+#include "pipeline/metadata.h"
 
 #include "base/reflect.h"
 #include "formats/json.h"

@@ -1,38 +1,19 @@
 #include "pipeline/compare.h"
 
 #include "data/noise.h"
-#include "pipeline/agreement.h"
 #include "pipeline/reference.h"
+#include "pipeline/stage_run.h"
 #include "quantize/kept_scales.h"
 
 namespace edgewise {
 namespace {
 
-std::vector<Tensor> outputs_at(const ModelFile& file, Stage stage, const Sample& sample,
-                               int threads) {
-  const Runner runner(file, stage);
-  Session session(runner, threads);
-  session.run(sample.inputs, true);
-  std::vector<Tensor> outputs;
-  for (const ConstView& output : session.outputs()) {
-    outputs.push_back(Tensor(output).converted(DType::float32));
-  }
-  return outputs;
-}
-
-OutputError measure(const Port& port, const std::string& reference, const Tensor& found,
-                    const Tensor& expected) {
-  if (found.shape() != expected.shape()) return {port.name, reference, {}, {}};
-  Difference difference;
-  difference.add(found.values<float>(), expected.values<float>());
-  return {port.name, reference, difference.largest, difference.snr_db()};
-}
-
 /// Whether there are none but those that rows with nearly equal scores may explain.
 bool check_differences(std::span<const OutputError> errors, const Model& model,
                        Reporter& reporter) {
   // One rounding that falls the other way is a whole step in a quantized model.
-  const double least_db = has_own_scales(model.graph) ? 10 : 40;
+  const double least_db =
+      has_own_scales(model.graph) ? tolerance::rounding : tolerance::other_runtime;
   const bool selects = model.description.selects_results();
   bool agrees = true;
   for (const OutputError& error : errors) {
@@ -59,21 +40,27 @@ SourceComparison compare_with_source(const ModelFile& file, std::span<const std:
   const Description& description = model.description;
   const Sample sample =
       samples.empty() ? noise_for(model) : SampleSet(model, samples, reporter).load(0);
-  const std::vector<Tensor> parsed = outputs_at(file, Stage::parsed, sample, threads);
-  const std::vector<Tensor> source = outputs_at(file, Stage::source, sample, threads);
+  refuse_opaque(model, true);
+  const auto outputs_at = [&](Stage stage) {
+    return StageRun(file.at(stage), stage, false, {&sample, 1}, threads).results()[0].outputs;
+  };
+  const std::vector<Tensor> parsed = outputs_at(Stage::parsed);
   std::vector<OutputError> errors;
-  errors.reserve(parsed.size());
-  for (size_t i = 0; i < parsed.size(); ++i) {
-    errors.push_back(measure(description.outputs[i], "source", parsed[i], source[i]));
-  }
-  try {
-    const auto [runtime, outputs] = run_reference(file.source(), description.inputs, sample.inputs);
-    require(outputs.size() == parsed.size() + description.dropped_outputs.size(), runtime,
-            " gives ", counted(outputs.size(), "output"));
+  const auto compare = [&](std::string_view reference, const std::vector<Tensor>& expected) {
     for (size_t i = 0; i < parsed.size(); ++i) {
-      errors.push_back(measure(description.outputs[i], runtime, parsed[i],
-                               outputs[description.source_index(i)]));
+      OutputError& error =
+          errors.emplace_back(OutputError{description.outputs[i].name, cat(reference), {}, {}});
+      if (parsed[i].shape() != expected[i].shape()) continue;
+      Difference difference;
+      difference.add(parsed[i].values<float>(), expected[i].values<float>());
+      error.max_error = difference.largest;
+      error.snr_db = difference.snr_db();
     }
+  };
+  compare("source", outputs_at(Stage::source));
+  try {
+    compare(file.source().format->runtime,
+            run_reference(file.source(), description, sample.inputs));
   } catch (const Invalid& cause) {
     reporter.note("no-reference"_code,
                   cat("both sides of the comparison are our own code, so it checks the rewrites "

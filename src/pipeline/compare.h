@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/table.h"
 #include "pipeline/model_file.h"
-#include "report/tables.h"
 
 namespace edgewise {
 

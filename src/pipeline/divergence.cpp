@@ -72,9 +72,7 @@ std::optional<Divergence> first_divergence(const Graph& graph, const NamedTensor
 std::optional<Divergence> first_faulty_layer(const Graph& graph, std::span<const Tensor> inputs,
                                              const NamedTensors& expected, double tolerance_db) {
   const Dataflow flow(graph);
-  std::vector<std::optional<Tensor>> known;
-  known.reserve(graph.values.size());
-  for (const Value& value : graph.values) known.push_back(value.constant);
+  std::vector<std::optional<Tensor>> known = mapped(graph.values, &Value::constant);
   for (size_t i = 0; i < inputs.size(); ++i) {
     known[graph.inputs[i]] = stored_as(inputs[i], graph.type(graph.inputs[i]));
   }

@@ -2,10 +2,9 @@
 
 #include "data/folder.h"
 #include "data/sample_checks.h"
-#include "pipeline/batch_norm.h"
+#include "pipeline/run_guard.h"
 #include "quantize/kept_scales.h"
 #include "targets/shared_scales.h"
-#include "tasks/scale_probe.h"
 
 namespace edgewise {
 namespace {
@@ -14,18 +13,38 @@ using Configs = std::vector<std::unique_ptr<UserConfig>>;
 
 Configs open_configs(const BuildOptions& options, Reporter& reporter) {
   Configs configs;
-  if (options.config) configs.push_back(open_rdk_config(*options.config, reporter));
-  if (options.model_script) configs.push_back(open_model_script(*options.model_script, reporter));
+  for (const auto& [flag, path] : options.configs) {
+    for (const Vendor& vendor : all_vendors()) {
+      if (!vendor.config || vendor.config->flag != flag) continue;
+      configs.emplace_back(vendor.config->open(path, reporter))->vendor = &vendor;
+    }
+  }
   return configs;
 }
 
 BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& reporter) {
   options.quantize.check(options.writes_report);
-  for (const auto& config : configs) config->complete(options, reporter);
+  ModelOptions& model = options.model;
+  const auto try_parsing = [&](const ParseFlags& flags) -> std::optional<Description> {
+    ModelOptions trial = model;
+    trial.device = {};
+    trial.parse = flags;
+    try {
+      Reporter unheard;
+      return ModelFile(trial, unheard, Stage::parsed).description();
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  };
+  for (const auto& config : configs) {
+    config->complete({model.file, options.output, model.device.target, model.device.fit,
+                      model.parse, options.calibration, model.recipe, all_chips(), try_parsing},
+                     reporter);
+  }
   if (options.model.file.empty()) {
     throw Error("usage"_code, "no model is given", "name its file, or give a --config that does");
   }
-  options.model.device.calibrates = !options.calibration.empty() || options.config;
+  options.model.device.calibrates = options.has_samples();
   options.model.purpose = Purpose::building;
   return options;
 }
@@ -64,9 +83,16 @@ void Job::read_samples(Reporter& reporter) {
   Model parsed = file.at(Stage::parsed);
   if (has_own_scales(parsed.graph)) return;
   check_batch_norm(file, *samples, trust, options.threads, reporter);
-  if (parsed.description.classes() == 0 || has_undefined(parsed.graph)) return;
+  if (parsed.description.decoders.empty() || has_undefined(parsed.graph)) return;
   check_findings(Runner(std::move(parsed), Stage::parsed), *samples, Use::calibration, trust,
                  options.threads, reporter);
+}
+
+StageRun Job::run_briefly(Stage stage) const {
+  const SampleSet few = samples.value().spread(4);
+  std::vector<Sample> loaded;
+  while (loaded.size() < few.size()) loaded.push_back(few.load(loaded.size()));
+  return {file.at(stage), stage, false, loaded, options.threads, Until::heads};
 }
 
 const Path& Job::output() const {
@@ -82,7 +108,7 @@ void Job::warn_of_a_conversion_there(Reporter& reporter) const {
   constexpr std::array parts{"bundle", "model.ewa", "model.ewm"};
   const Path folder = std::ranges::count(parts, own.filename()) > 0 ? own.parent_path() : own;
   if (!is_signed(folder / "report.html") ||
-      equivalent(options.model.file, folder / "model.ewa", ignored)) {
+      is_same_file(options.model.file, folder / "model.ewa")) {
     return;
   }
   reporter.warn("file-kept"_code,
@@ -95,8 +121,7 @@ std::vector<Path> Job::paths() const {
   std::vector<Path> all = file.paths();
   if (options.quantize.labels) all.push_back(*options.quantize.labels);
   const auto add_all = [&](const Path& path) {
-    std::error_code ignored;
-    for (Path& file : is_directory(path, ignored) ? files_below(path) : std::vector{path}) {
+    for (Path& file : is_folder(path) ? files_below(path) : std::vector{path}) {
       all.push_back(std::move(file));
     }
   };
@@ -121,7 +146,7 @@ std::optional<Verdict> Job::judge(Reporter& reporter) const {
 
 void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path& folder,
                        OutputFiles& files, Reporter& reporter) const {
-  BundleOptions bundle{target(), folder, &file.source(), samples ? &*samples : nullptr};
+  BundleOptions bundle{target(), &file.source(), samples ? &*samples : nullptr};
   bundle.precisions = precisions;
   bundle.threads = options.threads;
   bundle.takes_tensors = options.model.camera.featuremap;
@@ -130,13 +155,17 @@ void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path
                   cat("`", options.model.file,
                       "` was made with a config or a model script, whose "
                       "settings for the vendor's compiler this bundle lacks"),
-                  "give it again, with --config or --model-script");
+                  "give that file again");
   }
-  const Vendor vendor = options.model.device.target->chip->vendor;
   for (const auto& config : configs) {
-    config->vendor() == vendor ? config->hand_over(bundle) : config->name_unused(reporter);
+    if (config->vendor == target().chip->vendor) {
+      bundle.config = config.get();
+    } else {
+      config->name_unused(reporter);
+    }
   }
-  Bundle({file.description(), std::move(graph)}, bundle, files).write(reporter);
+  Bundle({file.description(), std::move(graph)}, bundle, {folder, all_chips()}, files)
+      .write(reporter);
 }
 
 void Job::name_unused(Reporter& reporter) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "pipeline/build_options.h"
+#include "pipeline/stage_run.h"
 #include "targets/user_config.h"
 
 namespace edgewise {
@@ -13,6 +15,9 @@ class Job {
   void find_samples(Reporter& reporter);
   /// Keeps those that can be read, and refuses them if they are plainly wrong.
   void read_samples(Reporter& reporter);
+
+  /// That stage on a few of the samples, as far as its results are judged.
+  StageRun run_briefly(Stage stage) const;
 
   Target target() const { return options.model.device.target.value_or(Target{}); }
   /// Throws an Error if neither a flag nor a config gives one.

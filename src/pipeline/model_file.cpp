@@ -3,15 +3,14 @@
 #include "base/reflect.h"
 #include "capi/operators.h"
 #include "compile/compile.h"
-#include "formats/import.h"
 #include "formats/text_file.h"
-#include "ir/builder.h"
 #include "passes/passes.h"
 #include "pipeline/input_scales.h"
 #include "pipeline/parse.h"
 #include "quantize/kept_scales.h"
 #include "runtime/model_file.h"
-#include "tasks/detect/late_decoder.h"
+#include "tasks/list.h"
+#include "vendors/list.h"
 
 namespace edgewise {
 namespace {
@@ -27,7 +26,7 @@ FitOptions with_placement(FitOptions kept, const FitOptions& given) {
                          const std::vector<std::string>& elsewhere) {
     std::erase_if(nodes,
                   [&](const std::string& node) { return std::ranges::count(elsewhere, node) > 0; });
-    kept.may_be_gone.insert(kept.may_be_gone.end(), nodes.begin(), nodes.end());
+    append(kept.may_be_gone, nodes);
     for (const std::string& node : more) {
       if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
     }
@@ -39,21 +38,13 @@ FitOptions with_placement(FitOptions kept, const FitOptions& given) {
   return kept;
 }
 
-/// One number is a class's logit if two names are given for it.
-bool may_decide_two_classes(const Description& description) {
-  return description.classes() == 0 && description.inputs.size() == 1 &&
-         description.inputs[0].layout && description.outputs.size() == 1 && !description.epilogue &&
-         description.outputs[0].shape.product() == description.batch() &&
-         (description.outputs[0].levels || description.outputs[0].dtype.starts_with("float"));
-}
-
 void set_class_names(Description& description, const Path& path) {
   description.class_names = read_class_names(path, description.classes());
-  if (description.class_names.size() == 2 && may_decide_two_classes(description)) {
-    description.classifier = {2, true};
+  for (const Task* task : all_tasks()) {
+    if (description.decoders.empty()) task->recognise_by_names(description);
   }
   if (std::ssize(description.class_names) == description.classes()) return;
-  if (description.classes() == 0) {
+  if (description.decoders.empty()) {
     throw Error(
         "class-names"_code,
         "--class-names is given, but the model is neither a classifier nor a recognised detector",
@@ -95,7 +86,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   read(options, last_needed, reporter);
   forget_after(std::max(last_needed, Stage::parsed));
 
-  if (kind_ == FileKind::archive || kind_ == FileKind::compiled) {
+  if (kind_ != FileKind::source) {
     const bool asks_for_a_cut =
         !options.parse.names.empty() || (!options.parse.cut && !description().cut.empty());
     if (asks_for_a_cut && last_needed != Stage::compiled) {
@@ -116,7 +107,7 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
 
 void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& reporter) {
   const InputShapes shapes = options.parse.input_shapes();
-  if (std::error_code ignored; is_regular_file(path_ / "model.ewm", ignored)) {
+  if (is_file(path_ / "model.ewm")) {
     throw Error(
         "wrong-file-kind"_code, cat("`", path_, "` is a folder, not a file"),
         cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
@@ -127,14 +118,15 @@ void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& r
   constexpr int64_t signature_size = 64;
   const bool is_archive = looks_like_archive(file.part(0, signature_size).read());
   std::string bytes = compiled || is_archive ? "" : file.read();
-  if (!is_archive) kind_ = compiled ? FileKind::compiled : model_file_kind(bytes, path_);
-  if (is_archive) {
-    kind_ = FileKind::archive;
-    contents_ = read_archive(
-        file, path_,
-        options.purpose == Purpose::running ? ArchivePart::last_graph : ArchivePart::all);
-  } else if (kind_ != FileKind::compiled) {
-    contents_.source.model = std::move(bytes);
+  const auto [kind, format] = is_archive ? ModelFileKind{FileKind::archive}
+                              : compiled ? ModelFileKind{FileKind::compiled}
+                                         : model_file_kind(bytes, path_);
+  kind_ = kind;
+  if (kind == FileKind::archive) {
+    const bool runs = options.purpose == Purpose::running;
+    contents_ = read_archive(file, path_, runs ? ArchivePart::last_graph : ArchivePart::all);
+  } else if (kind == FileKind::source) {
+    contents_.source = {format, std::move(bytes)};
     parse(shapes, options.parse, reporter);
     for (const auto& [location, content] : contents_.source.external) {
       paths_.push_back(path_.parent_path() / location);
@@ -241,10 +233,14 @@ void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
 
 Fitted ModelFile::fit_to(const Target& target, const TargetFlags& flags) const {
   Model model = at(Stage::parsed);
-  if (has_own_scales(model.graph) && (flags.calibrates || !target.chip->takes_our_scales())) {
+  if (has_own_scales(model.graph) &&
+      (flags.calibrates || !target.chip->vendor->takes_our_scales())) {
     model.graph = drop_rounding(std::move(model.graph));
   }
-  return edgewise::fit(model, onnx_opset(contents_.source.model), target, flags.fit);
+  const ModelFormat* format = source().format;
+  const auto opset =
+      format != nullptr && format->opset != nullptr ? format->opset(source().model) : std::nullopt;
+  return edgewise::fit(model, opset, target, flags.fit);
 }
 
 const Graph& ModelFile::placed_graph() const {
@@ -280,7 +276,7 @@ void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
     after.inputs[index].camera = before.inputs[index].camera;
   }
   if (after.classes() == before.classes()) after.class_names = before.class_names;
-  if (before.detector && !after.detector && flags.cut) {
+  if (before.heads_suffice() && !after.heads_suffice() && flags.cut) {
     reporter.warn("decoder-inferred"_code,
                   cat("with this cut, `", path_, "` no longer describes its boxes"),
                   "cut it at its heads, and give --decoder if it had one");
@@ -297,19 +293,14 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
   if (!same_shapes || (!flags.cut && !parsed.cut.empty())) {
     fail_as_fixed(path_, "its input shapes and its cut", "--tensor-shapes or --no-cut");
   }
-  const std::optional<DecoderOptions> decoder = flags.cut_options().decoder;
+  flags.check();
   if (!flags.names.empty() || flags.zoo ||
       (flags.keep_outputs && !parsed.dropped_outputs.empty()) ||
       (flags.views && parsed.views && flags.views != parsed.views->form)) {
     fail_as_fixed(path_, "its cut, its outputs and the form of its views",
                   "node names, --zoo, --keep-outputs or --views");
   }
-  if (!decoder) return;
-  if (parsed.detector && is_of_family(*parsed.detector, decoder->decoder)) {
-    check_agreement(*decoder, *parsed.detector);
-    return reporter.note("decoder-inferred"_code, cat("`", path_, "` already describes its head"));
-  }
-  attach_decoder(contents_, *decoder, reporter);
+  for (const Task* task : all_tasks()) task->attach(contents_, flags, path_, reporter);
 }
 
 bool ModelFile::adopt_own_scales(Reporter& reporter) {
@@ -324,7 +315,8 @@ Graph ModelFile::source_graph() const {
   SourceFiles source = contents_.source;
   Reporter already_reported;
   Builder b;
-  b.graph = import_model(source, path_, shapes_of(description()), already_reported).model.graph;
+  b.graph =
+      source.format->import(source, path_, shapes_of(description()), already_reported).model.graph;
   const auto& dropped = description().dropped_outputs;
   for (auto output = dropped.rbegin(); output != dropped.rend(); ++output) {
     require(output->index >= 0 && output->index < std::ssize(b.graph.outputs),

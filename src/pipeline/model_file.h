@@ -6,7 +6,6 @@
 #include "formats/file_kind.h"
 #include "pipeline/camera_flags.h"
 #include "pipeline/choices.h"
-#include "targets/fit.h"
 
 namespace edgewise {
 
@@ -109,7 +108,7 @@ class ModelFile {
 
   Path path_;
   std::vector<Path> paths_;
-  FileKind kind_ = FileKind::onnx;
+  FileKind kind_ = FileKind::source;
   Archive contents_;
   Choices choices_;
   TargetFlags device_;

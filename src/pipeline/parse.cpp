@@ -3,13 +3,13 @@
 #include "cut/preprocessing.h"
 #include "cut/views.h"
 #include "data/recipe_flags.h"
-#include "formats/import.h"
 #include "ir/levels.h"
+#include "ir/segments.h"
 #include "passes/passes.h"
-#include "pipeline/carried.h"
+#include "pipeline/metadata.h"
 #include "pipeline/precedent.h"
-#include "pipeline/ultralytics.h"
 #include "quantize/kept_scales.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
@@ -39,6 +39,36 @@ void find_unbatched_pictures(Model& model) {
       }
     }
   }
+}
+
+void note_no_decoder(const Model& model, Reporter& reporter) {
+  const std::vector<std::string> fitting = families_that_fit(model);
+  if (fitting.empty() && model.description.cut.empty()) return;
+  reporter.note(
+      "head-not-recognised"_code,
+      "found no tail that decodes a known head, so results are the raw outputs",
+      fitting.empty()
+          ? "`run -o DIR` saves them; docs/detectors.md describes the heads"
+          : cat("if it is a detector without its tail, name it with --decoder; the shapes fit ",
+                join(fitting)));
+}
+
+void find_decoder_and_cut(Model& model, const ParseFlags& flags, Reporter& reporter) {
+  std::optional<Recognition> found;
+  for (const Task* task : all_tasks()) {
+    if ((found = task->recognise(model, flags, reporter))) break;
+  }
+  if (found) {
+    model.description.decoders = {found->decoder};
+    model.graph.heads = found->heads;
+    if (!found->heads.empty()) model.graph = pruned(std::move(model.graph));
+  }
+  if (flags.cut) cut_tail(model, found);
+  if (found) return;
+  if (flags.cut) return note_no_decoder(model, reporter);
+  reporter.note("head-not-recognised"_code,
+                "with --no-cut no head is decoded, so results are the raw outputs",
+                "`run -o DIR` saves them");
 }
 
 void choose_view_form(Model& model, std::optional<ViewForm> form, Reporter& reporter) {
@@ -71,14 +101,14 @@ void choose_view_form(Model& model, std::optional<ViewForm> form, Reporter& repo
 
 Model parse_source(SourceFiles& source, const Path& path, const InputShapes& shapes,
                    const ParseFlags& flags, Reporter& reporter) {
-  const CutOptions cut_options = flags.cut_options();
+  flags.check();
   const std::optional<Precedent> precedent =
       flags.zoo ? find_precedent(*flags.zoo, path.stem().string(), reporter) : std::nullopt;
-  Import import = import_model(source, path, shapes, reporter);
+  Import import = source.format->import(source, path, shapes, reporter);
   Model& model = import.model;
   auto& [description, graph] = model;
-  graph.segments = {{Device::host}, {Device::npu}, {Device::host}};
-  for (Node& node : graph.nodes) node.origin.segment = part::network;
+  graph.segments = zone_segments();
+  for (Node& node : graph.nodes) node.origin.move_to(Zone::network);
 
   state_levels(model);
   find_views(model);
@@ -91,7 +121,7 @@ Model parse_source(SourceFiles& source, const Path& path, const InputShapes& sha
   }
   lift_preprocessing(model, reporter);
   graph = simplify(std::move(graph));
-  cut_tail(model, cut_options, reporter);
+  find_decoder_and_cut(model, flags, reporter);
   place_segments(model);
   choose_view_form(model, flags.views, reporter);
 

@@ -1,27 +1,21 @@
 #include "pipeline/quantization.h"
 
-#include "commands/eval.h"
 #include "data/sample_checks.h"
-#include "pipeline/agreement.h"
+#include "pipeline/evaluation.h"
 #include "quantize/kept_scales.h"
 #include "quantize/wishes.h"
-#include "vendors/hailo/widths.h"
 
 namespace edgewise {
 namespace {
 
-constexpr double usable_db = 10;
-
 void check_rewrites(double snr_db, const Description& description, Reporter& reporter) {
-  constexpr double least_db = 40;
-  constexpr double wrong_db = 10;
-  if (snr_db >= least_db) return;
+  if (snr_db >= tolerance::other_runtime) return;
   const std::string cause = cat("the rewritten float model agrees with the source to only ",
                                 fixed_text(snr_db, 1), " dB");
   const char* help =
       "compare `run --stage source` with `--stage optimized`, and report it as a bug";
   // Where a model picks or rounds, the last bit of a float can change a whole result.
-  if (snr_db < wrong_db && description.classes() > 0) {
+  if (snr_db < tolerance::rounding && !description.decoders.empty()) {
     throw Error("rewrite-mismatch"_code, cause, help);
   }
   reporter.warn("rewrite-mismatch"_code, cause, help);
@@ -33,14 +27,14 @@ size_t objects_found(const Job& job, Stage stage, const SampleSet& samples, floa
   size_t count = 0;
   for (size_t index = 0; index < samples.size(); ++index) {
     session.run(samples.load(index).inputs, false);
-    count += session.decode({}, {least_score, {}, {}, 0, false}).detections.value().size();
+    count += session.decode({}, {least_score, {}, {}, 0, false}).detections.size();
   }
   return count;
 }
 
 bool has_lost_all_objects(const Job& job, const SampleSet& samples) {
   constexpr size_t some = 3;
-  return job.file.description().detector &&
+  return job.file.description().heads_suffice() &&
          objects_found(job, Stage::compiled, samples, 0.25F) == 0 &&
          objects_found(job, Stage::optimized, samples, 0.5F) >= some;
 }
@@ -51,7 +45,7 @@ void check_quantization(const Graph& graph, const QuantizationSummary& summary,
     reporter.warn("nothing-quantized"_code, "the model has no layer that can run in int8",
                   "it stays in float, so `compile` alone would do");
   }
-  if (summary.snr_db.value_or(usable_db) < usable_db) {
+  if (summary.snr_db.value_or(tolerance::rounding) < tolerance::rounding) {
     reporter.warn("quantization-loss"_code,
                   cat("the int8 model is far from the float one: ", fixed_text(*summary.snr_db, 1),
                       " dB signal to noise", summary.finds_nothing ? ", and it finds nothing" : "",
@@ -63,8 +57,11 @@ void check_quantization(const Graph& graph, const QuantizationSummary& summary,
 /// What a bundle gets by itself, so that the estimate has it too.
 std::vector<Wish> unasked_precisions(const Job& job, const Graph& graph) {
   const Chip* chip = job.target().chip;
-  if (chip == nullptr || chip->vendor != Vendor::hailo || job.options.model_script) return {};
-  return hailo::usual_precisions(job.file.description(), graph);
+  if (chip == nullptr || chip->vendor->usual_precisions == nullptr ||
+      std::ranges::count(job.configs, chip->vendor, &UserConfig::vendor) > 0) {
+    return {};
+  }
+  return chip->vendor->usual_precisions(job.file.description(), graph);
 }
 
 /// Without the flags.
@@ -140,12 +137,11 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
   const EvalOptions options = evaluation_for(job.options);
   const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
     const Runner runner({model.description, graph}, Stage::optimized);
-    return evaluate_model(runner, options, to).metrics.front().second;
+    return evaluate(runner, options, to).metrics.front().second;
   };
   const double in_float = accuracy(model.graph, reporter);
   // Chance alone may score so much.
-  const double least =
-      std::max(1.0, model.description.detector ? 0 : 100.0 / model.description.classes());
+  const double least = std::max(1.0, task_of(model.description).chance(model.description));
   if (in_float <= least) {
     throw Error("labels-unmatched"_code,
                 cat("the float model itself scores only ", fixed_text(in_float, 2),
@@ -164,7 +160,8 @@ QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& report
   add_requests(job, options);
   if (sums == Sums::rounded) options.skipped.push_back(Technique::fusion);
   const std::optional<LossLimit> limit = limit_for(job, model, reporter);
-  Quantized result = quantize_model(model, *job.samples, options, limit, reporter);
+  Quantized result = quantize_model(model, task_of(model.description).judge(model), *job.samples,
+                                    options, limit, reporter);
   auto& graphs = job.file.archive().graphs;
   graphs[Stage::optimized] = std::move(result.real);
   verify(graphs[Stage::quantized] = std::move(result.graph));
@@ -210,18 +207,19 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
                 "give a folder of 32 or more pictures, or a .npy array, like those that the model "
                 "will see");
   }
-  if (const Chip* chip = job.target().chip; chip != nullptr && !chip->takes_our_scales()) {
+  if (const Chip* chip = job.target().chip; chip != nullptr && !chip->vendor->takes_our_scales()) {
     summary.estimate_for = chip->name;
   }
   summary.int8_mac_share = cost_of(file.archive().graphs.at(Stage::quantized)).int8_share();
   if (job.samples) {
-    const SampleSet few = job.samples->spread(4);
-    const Agreement with_source(file, few, job.options.threads);
+    const StageRun source = job.run_briefly(Stage::source);
     if (!came_quantized) {
-      check_rewrites(with_source.snr_db(Stage::optimized), file.description(), reporter);
+      check_rewrites(worst_snr_db(job.run_briefly(Stage::optimized), source), file.description(),
+                     reporter);
     }
-    summary.snr_db = with_source.snr_db(Stage::compiled);
-    summary.finds_nothing = summary.snr_db < usable_db && has_lost_all_objects(job, few);
+    summary.snr_db = worst_snr_db(job.run_briefly(Stage::compiled), source);
+    summary.finds_nothing =
+        summary.snr_db < tolerance::rounding && has_lost_all_objects(job, job.samples->spread(4));
   }
   check_quantization(file.archive().graphs.at(Stage::quantized), summary, reporter);
   return summary;

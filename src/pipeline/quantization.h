@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/table.h"
 #include "pipeline/job.h"
 #include "quantize/quantizer.h"
-#include "report/tables.h"
 
 namespace edgewise {
 

@@ -4,15 +4,10 @@
 
 namespace edgewise {
 
-/// A source model's outputs by its own runtime, which shares no code with ours.
-struct ReferenceRun {
-  std::string runtime;  ///< `onnxruntime` or `litert`.
-  std::vector<Tensor> outputs;
-};
-
-/// Runs the model in the user's Python: `$EDGEWISE_PYTHON`, or else `python3`. Throws Invalid if
-/// that lacks the runtime, or the runtime refuses the model.
-ReferenceRun run_reference(const SourceFiles& source, std::span<const Port> ports,
-                           std::span<const Tensor> inputs);
+/// The outputs of `model` by the source's own runtime, which shares no code with ours. It runs in
+/// the user's Python: `$EDGEWISE_PYTHON`, or else `python3`. Throws Invalid if that lacks the
+/// runtime, or the runtime refuses the model.
+std::vector<Tensor> run_reference(const SourceFiles& source, const Description& model,
+                                  std::span<const Tensor> inputs);
 
 }  // namespace edgewise

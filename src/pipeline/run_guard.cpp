@@ -1,7 +1,9 @@
 #include "pipeline/run_guard.h"
 
+#include "data/sample_checks.h"
+#include "data/wrong_scale.h"
 #include "pipeline/input_scales.h"
-#include "tasks/scale_probe.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
@@ -11,7 +13,7 @@ void check_scale(const Runner& runner, const SampleSet& samples, int threads,
                  Reporter& reporter) try {
   const std::optional<Recipe>& recipe = runner.model().description.inputs[0].recipe;
   const bool is_small = samples.recipe_used(0) != nullptr && recipe.value().range().high < 16;
-  if (std::error_code ignored; is_small || !is_regular_file(samples.path(0), ignored)) return;
+  if (is_small || !is_file(samples.path(0))) return;
   check_findings(runner, samples, Use::running, Trust::no, threads, reporter);
 } catch (const Error& error) {
   if (error.diagnostics().front().code == "input-range"_code) throw;
@@ -19,13 +21,23 @@ void check_scale(const Runner& runner, const SampleSet& samples, int threads,
 
 }  // namespace
 
+void check_findings(const Runner& in_float, const SampleSet& samples, Use use, Trust trust,
+                    int threads, Reporter& reporter) {
+  const Model& model = in_float.model();
+  if (!takes_float_pictures(model) || model.description.decoders.empty()) return;
+  ScaleProbe probe(in_float, samples, threads);
+  if (const auto fault = task_of(model.description).scale_fault(probe, use, reporter)) {
+    refuse_samples(*fault, trust, reporter);
+  }
+}
+
 RunGuard::RunGuard(const Runner& runner, const SampleSet& samples, Trust trust, int threads,
                    Reporter& reporter)
     : description_(runner.model().description),
       widest_spans_(description_.inputs.size(), HUGE_VALF) {
   const Graph& graph = runner.model().graph;
   const bool is_quantized = cost_of(graph).integer_macs > 0;
-  would_hide_faults_ = is_quantized || description_.classes() > 0;
+  would_hide_faults_ = is_quantized || !description_.decoders.empty();
   if (trust == Trust::yes || !would_hide_faults_) return;
   if (!is_quantized) check_scale(runner, samples, threads, reporter);
   for (size_t index = 0; index < widest_spans_.size(); ++index) {

@@ -2,16 +2,13 @@
 
 #include "base/per_thread.h"
 #include "compile/compile.h"
-#include "tasks/detect/device_heads.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
 
 std::vector<Tensor> reals_of(std::span<const ConstView> views) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(views.size());
-  for (const ConstView& view : views) tensors.push_back(Tensor(view).converted(DType::float32));
-  return tensors;
+  return mapped(views, [](ConstView view) { return Tensor(view).converted(DType::float32); });
 }
 
 }  // namespace
@@ -29,10 +26,11 @@ StageResults results_of(const Session& session, bool whole) {
 }
 
 StageRun::StageRun(Model model, Stage stage, bool emulated, std::span<const Sample> samples,
-                   int threads)
+                   int threads, Until until)
     : model_(std::move(model)), stage_(stage), emulated_(emulated), results_(samples.size()) {
   const Runner fused = runner(true);
-  const bool whole = tail_runs(model_);
+  const bool whole =
+      !model_.description.heads_suffice() || (until == Until::outputs && tail_runs(model_));
   PerThread<Session> sessions(threads);
   ThreadPool(threads).for_each(std::ssize(samples), [&](int64_t index, int thread) {
     Session& session = sessions.of(thread, fused, 1);
@@ -56,17 +54,15 @@ NamedTensors StageRun::layers(const Sample& sample) const {
   return layers;
 }
 
-void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Rung& rung) {
+void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Agreement& rung) {
   const auto& [description, graph] = above.model();
-  std::vector<Wanted> heads;
-  if (description.detector) heads = wanted_heads(above.model());
+  const std::vector<Wanted> heads = wanted_heads(above.model());
   for (size_t index = 0; index < run.results().size(); ++index) {
     const StageResults& found = run.results()[index];
     const StageResults& expected = above.results()[index];
     rung.begin(index);
     for (size_t i = 0; i < heads.size(); ++i) {
-      if (heads[i].holds_scores &&
-          description.detector.value().scoring.activation == Activation::sigmoid) {
+      if (heads[i].holds_scores && heads[i].is_before_sigmoid) {
         rung.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
       } else {
         rung.add_head(heads[i].name, found.heads[i], expected.heads[i]);
@@ -81,6 +77,19 @@ void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone
       }
     }
   }
+}
+
+double worst_snr_db(const StageRun& run, const StageRun& above) {
+  const auto tensors =
+      above.model().graph.heads.empty() ? &StageResults::ends : &StageResults::heads;
+  Agreement agreement;
+  for (size_t index = 0; index < run.results().size(); ++index) {
+    const std::vector<Tensor>& expected = above.results()[index].*tensors;
+    for (size_t i = 0; i < expected.size(); ++i)
+      agreement.add(cat(i), (run.results()[index].*tensors)[i], expected[i]);
+  }
+  return std::ranges::min(
+      mapped(agreement.results, [](const ResultError& one) { return one.difference.snr_db(); }));
 }
 
 }  // namespace edgewise

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/comparison.h"
+#include "pipeline/agreement.h"
 #include "pipeline/runner.h"
 
 namespace edgewise {
@@ -20,8 +20,9 @@ StageResults results_of(const Session& session, bool whole);
 /// One stage of a model, run so that it can be held against another.
 class StageRun {
  public:
-  /// With `emulated`, it runs in the emulator whatever its stage.
-  StageRun(Model model, Stage stage, bool emulated, std::span<const Sample> samples, int threads);
+  /// With `emulated`, it runs in the emulator whatever its stage. It goes to the outputs if it can.
+  StageRun(Model model, Stage stage, bool emulated, std::span<const Sample> samples, int threads,
+           Until until = Until::outputs);
 
   Stage stage() const { return stage_; }
   const Model& model() const { return model_; }
@@ -39,7 +40,11 @@ class StageRun {
   std::vector<StageResults> results_;
 };
 
-/// Adds all samples' results to `rung`. With `heads_alone`, a detector's outputs are left out.
-void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Rung& rung);
+/// Adds all samples' results to `rung`. With `heads_alone`, outputs are left out if there are
+/// heads.
+void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Agreement& rung);
+
+/// Of the worst head, or without heads the worst output, taking the values as they are.
+double worst_snr_db(const StageRun& run, const StageRun& above);
 
 }  // namespace edgewise

@@ -1,7 +1,8 @@
-#include "pipeline/ultralytics.h"
+#include "pipeline/metadata.h"
 
 #include "base/reflect.h"
 #include "formats/python_literal.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
@@ -38,8 +39,8 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
   const bool signed_export =
       entry("author") == "Ultralytics" || entry("description").starts_with("Ultralytics");
   // YOLOv5 writes only these two keys, also for its classifiers, which normalize otherwise.
-  const bool yolov5 =
-      metadata.contains("stride") && metadata.contains("names") && !description.classifier;
+  const bool yolov5 = metadata.contains("stride") && metadata.contains("names") &&
+                      task_of(description).usual_fit == Fit::letterbox;
   if (!(signed_export || yolov5) || description.inputs.size() != 1 ||
       !description.inputs[0].layout) {
     return;

@@ -20,3 +20,11 @@ foreach(module ${modules})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/edgewise/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${package}/include SYMBOLIC)
+
+# A flag is declared once, in the program.
+set(writing ${PROJECT_SOURCE_DIR}/cmake/write_flags.py $<TARGET_FILE:edgewise>
+    ${CMAKE_CURRENT_SOURCE_DIR}/edgewise/verbs.py)
+add_custom_command(OUTPUT ${package}/flags.py DEPENDS ${writing}
+                   COMMAND Python::Interpreter ${writing} ${package}/flags.py)
+add_custom_target(edgewise_flags DEPENDS ${package}/flags.py)
+add_dependencies(edgewise_python edgewise_flags)

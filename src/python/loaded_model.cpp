@@ -1,7 +1,7 @@
 #include "python/loaded_model.h"
 
 #include "base/reflect.h"
-#include "cli/json_output.h"
+#include "cli/output.h"
 #include "kernels/pixel/frame_reader.h"
 #include "pipeline/at_cut.h"
 
@@ -80,7 +80,7 @@ std::vector<Tensor> LoadedModel::run(Inputs inputs) {
 Document LoadedModel::predict(Inputs inputs, std::span<const PictureSize> sizes,
                               const DecodeOptions& options) {
   const Description& description = runner_.model().description;
-  if (description.classes() == 0) {
+  if (description.decoders.empty()) {
     throw Error("head-not-recognised"_code,
                 "the model is neither a classifier nor a recognised detector",
                 "call `run` and read its outputs, or name its head with `decoder`");

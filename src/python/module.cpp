@@ -12,14 +12,12 @@
 #include "base/reflect.h"
 #include "base/version.h"
 #include "cli/arguments.h"
-#include "cli/execute.h"
 #include "data/picture_file.h"
-#include "data/transform/chain.h"
 #include "formats/json.h"
 #include "python/arrays.h"
 #include "python/loaded_model.h"
 #include "python/operators.h"
-#include "vendors/hailo/model_script.h"
+#include "python/shims.h"
 
 namespace edgewise::python {
 namespace {
@@ -51,8 +49,7 @@ class Command : public Reporter {
   /// For the words of `run`. It gives the diagnostics too.
   std::pair<std::unique_ptr<LoadedModel>, std::string> load(bool ends_at_cut) {
     const Supervisor::Scope scope(&supervisor_);
-    const auto options =
-        std::get<RunOptions>(cli::parse_arguments(invocation_.words, supervisor_.ceilings).value());
+    const auto options = cli::parse_arguments(invocation_, supervisor_, *this).run.value();
     auto model = std::make_unique<LoadedModel>(options, ends_at_cut, *this);
     return {std::move(model), to_json(to_document(diagnostics()))};
   }
@@ -150,19 +147,6 @@ nb::tuple apply_transformer(const std::string& call, nb::handle given) {
   return nb::make_tuple(to_array(std::move(result)), info ? to_array(*info) : nb::none());
 }
 
-/// What a Hailo model script does to the data for an input.
-std::string scripted_input(const nb::bytes& script, size_t index) {
-  Reporter reported_by_the_verb;
-  const ScriptedInput input =
-      hailo::read_model_script(words_in({script}).front(), reported_by_the_verb).input(index);
-  Document json;
-  put(json, "swaps", input.swaps_channels);
-  put(json, "mean", input.mean);
-  put(json, "std", input.deviation);
-  put(json, "recodes", input.size || input.packing || input.has(InputStep::yuv_to_rgb));
-  return to_json(json);
-}
-
 void raise_as_diagnostics(const std::exception_ptr& thrown, void* /*payload*/) {
   std::vector<Diagnostic> errors;
   try {
@@ -201,7 +185,7 @@ void define_module(nb::module_& module) {
   module.def("to_rgb", to_rgb);
   module.def("read_rgb", read_rgb);
   module.def("transform", apply_transformer);
-  module.def("scripted_input", scripted_input);
+  define_for_shims(module);
   module.def("define_operator", define_in_python);
   module.def("remove_operator", [](const std::string& type) { define_operator(type, nullptr); });
   module.def("main",

@@ -75,14 +75,13 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
   for_each_sample(
       samples, threads, "calibrating", reporter, [&](size_t, const Sample& sample, int thread) {
         runtime::Context& context = contexts.of(thread, engine, 1);
-        context.run(
-            views_of(sample.inputs), runtime::Until::outputs, [&](ValueId id, ConstView value) {
-              const std::span values(value.as<float>(), static_cast<size_t>(value.elements()));
-              for (const auto& [group, source] : watches[id]) {
-                const std::lock_guard lock(mutexes[group]);
-                if (!histograms[group].add(values)) fail_not_finite(graph, source, sample);
-              }
-            });
+        context.run(views_of(sample.inputs), Until::outputs, [&](ValueId id, ConstView value) {
+          const std::span values(value.as<float>(), static_cast<size_t>(value.elements()));
+          for (const auto& [group, source] : watches[id]) {
+            const std::lock_guard lock(mutexes[group]);
+            if (!histograms[group].add(values)) fail_not_finite(graph, source, sample);
+          }
+        });
       });
 
   const std::vector<const Recipe*> recipes = recipes_behind(graph, samples);

@@ -104,7 +104,7 @@ class Labeller {
     const Shape& shape = graph_.shape(node.output);
     std::vector<int32_t> gives(shape[axis]);
     std::iota(gives.begin(), gives.end(), static_cast<int32_t>(parent_.size()));
-    parent_.insert(parent_.end(), gives.begin(), gives.end());
+    append(parent_, gives);
     layers_.push_back({index, std::move(reads), gives});
     return along_axis(shape, axis, gives);
   }

@@ -128,7 +128,7 @@ std::vector<ChannelPeaks> measure_channels(const Graph& graph, const ChannelClas
   std::mutex mutex;
   ThreadPool(threads).for_each(static_cast<int64_t>(samples.size()), [&](size_t index, int thread) {
     runtime::Context& context = contexts.of(thread, engine, 1);
-    context.run(views_of(samples.load(index).inputs), runtime::Until::outputs,
+    context.run(views_of(samples.load(index).inputs), Until::outputs,
                 [&](ValueId id, ConstView value) {
                   const std::lock_guard lock(mutex);
                   for (std::vector<float>* peaks : watches[id]) raise_channels(*peaks, value);

@@ -4,8 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/formulas.h"
-
 namespace edgewise {
 
 GroupFit::GroupFit(const Patches& patches, int64_t group, const Matrix& weights, bool refit,

@@ -5,29 +5,22 @@
 
 namespace edgewise {
 
-/// Compares a model's results with the float ones, in the terms that decide its accuracy.
-///
-/// A detector is judged by its objects' scores and, apart from those, by the likely candidates'
-/// boxes: in raw heads the background would hide both. A classifier is judged by the logits of its
-/// best classes, and any other model by each output.
-class Judge {
- public:
+/// Compares a model's results with the float ones, in the terms that decide its accuracy. At first
+/// it takes each output whole; a task may know better.
+struct Judge {
   explicit Judge(const Model& model);
-
-  /// What the differences are of: "scores", "boxes", or an output's name.
-  const std::vector<std::string>& parts() const { return parts_; }
 
   /// A stage of the model with only the results that are judged. Values keep their numbers.
   Graph judged_part(Graph graph) const;
-
   /// Adds to each part's difference. The results are those of a compiled `judged_part`.
   void compare(std::span<const Tensor> found, std::span<const Tensor> expected,
-               std::span<Difference> parts) const;
+               std::span<Difference> sums) const;
 
- private:
-  Description description_;
-  bool ranks_classes_ = false;
-  std::vector<std::string> parts_;
+  std::vector<std::string> parts;  ///< What the differences are of: "scores", or an output's name.
+  bool heads_suffice;
+  int32_t items = 1;  ///< `compare_item` gets each apart.
+  std::function<void(std::span<const Tensor>, std::span<const Tensor>, std::span<Difference>)>
+      compare_item;
 };
 
 /// Some samples with the float model's results for them.

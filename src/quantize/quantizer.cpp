@@ -45,14 +45,14 @@ std::pair<SampleSet, SampleSet> divided(const SampleSet& samples, size_t most_he
 
 class Quantizer {
  public:
-  Quantizer(const Model& model, const SampleSet& samples, const QuantizeOptions& options,
-            Reporter& reporter)
+  Quantizer(const Model& model, const Judge& judge, const SampleSet& samples,
+            const QuantizeOptions& options, Reporter& reporter)
       : options_(options),
         budget_(budgets[static_cast<size_t>(options.effort)]),
         reporter_(reporter),
         samples_(samples),
         sets_(divided(samples, budget_.held_out)),
-        judge_(model),
+        judge_(judge),
         plan_(make_plan(model.graph, options.scheme)) {
     result_.real = model.graph;
     result_.held_out = samples.size() - sets_.first.size();
@@ -268,7 +268,7 @@ class Quantizer {
   Reporter& reporter_;
   const SampleSet& samples_;
   std::pair<SampleSet, SampleSet> sets_;  ///< For the optional steps, and to judge them.
-  Judge judge_;
+  const Judge& judge_;
   std::optional<Trial> trial_;
   Plan plan_;
   std::optional<FitMethod> method_;
@@ -278,10 +278,10 @@ class Quantizer {
 
 }  // namespace
 
-Quantized quantize_model(const Model& model, const SampleSet& samples,
+Quantized quantize_model(const Model& model, const Judge& judge, const SampleSet& samples,
                          const QuantizeOptions& options, const std::optional<LossLimit>& limit,
                          Reporter& reporter) {
-  return Quantizer(model, samples, options, reporter).run(limit);
+  return Quantizer(model, judge, samples, options, reporter).run(limit);
 }
 
 }  // namespace edgewise

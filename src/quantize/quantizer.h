@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "data/samples.h"
+#include "quantize/judge.h"
 #include "quantize/options.h"
 
 namespace edgewise {
@@ -49,7 +49,7 @@ struct Quantized {
 
 /// Quantizes a lowered float model. All the samples must be readable. The result is the same on any
 /// CPU and for any number of threads.
-Quantized quantize_model(const Model& model, const SampleSet& samples,
+Quantized quantize_model(const Model& model, const Judge& judge, const SampleSet& samples,
                          const QuantizeOptions& options, const std::optional<LossLimit>& limit,
                          Reporter& reporter);
 

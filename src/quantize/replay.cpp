@@ -1,6 +1,5 @@
 #include "quantize/replay.h"
 
-#include "ir/builder.h"
 #include "ir/emulator.h"
 #include "kernels/dispatch.h"
 #include "quantize/filters.h"
@@ -34,9 +33,7 @@ std::vector<Tensor> Replay::load(std::span<const Tensor> inputs) {
   for (size_t index = 0; index < runners_.size(); ++index) {
     plain_[graph_.nodes[index].output] = runners_[index]([&](ValueId id) { return *plain_[id]; });
   }
-  std::vector<Tensor> results;
-  for (const ValueId id : graph_.results()) results.push_back(*plain_[id]);
-  return results;
+  return mapped(graph_.results(), [&](ValueId id) { return *plain_[id]; });
 }
 
 Tensor Replay::rounded_at(const RoundingSite& site, FunctionRef<Tensor(ValueId)> value) const {
@@ -84,9 +81,7 @@ std::vector<Tensor> Replay::with_roundings(std::span<const RoundingSite> sites) 
     }
   }
 
-  std::vector<Tensor> results;
-  for (const ValueId id : graph_.results()) results.push_back(value(id));
-  return results;
+  return mapped(graph_.results(), [&](ValueId id) { return value(id); });
 }
 
 Tensor Replay::with_rounded_weights(const Node& conv, const Tensor& input,

@@ -58,7 +58,7 @@ class HarmMeter {
 
  private:
   void measure(std::span<SiteGroup> groups, bool also_locally) {
-    for (SiteGroup& group : groups) group.results.resize(judge_.parts().size());
+    for (SiteGroup& group : groups) group.results.resize(judge_.parts.size());
     for (size_t sample = 0; sample < samples_.size() && !groups.empty(); ++sample) {
       const std::vector<Tensor> expected = replay_.load(samples_.load(sample).inputs);
       pool_.for_each(also_locally ? std::ssize(sites_) : 0, [&](int64_t index, int /*thread*/) {

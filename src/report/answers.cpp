@@ -72,25 +72,6 @@ Answer fit_of_failure(std::span<const Diagnostic> errors) {
   return answer;
 }
 
-void LossFacts::compare(const Findings& in_float, const Findings& quantized) {
-  ++pictures;
-  if (in_float.classes && !in_float.classes->empty() && !quantized.classes.value().empty()) {
-    ++found_in_float;
-    if (in_float.classes->front().class_index == quantized.classes->front().class_index) {
-      ++found_again;
-    }
-  }
-  if (!in_float.detections) return;
-  const std::vector<Detection>& others = quantized.detections.value();
-  for (const Detection& found : *in_float.detections) {
-    ++found_in_float;
-    const auto is_same = [&](const Detection& other) {
-      return other.class_index == found.class_index && overlap(other.box, found.box) > 0.5F;
-    };
-    if (std::any_of(others.begin(), others.end(), is_same)) ++found_again;
-  }
-}
-
 Answer accuracy_of(const LossFacts& facts) {
   if (!facts.int8_share) {
     return {Tone::plain, "Not quantized yet", {"Give `--calib` to measure it."}};

@@ -27,9 +27,6 @@ struct LossFacts {
   size_t pictures = 0;
   size_t found_in_float = 0;  ///< Detections, or best classes.
   size_t found_again = 0;
-
-  /// Counts what the quantized model finds again in one picture.
-  void compare(const Findings& in_float, const Findings& quantized);
 };
 
 Answer accuracy_of(const LossFacts& facts);

@@ -4,6 +4,7 @@
 
 #include "formats/skeleton.h"
 #include "formats/tensor_facts.h"
+#include "ir/model.h"
 #include "targets/verdict.h"
 
 namespace edgewise {

@@ -1,9 +1,9 @@
 #include "report/figures.h"
 
-#include "commands/bench.h"
-#include "commands/eval.h"
 #include "data/noise.h"
 #include "diagnose/layer_errors.h"
+#include "pipeline/evaluation.h"
+#include "pipeline/timing.h"
 #include "quantize/kept_scales.h"
 
 namespace edgewise {
@@ -51,7 +51,10 @@ void add_pictures(const Job& job, const Runner& in_float, const Runner& quantize
     };
     const Findings expected = findings_of(before);
     const Findings found = findings_of(after);
-    loss.compare(expected, found);
+    const auto [in_all, again] = task_of(description).found_again(expected, found);
+    ++loss.pictures;
+    loss.found_in_float += in_all;
+    loss.found_again += again;
     if (!job.options.shows_pictures) continue;
     const Picture picture = sample.picture->pixels();
     page.pictures.push_back({Path(sample.name).filename(),
@@ -62,12 +65,9 @@ void add_pictures(const Job& job, const Runner& in_float, const Runner& quantize
 
 LossFacts::Score score_of(const Job& job, const Runner& in_float, const Runner& quantized,
                           Reporter& reporter) {
-  const EvalOptions options = evaluation_for(job.options);
-  Reporter already_reported;
-  const EvalResult before = evaluate_model(in_float, options, reporter);
-  const EvalResult after = evaluate_model(quantized, options, already_reported);
-  return {job.file.description().detector ? "mAP" : "top-1", before.metrics.front().second,
-          after.metrics.front().second, after.samples};
+  const EvalResult result = evaluate(quantized, in_float, evaluation_for(job.options), reporter);
+  return {cat(task_of(job.file.description()).metric), result.in_float.front().second,
+          result.metrics.front().second, result.samples};
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ void measure_for_page(const Job& job, Page& page, LossFacts& loss, Reporter& rep
   if (has_own_scales(real.graph)) return;
   if (job.samples && !has_undefined(real.graph)) add_layers(job, real.graph, page);
   const bool has_labels = job.options.quantize.images.has_value();
-  if (!has_labels && (!job.samples || real.description.classes() == 0)) return;
+  if (!has_labels && (!job.samples || real.description.decoders.empty())) return;
   const Runner in_float(real, Stage::optimized);
   if (has_labels) loss.score = score_of(job, in_float, compiled, reporter);
   if (job.samples) add_pictures(job, in_float, compiled, job.samples->spread(count), page, loss);

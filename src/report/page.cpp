@@ -6,9 +6,9 @@
 
 #include "base/reflect.h"
 #include "base/version.h"
-#include "data/annotate.h"
 #include "data/picture_file.h"
 #include "formats/json.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
@@ -28,23 +28,6 @@ std::string base64(std::string_view bytes) {
     }
   }
   return text;
-}
-
-std::string caption_of(const Findings& findings, const Description& description) {
-  std::vector<std::string> parts;
-  if (findings.classes && !findings.classes->empty()) {
-    const auto [class_index, score] = findings.classes->front();
-    return cat(description.label(class_index), " ", fixed_text(score, 2));
-  }
-  std::map<int32_t, int> counts;
-  for (const Detection& found : findings.detections.value_or(std::vector<Detection>())) {
-    ++counts[found.class_index];
-  }
-  parts.reserve(counts.size());
-  for (const auto& [class_index, count] : counts) {
-    parts.push_back(cat(count, " × ", description.label(class_index)));
-  }
-  return parts.empty() ? "nothing found" : join(parts);
 }
 
 /// The modules as one, since a page without a server cannot import them.
@@ -69,7 +52,8 @@ std::string data_of(const Page& page) {
 }  // namespace
 
 Shown::Shown(const Picture& picture, const Findings& findings, const Description& description)
-    : caption(caption_of(findings, description)) {
+    : caption(task_of(description).caption(findings, description)) {
+  if (caption.empty()) caption = "nothing found";
   constexpr int64_t longest_side = 720;
   address = "data:image/jpeg;base64," +
             base64(to_jpeg(shrunk(annotated(picture, findings, description), longest_side)));

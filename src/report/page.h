@@ -41,7 +41,7 @@ struct CommandParts {
   bool unpacks = false;               ///< `model` must first be taken from `file`.
   bool states_shapes = false;         ///< `model` may leave its input shapes free.
   std::vector<std::string> edgewise;  ///< The whole command, but for the cut.
-  std::optional<Vendor> vendor;
+  std::optional<std::string> vendor;
   std::string arch;
 
   static void fields(auto& self, auto&& field) {

@@ -1,6 +1,7 @@
 #include "report/privacy.h"
 
 #include "data/file_types.h"
+#include "formats/file_kind.h"
 
 namespace edgewise {
 namespace {
@@ -28,16 +29,16 @@ bool is_absolute_path(std::string_view word, std::string_view before) {
 /// a message quotes from a line of a list.
 bool may_be_a_sample(const Path& path, std::string_view before) {
   constexpr std::array labels{".csv", ".json", ".txt", ".xml"};
-  constexpr std::array others{".alls", ".ewa", ".ewm",    ".html", ".onnx",
-                              ".py",   ".so",  ".tflite", ".yaml", ".yml"};
+  constexpr std::array others{".alls", ".html", ".py", ".so", ".yaml", ".yml"};
   if (names_a_sample(path)) return true;
   const std::string extension = lowercase(path.extension().string());
-  if (!before.ends_with('`') || std::ranges::count(others, extension) > 0) return false;
+  if (!before.ends_with('`') || is_named_as_model(path) ||
+      std::ranges::count(others, extension) > 0)
+    return false;
   const auto has = [&](std::string_view text) {
     return before.find(text) != std::string_view::npos;
   };
-  std::error_code ignored;
-  return std::ranges::count(labels, extension) > 0 || is_regular_file(path, ignored) ||
+  return std::ranges::count(labels, extension) > 0 || is_file(path) ||
          (has("`, line ") && (has(".txt`") || has(".lst`") || has(".list`") || has(".csv`")));
 }
 
@@ -63,10 +64,8 @@ Redactor::Redactor(std::span<const std::string> words, SampleNames samples) : sa
   for (const std::string& word : words) {
     if (word.starts_with('-')) flag = word.substr(0, word.find('='));
     for (const std::string& path : {word, word.substr(word.find('=') + 1)}) {
-      std::error_code ignored;
       if (path.size() > 1 && !path.starts_with('-') &&
-          (exists(Path(path), ignored) || names_a_sample(path) ||
-           (path[0] == '/' && !takes_nodes(flag)))) {
+          (is_there(path) || names_a_sample(path) || (path[0] == '/' && !takes_nodes(flag)))) {
         known_.push_back(path);
       }
     }
@@ -129,9 +128,7 @@ std::string Redactor::redacted_line(std::string_view line) const {
 }
 
 std::string Redactor::operator()(std::string_view text) const {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(redacted_line(line));
-  return join(lines, "\n");
+  return join(mapped(split(text, '\n'), [&](std::string_view line) { return redacted_line(line); }), "\n");
 }
 
 void Redactor::apply(Diagnostic& diagnostic) const {

@@ -20,14 +20,8 @@ bool is_private(const std::string& word) {
   return path.is_absolute() || word.starts_with('/') || names_a_sample(path);
 }
 
-bool takes_a_path(std::string_view flag) {
-  constexpr std::array flags{"--anchors", "--class-names",  "--config", "--labels",
-                             "--zoo",     "--model-script", "--plugin"};
-  return std::ranges::count(flags, flag) > 0;
-}
-
 Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
+  append(words, more);
   return words;
 }
 
@@ -35,11 +29,11 @@ bool is_scratch(const BuildOptions& options, std::string_view path) {
   return !options.scratch.empty() && path.find(options.scratch.string()) != std::string_view::npos;
 }
 
-std::string shown_value(const BuildOptions& options, std::string_view flag,
-                        const std::string& value) {
+std::string shown_value(const BuildOptions& options, const GivenFlag& flag) {
+  const std::string& value = flag.value.value();
   if (is_scratch(options, value)) return "FILE";
-  if (flag == "--images" && is_private(value)) return "DIR";
-  return takes_a_path(flag) ? as_argument(value) : value;
+  if (flag.name == "--images" && is_private(value)) return "DIR";
+  return flag.takes_a_path ? as_argument(value) : value;
 }
 
 /// The user's flags whose names pass `wanted`. Capitals stand for what cannot be repeated.
@@ -49,13 +43,14 @@ Words flags_of(const BuildOptions& options, FunctionRef<bool(std::string_view)> 
   const bool hides_samples =
       samples.size() > most_samples || std::ranges::any_of(samples, is_private);
   Words words;
-  for (const auto& [flag, value] : options.given_flags) {
+  for (const GivenFlag& given : options.given_flags) {
+    const auto& [flag, value, takes_a_path] = given;
     if (!wanted(flag) || (flag == "--calib" && hides_samples)) continue;
     if (value && value->starts_with('-')) {
       words.push_back(cat(flag, "=", *value));
     } else {
       words.push_back(flag);
-      if (value) words.push_back(shown_value(options, flag, *value));
+      if (value) words.push_back(shown_value(options, given));
     }
   }
   return wanted("--calib") && hides_samples ? words + Words{"--calib", "SAMPLES"} : words;
@@ -114,7 +109,7 @@ void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
          Words{"edgewise", "run", as_argument(folder / "model.ewm"), sample_to_run(job)} + plugins +
              Words{"-o", "result"}});
   }
-  if (job.file.description().classes() > 0 && !job.options.quantize.images) {
+  if (!job.file.description().decoders.empty() && !job.options.quantize.images) {
     steps.push_back(
         {"Measure the loss on labelled pictures.",
          Words{"edgewise", "eval", archive, "--images", "DIR", "--labels", "PATH", "--compare"} +
@@ -129,19 +124,20 @@ CommandParts command_parts(const BuildOptions& options, const SourceFiles& sourc
   const Target target = options.model.device.target.value_or(Target{});
   CommandParts parts;
   parts.file = parts.model = as_argument(options.model.file);
-  parts.format = is_tflite(source.model) ? "tflite" : "onnx";
+  parts.format = source.format->name;
   parts.unpacks = is_archive && source.external.empty();
   if (is_archive) {
     parts.model = parts.unpacks
                       ? as_argument(cat(options.model.file.stem(), "-source.", parts.format))
-                      : "SOURCE.onnx";
+                      : cat("SOURCE.", parts.format);
   }
   parts.states_shapes = is_archive || !options.model.parse.tensor_shapes.empty();
   parts.arch = target.arch;
-  if (target.chip != nullptr) parts.vendor = target.chip->vendor;
+  if (target.chip != nullptr) parts.vendor = target.chip->vendor->name;
 
-  const bool has_samples = !options.calibration.empty() || options.config;
-  const bool converts = has_samples || options.model_script || options.quantize != QuantizeFlags{};
+  const bool has_samples = options.has_samples();
+  const bool converts =
+      has_samples || !options.configs.empty() || options.quantize != QuantizeFlags{};
   const bool exports = !converts && target.chip != nullptr;
   parts.edgewise = Words{"edgewise",
                          converts  ? "convert"
@@ -175,9 +171,9 @@ std::vector<NextStep> next_steps(const Job& job, const Page& page,
     return steps;
   }
   if (!job.options.model.device.target) {
-    steps.push_back(
-        {"See one NPU's verdict in the graph, with its name as the target.",
-         Words{"edgewise", "report", file} + all_flags(job.options) + Words{"--target", "hailo8"}});
+    steps.push_back({"See one NPU's verdict in the graph, with its name as the target.",
+                     Words{"edgewise", "report", file} + all_flags(job.options) +
+                         Words{"--target", cat(all_chips()[0].name)}});
   }
   steps.push_back({"Convert it.", Words{"edgewise", "convert", file} + all_flags(job.options) +
                                       calibration_blanks(job) + Words{"-o", "out"}});

@@ -1,4 +1,5 @@
 #include "report/tables.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 
@@ -28,22 +29,9 @@ std::vector<Table> describe(const Description& description) {
 }
 
 std::string summarize(const Description& description) {
-  const std::string classes = counted(description.classes(), "class");
-  if (!description.detector) return description.classifier ? cat("classifier with ", classes) : "";
-  const Detector& detector = *description.detector;
-  std::string boxes = cat(detector.box_coding, " boxes");
-  if (detector.box_coding == BoxCoding::dfl) {
-    boxes = cat("DFL boxes of ", *detector.reg_max, " bins");
-  }
-  if (detector.anchors) {
-    boxes =
-        cat(detector.box_coding == BoxCoding::prior ? "priors " : "anchors ", *detector.anchors);
-  }
-  std::string extra;
-  if (detector.masks) extra = cat(counted(*detector.masks, "mask"), ", ");
-  if (detector.keypoints) extra = cat(counted(detector.keypoints->count, "keypoint"), ", ");
-  if (detector.angle) extra = "angles, ";
-  return cat("detector with ", classes, ", ", extra, "strides ", detector.strides, " and ", boxes);
+  return join(
+      mapped(tasks_of(description), [&](const Task* task) { return task->summary(description); }),
+      " and a ");
 }
 
 }  // namespace edgewise

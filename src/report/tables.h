@@ -1,19 +1,9 @@
 #pragma once
 
+#include "base/table.h"
 #include "ir/model.h"
 
 namespace edgewise {
-
-/// A titled table of text, whose first row is the heading.
-struct Table {
-  std::string title;
-  std::vector<std::vector<std::string>> rows;
-
-  static void fields(auto& self, auto&& field) {
-    field("title", self.title);
-    field("rows", self.rows);
-  }
-};
 
 /// What the model takes and gives, and where it is cut. The terminal and the page both show these.
 std::vector<Table> describe(const Description& description);

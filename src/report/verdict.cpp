@@ -1,7 +1,5 @@
 #include "report/verdict.h"
 
-#include <set>
-
 namespace edgewise {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "runtime/engine.h"
 
-#include "base/integers.h"
-
 namespace edgewise::runtime {
 
 Engine::Engine(Graph graph, const EngineOptions& options)
@@ -10,8 +8,8 @@ Engine::Engine(Graph graph, const EngineOptions& options)
   for (const Type& type : graph_.types(graph_.results())) {
     require(!type.is_quantized(), "a result is still quantized");
   }
-  tasks_ = schedule(graph_, options.fuse);
-  placement_ = place_values(graph_, tasks_, options.fuse);
+  launches_ = schedule(graph_, options.fuse);
+  memory_ = place_values(graph_, launches_, options.fuse);
   make_steps();
   heads_need_ = needed_for(graph_, graph_.heads);
 }
@@ -23,13 +21,13 @@ void Engine::make_steps() {
   for (const Node& node : graph_.nodes) {
     for (const ValueId id : node.inputs) ++readers[id];
   }
-  for (const Task& task : tasks_) {
-    const bool is_idle = placement_.is_idle[steps_.size()];
+  for (const Launch& launch : launches_) {
+    const bool is_idle = memory_.is_idle[steps_.size()];
     std::unique_ptr<Step>& step = steps_.emplace_back();
     if (is_idle) continue;
-    const Node& node = *task.node;
+    const Node& node = *launch.node;
     step = make_step(
-        {graph_, node, *options_.kernels, task.fused, placement_.pitches, options_.winograd});
+        {graph_, node, *options_.kernels, launch.fused, memory_.pitches, options_.winograd});
     scratch_bytes_ = std::max(scratch_bytes_, round_up(step->scratch_bytes(), buffer_alignment));
     if (node.as<Conv>() != nullptr && --readers[node.inputs[1]] == 0) {
       graph_.values[node.inputs[1]].constant.reset();
@@ -45,11 +43,11 @@ Context::Context(const Engine& engine, int threads)
   for (const Value& value : engine.graph_.values) {
     bases_.push_back(value.constant ? value.constant->view().data() : nullptr);
   }
-  for (const Task& task : engine.tasks_) operands_.reserve(task.inputs.size());
+  for (const Launch& launch : engine.launches_) operands_.reserve(launch.inputs.size());
 }
 
 ConstView Context::result(ValueId id) const {
-  const auto [base, offset] = engine_.placement_.places[id];
+  const auto [base, offset] = engine_.memory_.places[id];
   return {engine_.graph_.type(id), (base == Place::arena ? arena_.data() : bases_[base]) + offset};
 }
 
@@ -65,14 +63,14 @@ void Context::bind(Inputs inputs) {
   }
 }
 
-void Context::run_task(size_t index) {
+void Context::run_launch(size_t index) {
   const Step* step = engine_.steps_[index].get();
   if (step == nullptr) return;
-  const Task& task = engine_.tasks_[index];
+  const Launch& launch = engine_.launches_[index];
   operands_.clear();
-  for (const ValueId id : task.inputs) operands_.push_back(result(id));
-  const View output(engine_.graph_.type(task.output),
-                    arena_.data() + engine_.placement_.places[task.output].offset);
+  for (const ValueId id : launch.inputs) operands_.push_back(result(id));
+  const View output(engine_.graph_.type(launch.output),
+                    arena_.data() + engine_.memory_.places[launch.output].offset);
   step->run({operands_, output, pool_, scratch_.data(), engine_.scratch_bytes_});
 }
 
@@ -82,18 +80,18 @@ void Context::run(Inputs inputs, Until until, Observer observer) {
   for (const ValueId id : engine_.graph_.inputs) {
     if (observer) observer(id, result(id));
   }
-  for (size_t index = 0; index < engine_.tasks_.size(); ++index) {
-    const ValueId id = engine_.tasks_[index].output;
+  for (size_t index = 0; index < engine_.launches_.size(); ++index) {
+    const ValueId id = engine_.launches_[index].output;
     if (until == Until::heads && !engine_.heads_need_[id]) continue;
-    run_task(index);
+    run_launch(index);
     if (observer) observer(id, result(id));
   }
 }
 
 void Context::run_stepwise(Inputs inputs, FunctionRef<void(size_t)> after) {
   bind(inputs);
-  for (size_t index = 0; index < engine_.tasks_.size(); ++index) {
-    run_task(index);
+  for (size_t index = 0; index < engine_.launches_.size(); ++index) {
+    run_launch(index);
     after(index);
   }
 }

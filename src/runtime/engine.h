@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/aligned_buffer.h"
-#include "ir/emulator.h"
 #include "kernels/dispatch.h"
-#include "runtime/placement.h"
+#include "runtime/executor.h"
+#include "runtime/memory_plan.h"
 
 namespace edgewise::runtime {
 
@@ -25,12 +25,12 @@ class Engine {
   /// Without the elements of the weights that were packed.
   const Graph& graph() const { return graph_; }
   const kernels::KernelSet& kernels() const { return *options_.kernels; }
-  int64_t arena_bytes() const { return placement_.arena_bytes; }
-  int64_t live_bytes() const { return placement_.live_bytes; }
+  int64_t arena_bytes() const { return memory_.arena_bytes; }
+  int64_t live_bytes() const { return memory_.live_bytes; }
 
-  std::span<const Task> tasks() const { return tasks_; }
-  std::string_view kernel_of(size_t task) const {
-    return steps_[task] ? steps_[task]->kernel() : "view";
+  std::span<const Launch> launches() const { return launches_; }
+  std::string_view kernel_of(size_t launch) const {
+    return steps_[launch] ? steps_[launch]->kernel() : "view";
   }
 
  private:
@@ -40,34 +40,28 @@ class Engine {
 
   Graph graph_;
   EngineOptions options_;
-  std::vector<Task> tasks_;
-  Placement placement_;
-  std::vector<std::unique_ptr<Step>> steps_;  ///< For each task; null if it is idle.
+  std::vector<Launch> launches_;
+  MemoryPlan memory_;
+  std::vector<std::unique_ptr<Step>> steps_;  ///< For each launch; null if it is idle.
   std::vector<bool> heads_need_;              ///< For each value.
   int64_t scratch_bytes_ = 0;
 };
 
-/// How far to run: a detector's decoder needs only the heads.
-enum class Until { heads, outputs };
-
 /// The memory and threads for running an engine. After its construction, nothing is allocated.
-class Context {
+class Context final : public Executor {
  public:
   Context(const Engine& engine, int threads);
 
-  /// Throws Invalid unless `inputs` have the graph's types. They are read where they are.
-  void run(Inputs inputs, Until until = Until::outputs, Observer observer = {});
-  /// Runs to the outputs, and calls `after` with each task's index.
+  void run(Inputs inputs, Until until = Until::outputs, Observer observer = {}) override;
+  /// Runs to the outputs, and calls `after` with each launch's index.
   void run_stepwise(Inputs inputs, FunctionRef<void(size_t)> after);
 
-  /// One of the graph's results, valid until the next run. It may lie inside an input.
-  ConstView result(ValueId id) const;
-  /// For work between runs, such as reading a frame.
-  ThreadPool& pool() { return pool_; }
+  ConstView result(ValueId id) const override;
+  ThreadPool* pool() override { return &pool_; }
 
  private:
   void bind(Inputs inputs);
-  void run_task(size_t index);
+  void run_launch(size_t index);
 
   const Engine& engine_;
   ThreadPool pool_;

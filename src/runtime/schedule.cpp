@@ -32,22 +32,22 @@ Fused fuse_into(const Node& conv, const Graph& graph, const Dataflow& flow,
 
 }  // namespace
 
-std::vector<Task> schedule(const Graph& graph, bool fuse) {
+std::vector<Launch> schedule(const Graph& graph, bool fuse) {
   const Dataflow flow(graph);
   std::vector<bool> pending(graph.values.size());
   for (const Node& node : graph.nodes) pending[node.output] = true;
-  std::vector<Task> tasks;
+  std::vector<Launch> launches;
   for (const Node& node : graph.nodes) {
     if (!pending[node.output]) continue;
     const Fused fused =
         fuse && node.as<Conv>() != nullptr ? fuse_into(node, graph, flow, pending) : Fused{};
-    Task& task = tasks.emplace_back(Task{&node, fused, node.inputs, fused.result(node)});
-    if (fused.sum != nullptr) task.inputs.push_back(fused.residual);
+    Launch& launch = launches.emplace_back(Launch{&node, fused, node.inputs, fused.result(node)});
+    if (fused.sum != nullptr) launch.inputs.push_back(fused.residual);
     for (const Node* done : {&node, fused.activation, fused.sum, fused.last_activation}) {
       if (done != nullptr) pending[done->output] = false;
     }
   }
-  return tasks;
+  return launches;
 }
 
 }  // namespace edgewise::runtime

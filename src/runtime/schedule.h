@@ -5,7 +5,7 @@
 namespace edgewise::runtime {
 
 /// A node, with those that its step does as well.
-struct Task {
+struct Launch {
   const Node* node = nullptr;
   Fused fused;
   std::vector<ValueId> inputs;  ///< The node's, and then any residual.
@@ -13,6 +13,6 @@ struct Task {
 };
 
 /// In running order.
-std::vector<Task> schedule(const Graph& graph, bool fuse);
+std::vector<Launch> schedule(const Graph& graph, bool fuse);
 
 }  // namespace edgewise::runtime

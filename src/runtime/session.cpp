@@ -3,6 +3,34 @@
 #include "onnx_ops/interpreter.h"
 
 namespace edgewise {
+namespace {
+
+class Emulator final : public Executor {
+ public:
+  explicit Emulator(const Graph& graph) : graph_(graph) {}
+
+  void run(Inputs inputs, Until until, Observer observer) override {
+    const std::vector<Tensor> copies(inputs.begin(), inputs.end());
+    if (until == Until::outputs) {
+      ids_ = graph_.results();
+      results_ = emulate(graph_, copies, observer);
+    } else {
+      ids_ = graph_.heads;
+      results_ = emulate(subgraph(graph_, graph_.inputs, ids_), copies);
+    }
+  }
+
+  ConstView result(ValueId id) const override {
+    return results_.at(std::ranges::find(ids_, id) - ids_.begin()).view();
+  }
+
+ private:
+  const Graph& graph_;
+  std::vector<ValueId> ids_;  ///< Of `results_`.
+  std::vector<Tensor> results_;
+};
+
+}  // namespace
 
 Program::Program(Model model, bool fuse) : model_(std::move(model)) {
   const auto& nodes = model_.graph.nodes;
@@ -22,7 +50,7 @@ Program::Program(Model model, bool fuse) : model_(std::move(model)) {
 
 void refuse_opaque(const Model& model, bool all_outputs) {
   const Graph& graph = model.graph;
-  const bool heads_suffice = model.description.detector && !all_outputs;
+  const bool heads_suffice = model.description.heads_suffice() && !all_outputs;
   const std::vector<bool> needed = needed_for(graph, heads_suffice ? graph.heads : graph.results());
   std::map<std::string, std::vector<std::string>> by_cause;
   const auto add = [&](const std::string& cause, const std::string& node) {
@@ -47,22 +75,18 @@ void refuse_opaque(const Model& model, bool all_outputs) {
   if (!errors.empty()) throw Error(std::move(errors));
 }
 
-Session::Session(const Program& program, int threads) : program_(program), model_(program.model_) {
-  if (program.engine_) context_.emplace(*program.engine_, threads);
+std::unique_ptr<Executor> Program::make_executor(int threads) const {
+  if (engine_) return std::make_unique<runtime::Context>(*engine_, threads);
+  return std::make_unique<Emulator>(model_.graph);
 }
+
+Session::Session(const Program& program, int threads)
+    : program_(program), model_(program.model_), executor_(program.make_executor(threads)) {}
 
 void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
   if (program_.has_opaque_) refuse_opaque(model_, all_outputs);
-  const Graph& graph = model_.graph;
-  const bool stops_early = model_.description.detector && !all_outputs;
-  if (context_) {
-    context_->run(inputs, stops_early ? runtime::Until::heads : runtime::Until::outputs, observer);
-  } else if (const std::vector<Tensor> copies(inputs.begin(), inputs.end()); stops_early) {
-    const std::vector stand_ins(graph.outputs.size(), graph.heads.front());
-    emulated_ = emulate(subgraph(graph, graph.inputs, stand_ins, graph.heads), copies);
-  } else {
-    emulated_ = emulate(graph, copies, observer);
-  }
+  const bool stops_early = model_.description.heads_suffice() && !all_outputs;
+  executor_->run(inputs, stops_early ? Until::heads : Until::outputs, observer);
   if (const auto& epilogue = model_.description.epilogue; epilogue && !stops_early) {
     interpreted_ = interpret(*epilogue, graph_outputs());
   }
@@ -71,34 +95,17 @@ void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
               "check the input's values");
 }
 
-ConstView Session::result(size_t index) const {
-  if (!context_) return emulated_[index].view();
-  const std::vector<ValueId>& outputs = model_.graph.outputs;
-  return context_->result(index < outputs.size() ? outputs[index]
-                                                 : model_.graph.heads[index - outputs.size()]);
-}
-
-std::vector<ConstView> Session::results(size_t first, size_t count) const {
-  std::vector<ConstView> views;
-  views.reserve(count);
-  for (size_t i = first; i < first + count; ++i) views.push_back(result(i));
-  return views;
+std::vector<ConstView> Session::results(std::span<const ValueId> ids) const {
+  return mapped(ids, [&](ValueId id) { return executor_->result(id); });
 }
 
 ConstView Session::output(size_t index) const {
-  return model_.description.epilogue ? interpreted_[index].view() : result(index);
+  return model_.description.epilogue ? interpreted_[index].view()
+                                     : executor_->result(model_.graph.outputs[index]);
 }
 
 std::vector<ConstView> Session::outputs() const {
   return model_.description.epilogue ? views_of(interpreted_) : graph_outputs();
-}
-
-std::vector<ConstView> Session::graph_outputs() const {
-  return results(0, model_.graph.outputs.size());
-}
-
-std::vector<ConstView> Session::heads() const {
-  return results(model_.graph.outputs.size(), model_.graph.heads.size());
 }
 
 std::vector<Tensor> Session::planar_heads() const {
@@ -114,30 +121,31 @@ std::vector<Tensor> Session::planar_heads() const {
 Findings Session::decode(const std::optional<Placement>& placement, const DecodeOptions& options,
                          int32_t item) const {
   const Description& description = model_.description;
-  Findings findings;
-  if (description.detector) {
-    std::vector<ConstView> views = heads();
-    std::vector<Type> types;
-    types.reserve(views.size());
-    for (ConstView& view : views) {
-      const Type& type =
-          types.emplace_back(view.type().with_shape(one_of(description.batch(), view.shape())));
-      view = {type, view.data() + item * type.bytes()};
-    }
-    findings.detections =
-        detect(*description.detector, views, model_.graph.layout, options, placement);
-  } else if (description.classifier) {
-    Tensor scores = Tensor(outputs()[0]).item(item, description.batch()).converted(DType::float32);
+  if (description.decoders.empty()) {
+    Findings findings;
+    for (const ConstView& output : outputs()) findings.shapes.push_back(output.shape());
+    return findings;
+  }
+  std::vector<ConstView> views = heads();
+  std::vector<Type> types;
+  types.reserve(views.size());
+  for (ConstView& view : views) {
+    const Type& type =
+        types.emplace_back(view.type().with_shape(one_of(description.batch(), view.shape())));
+    view = {type, view.data() + item * type.bytes()};
+  }
+  std::vector<Tensor> reals;
+  if (!description.heads_suffice()) {
+    Tensor& real = reals.emplace_back(
+        Tensor(output(0)).item(item, description.batch()).converted(DType::float32));
     if (const auto& levels = description.outputs[0].levels) {
-      for (float& score : scores.mutable_values<float>()) {
-        score = (score - static_cast<float>(levels->zero_point)) * levels->scale();
+      for (float& value : real.mutable_values<float>()) {
+        value = (value - static_cast<float>(levels->zero_point)) * levels->scale();
       }
     }
-    findings.classes = classify(*description.classifier, scores.view(), options.classes);
-  } else {
-    for (const ConstView& output : outputs()) findings.shapes.push_back(output.shape());
   }
-  return findings;
+  return edgewise::decode(description.decoders,
+                          {views, views_of(reals), model_.graph.layout, placement}, options);
 }
 
 }  // namespace edgewise

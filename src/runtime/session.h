@@ -5,8 +5,8 @@
 
 namespace edgewise {
 
-/// Throws an Error if an operator with no definition is in the way. Without `all_outputs`, a
-/// detector needs only its heads.
+/// Throws an Error if an operator with no definition is in the way. Without `all_outputs`, the
+/// heads may be enough.
 void refuse_opaque(const Model& model, bool all_outputs);
 
 /// A whole model made ready to run: a compiled graph in an engine, and any other in the emulator.
@@ -19,6 +19,7 @@ class Program {
   const Model& model() const { return model_; }
   /// Null for the emulator.
   const runtime::Engine* engine() const { return engine_ ? &*engine_ : nullptr; }
+  std::unique_ptr<Executor> make_executor(int threads) const;
 
  private:
   friend class Session;
@@ -33,37 +34,34 @@ class Session {
  public:
   Session(const Program& program, int threads);
 
-  /// Without `all_outputs`, a detector stops at its heads. The inputs are read where they are.
+  /// Without `all_outputs`, it stops at the heads if they suffice. The inputs are read where they
+  /// are.
   void run(Inputs inputs, bool all_outputs, Observer observer = {});
   void run(std::span<const Tensor> inputs, bool all_outputs, Observer observer = {}) {
     run(views_of(inputs), all_outputs, observer);
   }
 
-  /// Null for the emulator.
-  ThreadPool* pool() { return context_ ? &context_->pool() : nullptr; }
+  ThreadPool* pool() { return executor_->pool(); }
 
   // Of the last run.
   size_t output_count() const { return model_.description.outputs.size(); }
   ConstView output(size_t index) const;
   std::vector<ConstView> outputs() const;
-  std::vector<ConstView> heads() const;
+  std::vector<ConstView> heads() const { return results(model_.graph.heads); }
   /// Copies, in NCHW.
   std::vector<Tensor> planar_heads() const;
   /// The outputs before any epilogue, whose shapes are fixed.
-  std::vector<ConstView> graph_outputs() const;
+  std::vector<ConstView> graph_outputs() const { return results(model_.graph.outputs); }
   /// Of one item of a batch. Boxes are in the pixels of the placed picture, if there is one.
   Findings decode(const std::optional<Placement>& placement, const DecodeOptions& options,
                   int32_t item = 0) const;
 
  private:
-  /// An output, or after those a head.
-  ConstView result(size_t index) const;
-  std::vector<ConstView> results(size_t first, size_t count) const;
+  std::vector<ConstView> results(std::span<const ValueId> ids) const;
 
   const Program& program_;
   const Model& model_;
-  std::optional<runtime::Context> context_;
-  std::vector<Tensor> emulated_;
+  std::unique_ptr<Executor> executor_;
   std::vector<Tensor> interpreted_;
 };
 

@@ -4,8 +4,6 @@
 #include "compile/compile.h"
 #include "formats/json.h"
 #include "runtime/model_file.h"
-#include "targets/readme.h"
-#include "vendors/rdk/config.h"
 
 namespace edgewise {
 namespace {
@@ -29,14 +27,14 @@ std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
 
 }  // namespace
 
-Bundle::Bundle(Model model, BundleOptions options, OutputFiles& files)
+Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, OutputFiles& files)
     : options_(std::move(options)),
       description_(model.description),
       files_(files),
-      earlier_(options_.folder) {
-  if (const auto prepare = options_.target.chip->prepare) prepare(model.graph);
+      earlier_(std::move(earlier)) {
+  if (const auto prepare = options_.target.chip->vendor->prepare) prepare(model.graph);
   chain_ = split_into_pieces(std::move(model));
-  if (options_.samples != nullptr && !options_.target.chip->takes_our_scales()) {
+  if (options_.samples != nullptr && !options_.target.chip->vendor->takes_our_scales()) {
     samples_.emplace(chain_, *options_.samples, options_.threads);
   }
   if (!options_.takes_tensors) return;
@@ -65,16 +63,16 @@ void Bundle::add(const std::string& name, std::string_view bytes) {
 }
 
 void Bundle::stream(const std::string& name, FunctionRef<void(Sink)> write) {
-  files_.check(options_.folder / name);
-  if (std::error_code ignored; exists(options_.folder / name, ignored) && !earlier_.has(name) &&
-                               !stamp_on(options_.folder / name)) {
+  files_.check(earlier_.folder() / name);
+  if (is_there(earlier_.folder() / name) && !earlier_.has(name) &&
+      !stamp_on(earlier_.folder() / name)) {
     throw Error("cannot-write"_code,
-                cat("the bundle would replace `", options_.folder / name,
+                cat("the bundle would replace `", earlier_.folder() / name,
                     "`, which is not part of an earlier bundle"),
                 "give the bundle a folder of its own with -o, or move that file");
   }
   uint32_t checksum = 0;
-  files_.stream(options_.folder / name, [&](Sink sink) {
+  files_.stream(earlier_.folder() / name, [&](Sink sink) {
     write([&](std::string_view bytes) {
       checksum = crc32(bytes, checksum);
       sink(bytes);
@@ -121,7 +119,7 @@ bool Bundle::ends_in_heads(const Piece& piece) const {
   const auto gives = [&](const std::string& head) {
     return has_port(piece.model.description.outputs, head);
   };
-  return description_.detector && std::all_of(heads().begin(), heads().end(), gives) &&
+  return !heads().empty() && std::all_of(heads().begin(), heads().end(), gives) &&
          std::all_of(&piece + 1, chain_.pieces.data() + chain_.pieces.size(),
                      [](const Piece& later) { return later.segment.device == Device::host; });
 }
@@ -167,10 +165,10 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
 }
 
 void Bundle::warn_of_gaps(Reporter& reporter) {
-  const bool takes_our_scales = options_.target.chip->takes_our_scales();
+  const bool takes_our_scales = options_.target.chip->vendor->takes_our_scales();
   for (const Port& port : description_.inputs) {
     const bool is_configured =
-        options_.rdk_config != nullptr && options_.rdk_config->input(port.name) != nullptr;
+        options_.config != nullptr && options_.config->describes_input(port.name);
     if (!port.layout || port.recipe || takes_our_scales || is_configured) continue;
     reporter.warn("bundle-incomplete"_code,
                   cat("the preprocessing of `", port.name,
@@ -224,14 +222,14 @@ void Bundle::write(Reporter& reporter) {
                   "`check` says why; the bundle has only host segments");
   } else {
     warn_of_gaps(reporter);
-    options_.target.chip->pack(*this, reporter);
+    options_.target.chip->vendor->pack(*this, reporter);
     warn_of_other_formats(reporter);
   }
   for (Piece& piece : chain_.pieces) {
     if (piece.segment.device == Device::host) add_host_piece(piece, reporter);
   }
   replace_leads();
-  if (description_.classes() > 0) {
+  if (!description_.decoders.empty()) {
     Model decoder = decoder_of(description_, chain_);
     decoder.graph = compile(decoder.graph);
     add(std::string(decoder_name), write_compiled_model(decoder));

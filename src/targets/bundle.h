@@ -1,38 +1,28 @@
 #pragma once
 
-#include "data/samples.h"
 #include "formats/onnx/export.h"
-#include "quantize/options.h"
 #include "targets/manifest.h"
 #include "targets/piece_samples.h"
 
 namespace edgewise {
 
-namespace rdk {
-struct Config;
-}
-namespace hailo {
-struct ModelScript;
-}
-
 struct BundleOptions {
   Target target;
-  Path folder;
+
   const SourceFiles* source = nullptr;
-  const SampleSet* samples = nullptr;  ///< All of them can be read.
-  const rdk::Config* rdk_config = nullptr;
-  const hailo::ModelScript* model_script = nullptr;
+  const SampleSet* samples = nullptr;     ///< All of them can be read.
+  const UserConfig* config = nullptr;     ///< If the user has given one for this vendor.
   std::span<const Wish> precisions = {};  ///< For parts of nodes. They win over the configs.
   int threads = 1;
   bool takes_tensors = false;  ///< The chip is to take no input as pixels.
 };
 
-/// The folder that goes to a vendor's compiler. `Chip::pack` adds what that vendor needs; the host
-/// segments, the manifest and the README are the same for all.
+/// The folder that goes to a vendor's compiler. `Vendor::pack` adds what that vendor needs; the
+/// host segments, the manifest and the README are the same for all.
 class Bundle {
  public:
   /// `model` fits the target, and is quantized if the vendor takes our scales.
-  Bundle(Model model, BundleOptions options, OutputFiles& files);
+  Bundle(Model model, BundleOptions options, EarlierBundle earlier, OutputFiles& files);
 
   const BundleOptions& options() const { return options_; }
   const Description& description() const { return description_; }
@@ -58,7 +48,7 @@ class Bundle {
   /// do, or nothing right: its own boxes or the manifest's decoder take their place. Those that the
   /// pictures in `device_io` replace are found without being told.
   void replace_tail(Piece& piece);
-  /// Whether only host pieces follow, and this one gives all the heads of a detector.
+  /// Whether only host pieces follow, and this one gives all the heads.
   bool ends_in_heads(const Piece& piece) const;
 
   /// Markdown for the README: how to compile the bundle, and how to feed the result.

@@ -1,10 +1,5 @@
 #include "targets/chip.h"
 
-#include "vendors/ethos/chips.h"
-#include "vendors/hailo/chips.h"
-#include "vendors/rdk/chips.h"
-#include "vendors/rockchip/chips.h"
-
 namespace edgewise {
 namespace {
 
@@ -17,26 +12,15 @@ std::string without_style(std::string_view name) {
 
 }  // namespace
 
-std::span<const Chip> all_chips() {
-  static const std::vector<Chip> all = [] {
-    std::vector<Chip> chips;
-    for (const auto of_vendor : {hailo::chips, rdk::chips, ethos::chips, rockchip::chips}) {
-      for (Chip& chip : of_vendor()) chips.push_back(std::move(chip));
-    }
-    return chips;
-  }();
-  return all;
-}
-
-Target target_named(std::string_view name) {
+Target target_among(std::span<const Chip> chips, std::string_view name) {
   const std::string wanted = without_style(name);
   std::vector<std::string_view> known{Target{}.name()};
   if (wanted == known[0]) return {};
-  for (const Chip& chip : all_chips()) {
+  for (const Chip& chip : chips) {
     if (wanted == without_style(chip.name)) return {&chip, chip.archs.front()};
     known.push_back(chip.name);
   }
-  for (const Chip& chip : all_chips()) {
+  for (const Chip& chip : chips) {
     for (const std::string_view arch : chip.archs) {
       if (wanted == without_style(arch)) return {&chip, arch};
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/model_file.h"
+#include "targets/user_config.h"
 
 namespace edgewise {
 
@@ -9,8 +9,8 @@ namespace edgewise {
 class ConfigRecipe {
  public:
   ConfigRecipe() = default;
-  explicit ConfigRecipe(const ModelOptions& options)
-      : flags_(options.recipe), has_precedent_(options.parse.zoo.has_value()) {}
+  explicit ConfigRecipe(const JobSettings& job)
+      : flags_(job.recipe), has_precedent_(job.parse.zoo.has_value()) {}
 
   const RecipeFlags& flags() const { return flags_; }
 

@@ -1,4 +1,4 @@
-#include "targets/crossings.h"
+#include "targets/zones.h"
 
 #include <limits>
 
@@ -83,8 +83,8 @@ void minimize_crossings(Graph& graph, std::span<const std::string> pinned) {
   // These have no vertex, because their tensors cross wherever the network is cut.
   std::vector<std::optional<int>> vertices(graph.values.size());
   for (const Node& node : graph.nodes) {
-    const int32_t own = node.origin.segment;
-    if (own == zone::lead || own == zone::joint || own == zone::tail) continue;
+    const Zone own = node.origin.zone();
+    if (own == Zone::lead || own == Zone::joint || own == Zone::tail) continue;
     if (graph.device(node) == Device::host) {
       vertices[node.output] = FlowNetwork::source;
     } else if (stems_from(node, pinned) ||
@@ -112,7 +112,7 @@ void minimize_crossings(Graph& graph, std::span<const std::string> pinned) {
   const std::vector<bool> on_host = network.cut();
   for (Node& node : graph.nodes) {
     if (graph.device(node) == Device::npu && on_host[*vertices[node.output]]) {
-      node.origin.segment = zone::drawn;
+      node.origin.move_to(Zone::drawn);
     }
   }
 }

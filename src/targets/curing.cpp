@@ -1,4 +1,5 @@
 #include "targets/curing.h"
+#include "base/rewrite_log.h"
 
 namespace edgewise {
 namespace {
@@ -175,7 +176,9 @@ Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const No
     }
     if (graph.device(node) == Device::host || !may_cure(node)) return std::nullopt;
     auto cured = Treatment(chip).run(graph, node, broken_limits(chip, Site(graph, flow, node)));
-    if (!cured) return std::nullopt;
+    if (!cured || !RewriteLog::allows(name_of(cured->second), node.origin.sources))
+      return std::nullopt;
+    RewriteLog::record(name_of(cured->second), node.origin.sources);
     on_cured(node, cured->second);
     return std::move(cured->first);
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/function_ref.h"
-#include "targets/chip.h"
+#include "targets/zones.h"
 
 namespace edgewise {
 
@@ -23,5 +23,10 @@ std::vector<Broken> broken_limits(const Chip& chip, const Boundary& boundary);
 /// it fit. Tells `on_cured`.
 Graph cure_nodes(const Graph& graph, const Chip& chip, FunctionRef<bool(const Node&)> may_cure,
                  FunctionRef<void(const Node&, Cure)> on_cured);
+
+/// Where a tensor's shape is unfit to enter or leave the NPU, it crosses with four axes, the batch
+/// first, between two reshapes. The graph is in zones, and stays as it is if the NPU would refuse
+/// those reshapes.
+void reshape_at_ports(Graph& graph, const Chip& chip);
 
 }  // namespace edgewise

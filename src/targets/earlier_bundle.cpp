@@ -18,7 +18,8 @@ int64_t checksum_of(const FileBytes& file) {
 
 }  // namespace
 
-EarlierBundle::EarlierBundle(Path folder) : folder_(std::move(folder)) {
+EarlierBundle::EarlierBundle(Path folder, std::span<const Chip> chips)
+    : folder_(std::move(folder)) {
   try {
     const Document manifest = from_json(read_file(folder_ / manifest_name));
     require(read_field<std::string>(manifest, "format") == bundle_format, "it is not ours");
@@ -29,8 +30,9 @@ EarlierBundle::EarlierBundle(Path folder) : folder_(std::move(folder)) {
     for (const auto& [name, sum] : manifest.at("checksums").as<Document::Map>()) {
       checksums_[name] = sum.as<int64_t>();
     }
-    const Chip* chip = target_named(read_field<std::string>(manifest, "target")).chip;
-    compiled_folder_ = chip != nullptr && chip->vendor == Vendor::hailo ? "build" : "compiled";
+    const Chip* chip = target_among(chips, read_field<std::string>(manifest, "target")).chip;
+    require(chip != nullptr, "it is for no NPU");
+    vendor_ = chip->vendor;
     for (const Document& segment : manifest.at("segments").as<Document::List>()) {
       if (read_field<Device>(segment, "device") != Device::npu) continue;
       stems_.insert(Path(read_field<std::string>(segment, "file")).stem());
@@ -44,8 +46,7 @@ EarlierBundle::EarlierBundle(Path folder) : folder_(std::move(folder)) {
 
 bool EarlierBundle::is_edited(const std::string& name) const {
   const Path path = folder_ / name;
-  std::error_code ignored;
-  if (!is_regular_file(path, ignored)) return true;
+  if (!is_file(path)) return true;
   if (const auto sum = checksums_.find(name); sum != checksums_.end()) {
     return file_size(path) > 0 && checksum_of(FileBytes(path)) != sum->second;
   }
@@ -54,30 +55,19 @@ bool EarlierBundle::is_edited(const std::string& name) const {
   return last_write_time(path) > last_write_time(folder_ / manifest_name);
 }
 
-/// Only what the vendors' compilers call by these names is deleted. Any other compiled model, or
+/// Only what the vendor's compiler calls by these names is deleted. Any other compiled model, or
 /// file that is named after a segment, may be the user's.
 void EarlierBundle::outdate_compiled(OutputFiles& files) const {
-  constexpr std::array formats{".bin", ".hbm", ".hef", ".rknn"};
-  constexpr std::array endings{"_vela.tflite",
-                               "_parsed.har",
-                               "_optimized.har",
-                               "_original_float_model.onnx",
-                               "_optimized_float_model.onnx",
-                               "_calibrated_model.onnx",
-                               "_quantized_model.onnx",
-                               "_quant_info.json",
-                               "_ptq_model.onnx",
-                               "_quantized_model.bc"};
+  const std::vector<std::string_view>& endings = vendor_->compiled_endings;
   std::error_code ignored;
   for (const Path& path :
-       std::filesystem::directory_iterator(folder_ / compiled_folder_, ignored)) {
+       std::filesystem::directory_iterator(folder_ / vendor_->compiled_folder, ignored)) {
     const std::string name = path.filename();
     const std::string stem = name.substr(0, name.find_first_of("._", name.find('_') + 1));
     const std::string ending = stems_.contains(stem) ? name.substr(stem.size()) : "";
-    if (is_regular_file(path, ignored) &&
-        (!ending.empty() || std::ranges::count(formats, path.extension()) > 0)) {
-      files.outdate(path,
-                    std::ranges::count(formats, ending) + std::ranges::count(endings, ending) == 0);
+    if (is_file(path) &&
+        (!ending.empty() || std::ranges::count(endings, path.extension().string()) > 0)) {
+      files.outdate(path, std::ranges::count(endings, ending) == 0);
     }
   }
 }
@@ -89,7 +79,7 @@ void EarlierBundle::outdate(OutputFiles& files, const Checksums& following) cons
   files.outdate(folder_ / manifest, is_edited(manifest));
   bool is_the_same = following == checksums_;
   for (const std::string& name : names_) {
-    if (std::error_code ignored; !exists(folder_ / name, ignored)) continue;
+    if (!is_there(folder_ / name)) continue;
     const bool edited = is_edited(name);
     files.outdate(folder_ / name, edited);
     is_the_same = is_the_same && !edited;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "output/output_files.h"
+#include "targets/vendor.h"
 
 namespace edgewise {
 
@@ -13,7 +14,10 @@ using Checksums = std::map<std::string, int64_t>;
 /// The bundle that a folder holds, by its manifest. There may be none.
 class EarlierBundle {
  public:
-  explicit EarlierBundle(Path folder);
+  /// `chips` are all that it may be for.
+  EarlierBundle(Path folder, std::span<const Chip> chips);
+
+  const Path& folder() const { return folder_; }
 
   bool has(const std::string& name) const { return names_.contains(name); }
 
@@ -29,7 +33,7 @@ class EarlierBundle {
   std::set<std::string> names_;
   Checksums checksums_;
   std::set<std::string> stems_;  ///< Of the NPU segments.
-  std::string_view compiled_folder_;
+  const Vendor* vendor_ = nullptr;
 };
 
 }  // namespace edgewise

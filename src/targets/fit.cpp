@@ -6,9 +6,7 @@
 #include <utility>
 
 #include "ir/segments.h"
-#include "targets/crossings.h"
 #include "targets/curing.h"
-#include "targets/ports.h"
 #include "targets/tensor_names.h"
 
 namespace edgewise {
@@ -35,13 +33,13 @@ class Fitter {
   /// Nodes that stem from `spared` are not cured.
   Fitter(Graph graph, const Chip& chip, const FitOptions& options, std::vector<std::string> spared)
       : graph_(std::move(graph)), chip_(chip), options_(options), spared_(std::move(spared)) {
-    spared_.insert(spared_.end(), options.run_on_npu.begin(), options.run_on_npu.end());
+    append(spared_, options.run_on_npu);
     judge([&](Node& node, Broken& broken, const Dataflow&) { note(node, broken); });
     if (options.rewrite) cure();
     evict();
     if (options.rewrite) {
       minimize_crossings(graph_, options.run_on_npu);
-    } else if (chip.copies_follow_the_cpu) {
+    } else if (chip.vendor->copies_follow_the_cpu) {
       let_copies_follow(graph_, options.run_on_npu);
     }
   }
@@ -154,7 +152,7 @@ class Fitter {
         if (broken.keeps_off_the_npu() && !stems_from(node, options_.run_on_npu)) {
           moved = true;
           if (options_.rewrite && move_for_free(flow, node)) return;
-          node.origin.segment = zone::evicted;
+          node.origin.move_to(Zone::evicted);
           evicted_.insert(node.origin.sources.back());
           outcome = Outcome::host;
         }

@@ -3,13 +3,15 @@
 namespace edgewise {
 namespace {
 
-NodeCheck by_label(std::vector<std::string_view> labels, bool listed_ones_pass) {
-  return [labels = std::move(labels), listed_ones_pass](const Site& site) {
+NodeCheck by_label(std::string_view words, bool listed_ones_pass) {
+  const std::vector<std::string_view> labels = split(words, ' ');
+  for (const std::string_view label : labels) {
+    require(is_operator_label(label), "a limit lists `", label, "`, which is no operator");
+  }
+  return [labels, listed_ones_pass](const Site& site) {
     const std::string label = operator_label(site.node().op);
-    const bool listed = std::find(labels.begin(), labels.end(), label) != labels.end();
-    const auto* opaque = site.as<Opaque>();
-    return unless(listed == listed_ones_pass, "it is ",
-                  opaque != nullptr ? opaque->op_type : label);
+    const bool listed = site.as<Opaque>() == nullptr && std::ranges::count(labels, label) > 0;
+    return unless(listed == listed_ones_pass, "it is ", label);
   };
 }
 
@@ -17,17 +19,13 @@ NodeCheck by_label(std::vector<std::string_view> labels, bool listed_ones_pass) 
 
 Limits joined(std::initializer_list<Limits> topics) {
   Limits all;
-  for (const Limits& topic : topics) all.insert(all.end(), topic.begin(), topic.end());
+  for (const Limits& topic : topics) append(all, topic);
   return all;
 }
 
-NodeCheck only_operators(std::vector<std::string_view> labels) {
-  return by_label(std::move(labels), true);
-}
+NodeCheck only_operators(std::string_view labels) { return by_label(labels, true); }
 
-NodeCheck no_operators(std::vector<std::string_view> labels) {
-  return by_label(std::move(labels), false);
-}
+NodeCheck no_operators(std::string_view labels) { return by_label(labels, false); }
 
 NodeCheck only_real_numbers() {
   return [](const Site& site) -> Breach {

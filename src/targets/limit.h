@@ -65,10 +65,11 @@ NodeCheck on(Check check) {
   };
 }
 
-/// Broken by every operator whose `operator_label` is not listed.
-NodeCheck only_operators(std::vector<std::string_view> labels);
+/// Broken by every operator whose `operator_label` is not among these words. Each chip has such a
+/// list, so that a new operator fits none by default. Throws Invalid for a word that is no label.
+NodeCheck only_operators(std::string_view labels);
 /// Broken by every operator whose `operator_label` is listed.
-NodeCheck no_operators(std::vector<std::string_view> labels);
+NodeCheck no_operators(std::string_view labels);
 /// Broken by a node that reads or gives integers or booleans that are computed.
 NodeCheck only_real_numbers();
 

@@ -1,8 +1,6 @@
 #include "targets/manifest.h"
 
-#include "base/reflect.h"
 #include "base/version.h"
-#include "formats/json.h"
 #include "formats/recipe_json.h"
 #include "formats/text_file.h"
 
@@ -10,13 +8,6 @@ namespace edgewise {
 namespace {
 
 constexpr int64_t format_version = 1;
-
-std::vector<std::string> names_of(std::span<const Port> ports) {
-  std::vector<std::string> list;
-  list.reserve(ports.size());
-  for (const Port& port : ports) list.push_back(port.name);
-  return list;
-}
 
 Document port_json(const Port& port) {
   Document json;
@@ -29,13 +20,6 @@ Document port_json(const Port& port) {
   return json;
 }
 
-Document::List ports_json(std::span<const Port> ports) {
-  Document::List list;
-  list.reserve(ports.size());
-  for (const Port& port : ports) list.push_back(port_json(port));
-  return list;
-}
-
 Document preprocessing_json(std::span<const Port> inputs) {
   Document json(Document::Map{});
   for (const Port& port : inputs) {
@@ -45,17 +29,15 @@ Document preprocessing_json(std::span<const Port> inputs) {
 }
 
 Document decoder_json(const Description& description, const Chain& chain) {
-  if (description.classifier) {
-    Document json;
-    put(json, "task", "classify");
-    put(json, "classes", description.classifier->classes);
-    put(json, "gives_logits", description.classifier->gives_logits);
-    return json;
-  }
-  if (!description.detector) return {};
-  Document json = to_document(description.detector);
-  put(json, "heads", chain.heads);
-  put(json, "head_shapes", chain.head_shapes);
+  Document json;
+  for_each_decoder(description.decoders, [&](const auto& own) {
+    const Document fields = to_document(own);
+    if (fields.find("task") == nullptr) put(json, "task", own.tasks[0]);
+    for (const auto& [name, value] : fields.as<Document::Map>()) json.add(name, value);
+    if (!own.reads_heads) return;
+    put(json, "heads", chain.heads);
+    put(json, "head_shapes", chain.head_shapes);
+  });
   return json;
 }
 
@@ -63,8 +45,8 @@ Document segment_json(const Piece& piece) {
   Document json;
   put(json, "file", piece.file);
   put(json, "device", piece.segment.device);
-  put(json, "inputs", names_of(piece.model.description.inputs));
-  put(json, "outputs", names_of(piece.model.description.outputs));
+  put(json, "inputs", mapped(piece.model.description.inputs, &Port::name));
+  put(json, "outputs", mapped(piece.model.description.outputs, &Port::name));
   put(json, "repeat", piece.segment.repeat);
   if (piece.segment.device == Device::host) {
     put(json, "runtime_file", piece.runtime_file);
@@ -95,20 +77,23 @@ Recipe recipe_in(const Document& values) {
 
 void read_decoder(const Document& decoder, ManifestResults& results) {
   if (decoder.is<std::nullptr_t>()) return;
-  if (read_field<std::string>(decoder, "task") == "classify") {
-    results.description.classifier = {read_field<int32_t>(decoder, "classes"),
-                                      read_field<bool>(decoder, "gives_logits")};
-    require(results.description.outputs.size() == 1, "a classifier has one output");
-    return;
+  const auto task = read_field<std::string>(decoder, "task");
+  std::vector<Decoder>& decoders = results.description.decoders;
+  for_each_kind_of_decoder([&]<class Kind>(const Kind& empty) {
+    if (std::ranges::count(Kind::tasks, task) == 0) return;
+    Document::Map own = decoder.as<Document::Map>();
+    std::erase_if(
+        own, [&](const auto& entry) { return to_document(empty).find(entry.first) == nullptr; });
+    decoders.emplace_back(from_document<Kind>(Document(own)));
+  });
+  require(!decoders.empty(), "the task `", task, "` is unknown");
+  if (reads_heads(decoders[0])) {
+    results.heads = read_field<std::vector<std::string>>(decoder, "heads");
+    results.head_shapes = read_field<std::vector<Shape>>(decoder, "head_shapes");
   }
-  results.heads = read_field<std::vector<std::string>>(decoder, "heads");
-  results.head_shapes = read_field<std::vector<Shape>>(decoder, "head_shapes");
   require(results.heads.size() == results.head_shapes.size(), "the heads do not all have a shape");
   for (const Shape& shape : results.head_shapes) check_shape(shape);
-  Document::Map own = decoder.as<Document::Map>();
-  std::erase_if(own, [](const auto& entry) { return entry.first.starts_with("head"); });
-  check_heads(results.description.detector.emplace(from_document<Detector>(Document(own))),
-              results.head_shapes, Layout::nchw);
+  check_decoders(results.description, results.head_shapes, Layout::nchw);
 }
 
 ManifestResults results_in(const Document& manifest) {
@@ -132,7 +117,7 @@ ManifestResults results_in(const Document& manifest) {
   for (const Document& segment : manifest.at("segments").as<Document::List>()) {
     if (segment.find("device_io") == nullptr) continue;
     const std::vector<DeviceTensor> own = read_field<DeviceIo>(segment, "device_io").outputs;
-    results.device_outputs.insert(results.device_outputs.end(), own.begin(), own.end());
+    append(results.device_outputs, own);
   }
   return results;
 }
@@ -141,22 +126,20 @@ ManifestResults results_in(const Document& manifest) {
 
 Document manifest_of(const Target& target, const Description& description, const Chain& chain,
                      std::span<const std::string> files, const Checksums& checksums) {
-  Document::List segments;
-  segments.reserve(chain.pieces.size());
-  for (const Piece& piece : chain.pieces) segments.push_back(segment_json(piece));
   Document json;
   put(json, "format", bundle_format);
   put(json, "version", format_version);
   put(json, "producer", program_version());
   put(json, "target", target.name());
   put(json, "arch", target.arch);
-  put(json, "inputs", ports_json(description.inputs));
-  put(json, "outputs", ports_json(description.outputs));
+  put(json, "inputs", mapped(description.inputs, port_json));
+  put(json, "outputs", mapped(description.outputs, port_json));
   put(json, "dropped_outputs", description.dropped_outputs);
   put(json, "preprocessing", preprocessing_json(description.inputs));
-  put(json, "segments", segments);
+  put(json, "segments", mapped(chain.pieces, segment_json));
   put(json, "decoder", decoder_json(description, chain));
-  put(json, "decoder_file", description.classes() > 0 ? std::optional(decoder_name) : std::nullopt);
+  put(json, "decoder_file",
+      description.decoders.empty() ? std::nullopt : std::optional(decoder_name));
   put(json, "class_names", description.class_names);
   put(json, "files", files);
   Document sums(Document::Map{});
@@ -166,8 +149,7 @@ Document manifest_of(const Target& target, const Description& description, const
 }
 
 std::optional<ManifestResults> read_manifest(const Path& path) {
-  std::error_code ignored;
-  const Path file = is_regular_file(path / manifest_name, ignored) ? path / manifest_name : path;
+  const Path file = is_file(path / manifest_name) ? path / manifest_name : path;
   if (lowercase(file.extension().string()) != ".json") return std::nullopt;
   try {
     return results_in(from_json(read_text(file)));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "targets/chip.h"
 #include "targets/earlier_bundle.h"
 #include "targets/pieces.h"
 
@@ -27,5 +26,8 @@ struct ManifestResults {
 /// Of a manifest, or of the one in a folder. Null if `path` is neither. Throws an Error if it is
 /// damaged.
 std::optional<ManifestResults> read_manifest(const Path& path);
+
+/// What a bundle says about itself to people. `instructions` are the vendor's part.
+std::string readme_of(const Target& target, const Chain& chain, std::string_view instructions);
 
 }  // namespace edgewise

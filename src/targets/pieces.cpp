@@ -135,7 +135,7 @@ class Splitter {
       if (piece.segment.device == Device::npu &&
           std::ranges::none_of(inputs, [&](ValueId id) { return undefined[id]; })) {
         piece.first_feed = fed.size();
-        fed.insert(fed.end(), inputs.begin(), inputs.end());
+        append(fed, inputs);
       }
     }
     chain.feed = subgraph(graph_, graph_.inputs, fed);
@@ -255,8 +255,7 @@ Model decoder_of(const Description& description, const Chain& chain) {
   Builder b;
   Description own;
   own.inputs = description.inputs;
-  own.detector = description.detector;
-  own.classifier = description.classifier;
+  own.decoders = description.decoders;
   own.class_names = description.class_names;
   own.views = description.views;
   for (const Port& port : own.inputs) b.input(port.name, Type::float32(port.shape));
@@ -266,7 +265,7 @@ Model decoder_of(const Description& description, const Chain& chain) {
   };
   for (size_t i = 0; i < chain.heads.size(); ++i) pass(chain.heads[i], chain.head_shapes[i]);
   b.graph.heads = b.graph.outputs;
-  if (own.classifier) pass(description.outputs[0].name, description.outputs[0].shape);
+  if (!description.heads_suffice()) pass(description.outputs[0].name, description.outputs[0].shape);
   return {std::move(own), std::move(b.graph)};
 }
 

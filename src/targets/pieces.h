@@ -12,7 +12,7 @@ struct Piece {
   Model model;
   std::string file;  ///< Within the bundle, once it is written.
   /// For an NPU piece. At first it says what the file does, with a `picture` for each input that
-  /// could be fed with pixels; `Chip::pack` makes it say what the chip does.
+  /// could be fed with pixels; `Vendor::pack` makes it say what the chip does.
   DeviceIo device_io;
   /// For an NPU piece, where its inputs start among the outputs of `Chain::feed`. Null if an
   /// operator with no definition comes before it.
@@ -23,7 +23,7 @@ struct Piece {
 /// A model in the pieces that run one after another.
 struct Chain {
   std::vector<Piece> pieces;
-  std::vector<std::string> heads;  ///< The names of the tensors that a detector's decoder reads.
+  std::vector<std::string> heads;  ///< The names of the tensors that decoders read.
   std::vector<Shape> head_shapes;
   Graph feed;  ///< From the model's inputs to those of the NPU pieces, for all items.
 };

@@ -1,5 +1,3 @@
-#include "targets/ports.h"
-
 #include <map>
 
 #include "passes/rules.h"
@@ -18,6 +16,11 @@ Shape plain_form(const Shape& shape, int64_t batch) {
   return plain;
 }
 
+Origin in_zone(Origin origin, Zone zone) {
+  origin.move_to(zone);
+  return origin;
+}
+
 class Reshaper {
  public:
   Reshaper(const Graph& graph, const Chip& chip)
@@ -32,7 +35,7 @@ class Reshaper {
     }
     for (ValueId& id : graph_.outputs) {
       if (const Node* producer = flow_.producer(id)) {
-        id = as_read_from(id, {producer->origin.sources, zone::tail});
+        id = as_read_from(id, in_zone(producer->origin, Zone::tail));
       }
     }
     if (graph_.nodes.size() == old_.nodes.size()) return std::nullopt;
@@ -42,8 +45,7 @@ class Reshaper {
  private:
   ValueId as_read_from(ValueId id, const Origin& reader) {
     const Node* producer = flow_.producer(id);
-    const Origin maker =
-        producer != nullptr ? producer->origin : Origin{reader.sources, zone::lead};
+    const Origin maker = producer != nullptr ? producer->origin : in_zone(reader, Zone::lead);
     const Segment& from = old_.segments[maker.segment];
     const Segment& to = old_.segments[reader.segment];
     if (old_.constant(id) != nullptr || from.device == to.device) return id;

@@ -1,4 +1,4 @@
-#include "targets/readme.h"
+#include "targets/manifest.h"
 
 namespace edgewise {
 namespace {

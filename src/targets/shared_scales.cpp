@@ -96,7 +96,7 @@ void find_shared_scales(const Model& parsed, const SampleSet* samples,
       continue;
     }
     joins.push_back(&node);
-    parts.insert(parts.end(), node.inputs.begin(), node.inputs.end());
+    append(parts, node.inputs);
   }
   const std::vector<float> largest =
       joins.empty() ? std::vector<float>{} : magnitudes(parsed, parts, samples);

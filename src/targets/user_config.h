@@ -2,10 +2,26 @@
 
 #include <memory>
 
-#include "pipeline/build_options.h"
+#include "cut/parse_flags.h"
+#include "data/recipe_flags.h"
 #include "targets/bundle.h"
+#include "targets/fit.h"
 
 namespace edgewise {
+
+/// What the flags have said so far, for a config to complete.
+struct JobSettings {
+  Path& model;
+  Path& output;
+  std::optional<Target>& target;
+  FitOptions& fit;
+  ParseFlags& parse;
+  std::vector<std::string>& calibration;
+  const RecipeFlags& recipe;
+  std::span<const Chip> chips;  ///< All that there are.
+  /// Null for a model that cannot be opened so. It says why later, when it is opened for the work.
+  FunctionRef<std::optional<Description>(const ParseFlags&)> try_parsing;
+};
 
 /// A file that the user wrote for a vendor's tool. Flags win over it. Each of its keys or commands
 /// is honoured, passed through to the bundle, or named in a warning.
@@ -14,9 +30,9 @@ class UserConfig {
   virtual ~UserConfig() = default;
 
   /// Before the model is opened: its path, the target, shapes, the cut, placement, the output.
-  virtual void complete(BuildOptions& /*options*/, Reporter& /*reporter*/) const {}
+  virtual void complete(const JobSettings& job, Reporter& reporter) = 0;
   /// Once it is open, and before the preprocessing flags are applied: recipes and thresholds.
-  virtual void describe(Description& description, Reporter& reporter) const = 0;
+  virtual void describe(Description& description, Reporter& reporter) = 0;
   /// How the vendor reads an array that --calib gives for the input of that index.
   virtual RawFormat convention(const Port& port, size_t index) const = 0;
   /// Asked only without --calib.
@@ -27,17 +43,14 @@ class UserConfig {
   /// What it says of quantization, for this lowered graph.
   virtual void steer(QuantizeOptions& options, const Graph& graph, Reporter& reporter) const = 0;
 
-  virtual Vendor vendor() const = 0;
-  /// For a bundle of that vendor.
-  virtual void hand_over(BundleOptions& options) const = 0;
-  /// In its place: warns of all that only such a bundle could carry.
+  /// Whether it says how the chip takes that input, even if Edgewise cannot make it.
+  virtual bool describes_input(std::string_view /*name*/) const { return false; }
+  /// Where no bundle of its vendor is written: warns of all that only such a bundle could carry.
   virtual void name_unused(Reporter& reporter) const = 0;
   /// The files that it has read, which no output may replace.
   virtual std::vector<Path> paths() const = 0;
-};
 
-// Each throws an Error with the file and the line.
-std::unique_ptr<UserConfig> open_rdk_config(const Path& path, Reporter& reporter);
-std::unique_ptr<UserConfig> open_model_script(const Path& path, Reporter& reporter);
+  const Vendor* vendor = nullptr;  ///< Set by whoever opens it.
+};
 
 }  // namespace edgewise

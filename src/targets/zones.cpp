@@ -98,29 +98,29 @@ void pull_into_network(Graph& graph, std::span<const std::string> names) {
   const std::vector<bool> needed = needed_for(graph, wanted);
   std::vector<bool> after_network(graph.values.size());
   for (Node& node : graph.nodes) {
-    int32_t& own = node.origin.segment;
+    const Zone own = node.origin.zone();
     const bool follows = std::any_of(node.inputs.begin(), node.inputs.end(),
                                      [&](ValueId id) { return after_network[id]; });
-    if ((own == zone::tail && needed[node.output]) ||
-        (own == zone::lead && (follows || stems_from(node, names)))) {
-      own = zone::network;
+    if ((own == Zone::tail && needed[node.output]) ||
+        (own == Zone::lead && (follows || stems_from(node, names)))) {
+      node.origin.move_to(Zone::network);
     }
-    after_network[node.output] = own != zone::lead;
+    after_network[node.output] = node.origin.zone() != Zone::lead;
   }
 }
 
 /// With `early`, host nodes that need nothing from the NPU run before it.
 Graph segmented(Graph graph, bool early) {
-  const std::vector<Segment> zones = graph.segments;
   std::vector<Segment> kinds(graph.values.size());
   std::vector<bool> late(graph.values.size());
   for (Node& node : graph.nodes) {
-    const int32_t own = node.origin.segment;
-    kinds[node.output] = zones[own];
+    const Zone own = node.origin.zone();
+    kinds[node.output] = graph.segments[node.origin.segment];
     late[node.output] =
-        zones[own].device == Device::npu || (own != zone::lead && !early) ||
+        graph.device(node) == Device::npu || (own != Zone::lead && !early) ||
         std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) { return late[id]; });
-    node.origin.segment = own == zone::tail ? 2 : static_cast<int32_t>(late[node.output]);
+    // Only the order counts here: early, late, tail.
+    node.origin.segment = own == Zone::tail ? 2 : static_cast<int32_t>(late[node.output]);
   }
   renumber_segments(graph, [&](const Node& node) { return kinds[node.output]; });
   return graph;
@@ -150,23 +150,21 @@ Graph in_zones(const Model& model, const FitOptions& options) {
 
   const int32_t items = model.description.views ? model.description.views->count : 1;
   for (Node& node : graph.nodes) {
-    int32_t& own = node.origin.segment;
     const Port* port = converted[node.inputs[0]];
     if (port != nullptr && converts(graph, node, *port)) converted[node.output] = port;
     if (!before_the_end[node.output]) {
-      own = zone::tail;
+      node.origin.move_to(Zone::tail);
     } else if (!inside[node.output] || converted[node.output] != nullptr) {
-      own = zone::lead;
+      node.origin.move_to(Zone::lead);
     } else if (stems_from(node, options.run_on_cpu)) {
-      own = zone::asked;
+      node.origin.move_to(Zone::asked);
     } else {
-      const bool repeats = graph.segments[own].repeat > 1 && has_items_first(graph, node, items);
-      own = repeats ? zone::per_item : zone::network;
+      const bool repeats =
+          graph.segments[node.origin.segment].repeat > 1 && has_items_first(graph, node, items);
+      node.origin.move_to(repeats ? Zone::per_item : Zone::network);
     }
   }
-  graph.segments.assign(zone::tail + 1, {Device::host});
-  graph.segments[zone::network] = {Device::npu};
-  graph.segments[zone::per_item] = {Device::npu, items};
+  graph.segments = zone_segments(items);
   pull_into_network(graph, options.run_on_npu);
   return graph;
 }
@@ -175,7 +173,7 @@ void let_copies_follow(Graph& graph, std::span<const std::string> kept) {
   const Dataflow flow(graph);
   const auto is_off = [](const Node* node) {
     return node != nullptr &&
-           (node->origin.segment == zone::evicted || node->origin.segment == zone::drawn);
+           (node->origin.zone() == Zone::evicted || node->origin.zone() == Zone::drawn);
   };
   const auto may_follow = [&](const Node& node) {
     return graph.device(node) == Device::npu && !stems_from(node, kept) &&
@@ -185,14 +183,14 @@ void let_copies_follow(Graph& graph, std::span<const std::string> kept) {
   for (Node& node : graph.nodes) {
     if (may_follow(node) && std::any_of(node.inputs.begin(), node.inputs.end(),
                                         [&](ValueId id) { return is_off(flow.producer(id)); })) {
-      node.origin.segment = zone::drawn;
+      node.origin.move_to(Zone::drawn);
     }
   }
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const auto readers = flow.consumers(node->output);
     if (may_follow(*node) && !readers.empty() &&
         std::all_of(readers.begin(), readers.end(), is_off)) {
-      node->origin.segment = zone::drawn;
+      node->origin.move_to(Zone::drawn);
     }
   }
 }
@@ -201,13 +199,13 @@ bool move_for_free(const Dataflow& flow, Node& node) {
   if (node.as<Reshape>() == nullptr) return false;
   const Node* producer = flow.producer(node.inputs[0]);
   const auto readers = flow.consumers(node.output);
-  if (producer == nullptr || producer->origin.segment == zone::lead) {
-    node.origin.segment = zone::lead;
+  if (producer == nullptr || producer->origin.zone() == Zone::lead) {
+    node.origin.move_to(Zone::lead);
   } else if (std::all_of(readers.begin(), readers.end(),
-                         [](const Node* reader) { return reader->origin.segment == zone::tail; })) {
-    node.origin.segment = zone::tail;
-  } else if (producer->origin.segment == zone::per_item && node.origin.segment != zone::per_item) {
-    node.origin.segment = zone::joint;
+                         [](const Node* reader) { return reader->origin.zone() == Zone::tail; })) {
+    node.origin.move_to(Zone::tail);
+  } else if (producer->origin.zone() == Zone::per_item && node.origin.zone() != Zone::per_item) {
+    node.origin.move_to(Zone::joint);
   } else {
     return false;
   }

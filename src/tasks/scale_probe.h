@@ -1,14 +1,31 @@
 #pragma once
 
 #include "data/array_ranges.h"
-#include "data/sample_checks.h"
-#include "pipeline/runner.h"
+#include "runtime/session.h"
 
 namespace edgewise {
 
-/// Refuses samples in which a float model finds nothing sensible, if it does at another of the
-/// usual scales.
-void check_findings(const Runner& in_float, const SampleSet& samples, Use use, Trust trust,
-                    int threads, Reporter& reporter);
+/// Runs a float model on a few samples, with its first input scaled in other ways.
+class ScaleProbe {
+ public:
+  static constexpr float byte_scale = UINT8_MAX;
+
+  ScaleProbe(const Program& in_float, const SampleSet& samples, int threads);
+
+  /// Takes at most so many of the samples from now on, and gives their number.
+  size_t choose(size_t most);
+  const Sample& sample(size_t index);
+  bool is_in_bytes(size_t index);
+  Findings findings(size_t index, float factor, float shift = 0);
+  Error fault(const std::string& evidence, bool is_too_large) const;
+
+ private:
+  const Port& port_;
+  const SampleSet& all_;
+  std::optional<SampleSet> chosen_;
+  Session session_;
+  Sample sample_;
+  size_t loaded_ = SIZE_MAX;
+};
 
 }  // namespace edgewise

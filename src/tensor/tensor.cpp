@@ -87,9 +87,7 @@ Tensor Tensor::converted(DType dtype) const {
 }
 
 std::vector<ConstView> views_of(std::span<const Tensor> tensors) {
-  std::vector<ConstView> views;
-  for (const Tensor& tensor : tensors) views.push_back(tensor.view());
-  return views;
+  return mapped(tensors, [](const Tensor& tensor) { return tensor.view(); });
 }
 
 void convert_elements(ConstView from, View to) {

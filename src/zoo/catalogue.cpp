@@ -72,16 +72,12 @@ std::string encode(Cache cache) {
 }
 
 std::vector<std::string> network_files(const Zoo& zoo) {
-  std::vector<std::string> files;
-  files.reserve(zoo.names().size());
-  for (const std::string& name : zoo.names()) files.push_back(zoo.file_of(name).string());
-  return files;
+  return mapped(zoo.names(), [&](const std::string& name) { return zoo.file_of(name).string(); });
 }
 
 bool is_current(const Cache& cache, const Zoo& zoo) {
   const auto unchanged = [](const Source& source) {
-    std::error_code ignored;
-    return fs::is_regular_file(source.file, ignored) &&
+    return is_file(source.file) &&
            fingerprint(read_possibly_empty(source.file)) == source.fingerprint;
   };
   return cache.version == program_version() && cache.root == zoo.root().string() &&
@@ -116,7 +112,7 @@ Document load_catalogue(const std::optional<Path>& root, const std::optional<Pat
   std::error_code ignored;
   OutputFiles output({});
   if (cache && root) output.check(*cache);
-  const bool stored = cache && (!root || fs::exists(*cache, ignored));
+  const bool stored = cache && (!root || is_there(*cache));
   const std::string text = stored ? read_possibly_empty(*cache) : "";
   std::optional<Cache> old = decode(text);
   if (!root && !old) {
@@ -125,7 +121,7 @@ Document load_catalogue(const std::optional<Path>& root, const std::optional<Pat
                 is_ours(text) ? "add --zoo CFG_ROOT to rebuild it"
                               : "give --zoo CFG_ROOT, and another path for --cache");
   }
-  if (!root && !fs::is_directory(Path(old->root) / "networks", ignored)) {
+  if (!root && !is_folder(Path(old->root) / "networks")) {
     reporter.note("file-missing"_code,
                   cat("the zoo `", old->root, "` is not there, so the cache answers unchecked"));
     return catalogue_of(std::move(*old));

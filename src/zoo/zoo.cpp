@@ -13,11 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_file(const Path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
 bool is_yaml(const Path& path) {
   const std::string extension = lowercase(path.extension().string());
   return extension == ".yaml" || extension == ".yml";

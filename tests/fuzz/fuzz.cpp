@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "base/files.h"
 #include "base/supervisor.h"
 #include "mutators.h"
 #include "readers.h"

@@ -1,5 +1,3 @@
-#include "mutators.h"
-
 #include <onnx/onnx_pb.h>
 
 #include <cmath>
@@ -7,11 +5,10 @@
 
 #include "base/cbor.h"
 #include "base/checksum.h"
-#include "base/integers.h"
 #include "formats/archive/archive.h"
 #include "formats/archive/zip.h"
-#include "formats/file_kind.h"
 #include "formats/json.h"
+#include "mutators.h"
 #include "runtime/model_file.h"
 
 namespace edgewise::fuzz {

@@ -1,12 +1,8 @@
 #include "readers.h"
-
 #include "commands/eval.h"
-#include "data/arrays.h"
 #include "data/noise.h"
 #include "data/picture_file.h"
 #include "data/yolo_dataset.h"
-#include "formats/json.h"
-#include "formats/skeleton.h"
 #include "formats/text_file.h"
 #include "pipeline/job.h"
 #include "zoo/query/query.h"
@@ -41,9 +37,7 @@ void read_model(const Path& path, const Path& /*helpers*/) {
   ModelOptions options;
   options.file = path;
   const ModelFile file(options, reporter);
-  if (file.kind() == FileKind::onnx || file.kind() == FileKind::tflite) {
-    skeleton_of(file.source().model);
-  }
+  if (file.kind() == FileKind::source) file.source().format->skeleton(file.source().model);
   run(file, Stage::compiled);
   if (file.last_stage() == Stage::quantized) run(file, Stage::quantized);
 }
@@ -66,14 +60,14 @@ void pack(BuildOptions options, const Path& helpers) {
 
 void read_script(const Path& path, const Path& helpers) {
   BuildOptions options;
-  options.model_script = path;
+  options.configs["--model-script"] = path;
   options.model.device.target = target_named("hailo8");
   pack(std::move(options), helpers);
 }
 
 void read_config(const Path& path, const Path& helpers) {
   BuildOptions options;
-  options.config = path;
+  options.configs["--config"] = path;
   pack(std::move(options), helpers);
 }
 

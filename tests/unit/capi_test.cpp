@@ -41,7 +41,7 @@ std::string detector() {
       {"picture", {1, 3, 16, 24}, "float32", Layout::nchw, Recipe{.fit = Fit::letterbox}},
       {"head", head, "float32", {}, {}}};
   description.class_names = {"cat", "dog"};
-  Detector& own = description.detector.emplace();
+  Detector& own = std::get<Detector>(description.decoders.emplace_back(Detector()));
   own.classes = 2;
   own.strides = {8};
   own.box_coding = BoxCoding::distance;

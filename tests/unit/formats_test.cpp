@@ -63,14 +63,15 @@ class Files : public testing::Test {
     description.inputs = {{"x", {1, 3, 6, 6}, "float32", Layout::nchw, Recipe{}}};
     description.outputs = {{"y", g.shape(g.graph.outputs[0]), "float32", {}, {}}};
     compiled = write_compiled_model({description, compile(g.graph)});
-    archive =
-        bytes_of({{"source", {{"weights", "more"}}}, description, {{Stage::parsed, g.graph}}});
+    archive = bytes_of({{format_named("onnx"), "source", {{"weights", "more"}}},
+                        description,
+                        {{Stage::parsed, g.graph}}});
   }
 
   /// The code of the error that opening gives, or the file as it would be saved again.
   static std::string reopened(std::string_view bytes) {
     try {
-      if (model_file_kind(bytes, "file") == FileKind::archive) {
+      if (model_file_kind(bytes, "file").kind == FileKind::archive) {
         return bytes_of(read_archive(FileBytes::in_memory(std::string(bytes)), "file"));
       }
       return write_compiled_model(read_compiled_model(bytes, "file"));

@@ -80,10 +80,10 @@ TEST(Fusion, RandomNetworksKeepTheirBits) {
     const Network g(seed);
     ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
     const Engine engine(compile(g.graph));
-    for (size_t index = 0; index < engine.tasks().size(); ++index) {
-      const Task& task = engine.tasks()[index];
-      sums += task.fused.sum != nullptr;
-      views += engine.kernel_of(index) == "view" && task.node->as<Reshape>() == nullptr;
+    for (size_t index = 0; index < engine.launches().size(); ++index) {
+      const Launch& launch = engine.launches()[index];
+      sums += launch.fused.sum != nullptr;
+      views += engine.kernel_of(index) == "view" && launch.node->as<Reshape>() == nullptr;
     }
   }
   EXPECT_GT(sums, 200);
@@ -117,8 +117,8 @@ TEST(Fusion, ASplitAResidualAndAConcatenationTakeNoStepOfTheirOwn) {
   EXPECT_TRUE(runtime_equals_emulator(g.graph, g.feeds));
 
   const Engine engine(compile(g.graph));
-  for (size_t index = 0; index < engine.tasks().size(); ++index) {
-    const Node& node = *engine.tasks()[index].node;
+  for (size_t index = 0; index < engine.launches().size(); ++index) {
+    const Node& node = *engine.launches()[index].node;
     EXPECT_FALSE(node.as<Lookup>() || node.as<Binary>());
     if (node.as<Concat>() || node.as<Slice>()) {
       EXPECT_EQ(engine.kernel_of(index), "view");

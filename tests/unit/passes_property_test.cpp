@@ -3,6 +3,7 @@
 #include "compile/compile.h"
 #include "cut/cut.h"
 #include "cut/views.h"
+#include "ir/segments.h"
 #include "passes/passes.h"
 #include "support.h"
 
@@ -152,8 +153,11 @@ TEST(PassesProperty, RandomGraphsGiveTheSameResultsAfterThePasses) {
   std::map<std::string, int> made;
   for (unsigned seed = 0; seed < 2000; ++seed) {
     RandomNetwork g(seed);
-    for (Node& node : g.graph.nodes) node.origin = {{"node"}, part::network};
-    g.graph.segments.resize(part::tail + 1);
+    for (Node& node : g.graph.nodes) {
+      node.origin.sources = {"node"};
+      node.origin.move_to(Zone::network);
+    }
+    g.graph.segments = zone_segments();
     Model model{{}, simplify(g.graph)};
     verify(model.graph);
     for (const std::string& label : operator_labels(model.graph)) ++made[label];

@@ -12,6 +12,10 @@ struct Wanted {
   std::optional<Layout> layout = {};    ///< In which the device is set up to give it.
   std::optional<DumpScale> scale = {};  ///< Where the bundle states it.
   std::optional<Tensor> expected = {};  ///< It then decides, and gives any missing scale.
+  bool is_before_sigmoid = false;       ///< A chip may have applied that.
+  /// What a dump of another size would be, if that can be told.
+  std::function<std::optional<std::string>(const Dump&, std::optional<DumpType>, const Wanted&)>
+      explain = {};
 };
 
 struct DumpMatch {

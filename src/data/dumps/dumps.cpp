@@ -34,13 +34,12 @@ bool comes_before(const Dump& a, const Dump& b) {
 }
 
 std::vector<Dump> dumps_at(const Path& path) {
-  std::error_code ignored;
-  const bool is_folder = is_directory(path, ignored);
+  const bool names_folder = is_folder(path);
   std::vector<Dump> dumps;
-  for (const Path& file : is_folder ? files_below(path) : std::vector{path}) {
+  for (const Path& file : names_folder ? files_below(path) : std::vector{path}) {
     if (is_array_file(file)) {
       for (auto& [name, array] : read_arrays(file)) dumps.push_back({name, file, std::move(array)});
-    } else if (!is_folder || is_raw_file(file) || file.extension() == ".dat") {
+    } else if (!names_folder || is_raw_file(file) || file.extension() == ".dat") {
       dumps.push_back({file.stem(), file, std::nullopt, read_file(file)});
     }
   }
@@ -101,8 +100,7 @@ std::optional<Tensor> Dump::numbers(DumpType type) const {
 Dumps::Dumps(std::span<const std::string> paths, const DumpFlags& flags)
     : type(flags.type), layout(flags.layout) {
   for (const std::string& argument : paths) {
-    std::error_code ignored;
-    const size_t gap = exists(Path(argument), ignored) ? std::string::npos : argument.rfind('=');
+    const size_t gap = is_there(argument) ? std::string::npos : argument.rfind('=');
     std::vector<Dump> found = dumps_at(argument.substr(gap + 1));
     if (gap != std::string::npos && found.size() == 1) found[0].name = argument.substr(0, gap);
     std::move(found.begin(), found.end(), std::back_inserter(all));

@@ -5,7 +5,6 @@
 
 #include <memory>
 
-#include "base/diagnostic.h"
 #include "data/picture_file.h"
 
 namespace edgewise {

@@ -1,7 +1,6 @@
 #include <tiffio.h>
 
 #include <bit>
-#include <cstring>
 #include <memory>
 
 #include "data/pictures/decoders.h"

@@ -147,10 +147,7 @@ std::vector<double> Call::numbers(std::string_view key) {
 std::vector<int64_t> Call::sides(std::string_view key) {
   const std::vector<double> given = numbers(key);
   require(given.size() <= 2, "`", key, "` takes (height, width), not ", given);
-  std::vector<int64_t> sides;
-  sides.reserve(given.size());
-  for (const double side : given) sides.push_back(whole(side, key, 1, UINT16_MAX));
-  return sides;
+  return mapped(given, [&](double side) { return whole(side, key, 1, UINT16_MAX); });
 }
 
 PictureSize Call::size(std::string_view key) {

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "base/integers.h"
 #include "data/transform/resize.h"
 #include "data/transform/transformers.h"
 

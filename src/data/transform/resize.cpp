@@ -1,11 +1,10 @@
 #include "data/transform/resize.h"
 
+#include <opencv2/imgproc.hpp>
+
 #include <cmath>
 #include <numbers>
-#include <opencv2/imgproc.hpp>
 #include <utility>
-
-#include "base/function_ref.h"
 
 namespace edgewise::transform {
 namespace {

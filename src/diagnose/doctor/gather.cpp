@@ -1,21 +1,22 @@
-#include "diagnose/doctor/gather.h"
+#include "diagnose/doctor/subject.h"
 
 #include <numeric>
 #include <random>
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
 
 /// Labels that the folders imply are welcome, but their absence is no error.
 void add_labels(TrialSet& set, const Model& model, const LabelPaths& paths, Reporter& reporter) {
-  if (paths.labels && model.description.classes() == 0) {
+  if (paths.labels && model.description.decoders.empty()) {
     throw Error("no-metric"_code,
                 "labels are given, but the model is neither a classifier nor a recognised detector",
                 "name a detector's head with --decoder, or give --reference instead");
   }
-  if (model.description.classes() == 0) return;
+  if (model.description.decoders.empty()) return;
   try {
-    set.truths = keep_labelled(set.samples, paths, model.description, reporter);
+    set.truths = read_truths(set.samples, paths, model.description, reporter);
     set.ranked_by = RankedBy::labels;
   } catch (const Error& error) {
     if (paths.labels || error.diagnostics().front().code != "labels-unmatched"_code) throw;
@@ -37,8 +38,8 @@ std::vector<size_t> shuffled(std::vector<size_t> indices) {
 TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Reporter& reporter,
                           size_t most) {
   TrialSet set{samples_to_evaluate(model, options.data.images, Trust::yes, reporter)};
-  if (options.label_offset && model.description.detector) {
-    throw Error("usage"_code, "--label-offset is for a classifier", "leave it out");
+  if (options.label_offset) {
+    task_of(model.description).check_label_offset(*options.label_offset, {}, model.description);
   }
   set.label_offset = options.label_offset;
   if (options.data.labels && !options.reference.empty()) {

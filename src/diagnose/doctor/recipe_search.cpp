@@ -31,7 +31,7 @@ class Search {
         runs_(trials.affordable_runs()) {}
 
   RecipeVerdict run(const std::optional<Recipe>& stated) {
-    const Recipe start = stated.value_or(usual_recipe(port_, description_.classifier.has_value()));
+    const Recipe start = stated.value_or(usual_recipe(port_, task_of(description_).usual_fit));
     Recipe best = ranked_by_ == RankedBy::reference ? closest(start) : likeliest(start);
     RecipeVerdict verdict;
     if (stated) verdict.causes = faults_of(*stated, best);
@@ -65,7 +65,8 @@ class Search {
     Recipe usual = challenge(with_each_normalization(start, port_), runs_ / 2, 1);
     reporter_.progress(activity, 1, 3);
     if (ranked_by_ == RankedBy::confidence) return usual;  // It cannot judge a resize.
-    std::vector<Recipe> kinds = with_each_resize(usual, port_, !description_.detector);
+    std::vector<Recipe> kinds =
+        with_each_resize(usual, port_, task_of(description_).usual_fit == Fit::center_crop);
     std::vector<Recipe> letterboxes = kinds;
     std::erase_if(letterboxes, [](const Recipe& recipe) { return !recipe.pads(); });
     // Letterboxes are so alike that they would crowd the others out.

@@ -67,11 +67,11 @@ Cause normalization_difference(const Recipe& used, const Recipe& right) {
 
 }  // namespace
 
-Recipe usual_recipe(const Port& port, bool for_classifier) {
+Recipe usual_recipe(const Port& port, Fit fit) {
   Recipe recipe{.color = port.picture_size()[0] == 1 ? Color::gray : Color::rgb,
                 .deviation = {255},
-                .fit = for_classifier ? Fit::center_crop : Fit::letterbox,
-                .short_side = for_classifier ? short_side_for(port, 0.875) : 0};
+                .fit = fit,
+                .short_side = fit == Fit::center_crop ? short_side_for(port, 0.875) : 0};
   const std::vector<Recipe> possible = with_each_normalization(recipe, port);
   return possible.empty() ? recipe : possible.front();
 }

@@ -8,7 +8,7 @@
 namespace edgewise {
 
 /// Where a search starts if nothing is stated.
-Recipe usual_recipe(const Port& port, bool for_classifier);
+Recipe usual_recipe(const Port& port, Fit fit);
 
 /// `base` with each common colour order, mean and std that the port can take, itself first if so.
 std::vector<Recipe> with_each_normalization(const Recipe& base, const Port& port);

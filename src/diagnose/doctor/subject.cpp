@@ -2,9 +2,8 @@
 
 #include <numeric>
 
-#include "diagnose/doctor/gather.h"
+#include "diagnose/doctor/recipe_search.h"
 #include "diagnose/doctor/recipes.h"
-#include "tasks/detect/heads/heads.h"
 
 namespace edgewise {
 
@@ -27,16 +26,15 @@ Subject::Subject(const ModelOptions& options, Reporter& reporter)
         }
         is_stated = inputs[0].recipe || options.recipe.any();
         if (!is_stated) {
-          inputs[0].recipe = usual_recipe(inputs[0], description.classifier.has_value());
+          inputs[0].recipe = usual_recipe(inputs[0], task_of(description).usual_fit);
         }
       }) {}
 
-std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions options) {
-  const std::optional<InputSize> input = picture_input(file.description());
-  if (file.description().classes() > 0 || !input || file.kind() == FileKind::compiled) return {};
-  std::optional<Decoder> best;
+std::optional<std::string> likeliest_decoder(const ModelFile& file, DoctorOptions options) {
+  if (!file.description().decoders.empty() || file.kind() == FileKind::compiled) return {};
+  std::optional<std::string> best;
   double highest = 0;
-  for (const Decoder decoder : decoders_that_fit(file.at(Stage::parsed), *input)) {
+  for (const std::string& decoder : families_that_fit(file.at(Stage::parsed))) {
     try {
       Reporter unheard;
       options.model.parse.decoder = decoder;

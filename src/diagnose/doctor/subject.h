@@ -1,8 +1,20 @@
 #pragma once
 
-#include "commands/doctor.h"
+#include "diagnose/doctor/trial_set.h"
 
 namespace edgewise {
+
+struct DoctorOptions {
+  ModelOptions model;
+  LabelPaths data;
+  std::optional<int32_t> label_offset;
+  std::vector<std::string> reference;
+  std::optional<std::string> device_input;
+  std::optional<DumpType> device_input_type;
+  std::optional<Path> detections;
+  std::optional<Path> decoder_settings;
+  int threads = available_threads();
+};
 
 /// A model that is given a recipe if it has none, so that pictures and frames can be read for it.
 struct Subject {
@@ -19,7 +31,11 @@ struct Subject {
   ModelFile file;
 };
 
-/// For a detector that came without its tail. Null if no family fits, or all fail.
-std::optional<Decoder> likeliest_decoder(const ModelFile& file, DoctorOptions options);
+/// For a model that came without its tail. Null if no family fits, or all fail.
+std::optional<std::string> likeliest_decoder(const ModelFile& file, DoctorOptions options);
+
+/// Reads at most `most` of the pictures, with their labels or reference outputs.
+TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Reporter& reporter,
+                          size_t most = 1000);
 
 }  // namespace edgewise

@@ -21,16 +21,10 @@ Picture mirrored(Picture picture) {
 }
 
 void mirror(Findings& findings, int64_t width) {
-  if (!findings.detections) return;
   const auto side = static_cast<float>(width);
-  for (Detection& found : *findings.detections) {
+  for (Detection& found : findings.detections) {
     found.box = {side - found.box[2], found.box[1], side - found.box[0], found.box[3]};
   }
-}
-
-bool is_first(const Findings& findings, int32_t label) {
-  const std::vector<RankedClass>& classes = findings.classes.value();
-  return !classes.empty() && classes[0].class_index == label;
 }
 
 }  // namespace
@@ -48,8 +42,10 @@ size_t Trials::affordable_runs() const {
   return set_.ranked_by == RankedBy::confidence ? runs / 2 : runs;
 }
 
-Trials::Outcome Trials::attempt(Session& session, const Picture& picture, size_t index,
-                                const Recipe& recipe) const {
+Trials::Outcome Trials::attempt(Session& session, const Picture& picture, size_t position,
+                                const Record& record) const {
+  const size_t index = set_.order[position];
+  const Recipe& recipe = record.recipe;
   const auto findings_in = [&](const Picture& shown) {
     const Sample sample = sample_for(shown, model(), recipe);
     session.run(sample.inputs, false);
@@ -59,7 +55,7 @@ Trials::Outcome Trials::attempt(Session& session, const Picture& picture, size_t
   if (set_.reference) {
     const bool whole = tail_runs(model());
     session.run(sample_for(picture, model(), recipe).inputs, whole);
-    Rung rung;
+    Agreement rung;
     Reporter unheard;
     compare_dumps(set_.reference->by_sample.at(index), model(), results_of(session, whole), rung,
                   unheard);
@@ -70,9 +66,8 @@ Trials::Outcome Trials::attempt(Session& session, const Picture& picture, size_t
   if (set_.ranked_by == RankedBy::confidence) {
     outcome.mirrored = findings_in(mirrored(picture));
     mirror(outcome.mirrored, picture.width);
-  } else if (outcome.findings.detections) {
-    outcome.matches.emplace(*outcome.findings.detections,
-                            set_.truths[index].in_pixels(picture.size()), Likeness::boxes);
+  } else {
+    record.board->add(position, outcome.findings, set_.truths[index].in_pixels(picture.size()));
   }
   return outcome;
 }
@@ -84,24 +79,26 @@ void Trials::extend(std::span<const Recipe> recipes, size_t count) {
   for (const Recipe& recipe : recipes) {
     size_t at = 0;
     while (at < records_.size() && records_[at].recipe != recipe) ++at;
-    if (at == records_.size()) records_.push_back({recipe, {}});
+    if (Reporter unheard; at == records_.size()) {
+      records_.push_back({recipe, {}, task_.scoreboard(model().description, {}, unheard)});
+    }
     std::vector<Outcome>& own = records_[at].outcomes;
     if (own.size() >= count) continue;
     lacking.emplace_back(at, own.size());
     first = std::min(first, own.size());
     own.resize(count);
+    if (records_[at].board) records_[at].board->resize(count);
   }
   // With fewer pictures than threads, the threads share each run instead.
   const int sharing = count - first < static_cast<size_t>(threads_) ? threads_ : 1;
   PerThread<Session> sessions(threads_);
   const auto run_picture = [&](int64_t step, int thread) {
     const size_t position = first + step;
-    const size_t index = set_.order[position];
-    const Picture picture = set_.picture(index);
+    const Picture picture = set_.picture(set_.order[position]);
     for (const auto& [at, from] : lacking) {
       if (position < from) continue;
       records_[at].outcomes[position] =
-          attempt(sessions.of(thread, runner_, sharing), picture, index, records_[at].recipe);
+          attempt(sessions.of(thread, runner_, sharing), picture, position, records_[at]);
     }
   };
   ThreadPool(threads_ / sharing).for_each(static_cast<int64_t>(count - first), run_picture);
@@ -109,33 +106,21 @@ void Trials::extend(std::span<const Recipe> recipes, size_t count) {
 }
 
 void Trials::settle_label_offset() {
-  label_offset_ = set_.label_offset.value_or(0);
-  if (set_.label_offset || set_.ranked_by != RankedBy::labels || !model().description.classifier ||
-      !may_lack_background(set_.truths, model().description)) {
-    return;
-  }
-  int64_t vote = 0;
+  if (set_.ranked_by != RankedBy::labels) return;
+  int64_t votes = 0;
+  for (const Record& record : records_) votes += record.board->votes_for_offset(set_.truths);
   for (const Record& record : records_) {
-    for (size_t i = 0; i < record.outcomes.size(); ++i) {
-      if (is_first(record.outcomes[i].findings, label(i) + 1)) ++vote;
-      if (is_first(record.outcomes[i].findings, label(i))) vote -= 3;
-    }
+    record.board->label_offset = set_.label_offset.value_or(votes > 0 ? 1 : 0);
   }
-  label_offset_ = vote > 0 ? 1 : 0;
 }
 
-int32_t Trials::label(size_t position) const {
-  return set_.truths[set_.order[position]].class_index + label_offset_;
-}
-
-const std::vector<Trials::Outcome>& Trials::outcomes(const Recipe& recipe) const {
-  const auto is_it = [&](const Record& record) { return record.recipe == recipe; };
-  return records_.at(std::find_if(records_.begin(), records_.end(), is_it) - records_.begin())
-      .outcomes;
+const Trials::Record& Trials::record_of(const Recipe& recipe) const {
+  return records_.at(std::ranges::find(records_, recipe, &Record::recipe) - records_.begin());
 }
 
 std::vector<double> Trials::scores(const Recipe& recipe) const {
-  const std::vector<Outcome>& all = outcomes(recipe);
+  const Record& record = record_of(recipe);
+  const std::vector<Outcome>& all = record.outcomes;
   std::vector<double> scores(all.size());
   for (size_t i = 0; i < all.size(); ++i) {
     const Outcome& own = all[i];
@@ -144,55 +129,40 @@ std::vector<double> Trials::scores(const Recipe& recipe) const {
     } else if (set_.ranked_by == RankedBy::confidence) {
       // A model that is fed nonsense may be sure too, but then of the same for every picture.
       const size_t other = i ^ 1U;
-      scores[i] = agreement(own.findings, own.mirrored) -
-                  (other < all.size() ? agreement(own.findings, all[other].mirrored) : 0);
+      scores[i] = task_.agreement(own.findings, own.mirrored) -
+                  (other < all.size() ? task_.agreement(own.findings, all[other].mirrored) : 0);
     } else {
-      scores[i] = own.matches ? detection_score(*own.matches)
-                              : class_score(own.findings.classes.value(), label(i));
+      scores[i] = record.board->smooth_score(i);
     }
   }
   return scores;
 }
 
 double Trials::measure(const Recipe& recipe, size_t count) const {
-  const std::vector<Outcome>& all = outcomes(recipe);
   if (set_.ranked_by != RankedBy::labels) {
     const std::vector<double> own = scores(recipe);
     return std::accumulate(own.begin(), own.begin() + static_cast<int64_t>(count), 0.0) /
            static_cast<double>(count);
   }
-  std::vector<Matches> matches;
-  double hits = 0;
-  for (size_t i = 0; i < count; ++i) {
-    if (const std::optional<Matches>& own = all[i].matches) {
-      matches.push_back(*own);
-    } else if (is_first(all[i].findings, label(i))) {
-      ++hits;
-    }
-  }
-  if (matches.empty()) return 100 * hits / static_cast<double>(count);
-  return average_precision(matches).value_or(AveragePrecision()).map;
+  const Metrics metrics = record_of(recipe).board->metrics(count, count);
+  return metrics.empty() ? 0 : metrics.front().second;
 }
 
 std::string Trials::figure(const Recipe& recipe, size_t count) const {
   const double value = measure(recipe, count);
   if (set_.reference) return cat(fixed_text(value, 1), " dB against the reference");
   if (set_.ranked_by == RankedBy::confidence) return cat("a confidence of ", fixed_text(value, 2));
-  return cat(model().description.detector ? "mAP " : "top-1 ", fixed_text(value, 1));
+  return cat(task_.metric, " ", fixed_text(value, 1));
 }
 
 bool Trials::is_useless(const Recipe& recipe) const {
-  const double value = measure(recipe, outcomes(recipe).size());
-  const Description& description = model().description;
-  if (set_.ranked_by != RankedBy::labels) return value < (set_.reference ? 10 : 0.02);
-  return value < 2 + (description.detector ? 0 : 100.0 / description.classes());
+  const double value = measure(recipe, record_of(recipe).outcomes.size());
+
+  if (set_.ranked_by != RankedBy::labels)
+    return value < (set_.reference ? tolerance::rounding : 0.02);
+  return value < 2 + task_.chance(model().description);
 }
 
-std::vector<Recipe> Trials::recipes() const {
-  std::vector<Recipe> all;
-  all.reserve(records_.size());
-  for (const Record& record : records_) all.push_back(record.recipe);
-  return all;
-}
+std::vector<Recipe> Trials::recipes() const { return mapped(records_, &Record::recipe); }
 
 }  // namespace edgewise

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "diagnose/doctor/scores.h"
+#include "diagnose/doctor/lead.h"
 #include "diagnose/doctor/trial_set.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 
@@ -34,19 +35,20 @@ class Trials {
   struct Outcome {
     Findings findings;
     Findings mirrored;
-    std::optional<Matches> matches;
+
     double snr_db = 0;
   };
   struct Record {
     Recipe recipe;
     std::vector<Outcome> outcomes;
+    std::unique_ptr<Scoreboard> board;  ///< With labels.
   };
 
-  Outcome attempt(Session& session, const Picture& picture, size_t index,
-                  const Recipe& recipe) const;
-  const std::vector<Outcome>& outcomes(const Recipe& recipe) const;
+  Outcome attempt(Session& session, const Picture& picture, size_t position,
+                  const Record& record) const;
+  const Record& record_of(const Recipe& recipe) const;
   double measure(const Recipe& recipe, size_t count) const;
-  int32_t label(size_t position) const;
+
   void settle_label_offset();
 
   const TrialSet& set_;
@@ -54,7 +56,7 @@ class Trials {
   int64_t macs_;
   Runner runner_;
   std::vector<Record> records_;
-  int32_t label_offset_ = 0;
+  const Task& task_ = task_of(model().description);
 };
 
 }  // namespace edgewise

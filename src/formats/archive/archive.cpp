@@ -5,8 +5,9 @@
 #include "base/reflect.h"
 #include "base/version.h"
 #include "formats/archive/zip.h"
-#include "formats/file_kind.h"
+
 #include "formats/json.h"
+#include "formats/model_format.h"
 #include "ir/serialize.h"
 #include "runtime/model_file.h"
 
@@ -16,9 +17,8 @@ namespace {
 constexpr int64_t format_version = 4;
 constexpr std::string_view manifest_member = "edgewise.json";
 constexpr std::string_view constants_member = "constants.bin";
-constexpr std::string_view onnx_member = "source/model.onnx";
-constexpr std::string_view tflite_member = "source/model.tflite";
 
+std::string source_member(const ModelFormat& format) { return cat("source/model.", format.name); }
 std::string graph_member(Stage stage) { return cat("graphs/", stage, ".json"); }
 // Numbered, so that no name from a model becomes a path that an unzip tool would follow.
 std::string external_member(size_t index) { return cat("source/external-", index, ".bin"); }
@@ -38,8 +38,11 @@ Archive parse(const FileBytes& file, const Path& path, ArchivePart part) {
   Archive archive;
   if (const Document* choices = manifest.find("choices")) archive.choices = *choices;
   if (part == ArchivePart::all) {
-    const bool from_tflite = members.contains(std::string(tflite_member));
-    archive.source.model = member(from_tflite ? tflite_member : onnx_member).read();
+    for (const ModelFormat& format : all_formats()) {
+      if (members.contains(source_member(format)))
+        archive.source = {&format, member(source_member(format)).read()};
+    }
+    require(archive.source.format != nullptr, "it has no source model");
     size_t index = 0;
     for (const Document& name : manifest.at("external").as<Document::List>()) {
       archive.source.external[name.as<std::string>()] = member(external_member(index++)).read();
@@ -85,8 +88,7 @@ void write_archive(const Archive& archive, Sink sink) {
         {graph_member(stage), {texts.emplace_back(to_json(write_graph(graph, constants)))}});
   }
   members.push_back({std::string(constants_member), constants.pieces()});
-  const std::string& source = archive.source.model;
-  members.push_back({std::string(is_tflite(source) ? tflite_member : onnx_member), {source}});
+  members.push_back({source_member(*archive.source.format), {archive.source.model}});
   std::vector<std::string> external;
   for (const auto& [name, bytes] : archive.source.external) {
     members.push_back({external_member(external.size()), {bytes}});

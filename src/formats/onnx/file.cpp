@@ -3,9 +3,9 @@
 #include <onnx/onnx_pb.h>
 
 #include <bit>
-#include <cstring>
 
 #include "formats/onnx/scopes.h"
+#include "formats/skeleton.h"
 #include "onnx_ops/element_type.h"
 
 namespace edgewise::onnx_format {

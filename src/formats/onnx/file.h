@@ -4,8 +4,6 @@
 
 #include "base/function_ref.h"
 #include "formats/inputs.h"
-#include "formats/source.h"
-#include "ir/onnx_node.h"
 
 // An ONNX file as plain structs. Protobuf's headers are slow to compile, and stay behind this one.
 
@@ -29,9 +27,6 @@ struct File {
 
 /// Gives the bytes of a weight file.
 using ExternalReader = FunctionRef<std::string_view(const std::string& location)>;
-
-/// Constants of up to so many elements are shapes and axes rather than weights.
-inline constexpr int64_t longest_small_list = 8;
 
 /// Throws Invalid if the bytes are not a whole model. Without `external`, weights are only
 /// declared.

@@ -1,4 +1,4 @@
-#include "formats/onnx/importer.h"
+#include "formats/onnx/format.h"
 
 #include "formats/onnx/order.h"
 #include "formats/onnx/spent_constants.h"

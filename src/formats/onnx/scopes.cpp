@@ -104,7 +104,7 @@ class Flattener {
 
     name_locals(function.body, scope);
     for (const FileNode& node : function.body.nodes) add(node, scope, nodes);
-    nodes.insert(nodes.end(), last.begin(), last.end());
+    append(nodes, last);
   }
 
   const Functions& functions_;

@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "formats/tflite/converters.h"
 

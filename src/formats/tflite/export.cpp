@@ -141,8 +141,7 @@ class Writer {
 
 std::string write_tflite(const Model& model) {
   if (const std::optional<Epilogue>& epilogue = model.description.epilogue) {
-    std::vector<std::string> nodes;
-    for (const onnx_format::FileNode& node : epilogue->body.nodes) nodes.push_back(node.name);
+    std::vector<std::string> nodes = mapped(epilogue->body.nodes, &onnx_format::FileNode::name);
     throw Error("cannot-export"_code,
                 "TFLite cannot hold the end of the model, whose shapes depend on data",
                 std::string(tflite_format::remedy), nodes);

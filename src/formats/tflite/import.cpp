@@ -1,4 +1,4 @@
-#include "formats/tflite/import.h"
+#include "formats/tflite/format.h"
 
 #include <algorithm>
 #include <set>
@@ -8,8 +8,7 @@
 #include "formats/tflite/appendix.h"
 #include "formats/tflite/converters.h"
 
-namespace edgewise {
-namespace tflite_format {
+namespace edgewise::tflite_format {
 namespace {
 
 constexpr std::string_view convert_otherwise =
@@ -59,7 +58,7 @@ std::vector<const FileNode*> needed_nodes(const File& file) {
     if (!producer || needed[*producer]) continue;
     needed[*producer] = true;
     const std::vector<TensorId>& inputs = file.nodes[*producer].inputs;
-    pending.insert(pending.end(), inputs.begin(), inputs.end());
+    append(pending, inputs);
   }
   std::vector<const FileNode*> nodes;
   for (size_t index = 0; index < needed.size(); ++index) {
@@ -269,26 +268,25 @@ class Importer {
 };
 
 }  // namespace
-}  // namespace tflite_format
 
-Import import_tflite(std::string_view bytes, const Path& path, const InputShapes& shapes,
+Import import_tflite(SourceFiles& source, const Path& path, const InputShapes& shapes,
                      Reporter& reporter) {
   try {
-    const tflite_format::File file = tflite_format::parse_file(bytes);
-    Import import = tflite_format::Importer(file, reporter).run(shapes);
-    import.metadata = tflite_format::appended_metadata(bytes);
+    const File file = parse_file(source.model);
+    Import import = Importer(file, reporter).run(shapes);
+    import.metadata = appended_metadata(source.model);
     return import;
-  } catch (const tflite_format::Damaged& cause) {
+  } catch (const Damaged& cause) {
     throw Error("file-damaged"_code,
                 cat("cannot read the TFLite model `", path, "`: ", cause.what()),
                 "copy, download or convert it again");
-  } catch (const tflite_format::Unsupported& cause) {
+  } catch (const Unsupported& cause) {
     throw Error("invalid-model"_code, cat("`", path, "` is not a usable model: ", cause.what()),
-                std::string(tflite_format::convert_otherwise));
+                std::string(convert_otherwise));
   } catch (const Invalid& cause) {
     throw Error("invalid-model"_code, cat("`", path, "` is not a usable model: ", cause.what()),
                 "check that it runs in LiteRT, or convert it again");
   }
 }
 
-}  // namespace edgewise
+}  // namespace edgewise::tflite_format

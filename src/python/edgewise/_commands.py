@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 from . import _core
 from ._samples import Spool
 from .diagnostics import Error, deliver, error, logger
+from .flags import TAKES
 from .operators import last_failure
 
 PROGRAM = [os.fsencode(sys.executable), b"-m", b"edgewise"]
 Result = TypeVar("Result")
 
-_SAMPLE_FLAGS = {"calib", "input", "reference", "device_outputs"}
-_JOINED_BY = {"mean": ",", "std": ",", "strides": ",", "frame_size": "x", "picture_size": "x"}
+_JOINED_BY = {"numbers": ",", "strides": ",", "size": "x"}
 
 
 def _is_list(value: Any) -> bool:
@@ -31,12 +31,12 @@ def _text(value: Any, separator: str = ",") -> str:
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
-def _values(key: str, value: Any) -> list[str]:
+def _values(takes: str, value: Any) -> list[str]:
     if isinstance(value, Mapping):
         return [f"{name}={_text(own)}" for name, own in value.items()]
-    if key in _JOINED_BY or not _is_list(value):
-        return [_text(value, _JOINED_BY.get(key, ","))]
-    if key == "anchors":
+    if takes in _JOINED_BY or not _is_list(value):
+        return [_text(value, _JOINED_BY.get(takes, ","))]
+    if takes == "anchors":
         return [_text(value, ";" if all(map(_is_list, value)) else ",")]
     return [_text(own) for own in value]
 
@@ -58,18 +58,18 @@ def _names(names: Iterable[Any]) -> list[str]:
 def flag_words(flags: Mapping[str, Any], folder: Path) -> list[str]:
     words = []
     for key, value in flags.items():
-        flag = "--" + key.replace("_", "-")
+        flag, takes = "--" + key.replace("_", "-"), TAKES.get(key, "text")
         if value is True:
             words.append(flag)
         elif value is None or value is False:
             continue
-        elif key in _SAMPLE_FLAGS:
+        elif takes in ("samples", "dumps"):
             words += [f"{flag}={word}" for word in Spool(folder / key).words(value)]
-        elif key == "class_names" and _is_list(value):
+        elif takes == "class_names" and _is_list(value):
             (path := folder / f"{key}.json").write_text(json.dumps(_names(value)))
             words.append(f"{flag}={path}")
         else:
-            words += [f"{flag}={text}" for text in _values(key, value)]
+            words += [f"{flag}={text}" for text in _values(takes, value)]
     return words
 
 

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,13 +49,19 @@ def _widened(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return array.astype(dtype, copy=False) if fits else array
 
 
+class SelectionFlags(TypedDict, total=False):
+    score_threshold: float
+    iou_threshold: float
+    max_detections: int
+
+
 class Model:
     """Any file that the verbs take, at any stage. Threads may share it, and run at once.
 
     With `cut`, its outputs are the tensors at the cut, as an NPU gives them.
     """
 
-    def __init__(self, file: f.Path, *, cut: bool = False, **flags: Unpack[f.LoadFlags]) -> None:
+    def __init__(self, file: f.Path, *, cut: bool = False, **flags: Unpack[f.RunFlags]) -> None:
         with tempfile.TemporaryDirectory(prefix="edgewise-") as folder:
             words = ["run", *flag_words(flags, Path(folder)), "--", os.fspath(file)]
             self._core, diagnostics = supervise(words, folder, lambda command: command.load(cut))
@@ -80,7 +86,7 @@ class Model:
         except Error as failure:
             raise failure from last_failure(failure)
 
-    def predict(self, *inputs: Inputs, **flags: Unpack[f.SelectionFlags]) -> list[dict[str, Any]]:
+    def predict(self, *inputs: Inputs, **flags: Unpack[SelectionFlags]) -> list[dict[str, Any]]:
         """Detections or classes, best first. In a batch, each says which `item` it is of."""
         items = self._predict(inputs, flags)
         if len(items) == 1:
@@ -95,11 +101,11 @@ class Model:
         return self._array(index, picture)[0]
 
     def _predict(
-        self, inputs: Sequence[Inputs], flags: f.SelectionFlags, every_class: bool = False
+        self, inputs: Sequence[Inputs], flags: SelectionFlags, every_class: bool = False
     ) -> list[list[dict[str, Any]]]:
         score, iou = flags.get("score_threshold"), flags.get("iou_threshold")
         most = flags.get("max_detections")
-        if set(flags) - set(f.SelectionFlags.__annotations__) or not (
+        if set(flags) - set(SelectionFlags.__annotations__) or not (
             all(0 <= share <= 1 for share in (score or 0, iou or 0))
             and (most is None or 0 < most < 2**31)
         ):

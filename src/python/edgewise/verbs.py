@@ -16,13 +16,13 @@ Answer = dict[str, Any]
 
 
 def convert(
-    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.ReportFlags]
+    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.ConvertFlags]
 ) -> Answer:
     """Cuts, quantizes and compiles. The folder gets the models, the report and any bundle."""
     return call("convert", [model], {"output": output, **flags})
 
 
-def inspect(model: Path, **flags: Unpack[f.WorkFlags]) -> Answer:
+def inspect(model: Path, **flags: Unpack[f.InspectFlags]) -> Answer:
     """Gives the inputs, outputs, operators, cost and cut."""
     return call("inspect", [model], flags)
 
@@ -45,13 +45,13 @@ def report(
 
 
 def optimize(
-    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.QuantizeFlags]
+    model: Path | None = None, output: Path | None = None, **flags: Unpack[f.OptimizeFlags]
 ) -> Answer:
     """Calibrates and quantizes, and saves an archive."""
     return call("optimize", [model], {"output": output, **flags})
 
 
-def compile(model: Path, output: Path, **flags: Unpack[f.WorkFlags]) -> Answer:
+def compile(model: Path, output: Path, **flags: Unpack[f.CompileFlags]) -> Answer:
     """Makes a model for the CPU runtime."""
     return call("compile", [model], {"output": output, **flags})
 
@@ -120,18 +120,18 @@ def explain(code: str | None = None) -> Answer:
     return call("explain", [code], {})
 
 
-def zoo_list(*, zoo: Path, **flags: Unpack[f.LimitFlags]) -> Answer:
+def zoo_list(*, zoo: Path, **flags: Unpack[f.ZooListFlags]) -> Answer:
     """Lists a model zoo's networks."""
     return call("zoo list", [], {"zoo": zoo, **flags})
 
 
-def zoo_info(name: Path, *, zoo: Path, **flags: Unpack[f.LimitFlags]) -> Answer:
+def zoo_info(name: Path, *, zoo: Path, **flags: Unpack[f.ZooInfoFlags]) -> Answer:
     """Gives a network's task, cut and preprocessing."""
     return call("zoo info", [name], {"zoo": zoo, **flags})
 
 
 def zoo_cfg(
-    name: Path, *, zoo: Path, output: Path | None = None, **flags: Unpack[f.LimitFlags]
+    name: Path, *, zoo: Path, output: Path | None = None, **flags: Unpack[f.ZooCfgFlags]
 ) -> Answer:
     """Gives a network's config with all that it inherits."""
     return call("zoo cfg", [name], {"zoo": zoo, "output": output, **flags})
@@ -142,7 +142,7 @@ def zoo_query(
     *,
     zoo: Path | None = None,
     cache: Path | None = None,
-    **flags: Unpack[f.LimitFlags],
+    **flags: Unpack[f.ZooQueryFlags],
 ) -> Answer:
     """Searches all configs with JMESPath."""
     return call("zoo query", [expression], {"zoo": zoo, "cache": cache, **flags})

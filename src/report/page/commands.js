@@ -19,7 +19,7 @@ function shellLines(words) {
 }
 
 /** A name that looks like a flag or a file is taken for a name only right after `=`. */
-function listFlag(flag, names) {
+export function listFlag(flag, names) {
   if (names.some((name) => name.startsWith("-"))) return names.map((name) => `${flag}=${name}`);
   return names.length > 0 ? [flag, ...names] : [];
 }
@@ -55,7 +55,7 @@ function namesIn(cut) {
   };
 }
 
-function cutFlags({ starts, ends }) {
+export function cutFlags({ starts, ends }) {
   return [...listFlag("--start-node-names", starts), ...listFlag("--end-node-names", ends)];
 }
 
@@ -73,63 +73,31 @@ function sizesOf(names, model) {
   });
 }
 
-function rdkCommand(parts, arch, names, shapes) {
-  const extract =
-    "import json, sys, onnx.utils; onnx.utils.extract_model(sys.argv[1], sys.argv[2], *map(json.loads, sys.argv[3:]))";
-  const lists = [names.inputs, names.outputs].map((list) => JSON.stringify(list));
-  const check = arch.startsWith("nash")
-    ? ["hb_compile", "--model", "cut.onnx", "--march", arch]
-    : ["hb_mapper", "checker", "--model-type", "onnx", "--march", arch, "--model", "cut.onnx"];
-  check.push(...shapes.flatMap(([name, sizes]) => ["--input-shape", name, sizes.join("x")]));
-  return [["python3", "-c", extract, parts.model, "cut.onnx", ...lists], check];
-}
+/** By name, each vendor's `title`, usual `arch`, and `cut` command if its tool can cut the file. */
+export const VENDORS = new Map();
 
-function rknnScript(parts, arch, names, sizes) {
-  // A JSON string is a Python string too.
-  const values = [parts.model, names.inputs, names.outputs].map((value) => JSON.stringify(value));
-  return parts.format === "onnx"
-    ? `rknn.config(target_platform=${JSON.stringify(arch)})\n` +
-        `rknn.load_onnx(\n    model=${values[0]},\n    inputs=${values[1]},\n` +
-        `    input_size_list=[${sizes.map((own) => `[${own}]`)}],\n    outputs=${values[2]},\n)`
-    : undefined;
+export function tools() {
+  return [["edgewise", "Edgewise"], ...[...VENDORS].map(([name, { title }]) => [name, title])];
 }
-
-export const TOOLS = [
-  ["edgewise", "Edgewise"],
-  ["hailo", "Hailo"],
-  ["rdk", "RDK"],
-  ["rockchip", "Rockchip"],
-  ["ethos-u", "Ethos-U"],
-];
 
 /** What cuts the model so with one tool, and a remark on it. */
 export function commandFor(tool, parts, cut) {
   const names = namesIn(cut);
-  const usual = { hailo: "hailo8", rdk: "bayes-e", rockchip: "rk3588", "ethos-u": "ethos-u55" };
-  const arch = parts.vendor === tool ? parts.arch : usual[tool];
   const shell = (...commands) => commands.map(shellLines).join(" &&\n");
   if (tool === "edgewise") return { text: shell([...parts.edgewise, ...ourCut(cut, names)]) };
 
-  const unzip = ["unzip", "-p", parts.file, `source/model.${parts.format}`];
-  const unpack = `${shellLine(unzip)} > ${shellWord(parts.model)}`;
-  const onSource = (...commands) => (parts.unpacks ? `${unpack} &&\n` : "") + shell(...commands);
+  const vendor = VENDORS.get(tool);
+  const arch = parts.vendor === tool ? parts.arch : vendor.arch;
   const sizes = sizesOf(names.inputs, cut.model);
   const statesShapes = parts.states_shapes || sizes.flat().includes("SIZE");
   const shapes = statesShapes ? names.inputs.map((name, index) => [name, sizes[index]]) : [];
+  const { commands, python } = vendor.cut?.({ ...parts, arch, names, sizes, shapes }) ?? {};
+  const unzip = ["unzip", "-p", parts.file, `source/model.${parts.format}`];
+  const unpack = parts.unpacks ? `${shellLine(unzip)} > ${shellWord(parts.model)}` : "";
   const remark = "It gives the vendor's tool your nodes as they are, with none of our rewrites.";
-  if (tool === "hailo") {
-    const parser = ["hailo", "parser", parts.format === "onnx" ? "onnx" : "tf", parts.model];
-    const stated = shapes.map(([name, own]) => `${name}=[${own}]`);
-    const flags = [...listFlag("--tensor-shapes", stated), ...cutFlags(names.vendors)];
-    return { text: onSource([...parser, "--hw-arch", arch, ...flags]), remark };
-  }
-  if (tool === "rdk" && parts.format === "onnx") {
-    return { text: onSource(...rdkCommand(parts, arch, names, shapes)), remark };
-  }
-  const script = rknnScript(parts, arch, names, sizes);
-  if (tool === "rockchip" && script) {
-    const first = parts.unpacks ? `, after \`${unpack}\`` : "";
-    return { text: script, remark: `In Python${first}. ${remark}` };
+  if (commands) return { text: (unpack && `${unpack} &&\n`) + shell(...commands), remark };
+  if (python) {
+    return { text: python, remark: `In Python${unpack && `, after \`${unpack}\``}. ${remark}` };
   }
   const bundle = ["edgewise", "export", parts.file, "--target", arch, "--calib", "PICTURES"];
   return {

@@ -1,4 +1,4 @@
-import { commandFor, TOOLS } from "./commands.js";
+import { commandFor, tools } from "./commands.js";
 import { button, byId, choices, copyable, html, prose } from "./dom.js";
 
 /** Lists the picks, what is wrong with them, and the command that makes them. */
@@ -8,7 +8,7 @@ export class CutPanel {
   /** `studio` can `show` a node, `pick` it, and `resetCut`. */
   constructor(cut, parts, studio) {
     Object.assign(this, { cut, parts, studio });
-    choices(byId("tool"), TOOLS, this.tool, (tool) => {
+    choices(byId("tool"), tools(), this.tool, (tool) => {
       this.tool = tool;
       this.update();
     });

@@ -1,9 +1,10 @@
 #include <cmath>
 
-#include "data/label_files.h"
+#include "data/file_types.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
 #include "tasks/classify/csv_columns.h"
+#include "tasks/classify/task.h"
 
 namespace edgewise {
 namespace {
@@ -42,8 +43,19 @@ std::optional<ClassMatch> match_by_number(std::span<const Category> folders,
   return are_names ? std::nullopt : std::optional(match);
 }
 
-}  // namespace
+/// The first folder below --images, or in a list the one that holds the picture.
+std::vector<std::string> class_folders(const PictureSet& pictures, bool are_listed) {
+  std::vector<std::string> folders;
+  for (size_t index = 0; index < pictures.paths.size(); ++index) {
+    const std::string_view own = pictures.own(index);
+    const size_t end = own.find('/');
+    folders.push_back(are_listed ? Path(pictures.paths[index]).parent_path().filename().string()
+                                 : std::string(own.substr(0, end == std::string::npos ? 0 : end)));
+  }
+  return folders;
+}
 
+/// Lines of `file class`. The class is the last word, so a file name may hold blanks.
 NamedTruths read_class_labels(const Path& path, const Description& model) {
   const ClassFinder class_named(model);
   NamedTruths labels;
@@ -75,6 +87,7 @@ NamedTruths read_class_labels(const Path& path, const Description& model) {
   return labels;
 }
 
+/// Whether a list of pictures is such a file too.
 bool has_class_numbers(const Path& list) {
   bool has_any = false;
   for_each_line(list, "invalid-labels"_code, "", [&](std::string_view line) {
@@ -83,6 +96,7 @@ bool has_class_numbers(const Path& list) {
   return has_any;
 }
 
+/// From each picture's folder, or nothing: by name, by number, or else in order of name.
 Truths read_class_folders(std::span<const std::string> folders, const Description& model,
                           Reporter& reporter) {
   std::map<std::string, size_t> places;
@@ -106,7 +120,8 @@ Truths read_class_folders(std::span<const std::string> folders, const Descriptio
     reporter.note("labels-unmatched"_code, "taking the folders' names for class numbers",
                   "--class-names gives the folders' names in the model's order");
   } else {
-    match = match_classes(categories, "class folders", model, reporter);
+    match =
+        match_classes(categories, "class folders", model, reporter, begins_with_background(model));
   }
   Truths truths;
   for (const std::string& folder : folders) {
@@ -119,6 +134,26 @@ Truths read_class_folders(std::span<const std::string> folders, const Descriptio
                   "put each into its class's folder");
   }
   return truths;
+}
+
+}  // namespace
+
+Truths Classifying::read_labels(const PictureSet& pictures, const LabelPaths& given,
+                                const Description& model, Reporter& reporter) const {
+  LabelPaths paths = given;
+  const bool are_listed = is_list_file(paths.images);
+  if (!paths.labels && !paths.dataset && are_listed && has_class_numbers(paths.images)) {
+    paths.labels = paths.images;
+  }
+  if (paths.labels && !is_folder(*paths.labels)) {
+    return paired(pictures, read_class_labels(*paths.labels, model), *paths.labels, reporter);
+  }
+  if (paths.labels && !is_same_file(*paths.labels, paths.images)) {
+    throw Error(
+        "usage"_code, cat("`", *paths.labels, "` is a folder, and the model is a classifier"),
+        "give --labels a file with lines of `file class`, or leave it out for class folders");
+  }
+  return read_class_folders(class_folders(pictures, are_listed), model, reporter);
 }
 
 }  // namespace edgewise

@@ -1,6 +1,6 @@
-#include "tasks/detect/device_heads.h"
+#include "tasks/detect/output_table.h"
+#include "tasks/detect/task.h"
 
-#include <cmath>
 #include <utility>
 
 namespace edgewise {
@@ -66,18 +66,9 @@ std::optional<std::string> explain_size(const Dump& dump, std::optional<DumpType
   return explain_channels(numbers->elements() / cells, wanted, head, detector);
 }
 
-int64_t size_of(const Dump& dump) {
-  return dump.array ? dump.array->elements() : std::ssize(dump.bytes);
-}
-
-bool has_all(std::span<const std::optional<DumpMatch>> matches) {
-  return std::all_of(matches.begin(), matches.end(),
-                     [](const auto& match) { return match.has_value(); });
-}
-
 std::optional<HeadValues> read_tail(const Dumps& dumps, const Description& description,
                                     Reporter& reporter) {
-  const Detector& detector = description.detector.value();
+  const Detector& detector = detector_of(description);
   const size_t count = detector.masks ? 2 : 1;
   if (dumps.all.size() != count || description.outputs.size() != count) return std::nullopt;
   std::vector<Wanted> outputs;
@@ -89,7 +80,7 @@ std::optional<HeadValues> read_tail(const Dumps& dumps, const Description& descr
   if (outputs[0].shape.rank() == 4) std::swap(outputs.front(), outputs.back());
   if (detector.masks && outputs[1].shape[1] != detector.masks) return std::nullopt;
   if (!has_all(match_dumps(dumps, outputs))) return std::nullopt;
-  const std::vector<Tensor> values = read_all(dumps, outputs, nullptr, reporter);
+  const std::vector<Tensor> values = read_all(dumps, outputs, reporter);
   std::optional<HeadValues> table = read_output_table(detector, values[0]);
   if (!table) {
     throw Error("tensor-mismatch"_code,
@@ -102,119 +93,15 @@ std::optional<HeadValues> read_tail(const Dumps& dumps, const Description& descr
   return table;
 }
 
-}  // namespace
-
-void explain_mismatch(const Dumps& dumps, std::span<const Wanted> wanted,
-                      std::span<const std::optional<DumpMatch>> matches, const Detector* detector) {
-  // What is left on both sides is paired from the largest down.
-  std::vector<const Dump*> rest = left_over(dumps, matches);
-  std::stable_sort(rest.begin(), rest.end(),
-                   [](const Dump* a, const Dump* b) { return size_of(*a) > size_of(*b); });
-  std::vector<size_t> missing;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (!matches[i]) missing.push_back(i);
-  }
-  std::stable_sort(missing.begin(), missing.end(), [&](size_t a, size_t b) {
-    return wanted[a].shape.product() > wanted[b].shape.product();
-  });
-  std::vector<Diagnostic> errors;
-  for (const size_t head : missing) {
-    const Wanted& own = wanted[head];
-    Diagnostic& error = errors.emplace_back(
-        Severity::error, std::string("tensor-mismatch"_code),
-        cat("no file holds `", own.name, "`, which is ", own.shape), std::vector<std::string>(),
-        cat("save all ", counted(wanted.size(), "output"), " of the runtime, for one picture"));
-    if (errors.size() > rest.size()) continue;
-    const Dump& dump = *rest[errors.size() - 1];
-    const std::optional<std::string> why =
-        detector != nullptr ? explain_size(dump, dumps.type, own, head, *detector) : std::nullopt;
-    error.message = cat(
-        "`", dump.label(), "` has ",
-        dump.array ? cat("the shape ", dump.array->shape()) : counted(dump.bytes.size(), "byte"),
-        ", and `", own.name, "` is ", own.shape, why ? ": " + *why : "");
-    error.help = "give the manifest or archive of the very model that the board runs";
-  }
-  if (errors.empty()) {
-    throw Error("tensor-mismatch"_code,
-                cat("`", rest.at(0)->label(), "` is no tensor of the model"),
-                "give the outputs for one picture");
-  }
-  throw Error(std::move(errors));
-}
-
-DumpScale dump_scale(const Quantization& levels) {
-  return {levels.scales, static_cast<float>(levels.zero_point)};
-}
-
-void mark_scores(const Detector& detector, std::span<Wanted> heads) {
-  for (size_t i = 0; i < heads.size(); ++i) {
-    heads[i].holds_scores = grid_scored_by(detector, i, Role::box) == nullptr &&
-                            (grid_scored_by(detector, i) != nullptr ||
-                             grid_scored_by(detector, i, Role::objectness) != nullptr);
-  }
-}
-
-std::vector<Wanted> wanted_heads(const Model& model) {
-  std::vector<Wanted> heads;
-  heads.reserve(model.graph.heads.size());
-  for (size_t i = 0; i < model.graph.heads.size(); ++i) {
-    heads.push_back({model.head_name(i), model.head_shape(i)});
-  }
-  mark_scores(model.description.detector.value(), heads);
-  return heads;
-}
-
-bool undo_sigmoid(Tensor& head) {
-  const std::span<float> values = head.mutable_values<float>();
-  const auto [low, high] = std::minmax_element(values.begin(), values.end());
-  if (*low < -0.01F || *high > 1.01F) return false;
-  for (float& value : values) value = logit_of(value);
-  return true;
-}
-
-std::vector<Tensor> read_all(const Dumps& dumps, std::span<const Wanted> wanted,
-                             const Detector* detector, Reporter& reporter) {
-  const std::vector<std::optional<DumpMatch>> matches = match_dumps(dumps, wanted);
-  if (!has_all(matches)) explain_mismatch(dumps, wanted, matches, detector);
-  std::vector<Tensor> values;
-  bool varies = wanted.size() == 1 && wanted[0].shape.product() == 1;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    const DumpMatch& match = matches[i].value();
-    if (match.lacks_scale && !wanted[i].expected) {
-      throw Error("scale-missing"_code,
-                  cat("`", match.dump->label(), "` holds integers (", match.reading,
-                      "), and their scale is unknown"),
-                  cat("add --quantization ", match.dump->name,
-                      "=SCALE[,ZERO_POINT] as the runtime reports them, or let it give floats; "
-                      "for half floats add --dtype float16"));
-    }
-    const std::span<const float> own = values.emplace_back(match.values).values<float>();
-    if (std::any_of(own.begin(), own.end(), [](float x) { return std::isnan(x); })) {
-      throw Error(
-          "not-finite"_code, cat("`", match.dump->label(), "` holds NaN, read as ", match.reading),
-          "state --dtype if that is not its type; otherwise check the board's input with `doctor`");
-    }
-    varies = varies || std::adjacent_find(own.begin(), own.end(), std::not_equal_to()) != own.end();
-  }
-  if (!varies) {
-    throw Error("tensor-mismatch"_code, "each of the dumps holds one value throughout",
-                "save the output buffers after the model has run");
-  }
-  report_matches(wanted, matches, reporter);
-  for (const Dump* dump : left_over(dumps, matches)) {
-    reporter.warn("files-skipped"_code, cat("`", dump->label(), "` is not used"),
-                  "give the outputs for one picture");
-  }
-  return values;
-}
-
+/// Finds the heads among the dumps, or else the table that the model's own tail gives. Throws an
+/// Error that explains the sizes if they fit neither.
 HeadValues read_heads(const Dumps& dumps, std::span<const Wanted> heads,
                       const Description& description, Reporter& reporter) {
-  const Detector& detector = description.detector.value();
+  const Detector& detector = detector_of(description);
   if (dumps.all.size() < heads.size()) {
     if (auto table = read_tail(dumps, description, reporter)) return std::move(*table);
   }
-  HeadValues found{detector, read_all(dumps, heads, &detector, reporter)};
+  HeadValues found{detector, read_all(dumps, heads, reporter)};
   std::vector<std::string> activated;
   for (size_t i = 0; i < heads.size() && detector.scoring.activation == Activation::sigmoid; ++i) {
     const bool has_scores = heads[i].holds_scores || grid_scored_by(detector, i) != nullptr;
@@ -226,6 +113,30 @@ HeadValues read_heads(const Dumps& dumps, std::span<const Wanted> heads,
                   "a decoder must not apply it again");
   }
   return found;
+}
+
+}  // namespace
+
+void Detecting::describe_heads(const Description& model, std::span<Wanted> heads) const {
+  const Detector& detector = detector_of(model);
+  for (size_t i = 0; i < heads.size(); ++i) {
+    heads[i].is_before_sigmoid = detector.scoring.activation == Activation::sigmoid;
+    heads[i].explain = [detector, i](const Dump& dump, std::optional<DumpType> type,
+                                     const Wanted& own) {
+      return explain_size(dump, type, own, i, detector);
+    };
+    heads[i].holds_scores = grid_scored_by(detector, i, Role::box) == nullptr &&
+                            (grid_scored_by(detector, i) != nullptr ||
+                             grid_scored_by(detector, i, Role::objectness) != nullptr);
+  }
+}
+
+Findings Detecting::decode_dumps(const Dumps& dumps, std::span<const Wanted> wanted,
+                                 const Description& model, const DecodeOptions& options,
+                                 const std::optional<Placement>& placement,
+                                 Reporter& reporter) const {
+  const auto [detector, heads] = read_heads(dumps, wanted, model, reporter);
+  return {detect(detector, views_of(heads), Layout::nchw, options, placement), {}, {}};
 }
 
 }  // namespace edgewise

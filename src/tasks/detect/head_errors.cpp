@@ -1,9 +1,9 @@
-#include "tasks/detect/head_errors.h"
+// How far a detector's heads are from the float ones, in the terms that decide average precision.
 
 #include <cmath>
 
-#include "base/reflect.h"
 #include "decode/level.h"
+#include "tasks/detect/task.h"
 
 namespace edgewise {
 namespace {
@@ -77,15 +77,7 @@ void compare_objects(std::vector<Candidate> candidates, Difference& difference) 
   }
 }
 
-}  // namespace
-
-std::vector<std::string> head_parts(const Detector& detector) {
-  std::vector<std::string> parts{"scores", "boxes"};
-  for (const Role role : extras_of(detector)) parts.emplace_back(name_of(role));
-  if (detector.masks) parts.emplace_back(name_of(Role::mask_prototypes));
-  return parts;
-}
-
+/// The heads are channels-last, and of one batch item.
 void compare_heads(const Detector& detector, std::span<const Tensor> found,
                    std::span<const Tensor> expected, std::span<Difference> parts) {
   const std::vector<Role> extras = extras_of(detector);
@@ -118,6 +110,21 @@ void compare_heads(const Detector& detector, std::span<const Tensor> found,
   if (detector.masks) {
     parts.back().add(found.back().values<float>(), expected.back().values<float>());
   }
+}
+
+}  // namespace
+
+/// By the objects' scores and, apart from those, by the likely candidates' boxes: in raw heads the
+/// background would hide both.
+Judge Detecting::judge(const Model& model) const {
+  const Detector& detector = detector_of(model.description);
+  Judge judge(model);
+  judge.parts = {"scores", "boxes"};
+  append(judge.parts, mapped(extras_of(detector), text_of<Role>));
+  if (detector.masks) judge.parts.emplace_back(name_of(Role::mask_prototypes));
+  judge.items = detector.batch;
+  judge.compare_item = std::bind_front(compare_heads, detector);
+  return judge;
 }
 
 }  // namespace edgewise

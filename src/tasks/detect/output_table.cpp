@@ -1,9 +1,7 @@
 #include "tasks/detect/output_table.h"
 
-#include "base/function_ref.h"
 #include "data/arrays.h"
 #include "data/dumps/line_fit.h"
-#include "decode/box.h"
 
 namespace edgewise {
 namespace {

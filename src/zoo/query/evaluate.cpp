@@ -135,10 +135,8 @@ class Evaluator {
   }
 
   List operand_values(const Expression& expression, const Document& current) {
-    List values;
-    values.reserve(expression.operands.size());
-    for (const Expression& operand : expression.operands) values.push_back(value(operand, current));
-    return values;
+    return mapped(expression.operands,
+                  [&](const Expression& operand) { return value(operand, current); });
   }
 
   Document select(const Expression& expression, const Document& current) {

@@ -133,10 +133,7 @@ Document sorted(const List& in) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](size_t a, size_t b) { return precedes(ranks[a], ranks[b]); });
-  List items;
-  items.reserve(order.size());
-  for (const size_t index : order) items.push_back(in[0].as<List>()[index]);
-  return Document(std::move(items));
+  return Document(mapped(order, [&](size_t index) { return in[0].as<List>()[index]; }));
 }
 
 Document to_number(const List& in) {

@@ -58,10 +58,7 @@ void set(Document::Map& map, const std::string& key, Document value) {
 }
 
 Document::List values_of(const Document::Map& map) {
-  Document::List values;
-  values.reserve(map.size());
-  for (const auto& entry : map) values.push_back(entry.second);
-  return values;
+  return mapped(map, [&](const auto& entry) { return entry.second; });
 }
 
 std::vector<std::string_view> characters(std::string_view text) {

@@ -66,7 +66,7 @@ Term spell(Draft& d, const Pad& op, const Terms& in, const Type& out) {
   if (out.dtype == DType::boolean) return d.cast(d.apply(op, {widened(d, in[0])}), out.dtype);
   if (!out.is_real()) d.require_opset(11, "Pad on integers");
   Ints pads = ints(op.before);
-  pads.insert(pads.end(), op.after.begin(), op.after.end());
+  append(pads, op.after);
   Terms inputs = in;
   Attributes attributes{{"mode", cat(op.mode)}};
   d.pass("pads", pads, 11, inputs, attributes);

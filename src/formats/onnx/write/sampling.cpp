@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "formats/onnx/write/spell.h"
 

@@ -1,7 +1,5 @@
 #include "formats/tflite/writer/draft.h"
 
-#include <cmath>
-
 #include "formats/tflite/tensors.h"
 #include "ir/emulator.h"
 

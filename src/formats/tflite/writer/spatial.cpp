@@ -8,14 +8,14 @@
 namespace edgewise::tflite_format {
 namespace {
 
-struct Placement {
+struct WindowPadding {
   TensorId picture;
   Settings options;
 };
 
 /// Leaves the padding to the operator where `border` is given, and else adds a border of `value`.
-Placement place(Draft& d, TensorId x, Options kind, const Window& w, std::optional<Border> border,
-                float value) {
+WindowPadding place(Draft& d, TensorId x, Options kind, const Window& w,
+                    std::optional<Border> border, float value) {
   if (!border) {
     x = d.pad(x, {0, w.y.pad_before, w.x.pad_before, 0}, {0, w.y.pad_after, w.x.pad_after, 0},
               value);

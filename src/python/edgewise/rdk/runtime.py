@@ -69,7 +69,7 @@ class HB_ONNXRuntime:
     """Runs any stage of a model, archive or compiled model. `flags` are those of `Model`."""
 
     def __init__(
-        self, model_file: f.Path, *, cut: bool = False, **flags: Unpack[f.LoadFlags]
+        self, model_file: f.Path, *, cut: bool = False, **flags: Unpack[f.RunFlags]
     ) -> None:
         self._model = Model(model_file, cut=cut, **flags)
         self.input_names = [port.name for port in self.get_inputs()]

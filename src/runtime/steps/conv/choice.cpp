@@ -1,4 +1,3 @@
-#include "base/integers.h"
 #include "runtime/steps/conv/forms.h"
 
 namespace edgewise::runtime {

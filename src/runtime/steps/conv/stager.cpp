@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "base/aligned_buffer.h"
-#include "base/integers.h"
 
 namespace edgewise::runtime {
 namespace {

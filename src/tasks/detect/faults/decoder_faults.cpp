@@ -1,6 +1,5 @@
 #include "tasks/detect/faults/decoder_faults.h"
 
-#include <cmath>
 #include <set>
 
 #include "tasks/detect/faults/misreadings.h"
@@ -19,7 +18,7 @@ std::string percent(double share) { return cat(fixed_text(100 * share, 0), "%");
 std::vector<Detection> all_given(std::span<const DecodedPicture> pictures) {
   std::vector<Detection> all;
   for (const DecodedPicture& picture : pictures) {
-    all.insert(all.end(), picture.given.begin(), picture.given.end());
+    append(all, picture.given);
   }
   return all;
 }
@@ -168,6 +167,22 @@ std::optional<Cause> examine_detections(std::vector<DecodedPicture> pictures, bo
   const std::optional<Cause> found = Inquiry(std::move(pictures), has_classes).run();
   if (plain && (!found || found->fault == Fault::unexplained)) return plain;
   return found ? found : missed;
+}
+
+void require_detector(const Description& model, const Path& file) {
+  if (model.decoder<Detector>() != nullptr) return;
+  throw Error("head-not-recognised"_code, cat("`", file, "` is not a recognised detector"),
+              "name its head with --decoder, or leave out --detections and --decoder-settings");
+}
+
+DecodedPicture::DecodedPicture(const Description& model, std::vector<Tensor> planar_heads,
+                               Placement placement, std::vector<Detection> given)
+    : right{*model.decoder<Detector>(), std::move(planar_heads)},
+      placement(placement),
+      input{model.inputs[0].picture_size()[2], model.inputs[0].picture_size()[1]},
+      given(std::move(given)) {
+  for (Tensor& head : right.heads) head = head.item(0, model.batch());
+  right.detector.batch = 1;
 }
 
 }  // namespace edgewise

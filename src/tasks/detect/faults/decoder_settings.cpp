@@ -1,11 +1,11 @@
-#include "tasks/detect/faults/decoder_settings.h"
+#include "tasks/detect/faults/decoder_faults.h"
 
 #include <cmath>
 #include <map>
 
-#include "formats/json.h"
 #include "formats/text_file.h"
 #include "formats/yaml.h"
+#include "tasks/detect/task.h"
 
 namespace edgewise {
 namespace {
@@ -35,7 +35,7 @@ const Document* find_any(const Document& map, std::span<const std::string_view> 
 class Examiner {
  public:
   Examiner(const Document& file, const Description& description)
-      : file_(file), description_(description), detector_(description.detector.value()) {}
+      : file_(file), description_(description), detector_(detector_of(description)) {}
 
   std::vector<Cause> run() {
     check_classes();

@@ -1,7 +1,5 @@
-#include "tasks/detect/faults/given_detections.h"
-
-#include "formats/json.h"
 #include "formats/text_file.h"
+#include "tasks/detect/faults/decoder_faults.h"
 
 namespace edgewise {
 namespace {
@@ -56,7 +54,7 @@ GivenDetections::GivenDetections(const Path& path) {
       found.box[2] += found.box[0];
       found.box[3] += found.box[1];
     }
-    pictures.insert(pictures.end(), by_id.begin(), by_id.end());
+    append(pictures, by_id);
   } catch (const Invalid& cause) {
     throw Error(
         "detections-invalid"_code, cat("cannot read `", path, "`", place, ": ", cause.what()),

@@ -4,7 +4,6 @@
 
 #include "decode/level.h"
 #include "ir/emulator.h"
-#include "kernels/reference/scalar.h"
 
 namespace edgewise {
 namespace {

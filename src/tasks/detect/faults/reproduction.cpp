@@ -42,7 +42,7 @@ std::vector<Detection> candidates_of(HeadValues values, const DecodedPicture& pi
   shapes.reserve(values.heads.size());
   for (const Tensor& head : values.heads) shapes.push_back(head.shape());
   try {
-    check_heads(detector, shapes, Layout::nchw);
+    detector.check(shapes, Layout::nchw);
   } catch (const Invalid&) {
     return {};  // Such a decoder would read beyond its tensors.
   }

@@ -115,7 +115,7 @@ std::string anchors_text(const Detector& detector) {
   std::vector<std::string> levels;
   for (const std::vector<Anchor>& level : detector.anchors.value()) {
     std::vector<float> numbers;
-    for (const Anchor& anchor : level) numbers.insert(numbers.end(), anchor.begin(), anchor.end());
+    for (const Anchor& anchor : level) append(numbers, anchor);
     levels.push_back(join(numbers, ","));
   }
   return join(levels, ";");
@@ -128,7 +128,7 @@ Suspect wrong_strides(const Detector& detector) {
             std::vector<Detection> all;
             for (const float factor : {0.25F, 0.5F, 1.0F, 2.0F, 4.0F}) {
               const auto own = candidates_of(with_strides_scaled(picture.right, factor), picture);
-              all.insert(all.end(), own.begin(), own.end());
+              append(all, own);
             }
             return placed(std::move(all), picture.placement);
           }};

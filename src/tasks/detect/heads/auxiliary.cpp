@@ -1,4 +1,4 @@
-#include "tasks/detect/heads/auxiliary.h"
+#include "tasks/detect/heads/heads.h"
 
 namespace edgewise {
 namespace {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "cut/views.h"
-#include "tasks/detect/heads/family_level.h"
 #include "tasks/detect/heads/output_maps.h"
 
 namespace edgewise {
@@ -85,8 +84,7 @@ class HeadReader {
 
   /// Prototypes are a finest scale of one map that is unlike the others.
   std::optional<HeadMap> take_prototypes(std::vector<Scale>& scales) const {
-    const bool may_have =
-        options_.decoder == Decoder::yolov5 || options_.decoder == Decoder::yolov8;
+    const bool may_have = options_.decoder == Family::yolov5 || options_.decoder == Family::yolov8;
     if (!may_have || scales.size() < 2 || scales[0].maps.size() > 1) return std::nullopt;
     const HeadMap map = scales[0].maps[0];
     if (scales[1].maps.size() == 1 && scales[1].maps[0].channels == map.channels) {
@@ -159,24 +157,25 @@ class HeadReader {
   const DecoderOptions& options_;
   const Model& model_;
   InputSize input_;
-  Family family_;
+  FamilyTraits family_;
 };
 
 /// Nearly any maps can be read as some head, so only a family's usual form is worth a hint.
-bool is_typical(const Detector& detector, Decoder decoder, std::span<const OutputSource> sources) {
+bool is_typical(const Detector& detector, Family decoder, std::span<const OutputSource> sources) {
   const auto any = [&](const auto& has) {
     return std::any_of(sources.begin(), sources.end(), has);
   };
   const bool softmax =
       any([](const OutputSource& source) { return source.activation == Activation::softmax; });
   const bool split = any([](const OutputSource& source) { return source.channels.has_value(); });
-  if (decoder == Decoder::fastestdet) return softmax && sources.size() == 3;
+  if (decoder == Family::fastestdet) return softmax && sources.size() == 3;
   if (detector.strides.size() == 1) return false;
-  if (decoder == Decoder::nanodet || decoder == Decoder::nanodet_plus) return detector.reg_max == 8;
-  if (decoder == Decoder::yolov8) {
-    return detector.reg_max == 16 || (detector.reg_max == 1 && detector.task == Task::detect);
+  if (decoder == Family::nanodet || decoder == Family::nanodet_plus) return detector.reg_max == 8;
+  if (decoder == Family::yolov8) {
+    return detector.reg_max == 16 ||
+           (detector.reg_max == 1 && detector.task == DetectorTask::detect);
   }
-  const bool has_faces = decoder == Decoder::yunet || decoder == Decoder::blazeface;
+  const bool has_faces = decoder == Family::yunet || decoder == Family::blazeface;
   return !split && has_faces == detector.keypoints.has_value();
 }
 
@@ -207,15 +206,15 @@ void warn_of_odd_anchors(const std::vector<std::vector<Anchor>>& levels, Reporte
   }
 }
 
-[[noreturn]] void ask_for_anchors(Decoder decoder) {
+[[noreturn]] void ask_for_anchors(Family decoder) {
   throw Error(
       "anchors-missing"_code,
       cat("--decoder ", decoder, " needs anchors, and a model without its tail does not hold them"),
-      decoder == Decoder::ssd ? "give each level's prior sizes in pixels, such as --anchors "
-                                "'10,10,16,16,24,24;32,32,48,48'"
-                              : "give those of training in pixels, finest stride first; YOLOv5's "
-                                "stock ones are --anchors "
-                                "'10,13,16,30,33,23;30,61,62,45,59,119;116,90,156,198,373,326'");
+      decoder == Family::ssd ? "give each level's prior sizes in pixels, such as --anchors "
+                               "'10,10,16,16,24,24;32,32,48,48'"
+                             : "give those of training in pixels, finest stride first; YOLOv5's "
+                               "stock ones are --anchors "
+                               "'10,13,16,30,33,23;30,61,62,45,59,119;116,90,156,198,373,326'");
 }
 
 }  // namespace
@@ -232,7 +231,7 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
     if (coding == BoxCoding::prior) {
       reader.assumed.insert("the variances are 0.1 and 0.2, and the first class is the background");
     }
-    if (options.decoder == Decoder::nanodet && model.graph.outputs.size() == 1) {
+    if (options.decoder == Family::nanodet && model.graph.outputs.size() == 1) {
       reader.assumed.insert(
           "boxes refer to the cells' centres (for NanoDet-Plus, use --decoder nanodet-plus)");
     }
@@ -244,10 +243,8 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
         "no tail proves this, so check the boxes on a picture");
     return heads;
   } catch (const Invalid& cause) {
-    std::vector<Shape> shapes;
-    shapes.reserve(model.description.outputs.size());
-    for (const Port& port : model.description.outputs) shapes.push_back(port.shape);
-    const std::vector<Decoder> fitting = decoders_that_fit(model, input);
+    std::vector<Shape> shapes = mapped(model.description.outputs, &Port::shape);
+    const std::vector<Family> fitting = decoders_that_fit(model, input);
     throw Error("decoder-mismatch"_code,
                 cat("--decoder ", options.decoder, " does not fit the outputs ", join(shapes), ": ",
                     cause.what()),
@@ -256,11 +253,11 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
   }
 }
 
-std::vector<Decoder> decoders_that_fit(const Model& model, InputSize input) {
+std::vector<Family> decoders_that_fit(const Model& model, InputSize input) {
   const std::vector<OutputSource> sources = output_sources(model.graph, nullptr);
-  std::vector<Decoder> fitting;
-  for (size_t index = 0; index < names(Decoder{}).size(); ++index) {
-    const DecoderOptions options{static_cast<Decoder>(index), {}, {}};
+  std::vector<Family> fitting;
+  for (size_t index = 0; index < names(Family{}).size(); ++index) {
+    const DecoderOptions options{static_cast<Family>(index), {}, {}};
     try {
       const Detector detector = HeadReader(options, model, input).read().detector;
       if (is_typical(detector, options.decoder, sources)) fitting.push_back(options.decoder);
@@ -271,7 +268,7 @@ std::vector<Decoder> decoders_that_fit(const Model& model, InputSize input) {
   return fitting;
 }
 
-bool is_of_family(const Detector& detector, Decoder decoder) {
+bool is_of_family(const Detector& detector, Family decoder) {
   const BoxCoding coding =
       detector.box_coding == BoxCoding::distance ? BoxCoding::dfl : detector.box_coding;
   return coding == family_of(decoder).coding;

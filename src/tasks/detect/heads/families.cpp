@@ -17,47 +17,47 @@ std::vector<std::vector<LevelPlan>> pyramids(int32_t anchors) {
 
 }  // namespace
 
-Family family_of(Decoder decoder) {
+FamilyTraits family_of(Family decoder) {
   const std::vector yolo_order{Role::box, Role::objectness, Role::classes};
   switch (decoder) {
-    case Decoder::yolov5:
+    case Family::yolov5:
       return {.coding = BoxCoding::anchor, .order = yolo_order, .plans = pyramids(3)};
-    case Decoder::yolov8:
+    case Family::yolov8:
       return {.order = {Role::box, Role::classes},
               .cell_offset = 0.5F,
               .bins = 16,
               .plans = pyramids(1)};
-    case Decoder::yolox:
+    case Family::yolox:
       return {.coding = BoxCoding::exp,
               .order = yolo_order,
               .gives_probabilities = true,
               .plans = pyramids(1)};
-    case Decoder::nanodet:
-    case Decoder::nanodet_plus:
+    case Family::nanodet:
+    case Family::nanodet_plus:
       return {.order = {Role::classes, Role::box},
-              .cell_offset = decoder == Decoder::nanodet ? 0.5F : 0,
+              .cell_offset = decoder == Family::nanodet ? 0.5F : 0,
               .bins = 8,
               .gives_probabilities = true,
               .plans = pyramids(1)};
-    case Decoder::fastestdet:
+    case Family::fastestdet:
       return {.coding = BoxCoding::tanh,
               .order = {Role::objectness, Role::box, Role::classes},
               .scoring = {Activation::softmax, false, 0.6F, 0.4F},
               .gives_probabilities = true,
               .plans = pyramids(1)};
-    case Decoder::yunet:
+    case Family::yunet:
       return {.coding = BoxCoding::exp,
               .order = {Role::classes, Role::objectness, Role::box},
               .scoring = {Activation::sigmoid, false, 0.5F, 0.5F},
               .gives_probabilities = true,
               .plans = pyramids(1)};
-    case Decoder::blazeface:
+    case Family::blazeface:
       return {.coding = BoxCoding::pixels,
               .order = {Role::box, Role::classes},
               .cell_offset = 0.5F,
               .anchors_adjacent = true,
               .plans = {{{8, 2}, {16, 6}}, {{16, 2}, {32, 6}}, {{4, 1}}}};
-    case Decoder::ssd: break;
+    case Family::ssd: break;
   }
   return {.coding = BoxCoding::prior,
           .order = {Role::box, Role::classes},

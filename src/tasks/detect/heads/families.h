@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "tasks/detect/heads/decoders.h"
 
 namespace edgewise {
@@ -11,7 +12,7 @@ struct LevelPlan {
 };
 
 /// What a family's heads have in common, whatever their sizes.
-struct Family {
+struct FamilyTraits {
   BoxCoding coding = BoxCoding::dfl;
   std::vector<Role> order;  ///< Of the roles, where they share a tensor.
   float cell_offset = 0;
@@ -25,6 +26,11 @@ struct Family {
   bool has(Role role) const { return std::count(order.begin(), order.end(), role) > 0; }
 };
 
-Family family_of(Decoder decoder);
+FamilyTraits family_of(Family decoder);
+
+/// Reads one scale's maps as a detector of that one stride, without its anchors' sizes. `masks` is
+/// the number of prototypes, if any. Adds what it has to guess to `assumed`. Throws Invalid.
+Detector read_level(const FamilyTraits& family, const Scale& scale, int64_t anchors, int32_t masks,
+                    std::set<std::string>& assumed);
 
 }  // namespace edgewise

@@ -1,11 +1,11 @@
-#include "tasks/detect/heads/family_level.h"
+#include "tasks/detect/heads/families.h"
 
 namespace edgewise {
 namespace {
 
 class LevelReader {
  public:
-  LevelReader(const Family& family, const Scale& scale, int64_t anchors, int32_t masks,
+  LevelReader(const FamilyTraits& family, const Scale& scale, int64_t anchors, int32_t masks,
               std::set<std::string>& assumed)
       : family_(family), rest_(scale.maps), anchors_(anchors), masks_(masks), assumed_(assumed) {
     level_.strides = {scale.stride};
@@ -46,7 +46,7 @@ class LevelReader {
     Role role = Role::keypoints;
     if (count == masks_) {
       role = Role::mask_coefficients;
-      level_.task = Task::segment;
+      level_.task = DetectorTask::segment;
       level_.masks = values;
     } else if (!has_bins()) {
       require(count % 2 == 0, counted(count, "channel"), " at stride ", level_.strides[0],
@@ -54,14 +54,14 @@ class LevelReader {
       level_.keypoints = {values / 2, 2, 1, family_.cell_offset};
     } else if (count == 1) {
       role = Role::angle;
-      level_.task = Task::obb;
+      level_.task = DetectorTask::obb;
       level_.angle = level_.reg_max == 1 ? AngleCoding::radians : AngleCoding::sigmoid;
       assumed_.insert("the third tensor of each stride holds the angles of rotated boxes");
     } else {
       const int32_t each = count % 3 == 0 ? 3 : 2;
       require(count % each == 0, counted(count, "channel"), " at stride ", level_.strides[0],
               " have no role");
-      level_.task = Task::pose;
+      level_.task = DetectorTask::pose;
       level_.keypoints = level_.reg_max == 1 ? KeypointCoding{values / each, each, 1, 0.5F}
                                              : KeypointCoding{values / each, each, 2, 0};
       assumed_.insert(cat("the third tensor of each stride holds ",
@@ -145,7 +145,7 @@ class LevelReader {
     if (!rest_.empty()) add_extra(rest_[0], 0, channels(rest_[0]));
   }
 
-  const Family& family_;
+  const FamilyTraits& family_;
   std::vector<HeadMap> rest_;
   int64_t anchors_;
   int32_t masks_;
@@ -155,7 +155,7 @@ class LevelReader {
 
 }  // namespace
 
-Detector read_level(const Family& family, const Scale& scale, int64_t anchors, int32_t masks,
+Detector read_level(const FamilyTraits& family, const Scale& scale, int64_t anchors, int32_t masks,
                     std::set<std::string>& assumed) {
   return LevelReader(family, scale, anchors, masks, assumed).read();
 }

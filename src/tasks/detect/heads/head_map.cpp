@@ -93,23 +93,19 @@ void Heads::number_heads() {
   }
 }
 
-std::vector<CutPoint> Heads::describe(const Network& network) const {
+std::vector<CutPoint> Heads::roles() const {
   std::vector<CutPoint> points(values.size());
   std::vector<bool> seen(values.size());
   for (size_t level = 0; level < detector.grids.size(); ++level) {
     for (const Strip& strip : detector.grids[level].strips) {
       CutPoint& point = points[strip.head];
-      if (!seen[strip.head]) {
-        point = network.describe(values[strip.head], strip.role, detector.strides[level]);
-      }
+      if (!seen[strip.head]) point = {{}, {}, strip.role, detector.strides[level], {}};
       seen[strip.head] = true;
       if (point.role != strip.role) point.role = Role::all;
       if (point.stride != detector.strides[level]) point.stride.reset();
     }
   }
-  if (detector.masks) {
-    points.back() = network.describe(values.back(), Role::mask_prototypes, std::nullopt);
-  }
+  if (detector.masks) points.back() = {{}, {}, Role::mask_prototypes, {}, {}};
   return points;
 }
 

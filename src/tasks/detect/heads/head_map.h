@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/function_ref.h"
 #include "cut/network.h"
 
 namespace edgewise {
@@ -48,7 +47,8 @@ struct Heads {
   void number_heads();
   /// Joins a detector of one stride to those so far. False if it is of another kind.
   bool add_level(const Detector& level);
-  std::vector<CutPoint> describe(const Network& network) const;
+  /// For each value, its role and its stride alone.
+  std::vector<CutPoint> roles() const;
 };
 
 }  // namespace edgewise

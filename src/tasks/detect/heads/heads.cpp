@@ -5,7 +5,6 @@
 
 #include "cut/views.h"
 #include "tasks/detect/heads/level_proof.h"
-#include "tasks/detect/heads/readings.h"
 #include "tasks/detect/heads/selection.h"
 
 namespace edgewise {

@@ -17,4 +17,14 @@ std::vector<RecognisedHeads> recognise_detectors(const Model& model);
 /// The size of the picture that a detector would read, if the model takes one.
 std::optional<InputSize> picture_input(const Description& description);
 
+/// Picks the head that inference uses. Other heads for the same classes are only there for
+/// training, so unless `keep_outputs`, their outputs are taken off the model. Their nodes stay
+/// until it is pruned.
+RecognisedHeads choose_main_head(Model& model, std::vector<RecognisedHeads> found,
+                                 bool keep_outputs, Reporter& reporter);
+
+/// Every way to read all the channels of one scale as a head, each as a detector of that one
+/// stride. Only the boxes' coding is left open. `mask_counts` are the prototypes' possible numbers.
+std::vector<Detector> possible_readings(const Scale& scale, std::span<const int64_t> mask_counts);
+
 }  // namespace edgewise

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.h"
 #include "decode/level.h"
 #include "tasks/detect/heads/probe.h"
 

@@ -55,7 +55,7 @@ HeadMap map_with_axes(ValueId id, const Shape& shape, std::array<int, 4> axes) {
 
 /// A list of candidates, each a row or a column, divided into the levels of a plan.
 std::vector<HeadMap> maps_in_list(ValueId id, const Shape& shape, InputSize input,
-                                  const Family& family) {
+                                  const FamilyTraits& family) {
   const Strides strides = dense_strides(shape);
   for (const int axis : {1, 2}) {
     for (const std::vector<LevelPlan>& plan : family.plans) {
@@ -94,7 +94,7 @@ bool is_scaled_by_candidate(const Graph& graph, const Dataflow& flow, ValueId id
 }
 
 std::vector<HeadMap> maps_by_shape(ValueId id, const Shape& shape, InputSize input,
-                                   const Family& family, bool channels_last) {
+                                   const FamilyTraits& family, bool channels_last) {
   if (shape.rank() == 2 || shape.rank() == 3) {
     return maps_in_list(id, with_rank(shape, 3), input, family);
   }
@@ -154,7 +154,7 @@ std::vector<OutputSource> output_sources(const Graph& graph, const Network* netw
 }
 
 std::vector<HeadMap> as_maps(std::span<const OutputSource> sources, const Model& model,
-                             InputSize input, const Family& family) {
+                             InputSize input, const FamilyTraits& family) {
   const Graph& graph = model.graph;
   const Dataflow flow(graph);
   const int32_t batch = batch_at_ends(model);

@@ -20,7 +20,7 @@ std::vector<OutputSource> output_sources(const Graph& graph, const Network* netw
 /// The sources as maps. A layer's output is one. Others are read by their shape: NCHW, NHWC, five
 /// axes with anchors, or a flat list that one of the family's plans explains. Throws Invalid.
 std::vector<HeadMap> as_maps(std::span<const OutputSource> sources, const Model& model,
-                             InputSize input, const Family& family);
+                             InputSize input, const FamilyTraits& family);
 
 /// Whether a layer makes the value, so that it holds logits in NCHW.
 bool comes_from_layer(const Dataflow& flow, ValueId id);

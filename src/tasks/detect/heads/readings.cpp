@@ -1,4 +1,4 @@
-#include "tasks/detect/heads/readings.h"
+#include "tasks/detect/heads/heads.h"
 
 #include <numeric>
 
@@ -37,7 +37,7 @@ class Enumerator {
     constexpr int64_t most_anchors = 12;
     constexpr int64_t most_bins = 64;
     std::vector<int64_t> extras{0};
-    extras.insert(extras.end(), mask_counts_.begin(), mask_counts_.end());
+    append(extras, mask_counts_);
     for (int64_t anchors = 1; anchors <= most_anchors; ++anchors) {
       for (const int64_t masks : extras) {
         const int64_t classes = map.per_anchor(anchors) - 5 - masks;
@@ -87,7 +87,7 @@ class Enumerator {
 
   void add_extras(const Detector& reading, const Piece& extra, int64_t anchors) {
     if (extra.count == 0) return readings_.push_back(reading);
-    const auto with = [&](Task task, Role role) -> Detector& {
+    const auto with = [&](DetectorTask task, Role role) -> Detector& {
       Detector& copy = readings_.emplace_back(reading);
       copy.task = task;
       copy.grids[0].strips.push_back(extra.map->strip(role, extra.first, anchors));
@@ -95,15 +95,15 @@ class Enumerator {
     };
     const auto count = static_cast<int32_t>(extra.count);
     for (const AngleCoding coding : {AngleCoding::sigmoid, AngleCoding::radians}) {
-      if (count == 1) with(Task::obb, Role::angle).angle = coding;
+      if (count == 1) with(DetectorTask::obb, Role::angle).angle = coding;
     }
     for (const int32_t values : {3, 2}) {
       if (count % values == 0) {
-        with(Task::pose, Role::keypoints).keypoints = {count / values, values};
+        with(DetectorTask::pose, Role::keypoints).keypoints = {count / values, values};
       }
     }
     if (std::count(mask_counts_.begin(), mask_counts_.end(), count) > 0) {
-      with(Task::segment, Role::mask_coefficients).masks = count;
+      with(DetectorTask::segment, Role::mask_coefficients).masks = count;
     }
   }
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "tasks/detect/heads/stated_selection.h"
+#include "decode/level.h"
 
 namespace edgewise {
 namespace {

@@ -16,4 +16,8 @@ enum class SelectionProof {
 SelectionProof prove_selection(Detector& detector, const Model& model, const TailProber& tail,
                                std::span<const ValueId> ends, InputSize input);
 
+/// What the nodes of `tail` and of the model's epilogue say about picking detections. It is only a
+/// claim: a constant may be something else than it seems.
+Selection stated_selection(const Model& model, const Graph& tail);
+
 }  // namespace edgewise

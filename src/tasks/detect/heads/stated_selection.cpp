@@ -1,4 +1,4 @@
-#include "tasks/detect/heads/stated_selection.h"
+#include "tasks/detect/heads/selection.h"
 
 namespace edgewise {
 namespace {

@@ -3,9 +3,9 @@
 #include <unordered_set>
 
 #include "base/reflect.h"
-#include "data/label_files.h"
 #include "formats/text_file.h"
-#include "tasks/detect/labels/coco_objects.h"
+#include "tasks/detect/labels/label_files.h"
+#include "tasks/detect/task.h"
 
 namespace edgewise {
 namespace {
@@ -133,7 +133,7 @@ class CocoReader {
     ++image.annotations;
     ++categories_.entries[category].annotations;
     if (!image.value.is_wanted) return;
-    image.value.truth.objects.push_back(coco_object(item, model_.detector.value()));
+    image.value.truth.objects.push_back(coco_object(item, detector_of(model_)));
     image.value.truth.objects.back().class_index = static_cast<int32_t>(category);
   }
 

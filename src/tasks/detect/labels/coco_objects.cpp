@@ -1,4 +1,4 @@
-#include "tasks/detect/labels/coco_objects.h"
+#include "tasks/detect/labels/label_files.h"
 
 #include <cmath>
 #include <numbers>
@@ -10,10 +10,7 @@ namespace {
 
 std::vector<double> coco_numbers(const Document& list, std::string_view key) {
   require(list.is<Document::List>(), "`", key, "` is not a list of numbers");
-  std::vector<double> numbers;
-  numbers.reserve(list.as<Document::List>().size());
-  for (const Document& item : list.as<Document::List>()) numbers.push_back(coco_number(item));
-  return numbers;
+  return mapped(list.as<Document::List>(), coco_number);
 }
 
 void read_segmentation(const Document& segmentation, LabelledObject& object) {
@@ -44,7 +41,7 @@ std::array<double, 4> box_of(const std::vector<double>& bbox, const LabelledObje
   }
   Polygon corners = object.mask ? corners_of(*object.mask) : Polygon();
   for (const Polygon& outline : object.outlines) {
-    corners.insert(corners.end(), outline.begin(), outline.end());
+    append(corners, outline);
   }
   require(!corners.empty(), "it has neither a `bbox` nor a `segmentation`");
   return box_around(corners);

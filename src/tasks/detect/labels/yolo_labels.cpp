@@ -1,18 +1,13 @@
 #include <unordered_set>
 
 #include "data/file_types.h"
-#include "data/label_files.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
-#include "tasks/detect/labels/yolo_lines.h"
+#include "tasks/detect/labels/label_files.h"
+#include "tasks/detect/task.h"
 
 namespace edgewise {
 namespace {
-
-bool is_there(const Path& path) {
-  std::error_code ignored;
-  return exists(path, ignored);
-}
 
 /// Around the last `images` in the picture's path, which Darknet calls `JPEGImages`.
 std::optional<std::pair<Path, Path>> around_images(const Path& picture) {
@@ -169,7 +164,7 @@ Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& f
   const std::vector<std::string> names =
       source ? read_class_names(*source) : std::vector<std::string>();
 
-  const Detector& detector = model.detector.value();
+  const Detector& detector = detector_of(model);
   Truths truths;
   size_t unlabelled = 0;
   bool has_polygons = false;

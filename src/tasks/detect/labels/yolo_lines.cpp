@@ -1,4 +1,4 @@
-#include "tasks/detect/labels/yolo_lines.h"
+#include "tasks/detect/labels/label_files.h"
 
 #include <cmath>
 

@@ -1,0 +1,295 @@
+#include "cli/verb.h"
+
+namespace edgewise::cli {
+namespace {
+
+void declare_job(Verb& verb, BuildOptions& options, const char* output_name, bool calibrates) {
+  verb.model(options.model, !calibrates);
+  verb.target(options.model.device);
+  verb.text("-o,--output,--output-dir,--har-path,--output-har-path", output_name, options.output,
+            "Where to write")
+      ->required(!calibrates);
+  if (calibrates) {
+    verb.calibration(options, "to quantize with");
+    verb.configs(options);
+    verb.quantization(options.quantize);
+  }
+  verb.threads(options.threads);
+}
+
+void declare_with_report(Verb verb, BuildOptions& options, const char* output_name) {
+  declare_job(verb, options, output_name, true);
+  verb.flag("--with-pictures", options.shows_pictures, true,
+            "Show some calibration pictures in the report");
+}
+
+void declare_convert(Verb verb) { declare_with_report(verb, verb.runs(convert_model), "DIR"); }
+void declare_report(Verb verb) { declare_with_report(verb, verb.runs(report_model), "FILE.html"); }
+void declare_optimize(Verb verb) { declare_job(verb, verb.runs(optimize_model), "FILE.ewa", true); }
+void declare_compile(Verb verb) { declare_job(verb, verb.runs(compile_model), "FILE.ewm", false); }
+
+void declare_inspect(Verb verb) {
+  thread_local int unused_threads = 1;
+  auto& options = verb.runs(inspect_model);
+  verb.model(options);
+  verb.target(options.device);
+  verb.threads(unused_threads, "it needs only one");
+}
+
+void declare_parse(Verb verb) {
+  auto& options = verb.runs(parse_model);
+  declare_job(verb, options, "FILE.ewa", false);
+  verb.flag("--compare", options.compare, true, "Run the file as it is beside the parsed graph");
+  verb.list("--input", Takes::samples, "[NAME=]PATH", options.compare_samples,
+            "A sample to compare on, instead of noise");
+}
+
+void declare_check(Verb verb) {
+  auto& options = verb.runs(check_model);
+  verb.model(options.build.model, false);
+  verb.targets(options.targets);
+  verb.placement(options.build.model.device.fit);
+  verb.calibration(options.build, "to measure the ranges that would share a scale");
+  verb.configs(options.build);
+  verb.flag("--nodes", options.list_nodes, true, "List every node, with its device");
+  verb.threads(options.build.threads);
+}
+
+void declare_export(Verb verb) {
+  auto& options = verb.runs(export_model);
+  declare_job(verb, options.build, "DIR|FILE", true);
+  verb.choice("--format", "FORMAT", options.format, "One file instead of a bundle");
+  verb.choice("--stage", "STAGE", options.stage, "What that file holds");
+  verb.integer("--opset", options.opset, 11, 21,
+               "That of an ONNX file (17, or what its operators need)");
+}
+
+void declare_run(Verb verb) {
+  auto& options = verb.runs(run_model);
+  verb.model(options.model);
+  verb.target(options.model.device);
+  verb.samples(options.samples);
+  verb.trust(options.trust);
+  verb.text("-o,--output", "DIR", options.output,
+            "Write output_<i>.npy and an annotated picture here");
+  verb.text("--dump-layers", "DIR", options.dump_layers, "Write every named tensor here");
+  verb.stage(options.stage);
+  verb.decoding(options.decode);
+  verb.threads(options.threads);
+}
+
+void declare_eval(Verb verb) {
+  auto& options = verb.runs(evaluate_model);
+  verb.model(options.model);
+  verb.target(options.model.device);
+  verb.labelled_pictures(options.data, options.label_offset);
+  verb.trust(options.trust);
+  verb.flag("--compare", options.compare, true, "Show the float model beside the quantized one");
+  verb.stage(options.stage);
+  verb.decoding(options.decode);
+  verb.threads(options.threads);
+}
+
+void declare_analyze(Verb verb) {
+  auto& options = verb.runs(analyze_model);
+  BuildOptions& build = options.build;
+  verb.model(build.model, false);
+  verb.target(build.model.device);
+  verb.calibration(build, "to measure on, and to quantize a float model with");
+  verb.configs(build);
+  verb.quantization(build.quantize);
+  verb.integer("--samples", options.samples, 1, INT32_MAX,
+               cat("How many of them to measure on (", options.samples, ")"));
+  verb.integer("--top", options.top, 1, INT32_MAX,
+               cat("How many layers to print; --json has all (", options.top, ")"));
+  verb.threads(build.threads);
+}
+
+void declare_bench(Verb verb) {
+  auto& options = verb.runs(bench_model);
+  verb.model(options.model);
+  verb.target(options.model.device);
+  verb.samples(options.samples);
+  verb.integer("--runs", options.runs, 1, INT32_MAX, cat("Timed runs (", options.runs, ")"));
+  verb.integer("--batch", options.batch, 1, 65'536,
+               "Samples in each run, side by side on the threads (1)");
+  verb.flag("--profile", options.profile, true, "Also time each layer");
+  verb.threads(options.threads, "1");
+}
+
+void declare_storage(Verb& verb, DumpFlags& flags) {
+  verb.list("--quantization", Takes::pairs, "[NAME=]SCALE[,ZERO]", flags.scales,
+            "What the integers of a dump stand for; SCALE may be a .npy file with one per channel");
+  verb.choice("--dtype", "TYPE", flags.type, "Of raw dumps, where their size does not show it");
+  verb.choice("--layout", "LAYOUT", flags.layout, "Of dumps, where their content does not show it");
+}
+
+void declare_preprocess(Verb verb) {
+  auto& options = verb.runs(preprocess_pictures);
+  verb.model(options.model, false);
+  verb.samples(options.paths);
+  verb.list("--images", Takes::paths, "DIR", options.paths, "A folder of pictures");
+  verb.list("--transform", Takes::texts, "CALL[,...]", options.transformers,
+            "Transformers to apply instead of a model's recipe, as in `Resize((224,224)),HWC2CHW`");
+  verb.text("--chain", "FILE", options.chain, "A YAML or JSON file that lists transformers");
+  verb.choice("--read-mode", "LIBRARY", options.reading, "How a chain's pictures are read");
+  verb.choice("--format", "FORMAT", options.format, "Of the files (npy)");
+  verb.text("-o,--output", "DIR", options.output, "Where to write")->required();
+  verb.threads(options.threads);
+}
+
+void declare_verify(Verb verb) {
+  auto& options = verb.runs(verify_model);
+  verb.model(options.model);
+  verb.target(options.model.device);
+  verb.samples(options.samples);
+  verb.list("--images", Takes::paths, "DIR", options.samples, "A folder of pictures");
+  verb.integer("--samples", options.most_samples, 1, INT32_MAX,
+               cat("How many of them to run (", options.most_samples, ")"));
+  verb.list("--reference", Takes::dumps, "[NAME=]PATH", options.reference,
+            "Your framework's outputs, and any inner tensors: .npy, .npz or a folder");
+  verb.list("--device-outputs", Takes::dumps, "[NAME=]PATH", options.device_outputs,
+            "The same as dumped from a board; raw files too");
+  declare_storage(verb, options.storage);
+  verb.text("--compiled", "FILE.ewm", options.compiled,
+            "Check this file instead of compiling anew");
+  verb.list("--tolerance", Takes::pairs, "RUNG=DB", options.tolerances,
+            "The least signal to noise for a rung");
+  verb.threads(options.threads);
+}
+
+void declare_decode(Verb verb) {
+  auto& options = verb.runs(decode_dumps);
+  verb.model(options.model);
+  verb.list("dumps", Takes::dumps, "[NAME=]PATH", options.dumps,
+            "Its outputs: .npy, .npz, raw files or a folder")
+      ->required();
+  declare_storage(verb, options.storage);
+  verb.text("--picture", "FILE", options.picture, "The picture that the board has seen");
+  verb.size("--picture-size", options.picture_size, "Its size alone");
+  verb.text("-o,--output", "DIR", options.output, "Write the annotated picture here");
+  verb.decoding(options.decode);
+}
+
+void declare_doctor(Verb verb) {
+  auto& options = verb.runs(diagnose_model);
+  verb.model(options.model);
+  verb.target(options.model.device);
+  verb.labelled_pictures(options.data, options.label_offset);
+  verb.list("--reference", Takes::dumps, "[NAME=]PATH", options.reference,
+            "Without labels, your framework's outputs for the picture");
+  verb.text("--device-input", "FILE", options.device_input,
+            "The input that the board has made of one of the pictures");
+  verb.choice("--dtype", "TYPE", options.device_input_type, "Of that file, if it is raw");
+  verb.text("--detections", "FILE.json", options.detections,
+            "What your own decoder finds in them, as `run --json` or COCO's results");
+  verb.text("--decoder-settings", "FILE", options.decoder_settings,
+            "Your decoder's classes, anchors and strides, or Hailo's NMS config");
+  verb.threads(options.threads);
+}
+
+void declare_bug_report(Verb verb) {
+  auto& options = verb.runs(write_bug_report);
+  options.program = verb.program();
+  verb.list("command", Takes::texts, "WORD", options.command,
+            "After `--`, the command that goes wrong");
+  verb.text("-o,--output", "FILE.zip", options.output,
+            cat("Where to write (", options.output, ")"));
+  verb.flag("--with-weights", options.weights, true, "Put the model itself in");
+  verb.flag("--with-pictures", options.pictures, true, "Put in some pictures, and other data");
+}
+
+void declare_zoo(Verb zoo) {
+  const auto options = std::make_shared<ZooOptions>();
+  const auto declare_root = [&](Verb& verb) {
+    verb.text("--zoo", "CFG_ROOT", options->root,
+              "The zoo's folder that holds networks/ and base/");
+  };
+  const auto zoo_verb = [&](Verb verb, auto action) {
+    declare_root(verb);
+    verb.runs(action, options);
+    return verb;
+  };
+  declare_root(zoo);
+  zoo_verb(zoo.sub_verb("list", "List the networks' names", "--zoo cfg"), list_zoo);
+
+  constexpr auto name_help = "A network's name, or a YAML file of your own";
+  Verb info = zoo_verb(
+      zoo.sub_verb("info", "Show a network's task, cut and preprocessing", "yolov8n --zoo cfg"),
+      describe_network);
+  info.text("name", "NAME", options->network, name_help)->required();
+
+  Verb cfg = zoo_verb(zoo.sub_verb("cfg", "Print a network's config with all that it inherits",
+                                   "yolov8n --zoo cfg -o yolov8n.yaml"),
+                      resolve_network);
+  cfg.text("name", "NAME", options->network, name_help)->required();
+  cfg.text("-o,--output", "FILE", options->output, "Write the YAML here instead");
+
+  Verb query =
+      zoo_verb(zoo.sub_verb("query", "Search all configs with JMESPath",
+                            "'networks[?network.network_name==`yolov11n`].parser.nodes' --zoo cfg"),
+               query_zoo);
+  query.text("expression", "EXPR", options->query, "Its root is {\"networks\": [configs]}")
+      ->required();
+  query.text("--cache", "FILE", options->cache,
+             "Keep the resolved configs here; once it exists, --zoo may be left out");
+}
+
+void declare_targets(Verb verb) {
+  auto& options = verb.runs(list_targets);
+  const auto read = [&options](const auto& name) { options.target = target_named(name); };
+  verb.declare(verb.option("target", Takes::text, "TARGET", "Its name", read), Takes::text,
+               target_names());
+}
+
+void declare_explain(Verb verb) {
+  verb.text("code", "CODE", verb.runs(explain_code).code, "What a message shows in brackets");
+}
+
+}  // namespace
+
+void declare_verbs(Grammar& grammar) {
+  declare_convert({grammar, "convert", "Cut, quantize and compile a model in one go",
+                   "yolov8n.onnx --calib pictures/ -o out"});
+  declare_inspect(
+      {grammar, "inspect", "Show inputs, outputs, operators, cost and the cut", "yolov8n.onnx"});
+  declare_parse({grammar, "parse", "Read and cut a model, and save it as a float archive",
+                 "yolov8n.onnx -o float.ewa"});
+  declare_check({grammar, "check", "Say what each NPU will refuse, and where each node runs",
+                 "yolov8n.onnx --target hailo8,rdk-x5"});
+  declare_report({grammar, "report", "Write one page with the verdict, the graph and the cut",
+                  "yolov8n.onnx --target hailo8 -o report.html"});
+  declare_optimize({grammar, "optimize", "Calibrate and quantize an archive",
+                    "float.ewa --calib pictures/ -o int8.ewa"});
+  declare_compile({grammar, "compile", "Make a model for the CPU runtime from an archive",
+                   "int8.ewa -o model.ewm"});
+  declare_export({grammar, "export",
+                  "Write a bundle for a vendor's compiler, or an ONNX or TFLite file",
+                  "yolov8n.onnx --target hailo8 --calib pictures/ -o bundle"});
+  declare_run(
+      {grammar, "run", "Run a model on pictures or arrays", "out/model.ewm street.jpg -o result"});
+  declare_eval({grammar, "eval",
+                "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
+                "out/model.ewm --images val/ --labels instances_val.json"});
+  declare_analyze({grammar, "analyze", "Find the layers that quantization harms, and the cure",
+                   "out/model.ewa --calib pictures/"});
+  declare_bench(
+      {grammar, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
+  declare_preprocess({grammar, "preprocess", "Write a model's inputs for a folder of pictures",
+                      "out/model.ewa pictures/ -o inputs"});
+  declare_verify({grammar, "verify",
+                  "Compare each stage with the one before, and name the layer that differs",
+                  "out/model.ewa pictures/"});
+  declare_decode({grammar, "decode", "Turn the raw outputs of a vendor's runtime into results",
+                  "bundle/manifest.json dumps/ --picture street.jpg -o result"});
+  declare_doctor({grammar, "doctor", "Find out why a model finds nothing",
+                  "yolov8n.onnx --images val/ --labels instances_val.json"});
+  declare_bug_report({grammar, "bug-report", "Run a command, and pack what a bug report needs",
+                      "-o bug.zip -- convert yolov8n.onnx --calib pictures/ -o out"});
+  declare_zoo({grammar, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
+               "info yolov8n --zoo hailo_model_zoo/cfg"});
+  declare_targets({grammar, "targets", "List the NPUs, or the limits of one", "rdk-x5"});
+  declare_explain({grammar, "explain", "Explain a diagnostic, or list them all", "free-axes"});
+}
+
+}  // namespace edgewise::cli

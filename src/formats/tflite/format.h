@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/model_format.h"
+
+namespace edgewise::tflite_format {
+
+ModelFormat format();
+Import import_tflite(SourceFiles& source, const Path& path, const InputShapes& shapes,
+                     Reporter& reporter);
+
+}  // namespace edgewise::tflite_format

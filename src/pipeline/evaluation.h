@@ -1,0 +1,50 @@
+#pragma once
+
+#include "pipeline/build_options.h"
+#include "pipeline/runner.h"
+#include "tasks/list.h"
+
+namespace edgewise {
+
+struct EvalOptions {
+  ModelOptions model;
+  LabelPaths data;
+  std::optional<int32_t> label_offset;  ///< By default what the results plainly say, or 0.
+  bool compare = false;
+  Trust trust = Trust::no;
+  std::optional<Stage> stage;
+  DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
+  int threads = available_threads();
+};
+
+/// A picture's own score, in percent.
+struct PictureLoss {
+  std::string input;
+  double quantized = 0;
+  double in_float = 0;
+
+  static void fields(auto& self, auto&& field) {
+    field("input", self.input);
+    field("quantized", self.quantized);
+    field("float", self.in_float);
+  }
+};
+
+struct EvalResult {
+  size_t samples = 0;
+  Metrics metrics;
+  // With `compare`.
+  Metrics in_float = {};
+  std::vector<PictureLoss> worst = {};
+};
+
+/// On the labelled pictures of --images and --labels.
+EvalOptions evaluation_for(const BuildOptions& build);
+
+/// Of the options' model, only the file's name is used.
+EvalResult evaluate(const Runner& runner, const EvalOptions& options, Reporter& reporter);
+/// The same beside the float model.
+EvalResult evaluate(const Runner& runner, const Runner& in_float, const EvalOptions& options,
+                    Reporter& reporter);
+
+}  // namespace edgewise

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/thread_pool.h"
+#include "ir/emulator.h"
+
+namespace edgewise {
+
+/// How far to run: some decoders need only the heads.
+enum class Until { heads, outputs };
+
+/// Runs one graph on one kind of device, a sample at a time. Each thread needs its own.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Throws Invalid unless `inputs` have the graph's types. They are read where they are.
+  virtual void run(Inputs inputs, Until until = Until::outputs, Observer observer = {}) = 0;
+  /// One of the graph's results, valid until the next run. It may lie inside an input.
+  virtual ConstView result(ValueId id) const = 0;
+  /// Its threads, if it has any, for work between runs such as reading a frame.
+  virtual ThreadPool* pool() { return nullptr; }
+};
+
+}  // namespace edgewise

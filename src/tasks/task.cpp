@@ -1,0 +1,57 @@
+#include "tasks/task.h"
+
+namespace edgewise {
+
+void Task::check_label_offset(int32_t, std::span<const Truth>, const Description&) const {
+  throw Error("usage"_code, "--label-offset is for a classifier", "leave it out");
+}
+
+DecodeOptions Task::decoding(DecodeOptions flags, const Description&) const {
+  const char* why = "the model is not a recognised detector";
+  refuse_flag(flags.score_threshold.has_value(), "--score-threshold", why);
+  refuse_flag(flags.iou_threshold.has_value(), "--iou-threshold", why);
+  refuse_flag(flags.max_detections.has_value(), "--max-detections", why);
+  return flags;
+}
+
+Findings Task::decode_dumps(const Dumps& dumps, std::span<const Wanted> wanted,
+                            const Description& model, const DecodeOptions& options,
+                            const std::optional<Placement>& placement, Reporter& reporter) const {
+  const std::vector<Tensor> tensors = read_all(dumps, wanted, reporter);
+  return decode(model.decoders,
+                Decodable::from_chip(views_of(tensors), model.decoded_outputs().size(),
+                                     Layout::nchw, placement),
+                options);
+}
+
+void Task::put_findings(Document& json, const Findings& findings, const Description& model) const {
+  Document::List outputs;
+  for (const Shape& shape : findings.shapes) {
+    const std::string& name = model.outputs[outputs.size()].name;
+    outputs.emplace_back().add("name", Document(name)).add("shape", to_document(shape));
+  }
+  put(json, "outputs", outputs);
+}
+
+Table Task::table(const std::string& sample, const Findings& findings,
+                  const Description& model) const {
+  Table table{sample, {{"output", "shape"}}};
+  for (const Shape& shape : findings.shapes) {
+    table.rows.push_back({model.outputs[table.rows.size() - 1].name, cat(shape)});
+  }
+  return table;
+}
+
+void Task::refuse_flag(bool is_given, const char* flag, const char* why) {
+  if (is_given) throw Error("usage"_code, cat(flag, " has no use, since ", why), "leave it out");
+}
+
+Document Task::class_json(int32_t class_index, float score, const Description& model) {
+  Document json;
+  put(json, "class", class_index);
+  put(json, "label", model.label(class_index));
+  put(json, "score", score);
+  return json;
+}
+
+}  // namespace edgewise

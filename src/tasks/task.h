@@ -1,0 +1,99 @@
+#pragma once
+
+#include "base/table.h"
+#include "cut/cut.h"
+#include "cut/parse_flags.h"
+#include "data/dumps/dump_reading.h"
+#include "data/painter.h"
+#include "formats/archive/archive.h"
+#include "quantize/judge.h"
+#include "tasks/scale_probe.h"
+#include "tasks/scoreboard.h"
+
+namespace edgewise {
+
+/// Where a table of candidates has their scores: in the columns from `first` to before `end`.
+struct ScoreColumns {
+  int64_t count, step, first, end;
+};
+
+/// All that the toolchain does with one kind of decoder. A Description that it is given has such a
+/// decoder. This class itself stands for a model with none, whose results are its outputs.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  std::string_view metric;  ///< For people: "mAP".
+  Fit usual_fit = Fit::letterbox;
+
+  // Recognition, of any model.
+  /// What --decoder may name, and those of them whose shapes the model's outputs have.
+  virtual std::vector<std::string> families() const { return {}; }
+  virtual std::vector<std::string> families_that_fit(const Model&) const { return {}; }
+  /// It may drop outputs that serve only for training.
+  virtual std::optional<Recognition> recognise(Model&, const ParseFlags&, Reporter&) const {
+    return {};
+  }
+  /// Follows --decoder for a file whose cut is fixed.
+  virtual void attach(Archive&, const ParseFlags&, const Path&, Reporter&) const {}
+  /// For a model with no decoder, whose class names may show what it is.
+  virtual void recognise_by_names(Description&) const {}
+
+  // Errors, without labels.
+  virtual Judge judge(const Model& model) const { return Judge(model); }
+  /// If the float model's findings show that the samples are not scaled as in training.
+  virtual std::optional<Error> scale_fault(ScaleProbe&, Use, Reporter&) const { return {}; }
+  /// How far two results say the same, from 0 to 1.
+  virtual double agreement(const Findings&, const Findings&) const { return 0; }
+  /// How many results the first has, and how many of those the second has too.
+  virtual std::pair<size_t, size_t> found_again(const Findings&, const Findings&) const {
+    return {};
+  }
+  virtual std::optional<ScoreColumns> score_columns(const Description&,
+                                                    const Shape& /*output*/) const {
+    return {};
+  }
+
+  // Labels and metrics. A model with no decoder has neither.
+  virtual Truths read_labels(const PictureSet&, const LabelPaths&, const Description&,
+                             Reporter&) const {
+    return {};
+  }
+  /// Throws an Error if --label-offset cannot be right.
+  virtual void check_label_offset(int32_t offset, std::span<const Truth>, const Description&) const;
+  /// For all that `truths` can score; without any, for the main metric alone.
+  virtual std::unique_ptr<Scoreboard> scoreboard(const Description&, std::span<const Truth>,
+                                                 Reporter&) const {
+    return {};
+  }
+  /// What the metric is for a model that guesses.
+  virtual double chance(const Description&) const { return 0; }
+
+  // Decoding.
+  /// Throws an Error for a flag that the model has no use for.
+  virtual DecodeOptions decoding(DecodeOptions flags, const Description&) const;
+  /// Says what `run` does to the outputs unasked.
+  virtual void note_decoding(const Description&, Reporter&) const {}
+  /// Says what each of the graph's heads holds, so that it can be found among dumps.
+  virtual void describe_heads(const Description&, std::span<Wanted>) const {}
+  virtual Findings decode_dumps(const Dumps& dumps, std::span<const Wanted> wanted,
+                                const Description& model, const DecodeOptions& options,
+                                const std::optional<Placement>& placement,
+                                Reporter& reporter) const;
+
+  // Output.
+  /// For `inspect --json`, and in words.
+  virtual Document describe(const Description&) const { return {}; }
+  virtual std::string summary(const Description&) const { return {}; }
+  /// Adds its keys to an entry of `results`.
+  virtual void put_findings(Document& json, const Findings&, const Description&) const;
+  virtual Table table(const std::string& sample, const Findings&, const Description&) const;
+  virtual std::string caption(const Findings&, const Description&) const { return {}; }
+  virtual void draw(Painter&, const Findings&) const {}
+
+ protected:
+  static void refuse_flag(bool is_given, const char* flag, const char* why);
+  static Document class_json(int32_t class_index, float score, const Description& model);
+};
+
+}  // namespace edgewise
