@@ -51,7 +51,7 @@ list(REMOVE_ITEM cold_sources capi/heads.cpp)
 list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp base/files.cpp
      base/rewrite_log.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
-     runtime/session.cpp tensor/camera.cpp tensor/recipe.cpp)
+     runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
                             SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE kernels/portable/kernels.cpp PROPERTY COMPILE_OPTIONS "")

@@ -1,4 +1,4 @@
-"""Converts the demo's detector, with pictures from a generator, and runs it.
+"""Converts the demo's detector, with images from a generator, and runs it.
 
 Usage: detect.py DEMO_FOLDER
 """
@@ -9,11 +9,11 @@ from pathlib import Path
 import edgewise
 
 demo = Path(sys.argv[1])
-pictures = (edgewise.Picture.read(path) for path in sorted(demo.glob("calibration/*.jpg")))
+images = (edgewise.Picture.read(path) for path in sorted(demo.glob("calibration/*.jpg")))
 converted = edgewise.convert(
     demo / "shapes.onnx",
     "out",
-    calib=pictures,
+    calib=images,
     class_names=demo / "classes.txt",
     color="rgb",
     std=255,

@@ -82,7 +82,7 @@ EW_API size_t ew_model_input_count(const ew_model* model);
 EW_API const ew_tensor* ew_model_input(const ew_model* model, size_t index);
 EW_API size_t ew_model_output_count(const ew_model* model);
 EW_API const ew_tensor* ew_model_output(const ew_model* model, size_t index);
-/* What ew_decode reads, for one picture: a detector's heads in NCHW, or a classifier's scores. */
+/* What ew_decode reads, for one image: a detector's heads in NCHW, or a classifier's scores. */
 EW_API size_t ew_model_head_count(const ew_model* model);
 EW_API const ew_tensor* ew_model_head(const ew_model* model, size_t index);
 /* 0 for a model that is neither a detector nor a classifier. */
@@ -93,7 +93,7 @@ typedef struct ew_rectangle {
   int32_t left, top, width, height;
 } ew_rectangle;
 
-/* Where the model's preprocessing puts a picture of that size in its first input. */
+/* Where the model's preprocessing puts an image of that size in its first input. */
 EW_API ew_status ew_model_place(const ew_model* model, int32_t width, int32_t height,
                                 ew_rectangle* place);
 
@@ -151,7 +151,7 @@ EW_API ew_status ew_copy_output(ew_context* context, size_t index, ew_dtype dtyp
 typedef enum ew_option {
   EW_SCORE_THRESHOLD = 1,
   EW_IOU_THRESHOLD = 2,
-  EW_MAX_RESULTS = 3, /* For each picture. */
+  EW_MAX_RESULTS = 3, /* For each image. */
   EW_MASKS = 4        /* 0 saves their time. */
 } ew_option;
 
@@ -194,7 +194,7 @@ typedef struct ew_head {
   int32_t after_sigmoid; /* The chip has applied it, as `activation` in the manifest says. */
 } ew_head;
 
-/* Decodes them for a picture of that size, or with 0 and 0 in the input's pixels. */
+/* Decodes them for an image of that size, or with 0 and 0 in the input's pixels. */
 EW_API ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int32_t width,
                            int32_t height);
 

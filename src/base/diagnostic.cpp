@@ -50,7 +50,7 @@ std::vector<Diagnostic> current_failure() {
     }
     return Error(
                "internal-error"_code, error.what(),
-               "this is a bug in Edgewise: please report it, with what `edgewise bug-report` packs")
+               "this is a bug in Edgewise: please report it, with a ZIP from `edgewise bug-report`")
         .diagnostics();
   }
 }

@@ -86,7 +86,7 @@ std::string cat(const Parts&... parts) {
   return concatenated({TextPart(parts)...});
 }
 
-/// "1 picture", "3 pictures".
+/// "1 image", "3 images".
 std::string counted(size_t count, std::string_view noun);
 
 std::string_view trim(std::string_view text);

@@ -113,7 +113,7 @@ ew_status ew_set_input(ew_context* context, size_t index, ew_dtype dtype, const 
 
 ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_frame* frame) {
   return guarded([&] {
-    const Port& port = required(context, "context").loaded->picture_input(index);
+    const Port& port = required(context, "context").loaded->image_input(index);
     require_index(item, port.items, "item");
     const Frame pixels = frame_from(required(frame, "frame"));
     const Type& type = input_type(*context, index);

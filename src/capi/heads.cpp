@@ -24,7 +24,7 @@ void with_stored_type(ew_dtype dtype, Use use) {
     case EW_UINT16: return use(uint16_t{});
     case EW_INT16: return use(int16_t{});
     case EW_INT32: return use(int32_t{});
-    default: require_of_caller(false, "a head cannot be of ", dtype_name(dtype));
+    default: require_of_caller(false, "a head cannot have the type ", dtype_name(dtype));
   }
 }
 

@@ -69,12 +69,12 @@ LoadedModel::LoadedModel(Model compiled) : program(std::move(compiled)) {
   for (int32_t index = 0; index < own.classes(); ++index) labels.push_back(own.label(index));
 }
 
-const Port& LoadedModel::picture_input(size_t index) const {
+const Port& LoadedModel::image_input(size_t index) const {
   require_index(index, inputs.size(), "input");
   const Port& port = description().inputs[index];
-  if (!port.recipe) {
+  if (!port.preprocessing) {
     throw Error("recipe-unknown"_code,
-                cat("the model does not say how pictures are prepared for `", port.name, "`"),
+                cat("the model has no image preprocessing for `", port.name, "`"),
                 "convert it with --color, --mean, --std and --resize, or call ew_set_input");
   }
   return port;
@@ -128,9 +128,9 @@ const char* ew_model_label(const ew_model* model, size_t class_index) {
 ew_status ew_model_place(const ew_model* model, int32_t width, int32_t height,
                          ew_rectangle* place) {
   return guarded([&] {
-    require_of_caller(width > 0 && height > 0, "a picture cannot be ", width, "x", height);
+    require_of_caller(width > 0 && height > 0, "an image cannot be ", width, "x", height);
     const auto [x, y] =
-        edgewise::place({width, height}, required(model, "model").loaded->picture_input(0));
+        edgewise::place({width, height}, required(model, "model").loaded->image_input(0));
     required(place, "place") = {static_cast<int32_t>(x.offset), static_cast<int32_t>(y.offset),
                                 static_cast<int32_t>(x.scaled), static_cast<int32_t>(y.scaled)};
   });

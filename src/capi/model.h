@@ -12,8 +12,8 @@ struct LoadedModel {
 
   const Model& model() const { return program.model(); }
   const Description& description() const { return model().description; }
-  /// Throws an Error unless that input takes pictures.
-  const Port& picture_input(size_t index) const;
+  /// Throws an Error unless that input takes images.
+  const Port& image_input(size_t index) const;
 
   Program program;
   std::vector<std::string> head_names;

@@ -12,8 +12,7 @@ const Description& start_results(ew_context& context) {
   context.result_parts.clear();
   const Description& description = context.loaded->description();
   if (description.decoders.empty()) {
-    throw Error("head-not-recognised"_code,
-                "the model is neither a classifier nor a recognised detector",
+    throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
                 "call ew_run and read its outputs, or convert it with --decoder");
   }
   return description;
@@ -114,13 +113,13 @@ ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int
   return guarded([&] {
     const Description& description = start_results(required(context, "context"));
     require_of_caller((width > 0 && height > 0) || (width == 0 && height == 0),
-                      "a picture cannot be ", width, "x", height);
+                      "an image cannot be ", width, "x", height);
     read_heads(*context, heads, count);
     const std::vector<ConstView> given = views_of(context->given_heads);
     const size_t head_count = context->loaded->model().graph.heads.size();
     std::optional<Placement> placement;
     if (width > 0 && head_count > 0) {
-      placement = place({width, height}, context->loaded->picture_input(0));
+      placement = place({width, height}, context->loaded->image_input(0));
     }
     const auto item = Decodable::from_chip(given, count - head_count, Layout::nhwc, placement);
     add_findings(*context, 0, decode(description.decoders, item, context->options));

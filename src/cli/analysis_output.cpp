@@ -19,13 +19,13 @@ Document results_json(std::span<const Difference> results, std::span<const std::
   return Document(std::move(list));
 }
 
-Document harm_json(const std::optional<Harm>& harm, std::span<const std::string> parts) {
+Document impact_json(const std::optional<Impact>& impact, std::span<const std::string> parts) {
   Document json;
-  if (!harm) return json;
-  put(json, "dtype", harm->site.storage.dtype);
-  put(json, "alone", difference_json(harm->local));
-  put(json, "results", results_json(harm->results, parts));
-  put(json, "estimated", harm->is_estimated);
+  if (!impact) return json;
+  put(json, "dtype", impact->site.storage.dtype);
+  put(json, "alone", difference_json(impact->local));
+  put(json, "results", results_json(impact->results, parts));
+  put(json, "estimated", impact->is_estimated);
   return json;
 }
 
@@ -38,10 +38,10 @@ std::vector<std::string> row_of(const LayerError& layer, size_t parts, double to
                                cat(fixed_text(100 * layer.distortion() / total, 1), "%"),
                                cell(layer.accumulated)};
   std::vector<Difference> effects(parts);
-  for (const std::optional<Harm>* harm : {&layer.weights, &layer.activations}) {
-    row.push_back(*harm ? cell((*harm)->local) : "-");
-    for (size_t i = 0; *harm && i < parts; ++i) {
-      if ((*harm)->results[i].noise >= effects[i].noise) effects[i] = (*harm)->results[i];
+  for (const std::optional<Impact>* impact : {&layer.weights, &layer.activations}) {
+    row.push_back(*impact ? cell((*impact)->local) : "-");
+    for (size_t i = 0; *impact && i < parts; ++i) {
+      if ((*impact)->results[i].noise >= effects[i].noise) effects[i] = (*impact)->results[i];
     }
   }
   for (const Difference& effect : effects) row.push_back(cell(effect));
@@ -61,20 +61,20 @@ Document as_json(const Analysis& analysis) {
         put(entry, "tensor", layer.tensor);
         put(entry, "effect_db", decibels(layer.distortion()));
         put(entry, "accumulated", difference_json(layer.accumulated));
-        put(entry, "weights", harm_json(layer.weights, analysis.parts));
-        put(entry, "activations", harm_json(layer.activations, analysis.parts));
+        put(entry, "weights", impact_json(layer.weights, analysis.parts));
+        put(entry, "activations", impact_json(layer.activations, analysis.parts));
         return entry;
       }));
-  put(json, "cure", analysis.cure);
+  put(json, "cure", analysis.fix);
   return json;
 }
 
 void print(std::ostream& out, const Analysis& analysis) {
   Table results{cat("The quantized model against float, on ", counted(analysis.samples, "sample")),
-                {{"result", "signal to noise in dB (cosine)"}}};
+                {{"result", "SQNR in dB (cosine)"}}};
   Table layers{
-      cat("The most harmful of ", counted(analysis.layers.size(), "layer"), ", in dB (cosine)"),
-      {{"node", "operator", "of the harm", "accumulated", "weights alone", "activations alone"}}};
+      cat("Worst of ", counted(analysis.layers.size(), "layer"), ", as SQNR in dB (cosine)"),
+      {{"node", "operator", "error share", "accumulated", "weights alone", "activations alone"}}};
   for (size_t i = 0; i < analysis.parts.size(); ++i) {
     results.rows.push_back({analysis.parts[i], cell(analysis.results[i])});
     layers.rows[0].push_back("effect on " + analysis.parts[i]);
@@ -86,12 +86,12 @@ void print(std::ostream& out, const Analysis& analysis) {
   }
   print(out, results);
   print(out, layers);
-  if (analysis.cure.empty()) {
+  if (analysis.fix.empty()) {
     out << "No layer stands out.\n";
     return;
   }
-  out << "To cure the worst, add to `convert` or `optimize`:\n ";
-  for (const std::string& word : analysis.cure) out << ' ' << printable(shell_word(word));
+  out << "To fix the worst layers, add to `convert` or `optimize`:\n ";
+  for (const std::string& word : analysis.fix) out << ' ' << printable(shell_word(word));
   out << '\n';
 }
 

@@ -64,15 +64,16 @@ std::vector<std::string> reversed_words(const Grammar& grammar,
 std::optional<std::string> parse(Grammar& grammar, std::span<const std::string> arguments) try {
   grammar.app.parse(reversed_words(grammar, arguments));
   if (grammar.command.perform || grammar.app.got_subcommand("completion")) return std::nullopt;
-  return "no verb is given";
+  return "no command is given";
 } catch (const CLI::Success& request) {
   grammar.app.exit(request);
   return std::nullopt;
 } catch (const CLI::ExtrasError&) {
   const std::string word = grammar.app.remaining(true).front();
   const bool wants_verb = !grammar.verb_in(arguments).get_subcommands(nullptr).empty();
-  return cat("`", word,
-             wants_verb && !word.starts_with('-') ? "` is not a verb" : "` is not expected here");
+  return cat(
+      "`", word,
+      wants_verb && !word.starts_with('-') ? "` is not a command" : "` is not expected here");
 } catch (const std::exception& error) {
   return error.what();
 }
@@ -83,14 +84,13 @@ Command parse_arguments(const Invocation& invocation, Supervisor& supervisor, Re
   CLI::App app("Edgewise gets a trained ONNX or TFLite model onto an edge device.", "edgewise");
   app.set_version_flag("--version", std::string(program_version()));
   app.footer(
-      "Example:\n  edgewise convert yolov8n.onnx --calib pictures/ -o out\n  edgewise run "
+      "Example:\n  edgewise convert yolov8n.onnx --calib images/ -o out\n  edgewise run "
       "out/model.ewm street.jpg -o result");
   Grammar grammar{app, invocation, supervisor, reporter};
   declare_verbs(grammar);
   std::optional<Shell> shell;
-  Verb(grammar, "completion", "Print a shell's script for completing these words",
-       "bash >> ~/.bashrc")
-      .choice("shell", "SHELL", shell, "Which")
+  Verb(grammar, "completion", "Print a shell completion script", "bash >> ~/.bashrc")
+      .choice("shell", "SHELL", shell, "The shell")
       ->required();
   app.require_subcommand(0, 1);
 

@@ -53,7 +53,7 @@ int run_on_terminal(const Invocation& invocation) {
   }
   die_if_signalled();
   if (std::cout.flush()) return status;
-  reporter.add(Error("cannot-write"_code, "cannot write to standard output", "check where it leads")
+  reporter.add(Error("cannot-write"_code, "cannot write to standard output", "check the redirect")
                    .diagnostics()
                    .front());
   return bad_input;

@@ -1,5 +1,5 @@
 #include "cli/output.h"
-#include "formats/recipe_json.h"
+#include "formats/preprocessing_json.h"
 
 namespace edgewise::cli {
 namespace {
@@ -17,7 +17,7 @@ Document port_json(const Port& port) {
 Document input_json(const Port& port) {
   Document json = port_json(port);
   put(json, "layout", port.layout);
-  put(json, "preprocessing", port.recipe ? as_flag_values(*port.recipe) : Document());
+  put(json, "preprocessing", port.preprocessing ? as_flag_values(*port.preprocessing) : Document());
   if (port.camera) put(json, "camera", port.camera);
   if (port.in_graph) put(json, "in_graph", port.in_graph);
   return json;
@@ -149,7 +149,7 @@ Document as_json(const ZooListing& result) {
 }
 
 Document as_json(const ZooInfo& result) {
-  Document json = to_document(result.precedent);
+  Document json = to_document(result.zoo_defaults);
   put(json, "info", result.info);
   return json;
 }

@@ -1,21 +1,21 @@
 #include "cli/output.h"
 
 #include "cli/terminal.h"
-#include "formats/recipe_json.h"
+#include "formats/preprocessing_json.h"
 
 namespace edgewise::cli {
 namespace {
 
-Document rung_json(const Agreement& rung) {
+Document agreement_json(const Agreement& agreement) {
   Document json;
-  put(json, "name", rung.name);
-  put(json, "against", rung.against);
-  put(json, "passed", rung.passes());
-  put(json, "snr_db", rung.snr_db());
-  put(json, "tolerance_db", rung.tolerance_db);
-  put(json, "max_error", rung.max_error());
-  put(json, "samples", rung.samples);
-  put(json, "results", mapped(rung.results, [](const ResultError& error) {
+  put(json, "name", agreement.name);
+  put(json, "against", agreement.against);
+  put(json, "passed", agreement.passes());
+  put(json, "snr_db", agreement.snr_db());
+  put(json, "tolerance_db", agreement.tolerance_db);
+  put(json, "max_error", agreement.max_error());
+  put(json, "samples", agreement.samples);
+  put(json, "results", mapped(agreement.results, [](const ResultError& error) {
         Document entry;
         put(entry, "name", error.name);
         put(entry, "snr_db", snr_of(error));
@@ -23,23 +23,23 @@ Document rung_json(const Agreement& rung) {
         put(entry, "same_shape", error.same_shape);
         return entry;
       }));
-  put(json, "first_divergence", rung.divergence);
+  put(json, "first_divergence", agreement.divergence);
   return json;
 }
 
-void print_failure(std::ostream& out, const Agreement& rung) {
+void print_failure(std::ostream& out, const Agreement& agreement) {
   const ResultError& worst =
-      *std::min_element(rung.results.begin(), rung.results.end(),
+      *std::min_element(agreement.results.begin(), agreement.results.end(),
                         [](const auto& a, const auto& b) { return snr_of(a) < snr_of(b); });
-  std::string text = cat("The rung `", rung.name, "` fails, worst at `", worst.name, "`",
+  std::string text = cat("The comparison `", agreement.name, "` fails, worst at `", worst.name, "`",
                          worst.same_shape ? "." : ", whose shape differs.");
-  if (const auto& at = rung.divergence) {
+  if (const auto& at = agreement.divergence) {
     text += cat(" It first diverges at the ", at->op, " `", at->node, "`: `", at->tensor,
-                "` agrees to ", fixed_text(at->snr_db, 1), " dB.");
-  } else if (rung.name == "reference" || rung.name == "device") {
-    text += " `edgewise doctor` checks the preprocessing, and saved inner tensors show the layer.";
+                "` has an SNR of ", fixed_text(at->snr_db, 1), " dB.");
+  } else if (agreement.name == "reference" || agreement.name == "device") {
+    text += " `edgewise doctor` checks the preprocessing, and intermediate dumps show the layer.";
   }
-  if (rung.name == "quantized") text += " `edgewise analyze` gives the cure.";
+  if (agreement.name == "quantized") text += " `edgewise analyze` suggests a fix.";
   out << printable(text) << '\n';
 }
 
@@ -55,7 +55,7 @@ Document as_json(const PreprocessResult& result) {
 void print(std::ostream& out, const PreprocessResult& result) {
   constexpr size_t most_listed = 8;
   Table table{cat("Prepared ", counted(result.samples.size(), "sample")),
-              {{"from", "shape", "type", "least", "greatest"}}};
+              {{"from", "shape", "type", "min", "max"}}};
   for (size_t i = 0; i < std::min(result.samples.size(), most_listed); ++i) {
     const PreparedSample& sample = result.samples[i];
     table.rows.push_back({sample.input, cat(sample.shape), cat(sample.dtype),
@@ -68,22 +68,24 @@ void print(std::ostream& out, const PreprocessResult& result) {
 Document as_json(const Verification& result) {
   Document json;
   put(json, "passed", result.fits());
-  put(json, "rungs", mapped(result.rungs, rung_json));
+  put(json, "rungs", mapped(result.agreements, agreement_json));
   return json;
 }
 
 void print(std::ostream& out, const Verification& result) {
-  Table table{cat("On ", counted(result.rungs.front().samples, "sample"), ", the worst result"),
-              {{"rung", "against", "dB", "needs", "largest error", "verdict"}}};
-  for (const Agreement& rung : result.rungs) {
+  Table table{
+      cat("On ", counted(result.agreements.front().samples, "sample"), ", the worst result"),
+      {{"comparison", "against", "SNR dB", "needs", "max error", "verdict"}}};
+  for (const Agreement& agreement : result.agreements) {
     table.rows.push_back(
-        {rung.name, rung.against,
-         rung.snr_db() < Difference().snr_db() ? fixed_text(rung.snr_db(), 1) : "same",
-         cat(rung.tolerance_db), cat(rung.max_error()), rung.passes() ? "passes" : "FAILS"});
+        {agreement.name, agreement.against,
+         agreement.snr_db() < Difference().snr_db() ? fixed_text(agreement.snr_db(), 1) : "same",
+         cat(agreement.tolerance_db), cat(agreement.max_error()),
+         agreement.passes() ? "passes" : "FAILS"});
   }
   print(out, table);
-  for (const Agreement& rung : result.rungs) {
-    if (!rung.passes()) print_failure(out, rung);
+  for (const Agreement& agreement : result.agreements) {
+    if (!agreement.passes()) print_failure(out, agreement);
   }
 }
 
@@ -92,8 +94,8 @@ Document as_json(const Diagnosis& result) {
   put(json, "causes", result.causes);
   put(json, "checked", result.checked);
   put(json, "ranked_by", result.ranked_by);
-  put(json, "preprocessing", mapped(result.preprocessing, [](const RankedRecipe& ranked) {
-        Document entry = as_flag_values(ranked.recipe);
+  put(json, "preprocessing", mapped(result.preprocessing, [](const RankedPreprocessing& ranked) {
+        Document entry = as_flag_values(ranked.preprocessing);
         put(entry, "evidence", ranked.evidence);
         return entry;
       }));
@@ -105,8 +107,8 @@ Document as_json(const Diagnosis& result) {
 void print(std::ostream& out, const Diagnosis& result) {
   if (result.ranked_by != RankedBy::nothing) {
     Table table{cat("Preprocessing, ranked by ", result.ranked_by), {{"flags", "evidence"}}};
-    for (const auto& [recipe, evidence] : result.preprocessing) {
-      table.rows.push_back({recipe.flags(), evidence});
+    for (const auto& [preprocessing, evidence] : result.preprocessing) {
+      table.rows.push_back({preprocessing.flags(), evidence});
     }
     print(out, table);
   }

@@ -8,7 +8,7 @@ namespace {
 
 void print_cause(std::ostream& out, std::span<const Violation* const> group, bool all) {
   const Violation& first = *group[0];
-  out << cat(first.severity(), "[", first.code, "] ", first.rule, ": ", first.cause,
+  out << cat(first.severity(), "[", first.code, "] ", first.rule, ": ", first.unmet(),
              first.effect && !first.verified ? " (unverified)" : "", "\n");
   constexpr size_t most_rewritten = 3;
   const size_t shown =
@@ -44,7 +44,7 @@ Document limit_json(const Limit& limit) {
   put(json, "text", limit.text);
   put(json, "source", limit.evidence.source);
   put(json, "verified", limit.evidence.verified);
-  put(json, "rewrites", limit.cures);
+  put(json, "rewrites", limit.legalizations);
   put(json, "remedy", limit.remedy);
   return json;
 }

@@ -34,19 +34,19 @@ std::string as_prose(const Document& value) {
   return join(mapped(value.as<Document::List>(), as_prose));
 }
 
-Table preprocessing_table(const Precedent& precedent) {
+Table preprocessing_table(const ZooDefaults& zoo_defaults) {
   Table table{"Preprocessing", {{"flag", "value"}}};
   const auto add = [&](const char* flag, std::string value) {
     if (!value.empty()) table.rows.push_back({flag, std::move(value)});
   };
-  if (precedent.color) add("--color", cat(*precedent.color));
-  add("--mean", join(precedent.mean, ","));
-  add("--std", join(precedent.deviation, ","));
-  if (precedent.fit) {
-    add("--resize",
-        Recipe{.fit = *precedent.fit, .short_side = precedent.short_side}.resize_flag());
+  if (zoo_defaults.color) add("--color", cat(*zoo_defaults.color));
+  add("--mean", join(zoo_defaults.mean, ","));
+  add("--std", join(zoo_defaults.deviation, ","));
+  if (zoo_defaults.fit) {
+    add("--resize", Preprocessing{.fit = *zoo_defaults.fit, .short_side = zoo_defaults.short_side}
+                        .resize_flag());
   }
-  if (precedent.pad_value) add("--pad-value", cat(*precedent.pad_value));
+  if (zoo_defaults.pad_value) add("--pad-value", cat(*zoo_defaults.pad_value));
   if (table.rows.size() == 1) table.title = "The zoo states no preprocessing";
   return table;
 }
@@ -69,7 +69,7 @@ void print(std::ostream& out, const Inspection& result) {
   for (const auto& [label, count] : result.operators) operators.rows.push_back({label, cat(count)});
   print(out, operators);
   print(out, Table{"Cost",
-                   {{"multiply-adds", "in int8", "constants", "inputs", "outputs", "arena"},
+                   {{"MACs", "in int8", "constants", "inputs", "outputs", "arena"},
                     {scaled(result.cost.macs, ""),
                      cat(fixed_text(100 * result.cost.int8_share(), 1), "%"),
                      scaled(result.cost.constant_bytes, "B"), scaled(result.input_bytes, "B"),
@@ -85,7 +85,7 @@ void print(std::ostream& out, const SampleResult& sample, const Description& des
 void print(std::ostream& out, const RunResult& result) { print_files(out, result.files); }
 
 void print(std::ostream& out, const EvalResult& result) {
-  Table table{cat("Accuracy on ", counted(result.samples, "picture")), {{"metric", "percent"}}};
+  Table table{cat("Accuracy on ", counted(result.samples, "image")), {{"metric", "percent"}}};
   for (const auto& [name, percent] : result.metrics) {
     table.rows.push_back({name, fixed_text(percent, 2)});
   }
@@ -96,7 +96,7 @@ void print(std::ostream& out, const EvalResult& result) {
     table.rows[i + 1].push_back(fixed_text(in_float - result.metrics[i].second, 2));
   }
   print(out, table);
-  Table worst{"The pictures that got worst", {{"quantized", "float", "picture"}}};
+  Table worst{"Images that lost the most", {{"quantized", "float", "image"}}};
   for (const auto& [input, quantized, in_float] : result.worst) {
     worst.rows.push_back({fixed_text(quantized, 1), fixed_text(in_float, 1), input});
   }
@@ -130,7 +130,7 @@ void print(std::ostream& out, const BenchResult& result) {
   Table times{cat(counted(result.runs, "run"),
                   result.batch > 1 ? cat(" of ", result.batch, " samples") : "", " on ",
                   counted(result.threads, "thread"), " with ", result.isa, " kernels"),
-              {{"to", "median ms", "p90 ms", "per second"}}};
+              {{"latency to", "median ms", "p90 ms", "per second"}}};
   const auto add = [&](const char* what, const Latency& latency) {
     times.rows.push_back({what, fixed_text(latency.median, 2), fixed_text(latency.p90, 2),
                           fixed_text(result.per_second(latency), 1)});
@@ -141,7 +141,7 @@ void print(std::ostream& out, const BenchResult& result) {
   print(out, times);
   if (result.frame) {
     out << "Reading the frame and decoding add " << fixed_text(100 * result.frame->overhead, 1)
-        << "% to the network's time\n";
+        << "% to the network's latency\n";
   }
 
   const auto mib = [](int64_t bytes) {
@@ -160,18 +160,18 @@ void print(std::ostream& out, const ZooListing& result) {
 }
 
 void print(std::ostream& out, const ZooInfo& result) {
-  const Precedent& precedent = result.precedent;
-  Table about{precedent.network, {{"property", "value"}}};
+  const ZooDefaults& zoo_defaults = result.zoo_defaults;
+  Table about{zoo_defaults.network, {{"property", "value"}}};
   for (const auto& [key, value] : result.info.as<Document::Map>()) {
     if (!value.is<std::nullptr_t>()) about.rows.push_back({key, as_prose(value)});
   }
   print(out, about);
   Table cut{"Cut", {{"side", "node"}}};
-  for (const std::string& node : precedent.start_nodes) cut.rows.push_back({"start", node});
-  for (const std::string& node : precedent.end_nodes) cut.rows.push_back({"end", node});
+  for (const std::string& node : zoo_defaults.start_nodes) cut.rows.push_back({"start", node});
+  for (const std::string& node : zoo_defaults.end_nodes) cut.rows.push_back({"end", node});
   if (cut.rows.size() == 1) cut.title = "The zoo names no start or end nodes";
   print(out, cut);
-  print(out, preprocessing_table(precedent));
+  print(out, preprocessing_table(zoo_defaults));
 }
 
 void print(std::ostream& out, const ZooConfig& result) {

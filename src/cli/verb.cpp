@@ -23,7 +23,7 @@ Verb::Verb(Grammar& grammar, const char* name, const char* summary, const char* 
   app_.footer(cat("Example:\n  edgewise ", outer, name, " ", example));
   app_.add_flag("--json")->description("Print one JSON object, also on failure");
   option(
-      "--limit", Takes::pairs, "NAME=N", "Allow a file more: " + join(names(Ceiling{})),
+      "--limit", Takes::pairs, "NAME=N", "Raise a limit on input files: " + join(names(Ceiling{})),
       [&ceilings = grammar.supervisor.ceilings](const std::string& value) { ceilings.set(value); })
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
@@ -101,7 +101,7 @@ void Verb::model(ModelOptions& options, bool file_required) {
        "An ONNX or TFLite model, an .ewa archive or an .ewm compiled model")
       ->required(file_required);
   list("--tensor-shapes", Takes::pairs, "NAME=[1,3,H,W]", options.parse.tensor_shapes,
-       "Sizes for inputs with free axes");
+       "Shapes for inputs with dynamic axes");
 
   declare(text("--class-names", "FILE", options.class_names, "One name on each line"),
           Takes::class_names);
@@ -109,49 +109,51 @@ void Verb::model(ModelOptions& options, bool file_required) {
          [&options](const std::string& value) { options.plugins.emplace_back(value); })
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   ParseFlags& parse = options.parse;
-  app_.option_defaults()->group("The cut (found by itself unless you say otherwise)");
+  app_.option_defaults()->group("The cut before postprocessing (automatic by default)");
   list("--start-node-names", Takes::nodes, "NAME...", parse.names.starts,
        "Nodes or tensors at which the network starts");
   list("--end-node-names", Takes::nodes, "NAME...", parse.names.ends,
        "Nodes or tensors at which it ends");
-  flag("--no-cut", parse.cut, false, "Treat the tail as part of the network");
+  flag("--no-cut", parse.cut, false, "Keep the postprocessing tail in the network");
   flag("--keep-outputs", parse.keep_outputs, true, "Keep an auxiliary training head");
   choice("--views", "FORM", parse.views, "How to run views or batch items");
   text("--zoo", "CFG_ROOT", parse.zoo, "Take end nodes and preprocessing from a Hailo Model Zoo");
   app_.option_defaults()->group("Decoding a detector that was exported without its tail");
   std::vector<std::string> families;
   for (const Task* task : all_tasks()) append(families, task->families());
-  choice("--decoder", "NAME", families, "Its family",
+  choice("--decoder", "NAME", families, "The detector's family",
          [&parse](const auto& word) { parse.decoder = word; });
   list("--anchors", Takes::anchors, "W,H,...[;...]", parse.anchors,
        "In pixels, finest stride first, or a file of them");
-  list("--strides", Takes::strides, "A,B,...", parse.strides, "Where the shapes do not show them");
+  list("--strides", Takes::strides, "A,B,...", parse.strides, "If the output shapes are ambiguous");
   app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
-  declare(text("--color", "ORDER", options.recipe.color, "rgb, bgr or gray"), Takes::choice,
+  declare(text("--color", "ORDER", options.preprocessing.color, "rgb, bgr or gray"), Takes::choice,
           names(Color{}));
-  declare(text("--mean", "A[,B,C]", options.recipe.mean,
+  declare(text("--mean", "A[,B,C]", options.preprocessing.mean,
                "Subtracted from pixels of 0..255, in the model's channel order"),
           Takes::numbers);
-  declare(text("--std", "A[,B,C]", options.recipe.deviation, "What they are then divided by"),
-          Takes::numbers);
-  declare(text("--resize", "MODE", options.recipe.resize,
+  declare(
+      text("--std", "A[,B,C]", options.preprocessing.deviation, "Divides the pixels after --mean"),
+      Takes::numbers);
+  declare(text("--resize", "MODE", options.preprocessing.resize,
                "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
           Takes::text, names(Fit{}));
-  integer("--pad-value", options.recipe.pad_value, 0, UINT8_MAX, "The grey of a letterbox (114)");
-  flag("--antialias", options.recipe.antialias, true, "Resize as Pillow and torchvision do");
-  flag("--no-antialias", options.recipe.antialias, false,
+  integer("--pad-value", options.preprocessing.pad_value, 0, UINT8_MAX,
+          "The letterbox's fill value (114)");
+  flag("--antialias", options.preprocessing.antialias, true, "Resize as Pillow and torchvision do");
+  flag("--no-antialias", options.preprocessing.antialias, false,
        "Resize as OpenCV does, which is the default");
   camera(options.camera);
 
   RewriteLog& log = grammar_.supervisor.rewrites;
   app_.option_defaults()->group("Finding a rewrite that is at fault");
   flag("--trace-rewrites", log.trace, &grammar_.reporter, "Number each rewrite in a note");
-  integer("--max-rewrites", log.most, 0, INT32_MAX, "Leave out the rewrites after so many");
+  integer("--max-rewrites", log.most, 0, INT32_MAX, "Apply only the first N rewrites");
   app_.option_defaults()->group("Options");
 }
 
 void Verb::camera(CameraFlags& flags) {
-  app_.option_defaults()->group("What the application passes (stored in the model)");
+  app_.option_defaults()->group("Input format on the device (stored in the model)");
   const std::string types = join(names(PixelFormat{})) + " or featuremap";
   const auto read = [&flags, types](const std::string& value) {
     flags.featuremap = lowercase(value) == "featuremap";
@@ -160,14 +162,14 @@ void Verb::camera(CameraFlags& flags) {
   };
   declare(option("--input-type", Takes::choice, "TYPE", types, read), Takes::choice,
           names(PixelFormat{}), std::array{"featuremap"});
-  choice("--input-range", "RANGE", flags.range, "Of YUV");
-  choice("--input-layout", "LAYOUT", flags.layout, "Of rgb, bgr and yuv444 (nhwc)");
-  size("--frame-size", flags.size, "Of raw frames (the input's own)");
+  choice("--input-range", "RANGE", flags.range, "The range of YUV frames");
+  choice("--input-layout", "LAYOUT", flags.layout, "For rgb, bgr and yuv444 frames (nhwc)");
+  size("--frame-size", flags.size, "The size of raw frames (the model's input size)");
   integer("--row-stride", flags.row_stride, 0, INT32_MAX, "In bytes, where rows are padded");
   app_.option_defaults()->group("Options");
 }
 
-void Verb::size(const std::string& name, std::optional<PictureSize>& target,
+void Verb::size(const std::string& name, std::optional<ImageSize>& target,
                 const std::string& help) {
   option(name, Takes::size, "WxH", help, [name, &target](const std::string& value) {
     const std::string text = lowercase(value);
@@ -211,7 +213,7 @@ void Verb::placement(FitOptions& options) {
   list("--run-on-cpu", Takes::nodes, "NODE...", options.run_on_cpu, "Keep these nodes on the host");
   list("--run-on-npu", Takes::nodes, "NODE...", options.run_on_npu,
        "Give these to the vendor's compiler as they are");
-  flag("--no-rewrite", options.rewrite, false, "Judge and place the nodes as they are");
+  flag("--no-rewrite", options.rewrite, false, "Do not rewrite nodes to fit the NPU");
   app_.option_defaults()->group("Options");
 }
 
@@ -226,7 +228,7 @@ void Verb::configs(BuildOptions& options) {
 
 void Verb::calibration(BuildOptions& options, const std::string& help) {
   list("--calib,--calib-path,--calib-set-path", Takes::samples, "[NAME=]PATH", options.calibration,
-       "A folder or a .txt list of pictures, or .npy, .npz or raw arrays; " + help);
+       "A folder or a .txt list of images, or .npy, .npz or raw arrays; " + help);
   list("more", Takes::samples, "PATH", options.calibration, "More calibration samples");
   trust(options.trust);
 }
@@ -246,8 +248,8 @@ void Verb::quantization(QuantizeFlags& flags) {
   };
   app_.option_defaults()->group("Quantization");
   choice("--effort", "LEVEL", flags.effort, "How long to work on accuracy");
-  choice("--ranges", "METHOD", flags.ranges, "How to choose activations' ranges");
-  number("--percentile", flags.percentile, 50, 100, "The share of values that they hold (99.99)");
+  choice("--ranges", "METHOD", flags.ranges, "How to calibrate activation ranges");
+  number("--percentile", flags.percentile, 50, 100, "For --ranges percentile (99.99)");
   declare(list("--skip", Takes::texts, "STEP[,...]", flags.skipped,
                "Steps to leave out: " + join(names(Technique{}))),
           Takes::texts, names(Technique{}));
@@ -256,8 +258,8 @@ void Verb::quantization(QuantizeFlags& flags) {
   list("--precision", Takes::pairs, "NAME=KIND", flags.precisions,
        "For a node, a tensor or a pattern: " + join(names(Precision{})));
   number("--max-loss", flags.max_loss, 0, 100,
-         "Add bits until no more points of top-1 or mAP are lost");
-  text("--images", "DIR", flags.images, "The pictures on which the loss is measured");
+         "Use mixed precision to lose at most X points of top-1 or mAP");
+  text("--images", "DIR", flags.images, "The images on which the loss is measured");
   text("--labels", "FILE", flags.labels, "Their labels, as for `eval`");
   app_.option_defaults()->group("Options");
 }
@@ -269,20 +271,20 @@ void Verb::threads(int& target, const char* fallback) {
 void Verb::samples(std::vector<std::string>& target) {
   list("--input", Takes::samples, "NAME=PATH", target, "A sample for a named input");
   list("samples", Takes::samples, "PATH", target,
-       "Pictures, frames, .npy arrays, or folders of them");
+       "Images, frames, .npy arrays, or folders of them");
 }
 
-void Verb::labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset) {
-  text("--images", "DIR", paths.images, "The pictures")->required();
+void Verb::labelled_images(LabelPaths& paths, std::optional<int32_t>& offset) {
+  text("--images", "DIR", paths.images, "The images")->required();
   text("--labels", "PATH", paths.labels,
        "A COCO instances file, a folder of YOLO's text files, lines of `file class-index`, or the "
-       "pictures' own class folders");
+       "images' own class folders");
   integer("--label-offset", offset, 0, INT32_MAX,
           "Added to a classifier's labels, as 1 for a background class");
 }
 
 void Verb::stage(std::optional<Stage>& target) {
-  choice("--stage", "STAGE", target, "What to run, by default the file's last in the runtime");
+  choice("--stage", "STAGE", target, "The stage to run (the file's last, in the runtime)");
 }
 
 void Verb::decoding(DecodeOptions& options) {
@@ -293,9 +295,8 @@ void Verb::decoding(DecodeOptions& options) {
          "Keep detections that score higher" + fallback(options.score_threshold, "0.25"));
   number("--iou-threshold", options.iou_threshold, 0, 1,
          "Suppress boxes of a class that overlap more" + fallback(options.iou_threshold, "0.45"));
-  integer(
-      "--max-detections", options.max_detections, 1, INT32_MAX,
-      "For each picture, or of a classifier's classes" + fallback(options.max_detections, "300"));
+  integer("--max-detections", options.max_detections, 1, INT32_MAX,
+          "The most detections or classes per image" + fallback(options.max_detections, "300"));
 }
 
 CLI::Option* Verb::option(const std::string& name, Takes takes, const char* value_name,

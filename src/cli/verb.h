@@ -117,7 +117,7 @@ class Verb {
                     std::vector<std::string>& target, const std::string& help);
   void number(const std::string& name, std::optional<float>& target, float low, float high,
               const std::string& help);
-  void size(const std::string& name, std::optional<PictureSize>& target, const std::string& help);
+  void size(const std::string& name, std::optional<ImageSize>& target, const std::string& help);
   template <class Target, class Value>
   void flag(const std::string& name, Target& target, Value value, const std::string& help) {
     app_.add_flag_callback(
@@ -138,7 +138,7 @@ class Verb {
   void trust(Trust& target);
   void threads(int& target, const char* fallback = "all processors");
   void samples(std::vector<std::string>& target);
-  void labelled_pictures(LabelPaths& paths, std::optional<int32_t>& offset);
+  void labelled_images(LabelPaths& paths, std::optional<int32_t>& offset);
   void stage(std::optional<Stage>& target);
   void decoding(DecodeOptions& options);
 

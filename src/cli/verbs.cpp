@@ -19,8 +19,8 @@ void declare_job(Verb& verb, BuildOptions& options, const char* output_name, boo
 
 void declare_with_report(Verb verb, BuildOptions& options, const char* output_name) {
   declare_job(verb, options, output_name, true);
-  verb.flag("--with-pictures", options.shows_pictures, true,
-            "Show some calibration pictures in the report");
+  verb.flag("--with-pictures", options.shows_images, true,
+            "Show some calibration images in the report");
 }
 
 void declare_convert(Verb verb) { declare_with_report(verb, verb.runs(convert_model), "DIR"); }
@@ -39,7 +39,7 @@ void declare_inspect(Verb verb) {
 void declare_parse(Verb verb) {
   auto& options = verb.runs(parse_model);
   declare_job(verb, options, "FILE.ewa", false);
-  verb.flag("--compare", options.compare, true, "Run the file as it is beside the parsed graph");
+  verb.flag("--compare", options.compare, true, "Compare the parsed graph with the source model");
   verb.list("--input", Takes::samples, "[NAME=]PATH", options.compare_samples,
             "A sample to compare on, instead of noise");
 }
@@ -60,8 +60,7 @@ void declare_export(Verb verb) {
   declare_job(verb, options.build, "DIR|FILE", true);
   verb.choice("--format", "FORMAT", options.format, "One file instead of a bundle");
   verb.choice("--stage", "STAGE", options.stage, "What that file holds");
-  verb.integer("--opset", options.opset, 11, 21,
-               "That of an ONNX file (17, or what its operators need)");
+  verb.integer("--opset", options.opset, 11, 21, "The ONNX opset (17, or what the operators need)");
 }
 
 void declare_run(Verb verb) {
@@ -71,7 +70,7 @@ void declare_run(Verb verb) {
   verb.samples(options.samples);
   verb.trust(options.trust);
   verb.text("-o,--output", "DIR", options.output,
-            "Write output_<i>.npy and an annotated picture here");
+            "Write output_<i>.npy and an annotated image here");
   verb.text("--dump-layers", "DIR", options.dump_layers, "Write every named tensor here");
   verb.stage(options.stage);
   verb.decoding(options.decode);
@@ -82,7 +81,7 @@ void declare_eval(Verb verb) {
   auto& options = verb.runs(evaluate_model);
   verb.model(options.model);
   verb.target(options.model.device);
-  verb.labelled_pictures(options.data, options.label_offset);
+  verb.labelled_images(options.data, options.label_offset);
   verb.trust(options.trust);
   verb.flag("--compare", options.compare, true, "Show the float model beside the quantized one");
   verb.stage(options.stage);
@@ -112,28 +111,30 @@ void declare_bench(Verb verb) {
   verb.samples(options.samples);
   verb.integer("--runs", options.runs, 1, INT32_MAX, cat("Timed runs (", options.runs, ")"));
   verb.integer("--batch", options.batch, 1, 65'536,
-               "Samples in each run, side by side on the threads (1)");
+               "Samples per run, in parallel on the threads (1)");
   verb.flag("--profile", options.profile, true, "Also time each layer");
   verb.threads(options.threads, "1");
 }
 
 void declare_storage(Verb& verb, DumpFlags& flags) {
   verb.list("--quantization", Takes::pairs, "[NAME=]SCALE[,ZERO]", flags.scales,
-            "What the integers of a dump stand for; SCALE may be a .npy file with one per channel");
-  verb.choice("--dtype", "TYPE", flags.type, "Of raw dumps, where their size does not show it");
-  verb.choice("--layout", "LAYOUT", flags.layout, "Of dumps, where their content does not show it");
+            "Scale and zero point of integer dumps; a .npy file gives per-channel scales");
+  verb.choice("--dtype", "TYPE", flags.type,
+              "The type of raw dumps, if their size does not show it");
+  verb.choice("--layout", "LAYOUT", flags.layout, "The layout of dumps, if it cannot be inferred");
 }
 
 void declare_preprocess(Verb verb) {
-  auto& options = verb.runs(preprocess_pictures);
+  auto& options = verb.runs(preprocess_images);
   verb.model(options.model, false);
   verb.samples(options.paths);
-  verb.list("--images", Takes::paths, "DIR", options.paths, "A folder of pictures");
+  verb.list("--images", Takes::paths, "DIR", options.paths, "A folder of images");
   verb.list("--transform", Takes::texts, "CALL[,...]", options.transformers,
-            "Transformers to apply instead of a model's recipe, as in `Resize((224,224)),HWC2CHW`");
+            "Transformers to apply instead of a model's preprocessing, as in "
+            "`Resize((224,224)),HWC2CHW`");
   verb.text("--chain", "FILE", options.chain, "A YAML or JSON file that lists transformers");
-  verb.choice("--read-mode", "LIBRARY", options.reading, "How a chain's pictures are read");
-  verb.choice("--format", "FORMAT", options.format, "Of the files (npy)");
+  verb.choice("--read-mode", "LIBRARY", options.reading, "How a chain's images are read");
+  verb.choice("--format", "FORMAT", options.format, "The output format (npy)");
   verb.text("-o,--output", "DIR", options.output, "Where to write")->required();
   verb.threads(options.threads);
 }
@@ -143,18 +144,18 @@ void declare_verify(Verb verb) {
   verb.model(options.model);
   verb.target(options.model.device);
   verb.samples(options.samples);
-  verb.list("--images", Takes::paths, "DIR", options.samples, "A folder of pictures");
+  verb.list("--images", Takes::paths, "DIR", options.samples, "A folder of images");
   verb.integer("--samples", options.most_samples, 1, INT32_MAX,
                cat("How many of them to run (", options.most_samples, ")"));
   verb.list("--reference", Takes::dumps, "[NAME=]PATH", options.reference,
-            "Your framework's outputs, and any inner tensors: .npy, .npz or a folder");
+            "Your framework's outputs, and any intermediate tensors: .npy, .npz or a folder");
   verb.list("--device-outputs", Takes::dumps, "[NAME=]PATH", options.device_outputs,
-            "The same as dumped from a board; raw files too");
+            "The same tensors, dumped from a board; raw files too");
   declare_storage(verb, options.storage);
   verb.text("--compiled", "FILE.ewm", options.compiled,
             "Check this file instead of compiling anew");
-  verb.list("--tolerance", Takes::pairs, "RUNG=DB", options.tolerances,
-            "The least signal to noise for a rung");
+  verb.list("--tolerance", Takes::pairs, "STAGE=DB", options.tolerances,
+            "The minimum SNR for a stage's comparison");
   verb.threads(options.threads);
 }
 
@@ -162,12 +163,12 @@ void declare_decode(Verb verb) {
   auto& options = verb.runs(decode_dumps);
   verb.model(options.model);
   verb.list("dumps", Takes::dumps, "[NAME=]PATH", options.dumps,
-            "Its outputs: .npy, .npz, raw files or a folder")
+            "The board's outputs: .npy, .npz, raw files or a folder")
       ->required();
   declare_storage(verb, options.storage);
-  verb.text("--picture", "FILE", options.picture, "The picture that the board has seen");
-  verb.size("--picture-size", options.picture_size, "Its size alone");
-  verb.text("-o,--output", "DIR", options.output, "Write the annotated picture here");
+  verb.text("--picture", "FILE", options.image, "The image that the board ran on");
+  verb.size("--picture-size", options.image_size, "That image's size, instead of --picture");
+  verb.text("-o,--output", "DIR", options.output, "Write the annotated image here");
   verb.decoding(options.decode);
 }
 
@@ -175,14 +176,14 @@ void declare_doctor(Verb verb) {
   auto& options = verb.runs(diagnose_model);
   verb.model(options.model);
   verb.target(options.model.device);
-  verb.labelled_pictures(options.data, options.label_offset);
+  verb.labelled_images(options.data, options.label_offset);
   verb.list("--reference", Takes::dumps, "[NAME=]PATH", options.reference,
-            "Without labels, your framework's outputs for the picture");
+            "Without labels, your framework's outputs for the image");
   verb.text("--device-input", "FILE", options.device_input,
-            "The input that the board has made of one of the pictures");
-  verb.choice("--dtype", "TYPE", options.device_input_type, "Of that file, if it is raw");
+            "The board's input tensor for one of the images");
+  verb.choice("--dtype", "TYPE", options.device_input_type, "The type of that file, if it is raw");
   verb.text("--detections", "FILE.json", options.detections,
-            "What your own decoder finds in them, as `run --json` or COCO's results");
+            "Your own decoder's detections, as `run --json` or COCO results");
   verb.text("--decoder-settings", "FILE", options.decoder_settings,
             "Your decoder's classes, anchors and strides, or Hailo's NMS config");
   verb.threads(options.threads);
@@ -195,8 +196,8 @@ void declare_bug_report(Verb verb) {
             "After `--`, the command that goes wrong");
   verb.text("-o,--output", "FILE.zip", options.output,
             cat("Where to write (", options.output, ")"));
-  verb.flag("--with-weights", options.weights, true, "Put the model itself in");
-  verb.flag("--with-pictures", options.pictures, true, "Put in some pictures, and other data");
+  verb.flag("--with-weights", options.weights, true, "Include the model itself");
+  verb.flag("--with-pictures", options.images, true, "Include some images, and other data");
 }
 
 void declare_zoo(Verb zoo) {
@@ -238,8 +239,8 @@ void declare_zoo(Verb zoo) {
 void declare_targets(Verb verb) {
   auto& options = verb.runs(list_targets);
   const auto read = [&options](const auto& name) { options.target = target_named(name); };
-  verb.declare(verb.option("target", Takes::text, "TARGET", "Its name", read), Takes::text,
-               target_names());
+  verb.declare(verb.option("target", Takes::text, "TARGET", "The NPU whose limits to list", read),
+               Takes::text, target_names());
 }
 
 void declare_explain(Verb verb) {
@@ -249,43 +250,44 @@ void declare_explain(Verb verb) {
 }  // namespace
 
 void declare_verbs(Grammar& grammar) {
-  declare_convert({grammar, "convert", "Cut, quantize and compile a model in one go",
-                   "yolov8n.onnx --calib pictures/ -o out"});
+  declare_convert({grammar, "convert", "Cut, quantize (PTQ) and compile a model in one go",
+                   "yolov8n.onnx --calib images/ -o out"});
   declare_inspect(
       {grammar, "inspect", "Show inputs, outputs, operators, cost and the cut", "yolov8n.onnx"});
   declare_parse({grammar, "parse", "Read and cut a model, and save it as a float archive",
                  "yolov8n.onnx -o float.ewa"});
   declare_check({grammar, "check", "Say what each NPU will refuse, and where each node runs",
                  "yolov8n.onnx --target hailo8,rdk-x5"});
-  declare_report({grammar, "report", "Write one page with the verdict, the graph and the cut",
+  declare_report({grammar, "report", "Write an HTML page with the verdict, the graph and the cut",
                   "yolov8n.onnx --target hailo8 -o report.html"});
-  declare_optimize({grammar, "optimize", "Calibrate and quantize an archive",
-                    "float.ewa --calib pictures/ -o int8.ewa"});
+  declare_optimize({grammar, "optimize", "Run post-training quantization (PTQ) on an archive",
+                    "float.ewa --calib images/ -o int8.ewa"});
   declare_compile({grammar, "compile", "Make a model for the CPU runtime from an archive",
                    "int8.ewa -o model.ewm"});
   declare_export({grammar, "export",
                   "Write a bundle for a vendor's compiler, or an ONNX or TFLite file",
-                  "yolov8n.onnx --target hailo8 --calib pictures/ -o bundle"});
+                  "yolov8n.onnx --target hailo8 --calib images/ -o bundle"});
   declare_run(
-      {grammar, "run", "Run a model on pictures or arrays", "out/model.ewm street.jpg -o result"});
+      {grammar, "run", "Run a model on images or arrays", "out/model.ewm street.jpg -o result"});
   declare_eval({grammar, "eval",
                 "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
                 "out/model.ewm --images val/ --labels instances_val.json"});
-  declare_analyze({grammar, "analyze", "Find the layers that quantization harms, and the cure",
-                   "out/model.ewa --calib pictures/"});
+  declare_analyze({grammar, "analyze",
+                   "Find the layers with the most quantization error, and a fix",
+                   "out/model.ewa --calib images/"});
   declare_bench(
       {grammar, "bench", "Measure latency and throughput", "out/model.ewm --threads 2 --profile"});
-  declare_preprocess({grammar, "preprocess", "Write a model's inputs for a folder of pictures",
-                      "out/model.ewa pictures/ -o inputs"});
+  declare_preprocess({grammar, "preprocess", "Write a model's inputs for a folder of images",
+                      "out/model.ewa images/ -o inputs"});
   declare_verify({grammar, "verify",
                   "Compare each stage with the one before, and name the layer that differs",
-                  "out/model.ewa pictures/"});
+                  "out/model.ewa images/"});
   declare_decode({grammar, "decode", "Turn the raw outputs of a vendor's runtime into results",
                   "bundle/manifest.json dumps/ --picture street.jpg -o result"});
   declare_doctor({grammar, "doctor", "Find out why a model finds nothing",
                   "yolov8n.onnx --images val/ --labels instances_val.json"});
   declare_bug_report({grammar, "bug-report", "Run a command, and pack what a bug report needs",
-                      "-o bug.zip -- convert yolov8n.onnx --calib pictures/ -o out"});
+                      "-o bug.zip -- convert yolov8n.onnx --calib images/ -o out"});
   declare_zoo({grammar, "zoo", "Look networks up in the configs of a Hailo Model Zoo",
                "info yolov8n --zoo hailo_model_zoo/cfg"});
   declare_targets({grammar, "targets", "List the NPUs, or the limits of one", "rdk-x5"});

@@ -1,6 +1,6 @@
 #include "commands/analyze.h"
 
-#include "diagnose/cure.h"
+#include "diagnose/fix.h"
 #include "pipeline/quantization.h"
 #include "quantize/kept_scales.h"
 #include "tasks/list.h"
@@ -12,12 +12,12 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
   job.find_samples(reporter);
   if (!job.samples) {
     throw Error("usage"_code, "--calib is required, because errors are measured on samples",
-                "give a folder of pictures or an array, like those that the model will see");
+                "give a folder of images or an array, like those that the model will see");
   }
   if (has_own_scales(job.file.placed().graph)) {
     throw Error("usage"_code,
                 cat("`", job.options.model.file,
-                    "` came quantized, so there is no float model to compare it with"),
+                    "` is already quantized, so there is no float model to compare it with"),
                 "analyze the float model that it was made from");
   }
   job.name_unused(reporter);
@@ -38,12 +38,13 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
       measure_layers(judge, real.graph, quantized, samples, most_runs, threads, reporter),
       {},
       static_cast<size_t>(options.top)};
-  analysis.cure = cure_for(
-      analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{},
-      [&](const RoundingSite& site) {
-        return distortion_of(
-            measure_harms(judge, real.graph, {site}, samples, threads, reporter, 1).at(0).results);
-      });
+  analysis.fix = fix_for(analysis.layers, real.graph, chip != nullptr ? chip->scheme : Scheme{},
+                         [&](const RoundingSite& site) {
+                           return distortion_of(measure_impacts(judge, real.graph, {site}, samples,
+                                                                threads, reporter, 1)
+                                                    .at(0)
+                                                    .results);
+                         });
   return analysis;
 }
 

@@ -16,7 +16,7 @@ struct Analysis {
   std::vector<std::string> parts;  ///< What the results are judged by.
   std::vector<Difference> results;
   std::vector<LayerError> layers;
-  std::vector<std::string> cure;
+  std::vector<std::string> fix;
   size_t top = 0;
 };
 

@@ -30,11 +30,11 @@ std::optional<int64_t> peak_resident_bytes() {
   return std::nullopt;
 }
 
-/// The picture as the camera would give it, at the camera's size.
-std::string frame_like(const std::optional<Image>& picture, const Camera& camera) {
-  if (!picture) return std::string().assign(camera.frame_bytes(), '\x80');
-  const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Recipe{}};
-  const Tensor pixels = preprocess(picture->frame(), stretched, DType::uint8);
+/// The image as the camera would give it, at the camera's size.
+std::string frame_like(const std::optional<SampleImage>& image, const Camera& camera) {
+  if (!image) return std::string().assign(camera.frame_bytes(), '\x80');
+  const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Preprocessing{}};
+  const Tensor pixels = preprocess(image->frame(), stretched, DType::uint8);
   const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
   return capture({camera.width, camera.height, {rgb.begin(), rgb.end()}}, camera);
 }
@@ -42,7 +42,7 @@ std::string frame_like(const std::optional<Image>& picture, const Camera& camera
 FrameTime measure_frames(const Runner& runner, Sample sample, const BenchOptions& options) {
   const Port& port = runner.model().description.inputs[0];
   const Camera camera = port.camera->sized(port.camera->width, port.camera->height);
-  const std::string bytes = frame_like(sample.picture, camera);
+  const std::string bytes = frame_like(sample.image, camera);
   sample.placement = place({camera.width, camera.height}, port);
   Session session(runner, options.threads);
   FrameReader reader(port, sample.inputs[0].type().dtype);

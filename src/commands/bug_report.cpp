@@ -74,7 +74,7 @@ bool is_model(const Path& path) try {
 /// Anything else may be weights in a form that we do not know.
 bool is_data(const Path& path) {
   const std::string ending = lowercase(path.extension().string());
-  return is_picture_file(path) || is_array_file(path) || is_raw_file(path) || ending == ".json" ||
+  return is_image_file(path) || is_array_file(path) || is_raw_file(path) || ending == ".json" ||
          ending == ".txt";
 }
 
@@ -115,10 +115,10 @@ class Collector {
     if (is_config) {
       const std::string bytes = read_file(path);
       require(may_be_a_config(bytes) && !names_a_sample(path),
-              "it is no config, so it may be private");
+              "it is not a config, so it may be private");
       return add("config", path, redacted_(bytes));
     }
-    if (!options_.pictures || flag == "--zoo") return;
+    if (!options_.images || flag == "--zoo") return;
     constexpr size_t most_from_a_folder = 16;
     Reporter unheard;
     std::vector files = is_directory(path) ? sample_files(path, unheard) : std::vector{path};
@@ -167,7 +167,7 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
                 "write `edgewise bug-report -- convert model.onnx ...`");
   }
   const Redactor redacted(
-      command, options.pictures ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
+      command, options.images ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
   Collector collector(options, redacted, reporter);
   collector.add_files_of(command);
   OutputFiles files(collector.inputs);

@@ -10,7 +10,7 @@ struct BugReportOptions {
   std::vector<std::string> program{"/proc/self/exe"};  ///< The words that start Edgewise.
   Path output = "edgewise-bug.zip";
   bool weights = false;
-  bool pictures = false;
+  bool images = false;
 };
 
 struct BugReport {

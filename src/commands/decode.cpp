@@ -1,6 +1,6 @@
 #include "commands/decode.h"
 
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "targets/manifest.h"
 #include "tasks/list.h"
 #include "vendors/list.h"
@@ -31,8 +31,8 @@ Expectation expect(const ModelOptions& options, Reporter& reporter) {
   }
   if (description.decoders.empty()) {
     throw Error("head-not-recognised"_code,
-                cat("`", options.file, "` is neither a classifier nor a recognised detector"),
-                "name the head of a detector without its tail with --decoder");
+                cat("no decoder is known for the outputs of `", options.file, "`"),
+                "for a detector without its tail, give --decoder");
   }
   // A chip runs a batch item by item.
   for (Wanted& head : tensors) head.shape = one_of(description.batch(), head.shape);
@@ -51,17 +51,17 @@ Expectation expect(const ModelOptions& options, Reporter& reporter) {
   return expected;
 }
 
-std::optional<Placement> placement_of(std::optional<PictureSize> size, const Port& port,
+std::optional<Placement> placement_of(std::optional<ImageSize> size, const Port& port,
                                       Reporter& reporter) {
   if (!size && port.camera) size = {port.camera->width, port.camera->height};
   if (!size) {
     reporter.note("tensor-inferred"_code, "positions are in the pixels of the model's input",
-                  "--picture or --picture-size puts them in the picture's");
+                  "--picture or --picture-size puts them in the image's");
     return std::nullopt;
   }
-  if (!port.recipe) {
-    throw Error("recipe-unknown"_code, "the model does not say how pictures were resized for it",
-                "state it with --resize");
+  if (!port.preprocessing) {
+    throw Error("recipe-unknown"_code, "the model does not say how images were resized for it",
+                "set it with --resize");
   }
   return place(*size, port);
 }
@@ -83,29 +83,29 @@ Findings findings_in(const Dumps& dumps, const Expectation& expected, const Deco
 }  // namespace
 
 RunResult decode_dumps(const DecodeDumpsOptions& options, ResultSink deliver, Reporter& reporter) {
-  if ((options.output && !options.picture) || (options.picture && options.picture_size)) {
+  if ((options.output && !options.image) || (options.image && options.image_size)) {
     throw Error("usage"_code, "-o needs --picture, which takes the place of --picture-size",
-                "give the picture that the board has seen");
+                "give the image that the board ran on");
   }
   const Expectation expected = expect(options.model, reporter);
   const Description& description = expected.description;
   const DecodeOptions decode = task_of(description).decoding(options.decode, description);
   const Dumps dumps(options.dumps, options.storage);
-  std::optional<Picture> picture;
-  if (options.picture) picture = read_picture(*options.picture);
+  std::optional<Image> image;
+  if (options.image) image = read_image(*options.image);
 
   std::optional<Placement> placement;
   if (description.heads_suffice()) {
-    placement = placement_of(picture ? picture->size() : options.picture_size,
-                             description.inputs[0], reporter);
+    placement =
+        placement_of(image ? image->size() : options.image_size, description.inputs[0], reporter);
   }
   Findings findings = findings_in(dumps, expected, decode, placement, reporter);
 
-  const Path input = options.picture.value_or(options.dumps.front());
+  const Path input = options.image.value_or(options.dumps.front());
   OutputFiles files({input});
-  if (options.output && picture) {
+  if (options.output && image) {
     files.add(*options.output / cat(input.stem(), ".annotated.png"),
-              to_png(annotated(std::move(*picture), findings, description)));
+              to_png(annotated(std::move(*image), findings, description)));
   }
   deliver({input, std::move(findings)}, description);
   return {files.commit(reporter)};

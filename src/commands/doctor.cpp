@@ -39,7 +39,7 @@ class Examination {
 
     result_.camera = set_.frames ? set_.frames->camera : model_.description.inputs[0].camera;
     if (set_.frames) add("the frames", set_.frames->causes);
-    check_recipe();
+    check_preprocessing();
     if (dumped) check_input(dumped->all);
     if (options_.decoder_settings) add("the decoder's settings", of_settings);
     if (given) check_detections(by_sample, given->has_classes);
@@ -48,28 +48,27 @@ class Examination {
   }
 
  private:
-  const Recipe& recipe() const { return result_.preprocessing.front().recipe; }
+  const Preprocessing& preprocessing() const { return result_.preprocessing.front().preprocessing; }
 
   void add(const char* part, std::span<const Cause> causes) {
     result_.checked.emplace_back(part);
     append(result_.causes, causes);
   }
 
-  void check_recipe() {
+  void check_preprocessing() {
     result_.ranked_by = set_.ranked_by;
-    const bool too_few = set_.ranked_by == RankedBy::confidence && trials_.pictures() < 8;
+    const bool too_few = set_.ranked_by == RankedBy::confidence && trials_.images() < 8;
     if (stated_ && (too_few || set_.ranked_by == RankedBy::nothing)) {
       reporter_.note("check-skipped"_code, "the stated preprocessing is taken to be right",
-                     "to test it, give a folder of pictures with --labels, or --reference");
+                     "to test it, give a folder of images with --labels, or --reference");
       result_.ranked_by = RankedBy::nothing;
       result_.preprocessing = {{*stated_, "as stated"}};
       return;
     }
     if (set_.ranked_by == RankedBy::nothing) {
-      throw Error(
-          "no-metric"_code,
-          cat("`", options_.model.file, "` is neither a classifier nor a recognised detector"),
-          "give your framework's outputs for a picture with --reference");
+      throw Error("no-metric"_code,
+                  cat("no decoder is known for the outputs of `", options_.model.file, "`"),
+                  "give your framework's outputs for an image with --reference");
     }
     if (set_.ranked_by == RankedBy::confidence) {
       reporter_.warn("check-skipped"_code,
@@ -79,10 +78,11 @@ class Examination {
     }
     if (file_.kind() == FileKind::compiled) {
       reporter_.note("check-skipped"_code,
-                     "a quantized model cuts off inputs beyond those that it was calibrated for",
+                     "a quantized model clips inputs outside its calibration range",
                      "give the archive or the source model to try all ranges");
     }
-    RecipeVerdict verdict = search_recipes(trials_, stated_, set_.ranked_by, reporter_);
+    PreprocessingVerdict verdict =
+        search_preprocessings(trials_, stated_, set_.ranked_by, reporter_);
     result_.preprocessing = std::move(verdict.ranking);
     for (Cause& cause : verdict.causes) {
       if (file_.last_stage() < Stage::quantized || cause.fault == Fault::unexplained) continue;
@@ -98,7 +98,7 @@ class Examination {
                   "give one file with one input");
     }
     Port port = model_.description.inputs[0];
-    port.recipe = recipe();
+    port.preprocessing = preprocessing();
     add("the board's input",
         examine_input(views_of_input(dumps[0], options_.device_input_type, port), set_.samples,
                       port, options_.threads, reporter_));
@@ -117,31 +117,30 @@ class Examination {
   } catch (const Invalid& cause) {
     throw Error("detections-invalid"_code,
                 cat("in `", options_.detections.value(), "`, ", cause.what()),
-                "name each picture by its path from --images, or for COCO's ids give --labels");
+                "name each image by its path from --images, or for COCO's ids give --labels");
   }
 
-  /// With no entries at all, the board has found nothing in any picture.
+  /// With no entries at all, the board has found nothing in any image.
   void check_detections(const std::map<size_t, std::vector<Detection>>& given, bool has_classes) {
-    constexpr size_t most_pictures = 16;
+    constexpr size_t most_images = 16;
     const Runner runner(model_, stage_);
     Session session(runner, options_.threads);
-    // The board has used the stated recipe, right or wrong.
-    const Recipe used = stated_.value_or(recipe());
-    std::vector<DecodedPicture> pictures;
+    // The board has used the stated preprocessing, right or wrong.
+    const Preprocessing used = stated_.value_or(preprocessing());
+    std::vector<DecodedImage> images;
     for (const size_t index : set_.order) {
-      if ((!given.contains(index) && !given.empty()) || pictures.size() == most_pictures) continue;
-      const Sample sample = sample_for(set_.picture(index), model_, used);
+      if ((!given.contains(index) && !given.empty()) || images.size() == most_images) continue;
+      const Sample sample = sample_for(set_.image(index), model_, used);
       session.run(sample.inputs, false);
-      pictures.emplace_back(model_.description, session.planar_heads(), sample.placement.value(),
-                            given.empty() ? std::vector<Detection>() : given.at(index));
+      images.emplace_back(model_.description, session.planar_heads(), sample.placement.value(),
+                          given.empty() ? std::vector<Detection>() : given.at(index));
     }
-    if (pictures.empty()) {
-      throw Error("detections-invalid"_code,
-                  "none of the pictures that have detections can be used",
-                  "give --images a folder of those pictures alone");
+    if (images.empty()) {
+      throw Error("detections-invalid"_code, "none of the images that have detections can be used",
+                  "give --images a folder of those images alone");
     }
     add("the detections", {});
-    if (auto cause = examine_detections(std::move(pictures), has_classes)) {
+    if (auto cause = examine_detections(std::move(images), has_classes)) {
       result_.causes.push_back(std::move(*cause));
     }
   }
@@ -149,25 +148,25 @@ class Examination {
   std::optional<std::string> quantization_loss() {
     constexpr size_t few = 8;
     if (set_.ranked_by == RankedBy::labels) {
-      const size_t count = std::min(trials_.scores(recipe()).size(), 16 * few);
+      const size_t count = std::min(trials_.scores(preprocessing()).size(), 16 * few);
       Trials quantized(file_.at(Stage::compiled), Stage::compiled, set_, options_.threads);
-      quantized.extend({&recipe(), 1}, count);
-      const Lead lead(trials_.scores(recipe()), quantized.scores(recipe()));
+      quantized.extend({&preprocessing(), 1}, count);
+      const Lead lead(trials_.scores(preprocessing()), quantized.scores(preprocessing()));
       if (lead.sigmas < 3 || lead.share < 0.1) return std::nullopt;
-      return cat(quantized.figure(recipe(), count), " instead of ", trials_.figure(recipe(), count),
-                 " in float, on ", counted(count, "picture"));
+      return cat(quantized.figure(preprocessing(), count), " instead of ",
+                 trials_.figure(preprocessing(), count), " in float, on ", counted(count, "image"));
     }
     std::vector<Sample> samples(std::min(few, set_.order.size()));
     for (size_t i = 0; i < samples.size(); ++i) {
-      samples[i] = sample_for(set_.picture(set_.order[i]), model_, recipe());
+      samples[i] = sample_for(set_.image(set_.order[i]), model_, preprocessing());
     }
     const auto run = [&](Stage stage) {
       return StageRun(file_.at(stage), stage, false, samples, options_.threads);
     };
-    Agreement rung;
-    compare_stages(run(Stage::compiled), run(Stage::optimized), true, rung);
-    if (rung.snr_db() >= tolerance::rounding) return std::nullopt;
-    return cat("its results agree with float to only ", fixed_text(rung.snr_db(), 1), " dB");
+    Agreement agreement;
+    compare_stages(run(Stage::compiled), run(Stage::optimized), true, agreement);
+    if (agreement.snr_db() >= tolerance::rounding) return std::nullopt;
+    return cat("its SQNR against float is only ", fixed_text(agreement.snr_db(), 1), " dB");
   }
 
   void check_quantization() {
@@ -178,12 +177,12 @@ class Examination {
     result_.causes.push_back(
         {Fault::quantization, "the float model works, and the quantized one does not", *evidence,
          cat("run `edgewise analyze ", shell_word(options_.model.file.string()), " --calib ",
-             shell_word(options_.data.images.string()), "` for the layers and the cure")});
+             shell_word(options_.data.images.string()), "` for the layers and a fix")});
   }
 
   const ModelFile& file_;
   Stage stage_;
-  std::optional<Recipe> stated_;
+  std::optional<Preprocessing> stated_;
   const DoctorOptions& options_;
   Reporter& reporter_;
   Model model_;
@@ -195,7 +194,7 @@ class Examination {
 }  // namespace
 
 std::string Diagnosis::flags() const {
-  return cat(preprocessing.front().recipe.flags(), camera ? " " + camera->flags() : "",
+  return cat(preprocessing.front().preprocessing.flags(), camera ? " " + camera->flags() : "",
              decoder ? cat(" --decoder ", *decoder) : "");
 }
 

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "compile/compile.h"
-#include "compile/pictures.h"
+#include "compile/images.h"
 #include "data/sample_checks.h"
 #include "formats/tflite/appendix.h"
 #include "formats/tflite/export.h"
 #include "pipeline/metadata.h"
 #include "quantize/kept_scales.h"
-#include "targets/curing.h"
+#include "targets/legalize.h"
 
 namespace edgewise {
 namespace {
@@ -55,7 +55,7 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   job.warn_of_a_conversion_there(reporter);
   Graph graph = job.file.placed().graph;
   std::optional<QuantizationSummary> summary;
-  std::vector<Wish> precisions;
+  std::vector<PrecisionRequest> precisions;
   const QuantizeFlags& flags = job.options.quantize;
   if (!chip.vendor->takes_our_scales()) {
     flags.without_precisions().refuse_as_unused(
@@ -107,11 +107,11 @@ Stage stage_for(const ExportOptions& options, ExportFormat format, const Job& jo
 
 void note_turned_ports(const Model& model, Reporter& reporter) {
   const Graph& graph = model.graph;
-  const std::vector<bool> pictures = find_pictures(graph);
+  const std::vector<bool> images = find_images(graph);
   std::vector<std::string> ports;
   const auto list = [&](const std::vector<ValueId>& ids, const std::vector<Port>& own) {
     for (size_t i = 0; i < ids.size(); ++i) {
-      if (!pictures[ids[i]]) continue;
+      if (!images[ids[i]]) continue;
       ports.push_back(cat("`", own[i].name, "` ", permute(graph.shape(ids[i]), nchw_to_nhwc())));
     }
   };
@@ -119,7 +119,7 @@ void note_turned_ports(const Model& model, Reporter& reporter) {
   list(graph.outputs, model.description.outputs);
   if (ports.empty()) return;
   reporter.note("bundle-choice"_code,
-                cat("in the TFLite file, these have their channels last: ", join(ports)));
+                cat("in the TFLite file, these are channels-last: ", join(ports)));
 }
 
 BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat format,

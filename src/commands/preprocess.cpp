@@ -6,7 +6,7 @@
 
 #include "data/file_names.h"
 #include "data/folder.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "data/sample_list.h"
 #include "data/samples.h"
 #include "kernels/pixel/frame_reader.h"
@@ -42,7 +42,7 @@ class Writer {
   }
 
   /// Beside the folder, where a tool that reads the folder does not take it for a sample.
-  void add_preview(const Picture& picture, Reporter& reporter) {
+  void add_preview(const Image& image, Reporter& reporter) {
     Path folder = absolute(options_.output).lexically_normal();
     if (!folder.has_filename()) folder = folder.parent_path();
     if (exists(folder) && access(folder.parent_path().c_str(), W_OK) != 0) {
@@ -50,7 +50,7 @@ class Writer {
                     cat("no preview is written, since `", folder.parent_path(), "` is read-only"));
       return;
     }
-    files_.add(proximate(folder += ".preview.png"), to_png(picture));
+    files_.add(proximate(folder += ".preview.png"), to_png(image));
   }
 
   PreprocessResult finish(Reporter& reporter) {
@@ -70,7 +70,7 @@ class Writer {
   std::mutex mutex_;
 };
 
-PreprocessResult apply_recipe(const PreprocessOptions& options, Reporter& reporter) {
+PreprocessResult apply_preprocessing(const PreprocessOptions& options, Reporter& reporter) {
   const ModelFile file(options.model, reporter);
   const Model model = file.at(file.first_stage());
   const SampleSet samples(model, options.paths, reporter);
@@ -78,7 +78,7 @@ PreprocessResult apply_recipe(const PreprocessOptions& options, Reporter& report
   const bool as_frames = options.format == SampleFormat::frames;
   if (as_frames && (ports.size() > 1 || !ports[0].camera || ports[0].items > 1)) {
     throw Error("usage"_code, "--format frames is for a model whose one input takes a frame",
-                "state the frames' kind with --input-type");
+                "set the frame format with --input-type");
   }
   Writer writer(options, samples.paths(file.paths()), samples.stems());
   const auto write = [&](size_t index, const Sample& sample, int /*thread*/) {
@@ -92,7 +92,7 @@ PreprocessResult apply_recipe(const PreprocessOptions& options, Reporter& report
   };
   const size_t first =
       for_each_sample(samples, options.threads, "preparing", reporter, write).front();
-  if (ports[0].recipe) {
+  if (ports[0].preprocessing) {
     writer.add_preview(seen_in(samples.load(first).inputs[0], ports[0]), reporter);
   }
   return writer.finish(reporter);
@@ -113,8 +113,9 @@ struct Sources {
 };
 
 transform::Chain chain_of(const PreprocessOptions& options, Reporter& reporter) {
-  if (options.model.recipe.any() || options.model.camera.any() || options.model.class_names ||
-      !options.model.parse.tensor_shapes.empty() || options.format == SampleFormat::frames) {
+  if (options.model.preprocessing.any() || options.model.camera.any() ||
+      options.model.class_names || !options.model.parse.tensor_shapes.empty() ||
+      options.format == SampleFormat::frames) {
     throw Error("usage"_code, "a chain does all the preprocessing, so a model's flags do not apply",
                 "give either transformers, or a model with --color, --mean and the like");
   }
@@ -123,7 +124,7 @@ transform::Chain chain_of(const PreprocessOptions& options, Reporter& reporter) 
   if (options.chain) chain.add_file(*options.chain);
   for (const std::string& text : options.transformers) chain.add(text);
   if (!chain.reading) {
-    reporter.note("recipe-defaults"_code, "assuming --read-mode opencv: pictures are BGR in 0..255",
+    reporter.note("recipe-defaults"_code, "assuming --read-mode opencv: images are BGR in 0..255",
                   "skimage gives RGB in 0..1, and pillow RGB in 0..255");
   }
   return chain;
@@ -135,13 +136,13 @@ PreprocessResult apply_chain(const PreprocessOptions& options, Reporter& reporte
   if (!options.model.file.empty()) sources.add(options.model.file, reporter);
   for (const std::string& path : options.paths) sources.add(path, reporter);
   const std::vector<Path>& files = sources.files;
-  if (files.empty()) throw Error("no-samples"_code, "no pictures are given", "name a folder");
+  if (files.empty()) throw Error("no-samples"_code, "no images are given", "name a folder");
   std::vector<Path> inputs = files;
   if (options.chain) inputs.push_back(*options.chain);
   Writer writer(options, inputs, distinct_stems(files));
   const auto read = [&](size_t index) {
     return is_array_file(files[index]) ? read_array(files[index])
-                                       : chain.read(read_picture(files[index]));
+                                       : chain.read(read_image(files[index]));
   };
   const auto write = [&](size_t index, int /*thread*/) -> std::optional<Diagnostic> {
     try {
@@ -160,20 +161,20 @@ PreprocessResult apply_chain(const PreprocessOptions& options, Reporter& reporte
   };
   const size_t first =
       for_each_readable(files.size(), options.threads, "preparing", reporter, write).front();
-  if (const auto picture = chain.preview(read(first))) writer.add_preview(*picture, reporter);
+  if (const auto image = chain.preview(read(first))) writer.add_preview(*image, reporter);
   return writer.finish(reporter);
 }
 
 }  // namespace
 
-PreprocessResult preprocess_pictures(const PreprocessOptions& options, Reporter& reporter) {
+PreprocessResult preprocess_images(const PreprocessOptions& options, Reporter& reporter) {
   if (options.chain || !options.transformers.empty()) return apply_chain(options, reporter);
   if (options.model.file.empty() || options.paths.empty() || options.reading) {
     throw Error(
-        "usage"_code, "give a model and pictures, or pictures and a chain",
+        "usage"_code, "give a model and images, or images and a chain",
         "write `preprocess MODEL DIR -o OUT`, or `preprocess DIR --transform CALLS -o OUT`");
   }
-  return apply_recipe(options, reporter);
+  return apply_preprocessing(options, reporter);
 }
 
 }  // namespace edgewise

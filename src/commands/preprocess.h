@@ -42,6 +42,6 @@ struct PreprocessResult {
   std::vector<Path> files;
 };
 
-PreprocessResult preprocess_pictures(const PreprocessOptions& options, Reporter& reporter);
+PreprocessResult preprocess_images(const PreprocessOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

@@ -106,7 +106,7 @@ void redact(const BuildOptions& options, Page& page) {
     words.insert(words.end(), {flag, value.value_or("")});
   }
   const Redactor redacted(
-      words, options.shows_pictures ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
+      words, options.shows_images ? Redactor::SampleNames::shown : Redactor::SampleNames::hidden);
   for (Diagnostic& diagnostic : page.diagnostics) redacted.apply(diagnostic);
   for (NextStep& step : page.steps) step.text = redacted(step.text);
   for (std::string& detail : page.fit.details) detail = redacted(detail);
@@ -149,7 +149,7 @@ Page page_of_wreck(BuildOptions options, std::vector<Path>& inputs, Reporter& re
   SourceFiles source{nullptr, read_file(options.model.file)};
   source.format = model_file_kind(source.model, options.model.file).format;
   try {
-    require(source.format != nullptr, "it is no source model");
+    require(source.format != nullptr, "it is not a source model");
     draw_source(options, source, options.model.parse.input_shapes(), false, page, reporter);
   } catch (const Invalid&) {
     // Its errors are then all that can be shown.
@@ -234,11 +234,10 @@ ReportResult report_model(const BuildOptions& options, Reporter& reporter) {
 }
 
 void check_report_flags(const Job& job) {
-  if (!job.options.shows_pictures) return;
-  if (!job.samples || job.samples->recipe_used(0) == nullptr ||
+  if (!job.options.shows_images) return;
+  if (!job.samples || job.samples->preprocessing_used(0) == nullptr ||
       job.file.description().decoders.empty()) {
-    throw Error("usage"_code,
-                "--with-pictures shows what a detector or classifier finds in pictures",
+    throw Error("usage"_code, "--with-pictures shows what a detector or classifier finds in images",
                 "give some with --calib, or leave it out");
   }
 }

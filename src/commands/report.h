@@ -13,7 +13,7 @@ struct ReportResult {
 /// For a model that fails, it writes the page and then throws.
 ReportResult report_model(const BuildOptions& options, Reporter& reporter);
 
-/// Throws an Error if pictures are asked for and the page could show none.
+/// Throws an Error if images are asked for and the page could show none.
 void check_report_flags(const Job& job);
 
 /// The page of a conversion whose other files go to the job's output folder.

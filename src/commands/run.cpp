@@ -2,7 +2,7 @@
 
 #include "compile/compile.h"
 #include "data/file_names.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "output/output_files.h"
 #include "pipeline/run_guard.h"
 #include "tasks/list.h"
@@ -76,9 +76,9 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
     if (!options.output) return;
 
     add_outputs(session, sample, description, own_folder(*options.output), files);
-    if (sample.picture && !description.decoders.empty()) {
+    if (sample.image && !description.decoders.empty()) {
       files.add(*options.output / cat(stems[index], ".annotated.png"),
-                to_png(annotated(sample.picture->pixels(), findings, description)));
+                to_png(annotated(sample.image->pixels(), findings, description)));
     }
   });
   return {files.commit(reporter)};

@@ -15,17 +15,17 @@ std::map<std::string, double> read_tolerances(std::span<const std::string> flags
     const std::optional<float> decibels = parse_float(parts.back());
     if (parts.size() != 2 || !decibels ||
         !(enum_named<Stage>(parts[0]) || parts[0] == "reference" || parts[0] == "device")) {
-      throw Error("usage"_code, cat("--tolerance takes RUNG=DECIBELS, not `", flag, "`"),
-                  cat("the rungs are reference, ", join(names(Stage{})), " and device"));
+      throw Error("usage"_code, cat("--tolerance takes STAGE=DB, not `", flag, "`"),
+                  cat("the comparisons are reference, ", join(names(Stage{})), " and device"));
     }
     tolerances[std::string(parts[0])] = *decibels;
   }
   return tolerances;
 }
 
-class Ladder {
+class Verifier {
  public:
-  Ladder(const VerifyOptions& options, Reporter& reporter)
+  Verifier(const VerifyOptions& options, Reporter& reporter)
       : options_(options),
         reporter_(reporter),
         tolerances_(read_tolerances(options.tolerances)),
@@ -35,7 +35,7 @@ class Ladder {
     read_samples(first);
   }
 
-  Verification climb() {
+  Verification verify_all() {
     const std::vector<Stage> all = stages();
     std::optional<StageRun> above;
     for (size_t i = 0; i < all.size(); ++i) {
@@ -50,7 +50,7 @@ class Ladder {
     reporter_.progress("verifying", all.size(), all.size());
     if (device_) add_saved(*device_, above.value(), "device", tolerance::rounding);
     for (const auto& [name, decibels] : tolerances_) {
-      if (std::ranges::count(result_.rungs, name, &Agreement::name) > 0) continue;
+      if (std::ranges::count(result_.agreements, name, &Agreement::name) > 0) continue;
       throw Error("usage"_code, cat("--tolerance is given for `", name, "`, which is not compared"),
                   "leave it out, or give what that comparison needs");
     }
@@ -68,7 +68,7 @@ class Ladder {
     }
     if (options_.samples.empty() && has_saved) {
       throw Error("no-samples"_code, "outputs are given without the input that they are for",
-                  "name the picture or array too");
+                  "name the image or array too");
     }
     if (options_.samples.empty()) {
       reporter_.warn("few-samples"_code, "no samples are given, so noise is used",
@@ -90,11 +90,11 @@ class Ladder {
     }
     if (chosen.empty()) {
       throw Error("no-samples"_code, "no sample has both a reference and device outputs",
-                  "save both for the same pictures");
+                  "save both for the same images");
     }
     if (has_saved && chosen.size() == 1 && set.size() > 1) {
       reporter_.note("tensor-inferred"_code,
-                     cat("taking the saved tensors for those of `", set.path(chosen[0]), "`"),
+                     cat("assuming that the saved tensors are for `", set.path(chosen[0]), "`"),
                      "for several samples, give a folder with a folder or file named after each");
     }
     for (std::optional<SavedTensors>* saved : {&reference_, &device_}) {
@@ -114,7 +114,8 @@ class Ladder {
     if (file_.last_stage() >= quantized || own_scales_) {
       return {source, parsed, optimized, quantized, compiled};
     }
-    reporter_.note("check-skipped"_code, "the model is not quantized, so that rung is left out",
+    reporter_.note("check-skipped"_code,
+                   "the model is not quantized, so that comparison is left out",
                    "give the model.ewa that `convert` or `optimize` wrote");
     return {source, parsed, optimized, compiled};
   }
@@ -138,22 +139,22 @@ class Ladder {
     for (size_t i = 0; i < own.description.inputs.size(); ++i) {
       const Port& ours = own.description.inputs[i];
       const Port& theirs = model.description.inputs[i];
-      if (ours.recipe == theirs.recipe && ours.camera == theirs.camera) continue;
+      if (ours.preprocessing == theirs.preprocessing && ours.camera == theirs.camera) continue;
       throw Error("recipe-replaced"_code,
-                  cat("`", *options_.compiled, "` prepares pictures for `", ours.name,
-                      "` otherwise than `", options_.model.file, "`"),
+                  cat("`", *options_.compiled, "` preprocesses `", ours.name,
+                      "` differently from `", options_.model.file, "`"),
                   "`inspect` shows both; compile it again, or give its flags here");
     }
     return model;
   }
 
-  Agreement new_rung(std::string_view name, std::string_view against, double usual_db) const {
+  Agreement new_agreement(std::string_view name, std::string_view against, double usual_db) const {
     const auto stated = tolerances_.find(std::string(name));
-    Agreement rung;
-    rung.name = name;
-    rung.against = against;
-    rung.tolerance_db = stated != tolerances_.end() ? stated->second : usual_db;
-    return rung;
+    Agreement agreement;
+    agreement.name = name;
+    agreement.against = against;
+    agreement.tolerance_db = stated != tolerances_.end() ? stated->second : usual_db;
+    return agreement;
   }
 
   /// In a model with its own scales, one rounding that falls the other way is a whole step.
@@ -161,10 +162,10 @@ class Ladder {
 
   void add_saved(const SavedTensors& saved, const StageRun& run, std::string_view name, double db) {
     const bool rounds = run.stage() == Stage::compiled;
-    Agreement rung =
-        new_rung(name, name_of(run.stage()), rounds ? tolerance::rounding : in_float(db));
-    compare_saved(saved, run, samples_, rung, reporter_);
-    result_.rungs.push_back(std::move(rung));
+    Agreement agreement =
+        new_agreement(name, name_of(run.stage()), rounds ? tolerance::rounding : in_float(db));
+    compare_saved(saved, run, samples_, agreement, reporter_);
+    result_.agreements.push_back(std::move(agreement));
   }
 
   void add_own_runtime(const StageRun& run) try {
@@ -172,21 +173,21 @@ class Ladder {
     require(!run.results()[0].outputs.empty(), "the model's tail cannot be run");
     require(!description.selects_results() || !own_scales_,
             "a rounding may change which results the model selects");
-    Agreement rung =
-        new_rung("source", file_.source().format->runtime, in_float(tolerance::other_runtime));
+    Agreement agreement =
+        new_agreement("source", file_.source().format->runtime, in_float(tolerance::other_runtime));
     for (size_t index = 0; index < samples_.size(); ++index) {
       const std::vector<Tensor> outputs =
           run_reference(file_.source(), description, samples_[index].inputs);
       const std::vector<Tensor>& own = run.results()[index].outputs;
-      rung.begin(index);
+      agreement.begin(index);
       for (size_t i = 0; i < own.size(); ++i) {
-        rung.add_output(description.outputs[i].name, own[i], outputs[i], description);
+        agreement.add_output(description.outputs[i].name, own[i], outputs[i], description);
       }
     }
-    result_.rungs.push_back(std::move(rung));
+    result_.agreements.push_back(std::move(agreement));
   } catch (const Invalid& cause) {
     reporter_.note("check-skipped"_code,
-                   cat("the source is not held against its own runtime: ", cause.what()),
+                   cat("the source is not compared with its own runtime: ", cause.what()),
                    "that needs onnxruntime or ai-edge-litert for python3, or for $EDGEWISE_PYTHON");
   }
 
@@ -197,24 +198,24 @@ class Ladder {
   }
 
   void add_stage(const StageRun& run, const StageRun& above) {
-    Agreement rung =
-        new_rung(name_of(run.stage()), name_of(above.stage()), usual_tolerance(run, above));
+    Agreement agreement =
+        new_agreement(name_of(run.stage()), name_of(above.stage()), usual_tolerance(run, above));
     // In an output, the large values of boxes would hide any damage to the scores.
     const bool heads_alone =
         run.stage() == Stage::quantized || file_.description().selects_results();
-    compare_stages(run, above, heads_alone, rung);
-    if (!rung.passes()) rung.divergence = locate(run, above, rung);
-    result_.rungs.push_back(std::move(rung));
+    compare_stages(run, above, heads_alone, agreement);
+    if (!agreement.passes()) agreement.divergence = locate(run, above, agreement);
+    result_.agreements.push_back(std::move(agreement));
   }
 
   std::optional<Divergence> locate(const StageRun& run, const StageRun& above,
-                                   const Agreement& rung) const {
-    const Sample& sample = samples_[rung.worst_sample];
+                                   const Agreement& agreement) const {
+    const Sample& sample = samples_[agreement.worst_sample];
     const Graph& graph = run.model().graph;
     const NamedTensors expected = above.layers(sample);
     return run.stage() == Stage::quantized
                ? first_faulty_layer(graph, sample.inputs, expected, tolerance::rounding)
-               : first_divergence(graph, run.layers(sample), expected, rung.tolerance_db);
+               : first_divergence(graph, run.layers(sample), expected, agreement.tolerance_db);
   }
 
   const VerifyOptions& options_;
@@ -231,12 +232,12 @@ class Ladder {
 }  // namespace
 
 bool Verification::fits() const {
-  return std::all_of(rungs.begin(), rungs.end(),
-                     [](const Agreement& rung) { return rung.passes(); });
+  return std::all_of(agreements.begin(), agreements.end(),
+                     [](const Agreement& agreement) { return agreement.passes(); });
 }
 
 Verification verify_model(const VerifyOptions& options, Reporter& reporter) {
-  return Ladder(options, reporter).climb();
+  return Verifier(options, reporter).verify_all();
 }
 
 }  // namespace edgewise

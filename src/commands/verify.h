@@ -20,7 +20,7 @@ struct VerifyOptions {
 };
 
 struct Verification {
-  std::vector<Agreement> rungs;  ///< From the top down.
+  std::vector<Agreement> agreements;  ///< From the top down.
 
   bool fits() const;
 };

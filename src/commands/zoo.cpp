@@ -25,7 +25,7 @@ ZooInfo describe_network(const ZooOptions& options, Reporter& reporter) {
   const Path file = zoo.file_of(options.network);
   const Document config = zoo.resolve(file);
   const Document* info = config.find("info");
-  return {precedent_of(zoo, file, config, reporter),
+  return {zoo_defaults_of(zoo, file, config, reporter),
           info != nullptr && info->is<Document::Map>() ? *info : Document(Document::Map{})};
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "zoo/precedent.h"
+#include "zoo/defaults.h"
 
 namespace edgewise {
 
@@ -20,7 +20,7 @@ struct ZooListing {
 };
 
 struct ZooInfo {
-  Precedent precedent;
+  ZooDefaults zoo_defaults;
   Document info;  ///< The config's own description of the network: a map, which may be empty.
 };
 

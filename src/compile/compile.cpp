@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "compile/pictures.h"
+#include "compile/images.h"
 #include "compile/reshape_order.h"
 #include "ir/emulator.h"
-#include "passes/cures/cure.h"
+#include "passes/legalize/legalization.h"
 #include "runtime/steps/step.h"
 #include "tensor/memory_order.h"
 
@@ -31,7 +31,7 @@ class Compiler {
       : source_(source),
         reader_(reader),
         forms_(source.values.size()),
-        turned_ports_(reader == Reader::file ? find_pictures(source)
+        turned_ports_(reader == Reader::file ? find_images(source)
                                              : std::vector<bool>(source.values.size())) {
     b_.graph.layout = Layout::nhwc;
     b_.graph.segments = source.segments;
@@ -251,7 +251,7 @@ Graph with_recurrences_unrolled(const Graph& graph) {
       }
       in_float.output = b.add(node.op, in_float.inputs);
       node.op = Unary{};
-      node.inputs = {apply(Cure::unroll, b, in_float).value_or(in_float.output)};
+      node.inputs = {apply(Legalization::unroll, b, in_float).value_or(in_float.output)};
     }
     b.graph.nodes.push_back(std::move(node));
   }

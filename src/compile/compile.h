@@ -11,7 +11,7 @@ struct Compilation {
 };
 
 /// Turns an NCHW graph into the form that the runtime takes, with the same results to the bit:
-/// pictures channels-last, quantized activations as tables, every change of scale a node of its
+/// images channels-last, quantized activations as tables, every change of scale a node of its
 /// own, and the source's shapes and plain types at both ends.
 Graph compile(const Graph& graph);
 
@@ -19,7 +19,7 @@ Graph compile(const Graph& graph);
 Compilation compile_traceably(const Graph& graph);
 
 /// The layout pass alone, for files whose operators are channels-last. Activations stay formulas
-/// and values keep their types. Inputs and outputs that are pictures (compile/pictures.h) become
+/// and values keep their types. Inputs and outputs that are images (compile/images.h) become
 /// NHWC too, and the heads are dropped. Recurrent layers are unrolled.
 Graph channels_last(const Graph& graph);
 

@@ -123,7 +123,7 @@ class Resolver {
     }
     for (const Port& port : import_.model.description.inputs) known.push_back(port.name);
     const std::vector<std::string> nearest = nearest_names(name, known, 5);
-    fail("unknown-node"_code, name, "which is no node or tensor that the outputs need",
+    fail("unknown-node"_code, name, "which is not a node or tensor that the outputs need",
          cat("the nearest are: ", join(nearest)), nearest);
   }
 

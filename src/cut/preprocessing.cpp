@@ -22,7 +22,7 @@ bool may_preprocess(const Graph& graph, const Node& node) {
           node.as<Expand>() == nullptr);
 }
 
-/// Picture tensors, seen as [item, channel, pixel].
+/// Image tensors, seen as [item, channel, pixel].
 struct Pixels {
   Tensor values;
   Strides strides;
@@ -41,24 +41,24 @@ float tidy(double x) {
   return static_cast<float>(std::abs(round - x) <= 1e-6 + 4e-7 * std::abs(x) ? round : x);
 }
 
-/// Runs the lead on a random picture whose first pixels are known, fits a line to each channel, and
+/// Runs the lead on a random image whose first pixels are known, fits a line to each channel, and
 /// checks it on all the others.
 std::optional<Normalization> measure(const Graph& lead, const Port& port, const Shape& item,
                                      Layout layout) {
-  const auto [channels, height, width] = port.picture_size();
+  const auto [channels, height, width] = port.image_size();
   const int64_t pixels = height * width;
   const float top = lead.type(lead.inputs[0]).dtype == DType::int8 ? 127 : 255;
   // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
   std::minstd_rand random;
-  Tensor picture(Type::float32(port.shape));
-  for (float& value : picture.mutable_values<float>()) value = static_cast<float>(random() % 128);
+  Tensor image(Type::float32(port.shape));
+  for (float& value : image.mutable_values<float>()) value = static_cast<float>(random() % 128);
   const Strides strides = as_nchw(dense_strides(port.item_shape()), *port.layout);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    picture.mutable_values<float>()[channel * strides[1]] = 0;
-    picture.mutable_values<float>()[channel * strides[1] + strides[3]] = top;
+    image.mutable_values<float>()[channel * strides[1]] = 0;
+    image.mutable_values<float>()[channel * strides[1] + strides[3]] = top;
   }
-  const Pixels in(picture, port.item_shape(), *port.layout);
-  const Pixels out(emulate(lead, std::array{picture.converted(lead.type(lead.inputs[0]).dtype)})[0],
+  const Pixels in(image, port.item_shape(), *port.layout);
+  const Pixels out(emulate(lead, std::array{image.converted(lead.type(lead.inputs[0]).dtype)})[0],
                    item, layout);
 
   Normalization found;
@@ -91,33 +91,32 @@ bool changes_nothing(const Normalization& n) {
          std::count(n.deviation.begin(), n.deviation.end(), 1.0F) == std::ssize(n.deviation);
 }
 
-/// If it holds pictures of the input's size, their layout.
-std::optional<Layout> layout_as_picture(const Type& type, const Port& port) {
-  const auto [channels, height, width] = port.picture_size();
-  const Shape picture{port.items, channels, height, width};
+/// If it holds images of the input's size, their layout.
+std::optional<Layout> layout_as_image(const Type& type, const Port& port) {
+  const auto [channels, height, width] = port.image_size();
+  const Shape image{port.items, channels, height, width};
   if (type.dtype != DType::float32) return std::nullopt;
-  if (type.shape == picture) return Layout::nchw;
-  return type.shape == permute(picture, nchw_to_nhwc()) ? std::optional(Layout::nhwc)
-                                                        : std::nullopt;
+  if (type.shape == image) return Layout::nchw;
+  return type.shape == permute(image, nchw_to_nhwc()) ? std::optional(Layout::nhwc) : std::nullopt;
 }
 
-/// The last picture that simple nodes make of the input, and that the rest of the model reads in
+/// The last image that simple nodes make of the input, and that the rest of the model reads in
 /// its place.
 std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port& port) {
   std::vector<bool> simple(graph.values.size());
   simple[input] = true;
-  std::vector<ValueId> pictures;
+  std::vector<ValueId> images;
   for (const Node& node : graph.nodes) {
     simple[node.output] = node.origin.zone() != Zone::tail && may_preprocess(graph, node) &&
                           std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
                             return simple[id] || graph.constant(id) != nullptr;
                           });
     const Type& type = graph.type(node.output);
-    if (simple[node.output] && layout_as_picture(type, port)) pictures.push_back(node.output);
+    if (simple[node.output] && layout_as_image(type, port)) images.push_back(node.output);
   }
   constexpr size_t most_tried = 8;
-  for (size_t tried = 0; tried < std::min(pictures.size(), most_tried); ++tried) {
-    const ValueId id = pictures[pictures.size() - 1 - tried];
+  for (size_t tried = 0; tried < std::min(images.size(), most_tried); ++tried) {
+    const ValueId id = images[images.size() - 1 - tried];
     if (!needed_for(graph, graph.outputs, {&id, 1})[input]) return id;
   }
   return std::nullopt;
@@ -126,23 +125,22 @@ std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port
 }  // namespace
 
 std::optional<std::pair<Normalization, Layout>> normalization_of(const Graph& graph, ValueId input,
-                                                                 const Port& port,
-                                                                 ValueId picture) {
-  const std::optional<Layout> layout = layout_as_picture(graph.type(picture), port);
-  const std::vector<bool> needed = needed_for(graph, {&picture, 1});
+                                                                 const Port& port, ValueId image) {
+  const std::optional<Layout> layout = layout_as_image(graph.type(image), port);
+  const std::vector<bool> needed = needed_for(graph, {&image, 1});
   const auto is_other = [&](ValueId id) { return needed[id] != (id == input); };
   const auto is_simple = [&](const Node& node) {
     const bool truncates = node.as<Cast>() != nullptr && !graph.type(node.output).is_real();
     return !needed[node.output] || (may_preprocess(graph, node) && !truncates);
   };
-  if (!layout || port.picture_size()[1] * port.picture_size()[2] < 3 ||
+  if (!layout || port.image_size()[1] * port.image_size()[2] < 3 ||
       std::any_of(graph.inputs.begin(), graph.inputs.end(), is_other) ||
       !std::all_of(graph.nodes.begin(), graph.nodes.end(), is_simple)) {
     return std::nullopt;
   }
   const std::optional<Normalization> found =
-      measure(subgraph(graph, {&input, 1}, {&picture, 1}), port,
-              one_of(port.items, graph.shape(picture)), *layout);
+      measure(subgraph(graph, {&input, 1}, {&image, 1}), port,
+              one_of(port.items, graph.shape(image)), *layout);
   return found ? std::optional(std::pair{*found, *layout}) : std::nullopt;
 }
 
@@ -153,7 +151,7 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
     const ValueId input = graph.inputs[index];
     const std::optional<ValueId> end =
         port.layout && !port.levels ? end_of_lead(graph, input, port) : std::nullopt;
-    if (!end || port.picture_size()[1] * port.picture_size()[2] < 3) continue;
+    if (!end || port.image_size()[1] * port.image_size()[2] < 3) continue;
     const Graph lead = subgraph(graph, {&input, 1}, {&*end, 1});
     const auto only_rearranges = [](const Node& node) {
       return node.as<Transpose>() != nullptr || node.as<Reshape>() != nullptr;
@@ -162,7 +160,7 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
 
     const Shape item = one_of(port.items, graph.shape(*end));
     const std::optional<Normalization> found =
-        measure(lead, port, item, *layout_as_picture(graph.type(*end), port));
+        measure(lead, port, item, *layout_as_image(graph.type(*end), port));
     if (!found || changes_nothing(*found)) continue;
     port.in_graph = found;
     const std::vector<bool> in_lead = needed_for(graph, {&*end, 1});
@@ -175,8 +173,8 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
     reporter.note("preprocessing-in-graph"_code,
                   cat("the graph preprocesses `", port.name, "` itself: ", found->text()),
                   found->full_scale()
-                      ? "do not normalize the pictures again"
-                      : "it stays in the model; flags state only what comes before it",
+                      ? "do not normalize the images again"
+                      : "it stays in the model; flags describe only what comes before it",
                   nodes);
   }
 }

@@ -9,8 +9,8 @@ namespace edgewise {
 /// still takes what the user's file takes.
 void lift_preprocessing(Model& model, Reporter& reporter);
 
-/// If `picture` is only the picture input `input`, rearranged and normalized: how, and its layout.
+/// If `image` is only the image input `input`, rearranged and normalized: how, and its layout.
 std::optional<std::pair<Normalization, Layout>> normalization_of(const Graph& graph, ValueId input,
-                                                                 const Port& port, ValueId picture);
+                                                                 const Port& port, ValueId image);
 
 }  // namespace edgewise

@@ -105,10 +105,10 @@ void find_views(Model& model) {
     if (!independent && !convolves) continue;
     description.views = {count, ViewForm::per_item, independent, {}};
     for (Port& port : description.inputs) {
-      // A picture whose channels are treated alike is still one picture.
+      // An image whose channels are treated alike is still one image.
       if (port.layout || !leads_with(port.shape, count)) continue;
       port.items = count;
-      port.layout = picture_layout(port.item_shape());
+      port.layout = image_layout(port.item_shape());
     }
     return;
   }

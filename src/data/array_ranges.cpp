@@ -35,10 +35,10 @@ bool are_pixels(Range values, float top) {
   return values.low > -margin && values.high > margin && values.high < top + margin;
 }
 
-/// Whether normalized pictures could have such values.
-bool fits_recipe(Range values, const Recipe& recipe) {
+/// Whether normalized images could have such values.
+bool fits_preprocessing(Range values, const Preprocessing& preprocessing) {
   const auto [low, high] = values;
-  const auto [least, most] = recipe.range();
+  const auto [least, most] = preprocessing.range();
   const float span = most - least;
   const bool is_outside = low < least - span / 2 || high > most + span / 2;
   const bool is_squeezed = high - low <= span / 50 || high < least + span / 10;
@@ -46,10 +46,10 @@ bool fits_recipe(Range values, const Recipe& recipe) {
   return !is_outside && !is_squeezed && !lacks_mean;
 }
 
-Recipe for_unit_pixels(Recipe recipe) {
-  for (float& mean : recipe.mean) mean /= UINT8_MAX;
-  for (float& deviation : recipe.deviation) deviation /= UINT8_MAX;
-  return recipe;
+Preprocessing for_unit_pixels(Preprocessing preprocessing) {
+  for (float& mean : preprocessing.mean) mean /= UINT8_MAX;
+  for (float& deviation : preprocessing.deviation) deviation /= UINT8_MAX;
+  return preprocessing;
 }
 
 class RangeFitter {
@@ -58,7 +58,8 @@ class RangeFitter {
       : feed_(feed),
         form_(form),
         use_(use),
-        recipe_(form == Feed::Form::pixels ? feed.format.pixels->recipe : *feed.port.recipe),
+        preprocessing_(form == Feed::Form::pixels ? feed.format.pixels->preprocessing
+                                                  : *feed.port.preprocessing),
         all_(stored_ranges(feed, form, use == Use::running ? 4 : 32)) {
     for (const Stored& one : all_) {
       range_ = {std::min(range_.low, one.range.low), std::max(range_.high, one.range.high)};
@@ -72,21 +73,21 @@ class RangeFitter {
             " values from ", range_.low, " to ", range_.high, ", but ", expectation());
     if (const auto reading = other_reading()) {
       feed_.normalize(form_, reading->second);
-      return reporter.warn("input-range"_code, cat(found, "; taking them for ", reading->first),
+      return reporter.warn("input-range"_code, cat(found, "; treating them as ", reading->first),
                            "--trust-samples takes them as they are");
     }
     const char* help = form_ == Feed::Form::pixels
                            ? "save the pixels without mean and scale"
-                           : "an array is the input as it is: normalize it once, as pictures are";
+                           : "arrays are not preprocessed: normalize them once, as images are";
     if (use_ == Use::running) return reporter.warn("input-range"_code, found, help);
-    throw Error("input-range"_code, found, cat(help, "; if all is right, give --trust-samples"));
+    throw Error("input-range"_code, found, cat(help, "; if intended, give --trust-samples"));
   }
 
  private:
   bool is_as_expected() const {
-    if (form_ == Feed::Form::values) return fits_recipe(range_, recipe_);
+    if (form_ == Feed::Form::values) return fits_preprocessing(range_, preprocessing_);
     // Without a mean or a scale, the model may well take other numbers.
-    return recipe_.range() == Range{0, UINT8_MAX} || (range_.low > -8 && range_.high > 8);
+    return preprocessing_.range() == Range{0, UINT8_MAX} || (range_.low > -8 && range_.high > 8);
   }
 
   std::string expectation() const {
@@ -94,22 +95,22 @@ class RangeFitter {
     if (form_ == Feed::Form::pixels) {
       return cat("the config takes pixels of 0..255 for `", name, "`");
     }
-    return cat("pictures become ", recipe_.range().low, " to ", recipe_.range().high, " for `",
-               name, "`");
+    return cat("images become ", preprocessing_.range().low, " to ", preprocessing_.range().high,
+               " for `", name, "`");
   }
 
   /// A run may be meant to try noise, which looks like pixels of 0..1.
-  std::optional<std::pair<const char*, Recipe>> other_reading() const {
+  std::optional<std::pair<const char*, Preprocessing>> other_reading() const {
     const bool are_alike =
         std::ranges::all_of(all_, [](const Stored& one) { return one.range.high > 3; });
     if (form_ == Feed::Form::values && are_pixels(range_, UINT8_MAX) && are_alike) {
-      return {{"pixels of 0..255, which are normalized", recipe_}};
+      return {{"pixels of 0..255, which are normalized", preprocessing_}};
     }
     if (use_ == Use::calibration && are_pixels(range_, 1) && range_.high > 0.5F) {
-      return {{"pixels of 0..1, which are normalized", for_unit_pixels(recipe_)}};
+      return {{"pixels of 0..1, which are normalized", for_unit_pixels(preprocessing_)}};
     }
-    if (form_ == Feed::Form::pixels && fits_recipe(range_, recipe_)) {
-      return {{"normalized already", Recipe{.color = recipe_.color}}};
+    if (form_ == Feed::Form::pixels && fits_preprocessing(range_, preprocessing_)) {
+      return {{"normalized already", Preprocessing{.color = preprocessing_.color}}};
     }
     return std::nullopt;
   }
@@ -117,7 +118,7 @@ class RangeFitter {
   Feed& feed_;
   Feed::Form form_;
   Use use_;
-  Recipe recipe_;
+  Preprocessing preprocessing_;
   std::vector<Stored> all_;
   Range range_{HUGE_VALF, -HUGE_VALF};
 };
@@ -136,7 +137,7 @@ Range range_of(const Tensor& values) {
 void fit_array_ranges(SampleSet& samples, Use use, Reporter& reporter) {
   for (Feed& feed : samples.feeds()) {
     if (feed.format.pixels) RangeFitter(feed, Feed::Form::pixels, use).fit(reporter);
-    if (feed.port.recipe && feed.type.dtype == DType::float32) {
+    if (feed.port.preprocessing && feed.type.dtype == DType::float32) {
       RangeFitter(feed, Feed::Form::values, use).fit(reporter);
     }
   }

@@ -32,18 +32,18 @@ Shape last_axes(const Shape& shape, int count) {
 std::string likely_cause(const Shape& shape, const Port& port) {
   const Shape& wanted = port.shape;
   const Shape own = last_axes(shape, 3);
-  const Shape picture = last_axes(wanted, 3);
-  if (own.rank() == 3 && picture.rank() == 3 && own != picture) {
-    if (permute(own, {2, 0, 1}) == picture) {
+  const Shape image = last_axes(wanted, 3);
+  if (own.rank() == 3 && image.rank() == 3 && own != image) {
+    if (permute(own, {2, 0, 1}) == image) {
       return "its channels are last, and the model wants them before the height; move that axis "
              "with numpy.moveaxis(x, -1, -3)";
     }
-    if (permute(own, {1, 2, 0}) == picture) {
+    if (permute(own, {1, 2, 0}) == image) {
       return "its channels come before the height, and the model wants them last; move that axis "
              "with numpy.moveaxis(x, -3, -1)";
     }
   }
-  if (shape == without_first(wanted) || (port.items > 1 && own == picture)) {
+  if (shape == without_first(wanted) || (port.items > 1 && own == image)) {
     return port.items > 1
                ? cat("a leading axis is missing, or it does not hold the ", port.items, " views")
                : "the batch axis is missing; add it with x[None]";
@@ -56,8 +56,8 @@ std::string likely_cause(const Shape& shape, const Port& port) {
   }
   if (port.layout && shape.rank() >= 4) {
     const int channels = *port.layout == Layout::nchw ? 0 : 2;
-    return own[channels] == picture[channels]
-               ? "its height and width differ; resize the pictures, or parse a model with free "
+    return own[channels] == image[channels]
+               ? "its height and width differ; resize the images, or parse a model with dynamic "
                  "axes with --tensor-shapes"
                : "its number of channels differs, or they are on another axis";
   }
@@ -161,7 +161,7 @@ Shape stacked_shape(const ArrayFile& array, const Port& port, std::optional<DTyp
         "input-mismatch"_code,
         cat("`", array.path(), "` holds ", array.dtype(), ", and the input `", port.name,
             "` takes ", port.dtype),
-        "an array is the input as it is: preprocess it and save it in that type, or give pictures");
+        "arrays are fed as they are: preprocess and save them in that type, or give images");
   }
   for (const Shape& unit : {port.shape, port.item_shape()}) {
     if (array.shape() == unit || stacks(array.shape(), unit)) return unit;

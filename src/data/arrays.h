@@ -4,7 +4,7 @@
 
 #include "formats/file_bytes.h"
 #include "tensor/npy.h"
-#include "tensor/recipe.h"
+#include "tensor/preprocessing.h"
 
 namespace edgewise {
 

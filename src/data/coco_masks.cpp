@@ -30,7 +30,7 @@ void trace(Spot from, Spot to, std::vector<Spot>& path) {
 }
 
 /// The pixels' numbers at which the outline crosses the middle of a column, in order.
-std::vector<int64_t> crossings(const Polygon& outline, PictureSize size) {
+std::vector<int64_t> crossings(const Polygon& outline, ImageSize size) {
   const auto corner = [&](size_t at) {
     static constexpr double far = 1e5;
     const auto fine = [](double value) { return on_grid(fineness * std::clamp(value, -far, far)); };
@@ -82,7 +82,7 @@ Polygon corners_of(const Mask& mask) {
   return corners;
 }
 
-Mask resized(const Mask& mask, PictureSize size) {
+Mask resized(const Mask& mask, ImageSize size) {
   const auto [width, height] = mask.size();
   Mask result(size);
   auto first = mask.stretches().begin();
@@ -102,7 +102,7 @@ Mask resized(const Mask& mask, PictureSize size) {
   return result;
 }
 
-Mask filled(std::span<const Polygon> outlines, PictureSize size) {
+Mask filled(std::span<const Polygon> outlines, ImageSize size) {
   std::vector<Mask::Stretch> stretches;
   for (const Polygon& outline : outlines) {
     const std::vector<int64_t> ends = crossings(outline, size);
@@ -130,7 +130,7 @@ std::string to_coco_text(const Mask& mask) {
   return text;
 }
 
-Mask from_coco_text(std::string_view counts, PictureSize size) {
+Mask from_coco_text(std::string_view counts, ImageSize size) {
   std::vector<int64_t> runs;
   int64_t value = 0;
   int shift = 0;

@@ -13,14 +13,14 @@ std::array<double, 4> box_around(const Polygon& outline);
 Polygon corners_of(const Mask& mask);
 
 /// By the nearest pixel.
-Mask resized(const Mask& mask, PictureSize size);
+Mask resized(const Mask& mask, ImageSize size);
 
 /// The pixels that COCO counts as inside any of the outlines.
-Mask filled(std::span<const Polygon> outlines, PictureSize size);
+Mask filled(std::span<const Polygon> outlines, ImageSize size);
 
 /// The `counts` of COCO's compressed run lengths.
 std::string to_coco_text(const Mask& mask);
 /// Throws Invalid.
-Mask from_coco_text(std::string_view counts, PictureSize size);
+Mask from_coco_text(std::string_view counts, ImageSize size);
 
 }  // namespace edgewise

@@ -1,7 +1,7 @@
 #include "data/feed.h"
 
 #include "data/folder.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "kernels/pixel/frame_reader.h"
 
 namespace edgewise {
@@ -12,29 +12,27 @@ constexpr int64_t most_samples_reopened = 16;
 
 }  // namespace
 
-void check_takes_pictures(const Port& port, std::string_view picture) {
+void check_takes_images(const Port& port, std::string_view image) {
   if (!port.layout) {
     throw Error("input-mismatch"_code,
                 cat("the input `", port.name, "` has the shape ", port.shape,
-                    ", so it cannot take ", picture),
+                    ", so it cannot take ", image),
                 "give a .npy array in that shape");
   }
-  if (!port.recipe) {
-    throw Error(
-        "recipe-unknown"_code,
-        cat("the model does not say how pictures are prepared for its input `", port.name, "`"),
-        "state what training used, with --color rgb|bgr|gray, --mean A[,B,C] and --std A[,B,C] (in "
-        "0..255 units) and "
-        "--resize stretch|letterbox|letterbox-top-left|center-crop:SHORT_SIDE; for most YOLO "
-        "models that is "
-        "--color rgb --mean 0 --std 255 --resize letterbox");
+  if (!port.preprocessing) {
+    throw Error("recipe-unknown"_code,
+                cat("the model has no image preprocessing for its input `", port.name, "`"),
+                "give training's preprocessing, with --color rgb|bgr|gray, --mean A[,B,C] and "
+                "--std A[,B,C] (in 0..255 units) and --resize "
+                "stretch|letterbox|letterbox-top-left|center-crop:SHORT_SIDE; for most YOLO models "
+                "that is --color rgb --mean 0 --std 255 --resize letterbox");
   }
 }
 
-Tensor input_for(const Picture& picture, const Port& port, DType dtype) {
-  if (!port.camera) return preprocess(Frame(picture), port, dtype);
-  const Camera camera = port.camera->sized(picture.width, picture.height);
-  return preprocess(Frame(camera, capture(picture, camera)), port, dtype);
+Tensor input_for(const Image& image, const Port& port, DType dtype) {
+  if (!port.camera) return preprocess(Frame(image), port, dtype);
+  const Camera camera = port.camera->sized(image.width, image.height);
+  return preprocess(Frame(camera, capture(image, camera)), port, dtype);
 }
 
 std::string Feed::Item::name() const {
@@ -74,8 +72,8 @@ void Feed::add_files(std::span<const Path> files, bool from_folder, Reporter& re
     } else if (is_array_file(file)) {
       add_array(file, from_folder);
     } else {
-      check_takes_pictures(port, cat("the picture `", file, "`"));
-      append({file, Form::picture, from_folder, port.items == 1});
+      check_takes_images(port, cat("the image `", file, "`"));
+      append({file, Form::image, from_folder, port.items == 1});
     }
   }
 }
@@ -94,14 +92,14 @@ bool Feed::add_frames(const Path& file, bool from_folder, Reporter& reporter) {
   Source source{file, Form::frames, from_folder, port.items == 1, false, recording->count()};
   if ((source.count > port.items || camera != port.camera) && !is_array_file(file) &&
       samples.empty()) {
-    const auto [channels, height, width] = port.picture_size();
+    const auto [channels, height, width] = port.image_size();
     const bool may_be_default = camera.width == width && camera.height == height;
     reporter.add({may_be_default ? Severity::warning : Severity::note,
                   std::string("tensor-inferred"_code),
                   cat("reading `", file, "` as ", counted(source.count, "frame"), " of ",
                       camera.width, "x", camera.height),
                   {},
-                  "if they have another size, state it with --frame-size"});
+                  "if they have another size, set it with --frame-size"});
   }
   if (source.count > most_samples_reopened) {
     source.recording = std::make_unique<Recording>(*recording);
@@ -119,8 +117,8 @@ void Feed::add_array(const Path& file, bool from_folder) {
   if (has_pixels && pixels->is_unreadable) {
     throw Error("input-mismatch"_code,
                 cat("`", file, "` would hold YUV or packed pixels for `", port.name,
-                    "`, which Edgewise cannot turn back"),
-                "give the pictures that it was made from");
+                    "`, which Edgewise cannot convert back"),
+                "give the images that it was made from");
   }
   const int64_t each = (has_pixels ? stacked_shape(*array, as_pixels(port, *pixels), {})
                                    : stacked_shape(*array, port, type.dtype))
@@ -144,7 +142,7 @@ void Feed::group(bool independent) {
                 cat("the input `", port.name, "` takes ", port.shape, ", which is ", count,
                     " views of ", port.item_shape(), " at once, and ",
                     counted(loose.size(), "view"), " cannot be divided so"),
-                cat("give arrays in the input's shape, or pictures in a multiple of ", count,
+                cat("give arrays in the input's shape, or images in a multiple of ", count,
                     ", each sample's views in turn"));
   }
   for (size_t index = 0; index < loose.size(); ++index) {
@@ -168,23 +166,23 @@ Tensor Feed::stored(const Item& item) const {
   return array.read(item.position, {(source.whole ? port.shape : port.item_shape()).product()});
 }
 
-void Feed::normalize(Form form, const Recipe& recipe) {
+void Feed::normalize(Form form, const Preprocessing& preprocessing) {
   if (form == Form::pixels) {
-    format.pixels.value().recipe = recipe;
+    format.pixels.value().preprocessing = preprocessing;
   } else {
-    values_as_pixels_ = {port.layout.value(), false, recipe};
+    values_as_pixels_ = {port.layout.value(), false, preprocessing};
   }
 }
 
-Tensor Feed::read(const Item& item, std::optional<Image>& image) const {
+Tensor Feed::read(const Item& item, std::optional<SampleImage>& image) const {
   const Form form = item.source->form;
   if (form == Form::frames) {
     return preprocess(image.emplace(frame_of(item)).frame(), port, type.dtype);
   }
-  if (form == Form::picture) {
-    Picture picture = read_picture(item.source->path);
-    Tensor input = input_for(picture, port, type.dtype);
-    image.emplace(std::move(picture));
+  if (form == Form::image) {
+    Image decoded = read_image(item.source->path);
+    Tensor input = input_for(decoded, port, type.dtype);
+    image.emplace(std::move(decoded));
     return input;
   }
   const std::optional<RawPixels>& pixels = form == Form::pixels ? format.pixels : values_as_pixels_;

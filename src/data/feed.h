@@ -2,8 +2,8 @@
 
 #include "base/diagnostic.h"
 #include "data/arrays.h"
-#include "data/image.h"
 #include "data/raw.h"
+#include "data/sample_image.h"
 
 namespace edgewise {
 
@@ -11,11 +11,11 @@ namespace edgewise {
 class Feed {
  public:
   /// Arrays and raw files hold the input as it is, or pixels by a vendor's convention.
-  enum class Form { picture, frames, values, pixels };
+  enum class Form { image, frames, values, pixels };
 
   struct Source {
     Path path;
-    Form form = Form::picture;
+    Form form = Form::image;
     bool from_folder = false;
     bool whole = true;  ///< Not just the input's views or batch items.
     bool raw = false;
@@ -41,12 +41,12 @@ class Feed {
   void group(bool independent);
 
   /// The input, and the image that it is made from, if there is one.
-  Tensor read(const Item& item, std::optional<Image>& image) const;
+  Tensor read(const Item& item, std::optional<SampleImage>& image) const;
   Frames frame_of(const Item& item) const;
   /// An array's or raw file's own values, on one axis.
   Tensor stored(const Item& item) const;
   /// Has the values of that form normalized so.
-  void normalize(Form form, const Recipe& recipe);
+  void normalize(Form form, const Preprocessing& preprocessing);
 
   Port port;
   Type type;
@@ -63,10 +63,10 @@ class Feed {
   std::optional<RawPixels> values_as_pixels_;
 };
 
-/// Throws an Error, which speaks of `picture`, unless the port has a recipe.
-void check_takes_pictures(const Port& port, std::string_view picture);
+/// Throws an Error, which speaks of `image`, unless the port has preprocessing.
+void check_takes_images(const Port& port, std::string_view image);
 
-/// The input for a picture, by way of the port's camera if it has one.
-Tensor input_for(const Picture& picture, const Port& port, DType dtype);
+/// The input for an image, by way of the port's camera if it has one.
+Tensor input_for(const Image& image, const Port& port, DType dtype);
 
 }  // namespace edgewise

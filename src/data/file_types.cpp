@@ -15,11 +15,11 @@ bool has_extension(const Path& path, std::initializer_list<std::string_view> ext
 
 bool is_array_file(const Path& path) { return has_extension(path, {".npy", ".npz"}); }
 bool is_npz_file(const Path& path) { return has_extension(path, {".npz"}); }
-bool is_picture_file(const Path& path) {
+bool is_image_file(const Path& path) {
   return has_extension(path, {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".dib",
                               ".tif", ".tiff", ".webp", ".pbm", ".pgm", ".ppm", ".pnm"});
 }
-bool is_unsupported_picture_file(const Path& path) {
+bool is_unsupported_image_file(const Path& path) {
   return has_extension(
       path, {".gif", ".heic", ".heif", ".avif", ".jxl", ".jp2", ".dng", ".exr", ".pfm", ".pam"});
 }

@@ -28,8 +28,7 @@ std::vector<Path> without_our_outputs(const Path& folder, Reporter& reporter) {
   };
   size_t count = std::erase_if(files, is_drawn_on);
   if (std::ranges::any_of(files, [&](const Path& path) {
-        return (is_picture_file(path) || is_array_file(path) || is_raw_file(path)) &&
-               !is_ours(path);
+        return (is_image_file(path) || is_array_file(path) || is_raw_file(path)) && !is_ours(path);
       })) {
     count += std::erase_if(files, is_ours);
   }
@@ -76,35 +75,35 @@ std::optional<Path> first_npz(const Path& path) {
 }
 
 std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
-  std::vector<Path> pictures;
+  std::vector<Path> images;
   std::vector<Path> arrays;
   std::vector<Path> raws;
-  size_t other_pictures = 0;
+  size_t other_images = 0;
   std::vector<Path> strays;
   for (const Path& path : without_our_outputs(folder, reporter)) {
-    if (is_picture_file(path)) {
-      pictures.push_back(path);
+    if (is_image_file(path)) {
+      images.push_back(path);
     } else if (is_array_file(path)) {
       arrays.push_back(path);
     } else if (is_raw_file(path)) {
       raws.push_back(path);
-    } else if (is_unsupported_picture_file(path)) {
-      ++other_pictures;
+    } else if (is_unsupported_image_file(path)) {
+      ++other_images;
     } else {
       strays.push_back(path);
     }
   }
-  if (pictures.empty() && arrays.empty()) arrays = std::exchange(raws, {});
-  if (pictures.empty() && arrays.empty()) {
+  if (images.empty() && arrays.empty()) arrays = std::exchange(raws, {});
+  if (images.empty() && arrays.empty()) {
     throw Error("no-samples"_code,
-                cat("the folder `", folder, "` holds no pictures (", picture_formats,
+                cat("the folder `", folder, "` holds no images (", image_formats,
                     "), no .npy or .npz arrays, and no raw files"),
                 "fill it with samples like those that the model will see");
   }
-  if (other_pictures > 0) {
+  if (other_images > 0) {
     reporter.warn(
         "files-skipped"_code,
-        cat("skipping ", counted(other_pictures, "picture"), " in other formats in `", folder, "`"),
+        cat("skipping ", counted(other_images, "image"), " in other formats in `", folder, "`"),
         "save them as JPEG or PNG");
   }
   if (!strays.empty()) {
@@ -115,12 +114,12 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
     if (files.empty()) return;
     reporter.warn("files-skipped"_code,
                   cat("skipping ", counted(files.size(), kind), " among the ",
-                      pictures.empty() ? "arrays" : "pictures", " in `", folder, "`"),
+                      images.empty() ? "arrays" : "images", " in `", folder, "`"),
                   "to use them, give them by name or in a folder of their own");
   };
-  if (!pictures.empty()) skip(arrays, "array");
+  if (!images.empty()) skip(arrays, "array");
   skip(raws, "raw file");
-  return pictures.empty() ? arrays : pictures;
+  return images.empty() ? arrays : images;
 }
 
 }  // namespace edgewise

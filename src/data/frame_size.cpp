@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/pixel/picture.h"
+#include "kernels/pixel/image.h"
 
 namespace edgewise {
 namespace {
@@ -52,13 +52,13 @@ std::optional<int64_t> other_width_in(const FileBytes& file, const Camera& camer
 }
 
 std::optional<int64_t> usual_height(int64_t width, int64_t file_size, const Camera& camera) {
-  constexpr std::array<PictureSize, 20> usual{
+  constexpr std::array<ImageSize, 20> usual{
       {{320, 240},   {352, 288},   {640, 360},   {640, 480},   {720, 480},
        {720, 576},   {800, 600},   {960, 540},   {1024, 768},  {1280, 720},
        {1280, 800},  {1280, 960},  {1600, 1200}, {1920, 1080}, {1920, 1088},
        {1920, 1200}, {2560, 1440}, {2592, 1944}, {3840, 2160}, {4096, 2160}}};
   std::vector<int64_t> heights;
-  for (const PictureSize size : usual) {
+  for (const ImageSize size : usual) {
     if (size.width == width && file_size % camera.sized(width, size.height).frame_bytes() == 0) {
       heights.push_back(size.height);
     }

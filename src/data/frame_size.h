@@ -5,7 +5,7 @@
 #include "formats/file_bytes.h"
 #include "tensor/camera.h"
 
-// A raw file does not state its frames' size, but a picture's rows resemble their neighbours.
+// A raw file does not state its frames' size, but an image's rows resemble their neighbours.
 
 namespace edgewise {
 

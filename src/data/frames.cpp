@@ -25,11 +25,10 @@ std::optional<Camera> camera_for(const Shape& shape, const Camera& camera) {
 }
 
 [[noreturn]] void fail_to_fit(const Path& path, const std::string& found, const Camera& camera) {
-  throw Error(
-      "input-mismatch"_code,
-      cat("`", path, "` has ", found, ", and a frame has ", camera.frame_bytes(), " bytes with ",
-          camera.flags()),
-      "state the frames' size and layout, with --frame-size, --row-stride and --input-layout");
+  throw Error("input-mismatch"_code,
+              cat("`", path, "` has ", found, ", and a frame has ", camera.frame_bytes(),
+                  " bytes with ", camera.flags()),
+              "describe the frames with --frame-size, --row-stride and --input-layout");
 }
 
 Recording from_array(const Shape& shape, FileBytes bytes, const Path& path, const Camera& camera) {
@@ -59,7 +58,7 @@ Recording from_planes(const ArrayFile& luma, const ArrayFile& chroma, const Came
 
 Recording from_raw_file(FileBytes bytes, const Path& path, const Port& port, Trust trust) {
   const Camera& camera = port.camera.value();
-  const auto [channels, height, width] = port.picture_size();
+  const auto [channels, height, width] = port.image_size();
   const bool is_stated = camera != camera.sized(width, height);
   const bool fits = bytes.size() % camera.frame_bytes() == 0;
   if (!is_stated && bytes.size() == camera.frame_bytes()) return {camera, std::move(bytes)};

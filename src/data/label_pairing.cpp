@@ -39,15 +39,15 @@ std::vector<std::string> loosened(std::span<const std::string> paths) {
 
 class Pairing {
  public:
-  Pairing(const PictureSet& pictures, std::span<const std::string> names)
-      : labels(pictures.paths.size()), pictures_(pictures), names_(names), is_used_(names.size()) {}
+  Pairing(const ImageSet& images, std::span<const std::string> names)
+      : labels(images.paths.size()), images_(images), names_(names), is_used_(names.size()) {}
 
   std::vector<std::optional<size_t>> labels;
 
   bool is_open() const { return paired_ < std::min(labels.size(), names_.size()); }
 
   void by_own_path() {
-    pair_equals([&](size_t picture) { return pictures_.own(picture); },
+    pair_equals([&](size_t image) { return images_.own(image); },
                 [&](size_t label) -> std::string_view { return names_[label]; }, names_);
   }
 
@@ -60,12 +60,11 @@ class Pairing {
     for (; depth > 0 && is_open(); --depth) {
       const auto label_key = [&](size_t label) {
         const std::string_view tail = path_tail(names[label], depth);
-        // Once the pictures' place among the labels is known, other places hold other pictures.
+        // Once the images' place among the labels is known, other places hold other images.
         const std::string root = root_before(tail, names[label]);
         return root.empty() || roots_.empty() || roots_.contains(root) ? tail : "";
       };
-      pair_equals([&](size_t picture) { return path_tail(paths[picture], depth); }, label_key,
-                  names);
+      pair_equals([&](size_t image) { return path_tail(paths[image], depth); }, label_key, names);
     }
   }
 
@@ -76,19 +75,19 @@ class Pairing {
     return lowercase(name.substr(0, name.size() - tail.size()));
   }
 
-  void pair_equals(Key picture_key, Key label_key, std::span<const std::string> names) {
+  void pair_equals(Key image_key, Key label_key, std::span<const std::string> names) {
     using BySplit = std::map<std::optional<Split>, std::vector<size_t>>;
     std::unordered_map<std::string_view, BySplit> by_key;
     for (size_t label = 0; label < names.size(); ++label) {
       const std::string_view key = is_used_[label] ? "" : label_key(label);
       if (!key.empty()) by_key[key][split_near_end(names[label])].push_back(label);
     }
-    for (size_t picture = 0; picture < labels.size(); ++picture) {
-      const auto found = labels[picture] ? by_key.end() : by_key.find(picture_key(picture));
+    for (size_t image = 0; image < labels.size(); ++image) {
+      const auto found = labels[image] ? by_key.end() : by_key.find(image_key(image));
       if (found == by_key.end()) continue;
       const std::string_view key = found->first;
-      // `train/1.jpg` is another picture than `val/1.jpg`.
-      const std::optional<Split> own = split_near_end(pictures_.paths[picture]);
+      // `train/1.jpg` is another image than `val/1.jpg`.
+      const std::optional<Split> own = split_near_end(images_.paths[image]);
       std::vector<size_t> fitting;
       for (const auto& [theirs, group] : found->second) {
         if (!own || !theirs || own == theirs) {
@@ -96,29 +95,29 @@ class Pairing {
         }
       }
       if (fitting.empty()) continue;
-      pair(picture, fitting);
+      pair(image, fitting);
       if (key.find('/') != std::string_view::npos) {
         roots_.insert(root_before(key, names[fitting[0]]));
       }
     }
   }
 
-  void pair(size_t picture, std::span<const size_t> fitting) {
+  void pair(size_t image, std::span<const size_t> fitting) {
     const std::string& name = names_[fitting[0]];
     if (fitting.size() > 1 || is_used_[fitting[0]]) {
-      throw Error("labels-unmatched"_code,
-                  fitting.size() > 1 ? cat("the labels for `", name, "` and `", names_[fitting[1]],
-                                           "` both fit `", pictures_.own(picture), "`")
-                                     : cat("the label for `", name, "` fits more than one sample"),
-                  cat("name each picture by its path from --images, such as `",
-                      pictures_.own(picture), "`"));
+      throw Error(
+          "labels-unmatched"_code,
+          fitting.size() > 1 ? cat("the labels for `", name, "` and `", names_[fitting[1]],
+                                   "` both fit `", images_.own(image), "`")
+                             : cat("the label for `", name, "` fits more than one sample"),
+          cat("name each image by its path from --images, such as `", images_.own(image), "`"));
     }
-    labels[picture] = fitting[0];
+    labels[image] = fitting[0];
     is_used_[fitting[0]] = true;
     ++paired_;
   }
 
-  const PictureSet& pictures_;
+  const ImageSet& images_;
   std::span<const std::string> names_;
   std::vector<bool> is_used_;
   std::set<std::string> roots_;
@@ -127,7 +126,7 @@ class Pairing {
 
 }  // namespace
 
-std::string_view PictureSet::own(size_t index) const {
+std::string_view ImageSet::own(size_t index) const {
   const size_t size = root.native().size();
   return std::string_view(paths[index]).substr(root.native().ends_with('/') ? size : size + 1);
 }
@@ -147,23 +146,23 @@ std::string loose_file_name(std::string_view path) {
     name += is_escape ? static_cast<char>(code) : path[at];
     if (is_escape) at += 2;
   }
-  const bool has_format = is_picture_file(name) || is_unsupported_picture_file(name);
+  const bool has_format = is_image_file(name) || is_unsupported_image_file(name);
   return lowercase(has_format ? name.substr(0, name.rfind('.')) : name);
 }
 
-std::vector<std::optional<size_t>> pair_with_labels(const PictureSet& pictures,
+std::vector<std::optional<size_t>> pair_with_labels(const ImageSet& images,
                                                     std::span<const std::string> names,
                                                     Reporter& reporter) {
-  Pairing pairing(pictures, names);
+  Pairing pairing(images, names);
   pairing.by_own_path();
-  pairing.by_tails(pictures.paths, names);
-  if (pairing.is_open()) pairing.by_tails(loosened(pictures.paths), loosened(names));
-  for (size_t picture = 0; picture < pictures.paths.size(); ++picture) {
-    const std::optional<size_t> label = pairing.labels[picture];
-    if (!label || pictures.paths[picture].ends_with(names[*label])) continue;
+  pairing.by_tails(images.paths, names);
+  if (pairing.is_open()) pairing.by_tails(loosened(images.paths), loosened(names));
+  for (size_t image = 0; image < images.paths.size(); ++image) {
+    const std::optional<size_t> label = pairing.labels[image];
+    if (!label || images.paths[image].ends_with(names[*label])) continue;
     reporter.note("labels-unmatched"_code,
-                  cat("pairing labels with pictures by the ends of their paths, such as `",
-                      Path(names[*label]).filename(), "` with `", pictures.own(picture), "`"));
+                  cat("pairing labels with images by the ends of their paths, such as `",
+                      Path(names[*label]).filename(), "` with `", images.own(image), "`"));
     break;
   }
   return std::move(pairing.labels);

@@ -7,8 +7,8 @@
 
 namespace edgewise {
 
-/// The pictures that labels are sought for, as whole paths.
-struct PictureSet {
+/// The images that labels are sought for, as whole paths.
+struct ImageSet {
   Path root;  ///< A folder that holds them all.
   std::vector<std::string> paths;
 
@@ -22,9 +22,9 @@ std::string label_path(std::string name);
 /// What stays of a file's name when it is converted, uploaded or copied through Windows.
 std::string loose_file_name(std::string_view path);
 
-/// For each picture, the place in `names` of the label that shares most of the end of its path.
+/// For each image, the place in `names` of the label that shares most of the end of its path.
 /// Throws an Error if that leaves a choice.
-std::vector<std::optional<size_t>> pair_with_labels(const PictureSet& pictures,
+std::vector<std::optional<size_t>> pair_with_labels(const ImageSet& images,
                                                     std::span<const std::string> names,
                                                     Reporter& reporter);
 

@@ -17,37 +17,37 @@ struct LabelledObject {
   std::vector<std::array<double, 3>> keypoints = {};  ///< With 0 last for one that is not marked.
 };
 
-/// What a picture shows.
+/// What an image shows.
 struct Truth {
-  /// The `size` of labels whose positions are shares of the picture's sides.
-  static constexpr PictureSize shares{1, 1};
+  /// The `size` of labels whose positions are shares of the image's sides.
+  static constexpr ImageSize shares{1, 1};
 
   int64_t id = 0;
-  int32_t class_index = 0;  ///< Of the whole picture.
+  int32_t class_index = 0;  ///< Of the whole image.
   Numbering numbering = Numbering::stated;
   std::vector<LabelledObject> objects = {};
-  std::optional<PictureSize> size = {};  ///< Of the picture that was labelled, if that is stated.
+  std::optional<ImageSize> size = {};  ///< Of the image that was labelled, if that is stated.
 
   /// Gives the objects the model's classes for the data set's, and drops those that have none.
   void adopt(const ClassMatch& match);
-  /// For the picture as it is now. Throws an Error if it is not the labelled one, or that resized.
-  Truth in_pixels(PictureSize actual) const;
+  /// For the image as it is now. Throws an Error if it is not the labelled one, or that resized.
+  Truth in_pixels(ImageSize actual) const;
 };
 
 struct LabelPaths {
   Path images;  ///< A folder, a list, or a data set's YAML.
-  /// A file or a folder. Without one, labels are the pictures' folders, or YOLO's beside them.
+  /// A file or a folder. Without one, labels are the images' folders, or YOLO's beside them.
   std::optional<Path> labels;
   std::optional<Path> dataset = {};  ///< For a reader, either of those if it is a YAML.
 };
 
-/// By the path that a file gives for each picture.
+/// By the path that a file gives for each image.
 using NamedTruths = std::map<std::string, Truth>;
-/// One for each picture, or null for a picture with no label.
+/// One for each image, or null for an image with no label.
 using Truths = std::vector<std::optional<Truth>>;
 
-/// Throws an Error if `file`, which gave `labels`, names none of the pictures.
-Truths paired(const PictureSet& pictures, NamedTruths labels, const Path& file, Reporter& reporter);
+/// Throws an Error if `file`, which gave `labels`, names none of the images.
+Truths paired(const ImageSet& images, NamedTruths labels, const Path& file, Reporter& reporter);
 
 /// Those in `images`. Of a data set, they are its `val` split.
 SampleSet samples_to_evaluate(const Model& model, const Path& images, Trust trust,
@@ -56,6 +56,6 @@ SampleSet samples_to_evaluate(const Model& model, const Path& images, Trust trus
 /// Narrows `samples`, which are those in `paths.images`, to the labelled ones, and gives each one's
 /// truth.
 std::vector<Truth> keep_labelled(SampleSet& samples, LabelPaths paths,
-                                 FunctionRef<Truths(const PictureSet&, const LabelPaths&)> read);
+                                 FunctionRef<Truths(const ImageSet&, const LabelPaths&)> read);
 
 }  // namespace edgewise

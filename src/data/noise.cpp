@@ -12,7 +12,7 @@ Sample noise_for(const Model& model) {
     const Type& type = model.graph.type(model.graph.inputs[i]);
     const Port& port = model.description.inputs[i];
     Range range{0, type.is_real() ? 1.0F : 0.0F};
-    if (port.recipe) range = port.recipe->range();
+    if (port.preprocessing) range = port.preprocessing->range();
     if (port.dtype == "uint8") range = {0, UINT8_MAX};
     if (port.dtype == "int8") range = {INT8_MIN, INT8_MAX};
     Tensor values(Type::float32(type.shape));

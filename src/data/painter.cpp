@@ -2,7 +2,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "data/pictures/lettering.h"
+#include "data/images/lettering.h"
 
 namespace edgewise {
 namespace {
@@ -16,9 +16,8 @@ cv::Scalar colour_of(int32_t class_index) {
 
 cv::Point pixel_at(const Point& point) { return {cvRound(point[0]), cvRound(point[1])}; }
 
-cv::Mat canvas_of(Picture& picture) {
-  return {static_cast<int>(picture.height), static_cast<int>(picture.width), CV_8UC3,
-          picture.rgb.data()};
+cv::Mat canvas_of(Image& image) {
+  return {static_cast<int>(image.height), static_cast<int>(image.width), CV_8UC3, image.rgb.data()};
 }
 
 bool is_ascii(std::string_view text) {
@@ -26,42 +25,42 @@ bool is_ascii(std::string_view text) {
 }
 
 /// In OpenCV's own strokes, which need no font and are the same on every machine.
-pictures::Lettering stroked(const std::string& ascii, double zoom) {
+images::Lettering stroked(const std::string& ascii, double zoom) {
   constexpr int font = cv::FONT_HERSHEY_SIMPLEX;
   const int stroke = cvRound(zoom);
   int descent = 0;
   const cv::Size size = cv::getTextSize(ascii, font, 0.45 * zoom, stroke, &descent);
-  pictures::Lettering line{size.width, stroke + size.height + descent};
+  images::Lettering line{size.width, stroke + size.height + descent};
   cv::Mat ink(line.height, line.width, CV_8UC1, line.ink.data());
   cv::putText(ink, ascii, {0, stroke + size.height}, font, 0.45 * zoom, 255, stroke, cv::LINE_AA);
   return line;
 }
 
 /// A name that no font can show gives way to the class's number.
-pictures::Lettering words_for(const std::string& label, int32_t class_index, float score,
-                              double zoom, bool needs_fonts) {
+images::Lettering words_for(const std::string& label, int32_t class_index, float score, double zoom,
+                            bool needs_fonts) {
   constexpr size_t longest = 400;
   const std::string name = printable(label.substr(0, longest));
   const std::string figure = fixed_text(score, 2);
   if (needs_fonts) {
-    if (auto line = pictures::lettered(cat(name, " ", figure), cvRound(14 * zoom))) return *line;
+    if (auto line = images::lettered(cat(name, " ", figure), cvRound(14 * zoom))) return *line;
   }
   return stroked(cat(is_ascii(name) ? name : cat("class ", class_index), " ", figure), zoom);
 }
 
 }  // namespace
 
-Painter::Painter(Picture& picture, const Description& description)
-    : picture_(picture),
+Painter::Painter(Image& image, const Description& description)
+    : image_(image),
       description_(description),
-      zoom_(std::max(static_cast<double>(std::max(picture.width, picture.height)) / 640, 0.8)),
+      zoom_(std::max(static_cast<double>(std::max(image.width, image.height)) / 640, 0.8)),
       line_(cvRound(2 * zoom_)),
       needs_fonts_(!std::ranges::all_of(description.class_names, is_ascii)) {}
 
 void Painter::tint(const Mask& mask, int32_t class_index) {
   if (mask.stretches().empty()) return;
-  cv::Mat canvas = canvas_of(picture_);
-  // A mask runs down the columns, and the picture's memory along the rows.
+  cv::Mat canvas = canvas_of(image_);
+  // A mask runs down the columns, and the image's memory along the rows.
   const int64_t left = mask.stretches().front().begin / canvas.rows;
   const int64_t right = (mask.stretches().back().end - 1) / canvas.rows + 1;
   cv::Mat columns = cv::Mat::zeros(static_cast<int>(right - left), canvas.rows, CV_8UC1);
@@ -81,21 +80,21 @@ void Painter::tint(const Mask& mask, int32_t class_index) {
 
 void Painter::outline(std::span<const Point> corners, int32_t class_index, bool is_smooth) {
   for (size_t i = 0; i < corners.size(); ++i) {
-    cv::line(canvas_of(picture_), pixel_at(corners[i]), pixel_at(corners[(i + 1) % corners.size()]),
+    cv::line(canvas_of(image_), pixel_at(corners[i]), pixel_at(corners[(i + 1) % corners.size()]),
              colour_of(class_index), line_, is_smooth ? cv::LINE_AA : cv::LINE_8);
   }
 }
 
 void Painter::dot(const Point& centre, int32_t class_index) {
-  cv::Mat canvas = canvas_of(picture_);
+  cv::Mat canvas = canvas_of(image_);
   cv::circle(canvas, pixel_at(centre), line_ + 2, {0, 0, 0}, cv::FILLED, cv::LINE_AA);
   cv::circle(canvas, pixel_at(centre), line_ + 1, colour_of(class_index), cv::FILLED, cv::LINE_AA);
 }
 
 int Painter::caption(int32_t class_index, float score, const Point& corner, bool above) {
-  cv::Mat canvas = canvas_of(picture_);
+  cv::Mat canvas = canvas_of(image_);
   const cv::Point at = pixel_at(corner);
-  const pictures::Lettering words =
+  const images::Lettering words =
       words_for(description_.label(class_index), class_index, score, zoom_, needs_fonts_);
   cv::Rect tag(0, 0, words.width + 2 * line_, words.height + line_);
   tag.x = std::max(0, std::min(at.x - line_ / 2, canvas.cols - tag.width));
@@ -112,15 +111,15 @@ int Painter::caption(int32_t class_index, float score, const Point& corner, bool
   return tag.y + tag.height;
 }
 
-Picture shrunk(Picture picture, int64_t longest_side) {
-  const int64_t side = std::max(picture.width, picture.height);
-  if (side <= longest_side) return picture;
-  Picture small{std::max<int64_t>(picture.width * longest_side / side, 1),
-                std::max<int64_t>(picture.height * longest_side / side, 1),
-                {}};
+Image shrunk(Image image, int64_t longest_side) {
+  const int64_t side = std::max(image.width, image.height);
+  if (side <= longest_side) return image;
+  Image small{std::max<int64_t>(image.width * longest_side / side, 1),
+              std::max<int64_t>(image.height * longest_side / side, 1),
+              {}};
   small.rgb.resize(3 * small.width * small.height);
   cv::Mat target = canvas_of(small);
-  cv::resize(canvas_of(picture), target, target.size(), 0, 0, cv::INTER_AREA);
+  cv::resize(canvas_of(image), target, target.size(), 0, 0, cv::INTER_AREA);
   return small;
 }
 

@@ -4,10 +4,10 @@
 
 namespace edgewise {
 
-/// Draws results into a picture, in a colour for each class.
+/// Draws results into an image, in a colour for each class.
 class Painter {
  public:
-  Painter(Picture& picture, const Description& description);
+  Painter(Image& image, const Description& description);
 
   void tint(const Mask& mask, int32_t class_index);
   void outline(std::span<const Point> corners, int32_t class_index, bool is_smooth);
@@ -17,7 +17,7 @@ class Painter {
   int caption(int32_t class_index, float score, const Point& corner, bool above);
 
  private:
-  Picture& picture_;
+  Image& image_;
   const Description& description_;
   double zoom_;
   int line_;
@@ -25,6 +25,6 @@ class Painter {
 };
 
 /// With no side longer than that.
-Picture shrunk(Picture picture, int64_t longest_side);
+Image shrunk(Image image, int64_t longest_side);
 
 }  // namespace edgewise

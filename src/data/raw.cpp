@@ -17,7 +17,7 @@ int64_t size_of(RawType type) {
   return type == RawType::uint8 || type == RawType::int8 ? 1 : 4;
 }
 
-bool is_picture_or_array(const Path& path) { return is_array_file(path) || is_picture_file(path); }
+bool is_image_or_array(const Path& path) { return is_array_file(path) || is_image_file(path); }
 
 std::vector<Path> files_in(const Path& folder) {
   std::vector<Path> files;
@@ -46,7 +46,7 @@ int64_t bytes_in(const Path& path) {
           "` takes ", port.shape, ", which is ", elements * size_of(type), " bytes of ", type),
       bytes_in(path) == elements * size_of(other)
           ? cat("it has the size of ", other, ": save it as ", type,
-                ", or state its type in a --config")
+                ", or set its type in a --config")
           : "write each sample in the input's shape, with numpy's tofile");
 }
 
@@ -61,7 +61,7 @@ Tensor as_stored(const Path& path, RawType type, const std::string& name) {
 }
 
 Tensor normalized(const Tensor& stored, const RawPixels& pixels, const Shape& shape) {
-  const int64_t channels = pixels.recipe.channels();
+  const int64_t channels = pixels.preprocessing.channels();
   const int64_t step =
       pixels.layout == Layout::nchw ? shape.part(shape.rank() - 2, shape.rank()).product() : 1;
   const Tensor source = stored.converted(DType::float32);
@@ -71,7 +71,7 @@ Tensor normalized(const Tensor& stored, const RawPixels& pixels, const Shape& sh
   for (int64_t i = 0; i < std::ssize(to); ++i) {
     const int64_t channel = i / step % channels;
     const int64_t shift = pixels.reversed ? (channels - 1 - 2 * channel) * step : 0;
-    to[i] = pixels.recipe.normalize(from[i + shift], channel);
+    to[i] = pixels.preprocessing.normalize(from[i + shift], channel);
   }
   return result;
 }
@@ -80,7 +80,7 @@ Tensor normalized(const Tensor& stored, const RawPixels& pixels, const Shape& sh
 
 bool holds_raw_files(const Path& path) {
   const std::vector<Path> files = files_in(path);
-  return !files.empty() && std::none_of(files.begin(), files.end(), is_picture_or_array);
+  return !files.empty() && std::none_of(files.begin(), files.end(), is_image_or_array);
 }
 
 std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Reporter& reporter) {
@@ -101,7 +101,7 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
   }
   if (others.empty()) return files;
   if (files.empty()) {
-    if (std::none_of(others.begin(), others.end(), is_picture_or_array)) {
+    if (std::none_of(others.begin(), others.end(), is_image_or_array)) {
       fail_for_size(others[0], type, port);
     }
     return files;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "tensor/recipe.h"
+#include "tensor/preprocessing.h"
 #include "tensor/tensor.h"
 
 // Calibration folders as vendors' tools read them: a sample in each file, whatever its name.
@@ -14,8 +14,8 @@ constexpr auto names(RawType) { return std::array{"uint8", "int8", "int16", "int
 /// How pixels of 0..255 become the input's values.
 struct RawPixels {
   Layout layout = Layout::nchw;
-  bool reversed = false;  ///< The channels are in the other order than the recipe's.
-  Recipe recipe;
+  bool reversed = false;  ///< The channels are in the other order than the preprocessing's.
+  Preprocessing preprocessing;
   bool is_unreadable = false;  ///< They are in a colour space that Edgewise does not convert from.
 };
 
@@ -34,10 +34,10 @@ struct RawFile {
   bool whole = true;  ///< Not just one of the input's views or batch items.
 };
 
-/// Whether `path` is a folder with files, none of which is named as a picture or an array.
+/// Whether `path` is a folder with files, none of which is named as an image or an array.
 bool holds_raw_files(const Path& path);
 
-/// In order of name. Empty if the folder holds pictures, or arrays that are the input as it is.
+/// In order of name. Empty if the folder holds images, or arrays that are the input as it is.
 /// Throws an Error if no file has the input's size.
 std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Reporter& reporter);
 

@@ -13,7 +13,7 @@ struct InputFacts {
   /// The differences between neighbouring pixels, read channels first and channels last.
   std::array<double, 2> roughness{};
   double spread = 0;  ///< The same between values that are far apart.
-  /// Of its pixels, with no padding, if it is made from a picture.
+  /// Of its pixels, with no padding, if it is made from an image.
   std::optional<Range> brightness;
 };
 
@@ -24,7 +24,7 @@ struct Facts {
 };
 
 std::array<double, 2> roughness_of(std::span<const float> values, const Port& port) {
-  const auto [channels, height, width] = port.picture_size();
+  const auto [channels, height, width] = port.image_size();
   const auto along = [&](size_t step) {
     double total = 0;
     for (size_t i = step; i < values.size(); ++i) total += std::abs(values[i] - values[i - step]);
@@ -74,8 +74,8 @@ Facts facts_of(const Sample& sample, const Description& model) {
                   "check the calibration data and the preprocessing");
     }
     input.range = range_of(reals);
-    if (i == 0 && sample.picture) {
-      input.brightness = brightness_of(sample.picture->frame());
+    if (i == 0 && sample.image) {
+      input.brightness = brightness_of(sample.image->frame());
     } else if (port.layout) {
       input.roughness = roughness_of(values, port);
       input.spread = spread_of(values);
@@ -113,7 +113,7 @@ void check_content(std::span<const Facts> all, size_t index, const Port& port, T
     return facts.inputs[index].brightness && facts.inputs[index].brightness->high < dark;
   };
   const auto first = std::ranges::find_if(all, blank);
-  // Beside a picture, a second one may be a mask or a state.
+  // Beside an image, a second one may be a mask or a state.
   if (index == 0 && std::ranges::all_of(all, blank)) {
     refuse_samples({"same-samples"_code,
                     cat("every sample for `", port.name, "` is blank, such as `", first->name, "`"),
@@ -124,7 +124,7 @@ void check_content(std::span<const Facts> all, size_t index, const Port& port, T
                   "check how the samples were read and saved");
   } else if (std::ranges::all_of(all, is_dark)) {
     reporter.warn("input-range"_code,
-                  cat("every calibration picture is dark, with no pixel above ", dark, " of 255"),
+                  cat("every calibration image is dark, with no pixel above ", dark, " of 255"),
                   "the int8 model will clip brighter scenes; add some if it is to see any");
   }
 }
@@ -138,18 +138,18 @@ void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Tr
     return std::max(-facts.inputs[index].range.low, facts.inputs[index].range.high);
   };
   const Facts& largest = *std::ranges::max_element(all, {}, peak);
-  if (!port.recipe && peak(largest) > 0 && peak(largest) < 0.011F) {
+  if (!port.preprocessing && peak(largest) > 0 && peak(largest) < 0.011F) {
     refuse("input-range"_code,
            cat("no value for `", port.name, "` is beyond ", peak(largest),
                ", as if the pixels were divided by 255 twice"),
-           "an array is the input as it is: normalize it once");
+           "arrays are not preprocessed: normalize them once");
   }
-  if (port.recipe && port.dtype.find("float") != std::string::npos) {
-    const auto [least, most] = port.recipe->range();
+  if (port.preprocessing && port.dtype.find("float") != std::string::npos) {
+    const auto [least, most] = port.preprocessing->range();
     if (peak(largest) > 2 * std::max(-least, most) + (most - least) / 2) {
       refuse("input-range"_code,
              cat("`", largest.name, "` has values as large as ", peak(largest),
-                 ", but pictures become ", least, " to ", most, " for `", port.name, "`"),
+                 ", but images become ", least, " to ", most, " for `", port.name, "`"),
              "normalize all the arrays alike");
     }
   }
@@ -162,7 +162,7 @@ void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Tr
   const size_t own = *port.layout == Layout::nchw ? 0 : 1;
   if (roughness[own] > 1.5 * roughness[1 - own] && roughness[1 - own] < spread / 2) {
     refuse("input-layout"_code,
-           cat("the arrays for `", port.name, "` look like pictures with their channels ",
+           cat("the arrays for `", port.name, "` look like images with their channels ",
                own == 0 ? "last" : "first", ", and the input is ", *port.layout),
            "move the axis with numpy.moveaxis, since reshape does not move elements");
   }
@@ -186,7 +186,7 @@ void check_other_input(std::span<const Facts> all, size_t index, const Port& por
 void refuse_samples(const Error& fault, Trust trust, Reporter& reporter) {
   const Diagnostic& cause = fault.diagnostics().front();
   if (trust == Trust::yes) return reporter.warn(cause.code, cause.message, cause.help, cause.nodes);
-  throw Error(cause.code, cause.message, cause.help + "; if all is right, give --trust-samples",
+  throw Error(cause.code, cause.message, cause.help + "; if intended, give --trust-samples",
               cause.nodes);
 }
 
@@ -207,7 +207,8 @@ void check_samples(SampleSet& samples, const Description& model, Trust trust, in
       continue;
     }
     check_content(all, index, port, trust, reporter);
-    if (samples.recipe_used(index) == nullptr) check_arrays(all, index, port, trust, reporter);
+    if (samples.preprocessing_used(index) == nullptr)
+      check_arrays(all, index, port, trust, reporter);
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace edgewise {
 
-/// Reads all the samples and keeps those that can be read. Warns of copies and of dark pictures.
+/// Reads all the samples and keeps those that can be read. Warns of copies and of dark images.
 /// Throws an Error for NaN or infinity and, unless they are trusted, for samples that are blank,
 /// out of range or in the wrong layout.
 void check_samples(SampleSet& samples, const Description& model, Trust trust, int threads,

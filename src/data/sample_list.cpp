@@ -60,7 +60,7 @@ std::vector<std::vector<Path>> read_listed_paths(const Path& path, size_t inputs
       throw Error(
           "input-mismatch"_code,
           cat(place, ": found ", counted(words.size(), "path"), " for ", counted(inputs, "input")),
-          "list a path for each input in the model's order, in quotes if it has blanks");
+          "list a path for each input in the model's order, in quotes if it has spaces");
     }
     for (size_t i = 0; i < inputs; ++i) {
       const std::optional<Path> file = file_meant(words[i], path);
@@ -80,21 +80,21 @@ std::vector<std::vector<Path>> read_sample_list(const Path& path, size_t inputs)
   if (!is_yaml_file(path)) return read_listed_paths(path, inputs);
   if (inputs != 1) {
     throw Error("input-mismatch"_code,
-                cat("`", path, "` gives pictures for one input, and the model has ", inputs),
+                cat("`", path, "` gives images for one input, and the model has ", inputs),
                 "write NAME=PATH for each input");
   }
-  std::vector<Path> pictures;
+  std::vector<Path> images;
   for (const Path& source : YoloDataset(path).sources({Split::train, Split::val})) {
     std::vector found{source};
-    Reporter unheard;  // Of the labels among the pictures.
+    Reporter unheard;  // Of the labels among the images.
     if (is_directory(source)) {
       found = sample_files(source, unheard);
     } else if (is_list_file(source)) {
       found = read_listed_paths(source, 1).front();
     }
-    append(pictures, found);
+    append(images, found);
   }
-  return {pictures};
+  return {images};
 }
 
 }  // namespace edgewise

@@ -52,7 +52,7 @@ void SampleSet::pair_up(const Model& model, Items items) {
     if (items == Items::grouped || !independent) feed.group(independent);
     if (feed.samples.empty()) {
       throw Error("no-samples"_code, cat("nothing is given for the input `", feed.port.name, "`"),
-                  feeds_.size() == 1 ? "give a picture, a .npy array or a folder"
+                  feeds_.size() == 1 ? "give an image, a .npy array or a folder"
                                      : cat("give it as ", feed.port.name, "=PATH"));
     }
     if (feed.samples.size() != size()) {
@@ -105,14 +105,14 @@ std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
   return others;
 }
 
-const Recipe* SampleSet::recipe_used(size_t input) const {
+const Preprocessing* SampleSet::preprocessing_used(size_t input) const {
   const Feed& feed = feeds_[input];
   for (const std::vector<Feed::Item>& sample : feed.samples) {
     for (const Feed::Item& item : sample) {
       if (item.source->form >= Feed::Form::values) return nullptr;
     }
   }
-  return &*feed.port.recipe;
+  return &*feed.port.preprocessing;
 }
 
 bool SampleSet::is_from_folders(size_t index) const {
@@ -137,12 +137,12 @@ Sample SampleSet::load(size_t index) const {
   const std::vector<Feed::Item>& leading = feeds_.front().samples[index];
   Sample sample{leading[0].name(), {}, {}, !leading[0].source->whole && leading.size() == 1};
   for (const Feed& feed : feeds_) {
-    std::optional<Image> image;
+    std::optional<SampleImage> image;
     std::vector<Tensor> parts;
     for (const Feed::Item& item : feed.samples[index]) parts.push_back(feed.read(item, image));
     if (&feed == &feeds_.front() && parts.size() == 1 && image) {
       sample.placement = place(image->size(), feed.port);
-      sample.picture = std::move(image);
+      sample.image = std::move(image);
     }
     if (parts[0].elements() == feed.type.elements()) {
       sample.inputs.push_back(parts[0].reshaped(feed.type.shape));

@@ -11,9 +11,9 @@ namespace edgewise {
 struct Sample {
   std::string name;
   std::vector<Tensor> inputs;
-  std::optional<Image> picture;  ///< Behind the first input, if it came from one.
-  bool one_item = false;         ///< Of a batch. The inputs hold it again in every other place.
-  std::optional<Placement> placement = {};  ///< Of the picture.
+  std::optional<SampleImage> image;  ///< Behind the first input, if it came from one.
+  bool one_item = false;             ///< Of a batch. The inputs hold it again in every other place.
+  std::optional<Placement> placement = {};  ///< Of the image.
 };
 
 /// What becomes of views or batch items that are given one by one.
@@ -23,7 +23,7 @@ enum class Items { grouped, alone_if_independent };
 class SampleSet {
  public:
   /// Each argument is `PATH`, or `NAME=PATH` where the model has several inputs. A path is a
-  /// picture, an array of one or more samples, a raw file, frames of the input's camera, or a
+  /// image, an array of one or more samples, a raw file, frames of the input's camera, or a
   /// folder or a list of those. A .npz file or a list may feed all the inputs. Arrays and raw files
   /// are the input as it is, unless a vendor's convention for it has pixels.
   SampleSet(const Model& model, std::span<const std::string> arguments, Reporter& reporter,
@@ -39,8 +39,8 @@ class SampleSet {
   }
   /// All its files, after `others`.
   std::vector<Path> paths(std::vector<Path> others) const;
-  /// Null unless that input is fed with pictures alone.
-  const Recipe* recipe_used(size_t input) const;
+  /// Null unless that input is fed with images alone.
+  const Preprocessing* preprocessing_used(size_t input) const;
 
   /// Whether the sample's files were all found in folders, and none was asked for by name.
   bool is_from_folders(size_t index) const;

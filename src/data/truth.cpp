@@ -5,17 +5,17 @@ namespace {
 
 [[noreturn]] void refuse_labels(const std::string& cause) {
   throw Error("invalid-labels"_code, cause,
-              "give the pictures that were labelled, or correct the labels' sizes and boxes");
+              "give the images that were labelled, or correct the labels' sizes and boxes");
 }
 
 /// But for the rounding of either side to whole pixels.
-bool have_one_shape(PictureSize a, PictureSize b) {
+bool have_one_shape(ImageSize a, ImageSize b) {
   return std::abs(a.width * b.height - a.height * b.width) <=
          std::max({a.width, a.height, b.width, b.height});
 }
 
-/// One box may be a slip. Most of them are labels for another picture, or in other units.
-void check_boxes(std::span<const LabelledObject> objects, PictureSize size) {
+/// One box may be a slip. Most of them are labels for another image, or in other units.
+void check_boxes(std::span<const LabelledObject> objects, ImageSize size) {
   size_t outside = 0;
   size_t tiny = 0;
   for (const LabelledObject& object : objects) {
@@ -26,8 +26,8 @@ void check_boxes(std::span<const LabelledObject> objects, PictureSize size) {
     if (width > 0 && std::max({left, top, width, height}) < 1) ++tiny;
   }
   if (2 * outside > objects.size()) {
-    refuse_labels(cat("most labelled boxes lie outside the picture's ", size.width, "x",
-                      size.height, " pixels"));
+    refuse_labels(cat("most labelled boxes lie outside the image's ", size.width, "x", size.height,
+                      " pixels"));
   }
   if (2 * tiny > objects.size()) refuse_labels("the labelled boxes are in 0..1, and not in pixels");
 }
@@ -41,15 +41,15 @@ void Truth::adopt(const ClassMatch& match) {
   for (LabelledObject& object : objects) object.class_index = *match.classes[object.class_index];
 }
 
-Truth Truth::in_pixels(PictureSize actual) const {
-  const PictureSize labelled = size.value_or(actual);
+Truth Truth::in_pixels(ImageSize actual) const {
+  const ImageSize labelled = size.value_or(actual);
   if (labelled != shares) check_boxes(objects, labelled);
   if (labelled == actual) return *this;
   if (labelled != shares && !have_one_shape(labelled, actual)) {
     const bool is_turned = have_one_shape(labelled, {actual.height, actual.width});
     refuse_labels(cat("the labels are for ", labelled.width, "x", labelled.height,
-                      " pixels, and the picture has ", actual.width, "x", actual.height, ", so ",
-                      is_turned ? "it was turned, or labelled without its EXIF orientation"
+                      " pixels, and the image has ", actual.width, "x", actual.height, ", so ",
+                      is_turned ? "it was rotated, or labelled without its EXIF orientation"
                                 : "it was cropped, padded or stretched"));
   }
   const std::array zoom{static_cast<double>(actual.width) / static_cast<double>(labelled.width),

@@ -6,7 +6,7 @@
 
 namespace edgewise {
 
-bool takes_float_pictures(const Model& model);
+bool takes_float_images(const Model& model);
 
 Error wrong_scale(const Port& port, const SampleSet& samples, const std::string& evidence,
                   bool is_too_large);

@@ -60,7 +60,7 @@ std::vector<Path> YoloDataset::sources(std::initializer_list<Split> splits) cons
     if (!found.empty()) return found;
   }
   throw Error("no-samples"_code, cat("`", path_, "` has no `val` split"),
-              "add `val:` with a folder or a list of pictures, or give that folder itself");
+              "add `val:` with a folder or a list of images, or give that folder itself");
 }
 
 Path YoloDataset::located(const std::string& entry) const {

@@ -60,7 +60,7 @@ class Rivals {
 };
 
 /// The box under a mapping of each axis. A stretch skews it, and its sides are then approximate.
-RotatedBox rotated_to_picture(const RotatedBox& box, const Placement& placement) {
+RotatedBox rotated_to_image(const RotatedBox& box, const Placement& placement) {
   const float zoom_x = placement.x.zoom();
   const float zoom_y = placement.y.zoom();
   const auto [x, y, width, height, angle] = box;
@@ -73,7 +73,7 @@ RotatedBox rotated_to_picture(const RotatedBox& box, const Placement& placement)
           std::atan2(sine * zoom_y, cosine * zoom_x)};
 }
 
-/// `box` is in the picture's pixels.
+/// `box` is in the image's pixels.
 Mask mask_of(const Detector& detector, ConstView maps, Layout layout, const Candidate& candidate,
              const Box& box, const std::optional<Placement>& placement) {
   std::vector<float> coefficients(*detector.masks);
@@ -130,7 +130,7 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
     for (int32_t k = 0; detector.keypoints && k < detector.keypoints->count; ++k) {
       kept[i].keypoints.push_back(origins[i]->level->keypoint(origins[i]->index, k));
     }
-    if (placement) map_to_picture(kept[i], *placement);
+    if (placement) map_to_image(kept[i], *placement);
     if (detector.masks && options.masks) {
       kept[i].mask = mask_of(detector, heads.back(), layout, *origins[i], kept[i].box, placement);
     }
@@ -143,14 +143,14 @@ float logit_of(float probability) {
   return static_cast<float>(std::log(inside / (1 - inside)));
 }
 
-void map_to_picture(Detection& detection, const Placement& placement) {
+void map_to_image(Detection& detection, const Placement& placement) {
   const auto [left, top, right, bottom] = detection.box;
-  detection.box = {placement.x.to_picture(left), placement.y.to_picture(top),
-                   placement.x.to_picture(right), placement.y.to_picture(bottom)};
-  if (auto& box = detection.rotated_box) box = rotated_to_picture(*box, placement);
+  detection.box = {placement.x.to_image(left), placement.y.to_image(top),
+                   placement.x.to_image(right), placement.y.to_image(bottom)};
+  if (auto& box = detection.rotated_box) box = rotated_to_image(*box, placement);
   for (Keypoint& point : detection.keypoints) {
-    point.position = {placement.x.to_picture(point.position[0]),
-                      placement.y.to_picture(point.position[1])};
+    point.position = {placement.x.to_image(point.position[0]),
+                      placement.y.to_image(point.position[1])};
   }
 }
 
@@ -167,7 +167,7 @@ void narrow(Findings& findings, const DecodeOptions& options,
   });
   all.resize(std::min<size_t>(all.size(), options.max_detections.value_or(INT32_MAX)));
   for (Detection& found : all) {
-    if (placement) map_to_picture(found, *placement);
+    if (placement) map_to_image(found, *placement);
   }
 }
 

@@ -65,7 +65,7 @@ void Detector::check(std::span<const Shape> heads, Layout layout) const {
     require(maps.rank() == 4 && maps.product() > 0 && as_nchw(maps, layout)[1] == *masks,
             "the detector's last head tensor does not hold its mask prototypes");
     for (const float size : grids[0].extent()) {
-      require(size >= 1 && size <= UINT16_MAX, "the detector's cells have no sound size");
+      require(size >= 1 && size <= UINT16_MAX, "the detector's cells have an invalid size");
     }
   }
   for (size_t level = 0; level < levels; ++level) {

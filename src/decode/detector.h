@@ -232,7 +232,7 @@ struct Detector {
 };
 
 /// Keeps each candidate's best class, then suppresses within each class, unless the graph's own
-/// selection differs. The result is best first. It is in the placed picture's pixels and clipped to
+/// selection differs. The result is best first. It is in the placed image's pixels and clipped to
 /// it, or without one in the input's.
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options,
@@ -241,9 +241,9 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
 /// What gives that probability through a sigmoid. It is finite for 0 and 1 too.
 float logit_of(float probability);
 
-/// Moves all but the mask from input pixels to the picture's, and clips it to the picture.
-void map_to_picture(Detection& detection, const Placement& placement);
-/// Applies the options to what another decoder has found, best first, and maps it to the picture.
+/// Moves all but the mask from input pixels to the image's, and clips it to the image.
+void map_to_image(Detection& detection, const Placement& placement);
+/// Applies the options to what another decoder has found, best first, and maps it to the image.
 void narrow(Findings& findings, const DecodeOptions& options,
             const std::optional<Placement>& placement);
 

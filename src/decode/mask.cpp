@@ -10,7 +10,7 @@ struct Tap {
   float fraction = 0;
 };
 
-/// Along one axis, the picture's pixels inside a box and the cells that each blends.
+/// Along one axis, the image's pixels inside a box and the cells that each blends.
 struct Crossing {
   int64_t first_pixel = 0;
   int64_t first_cell = 0;
@@ -45,13 +45,13 @@ struct Crossing {
 
 }  // namespace
 
-Mask::Mask(PictureSize size, std::span<const int64_t> runs) : size_(size) {
+Mask::Mask(ImageSize size, std::span<const int64_t> runs) : size_(size) {
   int64_t at = 0;
   for (size_t i = 0; i < runs.size(); at += runs[i++]) {
     require(runs[i] >= 0 && runs[i] <= size.width * size.height - at, "a mask's run is too long");
     if (i % 2 == 1) add({at, at + runs[i]});
   }
-  require(at == size.width * size.height, "a mask's runs do not cover its picture");
+  require(at == size.width * size.height, "a mask's runs do not cover its image");
 }
 
 void Mask::add(Stretch stretch) {

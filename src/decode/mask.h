@@ -3,18 +3,18 @@
 #include <span>
 
 #include "decode/box.h"
-#include "kernels/pixel/picture.h"
+#include "kernels/pixel/image.h"
 #include "tensor/tensor.h"
 
 namespace edgewise {
 
-/// Some of a picture's pixels, as COCO counts them: column by column, the lengths of the runs
+/// Some of an image's pixels, as COCO counts them: column by column, the lengths of the runs
 /// outside and inside in turn.
 class Mask {
  public:
-  explicit Mask(PictureSize size) : size_(size) {}
-  /// Throws Invalid unless the runs cover the picture.
-  Mask(PictureSize size, std::span<const int64_t> runs);
+  explicit Mask(ImageSize size) : size_(size) {}
+  /// Throws Invalid unless the runs cover the image.
+  Mask(ImageSize size, std::span<const int64_t> runs);
 
   /// From `begin` up to `end`, where pixel (x, y) is number `x * height + y`.
   struct Stretch {
@@ -24,13 +24,13 @@ class Mask {
   /// No stretch may begin before the last one does.
   void add(Stretch stretch);
 
-  PictureSize size() const { return size_; }
+  ImageSize size() const { return size_; }
   const std::vector<Stretch>& stretches() const { return stretches_; }
   std::vector<int64_t> runs() const;
   int64_t area() const;
 
  private:
-  PictureSize size_;
+  ImageSize size_;
   std::vector<Stretch> stretches_;
 };
 
@@ -42,7 +42,7 @@ struct Prototypes {
   Layout layout = Layout::nchw;
   Point extent{};  ///< The input's pixels that they cover.
 
-  /// Where their mix, resized to the picture, is above 0 within `box`, which is in its pixels.
+  /// Where their mix, resized to the image, is above 0 within `box`, which is in its pixels.
   Mask mask(std::span<const float> coefficients, const Box& box, const Placement& placement) const;
 };
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "tensor/recipe.h"
+#include "tensor/preprocessing.h"
 
 // What a compiled segment takes and gives, which the vendor's config makes differ from its file.
 // These are keys of manifest.json: add to them, but never rename one.
 
 namespace edgewise {
 
-/// The chip takes a resized picture, converts it to `color`, and computes `(pixel - mean) / std`.
-struct DevicePicture {
+/// The chip takes a resized image, converts it to `color`, and computes `(pixel - mean) / std`.
+struct DeviceImage {
   std::string input;  ///< The model's input whose preprocessing says how to resize it.
   PixelFormat format = PixelFormat::rgb;
   std::optional<YuvRange> range;
@@ -32,7 +32,7 @@ struct DeviceTensor {
   std::optional<Layout> layout;  ///< For four axes.
   std::string dtype;
   std::optional<Quantization> quantization;  ///< Where it is known before the vendor's compiler.
-  std::optional<DevicePicture> picture;      ///< For an input that the chip takes as pixels.
+  std::optional<DeviceImage> image;          ///< For an input that the chip takes as pixels.
   std::optional<std::string> activation;     ///< What the chip has applied to an output.
   /// Where it is not `layout`, the host transposes between the chip and the other segments.
   std::optional<Layout> file_layout;
@@ -44,7 +44,7 @@ struct DeviceTensor {
     field("file_layout", self.file_layout);
     field("dtype", self.dtype);
     field("quantization", self.quantization);
-    field("picture", self.picture);
+    field("picture", self.image);
     field("activation", self.activation);
   }
 };

@@ -68,8 +68,8 @@ std::vector<Trace> trace_values(const Graph& real, const Graph& quantized,
   return traces;
 }
 
-double distortion_from(const std::optional<Harm>& harm) {
-  return harm ? distortion_of(harm->results) : 0;
+double distortion_from(const std::optional<Impact>& impact) {
+  return impact ? distortion_of(impact->results) : 0;
 }
 
 }  // namespace
@@ -117,9 +117,9 @@ std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
   std::vector<LayerError> layers;
   std::vector<ValueId> seen;
   std::optional<ValueId> last;
-  for (Harm& harm : measure_harms(judge, real, rounding_sites(real, quantized), samples, threads,
-                                  reporter, most_runs)) {
-    const RoundingSite site = harm.site;
+  for (Impact& impact : measure_impacts(judge, real, rounding_sites(real, quantized), samples,
+                                        threads, reporter, most_runs)) {
+    const RoundingSite site = impact.site;
     if (std::exchange(last, site.value) != site.value) {
       LayerError& layer = layers.emplace_back();
       layer.tensor = name_for_flag(real, flow, {site.value, false, {}, site.seen});
@@ -129,7 +129,7 @@ std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
       layer.op = node != nullptr ? operator_label(node->op) : "input";
       seen.push_back(site.seen);
     }
-    (site.weights ? layers.back().weights : layers.back().activations) = std::move(harm);
+    (site.weights ? layers.back().weights : layers.back().activations) = std::move(impact);
   }
   const std::vector<Trace> traces = trace_values(real, quantized, seen, samples, threads);
   for (size_t i = 0; i < layers.size(); ++i) layers[i].accumulated = traces[i].difference;

@@ -11,8 +11,8 @@ struct LayerError {
   std::string tensor;
   /// Of the quantized model at this point, with all that came before.
   Difference accumulated;
-  std::optional<Harm> weights;
-  std::optional<Harm> activations;
+  std::optional<Impact> weights;
+  std::optional<Impact> activations;
 
   /// Of the model's results, from this layer's roundings alone.
   double distortion() const;
@@ -30,7 +30,8 @@ struct Trace {
 std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const SampleSet& samples,
                                 int threads);
 
-/// The layers that round something, the most harmful first. `most_runs` is that of `measure_harms`.
+/// The layers that round something, the worst first. `most_runs` is that of
+/// `measure_impacts`.
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
                                        const Graph& quantized, const SampleSet& samples,
                                        size_t most_runs, int threads, Reporter& reporter);

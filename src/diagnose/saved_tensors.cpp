@@ -62,7 +62,7 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
   }
   for (const Dump* dump : unused) {
     reporter.warn("files-skipped"_code,
-                  cat("`", dump->label(), "` is no tensor that the model keeps"));
+                  cat("`", dump->label(), "` is not a tensor that the model keeps"));
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (matches[i]) continue;
@@ -74,7 +74,7 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
 }
 
 /// A sigmoid on the device leaves nothing of the logits that are far from zero.
-void compare_head(const Wanted& wanted, Tensor found, Agreement& rung) {
+void compare_head(const Wanted& wanted, Tensor found, Agreement& agreement) {
   Tensor expected(wanted.expected.value().view());
   Tensor probe(expected.view());
   const bool is_activated = wanted.is_before_sigmoid && !undo_sigmoid(probe) && undo_sigmoid(found);
@@ -86,9 +86,9 @@ void compare_head(const Wanted& wanted, Tensor found, Agreement& rung) {
     }
   }
   if (!wanted.holds_scores || !wanted.is_before_sigmoid)
-    return rung.add_head(wanted.name, found, expected);
-  is_activated ? rung.add_logits(wanted.name, found, expected, -furthest)
-               : rung.add_logits(wanted.name, found, expected);
+    return agreement.add_head(wanted.name, found, expected);
+  is_activated ? agreement.add_logits(wanted.name, found, expected, -furthest)
+               : agreement.add_logits(wanted.name, found, expected);
 }
 
 std::optional<Divergence> divergence_in(const Dumps& dumps, const StageRun& run,
@@ -126,8 +126,8 @@ void SavedTensors::select(std::span<const size_t> indices) {
   by_sample = std::move(kept);
 }
 
-bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Agreement& rung,
-                   Reporter& reporter) {
+bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results,
+                   Agreement& agreement, Reporter& reporter) {
   std::vector<Wanted> wanted = wanted_results(model, results);
   const bool has_layers = drop_layers(dumps, model.graph, wanted);
   std::vector<std::optional<DumpMatch>> matches = match_dumps(dumps, wanted);
@@ -153,26 +153,27 @@ bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results,
     const std::optional<DumpMatch>& match = matches[i];
     if (!match) continue;
     if (i < results.heads.size()) {
-      compare_head(wanted[i], match->values, rung);
+      compare_head(wanted[i], match->values, agreement);
     } else {
-      rung.add_output(wanted[i].name, match->values, wanted[i].expected.value(), model.description);
+      agreement.add_output(wanted[i].name, match->values, wanted[i].expected.value(),
+                           model.description);
     }
   }
   return has_layers;
 }
 
 void compare_saved(const SavedTensors& saved, const StageRun& run, std::span<const Sample> samples,
-                   Agreement& rung, Reporter& reporter) {
+                   Agreement& agreement, Reporter& reporter) {
   bool has_layers = false;
   Reporter alike;
   for (const auto& [index, dumps] : saved.by_sample) {
-    rung.begin(index);
-    has_layers |= compare_dumps(dumps, run.model(), run.results()[index], rung,
-                                rung.samples == 1 ? reporter : alike);
+    agreement.begin(index);
+    has_layers |= compare_dumps(dumps, run.model(), run.results()[index], agreement,
+                                agreement.samples == 1 ? reporter : alike);
   }
-  if (rung.passes() || !has_layers) return;
-  rung.divergence = divergence_in(saved.by_sample.at(rung.worst_sample), run,
-                                  samples[rung.worst_sample], rung.tolerance_db);
+  if (agreement.passes() || !has_layers) return;
+  agreement.divergence = divergence_in(saved.by_sample.at(agreement.worst_sample), run,
+                                       samples[agreement.worst_sample], agreement.tolerance_db);
 }
 
 }  // namespace edgewise

@@ -17,14 +17,14 @@ struct SavedTensors {
   std::map<size_t, Dumps> by_sample;
 };
 
-/// Adds one sample's saved outputs and heads to `rung`, and says whether inner tensors are saved
-/// too. Throws an Error if no result is among them.
-bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results, Agreement& rung,
-                   Reporter& reporter);
+/// Adds one sample's saved outputs and heads to `agreement`, and says whether inner tensors are
+/// saved too. Throws an Error if no result is among them.
+bool compare_dumps(Dumps dumps, const Model& model, const StageResults& results,
+                   Agreement& agreement, Reporter& reporter);
 
-/// Fills `rung` with how the saved outputs and heads agree with `run`. If they do not, saved inner
-/// tensors show where they part.
+/// Fills `agreement` with how the saved outputs and heads agree with `run`. If they do not, saved
+/// inner tensors show where they part.
 void compare_saved(const SavedTensors& saved, const StageRun& run, std::span<const Sample> samples,
-                   Agreement& rung, Reporter& reporter);
+                   Agreement& agreement, Reporter& reporter);
 
 }  // namespace edgewise

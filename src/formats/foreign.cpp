@@ -31,7 +31,7 @@ constexpr std::string_view from_paddle =
     "FILE.pdiparams --save_file model.onnx`";
 constexpr std::string_view from_darknet =
     "make ONNX from the .cfg and the .weights file with pytorch-YOLOv4's `python "
-    "demo_darknet2onnx.py FILE.cfg FILE.names FILE.weights PICTURE 1`";
+    "demo_darknet2onnx.py FILE.cfg FILE.names FILE.weights IMAGE 1`";
 
 struct Clue {
   std::string_view text;
@@ -48,8 +48,8 @@ constexpr std::array<Clue, 11> beginnings{{
     {"\x80\x05", {"a Python pickle, perhaps a PyTorch checkpoint", from_pytorch}},
     {"version https://git-lfs",
      {"a Git LFS pointer", "fetch the real file with `git lfs install && git lfs pull`"}},
-    {"\xff\xd8\xff", {"a JPEG picture", give_a_model}},
-    {"\x89PNG", {"a PNG picture", give_a_model}},
+    {"\xff\xd8\xff", {"a JPEG image", give_a_model}},
+    {"\x89PNG", {"a PNG image", give_a_model}},
     {"\x93NUMPY", {"a NumPy array", give_a_model}},
     {"<", {"a web page or XML", "download the model itself, not the page that links to it"}},
 }};

@@ -3,7 +3,7 @@
 namespace edgewise {
 namespace {
 
-/// The declared shape with a name for each free axis: `[1,3,height,?]`.
+/// The declared shape with a name for each dynamic axis: `[1,3,height,?]`.
 std::string pattern(const DeclaredInput& input) {
   if (!input.shape) return "[...]";
   std::vector<std::string> sizes;
@@ -40,7 +40,7 @@ void check_given(const DeclaredInput& input, const Shape& given) {
   throw Error("input-mismatch"_code,
               cat("--tensor-shapes gives `", input.name, "` the shape ", given,
                   ", but the file declares ", pattern(input)),
-              "only free axes can be set; export the model again for another fixed size");
+              "only dynamic axes can be set; export the model again for another fixed size");
 }
 
 /// Null if an axis other than the first is free.
@@ -53,7 +53,7 @@ std::optional<Shape> declared_shape(const DeclaredInput& input, Reporter& report
   }
   if (shape.rank() > 0 && !input.shape->front().size) {
     reporter.note("batch-assumed"_code,
-                  cat("the input `", input.name, "` has a free batch size; using 1"),
+                  cat("the input `", input.name, "` has a dynamic batch size; using 1"),
                   "choose another with --tensor-shapes");
   }
   return shape;
@@ -83,15 +83,15 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
     if (given != shapes.end()) check_given(input, given->second);
     if (const auto shape =
             given != shapes.end() ? given->second : declared_shape(input, reporter)) {
-      ports.push_back({input.name, *shape, input.dtype, picture_layout(*shape), std::nullopt});
+      ports.push_back({input.name, *shape, input.dtype, image_layout(*shape), std::nullopt});
     } else {
       unresolved.push_back(cat(input.name, "=", pattern(input)));
       values.push_back(cat(input.name, "=", blanks(input)));
     }
   }
   if (unresolved.empty()) return ports;
-  throw Error("free-axes"_code, cat("the model leaves input sizes free: ", join(unresolved)),
-              cat("add --tensor-shapes ", join(values, " "), " with a number for each free axis"));
+  throw Error("free-axes"_code, cat("the model has dynamic input shapes: ", join(unresolved)),
+              cat("add --tensor-shapes ", join(values, " "), " with a size for each dynamic axis"));
 }
 
 }  // namespace edgewise

@@ -17,7 +17,7 @@ struct Undefined {
 };
 
 /// The end of a model whose shapes depend on data. A graph has static shapes, so these stay the
-/// user's own ONNX nodes, and onnx/interpreter.h runs them on the graph's outputs.
+/// user's own ONNX nodes, and onnx_ops/interpreter.h runs them on the graph's outputs.
 struct Epilogue {
   int64_t opset = 0;
   std::vector<std::string> inputs;  ///< What the nodes call the graph's outputs.

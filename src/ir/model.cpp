@@ -28,8 +28,9 @@ std::vector<Port> Description::decoded_outputs() const {
 }
 
 int32_t Description::classes() const {
-  return decoders.empty() ? 0
-                          : std::visit([](const auto& own) { return own.classes; }, decoders[0]);
+  int32_t most = 0;
+  for_each_decoder(decoders, [&](const auto& own) { most = std::max(most, own.classes); });
+  return most;
 }
 
 std::string Description::label(int32_t class_index) const {

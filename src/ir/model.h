@@ -66,7 +66,7 @@ struct Description {
   }
   /// The outputs that decoders read, in the shapes that those take for one item.
   std::vector<Port> decoded_outputs() const;
-  /// Of the first decoder, or 0.
+  /// The most that any of its decoders has.
   int32_t classes() const;
   /// The class's name, or its number.
   std::string label(int32_t class_index) const;

@@ -114,7 +114,7 @@ inline constexpr int64_t sum_limit = int64_t{1} << 25;
 /// Bytes after each point's weights. Without them, all 36 could fall into one set of the cache.
 inline constexpr int64_t gap = 64;
 
-/// Transformed inputs, as [tile][point][channel] int16, for a picture of `height` by `width` sums.
+/// Transformed inputs, as [tile][point][channel] int16, for an image of `height` by `width` sums.
 struct Tiles {
   std::byte* data = nullptr;
   int64_t point_bytes = 0;  ///< Whole vectors.

@@ -29,7 +29,7 @@ class Transposer {
   typedef Element Vector __attribute__((vector_size(16)));
   static constexpr int64_t size = sizeof(Element);
   static constexpr int lanes = 16 / size;
-  static constexpr int few = 4;  ///< As a picture's planes are.
+  static constexpr int few = 4;  ///< As an image's planes are.
 
   template <int First>
   static Vector interleaved(Vector a, Vector b) {

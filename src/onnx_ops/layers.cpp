@@ -134,7 +134,7 @@ ValueId lp_normalization(Conversion& c) {
   return c.b.binary(B::divide, x, c.b.binary(B::maximum, norm, c.b.scalar(FLT_MIN)));
 }
 
-/// Pools the squares with the channels in the place of a picture's rows.
+/// Pools the squares with the channels in the place of an image's rows.
 ValueId local_response_normalization(Conversion& c) {
   const ValueId x = c.float_input();
   const auto [n, channels, rest] = AroundAxis(c.shape(0), normalized_axis(1, c.shape(0).rank()));

@@ -140,8 +140,8 @@ ValueId resize_axis(Conversion& c, ValueId x, const Scaling& scaling, int axis) 
   return c.b.reshape(c.b.add(Reduce{Reduction::sum, 2}, {x}), shape);
 }
 
-/// Resizes all but the first axis of a signal or a picture, whose channels come first or last.
-ValueId resize_picture(Conversion& c, Scaling scaling) {
+/// Resizes all but the first axis of a signal or an image, whose channels come first or last.
+ValueId resize_image(Conversion& c, Scaling scaling) {
   const Shape wanted = scaling.sizes;
   Shape from = c.shape(0);
   if (from.rank() == 3) {
@@ -177,7 +177,7 @@ ValueId resize(Conversion& c) {
       c.flag("antialias") && *std::min_element(scales.begin(), scales.end()) < 1;
   if (type.is_real() && !antialiased && scales[0] == 1) {
     const bool keeps_channels = scales[1] == 1 || scales[3] == 1;
-    if ((rank == 3 || rank == 4) && keeps_channels) return resize_picture(c, scaling);
+    if ((rank == 3 || rank == 4) && keeps_channels) return resize_image(c, scaling);
     if (rank == 5 && scales[1] == 1) return resize_clip(c, scaling);
   }
   ValueId x = c.input(0);
@@ -188,7 +188,7 @@ ValueId resize(Conversion& c) {
 }
 
 ValueId grid_sample(Conversion& c) {
-  require_support(c.shape(0).rank() == 4, "sampling other than 2-D pictures");
+  require_support(c.shape(0).rank() == 4, "sampling other than 2-D images");
   // Before opset 20 the modes are `bilinear` and `bicubic`.
   const std::string mode = c.text("mode", "linear");
   const auto interpolation = enum_named<Interpolation>(mode.substr(mode.starts_with("bi") ? 2 : 0));
@@ -198,7 +198,7 @@ ValueId grid_sample(Conversion& c) {
   return c.b.add(op, {c.float_input(), c.input(1)});
 }
 
-/// One row (x, y, 1) or (x, y, z, 1) for each pixel's centre, where the picture spans -1 to 1.
+/// One row (x, y, 1) or (x, y, z, 1) for each pixel's centre, where the image spans -1 to 1.
 Tensor pixel_centres(const Shape& sizes, bool aligns_corners) {
   check_shape(sizes);
   Tensor centres = blank_table(Type::float32({sizes.product(), sizes.rank() + 1}));

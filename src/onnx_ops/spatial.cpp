@@ -1,8 +1,8 @@
 #include "onnx_ops/converters.h"
 #include "onnx_ops/spelling.h"
 
-// Convolution and pooling. A 1-D signal takes part as a picture one pixel wide, and a 3-D clip
-// [N,C,T,H,W] as a series of pictures.
+// Convolution and pooling. A 1-D signal takes part as an image one pixel wide, and a 3-D clip
+// [N,C,T,H,W] as a series of images.
 
 namespace edgewise::onnx_format {
 namespace {
@@ -18,15 +18,15 @@ int spatial_axes(const Conversion& c) {
   return shape.rank() - 2;
 }
 
-/// A signal or a picture, or their weights, with four axes.
-ValueId as_picture(Builder& b, ValueId x) {
+/// A signal or an image, or their weights, with four axes.
+ValueId as_image(Builder& b, ValueId x) {
   Shape shape = b.shape(x);
   if (shape.rank() == 3) shape.push_back(1);
   return b.reshape(x, shape);
 }
 
-ValueId like_input(Conversion& c, ValueId picture) {
-  return c.b.reshape(picture, c.b.shape(picture).part(0, c.shape(0).rank()));
+ValueId like_input(Conversion& c, ValueId image) {
+  return c.b.reshape(image, c.b.shape(image).part(0, c.shape(0).rank()));
 }
 
 /// Over the height and the width.
@@ -113,7 +113,7 @@ ValueId bias_of(Conversion& c, int64_t filters) {
   return c.has_input(2) ? c.b.constant(c.constant(2)) : zeros(c.b, {filters});
 }
 
-/// Each output frame becomes a picture of the batch, and the input frames that it reads lie side
+/// Each output frame becomes an image of the batch, and the input frames that it reads lie side
 /// by side in each group's channels. So `op`, a 2-D convolution, adds up the very same products.
 template <class Op>
 ValueId convolve_clip(Builder& b, const Op& op, const Slide& time, ValueId x, ValueId weights,
@@ -141,7 +141,7 @@ ValueId conv(Conversion& c) {
   const Conv op{window_of(slides), groups_of(c)};
   const ValueId bias = bias_of(c, c.shape(1)[0]);
   if (slides.size() == 3) return convolve_clip(c.b, op, slides[0], x, c.input(1), bias);
-  return like_input(c, c.b.add(op, {as_picture(c.b, x), as_picture(c.b, c.input(1)), bias}));
+  return like_input(c, c.b.add(op, {as_image(c.b, x), as_image(c.b, c.input(1)), bias}));
 }
 
 /// Spreads the frames `time.stride` apart with zeros, so that an ordinary convolution over them,
@@ -168,7 +168,7 @@ ValueId conv_transpose(Conversion& c) {
   weights = c.b.reshape(weights, shape);
   const ValueId bias = bias_of(c, shape[0]);
   if (slides.size() < 3) {
-    return like_input(c, c.b.add(op, {as_picture(c.b, x), as_picture(c.b, weights), bias}));
+    return like_input(c, c.b.add(op, {as_image(c.b, x), as_image(c.b, weights), bias}));
   }
   const Slide& time = slides[0];
   weights = sliced(c.b, weights, 2, time.kernel - 1, time.kernel, -1);
@@ -180,7 +180,7 @@ ValueId conv_transpose(Conversion& c) {
 /// because a window's divisor is a product with one factor for each axis.
 ValueId pooled(Conversion& c, Pool op, const Slides& slides, ValueId x) {
   op.window = window_of(slides);
-  if (slides.size() < 3) return like_input(c, c.b.add(op, {as_picture(c.b, x)}));
+  if (slides.size() < 3) return like_input(c, c.b.add(op, {as_image(c.b, x)}));
   const auto [n, channels, length, height, width] = c.b.shape(x).as<5>();
   x = c.b.reshape(moved_axis(c.b, x, 2, 1), {n * length, channels, height, width});
   x = c.b.add(op, {x});

@@ -82,9 +82,9 @@ ValueId moved_axis(Builder& b, ValueId x, int from, int to) {
 
 ValueId reduced(Builder& b, Reduction kind, ValueId x, const PerAxis& axes) {
   const Type type = b.type(x);
-  const bool whole_picture =
+  const bool whole_image =
       type.is_real() && type.elements() > 0 && type.shape.rank() == 4 && axes == PerAxis{2, 3};
-  if (whole_picture && (kind == Reduction::mean || kind == Reduction::max)) {
+  if (whole_image && (kind == Reduction::mean || kind == Reduction::max)) {
     const Window window{{small_integer(type.shape[2])}, {small_integer(type.shape[3])}};
     return b.add(Pool{kind == Reduction::max ? Pooling::max : Pooling::average, window}, {x});
   }

@@ -82,7 +82,7 @@ Result fold_channel_order_into_conv(Rewriter& r, const Node& node) {
   return r.add(node.op, {gather->inputs[0], weights, node.inputs[2]});
 }
 
-/// Keras flattens a channels-last picture. The dense layer's rows can take the other order instead.
+/// Keras flattens a channels-last image. The dense layer's rows can take the other order instead.
 Result fold_transpose_into_dense(Rewriter& r, const Node& node) {
   const Tensor* weights = node.as<MatMul>() != nullptr ? r.graph.constant(node.inputs[1]) : nullptr;
   const auto flatten = weights != nullptr && weights->shape().rank() == 2

@@ -12,7 +12,7 @@ Graph simplify(Graph graph);
 
 /// Makes the items of segments that repeat into groups of channels, so that they run once.
 Graph fold_views(const Graph& graph);
-/// The same for one node of `b` that gives a batch of pictures. Null if it has no such form.
+/// The same for one node of `b` that gives a batch of images. Null if it has no such form.
 std::optional<ValueId> fold_items(Builder& b, const Node& node);
 
 /// Turns every layer with weights into a Conv, the one that the quantizer and the kernels know.

@@ -14,7 +14,7 @@ std::optional<StridedView> view_through(const Shape& shape, std::span<const Oper
   return view;
 }
 
-/// The shuffles that turn one picture's shape into the other's.
+/// The shuffles that turn one image's shape into the other's.
 std::vector<Shuffle> shuffles_between(const Shape& from, const Shape& to) {
   std::vector<Shuffle> list;
   if (from.product() != to.product() || from[0] != to[0]) return list;
@@ -37,7 +37,7 @@ std::vector<Shuffle> shuffles_between(const Shape& from, const Shape& to) {
   return list;
 }
 
-/// The one operator on a picture that gives `view`: a shuffle, or a slice of its channels.
+/// The one operator on an image that gives `view`: a shuffle, or a slice of its channels.
 std::optional<Operator> single_operator(const Shape& from, const Shape& to,
                                         const StridedView& view) {
   for (const Shuffle& shuffle : shuffles_between(from, to)) {
@@ -55,7 +55,7 @@ std::optional<Operator> single_operator(const Shape& from, const Shape& to,
   return std::nullopt;
 }
 
-/// The block of pixels that a strided slice picks one of, if it is square and covers the picture.
+/// The block of pixels that a strided slice picks one of, if it is square and covers the image.
 bool picks_one_pixel_of_block(const Slice& slice, const Shape& from, int64_t side) {
   bool picks = slice.shape[0] == from[0] && slice.shape[1] == from[1] && slice.steps[0] == 1 &&
                slice.steps[1] == 1;
@@ -68,7 +68,7 @@ bool picks_one_pixel_of_block(const Slice& slice, const Shape& from, int64_t sid
 
 }  // namespace
 
-/// Reshapes, transposes and slices that pass through other ranks, but start and end at a picture.
+/// Reshapes, transposes and slices that pass through other ranks, but start and end at an image.
 Result fuse_shuffle(Rewriter& r, const Node& node) {
   constexpr size_t longest = 6;
   const Shape shape = r.result_type().shape;
@@ -87,9 +87,9 @@ Result fuse_shuffle(Rewriter& r, const Node& node) {
     const std::optional<StridedView> view = view_through(r.shape(x), ops);
     for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
       const Permutation order = as_nchw(identity_order(4), layout);
-      const auto picture = view ? view->after(Transpose{order}) : std::nullopt;
+      const auto image = view ? view->after(Transpose{order}) : std::nullopt;
       const auto op =
-          picture ? single_operator(r.shape(x), permute(shape, order), *picture) : std::nullopt;
+          image ? single_operator(r.shape(x), permute(shape, order), *image) : std::nullopt;
       if (!op) continue;
       for (const Node& part : std::span(chain).subspan(1)) r.absorb(part);
       return r.transpose(r.add(*op, {x}), inverse(order));

@@ -62,7 +62,7 @@ void Agreement::add_logits(const std::string& result, const Tensor& found, const
     return copy;
   };
   std::optional<Difference> difference = difference_of(above_floor(found), above_floor(expected));
-  // A picture with no object has next to no signal, so it gets that of a few cells with one.
+  // An image with no object has next to no signal, so it gets that of a few cells with one.
   if (difference) difference->signal += 4 * floor * floor;
   merge(result, difference);
 }
@@ -82,7 +82,7 @@ void Agreement::add_output(const std::string& result, const Tensor& found, const
     (column >= columns->first && column < columns->end ? scores : others)
         .add(found.values<float>()[i], expected.values<float>()[i]);
   }
-  scores.signal += 1;  // A picture with no object has next to none.
+  scores.signal += 1;  // An image with no object has next to none.
   merge(result, others);
   merge(result + " (scores)", scores);
 }

@@ -72,7 +72,7 @@ void check_batch_norm(const ModelFile& file, const SampleSet& samples, Trust tru
   const auto value = std::ranges::find(values, norm->tensor, &Value::name);
   const std::span variances = norm->variances.values<float>();
   // A layer that was never trained has variances of 1.
-  if (!takes_float_pictures(source) || value == values.end() || value->type.shape.rank() != 4 ||
+  if (!takes_float_images(source) || value == values.end() || value->type.shape.rank() != 4 ||
       value->type.shape[1] != std::ssize(variances) ||
       std::ranges::all_of(variances, [](float variance) { return variance == 1; })) {
     return;
@@ -93,7 +93,7 @@ void check_batch_norm(const ModelFile& file, const SampleSet& samples, Trust tru
   if (ratio < far && ratio > 1 / far) return;
   const std::string evidence =
       cat("its first BatchNorm sees ", fixed_text(ratio, ratio > 1 ? 0 : 3),
-          " times the deviation that it saw in training");
+          " times the standard deviation that it saw in training");
   const Error fault = wrong_scale(source.description.inputs[0], samples, evidence, ratio > 1);
   refuse_samples(norm->node.empty() ? fault : fault.at_node(norm->node), trust, reporter);
 }

@@ -23,7 +23,7 @@ struct BuildOptions {
   int threads = available_threads();
   std::map<std::string, Path> configs;  ///< By the flag of a vendor's ConfigFormat.
   bool writes_report = false;
-  bool shows_pictures = false;  ///< In the report.
+  bool shows_images = false;  ///< In the report.
   /// All but those for the output and threads, as typed, for the commands in a report.
   std::vector<GivenFlag> given_flags;
   Path scratch;  ///< A folder that is gone after the verb, so those commands cannot name it.

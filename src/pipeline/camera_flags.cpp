@@ -5,7 +5,7 @@ namespace {
 
 Camera with_flags(const Port& port, const CameraFlags& flags, Reporter& reporter) {
   require(flags.format || port.camera, "--input-type is missing");
-  const auto [channels, height, width] = port.picture_size();
+  const auto [channels, height, width] = port.image_size();
   Camera camera = port.camera.value_or(Camera().sized(width, height));
   if (flags.format && (!port.camera || flags.format != camera.format)) {
     const YuvRange usual = is_subsampled(*flags.format) ? YuvRange::video : YuvRange::full;
@@ -32,11 +32,11 @@ Camera with_flags(const Port& port, const CameraFlags& flags, Reporter& reporter
 }
 
 void apply_to(Port& port, const CameraFlags& flags, Reporter& reporter) try {
-  if (!port.recipe) {
+  if (!port.preprocessing) {
     throw Error("recipe-unknown"_code,
                 cat("frames cannot be converted for `", port.name,
                     "`, because its preprocessing is unknown"),
-                "state what training used, with --color, --mean, --std and --resize");
+                "give training's preprocessing, with --color, --mean, --std and --resize");
   }
   port.camera = with_flags(port, flags, reporter);
 } catch (const Invalid& cause) {
@@ -49,19 +49,20 @@ void apply_to(Port& port, const CameraFlags& flags, Reporter& reporter) try {
 
 void apply_camera_flags(Description& description, const CameraFlags& flags, Reporter& reporter) {
   if (flags.featuremap && flags.any()) {
-    throw Error("usage"_code, "--input-type featuremap is the input as it is, and not a frame",
+    throw Error("usage"_code, "--input-type featuremap is a plain tensor, not a frame",
                 "leave out --input-range, --input-layout, --frame-size and --row-stride");
   }
-  bool takes_pictures = false;
+  bool takes_images = false;
   for (Port& port : description.inputs) {
     if (flags.featuremap) port.camera.reset();
     if (flags.any() && port.layout) apply_to(port, flags, reporter);
-    if (!port.recipe) port.camera.reset();  // A vendor's config may have taken the recipe away.
-    takes_pictures = takes_pictures || port.layout;
+    if (!port.preprocessing)
+      port.camera.reset();  // A vendor's config may have taken the preprocessing away.
+    takes_images = takes_images || port.layout;
   }
-  if (flags.any() && !takes_pictures) {
+  if (flags.any() && !takes_images) {
     throw Error("recipe-invalid"_code,
-                "flags describe frames, but no input has the shape of one picture",
+                "flags describe frames, but no input has the shape of one image",
                 "leave them out, or give --input-type featuremap");
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/model.h"
-#include "kernels/pixel/picture.h"
+#include "kernels/pixel/image.h"
 
 namespace edgewise {
 
@@ -11,13 +11,13 @@ struct CameraFlags {
   std::optional<PixelFormat> format;
   std::optional<YuvRange> range;
   std::optional<Layout> layout;
-  std::optional<PictureSize> size;
+  std::optional<ImageSize> size;
   std::optional<int32_t> row_stride;
 
   bool any() const { return format || range || layout || size || row_stride; }
 };
 
-/// Gives each picture input its camera: the flags, over what it already has.
+/// Gives each image input its camera: the flags, over what it already has.
 void apply_camera_flags(Description& description, const CameraFlags& flags, Reporter& reporter);
 
 }  // namespace edgewise

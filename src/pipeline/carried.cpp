@@ -10,11 +10,11 @@ constexpr auto inputs_key = "edgewise.inputs";
 constexpr auto names_key = "edgewise.class_names";
 
 struct CarriedInput {
-  std::optional<Recipe> recipe;
+  std::optional<Preprocessing> preprocessing;
   std::optional<Camera> camera;
 
   static void fields(auto& self, auto&& field) {
-    field("recipe", self.recipe);
+    field("recipe", self.preprocessing);
     field("camera", self.camera);
   }
 };
@@ -25,7 +25,7 @@ std::map<std::string, std::string> metadata_to_carry(const Description& descript
   std::map<std::string, std::string> metadata;
   Document inputs;
   for (const Port& port : description.inputs) {
-    if (port.recipe) put(inputs, port.name, CarriedInput{port.recipe, port.camera});
+    if (port.preprocessing) put(inputs, port.name, CarriedInput{port.preprocessing, port.camera});
   }
   if (inputs.is<Document::Map>()) metadata[inputs_key] = to_json(inputs);
   if (!description.class_names.empty()) {
@@ -44,20 +44,20 @@ void adopt_carried_metadata(const std::map<std::string, std::string>& metadata,
   const Document inputs = from_json(metadata.at(inputs_key));
   for (Port& port : description.inputs) {
     if (inputs.find(port.name) == nullptr) continue;
-    const auto [recipe, camera] = read_field<CarriedInput>(inputs, port.name);
-    require(recipe.has_value(), "it has no recipe");
+    const auto [preprocessing, camera] = read_field<CarriedInput>(inputs, port.name);
+    require(preprocessing.has_value(), "it has no preprocessing");
     Port described = port;
-    described.recipe = recipe;
+    described.preprocessing = preprocessing;
     described.camera = camera;
     check_port(described);
     port = described;
     reporter.note("recipe-inferred"_code, cat("the file states the preprocessing of `", port.name,
-                                              "`: ", recipe.value().flags()));
+                                              "`: ", preprocessing.value().flags()));
   }
 } catch (const Invalid& cause) {
   reporter.note("recipe-inferred"_code,
                 cat("not taking the preprocessing that the file states: ", cause.what()),
-                "state it with flags");
+                "set it with flags");
 }
 
 }  // namespace edgewise

@@ -12,7 +12,7 @@ struct Choices {
   bool had_config = false;  ///< Or a model script. What it asks of the vendor is not kept.
   int weight_bits = 8;
   int activation_bits = 8;
-  std::vector<Wish> precisions;
+  std::vector<PrecisionRequest> precisions;
 
   bool has_precisions() const {
     return !precisions.empty() || weight_bits != 8 || activation_bits != 8;

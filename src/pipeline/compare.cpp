@@ -22,9 +22,9 @@ bool check_differences(std::span<const OutputError> errors, const Model& model,
     reporter.warn(
         "rewrite-mismatch"_code,
         cat("the output `", error.output, "` ",
-            error.snr_db ? cat("agrees to only ", fixed_text(*error.snr_db, 1), " dB")
+            error.snr_db ? cat("has an SNR of only ", fixed_text(*error.snr_db, 1), " dB")
                          : "differs in shape",
-            " with the run by ", error.reference),
+            " against the run by ", error.reference),
         selects ? "rows with nearly equal scores may have swapped; give a real sample with --input"
                 : "please report it as a bug, with the model");
     agrees = selects;
@@ -74,8 +74,8 @@ SourceComparison compare_with_source(const ModelFile& file, std::span<const std:
 }
 
 Table describe(std::span<const OutputError> comparison) {
-  Table table{"The parsed graph against the file as it is",
-              {{"output", "run by", "largest error", "signal to noise"}}};
+  Table table{"The parsed graph against the source model",
+              {{"output", "run by", "max error", "SNR"}}};
   for (const auto& [output, reference, max_error, snr_db] : comparison) {
     table.rows.push_back({output, reference == "source" ? "Edgewise (not independent)" : reference,
                           max_error ? cat(*max_error) : "another shape",

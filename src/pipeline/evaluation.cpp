@@ -53,7 +53,7 @@ class Evaluator {
   Metrics metrics(const Judged& judged) const {
     Metrics metrics = judged.board->metrics(samples_.size(), judged.readable.size());
     if (metrics.empty()) {
-      throw Error("invalid-labels"_code, cat("`", labels(), "` has no objects in these pictures"),
+      throw Error("invalid-labels"_code, cat("`", labels(), "` has no objects in these images"),
                   "give labels that have some");
     }
     return metrics;
@@ -62,24 +62,24 @@ class Evaluator {
  private:
   Path labels() const { return options_.data.labels.value_or(options_.data.images); }
 
-  /// An array's boxes are in the input's pixels, and how the picture was placed there is unknown.
+  /// An array's boxes are in the input's pixels, and how the image was placed there is unknown.
   const Truth& truth_for_array(const Truth& truth) const {
     const Port& port = description_.inputs.front();
-    require(!truth.size || (port.layout && truth.size == PictureSize{port.picture_size()[2],
-                                                                     port.picture_size()[1]}),
-            "it is not a picture, so its size is unknown");
+    require(!truth.size || (port.layout &&
+                            truth.size == ImageSize{port.image_size()[2], port.image_size()[1]}),
+            "it is not an image, so its size is unknown");
     return truth;
   }
 
   void score(const Findings& findings, const Sample& sample, size_t index, Scoreboard& board) const
       try {
-    const Truth truth = sample.picture ? truths_[index].in_pixels(sample.picture->size())
-                                       : truth_for_array(truths_[index]);
+    const Truth truth = sample.image ? truths_[index].in_pixels(sample.image->size())
+                                     : truth_for_array(truths_[index]);
     board.add(index, findings, truth);
   } catch (const Invalid& cause) {
     throw Error("invalid-labels"_code,
                 cat("`", labels(), "` does not fit `", sample.name, "`: ", cause.what()),
-                "give the pictures that the labels were made for");
+                "give the images that the labels were made for");
   } catch (const Error& error) {
     throw error.in_file(sample.name);
   }
@@ -92,8 +92,8 @@ class Evaluator {
         numbering == Numbering::named ? std::nullopt : board.confusion().reordering();
     if (!example) return;
     const std::string cause =
-        cat("the labels seem to have their classes in another order than the model, which steadily "
-            "takes class ",
+        cat("the labels seem to have their classes in another order than the model, which "
+            "consistently takes class ",
             description_.label(example->first), " for ", description_.label(example->second));
     constexpr auto help = "give --class-names the labels' names in the order that training used";
     // The order of numbers is the user's own statement, and any other was our assumption.
@@ -113,7 +113,7 @@ class Evaluator {
 void check_has_metric(const Description& description, const EvalOptions& options) {
   if (description.decoders.empty()) {
     throw Error("no-metric"_code,
-                cat("`", options.model.file, "` is neither a classifier nor a recognised detector"),
+                cat("no decoder is known for the outputs of `", options.model.file, "`"),
                 "save its outputs with `edgewise run -o DIR`, and score those");
   }
 }
@@ -145,12 +145,12 @@ EvalResult evaluate(const Runner& runner, const Runner& in_float, const EvalOpti
   EvalResult result{after.readable.size(), evaluator.metrics(after), evaluator.metrics(before)};
   if (!options.compare) return result;
   for (const size_t i : after.readable) {
-    PictureLoss loss{after.names[i], after.board->own_score(i), before.board->own_score(i)};
+    ImageLoss loss{after.names[i], after.board->own_score(i), before.board->own_score(i)};
     if (loss.quantized < loss.in_float) result.worst.push_back(std::move(loss));
   }
   constexpr size_t most_listed = 10;
   std::stable_sort(result.worst.begin(), result.worst.end(),
-                   [](const PictureLoss& a, const PictureLoss& b) {
+                   [](const ImageLoss& a, const ImageLoss& b) {
                      return a.quantized - a.in_float < b.quantized - b.in_float;
                    });
   result.worst.resize(std::min(result.worst.size(), most_listed));

@@ -17,8 +17,8 @@ struct EvalOptions {
   int threads = available_threads();
 };
 
-/// A picture's own score, in percent.
-struct PictureLoss {
+/// An image's own score, in percent.
+struct ImageLoss {
   std::string input;
   double quantized = 0;
   double in_float = 0;
@@ -35,10 +35,10 @@ struct EvalResult {
   Metrics metrics;
   // With `compare`.
   Metrics in_float = {};
-  std::vector<PictureLoss> worst = {};
+  std::vector<ImageLoss> worst = {};
 };
 
-/// On the labelled pictures of --images and --labels.
+/// On the labelled images of --images and --labels.
 EvalOptions evaluation_for(const BuildOptions& build);
 
 /// Of the options' model, only the file's name is used.

@@ -1,6 +1,6 @@
 #include "pipeline/input_scales.h"
 
-#include "data/recipe_flags.h"
+#include "data/preprocessing_flags.h"
 
 namespace edgewise {
 
@@ -24,13 +24,14 @@ std::optional<Error> misfit_with_scales(std::span<const Port> inputs,
                                         std::span<const Port> calibrated, const Graph& graph) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port& port = inputs[i];
-    if (!port.recipe || !graph.type(graph.inputs[i]).is_real()) continue;
-    const auto [low, high] = port.recipe->range();
-    const std::string cause = cat("pictures would become ", low, " to ", high, " for `", port.name,
+    if (!port.preprocessing || !graph.type(graph.inputs[i]).is_real()) continue;
+    const auto [low, high] = port.preprocessing->range();
+    const std::string cause = cat("images would become ", low, " to ", high, " for `", port.name,
                                   "`, but the model was calibrated for ");
-    if (i < calibrated.size() && calibrated[i].recipe) {
-      const Recipe& old = calibrated[i].recipe.value();
-      if (old.range() == port.recipe->range() || normalize_alike(old, *port.recipe)) continue;
+    if (i < calibrated.size() && calibrated[i].preprocessing) {
+      const Preprocessing& old = calibrated[i].preprocessing.value();
+      if (old.range() == port.preprocessing->range() || normalize_alike(old, *port.preprocessing))
+        continue;
       return Error("recipe-replaced"_code, cause + old.flags(),
                    "leave that as it is, or convert the model again with --calib and the new "
                    "preprocessing");
@@ -38,7 +39,7 @@ std::optional<Error> misfit_with_scales(std::span<const Port> inputs,
     const std::optional<float> held = span_held(graph, i);
     if (held && std::max(*held, high - low) > far_out_of_scale * std::min(*held, high - low)) {
       return Error("recipe-invalid"_code, cat(cause, "values that span ", *held),
-                   "state the --mean and --std of calibration, or calibrate it again");
+                   "give the --mean and --std used in calibration, or calibrate it again");
     }
   }
   return std::nullopt;

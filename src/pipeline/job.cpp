@@ -37,9 +37,10 @@ BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& r
     }
   };
   for (const auto& config : configs) {
-    config->complete({model.file, options.output, model.device.target, model.device.fit,
-                      model.parse, options.calibration, model.recipe, all_chips(), try_parsing},
-                     reporter);
+    config->complete(
+        {model.file, options.output, model.device.target, model.device.fit, model.parse,
+         options.calibration, model.preprocessing, all_chips(), try_parsing},
+        reporter);
   }
   if (options.model.file.empty()) {
     throw Error("usage"_code, "no model is given", "name its file, or give a --config that does");
@@ -144,8 +145,8 @@ std::optional<Verdict> Job::judge(Reporter& reporter) const {
   return verdict;
 }
 
-void Job::write_bundle(Graph graph, std::span<const Wish> precisions, const Path& folder,
-                       OutputFiles& files, Reporter& reporter) const {
+void Job::write_bundle(Graph graph, std::span<const PrecisionRequest> precisions,
+                       const Path& folder, OutputFiles& files, Reporter& reporter) const {
   BundleOptions bundle{target(), &file.source(), samples ? &*samples : nullptr};
   bundle.precisions = precisions;
   bundle.threads = options.threads;

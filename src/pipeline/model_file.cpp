@@ -45,10 +45,9 @@ void set_class_names(Description& description, const Path& path) {
   }
   if (std::ssize(description.class_names) == description.classes()) return;
   if (description.decoders.empty()) {
-    throw Error(
-        "class-names"_code,
-        "--class-names is given, but the model is neither a classifier nor a recognised detector",
-        "leave it out");
+    throw Error("class-names"_code,
+                "--class-names is given, but no decoder is known for the model's outputs",
+                "leave it out");
   }
   throw Error("class-names"_code,
               cat("`", path, "` has ", counted(description.class_names.size(), "name"),
@@ -66,7 +65,7 @@ InputShapes shapes_of(const Description& description) {
 
 ModelOptions to_run(ModelOptions options, std::optional<Stage> stage) {
   // New preprocessing is held against the parsed graph, and a late decoder reads it.
-  if (stage.value_or(Stage::compiled) == Stage::compiled && !options.recipe.any() &&
+  if (stage.value_or(Stage::compiled) == Stage::compiled && !options.preprocessing.any() &&
       !options.parse.decoder) {
     options.purpose = Purpose::running;
   }
@@ -74,7 +73,7 @@ ModelOptions to_run(ModelOptions options, std::optional<Stage> stage) {
 }
 
 void apply_flags(Description& description, const ModelOptions& options, Reporter& reporter) {
-  apply_recipe_flags(description, options.recipe, reporter);
+  apply_preprocessing_flags(description, options.preprocessing, reporter);
   apply_camera_flags(description, options.camera, reporter);
   if (options.class_names) set_class_names(description, *options.class_names);
 }
@@ -146,7 +145,7 @@ void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& r
 void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,
                              Reporter& reporter) {
   const std::vector<Port>& inputs = description().inputs;
-  if (std::ranges::equal(inputs, undescribed, {}, &Port::recipe, &Port::recipe) ||
+  if (std::ranges::equal(inputs, undescribed, {}, &Port::preprocessing, &Port::preprocessing) ||
       purpose == Purpose::diagnosing) {
     return;
   }
@@ -160,7 +159,7 @@ void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose,
     throw std::move(*misfit);
   }
   forget_after(Stage::parsed);
-  reporter.note("scales-dropped"_code, cat(misfit->what(), ", so it is taken in float"),
+  reporter.note("scales-dropped"_code, cat(misfit->what(), ", so it is read as float"),
                 "give --calib to quantize it again");
 }
 
@@ -191,7 +190,7 @@ void ModelFile::settle_choices(Purpose purpose, Reporter& reporter) {
       reporter.note("scales-dropped"_code,
                     cat("the precisions in `", path_, "` were chosen for ", stored.name(),
                         ", and are not used for ", target.name()),
-                    "state them again with --precision");
+                    "set them again with --precision");
     }
     choices_ = {};
   }
@@ -226,7 +225,7 @@ void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
   if (has_own_scales(contents_.graphs.at(Stage::parsed)) && !has_own_scales(fit_->graph)) {
     reporter.warn("scales-dropped"_code,
                   cat("the model is quantized, but for ", flags.target->name(),
-                      " it is made float and quantized again, so its results change a little"),
+                      " it is dequantized and quantized again, so its results change a little"),
                   "give the float model that it was made from, if you have it");
   }
 }
@@ -272,7 +271,7 @@ void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
     fail_as_fixed(path_, "its input shapes", "--tensor-shapes");
   }
   for (size_t index = 0; index < after.inputs.size(); ++index) {
-    after.inputs[index].recipe = before.inputs[index].recipe;
+    after.inputs[index].preprocessing = before.inputs[index].preprocessing;
     after.inputs[index].camera = before.inputs[index].camera;
   }
   if (after.classes() == before.classes()) after.class_names = before.class_names;

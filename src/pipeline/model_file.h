@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cut/parse_flags.h"
-#include "data/recipe_flags.h"
+#include "data/preprocessing_flags.h"
 #include "formats/archive/archive.h"
 #include "formats/file_kind.h"
 #include "pipeline/camera_flags.h"
@@ -21,14 +21,14 @@ enum class Purpose {
   reading,
   running,    ///< An archive's last graph is enough.
   building,   ///< An archive's choices hold, and its stages may be made again.
-  diagnosing  ///< A recipe that does not suit the scales is to be found out, not refused.
+  diagnosing  ///< Preprocessing that does not suit the scales is to be found out, not refused.
 };
 
 /// What every verb needs to open a model.
 struct ModelOptions {
   Path file;
   ParseFlags parse;
-  RecipeFlags recipe;
+  PreprocessingFlags preprocessing;
   CameraFlags camera;
   TargetFlags device;
   std::optional<Path> class_names;

@@ -2,12 +2,12 @@
 
 #include "cut/preprocessing.h"
 #include "cut/views.h"
-#include "data/recipe_flags.h"
+#include "data/preprocessing_flags.h"
 #include "ir/levels.h"
 #include "ir/segments.h"
 #include "passes/passes.h"
 #include "pipeline/metadata.h"
-#include "pipeline/precedent.h"
+#include "pipeline/zoo_defaults.h"
 #include "quantize/kept_scales.h"
 #include "tasks/list.h"
 
@@ -25,12 +25,12 @@ void state_levels(Model& model) {
   }
 }
 
-/// An input without a batch axis is a picture if a convolution reads one of its size.
-void find_unbatched_pictures(Model& model) {
+/// An input without a batch axis is an image if a convolution reads one of its size.
+void find_unbatched_images(Model& model) {
   for (Port& port : model.description.inputs) {
     const Shape batched = with_rank(port.shape, 4);
     const std::optional<Layout> layout =
-        port.shape.rank() == 3 && port.items == 1 ? picture_layout(batched) : std::nullopt;
+        port.shape.rank() == 3 && port.items == 1 ? image_layout(batched) : std::nullopt;
     if (!layout || as_nchw(batched, *layout)[1] != 3) continue;
     for (const Node& node : model.graph.nodes) {
       if (node.as<Conv>() != nullptr &&
@@ -102,8 +102,8 @@ void choose_view_form(Model& model, std::optional<ViewForm> form, Reporter& repo
 Model parse_source(SourceFiles& source, const Path& path, const InputShapes& shapes,
                    const ParseFlags& flags, Reporter& reporter) {
   flags.check();
-  const std::optional<Precedent> precedent =
-      flags.zoo ? find_precedent(*flags.zoo, path.stem().string(), reporter) : std::nullopt;
+  const std::optional<ZooDefaults> zoo_defaults =
+      flags.zoo ? find_zoo_defaults(*flags.zoo, path.stem().string(), reporter) : std::nullopt;
   Import import = source.format->import(source, path, shapes, reporter);
   Model& model = import.model;
   auto& [description, graph] = model;
@@ -112,12 +112,12 @@ Model parse_source(SourceFiles& source, const Path& path, const InputShapes& sha
 
   state_levels(model);
   find_views(model);
-  find_unbatched_pictures(model);
+  find_unbatched_images(model);
   if (!flags.names.empty()) {
     cut_at_names(import, flags.names);
     if (!description.cut.empty()) description.cut_reason = "--end-node-names puts it here";
-  } else if (precedent && flags.cut) {
-    adopt_cut(*precedent, import, reporter);
+  } else if (zoo_defaults && flags.cut) {
+    adopt_cut(*zoo_defaults, import, reporter);
   }
   lift_preprocessing(model, reporter);
   graph = simplify(std::move(graph));
@@ -127,8 +127,8 @@ Model parse_source(SourceFiles& source, const Path& path, const InputShapes& sha
 
   adopt_ultralytics_metadata(import.metadata, description, reporter);
   adopt_carried_metadata(import.metadata, description, reporter);
-  if (precedent) adopt_recipe(*precedent, description, reporter);
-  infer_recipes_from_graph(description, reporter);
+  if (zoo_defaults) adopt_preprocessing(*zoo_defaults, description, reporter);
+  infer_preprocessings_from_graph(description, reporter);
   if (has_own_scales(graph)) {
     reporter.note("scales-kept"_code, "the model is already quantized, and keeps its scales",
                   "`compile` or `convert` it without --calib");

@@ -3,14 +3,14 @@
 #include "data/sample_checks.h"
 #include "pipeline/evaluation.h"
 #include "quantize/kept_scales.h"
-#include "quantize/wishes.h"
+#include "quantize/requests.h"
 
 namespace edgewise {
 namespace {
 
 void check_rewrites(double snr_db, const Description& description, Reporter& reporter) {
   if (snr_db >= tolerance::other_runtime) return;
-  const std::string cause = cat("the rewritten float model agrees with the source to only ",
+  const std::string cause = cat("the rewritten float model's SNR against the source is only ",
                                 fixed_text(snr_db, 1), " dB");
   const char* help =
       "compare `run --stage source` with `--stage optimized`, and report it as a bug";
@@ -48,14 +48,14 @@ void check_quantization(const Graph& graph, const QuantizationSummary& summary,
   if (summary.snr_db.value_or(tolerance::rounding) < tolerance::rounding) {
     reporter.warn("quantization-loss"_code,
                   cat("the int8 model is far from the float one: ", fixed_text(*summary.snr_db, 1),
-                      " dB signal to noise", summary.finds_nothing ? ", and it finds nothing" : "",
+                      " dB SQNR", summary.finds_nothing ? ", and it finds nothing" : "",
                       summary.estimate_for ? ", as an estimate for " + *summary.estimate_for : ""),
                   "check the preprocessing, and find the layers at fault with `edgewise analyze`");
   }
 }
 
 /// What a bundle gets by itself, so that the estimate has it too.
-std::vector<Wish> unasked_precisions(const Job& job, const Graph& graph) {
+std::vector<PrecisionRequest> unasked_precisions(const Job& job, const Graph& graph) {
   const Chip* chip = job.target().chip;
   if (chip == nullptr || chip->vendor->usual_precisions == nullptr ||
       std::ranges::count(job.configs, chip->vendor, &UserConfig::vendor) > 0) {
@@ -74,7 +74,7 @@ QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& report
     // A vendor's compiler would not follow, and the estimate would be too kind.
     if (!job.options.quantize.max_loss) options.skipped.push_back(Technique::promotion);
   }
-  options.wishes = unasked_precisions(job, graph);
+  options.requests = unasked_precisions(job, graph);
   for (const auto& config : job.configs) config->steer(options, graph, reporter);
   return options;
 }
@@ -86,47 +86,47 @@ void add_requests(const Job& job, QuantizeOptions& options) {
   if (kept.activation_bits != Choices().activation_bits) {
     options.activation_bits = kept.activation_bits;
   }
-  for (Wish wish : kept.precisions) {
-    wish.place = "the archive";
-    options.wishes.push_back(std::move(wish));
+  for (PrecisionRequest request : kept.precisions) {
+    request.place = "the archive";
+    options.requests.push_back(std::move(request));
   }
   job.options.quantize.apply(options);
 }
 
-/// What is raised unasked is left out, since that is decided anew each time.
+/// What is promoted unasked is left out, since that is decided anew each time.
 void keep_requests(Job& job, const Graph& graph, const QuantizeOptions& options,
                    std::span<const Raised> raised) {
   Choices& choices = job.file.choices();
   choices.weight_bits = options.weight_bits;
   choices.activation_bits = options.activation_bits;
   choices.precisions.clear();
-  const auto keep = [&](Wish wish) {
-    std::erase_if(choices.precisions, [&](const Wish& earlier) {
-      return earlier.name == wish.name && earlier.part == wish.part &&
-             earlier.precision == wish.precision;
+  const auto keep = [&](PrecisionRequest request) {
+    std::erase_if(choices.precisions, [&](const PrecisionRequest& earlier) {
+      return earlier.name == request.name && earlier.part == request.part &&
+             earlier.precision == request.precision;
     });
-    choices.precisions.push_back(std::move(wish));
+    choices.precisions.push_back(std::move(request));
   };
-  for (const Wish& wish :
-       std::span(options.wishes).subspan(unasked_precisions(job, graph).size())) {
-    keep(wish);
+  for (const PrecisionRequest& request :
+       std::span(options.requests).subspan(unasked_precisions(job, graph).size())) {
+    keep(request);
   }
   for (const Raised& one : raised) {
     if (job.options.quantize.max_loss) keep({one.name, one.precision});
   }
 }
 
-std::vector<Wish> beyond_configs(const Job& job, const Graph& graph, std::span<const Raised> raised,
-                                 Reporter& reporter) {
+std::vector<PrecisionRequest> beyond_configs(const Job& job, const Graph& graph,
+                                             std::span<const Raised> raised, Reporter& reporter) {
   Reporter unheard;  // A config goes to the vendor as it is, whatever our quantizer makes of it.
   QuantizeOptions options = options_for(job, graph, unheard);
   Plan usual = make_plan(graph, options.scheme);
-  grant_wishes(usual, graph, options, unheard);
-  options.wishes.clear();
+  grant_requests(usual, graph, options, unheard);
+  options.requests.clear();
   add_requests(job, options);
-  for (const Raised& one : raised) options.wishes.push_back({one.name, one.precision});
+  for (const Raised& one : raised) options.requests.push_back({one.name, one.precision});
   Plan changed = usual;
-  grant_wishes(changed, graph, options, reporter);
+  grant_requests(changed, graph, options, reporter);
   return differences_by_node(usual, changed, graph);
 }
 
@@ -167,9 +167,9 @@ QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& report
   verify(graphs[Stage::quantized] = std::move(result.graph));
   if (limit && *result.loss > limit->most) {
     reporter.warn("loss-not-met"_code,
-                  cat("the least loss that was found is ", fixed_text(*result.loss, 2),
+                  cat("the lowest loss found is ", fixed_text(*result.loss, 2),
                       " points, and --max-loss allows ", limit->most),
-                  "allow more, give more samples, or see what `edgewise analyze` blames");
+                  "allow more, give more samples, or run `edgewise analyze`");
   }
   QuantizationSummary summary;
   if (Reporter already_reported; job.target().chip != nullptr) {
@@ -204,7 +204,7 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
                     came_quantized
                         ? cat("the compiler for ", job.target().name(), " chooses its own scales")
                         : "scales are chosen anew from the float model"),
-                "give a folder of 32 or more pictures, or a .npy array, like those that the model "
+                "give a folder of 32 or more images, or a .npy array, like those that the model "
                 "will see");
   }
   if (const Chip* chip = job.target().chip; chip != nullptr && !chip->vendor->takes_our_scales()) {
@@ -237,7 +237,7 @@ std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporte
   return quantize(job, reporter);
 }
 
-std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter) {
+std::vector<PrecisionRequest> precisions_for_vendor(Job& job, Reporter& reporter) {
   if (job.options.quantize == job.options.quantize.without_precisions() &&
       !job.file.choices().has_precisions()) {
     return {};
@@ -249,9 +249,9 @@ std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter) {
 std::vector<Table> describe(const QuantizationSummary& summary) {
   std::vector<Table> tables{
       {summary.estimate_for ? cat("Quantization: an estimate for ", *summary.estimate_for,
-                                  ", whose compiler makes its own")
+                                  ", whose compiler requantizes")
                             : "Quantization",
-       {{"calibration samples", "multiply-adds in int8", "signal to noise against float"},
+       {{"calibration samples", "MACs in int8", "SQNR against float"},
         {cat(summary.samples), cat(fixed_text(100 * summary.int8_mac_share, 1), "%"),
          summary.snr_db ? cat(fixed_text(*summary.snr_db, 1), " dB") : "not measured"}}}};
   if (summary.loss) {
@@ -261,9 +261,9 @@ std::vector<Table> describe(const QuantizationSummary& summary) {
   if (!summary.attempts.empty()) {
     Table& steps = tables.emplace_back(
         Table{summary.held_out > 0
-                  ? cat("Steps, judged on ", counted(summary.held_out, "sample"), " held out")
-                  : "Steps, judged on the samples themselves",
-              {{"step", "gain", "kept"}}});
+                  ? cat("PTQ steps, judged on ", counted(summary.held_out, "sample"), " held out")
+                  : "PTQ steps, judged on the calibration samples",
+              {{"step", "SQNR gain", "kept"}}});
     for (const auto& [technique, kept, gain_db] : summary.attempts) {
       steps.rows.push_back(
           {cat(technique), cat(fixed_text(gain_db, 1), " dB"), kept ? "yes" : "no"});
@@ -272,9 +272,9 @@ std::vector<Table> describe(const QuantizationSummary& summary) {
   if (!summary.raised.empty()) {
     constexpr size_t most_listed = 10;
     const size_t count = summary.raised.size();
-    Table& raised = tables.emplace_back(
-        Table{cat("Given more bits: ", count, count > most_listed ? ", the first of them" : ""),
-              {{"tensor or layer", "precision"}}});
+    Table& raised = tables.emplace_back(Table{
+        cat("Promoted to higher precision: ", count, count > most_listed ? " (first 10)" : ""),
+        {{"tensor or layer", "precision"}}});
     for (const Raised& one : std::span(summary.raised).first(std::min(count, most_listed))) {
       raised.rows.push_back({one.name, cat(one.precision)});
     }

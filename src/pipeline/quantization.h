@@ -18,8 +18,9 @@ struct QuantizationSummary {
   std::optional<double> held_out_db;
   std::vector<Attempt> attempts;
   std::vector<Raised> raised;
-  std::optional<double> loss;    ///< With --max-loss, in points of top-1 or mAP.
-  std::vector<Wish> for_vendor;  ///< As `precisions_for_vendor`, with those that were raised.
+  std::optional<double> loss;  ///< With --max-loss, in points of top-1 or mAP.
+  std::vector<PrecisionRequest>
+      for_vendor;  ///< As `precisions_for_vendor`, with those that were promoted.
 };
 
 /// What an activation may read. TFLite's integer layers cannot give it their unrounded sums.
@@ -35,7 +36,7 @@ std::optional<QuantizationSummary> quantize_if_asked(Job& job, Reporter& reporte
 
 /// What the archive and the flags ask of a vendor's compiler beyond the user's config, node by
 /// node.
-std::vector<Wish> precisions_for_vendor(Job& job, Reporter& reporter);
+std::vector<PrecisionRequest> precisions_for_vendor(Job& job, Reporter& reporter);
 
 std::vector<Table> describe(const QuantizationSummary& summary);
 

@@ -13,7 +13,7 @@ Technique technique_named(std::string_view word) {
               cat("the steps are: ", join(names(Technique{}))));
 }
 
-Wish wish_in(std::string_view word) {
+PrecisionRequest request_in(std::string_view word) {
   const size_t mark = word.rfind('=');
   if (mark != std::string_view::npos && mark > 0) {
     const std::string kind = lowercase(trim(word.substr(mark + 1)));
@@ -31,7 +31,7 @@ void QuantizeFlags::check(bool measured) const {
   const bool only_measures = !max_loss && images && measured;
   if (!only_measures && (max_loss ? !images || !labels : images || labels)) {
     throw Error("usage"_code, "--max-loss, --images and --labels go together",
-                "give all three, with pictures other than those that you report accuracy on");
+                "give all three, with images other than those that you report accuracy on");
   }
   if (percentile && ranges.value_or(RangeMethod::percentile) != RangeMethod::percentile) {
     throw Error("usage"_code, cat("--percentile is not for --ranges ", *ranges),
@@ -76,7 +76,7 @@ void QuantizeFlags::apply(QuantizeOptions& options) const {
   }
   options.weight_bits = weight_bits.value_or(options.weight_bits);
   options.activation_bits = activation_bits.value_or(options.activation_bits);
-  for (const std::string& word : precisions) options.wishes.push_back(wish_in(word));
+  for (const std::string& word : precisions) options.requests.push_back(request_in(word));
 }
 
 }  // namespace edgewise

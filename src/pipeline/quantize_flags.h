@@ -21,7 +21,7 @@ struct QuantizeFlags {
   bool operator==(const QuantizeFlags& other) const = default;
 
   /// Throws an Error if they are malformed or do not go together.
-  /// With `measured`, the verb has a use for labelled pictures alone.
+  /// With `measured`, the verb has a use for labelled images alone.
   void check(bool measured) const;
   QuantizeFlags without_precisions() const;
   /// For a verb that quantizes nothing, for the reason `why`. Throws an Error if they ask for what

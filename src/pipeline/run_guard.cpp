@@ -8,11 +8,13 @@
 namespace edgewise {
 namespace {
 
-/// A picture from a pipe can be read only once, and one that is damaged is reported later.
+/// An image from a pipe can be read only once, and one that is damaged is reported later.
 void check_scale(const Runner& runner, const SampleSet& samples, int threads,
                  Reporter& reporter) try {
-  const std::optional<Recipe>& recipe = runner.model().description.inputs[0].recipe;
-  const bool is_small = samples.recipe_used(0) != nullptr && recipe.value().range().high < 16;
+  const std::optional<Preprocessing>& preprocessing =
+      runner.model().description.inputs[0].preprocessing;
+  const bool is_small =
+      samples.preprocessing_used(0) != nullptr && preprocessing.value().range().high < 16;
   if (is_small || !is_file(samples.path(0))) return;
   check_findings(runner, samples, Use::running, Trust::no, threads, reporter);
 } catch (const Error& error) {
@@ -24,7 +26,7 @@ void check_scale(const Runner& runner, const SampleSet& samples, int threads,
 void check_findings(const Runner& in_float, const SampleSet& samples, Use use, Trust trust,
                     int threads, Reporter& reporter) {
   const Model& model = in_float.model();
-  if (!takes_float_pictures(model) || model.description.decoders.empty()) return;
+  if (!takes_float_images(model) || model.description.decoders.empty()) return;
   ScaleProbe probe(in_float, samples, threads);
   if (const auto fault = task_of(model.description).scale_fault(probe, use, reporter)) {
     refuse_samples(*fault, trust, reporter);
@@ -43,15 +45,15 @@ RunGuard::RunGuard(const Runner& runner, const SampleSet& samples, Trust trust, 
   for (size_t index = 0; index < widest_spans_.size(); ++index) {
     const Port& port = description_.inputs[index];
     if (!port.layout) continue;
-    const std::optional<float> span = port.recipe
-                                          ? port.recipe->range().high - port.recipe->range().low
-                                          : span_held(graph, index);
+    const std::optional<float> span =
+        port.preprocessing ? port.preprocessing->range().high - port.preprocessing->range().low
+                           : span_held(graph, index);
     if (span) widest_spans_[index] = far_out_of_scale * *span;
   }
 }
 
 void RunGuard::check(const Sample& sample, Reporter& reporter) const {
-  for (size_t index = sample.picture ? 1 : 0; index < sample.inputs.size(); ++index) {
+  for (size_t index = sample.image ? 1 : 0; index < sample.inputs.size(); ++index) {
     if (sample.inputs[index].type().dtype != DType::float32) continue;
     const auto values = sample.inputs[index].values<float>();
     const auto holds = [&](const std::string& what) {
@@ -70,7 +72,7 @@ void RunGuard::check(const Sample& sample, Reporter& reporter) const {
       throw Error("input-range"_code,
                   cat(holds(cat("values from ", low, " to ", high)),
                       ", and is meant for a span of ", widest_spans_[index] / far_out_of_scale),
-                  "normalize the array as in training; if all is right, give --trust-samples");
+                  "normalize the array as in training; if intended, give --trust-samples");
     }
   }
 }

@@ -54,18 +54,19 @@ NamedTensors StageRun::layers(const Sample& sample) const {
   return layers;
 }
 
-void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Agreement& rung) {
+void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone,
+                    Agreement& agreement) {
   const auto& [description, graph] = above.model();
   const std::vector<Wanted> heads = wanted_heads(above.model());
   for (size_t index = 0; index < run.results().size(); ++index) {
     const StageResults& found = run.results()[index];
     const StageResults& expected = above.results()[index];
-    rung.begin(index);
+    agreement.begin(index);
     for (size_t i = 0; i < heads.size(); ++i) {
       if (heads[i].holds_scores && heads[i].is_before_sigmoid) {
-        rung.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
+        agreement.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
       } else {
-        rung.add_head(heads[i].name, found.heads[i], expected.heads[i]);
+        agreement.add_head(heads[i].name, found.heads[i], expected.heads[i]);
       }
     }
     for (size_t i = 0; i < expected.ends.size() && (heads.empty() || !heads_alone); ++i) {
@@ -73,7 +74,7 @@ void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone
           description.epilogue ? graph.values[graph.outputs[i]].name : description.outputs[i].name;
       const auto is_it = [&](const Wanted& head) { return head.name == name; };
       if (std::none_of(heads.begin(), heads.end(), is_it)) {
-        rung.add(name, found.ends[i], expected.ends[i]);
+        agreement.add(name, found.ends[i], expected.ends[i]);
       }
     }
   }

@@ -40,9 +40,10 @@ class StageRun {
   std::vector<StageResults> results_;
 };
 
-/// Adds all samples' results to `rung`. With `heads_alone`, outputs are left out if there are
+/// Adds all samples' results to `agreement`. With `heads_alone`, outputs are left out if there are
 /// heads.
-void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone, Agreement& rung);
+void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone,
+                    Agreement& agreement);
 
 /// Of the worst head, or without heads the worst output, taking the values as they are.
 double worst_snr_db(const StageRun& run, const StageRun& above);

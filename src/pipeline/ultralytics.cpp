@@ -47,15 +47,15 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
   }
 
   Port input = description.inputs[0];
-  const auto [channels, height, width] = input.picture_size();
-  Recipe& recipe = input.recipe.emplace();
-  recipe.color = channels == 1 ? Color::gray : Color::rgb;
-  recipe.deviation = {255};
+  const auto [channels, height, width] = input.image_size();
+  Preprocessing& preprocessing = input.preprocessing.emplace();
+  preprocessing.color = channels == 1 ? Color::gray : Color::rgb;
+  preprocessing.deviation = {255};
   if (entry("task") == "classify") {
-    recipe.antialias = true;
-    if (height == width) recipe.set_resize(cat(Fit::center_crop, ":", height));
+    preprocessing.antialias = true;
+    if (height == width) preprocessing.set_resize(cat(Fit::center_crop, ":", height));
   } else if (entry("head") != "RTDETRDecoder" && !names_rt_detr(entry("description"))) {
-    recipe.fit = Fit::letterbox;
+    preprocessing.fit = Fit::letterbox;
   }
   try {
     check_port(input);
@@ -69,7 +69,7 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
                                   ? ""
                                   : cat(counted(description.classes(), "class name"), " and ");
   reporter.note("recipe-inferred"_code, cat("this is an Ultralytics export: taking its ", classes,
-                                            "preprocessing, ", recipe.flags()));
+                                            "preprocessing, ", preprocessing.flags()));
 }
 
 }  // namespace edgewise

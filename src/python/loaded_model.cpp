@@ -52,7 +52,7 @@ void LoadedModel::with_session(Inputs inputs, bool all_outputs,
       throw Error("input-mismatch"_code,
                   cat("the input `", ports[index].name, "` takes ", wanted.dtype, " ", wanted.shape,
                       ", and the array is ", given.dtype, " ", given.shape),
-                  "give it as the model takes it, or wrap a picture's pixels in edgewise.Picture");
+                  "give it as the model takes it, or wrap an image's pixels in edgewise.Picture");
     }
   }
   std::unique_ptr<Session> session;
@@ -77,12 +77,11 @@ std::vector<Tensor> LoadedModel::run(Inputs inputs) {
   return outputs;
 }
 
-Document LoadedModel::predict(Inputs inputs, std::span<const PictureSize> sizes,
+Document LoadedModel::predict(Inputs inputs, std::span<const ImageSize> sizes,
                               const DecodeOptions& options) {
   const Description& description = runner_.model().description;
   if (description.decoders.empty()) {
-    throw Error("head-not-recognised"_code,
-                "the model is neither a classifier nor a recognised detector",
+    throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
                 "call `run` and read its outputs, or name its head with `decoder`");
   }
   Document::List items;
@@ -101,7 +100,7 @@ Document LoadedModel::predict(Inputs inputs, std::span<const PictureSize> sizes,
 
 Tensor LoadedModel::prepare(size_t input, const Frame& frame) const {
   const Port& port = runner_.model().description.inputs.at(input);
-  check_takes_pictures(port, "a picture");
+  check_takes_images(port, "an image");
   return preprocess(frame, port, input_type(input).dtype);
 }
 

@@ -16,8 +16,8 @@ class LoadedModel {
   Document describe() const;
 
   std::vector<Tensor> run(Inputs inputs);
-  /// For each item of a batch, as `run --json` has it. `sizes` are those of its pictures, if any.
-  Document predict(Inputs inputs, std::span<const PictureSize> sizes, const DecodeOptions& options);
+  /// For each item of a batch, as `run --json` has it. `sizes` are those of its images, if any.
+  Document predict(Inputs inputs, std::span<const ImageSize> sizes, const DecodeOptions& options);
   /// One item of an input.
   Tensor prepare(size_t input, const Frame& frame) const;
 

@@ -12,7 +12,7 @@
 #include "base/reflect.h"
 #include "base/version.h"
 #include "cli/arguments.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "formats/json.h"
 #include "python/arrays.h"
 #include "python/loaded_model.h"
@@ -102,7 +102,7 @@ std::string predict(LoadedModel& model, const nb::tuple& given,
                     std::optional<float> score, std::optional<float> iou,
                     std::optional<int32_t> most, bool every_class) {
   const GivenInputs inputs(given);
-  std::vector<PictureSize> sizes;
+  std::vector<ImageSize> sizes;
   sizes.reserve(sides.size());
   for (const auto& [width, height] : sides) sizes.push_back({width, height});
   DecodeOptions options{score, iou, most};
@@ -121,7 +121,7 @@ nb::object prepare(const LoadedModel& model, size_t input, nb::handle given,
   return to_array(unlocked([&] { return model.prepare(input, frame_in(pixels, camera)); }));
 }
 
-nb::object pixels_of(FunctionRef<Picture()> make) {
+nb::object pixels_of(FunctionRef<Image()> make) {
   const auto [width, height, rgb] = unlocked(make);
   return to_array(Tensor({DType::uint8, {height, width, 3}, {}},
                          {reinterpret_cast<const char*>(rgb.data()), rgb.size()}));
@@ -129,12 +129,12 @@ nb::object pixels_of(FunctionRef<Picture()> make) {
 
 nb::object to_rgb(nb::handle given, const std::string& camera) {
   const GivenArray pixels(given);
-  return pixels_of([&] { return to_picture(frame_in(pixels, camera)); });
+  return pixels_of([&] { return to_image(frame_in(pixels, camera)); });
 }
 
 nb::object read_rgb(const nb::bytes& path) {
   const Path file = words_in({path}).front();
-  return pixels_of([&] { return read_picture(file); });
+  return pixels_of([&] { return read_image(file); });
 }
 
 nb::tuple apply_transformer(const std::string& call, nb::handle given) {

@@ -9,28 +9,31 @@
 namespace edgewise {
 namespace {
 
-/// For each value, the recipe of the picture input that it only rearranges, or null.
-std::vector<const Recipe*> recipes_behind(const Graph& graph, const SampleSet& samples) {
-  std::vector<const Recipe*> recipes(graph.values.size());
+/// For each value, the preprocessing of the image input that it only rearranges, or null.
+std::vector<const Preprocessing*> preprocessings_behind(const Graph& graph,
+                                                        const SampleSet& samples) {
+  std::vector<const Preprocessing*> preprocessings(graph.values.size());
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    recipes[graph.inputs[i]] = samples.recipe_used(i);
+    preprocessings[graph.inputs[i]] = samples.preprocessing_used(i);
   }
   for (const Node& node : graph.nodes) {
-    const Recipe* first = recipes[node.inputs[0]];
+    const Preprocessing* first = preprocessings[node.inputs[0]];
     const bool same = std::all_of(node.inputs.begin(), node.inputs.end(),
-                                  [&](ValueId id) { return recipes[id] == first; });
+                                  [&](ValueId id) { return preprocessings[id] == first; });
     if (same && traits_of(node.op).moves_data && node.as<Pad>() == nullptr) {
-      recipes[node.output] = first;
+      preprocessings[node.output] = first;
     }
   }
-  return recipes;
+  return preprocessings;
 }
 
 Quantization choose(const ScaleGroup& group, const Histogram& histogram,
-                    std::span<const Recipe* const> recipes, const RangeRule& rule, bool symmetric) {
-  const Recipe* recipe = group.observed.size() == 1 ? recipes[group.observed[0]] : nullptr;
-  // Pictures have only 256 levels, so clipping them gains nothing.
-  if (recipe != nullptr) return covering(recipe->range(), symmetric);
+                    std::span<const Preprocessing* const> preprocessings, const RangeRule& rule,
+                    bool symmetric) {
+  const Preprocessing* preprocessing =
+      group.observed.size() == 1 ? preprocessings[group.observed[0]] : nullptr;
+  // Images have only 256 levels, so clipping them gains nothing.
+  if (preprocessing != nullptr) return covering(preprocessing->range(), symmetric);
   if (group.must_not_clip || rule.method == RangeMethod::max) {
     return covering({histogram.min(), histogram.max()}, symmetric);
   }
@@ -84,13 +87,14 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
         });
       });
 
-  const std::vector<const Recipe*> recipes = recipes_behind(graph, samples);
+  const std::vector<const Preprocessing*> preprocessings = preprocessings_behind(graph, samples);
   ThreadPool(threads).for_each(std::ssize(plan.groups), [&](int64_t index, int) {
     ScaleGroup& group = plan.groups[index];
     if (!group.quantization.scales.empty()) return;
     const Histogram& all = histograms[index];
     group.extent = {all.min(), all.max()};
-    group.quantization = choose(group, all, recipes, rule, plan.scheme.symmetric_activations);
+    group.quantization =
+        choose(group, all, preprocessings, rule, plan.scheme.symmetric_activations);
   });
 }
 

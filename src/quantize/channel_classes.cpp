@@ -86,7 +86,7 @@ class Labeller {
     return std::nullopt;
   }
 
-  /// Unites all that lies in one channel of a picture.
+  /// Unites all that lies in one channel of an image.
   std::vector<int32_t> channels_of(ValueId id) {
     const auto [outer, size, inner] = AroundAxis(graph_.shape(id), 1);
     std::vector<int32_t> channels(size, labels_[id] ? zero : frozen);

@@ -160,7 +160,7 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
     }
     const std::vector<double> shares =
         wanted_shares(graph, layer, own, peaks[index].given, strength);
-    // Of several readers' wishes, the largest widens none of their tensors.
+    // Of several readers' requests, the largest widens none of their tensors.
     for (size_t c = 0; c < own.size(); ++c) {
       raise(factors, layer.reads[c], own[c] / top / shares[c]);
     }

@@ -46,11 +46,11 @@ constexpr auto names(Precision) { return std::array{"int4", "int8", "int16", "fl
 enum class Part { all, inputs, output, weights };
 constexpr auto names(Part) { return std::array{"all", "inputs", "output", "weights"}; }
 
-struct Wish {
+struct PrecisionRequest {
   std::string name;  ///< The user's node, or else a tensor, or else a pattern for nodes.
   Precision precision = Precision::int8;
   Part part = Part::all;
-  std::string place = {};  ///< In a config file. Such a wish is passed over if it cannot be met.
+  std::string place = {};  ///< In a config file. Such a request is passed over if it cannot be met.
 
   static void fields(auto& self, auto&& field) {
     field("name", self.name);
@@ -66,7 +66,7 @@ struct QuantizeOptions {
   std::vector<Technique> skipped;
   int weight_bits = 8;
   int activation_bits = 8;
-  std::vector<Wish> wishes;  ///< A later one wins.
+  std::vector<PrecisionRequest> requests;  ///< A later one wins.
   int threads = 1;
 
   bool tries(Technique technique) const {

@@ -16,7 +16,7 @@ struct LayerData {
 /// group's inputs under the window by tap, then channel.
 ///
 /// A place counts less where the input is much further from float than is usual. In a letterbox's
-/// bars every pixel rounds alike and errors pile up; a fit to those would harm the picture.
+/// bars every pixel rounds alike and errors pile up; a fit to those would harm the image.
 class Patches {
  public:
   Patches(const Conv& conv, const LayerData& data, int64_t most, ThreadPool& pool);

@@ -35,9 +35,9 @@ std::optional<Quantization> prescribed_levels(const Node& node) {
   return std::nullopt;
 }
 
-bool is_global(const Pool& pool, const Shape& picture) {
+bool is_global(const Pool& pool, const Shape& image) {
   const auto& [y, x] = pool.window;
-  return y.kernel == picture[2] && x.kernel == picture[3] && !y.pads() && !x.pads();
+  return y.kernel == image[2] && x.kernel == image[3] && !y.pads() && !x.pads();
 }
 
 /// Whether the two readers are the sigmoid and the product of `x * sigmoid(x)`.
@@ -110,7 +110,7 @@ class Planner {
   }
 
   /// Whether the node's output has its input's levels. TFLite's resizes and average pools cannot
-  /// change them, but its mean over a whole picture can.
+  /// change them, but its mean over a whole image can.
   bool passes_levels_on(const Node& node) const {
     if (keeps_scale(node.op)) return true;
     const auto* pool = node.as<Pool>();

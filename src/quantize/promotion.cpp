@@ -22,14 +22,15 @@ class Ranker {
     }
   }
 
-  void add(const Harm& harm) {
-    const double distortion = distortion_of(harm.results);
-    harm.site.weights ? add_weights(harm.site, distortion) : add_tensor(harm.site, distortion);
+  void add(const Impact& impact) {
+    const double distortion = distortion_of(impact.results);
+    impact.site.weights ? add_weights(impact.site, distortion)
+                        : add_tensor(impact.site, distortion);
   }
 
   std::vector<Promotion> ranked() {
     std::multimap<double, const Promotion*, std::greater<>> by_value;
-    for (const Promotion& one : all_) by_value.emplace(one.harm / one.cost, &one);
+    for (const Promotion& one : all_) by_value.emplace(one.impact / one.cost, &one);
     std::vector<Promotion> list;
     list.reserve(all_.size());
     for (const auto& [value, one] : by_value) list.push_back(*one);
@@ -45,23 +46,23 @@ class Ranker {
     return static_cast<double>(macs) / all_macs_;
   }
 
-  void add_weights(const RoundingSite& site, double harm) {
+  void add_weights(const RoundingSite& site, double impact) {
     const Node& conv = *flow_.producer(site.value);
     const ProductPlan& product = plan_.products[site.value];
     if (product.pinned) return;
     double cost = float_slowdown * mac_share(conv);
     if (product.dtype == DType::int4) {
       const double share = weights_of(conv) / all_weights_;
-      all_.push_back({site, DType::int8, harm, 0, share, share});
-      harm /= 256;  // Four more bits.
+      all_.push_back({site, DType::int8, impact, 0, share, share});
+      impact /= 256;  // Four more bits.
       cost += share;
     }
     if (plan_.scheme.has_float) {
-      all_.push_back({site, DType::float32, harm, mac_share(conv), 0, cost});
+      all_.push_back({site, DType::float32, impact, mac_share(conv), 0, cost});
     }
   }
 
-  void add_tensor(const RoundingSite& site, double harm) {
+  void add_tensor(const RoundingSite& site, double impact) {
     const ScaleGroup* group = group_of_[site.value];
     const Scheme& scheme = plan_.scheme;
     if (group->pinned || group->dtype != DType::uint8 || !(scheme.has_int16 || scheme.has_float)) {
@@ -69,10 +70,10 @@ class Ranker {
     }
     const auto [entry, is_new] = by_group_.emplace(group, all_.size());
     if (!is_new) {
-      all_[entry->second].harm += harm;
+      all_[entry->second].impact += impact;
       return;
     }
-    Promotion promotion{site, scheme.has_int16 ? DType::uint16 : DType::float32, harm};
+    Promotion promotion{site, scheme.has_int16 ? DType::uint16 : DType::float32, impact};
     for (const ValueId id : group->members) {
       const auto elements = static_cast<double>(std::max<int64_t>(real_.type(id).elements(), 1));
       promotion.cost += macs_per_element * elements / all_macs_;
@@ -95,9 +96,9 @@ class Ranker {
 }  // namespace
 
 std::vector<Promotion> rank_promotions(const Graph& real, const Plan& plan,
-                                       std::span<const Harm> harms) {
+                                       std::span<const Impact> impacts) {
   Ranker ranker(real, plan);
-  for (const Harm& harm : harms) ranker.add(harm);
+  for (const Impact& impact : impacts) ranker.add(impact);
   return ranker.ranked();
 }
 
@@ -106,7 +107,7 @@ std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8
   constexpr double kept_share = 0.9;
   constexpr double negligible = 0.001;
   double total = 0;
-  for (const Promotion& promotion : ranked) total += promotion.harm;
+  for (const Promotion& promotion : ranked) total += promotion.impact;
   double macs = std::max(int8_share - kept_share - 1e-9, 0.0);
   double bytes = 1 - kept_share;
   double left = total;
@@ -114,13 +115,13 @@ std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8
   for (const Promotion& promotion : ranked) {
     if (left <= wanted * total) break;
     if (promotion.mac_share > macs || promotion.byte_share > bytes ||
-        promotion.harm < negligible * left ||
+        promotion.impact < negligible * left ||
         (promotion.site.weights && promotion.to == DType::float32)) {
       continue;
     }
     macs -= promotion.mac_share;
     bytes -= promotion.byte_share;
-    left -= promotion.harm;
+    left -= promotion.impact;
     taken.push_back(promotion);
   }
   return taken;

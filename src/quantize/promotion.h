@@ -3,24 +3,24 @@
 #include "quantize/plan.h"
 #include "quantize/sensitivity.h"
 
-// Gives more bits to the roundings that do the most harm for their cost.
+// Promotes the roundings that cause the most error for their cost.
 
 namespace edgewise {
 
 struct Promotion {
-  RoundingSite site;  ///< The most harmful one that it cures.
+  RoundingSite site;  ///< The worst one that it fixes.
   DType to = DType::uint16;
-  double harm = 0;        ///< The distortion that it removes.
+  double impact = 0;      ///< The distortion that it removes.
   double mac_share = 0;   ///< Of the multiply-adds, which leave 8 bits.
   double byte_share = 0;  ///< Of the weights, which leave 4 bits.
   double cost = 0;        ///< Roughly, as a share of the model's time or size.
 };
 
-/// Those that the scheme runs and no wish forbids, the best value first.
+/// Those that the scheme runs and no request forbids, the best value first.
 std::vector<Promotion> rank_promotions(const Graph& real, const Plan& plan,
-                                       std::span<const Harm> harms);
+                                       std::span<const Impact> impacts);
 
-/// Enough to leave `wanted` of the harm, as far as nine tenths of the multiply-adds stay in 8 bits
+/// Enough to leave `wanted` of the error, as far as nine tenths of the multiply-adds stay in 8 bits
 /// and nine tenths of the 4-bit weights stay so.
 std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8_share,
                                   double wanted);

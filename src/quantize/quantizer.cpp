@@ -6,7 +6,7 @@
 #include "quantize/equalize.h"
 #include "quantize/fit_network.h"
 #include "quantize/promotion.h"
-#include "quantize/wishes.h"
+#include "quantize/requests.h"
 
 namespace edgewise {
 namespace {
@@ -19,7 +19,7 @@ struct Budget {
   double fit_macs;
   int64_t fit_bytes;
   int64_t rows_per_weight;
-  size_t harm_samples;
+  size_t impact_samples;
   double goal_db;  ///< Below this, layers are promoted.
 };
 
@@ -56,7 +56,7 @@ class Quantizer {
         plan_(make_plan(model.graph, options.scheme)) {
     result_.real = model.graph;
     result_.held_out = samples.size() - sets_.first.size();
-    grant_wishes(plan_, model.graph, options, reporter);
+    grant_requests(plan_, model.graph, options, reporter);
     if (options.tries(Technique::fusion)) {
       fuse_activations(plan_, model.graph,
                        options.effort == Effort::max ? Fused::also_silu : Fused::cheap);
@@ -208,11 +208,11 @@ class Quantizer {
     constexpr int64_t macs_per_sample = 150'000'000'000;
     const auto runs = static_cast<int64_t>(std::min(sites.size(), most_runs));
     const int64_t macs = std::max<int64_t>(cost_of(result_.real).macs * runs / 2, 1);
-    const size_t usual = std::max<size_t>(budget_.harm_samples, 2);
+    const size_t usual = std::max<size_t>(budget_.impact_samples, 2);
     const size_t count = std::clamp<size_t>(macs_per_sample * usual / macs, usual / 2, 2 * usual);
     return rank_promotions(result_.real, plan_,
-                           measure_harms(judge_, result_.real, sites, sets_.first.spread(count),
-                                         options_.threads, reporter_, most_runs));
+                           measure_impacts(judge_, result_.real, sites, sets_.first.spread(count),
+                                           options_.threads, reporter_, most_runs));
   }
 
   void adopt(Graph graph, std::span<const Promotion> taken) {

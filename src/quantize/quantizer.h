@@ -20,7 +20,7 @@ struct Attempt {
   }
 };
 
-/// What the quantizer gave more bits by itself, as `--precision` would name it.
+/// What the quantizer promoted by itself, as `--precision` would name it.
 struct Raised {
   std::string name;
   Precision precision = Precision::int16;
@@ -43,7 +43,7 @@ struct Quantized {
   std::vector<Attempt> attempts;
   std::vector<Raised> raised;
   size_t held_out = 0;  ///< 0 if the samples are too few, and judge their own results.
-  std::optional<double> held_out_db;  ///< Signal to noise on those, but for the least effort.
+  std::optional<double> held_out_db;  ///< SQNR on those, but for the least effort.
   std::optional<double> loss;         ///< Under a limit.
 };
 

@@ -26,20 +26,20 @@ struct SiteGroup {
   std::vector<Difference> results = {};
 };
 
-class HarmMeter {
+class ImpactMeter {
  public:
-  HarmMeter(const Judge& judge, const Graph& judged, std::vector<RoundingSite> sites,
-            const SampleSet& samples, int threads, Reporter& reporter)
+  ImpactMeter(const Judge& judge, const Graph& judged, std::vector<RoundingSite> sites,
+              const SampleSet& samples, int threads, Reporter& reporter)
       : judge_(judge),
         sites_(std::move(sites)),
         samples_(samples),
         reporter_(reporter),
         replay_(judged),
         pool_(threads) {
-    for (const RoundingSite& site : sites_) harms_.push_back({site, {}, {}, true});
+    for (const RoundingSite& site : sites_) impacts_.push_back({site, {}, {}, true});
   }
 
-  std::vector<Harm> run(size_t most_runs) {
+  std::vector<Impact> run(size_t most_runs) {
     const size_t count = sites_.size() <= most_runs ? sites_.size() : most_runs / 3;
     for (size_t part = 0; part < count; ++part) {
       const size_t first = sites_.size() * part / count;
@@ -53,7 +53,7 @@ class HarmMeter {
       measure(singles, false);
     }
     share_out();
-    return std::move(harms_);
+    return std::move(impacts_);
   }
 
  private:
@@ -62,7 +62,7 @@ class HarmMeter {
     for (size_t sample = 0; sample < samples_.size() && !groups.empty(); ++sample) {
       const std::vector<Tensor> expected = replay_.load(samples_.load(sample).inputs);
       pool_.for_each(also_locally ? std::ssize(sites_) : 0, [&](int64_t index, int /*thread*/) {
-        harms_[index].local.merge(replay_.local_error(sites_[index]));
+        impacts_[index].local.merge(replay_.local_error(sites_[index]));
       });
       pool_.for_each(std::ssize(groups), [&](int64_t index, int thread) {
         auto& [first, count, results] = groups[index];
@@ -76,27 +76,27 @@ class HarmMeter {
     }
     reporter_.progress("measuring layers", 1, 1);
     for (const auto& [first, count, results] : groups) {
-      if (count == 1) harms_[first] = {sites_[first], harms_[first].local, results};
+      if (count == 1) impacts_[first] = {sites_[first], impacts_[first].local, results};
     }
   }
 
   /// Independent roundings add their noise, so what the measured sites leave is the others'.
   void share_out() {
     for (const SiteGroup& group : groups_) {
-      const std::span members = std::span(harms_).subspan(group.first, group.count);
+      const std::span members = std::span(impacts_).subspan(group.first, group.count);
       std::vector<Difference> left = group.results;
       double locally = 0;
-      for (const Harm& harm : members) {
-        if (harm.is_estimated) locally += harm.local.ratio();
-        for (size_t i = 0; !harm.is_estimated && i < left.size(); ++i) {
-          left[i].noise = std::max(left[i].noise - harm.results[i].noise, left[i].noise / 8);
+      for (const Impact& impact : members) {
+        if (impact.is_estimated) locally += impact.local.ratio();
+        for (size_t i = 0; !impact.is_estimated && i < left.size(); ++i) {
+          left[i].noise = std::max(left[i].noise - impact.results[i].noise, left[i].noise / 8);
         }
       }
-      for (Harm& harm : members) {
-        if (!harm.is_estimated) continue;
-        harm.results = left;
-        for (Difference& part : harm.results) {
-          part.noise *= harm.local.ratio() / locally;
+      for (Impact& impact : members) {
+        if (!impact.is_estimated) continue;
+        impact.results = left;
+        for (Difference& part : impact.results) {
+          part.noise *= impact.local.ratio() / locally;
           part.product = part.signal;  // As for noise that has nothing to do with the signal.
         }
       }
@@ -105,11 +105,11 @@ class HarmMeter {
 
   std::vector<SiteGroup> likeliest(size_t count) const {
     std::vector<SiteGroup> singles;
-    for (size_t index = 0; index < harms_.size(); ++index) {
-      if (harms_[index].is_estimated) singles.push_back({index});
+    for (size_t index = 0; index < impacts_.size(); ++index) {
+      if (impacts_[index].is_estimated) singles.push_back({index});
     }
     std::ranges::stable_sort(singles, std::greater(), [&](const SiteGroup& single) {
-      return distortion_of(harms_[single.first].results);
+      return distortion_of(impacts_[single.first].results);
     });
     singles.resize(std::min(singles.size(), count));
     return singles;
@@ -121,7 +121,7 @@ class HarmMeter {
   Reporter& reporter_;
   Replay replay_;
   ThreadPool pool_;
-  std::vector<Harm> harms_;
+  std::vector<Impact> impacts_;
   std::vector<SiteGroup> groups_;
 };
 
@@ -153,13 +153,13 @@ std::vector<RoundingSite> rounding_sites(const Graph& real, const Graph& quantiz
   return sites;
 }
 
-std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
-                                std::vector<RoundingSite> sites, const SampleSet& samples,
-                                int threads, Reporter& reporter, size_t most_runs) {
+std::vector<Impact> measure_impacts(const Judge& judge, const Graph& real,
+                                    std::vector<RoundingSite> sites, const SampleSet& samples,
+                                    int threads, Reporter& reporter, size_t most_runs) {
   const Graph judged = judge.judged_part(real);
   const std::vector<bool> needed = needed_for(judged, judged.results());
   std::erase_if(sites, [&](const RoundingSite& site) { return !needed[site.seen]; });
-  return HarmMeter(judge, judged, std::move(sites), samples, threads, reporter).run(most_runs);
+  return ImpactMeter(judge, judged, std::move(sites), samples, threads, reporter).run(most_runs);
 }
 
 std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site) {

@@ -18,7 +18,7 @@ struct RoundingSite {
 /// Leaves out the tensors that only copy levels, and those that saturate in place of a ReLU.
 std::vector<RoundingSite> rounding_sites(const Graph& real, const Graph& quantized);
 
-struct Harm {
+struct Impact {
   RoundingSite site;
   Difference local;
   std::vector<Difference> results;  ///< For each of the judge's parts.
@@ -31,9 +31,9 @@ struct Harm {
 /// More sites than `most_runs` are measured in groups of neighbours, whose noise they share by
 /// their local errors. The rest of the runs go to single sites, those with the largest shares
 /// first.
-std::vector<Harm> measure_harms(const Judge& judge, const Graph& real,
-                                std::vector<RoundingSite> sites, const SampleSet& samples,
-                                int threads, Reporter& reporter, size_t most_runs);
+std::vector<Impact> measure_impacts(const Judge& judge, const Graph& real,
+                                    std::vector<RoundingSite> sites, const SampleSet& samples,
+                                    int threads, Reporter& reporter, size_t most_runs);
 
 /// How `--precision` can name the site: by its tensor, or else by its node.
 std::string name_for_flag(const Graph& real, const Dataflow& flow, const RoundingSite& site);

@@ -11,14 +11,14 @@ Answer fit_of_one(const Verdict& verdict) {
   const std::string_view name = verdict.target.name();
   Answer answer{verdict.fits() ? Tone::good : Tone::bad,
                 cat(verdict.fits() ? "Fits " : "Does not fit ", name),
-                {cat(verdict.share_text(), " of the multiply-adds run on the NPU.")}};
+                {cat(verdict.share_text(), " of the MACs run on the NPU.")}};
   if (verdict.segments.size() > 1) {
     answer.details.push_back(cat("Segments: ", order_of(verdict.segments), "."));
   }
   constexpr size_t most_causes = 4;
   for (const auto& group : verdict.by_cause()) {
     if (group[0]->severity() == Severity::note || answer.details.size() > most_causes) continue;
-    answer.details.push_back(cat(counted(group.size(), "node"), ": ", group[0]->cause, "."));
+    answer.details.push_back(cat(counted(group.size(), "node"), ": ", group[0]->unmet(), "."));
     if (answer.tone == Tone::good) answer.tone = Tone::doubtful;
   }
   const auto rewritten =
@@ -47,7 +47,7 @@ Answer fit_of(std::span<const Verdict> verdicts) {
   if (others.empty()) return {Tone::good, cat("Fits all ", fitting, " NPUs"), {}};
   return {fitting > 0 ? Tone::doubtful : Tone::bad,
           cat("Fits ", fitting, " of ", verdicts.size(), " NPUs"),
-          {cat("Part of the network falls to the host on ", join(others), ".")}};
+          {cat("Part of the network falls back to the host on ", join(others), ".")}};
 }
 
 Answer fit_on_the_cpu(const Model& placed) {
@@ -57,7 +57,7 @@ Answer fit_on_the_cpu(const Model& placed) {
   const Cost cost = cost_of(placed.graph);
   return {Tone::good,
           "Runs on the CPU",
-          {cat(fixed_text(static_cast<double>(cost.macs) / 1e6, 1), " million multiply-adds.")}};
+          {cat(fixed_text(static_cast<double>(cost.macs) / 1e6, 1), " million MACs.")}};
 }
 
 Answer fit_of_failure(std::span<const Diagnostic> errors) {
@@ -83,18 +83,18 @@ Answer accuracy_of(const LossFacts& facts) {
               cat(fixed_text(std::abs(loss), 2), " points of ", score->metric,
                   loss < 0 ? " gained" : " lost"),
               {cat(fixed_text(score->quantized, 2), " against ", fixed_text(score->in_float, 2),
-                   " in float, on ", counted(score->pictures, "picture"), ".")}};
+                   " in float, on ", counted(score->images, "image"), ".")}};
   } else if (facts.snr_db) {
     answer = {tone_of(-*facts.snr_db, -16, -10),
-              cat(fixed_text(*facts.snr_db, 1), " dB signal to noise"),
+              cat(fixed_text(*facts.snr_db, 1), " dB SQNR"),
               {"In the worst output, against float. Under 10 dB, results are usually wrong."}};
   }
   if (facts.found_in_float > 0) {
     answer.details.push_back(cat(facts.found_again, " of ", facts.found_in_float,
-                                 " results in float are found again, on ",
-                                 counted(facts.pictures, "calibration picture"), "."));
+                                 " float results survive quantization, on ",
+                                 counted(facts.images, "calibration image"), "."));
   }
-  answer.details.push_back(cat(percent(*facts.int8_share), " of the multiply-adds are in int8."));
+  answer.details.push_back(cat(percent(*facts.int8_share), " of the MACs are in int8."));
   if (facts.estimate_for) {
     answer.details.push_back(
         cat("An estimate: the compiler for ", *facts.estimate_for, " quantizes by itself."));

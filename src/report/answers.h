@@ -17,14 +17,14 @@ struct LossFacts {
     std::string metric;
     double in_float = 0;
     double quantized = 0;
-    size_t pictures = 0;
+    size_t images = 0;
   };
 
   std::optional<double> int8_share;  ///< Null if the model is not quantized.
   std::optional<Score> score;
   std::optional<double> snr_db;
   std::optional<std::string> estimate_for;
-  size_t pictures = 0;
+  size_t images = 0;
   size_t found_in_float = 0;  ///< Detections, or best classes.
   size_t found_again = 0;
 };

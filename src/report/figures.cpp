@@ -37,14 +37,14 @@ void add_times(const Runner& runner, const Sample& sample, int runs, Page& page)
   page.timed_on = runner.engine()->kernels().name;
 }
 
-void add_pictures(const Job& job, const Runner& in_float, const Runner& quantized,
-                  const SampleSet& samples, Page& page, LossFacts& loss) {
+void add_images(const Job& job, const Runner& in_float, const Runner& quantized,
+                const SampleSet& samples, Page& page, LossFacts& loss) {
   const Description& description = job.file.description();
   Session before(in_float, job.options.threads);
   Session after(quantized, job.options.threads);
   for (size_t index = 0; index < samples.size(); ++index) {
     const Sample sample = samples.load(index);
-    if (!sample.picture) continue;
+    if (!sample.image) continue;
     const auto findings_of = [&](Session& session) {
       session.run(sample.inputs, false);
       return session.decode(sample.placement, {});
@@ -52,14 +52,14 @@ void add_pictures(const Job& job, const Runner& in_float, const Runner& quantize
     const Findings expected = findings_of(before);
     const Findings found = findings_of(after);
     const auto [in_all, again] = task_of(description).found_again(expected, found);
-    ++loss.pictures;
+    ++loss.images;
     loss.found_in_float += in_all;
     loss.found_again += again;
-    if (!job.options.shows_pictures) continue;
-    const Picture picture = sample.picture->pixels();
-    page.pictures.push_back({Path(sample.name).filename(),
-                             {picture, expected, description},
-                             {picture, found, description}});
+    if (!job.options.shows_images) continue;
+    const Image image = sample.image->pixels();
+    page.images.push_back({Path(sample.name).filename(),
+                           {image, expected, description},
+                           {image, found, description}});
   }
 }
 
@@ -88,7 +88,7 @@ void measure_for_page(const Job& job, Page& page, LossFacts& loss, Reporter& rep
   if (!has_labels && (!job.samples || real.description.decoders.empty())) return;
   const Runner in_float(real, Stage::optimized);
   if (has_labels) loss.score = score_of(job, in_float, compiled, reporter);
-  if (job.samples) add_pictures(job, in_float, compiled, job.samples->spread(count), page, loss);
+  if (job.samples) add_images(job, in_float, compiled, job.samples->spread(count), page, loss);
 }
 
 }  // namespace edgewise

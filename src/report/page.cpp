@@ -6,7 +6,7 @@
 
 #include "base/reflect.h"
 #include "base/version.h"
-#include "data/picture_file.h"
+#include "data/image_file.h"
 #include "formats/json.h"
 #include "tasks/list.h"
 
@@ -51,12 +51,12 @@ std::string data_of(const Page& page) {
 
 }  // namespace
 
-Shown::Shown(const Picture& picture, const Findings& findings, const Description& description)
+Shown::Shown(const Image& image, const Findings& findings, const Description& description)
     : caption(task_of(description).caption(findings, description)) {
   if (caption.empty()) caption = "nothing found";
   constexpr int64_t longest_side = 720;
   address = "data:image/jpeg;base64," +
-            base64(to_jpeg(shrunk(annotated(picture, findings, description), longest_side)));
+            base64(to_jpeg(shrunk(annotated(image, findings, description), longest_side)));
 }
 
 std::string to_html(const Page& page) {

@@ -82,13 +82,13 @@ struct TimeFigure {
   }
 };
 
-/// What one stage finds in a picture.
+/// What one stage finds in an image.
 struct Shown {
-  std::string address;  ///< Of the annotated picture, as `data:`.
+  std::string address;  ///< Of the annotated image, as `data:`.
   std::string caption;
 
   Shown() = default;
-  Shown(const Picture& picture, const Findings& findings, const Description& description);
+  Shown(const Image& image, const Findings& findings, const Description& description);
 
   static void fields(auto& self, auto&& field) {
     field("address", self.address);
@@ -96,7 +96,7 @@ struct Shown {
   }
 };
 
-struct PicturePair {
+struct ImagePair {
   std::string name;
   Shown in_float;
   Shown quantized;
@@ -120,7 +120,7 @@ struct Page {
   std::vector<LayerFigures> layers;
   std::vector<TimeFigure> times;
   std::string timed_on;
-  std::vector<PicturePair> pictures;
+  std::vector<ImagePair> images;
   std::vector<Table> tables;
   std::vector<Diagnostic> violations;  ///< One for each node and rule.
   std::vector<Diagnostic> diagnostics;
@@ -137,7 +137,7 @@ struct Page {
     field("layers", self.layers);
     field("times", self.times);
     field("timed_on", self.timed_on);
-    field("pictures", self.pictures);
+    field("images", self.images);
     field("tables", self.tables);
     field("violations", self.violations);
     field("diagnostics", self.diagnostics);

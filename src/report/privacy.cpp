@@ -55,7 +55,7 @@ Path public_path(const Path& path) {
 }
 
 bool names_a_sample(const Path& path) {
-  return is_picture_file(path) || is_unsupported_picture_file(path) || is_array_file(path) ||
+  return is_image_file(path) || is_unsupported_image_file(path) || is_array_file(path) ||
          is_raw_file(path);
 }
 
@@ -128,7 +128,8 @@ std::string Redactor::redacted_line(std::string_view line) const {
 }
 
 std::string Redactor::operator()(std::string_view text) const {
-  return join(mapped(split(text, '\n'), [&](std::string_view line) { return redacted_line(line); }), "\n");
+  return join(mapped(split(text, '\n'), [&](std::string_view line) { return redacted_line(line); }),
+              "\n");
 }
 
 void Redactor::apply(Diagnostic& diagnostic) const {

@@ -12,7 +12,7 @@ namespace edgewise {
 /// An absolute path's last name, and any other as it is.
 Path public_path(const Path& path);
 
-/// Whether it is named as a picture, an array or a raw file.
+/// Whether it is named as an image, an array or a raw file.
 bool names_a_sample(const Path& path);
 
 class Redactor {

@@ -39,7 +39,7 @@ std::vector<SegmentSummary> summarize_segments(const Model& model) {
 }
 
 Table describe(std::span<const SegmentSummary> segments) {
-  Table table{"Segments", {{"device", "runs", "nodes", "takes", "gives"}}};
+  Table table{"Segments", {{"device", "runs", "nodes", "inputs", "outputs"}}};
   for (const SegmentSummary& segment : segments) {
     table.rows.push_back({cat(segment.device), cat(segment.repeat), cat(segment.nodes),
                           abridged(segment.inputs), abridged(segment.outputs)});

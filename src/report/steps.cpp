@@ -71,22 +71,22 @@ Words calibration_blanks(const Job& job) {
   Words words;
   for (const Port& port : inputs) {
     const std::string name = inputs.size() > 1 ? port.name + "=" : "";
-    words = words + Words{"--calib", name + (port.layout ? "PICTURES" : "ARRAYS")};
+    words = words + Words{"--calib", name + (port.layout ? "IMAGES" : "ARRAYS")};
   }
-  const bool lacks_a_recipe =
-      std::ranges::any_of(inputs, [](const Port& port) { return port.layout && !port.recipe; });
-  return lacks_a_recipe ? words + Words{"--color", "ORDER", "--mean", "MEAN", "--std", "STD"}
-                        : words;
+  const bool lacks_a_preprocessing = std::ranges::any_of(
+      inputs, [](const Port& port) { return port.layout && !port.preprocessing; });
+  return lacks_a_preprocessing ? words + Words{"--color", "ORDER", "--mean", "MEAN", "--std", "STD"}
+                               : words;
 }
 
 std::string sample_to_run(const Job& job) {
   const std::vector<Port>& inputs = job.file.description().inputs;
   if (inputs.size() > 1) return "NAME=PATH...";
-  if (inputs[0].items > 1) return "PICTURES";
-  if (job.samples && job.options.shows_pictures && job.samples->path(0).is_relative()) {
+  if (inputs[0].items > 1) return "IMAGES";
+  if (job.samples && job.options.shows_images && job.samples->path(0).is_relative()) {
     return as_argument(job.samples->path(0));
   }
-  return inputs[0].layout ? "PICTURE" : "ARRAY";
+  return inputs[0].layout ? "IMAGE" : "ARRAY";
 }
 
 void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
@@ -94,7 +94,7 @@ void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
   const std::string archive = as_argument(folder / "model.ewa");
   if (job.samples && (page.accuracy.tone == Tone::doubtful || page.accuracy.tone == Tone::bad)) {
     steps.push_back(
-        {"Find the layers that lose the most, and the flags that cure them.",
+        {"Find the layers that lose the most, and the flags that fix them.",
          Words{"edgewise", "analyze", archive} + flags_of(job.options, [](std::string_view flag) {
            return flag == "--calib" || flag == "--plugin";
          })});
@@ -111,7 +111,7 @@ void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
   }
   if (!job.file.description().decoders.empty() && !job.options.quantize.images) {
     steps.push_back(
-        {"Measure the loss on labelled pictures.",
+        {"Measure the loss on labelled images.",
          Words{"edgewise", "eval", archive, "--images", "DIR", "--labels", "PATH", "--compare"} +
              plugins});
   }

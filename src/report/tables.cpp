@@ -6,10 +6,10 @@ namespace edgewise {
 std::vector<Table> describe(const Description& description) {
   Table inputs{"Inputs", {{"name", "shape", "type", "preprocessing"}}};
   for (const Port& port : description.inputs) {
-    const std::string unknown = port.layout ? "unknown" : "not a picture";
+    const std::string unknown = port.layout ? "unknown" : "not an image";
     inputs.rows.push_back(
         {port.name, cat(port.shape), port.dtype,
-         cat(port.recipe ? port.recipe->flags() : unknown,
+         cat(port.preprocessing ? port.preprocessing->flags() : unknown,
              port.camera ? " " + port.camera->flags() : "",
              port.in_graph ? "; then in the graph, " + port.in_graph->text() : "")});
   }

@@ -9,7 +9,7 @@ std::string node_count(const Verdict& verdict, Reason reason) {
 }
 
 std::string scheme_text(const Scheme& scheme) {
-  return cat("weights per ", scheme.weights_per_channel ? "channel, " : "layer, ",
+  return cat(scheme.weights_per_channel ? "per-channel" : "per-tensor", " weights, ",
              scheme.symmetric_activations ? "symmetric" : "asymmetric", " activations");
 }
 
@@ -27,8 +27,8 @@ std::string order_of(std::span<const Segment> segments) {
 
 Table compare(std::span<const Verdict> verdicts) {
   Table table{"Verdict",
-              {{"target", "fits", "multiply-adds on NPU", "segments", "rewritten", "to host",
-                "warnings", "main cause"}}};
+              {{"target", "fits", "MACs on NPU", "segments", "rewritten", "to host", "warnings",
+                "main cause"}}};
   for (const Verdict& verdict : verdicts) {
     const auto warnings =
         std::count_if(verdict.violations.begin(), verdict.violations.end(),
@@ -43,7 +43,7 @@ Table compare(std::span<const Verdict> verdicts) {
 }
 
 Table describe(std::span<const Transfer> transfers) {
-  Table table{"Tensors that cross", {{"tensor", "shape", "to"}}};
+  Table table{"Transfers between NPU and host", {{"tensor", "shape", "to"}}};
   for (const auto& [tensor, shape, to] : transfers) {
     table.rows.push_back({tensor, cat(shape), cat(to)});
   }
@@ -72,7 +72,7 @@ Table describe(std::span<const Chip> chips) {
 }
 
 Table describe(std::span<const Limit> limits) {
-  Table table{"Limits", {{"rule", "if broken", "verified", "what must hold"}}};
+  Table table{"Limits", {{"rule", "if broken", "verified", "requirement"}}};
   for (const Limit& limit : limits) {
     table.rows.push_back(
         {cat(limit.name), cat(limit.effect), limit.evidence.verified ? "yes" : "no", limit.text});

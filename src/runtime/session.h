@@ -52,7 +52,7 @@ class Session {
   std::vector<Tensor> planar_heads() const;
   /// The outputs before any epilogue, whose shapes are fixed.
   std::vector<ConstView> graph_outputs() const { return results(model_.graph.outputs); }
-  /// Of one item of a batch. Boxes are in the pixels of the placed picture, if there is one.
+  /// Of one item of a batch. Boxes are in the pixels of the placed image, if there is one.
   Findings decode(const std::optional<Placement>& placement, const DecodeOptions& options,
                   int32_t item = 0) const;
 

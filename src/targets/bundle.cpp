@@ -13,14 +13,14 @@ bool has_port(std::span<const Port> ports, const std::string& name) {
                      [&](const Port& port) { return port.name == name; });
 }
 
-/// Whether the piece needs the tensor from the host, and does not make it from a picture itself.
+/// Whether the piece needs the tensor from the host, and does not make it from an image itself.
 bool needs(const Piece& piece, const std::string& name) {
   const std::vector<DeviceTensor>& inputs = piece.device_io.inputs;
-  const auto is_picture = [&](const DeviceTensor& input) {
-    return input.name == name && input.picture;
+  const auto is_image = [&](const DeviceTensor& input) {
+    return input.name == name && input.image;
   };
   return has_port(piece.model.description.inputs, name) &&
-         std::none_of(inputs.begin(), inputs.end(), is_picture);
+         std::none_of(inputs.begin(), inputs.end(), is_image);
 }
 
 std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
@@ -39,13 +39,13 @@ Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, Output
   }
   if (!options_.takes_tensors) return;
   for (Piece* piece : npu_pieces()) {
-    for (DeviceTensor& input : piece->device_io.inputs) input.picture.reset();
+    for (DeviceTensor& input : piece->device_io.inputs) input.image.reset();
   }
 }
 
-const Camera* Bundle::camera_for(const DevicePicture& picture) const {
+const Camera* Bundle::camera_for(const DeviceImage& image) const {
   for (const Port& port : description_.inputs) {
-    if (port.name == picture.input && port.camera) return &*port.camera;
+    if (port.name == image.input && port.camera) return &*port.camera;
   }
   return nullptr;
 }
@@ -157,7 +157,7 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
       (description.epilogue && !description.epilogue->still_undefined().empty())) {
     return reporter.warn(
         "bundle-incomplete"_code,
-        cat("`", piece.file, "` has an operator with no definition, so it has no compiled twin"),
+        cat("`", piece.file, "` has an operator with no definition, so no .ewm is compiled for it"),
         "run that file in a runtime that has the operator");
   }
   add(*(piece.runtime_file = piece.stem + ".ewm"),
@@ -169,11 +169,11 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
   for (const Port& port : description_.inputs) {
     const bool is_configured =
         options_.config != nullptr && options_.config->describes_input(port.name);
-    if (!port.layout || port.recipe || takes_our_scales || is_configured) continue;
+    if (!port.layout || port.preprocessing || takes_our_scales || is_configured) continue;
     reporter.warn("bundle-incomplete"_code,
                   cat("the preprocessing of `", port.name,
                       "` is unknown, so the chip will take it as a tensor, not as pixels"),
-                  "state it with --color, --mean, --std and --resize");
+                  "set it with --color, --mean, --std and --resize");
   }
   std::vector<std::string> uncalibrated;
   for (const Piece* piece : npu_pieces()) {
@@ -190,7 +190,7 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
       cat(takes_our_scales ? "there are no scales for " : "there is no calibration data for ",
           join(uncalibrated), ", so the vendor's compiler cannot build it for use"),
       options_.samples == nullptr
-          ? "export again with --calib, and with the preprocessing for pictures"
+          ? "export again with --calib, and with the preprocessing for images"
           : "an operator with no definition comes before it; supply that data yourself");
 }
 
@@ -199,9 +199,9 @@ void Bundle::warn_of_other_formats(Reporter& reporter) {
     if (!port.camera) continue;
     const Camera& camera = *port.camera;
     const auto takes_it = [&](const DeviceTensor& input) {
-      return input.picture && input.picture->input == port.name &&
-             input.picture->format == camera.format &&
-             input.picture->range.value_or(camera.range) == camera.range &&
+      return input.image && input.image->input == port.name &&
+             input.image->format == camera.format &&
+             input.image->range.value_or(camera.range) == camera.range &&
              (!camera.may_be_planar() || input.layout == camera.layout);
     };
     const auto has_it = [&](const Piece& piece) {
@@ -240,13 +240,13 @@ void Bundle::write(Reporter& reporter) {
   earlier_.outdate(files_, checksums_);
 }
 
-Tensor pixels_of(const Tensor& tensor, Layout layout, const DevicePicture& picture) {
+Tensor pixels_of(const Tensor& tensor, Layout layout, const DeviceImage& image) {
   const int64_t run = layout == Layout::nchw ? tensor.shape().part(2, 4).product() : 1;
   Tensor pixels(tensor.view());
   int64_t index = 0;
   for (float& value : pixels.mutable_values<float>()) {
-    const size_t channel = index++ / run % picture.mean.size();
-    value = value * picture.deviation[channel] + picture.mean[channel];
+    const size_t channel = index++ / run % image.mean.size();
+    value = value * image.deviation[channel] + image.mean[channel];
     // Takes the noise of float arithmetic off what was a whole number.
     if (std::abs(value - std::rint(value)) < 1e-3F) value = std::rint(value) + 0.0F;
   }

@@ -10,9 +10,10 @@ struct BundleOptions {
   Target target;
 
   const SourceFiles* source = nullptr;
-  const SampleSet* samples = nullptr;     ///< All of them can be read.
-  const UserConfig* config = nullptr;     ///< If the user has given one for this vendor.
-  std::span<const Wish> precisions = {};  ///< For parts of nodes. They win over the configs.
+  const SampleSet* samples = nullptr;  ///< All of them can be read.
+  const UserConfig* config = nullptr;  ///< If the user has given one for this vendor.
+  std::span<const PrecisionRequest> precisions =
+      {};  ///< For parts of nodes. They win over the configs.
   int threads = 1;
   bool takes_tensors = false;  ///< The chip is to take no input as pixels.
 };
@@ -29,8 +30,8 @@ class Bundle {
   /// The names of the tensors that `Strip::head` counts.
   const std::vector<std::string>& heads() const { return chain_.heads; }
   std::vector<Piece*> npu_pieces();
-  /// Null unless the user has said in which form that picture comes.
-  const Camera* camera_for(const DevicePicture& picture) const;
+  /// Null unless the user has said in which form that image comes.
+  const Camera* camera_for(const DeviceImage& image) const;
 
   /// `name` is relative to the bundle, and never made of a name from the user's model.
   void add(const std::string& name, std::string_view bytes);
@@ -46,7 +47,7 @@ class Bundle {
 
   /// Says that what the chip does to this piece's outputs leaves the last host segments nothing to
   /// do, or nothing right: its own boxes or the manifest's decoder take their place. Those that the
-  /// pictures in `device_io` replace are found without being told.
+  /// images in `device_io` replace are found without being told.
   void replace_tail(Piece& piece);
   /// Whether only host pieces follow, and this one gives all the heads.
   bool ends_in_heads(const Piece& piece) const;
@@ -73,8 +74,8 @@ class Bundle {
   std::optional<PieceSamples> samples_;
 };
 
-/// The pixels, 0..255 as float32 in the same shape, that `picture` normalizes to `tensor`, whose
+/// The pixels, 0..255 as float32 in the same shape, that `image` normalizes to `tensor`, whose
 /// channels lie as `layout` says.
-Tensor pixels_of(const Tensor& tensor, Layout layout, const DevicePicture& picture);
+Tensor pixels_of(const Tensor& tensor, Layout layout, const DeviceImage& image);
 
 }  // namespace edgewise

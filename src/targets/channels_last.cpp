@@ -1,6 +1,6 @@
 #include "targets/channels_last.h"
 
-#include "compile/pictures.h"
+#include "compile/images.h"
 
 namespace edgewise {
 namespace {
@@ -26,8 +26,8 @@ std::optional<Permutation> order_of_axes(const Graph& graph, const Node& node) {
 
 std::vector<bool> find_channels_last(const Graph& graph) {
   std::vector<std::optional<int>> channel_axes;
-  for (const bool is_picture : find_pictures(graph)) {
-    channel_axes.push_back(is_picture ? std::optional(1) : std::nullopt);
+  for (const bool is_image : find_images(graph)) {
+    channel_axes.push_back(is_image ? std::optional(1) : std::nullopt);
   }
   const auto pass = [&](ValueId from, ValueId to, const Permutation& new_axes) {
     if (channel_axes[from] && !channel_axes[to] && graph.shape(to).rank() == 4 &&

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "ir/segments.h"
-#include "targets/curing.h"
+#include "targets/legalize.h"
 #include "targets/tensor_names.h"
 
 namespace edgewise {
@@ -30,12 +30,12 @@ int64_t macs_of(const Graph& graph, const Node& node) {
 /// One attempt at fitting a graph that is in zones.
 class Fitter {
  public:
-  /// Nodes that stem from `spared` are not cured.
+  /// Nodes that stem from `spared` are not legalized.
   Fitter(Graph graph, const Chip& chip, const FitOptions& options, std::vector<std::string> spared)
       : graph_(std::move(graph)), chip_(chip), options_(options), spared_(std::move(spared)) {
     append(spared_, options.run_on_npu);
     judge([&](Node& node, Broken& broken, const Dataflow&) { note(node, broken); });
-    if (options.rewrite) cure();
+    if (options.rewrite) legalization();
     evict();
     if (options.rewrite) {
       minimize_crossings(graph_, options.run_on_npu);
@@ -46,12 +46,13 @@ class Fitter {
 
   Graph graph() && { return std::move(graph_); }
 
-  /// The user's nodes that were cured, but whose work is on the host all the same.
-  std::vector<std::string> cured_in_vain() const {
+  /// The user's nodes that were legalized, but whose work is on the host all the same.
+  std::vector<std::string> legalized_in_vain() const {
     std::vector<std::string> nodes;
-    if (cures_.empty()) return nodes;
+    if (legalizations_.empty()) return nodes;
     for (const NodePlace& place : places(graph_)) {
-      if (place.device == Device::host && cures_.contains(place.node)) nodes.push_back(place.node);
+      if (place.device == Device::host && legalizations_.contains(place.node))
+        nodes.push_back(place.node);
     }
     return nodes;
   }
@@ -59,16 +60,18 @@ class Fitter {
   std::vector<Violation> violations() const {
     std::vector<Violation> list;
     for (const auto& [limit, found, nodes] : findings_) {
-      const auto cure = cures_.find(nodes.back());
+      const auto legalization = legalizations_.find(nodes.back());
       const auto remaining = remaining_.find({limit, nodes.back()});
       const bool is_evicted = evicted_.contains(nodes.back());
       if (limit->effect == Effect::slow && (is_evicted || remaining == remaining_.end())) continue;
-      Outcome outcome = is_evicted && cure == cures_.end() ? Outcome::host : Outcome::rewritten;
+      Outcome outcome =
+          is_evicted && legalization == legalizations_.end() ? Outcome::host : Outcome::rewritten;
       if (remaining != remaining_.end()) outcome = remaining->second;
-      // What vanished without a cure of its own was a reshape that cancelled with a neighbour's.
-      list.push_back(violation_of(*limit, outcome,
-                                  cure != cures_.end() ? cure->second : Cure::reshape_to_4d, found,
-                                  nodes));
+      // What vanished without being legalized was a reshape that cancelled with a neighbour's.
+      list.push_back(violation_of(
+          *limit, outcome,
+          legalization != legalizations_.end() ? legalization->second : Legalization::reshape_to_4d,
+          found, nodes));
     }
     return list;
   }
@@ -126,19 +129,20 @@ class Fitter {
     }
   }
 
-  /// Tidying may make a node that needs a cure in its turn.
-  void cure() {
+  /// Tidying may make a node that needs a legalization in its turn.
+  void legalization() {
     constexpr int most_rounds = 3;
     bool changed = true;
     for (int round = 0; round < most_rounds && changed && !findings_.empty(); ++round) {
       changed = false;
-      graph_ = cure_nodes(
+      graph_ = legalize_nodes(
           graph_, chip_, [&](const Node& node) { return !stems_from(node, spared_); },
-          [&](const Node& node, Cure cure) {
-            for (const std::string& source : node.origin.sources) cures_.emplace(source, cure);
+          [&](const Node& node, Legalization legalization) {
+            for (const std::string& source : node.origin.sources)
+              legalizations_.emplace(source, legalization);
             changed = true;
           });
-      if (changed && round + 1 < most_rounds) graph_ = tidy_after_cures(std::move(graph_));
+      if (changed && round + 1 < most_rounds) graph_ = tidy_after_legalizations(std::move(graph_));
     }
   }
 
@@ -168,7 +172,7 @@ class Fitter {
                                  Reason::asked,           Reason::limit, Reason::fewer_crossings,
                                  Reason::fewer_crossings, Reason::tail};
     Reason reason = by_zone[node->origin.segment];
-    if (reason == Reason::fits && cures_.contains(source)) reason = Reason::rewritten;
+    if (reason == Reason::fits && legalizations_.contains(source)) reason = Reason::rewritten;
     if (stems_from(*node, options_.run_on_npu)) reason = Reason::asked;
     return {source, graph_.device(*node), reason};
   }
@@ -181,8 +185,8 @@ class Fitter {
   std::vector<std::string> spared_;
   std::vector<Finding> findings_;
   std::set<Key> noted_;
-  std::map<Key, Outcome> remaining_;  ///< What is still broken after the cures.
-  std::map<std::string, Cure> cures_;
+  std::map<Key, Outcome> remaining_;  ///< What is still broken after the legalizations.
+  std::map<std::string, Legalization> legalizations_;
   std::set<std::string> evicted_;
 };
 
@@ -214,11 +218,11 @@ void judge_file(const Description& description, std::optional<int64_t> opset, co
   if (description.epilogue && description.cut.empty()) {
     const onnx_format::FileNode& first = description.epilogue->body.nodes.front();
     violations.push_back(violation_of(static_shapes(), Outcome::host, {},
-                                      cat("that of this ", first.op_type, " does"), {first.name}));
+                                      cat("this ", first.op_type, "'s shape does"), {first.name}));
   }
 }
 
-/// Of the model as it came: cures may add multiply-adds, but those on the host are the user's own.
+/// Of the model as it came: legalization may add MACs, but those on the host are the user's own.
 double npu_mac_share(const Graph& parsed, const Graph& fitted) {
   int64_t on_host = 0;
   bool any_on_npu = false;
@@ -255,7 +259,7 @@ Fitted fit(const Model& model, std::optional<int64_t> opset, const Target& targe
   std::optional<Fitter> fitter(std::in_place, in_zones(model, options), chip, options,
                                std::vector<std::string>{});
   // The host runs the user's own node faster than its parts.
-  if (std::vector<std::string> in_vain = fitter->cured_in_vain(); !in_vain.empty()) {
+  if (std::vector<std::string> in_vain = fitter->legalized_in_vain(); !in_vain.empty()) {
     fitter.emplace(in_zones(model, options), chip, options, std::move(in_vain));
   }
   std::vector<Violation> violations = fitter->violations();

@@ -10,7 +10,7 @@ struct FitOptions {
   std::vector<std::string> run_on_npu;
   /// Those of the names that a config gives, and that parsing may have removed.
   std::vector<std::string> may_be_gone;
-  /// Off, nodes are only judged: none is cured, and none moves to save a crossing.
+  /// Off, nodes are only judged: none is legalized, and none moves to save a crossing.
   bool rewrite = true;
 
   bool is_default() const { return run_on_cpu.empty() && run_on_npu.empty() && rewrite; }

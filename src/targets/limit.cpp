@@ -6,12 +6,12 @@ namespace {
 NodeCheck by_label(std::string_view words, bool listed_ones_pass) {
   const std::vector<std::string_view> labels = split(words, ' ');
   for (const std::string_view label : labels) {
-    require(is_operator_label(label), "a limit lists `", label, "`, which is no operator");
+    require(is_operator_label(label), "a limit lists `", label, "`, which is not an operator");
   }
   return [labels, listed_ones_pass](const Site& site) {
     const std::string label = operator_label(site.node().op);
     const bool listed = site.as<Opaque>() == nullptr && std::ranges::count(labels, label) > 0;
-    return unless(listed == listed_ones_pass, "it is ", label);
+    return unless(listed == listed_ones_pass, "the operator is ", label);
   };
 }
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "passes/cures/cure.h"
+#include "passes/legalize/legalization.h"
 #include "targets/site.h"
 
 // A chip's limits are declared once, and give the check, its message and the manual's page.
@@ -47,8 +47,8 @@ struct Limit {
   std::string text;  ///< What must hold: "a convolution's kernel sides are at most 31".
   Evidence evidence;
   std::variant<NodeCheck, BoundaryCheck, Opsets> check;
-  /// Tried in turn. One is taken only if all that it makes then fits, after cures of its own.
-  std::vector<Cure> cures = {};
+  /// Tried in turn. One is taken only if all that it makes fits, once legalized in its turn.
+  std::vector<Legalization> legalizations = {};
   std::string_view remedy = {};  ///< What the user can change: "use a smaller kernel".
 };
 

@@ -1,7 +1,7 @@
 #include "targets/manifest.h"
 
 #include "base/version.h"
-#include "formats/recipe_json.h"
+#include "formats/preprocessing_json.h"
 #include "formats/text_file.h"
 
 namespace edgewise {
@@ -23,7 +23,7 @@ Document port_json(const Port& port) {
 Document preprocessing_json(std::span<const Port> inputs) {
   Document json(Document::Map{});
   for (const Port& port : inputs) {
-    if (port.recipe) json.add(port.name, as_flag_values(*port.recipe));
+    if (port.preprocessing) json.add(port.name, as_flag_values(*port.preprocessing));
   }
   return json;
 }
@@ -66,13 +66,15 @@ std::vector<Port> ports_in(const Document& manifest, std::string_view key) {
   return ports;
 }
 
-Recipe recipe_in(const Document& values) {
-  Recipe recipe{read_field<Color>(values, "color"), read_field<std::vector<float>>(values, "mean"),
-                read_field<std::vector<float>>(values, "std")};
-  recipe.set_resize(read_field<std::string>(values, "resize"));
-  recipe.pad_value = read_field<int32_t>(values, "pad_value");
-  recipe.antialias = values.find("antialias") != nullptr && read_field<bool>(values, "antialias");
-  return recipe;
+Preprocessing preprocessing_in(const Document& values) {
+  Preprocessing preprocessing{read_field<Color>(values, "color"),
+                              read_field<std::vector<float>>(values, "mean"),
+                              read_field<std::vector<float>>(values, "std")};
+  preprocessing.set_resize(read_field<std::string>(values, "resize"));
+  preprocessing.pad_value = read_field<int32_t>(values, "pad_value");
+  preprocessing.antialias =
+      values.find("antialias") != nullptr && read_field<bool>(values, "antialias");
+  return preprocessing;
 }
 
 void read_decoder(const Document& decoder, ManifestResults& results) {
@@ -105,8 +107,8 @@ ManifestResults results_in(const Document& manifest) {
   description.outputs = ports_in(manifest, "outputs");
   require(!description.inputs.empty(), "it has no inputs");
   for (Port& port : description.inputs) {
-    const Document* recipe = manifest.at("preprocessing").find(port.name);
-    if (recipe != nullptr) port.recipe = recipe_in(*recipe);
+    const Document* preprocessing = manifest.at("preprocessing").find(port.name);
+    if (preprocessing != nullptr) port.preprocessing = preprocessing_in(*preprocessing);
     if (port.layout && port.shape.rank() > 3) {
       port.items = static_cast<int32_t>(port.shape.part(0, port.shape.rank() - 3).product());
     }

@@ -70,28 +70,28 @@ DeviceTensor as_in_file(const Port& port, bool is_channels_last) {
   return {port.name, port.shape, layout, port.dtype, {}, {}, {}, layout};
 }
 
-/// The recipe, and then what the graph does.
-std::optional<DevicePicture> combined(const Port& port, const Normalization& in_graph) {
-  const Recipe& recipe = *port.recipe;
-  DevicePicture picture{port.name, {}, {}, recipe.color, {}, {}};
+/// The preprocessing, and then what the graph does.
+std::optional<DeviceImage> combined(const Port& port, const Normalization& in_graph) {
+  const Preprocessing& preprocessing = *port.preprocessing;
+  DeviceImage image{port.name, {}, {}, preprocessing.color, {}, {}};
   if (in_graph.channel_order == std::vector{2, 1, 0}) {
-    picture.color = recipe.color == Color::rgb ? Color::bgr : Color::rgb;
-  } else if (in_graph.channel_order != std::vector{0, 1, 2} && recipe.channels() > 1) {
+    image.color = preprocessing.color == Color::rgb ? Color::bgr : Color::rgb;
+  } else if (in_graph.channel_order != std::vector{0, 1, 2} && preprocessing.channels() > 1) {
     return std::nullopt;
   }
-  picture.format = format_of(picture.color);
+  image.format = format_of(image.color);
   for (size_t i = 0; i < in_graph.mean.size(); ++i) {
     const size_t channel = in_graph.channel_order[i];
-    double mean = recipe.mean[channel % recipe.mean.size()];
-    double deviation = recipe.deviation[channel % recipe.deviation.size()];
+    double mean = preprocessing.mean[channel % preprocessing.mean.size()];
+    double deviation = preprocessing.deviation[channel % preprocessing.deviation.size()];
     if (port.levels && !port.takes_pixels()) {
       deviation *= port.levels->scale();
       mean -= port.levels->zero_point * deviation;
     }
-    picture.mean.push_back(static_cast<float>(mean + in_graph.mean[i] * deviation));
-    picture.deviation.push_back(static_cast<float>(in_graph.deviation[i] * deviation));
+    image.mean.push_back(static_cast<float>(mean + in_graph.mean[i] * deviation));
+    image.deviation.push_back(static_cast<float>(in_graph.deviation[i] * deviation));
   }
-  return picture;
+  return image;
 }
 
 /// For each value, whether it needs a node that cannot be run.
@@ -195,7 +195,7 @@ class Splitter {
     for (size_t i = 0; i < crossing.inputs.size(); ++i) {
       piece.device_io.inputs.push_back(
           as_in_file(description.inputs[i], channels_last_[crossing.inputs[i]]));
-      find_picture(crossing.inputs[i], piece.device_io.inputs.back());
+      find_image(crossing.inputs[i], piece.device_io.inputs.back());
     }
     for (size_t i = 0; i < crossing.outputs.size(); ++i) {
       piece.device_io.outputs.push_back(
@@ -204,7 +204,7 @@ class Splitter {
     return piece;
   }
 
-  void find_picture(ValueId id, DeviceTensor& tensor) const {
+  void find_image(ValueId id, DeviceTensor& tensor) const {
     const Node* producer = graph_.producer(id);
     if (tensor.shape.rank() != 4 || tensor.shape[0] != 1 ||
         (producer != nullptr && graph_.device(*producer) == Device::npu)) {
@@ -213,8 +213,8 @@ class Splitter {
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       const Port& port = model_.description.inputs[i];
       const auto found =
-          port.recipe ? normalization_of(graph_, graph_.inputs[i], port, id) : std::nullopt;
-      if (found && (tensor.picture = combined(port, found->first))) {
+          port.preprocessing ? normalization_of(graph_, graph_.inputs[i], port, id) : std::nullopt;
+      if (found && (tensor.image = combined(port, found->first))) {
         tensor.layout = tensor.file_layout = found->second;
       }
     }

@@ -11,7 +11,7 @@ struct Piece {
   Segment segment;
   Model model;
   std::string file;  ///< Within the bundle, once it is written.
-  /// For an NPU piece. At first it says what the file does, with a `picture` for each input that
+  /// For an NPU piece. At first it says what the file does, with a `image` for each input that
   /// could be fed with pixels; `Vendor::pack` makes it say what the chip does.
   DeviceIo device_io;
   /// For an NPU piece, where its inputs start among the outputs of `Chain::feed`. Null if an

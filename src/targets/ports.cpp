@@ -1,7 +1,7 @@
 #include <map>
 
 #include "passes/rules.h"
-#include "targets/curing.h"
+#include "targets/legalize.h"
 
 namespace edgewise {
 namespace {

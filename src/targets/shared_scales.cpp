@@ -71,7 +71,7 @@ std::optional<Violation> judged(const Node& node, std::vector<float> parts) {
                    false,
                    Outcome::kept,
                    node.origin.sources,
-                   "the parts of a concatenation share one 8-bit scale",
+                   "a concatenation's inputs have similar ranges, as they share one 8-bit scale",
                    cat("one reaches ", rounded(*high), " and another only ", rounded(*low),
                        ", with a step of about ", rounded(*high / UINT8_MAX), " for both"),
                    "end the network before it, or take it off the NPU with --run-on-cpu"};

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cut/parse_flags.h"
-#include "data/recipe_flags.h"
+#include "data/preprocessing_flags.h"
 #include "targets/bundle.h"
 #include "targets/fit.h"
 
@@ -17,7 +17,7 @@ struct JobSettings {
   FitOptions& fit;
   ParseFlags& parse;
   std::vector<std::string>& calibration;
-  const RecipeFlags& recipe;
+  const PreprocessingFlags& preprocessing;
   std::span<const Chip> chips;  ///< All that there are.
   /// Null for a model that cannot be opened so. It says why later, when it is opened for the work.
   FunctionRef<std::optional<Description>(const ParseFlags&)> try_parsing;
@@ -31,7 +31,7 @@ class UserConfig {
 
   /// Before the model is opened: its path, the target, shapes, the cut, placement, the output.
   virtual void complete(const JobSettings& job, Reporter& reporter) = 0;
-  /// Once it is open, and before the preprocessing flags are applied: recipes and thresholds.
+  /// Preprocessing and thresholds, once it is open and before the preprocessing flags apply.
   virtual void describe(Description& description, Reporter& reporter) = 0;
   /// How the vendor reads an array that --calib gives for the input of that index.
   virtual RawFormat convention(const Port& port, size_t index) const = 0;

@@ -32,7 +32,7 @@ struct Vendor {
   bool copies_follow_the_cpu = false;
   std::optional<ConfigFormat> config = {};
   /// What a bundle asks for without a config, in this lowered graph.
-  std::vector<Wish> (*usual_precisions)(const Description&, const Graph&) = nullptr;
+  std::vector<PrecisionRequest> (*usual_precisions)(const Description&, const Graph&) = nullptr;
   /// Changes the model before it is split into a bundle's segments, where the files need that.
   void (*prepare)(Graph&) = nullptr;
   /// Writes the NPU segments' files and all else that the vendor's compiler needs.

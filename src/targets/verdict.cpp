@@ -3,14 +3,15 @@
 namespace edgewise {
 namespace {
 
-std::string help_for(const Limit& limit, Outcome outcome, std::optional<Cure> cure) {
+std::string help_for(const Limit& limit, Outcome outcome,
+                     std::optional<Legalization> legalization) {
   if (outcome == Outcome::rewritten) {
-    if (!cure) return "the bundle's files are written at an opset that it takes";
-    return cat("Edgewise rewrites it exactly, as ", describe(*cure));
+    if (!legalization) return "the bundle's files are written at a supported opset";
+    return cat("Edgewise rewrites it exactly, as ", describe(*legalization));
   }
   if (outcome == Outcome::host) {
     return cat("it runs on the host, in float; to have it on the NPU, ",
-               limit.remedy.empty() ? "change the model to keep this limit" : limit.remedy);
+               limit.remedy.empty() ? "change the model to meet this requirement" : limit.remedy);
   }
   return cat("it stays on the NPU; ",
              limit.remedy.empty() ? "--run-on-cpu takes a node off it" : limit.remedy);
@@ -28,10 +29,12 @@ Severity Violation::severity() const {
   return blocks() ? Severity::error : Severity::warning;
 }
 
-std::string Violation::message() const { return cat(cause, ", but ", found); }
+std::string Violation::unmet() const { return cat("requirement \"", cause, "\" is not met"); }
+std::string Violation::message() const { return cat(unmet(), ": ", found); }
 
-Violation violation_of(const Limit& limit, Outcome outcome, std::optional<Cure> cure,
-                       std::string found, std::vector<std::string> nodes) {
+Violation violation_of(const Limit& limit, Outcome outcome,
+                       std::optional<Legalization> legalization, std::string found,
+                       std::vector<std::string> nodes) {
   constexpr std::array codes{"npu-refused"_code, "npu-falls-to-cpu"_code, "npu-slow"_code,
                              "npu-miscomputes"_code};
   return {std::string(codes[static_cast<size_t>(limit.effect)]),
@@ -42,7 +45,7 @@ Violation violation_of(const Limit& limit, Outcome outcome, std::optional<Cure> 
           std::move(nodes),
           limit.text,
           std::move(found),
-          help_for(limit, outcome, cure)};
+          help_for(limit, outcome, legalization)};
 }
 
 bool Verdict::fits() const {

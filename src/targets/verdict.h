@@ -17,19 +17,21 @@ struct Violation {
   bool verified = false;
   Outcome outcome = Outcome::kept;
   std::vector<std::string> nodes;  ///< The last one gives the output. Empty for the whole model.
-  std::string cause;               ///< The same for all that break the rule.
+  std::string cause;               ///< What must hold, the same for all that break the rule.
   std::string found;
   std::string help;
 
   /// Whether the vendor's compiler cannot be given the network whole, or would get it wrong.
   bool blocks() const;
   Severity severity() const;
+  std::string unmet() const;  ///< `message` without what was found.
   std::string message() const;
 };
 
-/// `cure` is what rewrote the node, if one did.
-Violation violation_of(const Limit& limit, Outcome outcome, std::optional<Cure> cure,
-                       std::string found, std::vector<std::string> nodes);
+/// `legalization` is what rewrote the node, if one did.
+Violation violation_of(const Limit& limit, Outcome outcome,
+                       std::optional<Legalization> legalization, std::string found,
+                       std::vector<std::string> nodes);
 
 enum class Reason { fits, rewritten, limit, asked, fewer_crossings, preprocessing, tail };
 constexpr auto names(Reason) {

@@ -71,7 +71,7 @@ bool converts(const Graph& graph, const Node& node, const Port& port) {
     const Shape& shape = graph.shape(node.output);
     return port.layout && shape.rank() == 4 &&
            as_nchw(shape, Layout::nchw).part(1, 4).product() == port.item_shape().product() &&
-           picture_layout(one_of(shape[0], shape));
+           image_layout(one_of(shape[0], shape));
   }
   return port.levels &&
          ((node.is(BinaryFunction::subtract) &&

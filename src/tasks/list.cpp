@@ -34,15 +34,15 @@ std::vector<Wanted> wanted_heads(const Model& model) {
 
 std::vector<Truth> read_truths(SampleSet& samples, const LabelPaths& paths,
                                const Description& model, Reporter& reporter) {
-  return keep_labelled(samples, paths, [&](const PictureSet& pictures, const LabelPaths& files) {
-    return task_of(model).read_labels(pictures, files, model, reporter);
+  return keep_labelled(samples, paths, [&](const ImageSet& images, const LabelPaths& files) {
+    return task_of(model).read_labels(images, files, model, reporter);
   });
 }
 
-Picture annotated(Picture picture, const Findings& findings, const Description& model) {
-  Painter painter(picture, model);
+Image annotated(Image image, const Findings& findings, const Description& model) {
+  Painter painter(image, model);
   for (const Task* task : tasks_of(model)) task->draw(painter, findings);
-  return picture;
+  return image;
 }
 
 }  // namespace edgewise

@@ -18,6 +18,6 @@ std::vector<Wanted> wanted_heads(const Model& model);
 /// Narrows `samples` to the labelled ones, and gives each one's truth.
 std::vector<Truth> read_truths(SampleSet& samples, const LabelPaths& paths,
                                const Description& model, Reporter& reporter);
-Picture annotated(Picture picture, const Findings& findings, const Description& model);
+Image annotated(Image image, const Findings& findings, const Description& model);
 
 }  // namespace edgewise

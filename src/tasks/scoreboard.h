@@ -14,7 +14,7 @@ class Scoreboard {
   virtual ~Scoreboard() = default;
 
   virtual void resize(size_t samples) = 0;
-  /// Safe to call from several threads. Both are in the picture's pixels.
+  /// Safe to call from several threads. Both are in the image's pixels.
   virtual void add(size_t index, const Findings& findings, const Truth& truth) = 0;
 
   /// Over the first `count` samples, of which so many were `added`. Empty if their labels hold

@@ -55,7 +55,7 @@ class Task {
   }
 
   // Labels and metrics. A model with no decoder has neither.
-  virtual Truths read_labels(const PictureSet&, const LabelPaths&, const Description&,
+  virtual Truths read_labels(const ImageSet&, const LabelPaths&, const Description&,
                              Reporter&) const {
     return {};
   }

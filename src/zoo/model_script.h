@@ -8,7 +8,7 @@
 #include "formats/alls.h"
 
 // Each input command of a model script (`.alls`) puts its layer directly after the input, so a
-// picture meets them in the reverse of their order in the script.
+// image meets them in the reverse of their order in the script.
 
 namespace edgewise {
 
@@ -26,7 +26,7 @@ struct InputLayer {
   std::vector<alls::Argument> options;  ///< The further arguments, which have keys.
 };
 
-/// What a model script does to a picture on its way to one input of the model.
+/// What a model script does to an image on its way to one input of the model.
 struct ScriptedInput {
   bool swaps_channels = false;
   std::vector<float> mean;  ///< In the model's channel order. Empty if it does not normalize.

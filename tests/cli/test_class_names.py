@@ -43,7 +43,7 @@ def test_names_that_only_look_like_more(tmp_path, names):
         ("data.txt", "train: a\nval: b\nnc: 3\n", "settings"),
         ("obj.data", "classes = 3\ntrain = t.txt\nnames = obj.names\n", "settings"),
         ("config.json", '{"epochs": 100, "batch": 16, "imgsz": 640}', "no `names`"),
-        ("val.txt", "a.jpg\nb.jpg\nc.jpg\n", "pictures"),
+        ("val.txt", "a.jpg\nb.jpg\nc.jpg\n", "images"),
         ("a.xml", "<annotation>\n<name>cat</name>\n</annotation>\n", "XML"),
         ("twice.pbtxt", "item { id: 1 name: 'a' }\n" * 3, "the number 1"),
         ("short.txt", "1 cat\n2 dog\n", "2 names"),

@@ -290,7 +290,7 @@ def test_a_picture_without_labels_is_background_unless_its_file_is_misnamed(demo
     write_yolo(clean, tmp_path / "images", tmp_path / "labels")
     words = ("eval", demo / "model.ewm", "--images", tmp_path / "images")
     (tmp_path / "labels/02.txt").rename(tmp_path / "labels/2.txt")
-    assert "2.txt` no picture" in refusal(*words)["message"]
+    assert "2.txt` no image" in refusal(*words)["message"]
     (tmp_path / "labels/2.txt").unlink()
     without = edgewise(*words)["map"]
     (tmp_path / "labels/02.txt").touch()

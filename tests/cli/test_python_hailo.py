@@ -167,7 +167,7 @@ def test_what_cannot_be_done_is_said(tmp_path):
     runner = net.parsed()
     for attempt, words in [
         (lambda: ClientRunner().optimize(net.pixels), "no model is loaded"),
-        (lambda: ClientRunner(hw_arch="rk3588"), "no chip of Hailo's"),
+        (lambda: ClientRunner(hw_arch="rk3588"), "not a Hailo chip"),
         (lambda: ClientRunner(har=net.path), "not an archive"),
         (lambda: net.parsed(end_node_names=["n99"]), "nearest"),
         (lambda: infer(runner, "QUANTIZED", net.pixels), "call `optimize` first"),

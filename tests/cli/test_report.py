@@ -69,11 +69,11 @@ def test_a_conversions_page_answers_first_and_then_shows_its_figures(show, demo)
     assert studio.texts("#summary h2") == ["Does it fit?", "What accuracy is lost?", "What next?"]
     summary = page.locator("#summary").bounding_box()
     assert summary["y"] + summary["height"] < page.viewport_size["height"] / 2
-    assert "dB signal to noise" in studio.texts(".headline")[1]
+    assert "dB SQNR" in studio.texts(".headline")[1]
     assert "detections" in in_shell(
-        studio.copied("#summary").replace("PICTURE", str(DEMO / "scene.jpg")), demo.parent
+        studio.copied("#summary").replace("IMAGE", str(DEMO / "scene.jpg")), demo.parent
     )
-    assert studio.texts(".plot h3") == ["Error", "Ranges", "Time"]
+    assert studio.texts(".plot h3") == ["Error", "Ranges", "Latency"]
     assert page.evaluate("[...document.images].filter((i) => i.naturalWidth > 100).length") == 6
     assert studio.picks("ends") == [
         point["node"] for point in edgewise("inspect", demo / "model.ewa")["cut"]
@@ -81,7 +81,7 @@ def test_a_conversions_page_answers_first_and_then_shows_its_figures(show, demo)
 
     page.locator(".plot .link").first.click()
     assert studio.text("#selected-name") == studio.text(".plot .link")
-    for words in ("signal to noise", "int8", "kernel_shape", "float32 [1,"):
+    for words in ("SQNR", "int8", "kernel_shape", "float32 [1,"):
         assert words in studio.text("#inspector")
     for colouring, legend in [("precision", "int8"), ("error", "30 dB or more")]:
         studio.choose("colouring", colouring)
@@ -293,7 +293,7 @@ def test_commands_repeat_the_flags_and_mark_what_is_missing(show, tmp_path):
 
     studio = reported(show, model, "--tensor-shapes", "x0=[1,3,8,12]", "--effort", "fast")
     in_shell(studio.copied("#summary"), tmp_path)
-    assert "--calib PICTURES --color ORDER" in studio.text(".steps")
+    assert "--calib IMAGES --color ORDER" in studio.text(".steps")
     assert shlex.split(studio.copied())[1] == "convert"
     studio.choose("tool", "hailo")
     assert "--tensor-shapes 'x0=[1,3,8,12]'" in studio.copied()

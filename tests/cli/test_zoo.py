@@ -121,8 +121,8 @@ def test_the_root_may_be_given_in_several_ways(zoo):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ([], "no verb"),
-        (["lst"], "`lst` is not a verb"),
+        ([], "no command"),
+        (["lst"], "`lst` is not a command"),
         (["list"], "--zoo is required"),
         (["query", "@"], "--zoo is required"),
         (["info"], "name is required"),

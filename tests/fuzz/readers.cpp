@@ -1,7 +1,7 @@
 #include "readers.h"
 #include "commands/eval.h"
+#include "data/image_file.h"
 #include "data/noise.h"
-#include "data/picture_file.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
 #include "pipeline/job.h"
@@ -102,7 +102,7 @@ void read_labels(const Path& path, const Path& helpers) {
   }
 }
 
-void read_pixels(const Path& path, const Path& /*helpers*/) { to_png(read_picture(path)); }
+void read_pixels(const Path& path, const Path& /*helpers*/) { to_png(read_image(path)); }
 
 /// Under each extension that chooses a form, and as a data set.
 void read_names(const Path& path, const Path& helpers) {

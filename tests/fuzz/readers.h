@@ -5,7 +5,7 @@
 namespace edgewise::fuzz {
 
 /// Takes the file at `path` as far as a command would. It may throw only an Error. The models and
-/// pictures that go with it are in `helpers`, which seeds.py writes.
+/// images that go with it are in `helpers`, which seeds.py writes.
 using Reader = void (*)(const Path& path, const Path& helpers);
 
 /// Throws Invalid for an unknown name.

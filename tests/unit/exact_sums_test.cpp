@@ -8,11 +8,11 @@ namespace edgewise {
 namespace {
 
 /// One 3x3 convolution of levels, with steps of 1 and no bias.
-Graph plain_conv(const Shape& picture, const std::string& weights) {
+Graph plain_conv(const Shape& image, const std::string& weights) {
   Builder b;
-  const ValueId x = b.input("x", {DType::uint8, picture, Quantization{{1}, 0}});
-  const int64_t filters = std::ssize(weights) / (picture[1] * 9);
-  const Tensor tensor({DType::int8, {filters, picture[1], 3, 3}, Quantization{{1}, 0}}, weights);
+  const ValueId x = b.input("x", {DType::uint8, image, Quantization{{1}, 0}});
+  const int64_t filters = std::ssize(weights) / (image[1] * 9);
+  const Tensor tensor({DType::int8, {filters, image[1], 3, 3}, Quantization{{1}, 0}}, weights);
   const Tensor bias(Type{DType::int32, {filters}, {}});
   b.graph.outputs = {b.add(Conv{{{3}, {3}}}, {x, b.constant(tensor), b.constant(bias)})};
   return b.graph;
@@ -80,14 +80,14 @@ TEST(ExactSums, PairsAtTheEdgeOfSafety) {
 TEST(ExactSums, WinogradIsUsedUpToItsBoundAndNoFurther) {
   constexpr int64_t channels = 116;
   constexpr int64_t largest_total = ((1 << 25) - 1) / 255;
-  const Shape picture{1, channels, 6, 6};
-  const std::array inputs{Tensor::floats(picture, std::vector<float>(picture.product(), 255))};
+  const Shape image{1, channels, 6, 6};
+  const std::array inputs{Tensor::floats(image, std::vector<float>(image.product(), 255))};
   for (const int sign : {1, -1}) {
     for (const int64_t total : {largest_total, largest_total + 1}) {
       std::string weights(total / 127, static_cast<char>(sign * 127));
       weights.push_back(static_cast<char>(sign * (total % 127)));
       weights.resize(channels * 9);
-      const Graph graph = plain_conv(picture, weights);
+      const Graph graph = plain_conv(image, weights);
       EXPECT_EQ(can_use_winograd(graph), total == largest_total);
       EXPECT_EQ(emulate(graph, inputs)[0].values<float>()[0],
                 static_cast<float>(sign * total * 255));
@@ -104,17 +104,17 @@ TEST(ExactSums, WinogradsTransformsFitSixteenBits) {
     for (int tap = 0; tap < 9; ++tap) weights += static_cast<char>(127 + (pattern >> tap & 1));
   }
   constexpr std::array<int, 6> signs{0b000100, 0b000110, 0b001100, 0b010010, 0b011000, 0b001000};
-  const Shape picture{2 * 36, 1, 6, 6};
+  const Shape image{2 * 36, 1, 6, 6};
   std::vector<float> levels;
-  for (int tile = 0; tile < picture[0]; ++tile) {
+  for (int tile = 0; tile < image[0]; ++tile) {
     for (int at = 0; at < 36; ++at) {
       const int bit = signs[tile % 6] >> at % 6 ^ signs[tile / 6 % 6] >> at / 6 ^ tile / 36;
       levels.push_back(static_cast<float>(255 * (bit & 1)));
     }
   }
-  const Graph graph = plain_conv(picture, weights);
+  const Graph graph = plain_conv(image, weights);
   ASSERT_TRUE(can_use_winograd(graph));
-  EXPECT_TRUE(runtime_equals_emulator(graph, std::array{Tensor::floats(picture, levels)}));
+  EXPECT_TRUE(runtime_equals_emulator(graph, std::array{Tensor::floats(image, levels)}));
 }
 
 }  // namespace

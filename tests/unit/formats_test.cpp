@@ -60,7 +60,7 @@ class Files : public testing::Test {
     const ValueId pooled = g.add(Pool{Pooling::max, {{2}, {2}}},
                                  {g.add(Unary{{UnaryFunction::silu}}, {x}, g.storage(true))});
     g.graph.outputs = {g.slice(pooled, Slice::whole(g.shape(pooled)).along(1, 1, 2))};
-    description.inputs = {{"x", {1, 3, 6, 6}, "float32", Layout::nchw, Recipe{}}};
+    description.inputs = {{"x", {1, 3, 6, 6}, "float32", Layout::nchw, Preprocessing{}}};
     description.outputs = {{"y", g.shape(g.graph.outputs[0]), "float32", {}, {}}};
     compiled = write_compiled_model({description, compile(g.graph)});
     archive = bytes_of({{format_named("onnx"), "source", {{"weights", "more"}}},

@@ -9,7 +9,7 @@ namespace {
 
 constexpr Slide three{.kernel = 3, .pad_before = 1, .pad_after = 1};
 
-/// Grows a random network of pictures of one size, in which any value may be read again.
+/// Grows a random network of images of one size, in which any value may be read again.
 class Network : public RandomGraph {
  public:
   explicit Network(unsigned seed) : RandomGraph(seed), quantized_(seed % 4 > 0) {

@@ -21,9 +21,9 @@ Slide random_slide(RandomGraph& g) {
           g.between(0, kernel - 1)};
 }
 
-/// A picture on which `window` gives from 1 to about 100 pixels, so every partial tile of rows
+/// An image on which `window` gives from 1 to about 100 pixels, so every partial tile of rows
 /// occurs.
-Shape picture_for(RandomGraph& g, const Window& window, int64_t channels) {
+Shape image_for(RandomGraph& g, const Window& window, int64_t channels) {
   return {g.one_of({1, 1, 2}), channels, window.y.extent() + g.between(0, 6),
           window.x.extent() + g.between(0, 12)};
 }
@@ -52,7 +52,7 @@ class Kernels : public testing::TestWithParam<Storage> {
 
   static ValueId random_conv(RandomGraph& g, int32_t groups, int32_t channels, int32_t filters) {
     const Conv op{{random_slide(g), random_slide(g)}, groups};
-    const ValueId x = g.feed(picture_for(g, op.window, int64_t{channels} * groups), quantized());
+    const ValueId x = g.feed(image_for(g, op.window, int64_t{channels} * groups), quantized());
     const bool bytes = sometimes_quantized(g);
     const ValueId y = g.conv(op, x, int64_t{filters} * groups, bytes);
     constexpr std::array functions{UnaryFunction::silu, UnaryFunction::relu, UnaryFunction::clip};
@@ -72,7 +72,7 @@ TEST_P(Kernels, ThreeByThreeConvolution) {
   sweep(120, [](RandomGraph& g) {
     const auto three = [&] { return Slide{3, 1, 1, g.between(0, 2), g.between(0, 2)}; };
     const Conv op{{three(), three()}};
-    const ValueId x = g.feed(picture_for(g, op.window, edgy_channels(g)), quantized());
+    const ValueId x = g.feed(image_for(g, op.window, edgy_channels(g)), quantized());
     return g.conv(op, x, edgy_channels(g), sometimes_quantized(g));
   });
 }
@@ -123,14 +123,14 @@ TEST_P(Kernels, Pooling) {
                   {random_slide(g), random_slide(g)},
                   g.between(0, 1) == 0,
                   g.between(0, 1) == 0};
-    const ValueId x = g.feed(picture_for(g, op.window, edgy_channels(g)), quantized());
+    const ValueId x = g.feed(image_for(g, op.window, edgy_channels(g)), quantized());
     return g.add(op, {x}, g.between(0, 1) == 0 ? g.type(x) : g.storage(sometimes_quantized(g)));
   });
 }
 
 TEST_P(Kernels, Resize) {
   sweep(300, [](RandomGraph& g) {
-    const Shape shape = picture_for(g, {}, edgy_channels(g));
+    const Shape shape = image_for(g, {}, edgy_channels(g));
     Resize op{{g.between(1, 14), g.between(1, 14)},
               {},
               static_cast<Interpolation>(g.between(0, 2)),

@@ -13,22 +13,20 @@ namespace {
 using U = UnaryFunction;
 using B = BinaryFunction;
 
-/// Chains steps that the rules look for, or that only resemble those, on any earlier picture.
+/// Chains steps that the rules look for, or that only resemble those, on any earlier image.
 class RandomNetwork : public RandomGraph {
  public:
   explicit RandomNetwork(unsigned seed) : RandomGraph(seed) {
-    pictures_ = {feed({one_of({1, 1, 2}), 4, 4, 4})};
+    images_ = {feed({one_of({1, 1, 2}), 4, 4, 4})};
     for (int steps = between(3, 14); steps > 0; --steps) {
-      const ValueId x = between(0, 3) > 0 ? pictures_.back() : any_picture();
-      pictures_.push_back(step(x));
+      const ValueId x = between(0, 3) > 0 ? images_.back() : any_image();
+      images_.push_back(step(x));
     }
-    graph.outputs = {any_picture(), pictures_.back(), dense(pictures_.back())};
+    graph.outputs = {any_image(), images_.back(), dense(images_.back())};
   }
 
  private:
-  ValueId any_picture() {
-    return pictures_[between(0, static_cast<int32_t>(pictures_.size()) - 1)];
-  }
+  ValueId any_image() { return images_[between(0, static_cast<int32_t>(images_.size()) - 1)]; }
   ValueId with(B function, ValueId x, float value) { return binary(function, x, scalar(value)); }
   Permutation turn() { return between(0, 3) > 0 ? nchw_to_nhwc() : order(4); }
 
@@ -126,7 +124,7 @@ class RandomNetwork : public RandomGraph {
   }
 
   ValueId join(ValueId x) {
-    const ValueId other = any_picture();
+    const ValueId other = any_image();
     const ValueId y = shape(other) == shape(x) ? other : unary(U::tanh, x);
     return between(0, 1) == 0 ? binary(B::add, x, y) : add(Concat{between(1, 3)}, {y, x});
   }
@@ -146,7 +144,7 @@ class RandomNetwork : public RandomGraph {
     return add(MatMul{}, {rows, constant(reals({depth, 3}, 1 / static_cast<float>(depth)))});
   }
 
-  std::vector<ValueId> pictures_;
+  std::vector<ValueId> images_;
 };
 
 TEST(PassesProperty, RandomGraphsGiveTheSameResultsAfterThePasses) {

@@ -18,14 +18,15 @@ TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
     std::string bytes(camera.frame_bytes(), '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
 
-    Recipe recipe{static_cast<Color>(below(3)), {100}, {57.5F}, static_cast<Fit>(below(3))};
-    recipe.antialias = below(3) == 0;
+    Preprocessing preprocessing{
+        static_cast<Color>(below(3)), {100}, {57.5F}, static_cast<Fit>(below(3))};
+    preprocessing.antialias = below(3) == 0;
     const bool same_size = below(4) == 0;
-    const Shape planar{1, recipe.channels(), same_size ? camera.height : 4 + below(12),
+    const Shape planar{1, preprocessing.channels(), same_size ? camera.height : 4 + below(12),
                        same_size ? camera.width : 4 + below(70)};
     const auto layout = static_cast<Layout>(below(2));
     const Port port{"x", layout == Layout::nchw ? planar : permute(planar, nchw_to_nhwc()),
-                    "float32", layout, recipe};
+                    "float32", layout, preprocessing};
     const Frame frame(camera, bytes);
     const Tensor expected =
         FrameReader(port, DType::float32, *kernels::supported_kernels().back()).read(frame);

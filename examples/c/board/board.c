@@ -1,7 +1,7 @@
 /* Follows a bundle's manifest through its NPU and host segments.
  *
  * Run it in the bundle, with a raw file for each of the model's inputs: pixels where the chip takes
- * a picture, and otherwise the tensor. It prints what the decoder finds, or for another kind of
+ * an image, and otherwise the tensor. It prints what the decoder finds, or for another kind of
  * model writes output_<i>.bin. An application would load its models once, not for each frame. */
 
 #include <stdio.h>

@@ -168,7 +168,7 @@ class Matcher {
     constexpr double clear_lead = 0.08;
     for (const Reading& other : readings) {
       if (other.order == readings[0].order || other.cost > readings[0].cost + clear_lead) continue;
-      readings[0].match.doubt = "its content does not show the order of its axes; state --layout";
+      readings[0].match.doubt = "its layout cannot be inferred; give --layout";
     }
     return std::move(readings[0]);
   }
@@ -202,7 +202,7 @@ class Matcher {
     if (storage.is_padded) reading.cost += 0.1;
     if (storage.is_padded && !storage.has_blank_padding(numbers, wanted.shape)) {
       reading.cost += 1;  // Blank values among the data would also pass for smoothness.
-      match.doubt = "what is taken for padding is not blank; check that it is from this model";
+      match.doubt = "the assumed padding is not blank; check that it is from this model";
     }
     return reading;
   }
@@ -240,7 +240,7 @@ std::vector<std::optional<DumpMatch>> match_dumps(const Dumps& dumps,
     if (std::none_of(wanted.begin(), wanted.end(),
                      [&](const Wanted& one) { return one.name == entry.first; })) {
       throw Error("usage"_code,
-                  cat("--quantization names `", entry.first, "`, which is no file and no tensor"),
+                  cat("--quantization names `", entry.first, "`, which is not a file or tensor"),
                   cat("use a file's stem, such as `", dumps.all.front().name, "`"));
     }
   }

@@ -34,7 +34,7 @@ void explain_mismatch(const Dumps& dumps, std::span<const Wanted> wanted,
     Diagnostic& error = errors.emplace_back(
         Severity::error, std::string("tensor-mismatch"_code),
         cat("no file holds `", own.name, "`, which is ", own.shape), std::vector<std::string>(),
-        cat("save all ", counted(wanted.size(), "output"), " of the runtime, for one picture"));
+        cat("save all ", counted(wanted.size(), "output"), " of the runtime, for one image"));
     if (errors.size() > rest.size()) continue;
     const Dump& dump = *rest[errors.size() - 1];
     const std::optional<std::string> why =
@@ -43,12 +43,12 @@ void explain_mismatch(const Dumps& dumps, std::span<const Wanted> wanted,
         "`", dump.label(), "` has ",
         dump.array ? cat("the shape ", dump.array->shape()) : counted(dump.bytes.size(), "byte"),
         ", and `", own.name, "` is ", own.shape, why ? ": " + *why : "");
-    error.help = "give the manifest or archive of the very model that the board runs";
+    error.help = "give the manifest or archive of the exact model that the board runs";
   }
   if (errors.empty()) {
     throw Error("tensor-mismatch"_code,
-                cat("`", rest.at(0)->label(), "` is no tensor of the model"),
-                "give the outputs for one picture");
+                cat("`", rest.at(0)->label(), "` is not a tensor of the model"),
+                "give the outputs for one image");
   }
   throw Error(std::move(errors));
 }
@@ -85,7 +85,7 @@ std::vector<Tensor> read_all(const Dumps& dumps, std::span<const Wanted> wanted,
     if (std::any_of(own.begin(), own.end(), [](float x) { return std::isnan(x); })) {
       throw Error(
           "not-finite"_code, cat("`", match.dump->label(), "` holds NaN, read as ", match.reading),
-          "state --dtype if that is not its type; otherwise check the board's input with `doctor`");
+          "give --dtype if that is not its type; otherwise check the board's input with `doctor`");
     }
     varies = varies || std::adjacent_find(own.begin(), own.end(), std::not_equal_to()) != own.end();
   }
@@ -96,7 +96,7 @@ std::vector<Tensor> read_all(const Dumps& dumps, std::span<const Wanted> wanted,
   report_matches(wanted, matches, reporter);
   for (const Dump* dump : left_over(dumps, matches)) {
     reporter.warn("files-skipped"_code, cat("`", dump->label(), "` is not used"),
-                  "give the outputs for one picture");
+                  "give the outputs for one image");
   }
   return values;
 }

@@ -1,9 +1,9 @@
 #include <set>
 
+#include "data/csv_columns.h"
 #include "data/file_types.h"
 #include "data/name_files/name_files.h"
 #include "formats/text_file.h"
-#include "tasks/classify/csv_columns.h"
 
 namespace edgewise::name_files {
 namespace {
@@ -119,7 +119,7 @@ void refuse_other_files(const Lines& lines) {
   require(
       !lines.front().starts_with('<') || lines.back().find("</") == none || lines.back() == "</s>",
       "it is XML or a web page");
-  require(!is_picture_file(lines.front()) || !is_picture_file(lines.back()), "it lists pictures");
+  require(!is_image_file(lines.front()) || !is_image_file(lines.back()), "it lists images");
 }
 
 }  // namespace

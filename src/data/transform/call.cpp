@@ -150,7 +150,7 @@ std::vector<int64_t> Call::sides(std::string_view key) {
   return mapped(given, [&](double side) { return whole(side, key, 1, UINT16_MAX); });
 }
 
-PictureSize Call::size(std::string_view key) {
+ImageSize Call::size(std::string_view key) {
   const std::vector<int64_t> given = sides(key);
   return {given.back(), given.front()};
 }

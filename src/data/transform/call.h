@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/document.h"
-#include "kernels/pixel/picture.h"
+#include "kernels/pixel/image.h"
 #include "tensor/shape.h"
 
 namespace edgewise::transform {
@@ -25,7 +25,7 @@ class Call {
   std::vector<double> numbers(std::string_view key);
   /// One side, or a height and a width.
   std::vector<int64_t> sides(std::string_view key);
-  PictureSize size(std::string_view key);
+  ImageSize size(std::string_view key);
   bool flag(std::string_view key, bool usual);
   /// The index of one of `words`, in any letter case and after any prefix such as `Image.`. A word
   /// may have several spellings, with `|` between them.

@@ -20,14 +20,14 @@ const Transformer& transformer_named(const std::string& name) {
       if (wanted == own || wanted == own + "transformer") return one;
     }
   }
-  reject("`", name, "` is no transformer; the nearest are ",
+  reject("`", name, "` is not a transformer; the nearest are ",
          join(nearest_names(name.substr(0, wanted.rfind("transformer")), known, 3)));
 }
 
 /// Plain pixels stay as they are. Other values are spread over 0..255.
-std::optional<Picture> shown(Tensor values, bool swapped) {
+std::optional<Image> shown(Tensor values, bool swapped) {
   const Shape shape = with_rank(values.shape(), max_rank).part(max_rank - 3, max_rank);
-  const std::optional<Layout> layout = picture_layout(with_rank(shape, 4));
+  const std::optional<Layout> layout = image_layout(with_rank(shape, 4));
   if (!layout || shape.product() != values.elements()) return std::nullopt;
   values = values.reshaped(shape).converted(DType::float32);
   if (layout == Layout::nchw) values = transposed(values, {1, 2, 0});
@@ -43,7 +43,7 @@ std::optional<Picture> shown(Tensor values, bool swapped) {
   }
   const Tensor pixels = mixed(values, 2, rows).converted(DType::uint8);
   const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
-  return Picture{values.shape()[1], values.shape()[0], {rgb.begin(), rgb.end()}};
+  return Image{values.shape()[1], values.shape()[0], {rgb.begin(), rgb.end()}};
 }
 
 }  // namespace
@@ -83,10 +83,10 @@ void Chain::add_file(const Path& path) try {
   throw Error("transform-invalid"_code, cat("`", path, "`: ", cause.what()), see_manual);
 }
 
-Tensor Chain::read(const Picture& picture) const {
-  Tensor pixels({DType::uint8, {picture.height, picture.width, 3}, {}});
+Tensor Chain::read(const Image& image) const {
+  Tensor pixels({DType::uint8, {image.height, image.width, 3}, {}});
   const std::span<uint8_t> bytes = pixels.mutable_values<uint8_t>();
-  std::copy(picture.rgb.begin(), picture.rgb.end(), bytes.begin());
+  std::copy(image.rgb.begin(), image.rgb.end(), bytes.begin());
   if (reading == Reading::skimage) return affine(pixels, 1.0 / UINT8_MAX, 0);
   for (size_t at = 0; reading != Reading::pillow && at < bytes.size(); at += 3) {
     std::swap(bytes[at], bytes[at + 2]);
@@ -110,7 +110,7 @@ Work Chain::apply(Tensor values, const Path& source) const {
   return work;
 }
 
-std::optional<Picture> Chain::preview(Tensor values) const {
+std::optional<Image> Chain::preview(Tensor values) const {
   bool swapped = reading.value_or(Reading::opencv) == Reading::opencv;
   for (const auto& [transformer, step] : links_) {
     if (transformer->effect == Effect::recodes) break;

@@ -5,7 +5,7 @@
 
 namespace edgewise::transform {
 
-/// How a picture enters a chain, with its channels last: BGR or RGB in uint8, or RGB in 0..1.
+/// How an image enters a chain, with its channels last: BGR or RGB in uint8, or RGB in 0..1.
 enum class Reading { opencv, pillow, skimage };
 constexpr auto names(Reading) { return std::array{"opencv", "pillow", "skimage"}; }
 
@@ -19,11 +19,11 @@ class Chain {
 
   std::optional<Reading> reading;
 
-  Tensor read(const Picture& picture) const;
+  Tensor read(const Image& image) const;
   /// `source` is for messages.
   Work apply(Tensor values, const Path& source) const;
-  /// The result in natural colours, as far as the chain keeps them. Null if it is no picture.
-  std::optional<Picture> preview(Tensor values) const;
+  /// The result in natural colours, as far as the chain keeps them. Null if it is no image.
+  std::optional<Image> preview(Tensor values) const;
 
  private:
   struct Link {

@@ -26,16 +26,16 @@ Filter opencv_filter(Call& call) {
 }
 
 /// With the same side as the shorter one.
-PictureSize oriented(PictureSize like, int64_t short_side, int64_t long_side) {
-  return like.width <= like.height ? PictureSize{short_side, long_side}
-                                   : PictureSize{long_side, short_side};
+ImageSize oriented(ImageSize like, int64_t short_side, int64_t long_side) {
+  return like.width <= like.height ? ImageSize{short_side, long_side}
+                                   : ImageSize{long_side, short_side};
 }
 
 Step center_crop(Call& call) {
   const int64_t side = call.integer("crop_size");
   return [side, dtype = data_type(call)](const Tensor& x) -> Work {
     const auto [width, height] = size_of(x);
-    require(side <= std::min(width, height), "a picture of ", width, "x", height,
+    require(side <= std::min(width, height), "an image of ", width, "x", height,
             " is smaller than the crop");
     return {window(x, width / 2 - side / 2, height / 2 - side / 2, {side, side}).converted(dtype)};
   };
@@ -69,13 +69,13 @@ Step padded_center_crop(Call& call) {
 }
 
 Step pad_resize(Call& call) {
-  const PictureSize target = call.size("target_size");
+  const ImageSize target = call.size("target_size");
   const auto fill = static_cast<float>(call.number("pad_value", 127));
   const bool centres = call.choice("pad_position", {"boundary", "bottom_right"}) == 0;
   return [=](const Tensor& x) -> Work {
     const auto [width, height] = size_of(x);
     const double factor = std::min(ratio(target.width, width), ratio(target.height, height));
-    const PictureSize size{truncated(factor, width), truncated(factor, height)};
+    const ImageSize size{truncated(factor, width), truncated(factor, height)};
     const Tensor padded =
         window(resize_opencv(x, size), centres ? (size.width - target.width) / 2 : 0,
                centres ? (size.height - target.height) / 2 : 0, target, fill);
@@ -88,21 +88,21 @@ Step pad(Call& call) {
   return [divisor, target = call.integer("target_size", 512)](const Tensor& x) -> Work {
     const auto [width, height] = size_of(x);
     const double factor = ratio(target, std::max(width, height));
-    const PictureSize size{rounded(factor, width), rounded(factor, height)};
+    const ImageSize size{rounded(factor, width), rounded(factor, height)};
     return {window(resize_opencv(x, size).converted(DType::uint8), 0, 0,
                    {round_up(size.width, divisor), round_up(size.height, divisor)})};
   };
 }
 
 Step resize(Call& call) {
-  const PictureSize size = call.size("target_size");
+  const ImageSize size = call.size("target_size");
   const bool by_opencv = call.choice("mode", {"skimage", "opencv"}) == 1;
   const auto order = static_cast<int>(call.integer("method", 1, 0, 5));
   const DType dtype = data_type(call);
   return [=, filter = opencv_filter(call)](const Tensor& x) -> Work {
     if (by_opencv) return {resize_opencv(x, size, filter).converted(dtype)};
-    const bool is_picture = x.shape().rank() == 3 && (x.shape()[2] == 1 || x.shape()[2] == 3);
-    return {(is_picture ? resize_skimage(x, size, order) : resize_scipy(x, size)).converted(dtype)};
+    const bool is_image = x.shape().rank() == 3 && (x.shape()[2] == 1 || x.shape()[2] == 3);
+    return {(is_image ? resize_skimage(x, size, order) : resize_scipy(x, size)).converted(dtype)};
   };
 }
 
@@ -112,7 +112,7 @@ Step pil_resize(Call& call) {
       call.choice("interpolation", {"NEAREST|0", "LANCZOS|1", "BILINEAR|2", "BICUBIC|3"}, 2));
   return [=](const Tensor& x) -> Work {
     if (sides.size() == 2) return {resize_pillow(x, {sides[1], sides[0]}, filter)};
-    const PictureSize size = size_of(x);
+    const ImageSize size = size_of(x);
     const auto [shorter, longer] = std::minmax(size.width, size.height);
     return {resize_pillow(x, oriented(size, sides[0], sides[0] * longer / shorter), filter)};
   };
@@ -122,7 +122,7 @@ Step short_long_resize(Call& call) {
   const int64_t short_size = call.integer("short_size");
   const int64_t long_size = call.integer("long_size");
   return [=, gives_info = call.flag("include_im", true)](const Tensor& x) {
-    const PictureSize size = size_of(x);
+    const ImageSize size = size_of(x);
     const auto [shorter, longer] = std::minmax(size.width, size.height);
     double factor = ratio(short_size, shorter);
     if (rounded(factor, longer) > long_size) factor = ratio(long_size, longer);
@@ -138,7 +138,7 @@ Step short_side_resize(Call& call) {
   const int64_t side = call.integer("short_size");
   const DType dtype = data_type(call);
   return [=, filter = opencv_filter(call)](const Tensor& x) -> Work {
-    const PictureSize size = size_of(x);
+    const ImageSize size = size_of(x);
     const auto [shorter, longer] = std::minmax(size.width, size.height);
     return {resize_opencv(x, oriented(size, side, truncated(ratio(longer, shorter), side)), filter)
                 .converted(dtype)};
@@ -146,7 +146,7 @@ Step short_side_resize(Call& call) {
 }
 
 Step warp_affine(Call& call) {
-  const PictureSize target = call.size("input_shape");
+  const ImageSize target = call.size("input_shape");
   const double scale = call.number("scale");
   require(scale > 0 && scale <= UINT16_MAX, "`scale` cannot be ", scale);
   return [=](const Tensor& x) -> Work {

@@ -7,7 +7,7 @@
 namespace edgewise::transform {
 namespace {
 
-Frame nv12_frame(std::string_view bytes, PictureSize size) {
+Frame nv12_frame(std::string_view bytes, ImageSize size) {
   require(size.width % 2 == 0 && size.height % 2 == 0, "NV12 needs even sides, not ", size.width,
           "x", size.height);
   return {Camera{PixelFormat::nv12}.sized(size.width, size.height), bytes};
@@ -15,10 +15,10 @@ Frame nv12_frame(std::string_view bytes, PictureSize size) {
 
 }  // namespace
 
-PictureSize size_of(const Tensor& picture) {
-  const Shape& shape = picture.shape();
-  require(shape.rank() == 3 && shape.product() > 0, "it takes a picture, not the shape ", shape);
-  require(shape[2] <= 4 || shape[0] > 4, "it takes a picture with its channels last, and ", shape,
+ImageSize size_of(const Tensor& image) {
+  const Shape& shape = image.shape();
+  require(shape.rank() == 3 && shape.product() > 0, "it takes an image, not the shape ", shape);
+  require(shape[2] <= 4 || shape[0] > 4, "it takes an image with its channels last, and ", shape,
           " has them first");
   return {shape[1], shape[0]};
 }
@@ -57,12 +57,12 @@ Tensor mixed(const Tensor& x, int axis, const Mix& rows, bool floors) {
   return result;
 }
 
-Tensor window(const Tensor& picture, int64_t left, int64_t top, PictureSize size, float fill) {
-  const auto [width, height] = size_of(picture);
-  const int64_t channels = picture.shape()[2];
+Tensor window(const Tensor& image, int64_t left, int64_t top, ImageSize size, float fill) {
+  const auto [width, height] = size_of(image);
+  const int64_t channels = image.shape()[2];
   const Shape shape{size.height, size.width, channels};
   check_shape(shape);
-  const Tensor source = picture.converted(DType::float32);
+  const Tensor source = image.converted(DType::float32);
   Tensor result(Type::float32(shape));
   float* to = result.mutable_view().as<float>();
   for (int64_t y = top; y < top + size.height; ++y) {
@@ -76,7 +76,7 @@ Tensor window(const Tensor& picture, int64_t left, int64_t top, PictureSize size
 }
 
 Tensor subsampled(const Tensor& yuv) {
-  const PictureSize size = size_of(yuv);
+  const ImageSize size = size_of(yuv);
   const Tensor levels = yuv.converted(DType::uint8);
   Tensor result({DType::uint8, {(size.height + 1) / 2 * 3, size.width}, {}});
   const Frame frame = nv12_frame(result.bytes(), size);
@@ -93,7 +93,7 @@ Tensor subsampled(const Tensor& yuv) {
   return result;
 }
 
-Tensor upsampled(const Tensor& nv12, PictureSize size) {
+Tensor upsampled(const Tensor& nv12, ImageSize size) {
   require(2 * nv12.elements() == 3 * size.width * size.height, "the shape ", nv12.shape(),
           " is not that of a frame of ", size.width, "x", size.height);
   const Tensor levels = nv12.converted(DType::uint8);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/emulator.h"
-#include "kernels/pixel/picture.h"
+#include "kernels/pixel/image.h"
 #include "tensor/tensor.h"
 
 // What transformers are made of. Each throws Invalid for an array that it cannot take.
@@ -9,7 +9,7 @@
 namespace edgewise::transform {
 
 /// Of an array with its channels last.
-PictureSize size_of(const Tensor& picture);
+ImageSize size_of(const Tensor& image);
 
 /// Each row holds a weight for each channel, then a constant.
 using Mix = std::vector<std::vector<double>>;
@@ -19,12 +19,12 @@ Tensor affine(const Tensor& x, double gain, double offset);
 /// A channel in float32 for each row. The channels are on `axis`, which is 0 or 2. `floors` drops
 /// the fractions before float32 can round one up.
 Tensor mixed(const Tensor& x, int axis, const Mix& rows, bool floors = false);
-/// The part of that size from (left, top) on, in float32, with `fill` beyond the picture.
-Tensor window(const Tensor& picture, int64_t left, int64_t top, PictureSize size, float fill = 0);
+/// The part of that size from (left, top) on, in float32, with `fill` beyond the image.
+Tensor window(const Tensor& image, int64_t left, int64_t top, ImageSize size, float fill = 0);
 
 /// NV12 from Y, U and V as channels. Each block of four has the U and V of its top left pixel.
 Tensor subsampled(const Tensor& yuv);
 /// The way back.
-Tensor upsampled(const Tensor& nv12, PictureSize size);
+Tensor upsampled(const Tensor& nv12, ImageSize size);
 
 }  // namespace edgewise::transform

@@ -9,15 +9,15 @@
 namespace edgewise::transform {
 namespace {
 
-void check_size(PictureSize size, const Tensor& picture) {
-  size_of(picture);
+void check_size(ImageSize size, const Tensor& image) {
+  size_of(image);
   require(size.width > 0 && size.height > 0, "the result would be ", size.width, "x", size.height);
-  check_shape({size.height, size.width, picture.shape()[2]});
+  check_shape({size.height, size.width, image.shape()[2]});
 }
 
-Tensor with_opencv(const Tensor& picture, PictureSize size,
+Tensor with_opencv(const Tensor& image, ImageSize size,
                    FunctionRef<void(const cv::Mat&, cv::Mat&)> operation) {
-  check_size(size, picture);
+  check_size(size, image);
   const auto matrix = [](Tensor& tensor) {
     const auto [height, width, channels] = tensor.shape().as<3>();
     require(channels <= 4, "it takes at most 4 channels, not ", channels);
@@ -25,9 +25,8 @@ Tensor with_opencv(const Tensor& picture, PictureSize size,
     return cv::Mat(static_cast<int>(height), static_cast<int>(width),
                    CV_MAKETYPE(depth, static_cast<int>(channels)), tensor.mutable_view().data());
   };
-  Tensor source =
-      picture.type().dtype == DType::uint8 ? picture : picture.converted(DType::float32);
-  Tensor result(source.type().with_shape({size.height, size.width, picture.shape()[2]}));
+  Tensor source = image.type().dtype == DType::uint8 ? image : image.converted(DType::float32);
+  Tensor result(source.type().with_shape({size.height, size.width, image.shape()[2]}));
   cv::Mat target = matrix(result);
   operation(matrix(source), target);
   return result;
@@ -57,15 +56,15 @@ int64_t mirrored(int64_t at, int64_t size) {
   return at < size ? at : period - at;
 }
 
-/// Makes `count` positions along axis 0 or 1 of a float picture.
-Tensor filtered(const Tensor& picture, int axis, int64_t count,
+/// Makes `count` positions along axis 0 or 1 of a float image.
+Tensor filtered(const Tensor& image, int axis, int64_t count,
                 FunctionRef<Taps(double position)> taps_at, bool rounds = false) {
-  Shape shape = picture.shape();
+  Shape shape = image.shape();
   const int64_t size = std::exchange(shape[axis], count);
   const int64_t run = shape.part(axis + 1, 3).product();
   check_shape(shape);
   Tensor result(Type::float32(shape));
-  const std::span<const float> from = picture.values<float>();
+  const std::span<const float> from = image.values<float>();
   const std::span<float> to = result.mutable_values<float>();
   std::vector<double> sums(run);
   for (int64_t position = 0; position < count; ++position) {
@@ -93,8 +92,8 @@ double pillow_kernel(Filter filter, double x) {
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * -0.5;
 }
 
-Tensor pillow_pass(const Tensor& picture, int axis, int64_t count, Filter filter) {
-  const int64_t size = picture.shape()[axis];
+Tensor pillow_pass(const Tensor& image, int axis, int64_t count, Filter filter) {
+  const int64_t size = image.shape()[axis];
   const double ratio = static_cast<double>(size) / static_cast<double>(count);
   const double widening = std::max(ratio, 1.0);
   // Pillow adds the ratio up pixel by pixel, and its rounding decides ties.
@@ -111,7 +110,7 @@ Tensor pillow_pass(const Tensor& picture, int axis, int64_t count, Filter filter
     for (double& weight : taps.weights) weight = std::round(weight * unit) / unit;
     return taps;
   };
-  return filtered(picture, axis, count, taps_at, true);
+  return filtered(image, axis, count, taps_at, true);
 }
 
 double b_spline(int order, double x) {
@@ -130,12 +129,12 @@ constexpr std::array<std::array<double, 2>, 6> spline_poles{
      {-0.361341225900220, -0.013725429297339},
      {-0.430575347099974, -0.043096288203265}}};
 
-Tensor spline_pass(Tensor picture, int axis, int64_t count, int order) {
-  const int64_t size = picture.shape()[axis];
+Tensor spline_pass(Tensor image, int axis, int64_t count, int order) {
+  const int64_t size = image.shape()[axis];
   const double ratio = static_cast<double>(size) / static_cast<double>(count);
   const auto smooth = [&](double radius, FunctionRef<double(double)> kernel) {
-    picture = filtered(picture, axis, size,
-                       [&](double at) { return taps_around(at, radius + 0.5, kernel); });
+    image = filtered(image, axis, size,
+                     [&](double at) { return taps_around(at, radius + 0.5, kernel); });
   };
   if (const double sigma = (ratio - 1) / 2; sigma > 0) {
     smooth(std::floor(4 * sigma + 0.5),
@@ -146,7 +145,7 @@ Tensor spline_pass(Tensor picture, int axis, int64_t count, int order) {
     smooth(std::ceil(std::log(1e-8) / std::log(-pole)),
            [&](double x) { return std::pow(pole, x); });
   }
-  return filtered(picture, axis, count, [&](double position) {
+  return filtered(image, axis, count, [&](double position) {
     return taps_around((position + 0.5) * ratio - 0.5, (order + 1) / 2.0,
                        [&](double x) { return b_spline(order, x); });
   });
@@ -154,41 +153,40 @@ Tensor spline_pass(Tensor picture, int axis, int64_t count, int order) {
 
 }  // namespace
 
-Tensor resize_opencv(const Tensor& picture, PictureSize size, Filter filter) {
-  return with_opencv(picture, size, [&](const cv::Mat& from, cv::Mat& to) {
+Tensor resize_opencv(const Tensor& image, ImageSize size, Filter filter) {
+  return with_opencv(image, size, [&](const cv::Mat& from, cv::Mat& to) {
     cv::resize(from, to, to.size(), 0, 0,
                filter == Filter::bicubic ? cv::INTER_CUBIC : cv::INTER_LINEAR);
   });
 }
 
-Tensor zoom_opencv(const Tensor& picture, double factor) {
-  const auto [width, height] = size_of(picture);
+Tensor zoom_opencv(const Tensor& image, double factor) {
+  const auto [width, height] = size_of(image);
   const auto zoomed = [&](int64_t side) { return std::lrint(static_cast<double>(side) * factor); };
-  return with_opencv(picture, {zoomed(width), zoomed(height)},
-                     [&](const cv::Mat& from, cv::Mat& to) {
-                       cv::resize(from, to, {}, factor, factor, cv::INTER_LINEAR);
-                     });
+  return with_opencv(image, {zoomed(width), zoomed(height)}, [&](const cv::Mat& from, cv::Mat& to) {
+    cv::resize(from, to, {}, factor, factor, cv::INTER_LINEAR);
+  });
 }
 
-Tensor warp_opencv(const Tensor& picture, PictureSize size, double factor,
+Tensor warp_opencv(const Tensor& image, ImageSize size, double factor,
                    std::array<double, 2> shift) {
-  const auto [width, height] = size_of(picture);
+  const auto [width, height] = size_of(image);
   require(std::max(width, height) < INT16_MAX, "it takes sides below ", INT16_MAX);
-  return with_opencv(picture, size, [&](const cv::Mat& from, cv::Mat& to) {
+  return with_opencv(image, size, [&](const cv::Mat& from, cv::Mat& to) {
     cv::warpAffine(from, to, cv::Matx23d(factor, 0, shift[0], 0, factor, shift[1]), to.size());
   });
 }
 
-Tensor resize_pillow(const Tensor& picture, PictureSize size, Filter filter) {
-  check_size(size, picture);
-  const Tensor levels = picture.converted(DType::uint8).converted(DType::float32);
+Tensor resize_pillow(const Tensor& image, ImageSize size, Filter filter) {
+  check_size(size, image);
+  const Tensor levels = image.converted(DType::uint8).converted(DType::float32);
   return pillow_pass(pillow_pass(levels, 1, size.width, filter), 0, size.height, filter)
       .converted(DType::uint8);
 }
 
-Tensor resize_skimage(const Tensor& picture, PictureSize size, int order) {
-  check_size(size, picture);
-  const Tensor source = picture.converted(DType::float32);
+Tensor resize_skimage(const Tensor& image, ImageSize size, int order) {
+  check_size(size, image);
+  const Tensor source = image.converted(DType::float32);
   const std::span<const float> values = source.values<float>();
   const auto [low, high] = std::minmax_element(values.begin(), values.end());
   Tensor result = spline_pass(spline_pass(source, 0, size.height, order), 1, size.width, order);
@@ -196,9 +194,9 @@ Tensor resize_skimage(const Tensor& picture, PictureSize size, int order) {
   return result;
 }
 
-Tensor resize_scipy(const Tensor& picture, PictureSize size) {
-  check_size(size, picture);
-  Tensor result = picture.converted(DType::float32);
+Tensor resize_scipy(const Tensor& image, ImageSize size) {
+  check_size(size, image);
+  Tensor result = image.converted(DType::float32);
   for (const auto& [axis, count] : {std::pair{0, size.height}, {1, size.width}}) {
     const double ratio = static_cast<double>(result.shape()[axis] - 1) /
                          static_cast<double>(std::max<int64_t>(count - 1, 1));

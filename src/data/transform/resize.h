@@ -10,19 +10,18 @@ enum class Filter { nearest, lanczos, bilinear, bicubic };  ///< In Pillow's ord
 constexpr auto names(Filter) { return std::array{"nearest", "lanczos", "bilinear", "bicubic"}; }
 
 /// Bilinear or bicubic, with no antialiasing. Pixels of uint8 stay so.
-Tensor resize_opencv(const Tensor& picture, PictureSize size, Filter filter = Filter::bilinear);
+Tensor resize_opencv(const Tensor& image, ImageSize size, Filter filter = Filter::bilinear);
 /// Positions then follow the factor itself, and not the rounded size.
-Tensor zoom_opencv(const Tensor& picture, double factor);
+Tensor zoom_opencv(const Tensor& image, double factor);
 /// A point p lands at `factor * p + shift`, on black.
-Tensor warp_opencv(const Tensor& picture, PictureSize size, double factor,
-                   std::array<double, 2> shift);
+Tensor warp_opencv(const Tensor& image, ImageSize size, double factor, std::array<double, 2> shift);
 
 /// Antialiased, in uint8.
-Tensor resize_pillow(const Tensor& picture, PictureSize size, Filter filter);
+Tensor resize_pillow(const Tensor& image, ImageSize size, Filter filter);
 
-/// A Gaussian where it shrinks, then a spline of that order, within the picture's own range.
-Tensor resize_skimage(const Tensor& picture, PictureSize size, int order);
+/// A Gaussian where it shrinks, then a spline of that order, within the image's own range.
+Tensor resize_skimage(const Tensor& image, ImageSize size, int order);
 /// Bilinear, with the corners' centres kept.
-Tensor resize_scipy(const Tensor& picture, PictureSize size);
+Tensor resize_scipy(const Tensor& image, ImageSize size);
 
 }  // namespace edgewise::transform

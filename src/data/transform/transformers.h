@@ -7,13 +7,13 @@
 
 namespace edgewise::transform {
 
-/// A picture on its way through a chain.
+/// An image on its way through a chain.
 struct Work {
   Tensor values;
   std::optional<Tensor> info = {};  ///< Height, width and scale, for detectors that take them.
 };
 
-/// What a step does to how the picture looks.
+/// What a step does to how the image looks.
 enum class Effect { none, swaps_channels, recodes };
 
 /// One of D-Robotics' transformers, as docs/preprocessing.md describes them.

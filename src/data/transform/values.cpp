@@ -63,7 +63,8 @@ Step turning(const Permutation& order) {
 Step transpose(Call& call) {
   Permutation order;
   for (const double axis : call.numbers("order")) {
-    require(axis >= 0 && axis < max_rank && axis == static_cast<int>(axis), axis, " is no axis");
+    require(axis >= 0 && axis < max_rank && axis == static_cast<int>(axis), axis,
+            " is not an axis");
     order.push_back(static_cast<int64_t>(axis));
   }
   check_permutation(order, order.rank());
@@ -97,9 +98,9 @@ Step recode(Call& call) {
   };
 }
 
-Tensor nv12_by_opencv(const Tensor& picture, Color order) {
+Tensor nv12_by_opencv(const Tensor& image, Color order) {
   return subsampled(
-      mixed(picture.converted(DType::uint8), 2, matrix_of(Coding::opencv, order, 0), true));
+      mixed(image.converted(DType::uint8), 2, matrix_of(Coding::opencv, order, 0), true));
 }
 
 Step yuv(Call& call) {
@@ -118,17 +119,17 @@ Step to_nv12(Call& call) {
   const int axis = channel_axis(call);
   const bool by_opencv = call.choice("cvt_mode", {"rgb_calc", "opencv"}) == 1;
   return [=](const Tensor& x) -> Work {
-    const Tensor picture = axis == 0 ? transposed(x, {1, 2, 0}) : x;
-    require(picture.shape().rank() == 3 && picture.shape()[2] == 3, "it takes 3 channels as ",
+    const Tensor image = axis == 0 ? transposed(x, {1, 2, 0}) : x;
+    require(image.shape().rank() == 3 && image.shape()[2] == 3, "it takes 3 channels as ",
             axis == 0 ? "CHW" : "HWC", ", not the shape ", x.shape());
-    if (!by_opencv) return {subsampled(mixed(picture, 2, matrix_of(Coding::full, Order, 0)))};
-    const Tensor frame = nv12_by_opencv(picture, Order);
+    if (!by_opencv) return {subsampled(mixed(image, 2, matrix_of(Coding::full, Order, 0)))};
+    const Tensor frame = nv12_by_opencv(image, Order);
     return {frame.reshaped({frame.elements()})};
   };
 }
 
 Step nv12_to_yuv444(Call& call) {
-  const PictureSize size = call.size("target_size");
+  const ImageSize size = call.size("target_size");
   const bool planar = call.choice("yuv444_output_layout", {"HWC", "CHW"}) == 1;
   return [=](const Tensor& x) -> Work {
     return {planar ? transposed(upsampled(x, size), {2, 0, 1}) : upsampled(x, size)};

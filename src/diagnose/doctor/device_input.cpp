@@ -1,7 +1,7 @@
 #include "diagnose/doctor/device_input.h"
 
 #include "data/dumps/line_fit.h"
-#include "diagnose/doctor/recipes.h"
+#include "diagnose/doctor/candidates.h"
 
 namespace edgewise {
 namespace {
@@ -17,12 +17,12 @@ LineFit fit_planes(const Tensor& a, int64_t a_plane, const Tensor& b, int64_t b_
   return line;
 }
 
-/// 0 if each channel is a rising line of the picture's.
-double misfit(const Tensor& seen, const Tensor& picture, bool swapped) {
+/// 0 if each channel is a rising line of the image's.
+double misfit(const Tensor& seen, const Tensor& image, bool swapped) {
   const int64_t channels = seen.shape()[0];
   double sum = 0;
   for (int64_t c = 0; c < channels; ++c) {
-    sum += 1 - fit_planes(seen, c, picture, swapped ? channels - 1 - c : c).correlation();
+    sum += 1 - fit_planes(seen, c, image, swapped ? channels - 1 - c : c).correlation();
   }
   return sum / static_cast<double>(channels);
 }
@@ -30,19 +30,19 @@ double misfit(const Tensor& seen, const Tensor& picture, bool swapped) {
 struct Explanation {
   double cost = HUGE_VAL;
   double misfit = 1;
-  std::string picture = {};
+  std::string image = {};
   const InputView* view = nullptr;
-  Recipe resize = {};
+  Preprocessing resize = {};
   bool swapped = false;
   std::optional<Tensor> pixels = {};
 };
 
 Explanation explain(std::span<const InputView> views, const Sample& sample, const Port& port) {
   Explanation best;
-  const Recipe& right = port.recipe.value();
-  const Picture picture = sample.picture.value().pixels();
-  for (const Recipe& resize : with_each_resize(right, port, true)) {
-    const Tensor pixels = resized_pixels(Frame(picture), port, resize);
+  const Preprocessing& right = port.preprocessing.value();
+  const Image image = sample.image.value().pixels();
+  for (const Preprocessing& resize : with_each_resize(right, port, true)) {
+    const Tensor pixels = resized_pixels(Frame(image), port, resize);
     for (const InputView& view : views) {
       for (const bool swapped : {false, true}) {
         const double own = misfit(view.pixels, pixels, swapped);
@@ -70,19 +70,19 @@ std::optional<Cause> wrong_yuv_range(const LineFit& line, const Port& port, bool
   if (!is_dull && !is_harsh) return std::nullopt;
   const YuvRange real = is_dull ? YuvRange::video : YuvRange::full;
   return Cause{Fault::yuv_range,
-               cat("frames in the ", real, " range are taken for the ",
+               cat("frames in the ", real, " range are read as the ",
                    is_dull ? YuvRange::full : YuvRange::video, " range"),
-               cat("its pixels are ", fixed_text(gain, 2), " times the picture's, plus ",
+               cat("its pixels are ", fixed_text(gain, 2), " times the image's, plus ",
                    fixed_text(offset, 0)),
                is_yuv && port.camera ? cat("use --input-range ", real)
                                      : cat("convert them to RGB as ", real, " range")};
 }
 
 std::optional<Cause> wrong_values(const Explanation& found, const Port& port) {
-  const Recipe& right = port.recipe.value();
+  const Preprocessing& right = port.preprocessing.value();
   const Tensor& seen = found.view->pixels;
   const int64_t channels = seen.shape()[0];
-  Recipe used = right;
+  Preprocessing used = right;
   used.mean.clear();
   used.deviation.clear();
   double furthest = 0;
@@ -110,23 +110,23 @@ std::optional<Cause> wrong_values(const Explanation& found, const Port& port) {
   return cause;
 }
 
-Cause wrong_colors(const InputView& view, const Recipe& right) {
+Cause wrong_colors(const InputView& view, const Preprocessing& right) {
   if (view.is_yuv) {
-    return {Fault::color_order, "red and blue are exchanged in the board's frame", "",
-            "put U before V, and convert from the order that the picture was read in"};
+    return {Fault::color_order, "red and blue are swapped in the board's frame", "",
+            "put U before V, and convert from the order that the image was read in"};
   }
-  return {Fault::color_order, "red and blue are exchanged in the board's input", "",
-          view.is_normalized ? cat("pass ", right.color) : "exchange them"};
+  return {Fault::color_order, "red and blue are swapped in the board's input", "",
+          view.is_normalized ? cat("pass ", right.color) : "swap them"};
 }
 
 }  // namespace
 
-std::vector<Cause> examine_input(std::span<const InputView> views, const SampleSet& pictures,
+std::vector<Cause> examine_input(std::span<const InputView> views, const SampleSet& images,
                                  const Port& port, int threads, Reporter& reporter) {
   std::vector<Explanation> by_thread(threads);
-  for_each_sample(pictures, threads, "looking for the board's picture", reporter,
+  for_each_sample(images, threads, "looking for the board's image", reporter,
                   [&](size_t /*index*/, const Sample& sample, int thread) {
-                    if (!sample.picture) return;
+                    if (!sample.image) return;
                     Explanation own = explain(views, sample, port);
                     if (own.cost < by_thread[thread].cost) by_thread[thread] = std::move(own);
                   });
@@ -135,13 +135,13 @@ std::vector<Cause> examine_input(std::span<const InputView> views, const SampleS
                         [](const Explanation& a, const Explanation& b) { return a.cost < b.cost; });
   const std::string likeness = cat("a correlation of ", fixed_text(1 - found.misfit, 3));
   if (found.misfit > 0.15) {
-    return {{Fault::unexplained, "the board's input shows none of the pictures",
-             cat("the nearest is `", found.picture, "`, with ", likeness),
-             "give the picture that the board has seen, and check the row stride on the board"}};
+    return {{Fault::unexplained, "the board's input shows none of the images",
+             cat("the nearest is `", found.image, "`, with ", likeness),
+             "give the image that the board ran on, and check the row stride on the board"}};
   }
   reporter.note("tensor-inferred"_code,
-                cat("the board's input shows `", found.picture, "`, with ", likeness));
-  const Recipe& right = port.recipe.value();
+                cat("the board's input shows `", found.image, "`, with ", likeness));
+  const Preprocessing& right = port.preprocessing.value();
   std::vector<Cause> causes = found.view->causes;
   if (auto cause = wrong_values(found, port)) causes.push_back(std::move(*cause));
   if (found.swapped) causes.push_back(wrong_colors(*found.view, right));
@@ -151,7 +151,7 @@ std::vector<Cause> examine_input(std::span<const InputView> views, const SampleS
   }
   for (Cause& cause : causes) {
     if (!cause.evidence.empty()) continue;
-    cause.evidence = cat("read that way, it matches `", found.picture, "` with ", likeness);
+    cause.evidence = cat("read that way, it matches `", found.image, "` with ", likeness);
   }
   return causes;
 }

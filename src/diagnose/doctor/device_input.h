@@ -5,9 +5,9 @@
 
 namespace edgewise {
 
-/// How an input that a board has made differs from what `port` should get for the picture that it
-/// shows, which is looked for among `pictures`.
-std::vector<Cause> examine_input(std::span<const InputView> views, const SampleSet& pictures,
+/// How an input that a board has made differs from what `port` should get for the image that it
+/// shows, which is looked for among `images`.
+std::vector<Cause> examine_input(std::span<const InputView> views, const SampleSet& images,
                                  const Port& port, int threads, Reporter& reporter);
 
 }  // namespace edgewise

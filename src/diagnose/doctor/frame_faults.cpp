@@ -23,7 +23,7 @@ double coarseness(std::span<const Frames> frames, const FrameReading& reading) {
           const double value = part.row(y)[part.column(x)];
           squares += std::pow(value - part.row(y)[part.column(x - 1)], 2) +
                      std::pow(value - part.row(y - 1)[part.column(x)], 2);
-          // Packed bytes that are read as planes give three unrelated pictures.
+          // Packed bytes that are read as planes give three unrelated images.
           if (!is_yuv(frame.camera().format)) {
             squares += std::pow(value - first.row(y)[first.column(x)], 2) / 16;
           }
@@ -35,15 +35,15 @@ double coarseness(std::span<const Frames> frames, const FrameReading& reading) {
   return std::sqrt(squares / count);
 }
 
-/// Takes `other` if the pictures are plainly smoother that way.
+/// Takes `other` if the images are plainly smoother that way.
 std::optional<std::string> prefer(std::span<const Frames> frames, FrameReading& reading,
                                   const FrameReading& other) {
   const double before = coarseness(frames, reading);
   const double after = coarseness(frames, other);
   if (after >= 0.85 * before) return std::nullopt;
   reading = other;
-  return cat("read that way, neighbouring pixels differ by ", fixed_text(after, 1),
-             " levels instead of ", fixed_text(before, 1));
+  return cat("read that way, neighbouring pixels differ by ", fixed_text(after, 1), " instead of ",
+             fixed_text(before, 1));
 }
 
 void check_range(std::span<const Frames> frames, FrameReading& reading) {

@@ -11,7 +11,7 @@ namespace {
 void add_labels(TrialSet& set, const Model& model, const LabelPaths& paths, Reporter& reporter) {
   if (paths.labels && model.description.decoders.empty()) {
     throw Error("no-metric"_code,
-                "labels are given, but the model is neither a classifier nor a recognised detector",
+                "labels are given, but no decoder is known for the model's outputs",
                 "name a detector's head with --decoder, or give --reference instead");
   }
   if (model.description.decoders.empty()) return;
@@ -43,7 +43,7 @@ TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Repo
   }
   set.label_offset = options.label_offset;
   if (options.data.labels && !options.reference.empty()) {
-    throw Error("usage"_code, "recipes are ranked by --labels or by --reference, not by both",
+    throw Error("usage"_code, "preprocessing is ranked by --labels or by --reference, not by both",
                 "leave one out");
   }
   if (options.reference.empty()) {
@@ -59,8 +59,8 @@ TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Repo
   });
   if (set.reference && chosen.size() == 1 && set.samples.size() > 1) {
     reporter.note("tensor-inferred"_code,
-                  cat("taking the reference for that of `", set.samples.path(chosen[0]), "`"),
-                  "give --images the one picture, or name a folder or file after each");
+                  cat("assuming that the reference is for `", set.samples.path(chosen[0]), "`"),
+                  "give --images the one image, or name a folder or file after each");
   }
   chosen = shuffled(chosen);
   chosen.resize(std::min(chosen.size(), most));
@@ -68,10 +68,11 @@ TrialSet gather_trial_set(const Model& model, const DoctorOptions& options, Repo
   SampleSet tried = set.samples;
   tried.select(chosen);
   const auto check = [](size_t /*index*/, const Sample& sample, int /*thread*/) {
-    if (sample.picture) return;
-    throw Error("input-mismatch"_code,
-                cat("`", sample.name, "` is already preprocessed, so no other recipe can be tried"),
-                "give pictures or frames, and such a tensor with --device-input");
+    if (sample.image) return;
+    throw Error(
+        "input-mismatch"_code,
+        cat("`", sample.name, "` is already preprocessed, so no other preprocessing can be tried"),
+        "give images or frames, and such a tensor with --device-input");
   };
   std::vector<Frames> frames;
   for (const size_t at : for_each_sample(tried, options.threads, "reading", reporter, check)) {

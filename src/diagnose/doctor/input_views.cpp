@@ -15,14 +15,14 @@ Cause wrong_layout(Layout right) {
 }
 
 InputView view_of_floats(const Tensor& numbers, const Port& port, Layout layout) {
-  const auto [channels, height, width] = port.picture_size();
-  const Recipe& recipe = port.recipe.value();
+  const auto [channels, height, width] = port.image_size();
+  const Preprocessing& preprocessing = port.preprocessing.value();
   const int64_t area = height * width;
   InputView view{Tensor(Type::float32({channels, height, width})), {}, false, true};
   for (int64_t c = 0; c < channels; ++c) {
-    const int64_t plane = recipe.color == Color::bgr ? 2 - c : c;
-    const float zero = recipe.normalize(0, c);
-    const float step = (recipe.normalize(UINT8_MAX, c) - zero) / UINT8_MAX;
+    const int64_t plane = preprocessing.color == Color::bgr ? 2 - c : c;
+    const float zero = preprocessing.normalize(0, c);
+    const float step = (preprocessing.normalize(UINT8_MAX, c) - zero) / UINT8_MAX;
     for (int64_t i = 0; i < area; ++i) {
       const int64_t at = layout == Layout::nchw ? c * area + i : i * channels + c;
       view.pixels.mutable_values<float>()[plane * area + i] =
@@ -35,9 +35,10 @@ InputView view_of_floats(const Tensor& numbers, const Port& port, Layout layout)
 
 /// Those that the bytes may be from, the likeliest first.
 std::vector<Camera> cameras_for(const Port& port) {
-  const auto [channels, height, width] = port.picture_size();
+  const auto [channels, height, width] = port.image_size();
   if (port.camera) return {*port.camera, port.camera->sized(width, height)};
-  const Camera plain{.format = format_of(port.recipe.value().color), .layout = port.layout.value()};
+  const Camera plain{.format = format_of(port.preprocessing.value().color),
+                     .layout = port.layout.value()};
   return {plain.sized(width, height)};
 }
 
@@ -53,7 +54,7 @@ void add_byte_views(std::string_view bytes, const Camera& camera, const Port& po
       Camera read_as = camera;
       read_as.layout = layout;
       if (read_as.frame_bytes() > std::ssize(own)) continue;
-      views.push_back({resized_pixels(Frame(read_as, own), port, port.recipe.value()),
+      views.push_back({resized_pixels(Frame(read_as, own), port, port.preprocessing.value()),
                        {},
                        is_yuv(camera.format)});
       std::vector<Cause>& causes = views.back().causes;
@@ -72,12 +73,12 @@ void add_byte_views(std::string_view bytes, const Camera& camera, const Port& po
 
 }  // namespace
 
-Tensor resized_pixels(const Frame& frame, const Port& port, const Recipe& recipe) {
-  const auto [channels, height, width] = port.picture_size();
-  Port plain{"", {1, channels, height, width}, "float32", Layout::nchw, recipe};
-  plain.recipe->color = channels == 1 ? Color::gray : Color::rgb;
-  plain.recipe->mean = {0};
-  plain.recipe->deviation = {1};
+Tensor resized_pixels(const Frame& frame, const Port& port, const Preprocessing& preprocessing) {
+  const auto [channels, height, width] = port.image_size();
+  Port plain{"", {1, channels, height, width}, "float32", Layout::nchw, preprocessing};
+  plain.preprocessing->color = channels == 1 ? Color::gray : Color::rgb;
+  plain.preprocessing->mean = {0};
+  plain.preprocessing->deviation = {1};
   return preprocess(frame, plain).reshaped({channels, height, width});
 }
 
@@ -98,7 +99,7 @@ std::vector<InputView> views_of_input(const Dump& dump, std::optional<DumpType> 
     throw Error("tensor-mismatch"_code,
                 cat("`", dump.label(), "` has ", counted(bytes.size(), "byte"), ", and the input `",
                     port.name, "` is ", port.shape),
-                "give one input as floats or bytes; for a frame, state --input-type and its size");
+                "give one input as floats or bytes; for a frame, give --input-type and its size");
   }
   views.push_back(view_of_floats(*numbers, port, port.layout.value()));
   views.push_back(view_of_floats(*numbers, port, other_than(port.layout.value())));

@@ -11,14 +11,14 @@ struct InputView {
   Tensor pixels;
   std::vector<Cause> causes;  ///< What is wrong if this is the way.
   bool is_yuv = false;
-  bool is_normalized = false;  ///< The dump holds floats, from which the recipe was undone.
+  bool is_normalized = false;  ///< The dump holds floats, from which the preprocessing was undone.
 };
 
 /// The right way first. Throws an Error if the dump has the size of no tensor or frame for `port`.
 std::vector<InputView> views_of_input(const Dump& dump, std::optional<DumpType> type,
                                       const Port& port);
 
-/// The planes of a frame as `recipe` resizes it for `port`.
-Tensor resized_pixels(const Frame& frame, const Port& port, const Recipe& recipe);
+/// The planes of a frame as `preprocessing` resizes it for `port`.
+Tensor resized_pixels(const Frame& frame, const Port& port, const Preprocessing& preprocessing);
 
 }  // namespace edgewise

@@ -4,7 +4,7 @@
 
 namespace edgewise {
 
-/// How a series of scores exceeds another for the same pictures.
+/// How a series of scores exceeds another for the same images.
 struct Lead {
   /// Takes as many pairs as both have.
   Lead(std::span<const double> ahead, std::span<const double> behind);

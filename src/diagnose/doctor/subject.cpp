@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "diagnose/doctor/recipe_search.h"
-#include "diagnose/doctor/recipes.h"
+#include "diagnose/doctor/candidates.h"
+#include "diagnose/doctor/search.h"
 
 namespace edgewise {
 
@@ -21,12 +21,12 @@ Subject::Subject(const ModelOptions& options, Reporter& reporter)
         std::vector<Port>& inputs = description.inputs;
         if (inputs.size() != 1 || !inputs[0].layout) {
           throw Error("input-mismatch"_code,
-                      "`doctor` is for a model whose one input takes a picture",
+                      "`doctor` is for a model whose one input takes an image",
                       "`verify` checks any model against --reference and --device-outputs");
         }
-        is_stated = inputs[0].recipe || options.recipe.any();
+        is_stated = inputs[0].preprocessing || options.preprocessing.any();
         if (!is_stated) {
-          inputs[0].recipe = usual_recipe(inputs[0], task_of(description).usual_fit);
+          inputs[0].preprocessing = usual_preprocessing(inputs[0], task_of(description).usual_fit);
         }
       }) {}
 
@@ -43,9 +43,10 @@ std::optional<std::string> likeliest_decoder(const ModelFile& file, DoctorOption
       const Port& port = model.description.inputs[0];
       const TrialSet set = gather_trial_set(model, options, unheard, 16);
       Trials trials(model, Stage::optimized, set, options.threads);
-      const Recipe recipe = race(trials, with_each_normalization(port.recipe.value(), port), 160);
-      trials.extend({&recipe, 1}, trials.pictures());
-      const std::vector<double> scores = trials.scores(recipe);
+      const Preprocessing preprocessing =
+          race(trials, with_each_normalization(port.preprocessing.value(), port), 160);
+      trials.extend({&preprocessing, 1}, trials.images());
+      const std::vector<double> scores = trials.scores(preprocessing);
       const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
       if (total > highest) best = decoder;
       highest = std::max(highest, total);

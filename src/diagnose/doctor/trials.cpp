@@ -10,14 +10,14 @@ namespace {
 constexpr DecodeOptions decoding{
     .score_threshold = 0.05F, .iou_threshold = 0.6F, .max_detections = 100, .masks = false};
 
-Picture mirrored(Picture picture) {
-  for (int64_t y = 0; y < picture.height; ++y) {
-    const auto row = picture.rgb.begin() + 3 * y * picture.width;
-    for (int64_t x = 0; x < picture.width / 2; ++x) {
-      std::swap_ranges(row + 3 * x, row + 3 * x + 3, row + 3 * (picture.width - 1 - x));
+Image mirrored(Image image) {
+  for (int64_t y = 0; y < image.height; ++y) {
+    const auto row = image.rgb.begin() + 3 * y * image.width;
+    for (int64_t x = 0; x < image.width / 2; ++x) {
+      std::swap_ranges(row + 3 * x, row + 3 * x + 3, row + 3 * (image.width - 1 - x));
     }
   }
-  return picture;
+  return image;
 }
 
 void mirror(Findings& findings, int64_t width) {
@@ -36,51 +36,51 @@ Trials::Trials(Model model, Stage stage, const TrialSet& set, int threads)
       runner_(std::move(model), stage) {}
 
 size_t Trials::affordable_runs() const {
-  const auto [channels, height, width] = model().description.inputs[0].picture_size();
+  const auto [channels, height, width] = model().description.inputs[0].image_size();
   const int64_t work = macs_ + 4000 * height * width;
   const int64_t runs = std::clamp<int64_t>(2'000'000'000'000 / work, 160, 1600);
   return set_.ranked_by == RankedBy::confidence ? runs / 2 : runs;
 }
 
-Trials::Outcome Trials::attempt(Session& session, const Picture& picture, size_t position,
+Trials::Outcome Trials::attempt(Session& session, const Image& image, size_t position,
                                 const Record& record) const {
   const size_t index = set_.order[position];
-  const Recipe& recipe = record.recipe;
-  const auto findings_in = [&](const Picture& shown) {
-    const Sample sample = sample_for(shown, model(), recipe);
+  const Preprocessing& preprocessing = record.preprocessing;
+  const auto findings_in = [&](const Image& shown) {
+    const Sample sample = sample_for(shown, model(), preprocessing);
     session.run(sample.inputs, false);
     return session.decode(sample.placement, decoding);
   };
   Outcome outcome;
   if (set_.reference) {
     const bool whole = tail_runs(model());
-    session.run(sample_for(picture, model(), recipe).inputs, whole);
-    Agreement rung;
+    session.run(sample_for(image, model(), preprocessing).inputs, whole);
+    Agreement agreement;
     Reporter unheard;
-    compare_dumps(set_.reference->by_sample.at(index), model(), results_of(session, whole), rung,
-                  unheard);
-    outcome.snr_db = rung.snr_db();
+    compare_dumps(set_.reference->by_sample.at(index), model(), results_of(session, whole),
+                  agreement, unheard);
+    outcome.snr_db = agreement.snr_db();
     return outcome;
   }
-  outcome.findings = findings_in(picture);
+  outcome.findings = findings_in(image);
   if (set_.ranked_by == RankedBy::confidence) {
-    outcome.mirrored = findings_in(mirrored(picture));
-    mirror(outcome.mirrored, picture.width);
+    outcome.mirrored = findings_in(mirrored(image));
+    mirror(outcome.mirrored, image.width);
   } else {
-    record.board->add(position, outcome.findings, set_.truths[index].in_pixels(picture.size()));
+    record.board->add(position, outcome.findings, set_.truths[index].in_pixels(image.size()));
   }
   return outcome;
 }
 
-void Trials::extend(std::span<const Recipe> recipes, size_t count) {
-  count = std::min(count, pictures());
-  std::vector<std::pair<size_t, size_t>> lacking;  // A record, and the first picture that it lacks.
+void Trials::extend(std::span<const Preprocessing> preprocessings, size_t count) {
+  count = std::min(count, images());
+  std::vector<std::pair<size_t, size_t>> lacking;  // A record, and the first image that it lacks.
   size_t first = count;
-  for (const Recipe& recipe : recipes) {
+  for (const Preprocessing& preprocessing : preprocessings) {
     size_t at = 0;
-    while (at < records_.size() && records_[at].recipe != recipe) ++at;
+    while (at < records_.size() && records_[at].preprocessing != preprocessing) ++at;
     if (Reporter unheard; at == records_.size()) {
-      records_.push_back({recipe, {}, task_.scoreboard(model().description, {}, unheard)});
+      records_.push_back({preprocessing, {}, task_.scoreboard(model().description, {}, unheard)});
     }
     std::vector<Outcome>& own = records_[at].outcomes;
     if (own.size() >= count) continue;
@@ -89,19 +89,19 @@ void Trials::extend(std::span<const Recipe> recipes, size_t count) {
     own.resize(count);
     if (records_[at].board) records_[at].board->resize(count);
   }
-  // With fewer pictures than threads, the threads share each run instead.
+  // With fewer images than threads, the threads share each run instead.
   const int sharing = count - first < static_cast<size_t>(threads_) ? threads_ : 1;
   PerThread<Session> sessions(threads_);
-  const auto run_picture = [&](int64_t step, int thread) {
+  const auto run_image = [&](int64_t step, int thread) {
     const size_t position = first + step;
-    const Picture picture = set_.picture(set_.order[position]);
+    const Image image = set_.image(set_.order[position]);
     for (const auto& [at, from] : lacking) {
       if (position < from) continue;
       records_[at].outcomes[position] =
-          attempt(sessions.of(thread, runner_, sharing), picture, position, records_[at]);
+          attempt(sessions.of(thread, runner_, sharing), image, position, records_[at]);
     }
   };
-  ThreadPool(threads_ / sharing).for_each(static_cast<int64_t>(count - first), run_picture);
+  ThreadPool(threads_ / sharing).for_each(static_cast<int64_t>(count - first), run_image);
   settle_label_offset();
 }
 
@@ -114,12 +114,13 @@ void Trials::settle_label_offset() {
   }
 }
 
-const Trials::Record& Trials::record_of(const Recipe& recipe) const {
-  return records_.at(std::ranges::find(records_, recipe, &Record::recipe) - records_.begin());
+const Trials::Record& Trials::record_of(const Preprocessing& preprocessing) const {
+  return records_.at(std::ranges::find(records_, preprocessing, &Record::preprocessing) -
+                     records_.begin());
 }
 
-std::vector<double> Trials::scores(const Recipe& recipe) const {
-  const Record& record = record_of(recipe);
+std::vector<double> Trials::scores(const Preprocessing& preprocessing) const {
+  const Record& record = record_of(preprocessing);
   const std::vector<Outcome>& all = record.outcomes;
   std::vector<double> scores(all.size());
   for (size_t i = 0; i < all.size(); ++i) {
@@ -127,7 +128,7 @@ std::vector<double> Trials::scores(const Recipe& recipe) const {
     if (set_.ranked_by == RankedBy::reference) {
       scores[i] = own.snr_db;
     } else if (set_.ranked_by == RankedBy::confidence) {
-      // A model that is fed nonsense may be sure too, but then of the same for every picture.
+      // A model that is fed nonsense may be sure too, but then of the same for every image.
       const size_t other = i ^ 1U;
       scores[i] = task_.agreement(own.findings, own.mirrored) -
                   (other < all.size() ? task_.agreement(own.findings, all[other].mirrored) : 0);
@@ -138,31 +139,33 @@ std::vector<double> Trials::scores(const Recipe& recipe) const {
   return scores;
 }
 
-double Trials::measure(const Recipe& recipe, size_t count) const {
+double Trials::measure(const Preprocessing& preprocessing, size_t count) const {
   if (set_.ranked_by != RankedBy::labels) {
-    const std::vector<double> own = scores(recipe);
+    const std::vector<double> own = scores(preprocessing);
     return std::accumulate(own.begin(), own.begin() + static_cast<int64_t>(count), 0.0) /
            static_cast<double>(count);
   }
-  const Metrics metrics = record_of(recipe).board->metrics(count, count);
+  const Metrics metrics = record_of(preprocessing).board->metrics(count, count);
   return metrics.empty() ? 0 : metrics.front().second;
 }
 
-std::string Trials::figure(const Recipe& recipe, size_t count) const {
-  const double value = measure(recipe, count);
+std::string Trials::figure(const Preprocessing& preprocessing, size_t count) const {
+  const double value = measure(preprocessing, count);
   if (set_.reference) return cat(fixed_text(value, 1), " dB against the reference");
   if (set_.ranked_by == RankedBy::confidence) return cat("a confidence of ", fixed_text(value, 2));
   return cat(task_.metric, " ", fixed_text(value, 1));
 }
 
-bool Trials::is_useless(const Recipe& recipe) const {
-  const double value = measure(recipe, record_of(recipe).outcomes.size());
+bool Trials::is_useless(const Preprocessing& preprocessing) const {
+  const double value = measure(preprocessing, record_of(preprocessing).outcomes.size());
 
   if (set_.ranked_by != RankedBy::labels)
     return value < (set_.reference ? tolerance::rounding : 0.02);
   return value < 2 + task_.chance(model().description);
 }
 
-std::vector<Recipe> Trials::recipes() const { return mapped(records_, &Record::recipe); }
+std::vector<Preprocessing> Trials::preprocessings() const {
+  return mapped(records_, &Record::preprocessing);
+}
 
 }  // namespace edgewise

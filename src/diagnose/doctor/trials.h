@@ -6,30 +6,30 @@
 
 namespace edgewise {
 
-/// Runs a model under many recipes, on more and more of the pictures, and remembers the results.
+/// Runs a model with varied preprocessing on ever more of the images, and remembers the results.
 class Trials {
  public:
   Trials(Model model, Stage stage, const TrialSet& set, int threads);
 
   const Model& model() const { return runner_.model(); }
-  size_t pictures() const { return set_.order.size(); }
+  size_t images() const { return set_.order.size(); }
   /// So many runs take about half a minute on two cores. Counting work keeps results repeatable.
   size_t affordable_runs() const;
 
-  /// Runs each on the first `count` pictures, where it has not been yet.
-  void extend(std::span<const Recipe> recipes, size_t count);
+  /// Runs each on the first `count` images, where it has not been yet.
+  void extend(std::span<const Preprocessing> preprocessings, size_t count);
 
-  /// For each picture that it has been run on. Higher is better.
-  std::vector<double> scores(const Recipe& recipe) const;
-  Lead lead(const Recipe& ahead, const Recipe& behind) const {
+  /// For each image that it has been run on. Higher is better.
+  std::vector<double> scores(const Preprocessing& preprocessing) const;
+  Lead lead(const Preprocessing& ahead, const Preprocessing& behind) const {
     return {scores(ahead), scores(behind)};
   }
-  /// In familiar units, on the first `count` pictures: "mAP 37.2".
-  std::string figure(const Recipe& recipe, size_t count) const;
+  /// In familiar units, on the first `count` images: "mAP 37.2".
+  std::string figure(const Preprocessing& preprocessing, size_t count) const;
   /// Whether its results are no better than those of a model that sees nothing.
-  bool is_useless(const Recipe& recipe) const;
+  bool is_useless(const Preprocessing& preprocessing) const;
   /// All that have been run.
-  std::vector<Recipe> recipes() const;
+  std::vector<Preprocessing> preprocessings() const;
 
  private:
   struct Outcome {
@@ -39,15 +39,15 @@ class Trials {
     double snr_db = 0;
   };
   struct Record {
-    Recipe recipe;
+    Preprocessing preprocessing;
     std::vector<Outcome> outcomes;
     std::unique_ptr<Scoreboard> board;  ///< With labels.
   };
 
-  Outcome attempt(Session& session, const Picture& picture, size_t position,
+  Outcome attempt(Session& session, const Image& image, size_t position,
                   const Record& record) const;
-  const Record& record_of(const Recipe& recipe) const;
-  double measure(const Recipe& recipe, size_t count) const;
+  const Record& record_of(const Preprocessing& preprocessing) const;
+  double measure(const Preprocessing& preprocessing, size_t count) const;
 
   void settle_label_offset();
 

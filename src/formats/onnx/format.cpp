@@ -46,7 +46,7 @@ std::string_view external_weights(SourceFiles& source, const Path& model,
   };
   require(is_regular_file(path) && (lies_in(canonical(absolute(model).parent_path())) ||
                                     lies_in(canonical(model).parent_path())),
-          "its file `", location, "` is no regular file, or leads outside the model's folder");
+          "its file `", location, "` is not a regular file, or leads outside the model's folder");
   return source.external[location] = read_file(path);
 }
 
@@ -68,7 +68,7 @@ Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& sha
     throw Error(
         "unsupported-opset"_code,
         cat("`", path, "` uses opset ", file.opset, ", and the oldest supported is ", oldest_opset),
-        "export it again, or raise it with onnx.version_converter");
+        "export it again, or upgrade it with onnx.version_converter");
   }
   try {
     return import_file(std::move(file), shapes, reporter);

@@ -15,9 +15,9 @@ Converters spatial_converters();
 ValueId transposed_convolution_with_bias(Conversion& c);
 ValueId detection_post_process(Conversion& c);
 
-/// `op` on an NHWC picture, the first of `inputs`, giving the node's output in NHWC.
-ValueId on_picture(Conversion& c, const Operator& op, std::vector<ValueId> inputs,
-                   Activation activation = Activation::none);
+/// `op` on an NHWC image, the first of `inputs`, giving the node's output in NHWC.
+ValueId on_image(Conversion& c, const Operator& op, std::vector<ValueId> inputs,
+                 Activation activation = Activation::none);
 
 /// For a BATCH_TO_SPACE_ND that ends TensorFlow's spelling of a dilated convolution, that
 /// convolution.

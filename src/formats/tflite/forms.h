@@ -23,7 +23,7 @@ std::optional<Border> border_of(const Window& window, int64_t height, int64_t wi
 /// divides, so on the very border between two cells they can differ.
 Integers nearest_cells(Coordinates coordinates, int64_t from, int64_t to);
 
-/// The one of TFLite's three modes that samples a picture where `resize` does, if any.
+/// The one of TFLite's three modes that samples an image where `resize` does, if any.
 std::optional<Coordinates> coordinates_of(const Resize& resize, int64_t height, int64_t width);
 
 }  // namespace edgewise::tflite_format

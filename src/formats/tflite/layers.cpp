@@ -107,7 +107,7 @@ ValueId reduce(Conversion& c) {
       (Kind == Reduction::mean || Kind == Reduction::max) && c.b.type(x).dtype == DType::float32;
   if (pooling && shape.rank() == 4 && axes == PerAxis{2, 1}) {
     const Window whole{{small_integer(shape[1])}, {small_integer(shape[2])}};
-    x = on_picture(c, Pool{Kind == Reduction::max ? Pooling::max : Pooling::average, whole}, {x});
+    x = on_image(c, Pool{Kind == Reduction::max ? Pooling::max : Pooling::average, whole}, {x});
   } else {
     for (const int64_t axis : axes) x = c.b.add(Reduce{Kind, axis}, {x});
   }

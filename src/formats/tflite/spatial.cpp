@@ -1,6 +1,6 @@
 #include "formats/tflite/converters.h"
 
-// Operators on pictures. The file's are NHWC and ours are NCHW.
+// Operators on images. The file's are NHWC and ours are NCHW.
 
 namespace edgewise::tflite_format {
 namespace {
@@ -11,9 +11,9 @@ bool pads_to_same(const Table& options) {
   return padding == Border::same;
 }
 
-/// `window` with the strides and the padding that the options give it on the NHWC `picture`.
-Window placed(Window window, const Table& options, const Shape& picture) {
-  const auto [n, height, width, channels] = picture.as<4>();
+/// `window` with the strides and the padding that the options give it on the NHWC `image`.
+Window placed(Window window, const Table& options, const Shape& image) {
+  const auto [n, height, width, channels] = image.as<4>();
   window.y.stride = options.scalar<int32_t>(stride_y_field);
   window.x.stride = options.scalar<int32_t>(stride_x_field);
   if (!pads_to_same(options)) return window;
@@ -56,7 +56,7 @@ Layer convolution_of(Conversion& c) {
 
 ValueId convolution(Conversion& c) {
   const Layer layer = convolution_of(c);
-  return on_picture(c, layer.conv, {c.float_input(), layer.weights, layer.bias}, layer.activation);
+  return on_image(c, layer.conv, {c.float_input(), layer.weights, layer.bias}, layer.activation);
 }
 
 /// `slide` goes over the result as a convolution would. Crops or extends the end to fit `to`.
@@ -76,8 +76,8 @@ ValueId transposed_convolution(Conversion& c) {
   require(to[0] == from[0] && to[3] == c.b.shape(layer.weights)[0], "the output shape ", to,
           " does not fit the input and the weights");
   const ConvTranspose op{{transposed(y, from[1], to[1]), transposed(x, from[2], to[2])}};
-  return on_picture(c, op, {c.float_input(2), layer.weights, layer.bias},
-                    options.scalar<Activation>(conv_options::activation));
+  return on_image(c, op, {c.float_input(2), layer.weights, layer.bias},
+                  options.scalar<Activation>(conv_options::activation));
 }
 
 template <Pooling Kind>
@@ -85,8 +85,8 @@ ValueId pool(Conversion& c) {
   const Table options = c.options(Options::pool);
   const Window window{{options.scalar<int32_t>(pool_options::height)},
                       {options.scalar<int32_t>(pool_options::width)}};
-  return on_picture(c, Pool{Kind, placed(window, options, c.shape(0))}, {c.float_input()},
-                    options.scalar<Activation>(pool_options::activation));
+  return on_image(c, Pool{Kind, placed(window, options, c.shape(0))}, {c.float_input()},
+                  options.scalar<Activation>(pool_options::activation));
 }
 
 /// A resize to the size in input 1.
@@ -111,7 +111,7 @@ Resize resize_of(Conversion& c, Options kind, Coordinates half_pixel) {
 ValueId resize_bilinear(Conversion& c) {
   Resize resize = resize_of(c, Options::resize_bilinear, Coordinates::half_pixel);
   resize.interpolation = Interpolation::linear;
-  return on_picture(c, resize, {c.float_input()});
+  return on_image(c, resize, {c.float_input()});
 }
 
 ValueId resize_nearest(Conversion& c) {
@@ -129,7 +129,7 @@ ValueId resize_nearest(Conversion& c) {
       same = resize.taps(axis, i, from).index[0] == cells[axis][i];
     }
   }
-  if (same) return on_picture(c, resize, {x});
+  if (same) return on_image(c, resize, {x});
   for (const int axis : {0, 1}) {
     const ValueId indices = c.b.constant(Tensor::integers({resize.sizes[axis]}, cells[axis]));
     x = c.b.add(Gather{axis + 1}, {x, indices});
@@ -139,7 +139,7 @@ ValueId resize_nearest(Conversion& c) {
 
 template <Shuffling Function, Options Kind>
 ValueId shuffle(Conversion& c) {
-  return on_picture(c, Shuffle{Function, c.options(Kind).scalar<int32_t>(0)}, {c.input(0)});
+  return on_image(c, Shuffle{Function, c.options(Kind).scalar<int32_t>(0)}, {c.input(0)});
 }
 
 /// The builtin node that gives input 0, if there is one.
@@ -151,8 +151,8 @@ std::optional<Conversion> producer_of(const Conversion& c) {
 
 }  // namespace
 
-ValueId on_picture(Conversion& c, const Operator& op, std::vector<ValueId> inputs,
-                   Activation activation) {
+ValueId on_image(Conversion& c, const Operator& op, std::vector<ValueId> inputs,
+                 Activation activation) {
   require(c.b.shape(inputs[0]).rank() == 4, "expected 4 axes, found ", c.b.shape(inputs[0]));
   inputs[0] = c.b.transpose(inputs[0], nhwc_to_nchw());
   const ValueId result = c.rounded(c.activated(c.b.add(op, std::move(inputs)), activation));
@@ -184,7 +184,7 @@ std::optional<ValueId> dilated_convolution(Conversion& c) {
     if (slide.pad_before < 0 || slide.pad_after < 0) return std::nullopt;
   }
   c.b.origin.sources = {first->node.name, middle->node.name, c.node.name};
-  return on_picture(c, layer.conv, {first->input(0), layer.weights, layer.bias}, layer.activation);
+  return on_image(c, layer.conv, {first->input(0), layer.weights, layer.bias}, layer.activation);
 }
 
 ValueId transposed_convolution_with_bias(Conversion& c) {
@@ -217,7 +217,7 @@ ValueId transposed_convolution_with_bias(Conversion& c) {
   };
   const ConvTranspose op{{placed_on(layer.conv.window.y, options.stride_y, 1),
                           placed_on(layer.conv.window.x, options.stride_x, 2)}};
-  return on_picture(c, op, {c.float_input(), layer.weights, layer.bias});
+  return on_image(c, op, {c.float_input(), layer.weights, layer.bias});
 }
 
 Converters spatial_converters() {

@@ -32,9 +32,9 @@ using Inputs = std::span<const ConstView>;
 struct Traits {
   int min_inputs = 1;
   int max_inputs = 1;
-  bool moves_data = false;   ///< Only copies elements, so it works on quantized bytes as they are.
-  bool elementwise = false;  ///< Pairs up broadcast elements, so any order of axes will do.
-  bool spatial = false;      ///< Its first input and its output are pictures in the graph's layout.
+  bool moves_data = false;    ///< Only copies elements, so it works on quantized bytes as they are.
+  bool elementwise = false;   ///< Pairs up broadcast elements, so any order of axes will do.
+  bool spatial = false;       ///< Its first input and its output are images in the graph's layout.
   bool integer_sums = false;  ///< Adds up products of quantized operands exactly, in int32.
   bool host_only = false;     ///< No NPU runs it, whatever its shapes.
 };

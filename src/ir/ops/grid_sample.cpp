@@ -3,7 +3,7 @@
 namespace edgewise {
 namespace {
 
-/// Brings a position on an axis of `size` pixels inside, unless zeros surround the picture.
+/// Brings a position on an axis of `size` pixels inside, unless zeros surround the image.
 float folded(const GridSample& op, float x, float size) {
   if (op.surround == Surround::zeros) return x;
   if (op.surround == Surround::reflection) {

@@ -4,12 +4,12 @@
 
 namespace edgewise {
 
-/// What lies beyond a picture. The spellings are ONNX's.
+/// What lies beyond an image. The spellings are ONNX's.
 enum class Surround { zeros, border, reflection };
 constexpr auto names(Surround) { return std::array{"zeros", "border", "reflection"}; }
 
-/// Inputs: pictures [N,C,H,W], and a grid [N,h,w,2] of points (x, y) to read them at. Gives
-/// [N,C,h,w]. A picture spans -1 to 1.
+/// Inputs: images [N,C,H,W], and a grid [N,h,w,2] of points (x, y) to read them at. Gives
+/// [N,C,h,w]. An image spans -1 to 1.
 struct GridSample {
   static constexpr std::string_view name = "grid_sample";
   static constexpr Traits traits{.min_inputs = 2, .max_inputs = 2, .host_only = true};

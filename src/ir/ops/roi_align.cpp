@@ -62,7 +62,7 @@ Type RoiAlign::infer(Types in) const {
   const auto [n, channels, height, width] = in[0].shape.as<4>();
   const int64_t regions = in[2].elements();
   require(in[1].shape == Shape{regions, 4}, "regions of shape ", in[1].shape, " do not fit ",
-          regions, " picture indices");
+          regions, " image indices");
   require(height > 0 && width > 0 && rows > 0 && columns > 0 && samples >= 0,
           "sizes must be positive");
   return Type::float32({regions, channels, rows, columns});
@@ -74,9 +74,9 @@ void RoiAlign::evaluate(Inputs in, View output) const {
   for (int64_t i = 0; i < output.elements(); ++i) {
     const int64_t region = i / bins / channels;
     const float* box = in[1].as<float>() + 4 * region;
-    const int64_t picture = checked_index(in[2].as<int64_t>()[region], n);
+    const int64_t image = checked_index(in[2].as<int64_t>()[region], n);
     const float* plane =
-        in[0].as<float>() + (picture * channels + i / bins % channels) * height * width;
+        in[0].as<float>() + (image * channels + i / bins % channels) * height * width;
     const Side across(*this, box[0], box[2], columns, width);
     const Side down(*this, box[1], box[3], rows, height);
     const int64_t count = down.samples() * across.samples();

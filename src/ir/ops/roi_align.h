@@ -4,7 +4,7 @@
 
 namespace edgewise {
 
-/// Inputs: pictures [N,C,H,W], regions [R,4] as (x1, y1, x2, y2), and each region's picture [R].
+/// Inputs: images [N,C,H,W], regions [R,4] as (x1, y1, x2, y2), and each region's image [R].
 /// Divides each region into bins and pools bilinear samples from each. Gives [R,C,rows,columns].
 struct RoiAlign {
   static constexpr std::string_view name = "roi_align";

@@ -10,7 +10,7 @@ constexpr auto names(Shuffling) {
   return std::array{"channel_shuffle", "depth_to_space", "space_to_depth"};
 }
 
-/// Regroups a picture's channels, or trades them for pixels. Each is a reshape, a transpose and
+/// Regroups an image's channels, or trades them for pixels. Each is a reshape, a transpose and
 /// another reshape, but a target may run it though it has no tensor of five or six axes.
 struct Shuffle {
   static constexpr std::string_view name = "shuffle";

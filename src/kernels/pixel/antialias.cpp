@@ -41,7 +41,7 @@ void Antialiaser::sum_rows(const Frame::Component& component, int64_t y) {
   }
 }
 
-Frame Antialiaser::resize(const Frame& frame, Placement& placement, PictureSize size) {
+Frame Antialiaser::resize(const Frame& frame, Placement& placement, ImageSize size) {
   across_.plan(placement.x, size.width);
   down_.plan(placement.y, size.height);
   const auto& components = frame.components();

@@ -10,7 +10,7 @@ class Antialiaser {
  public:
   /// The part of `frame` that lies in an input of `size`, at the input's scale. `placement` becomes
   /// that of the result, which is valid until the next call.
-  Frame resize(const Frame& frame, Placement& placement, PictureSize size);
+  Frame resize(const Frame& frame, Placement& placement, ImageSize size);
 
  private:
   /// For each position along one axis, the weights of the pixels from `first` on.

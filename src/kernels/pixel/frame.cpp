@@ -16,15 +16,15 @@ uint8_t level_of(float value) {
                               formulas::rounding_bias);
 }
 
-/// Of the picture's pixels in the block of that size at (x, y).
-Pixel mean_at(const Picture& picture, int64_t x, int64_t y, int64_t width, int64_t height) {
+/// Of the image's pixels in the block of that size at (x, y).
+Pixel mean_at(const Image& image, int64_t x, int64_t y, int64_t width, int64_t height) {
   Pixel mean{};
   const float share = 1 / static_cast<float>(width * height);
   for (int64_t row = y; row < y + height; ++row) {
     for (int64_t column = x; column < x + width; ++column) {
       const int64_t at =
-          std::min(row, picture.height - 1) * picture.width + std::min(column, picture.width - 1);
-      for (int c = 0; c < 3; ++c) mean[c] += share * static_cast<float>(picture.rgb[3 * at + c]);
+          std::min(row, image.height - 1) * image.width + std::min(column, image.width - 1);
+      for (int c = 0; c < 3; ++c) mean[c] += share * static_cast<float>(image.rgb[3 * at + c]);
     }
   }
   return mean;
@@ -32,9 +32,9 @@ Pixel mean_at(const Picture& picture, int64_t x, int64_t y, int64_t width, int64
 
 }  // namespace
 
-Frame::Frame(const Picture& picture)
-    : Frame(Camera().sized(picture.width, picture.height),
-            {reinterpret_cast<const char*>(picture.rgb.data()), picture.rgb.size()}) {}
+Frame::Frame(const Image& image)
+    : Frame(Camera().sized(image.width, image.height),
+            {reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()}) {}
 
 Frame::Frame(const Camera& camera, std::string_view bytes) : camera_(camera) {
   check_camera(camera);
@@ -77,8 +77,8 @@ ColorMatrix Frame::to_rgb() const {
   return is_yuv(camera_.format) ? yuv_to_rgb(camera_.range) : ColorMatrix();
 }
 
-std::string capture(const Picture& picture, const Camera& camera) {
-  const Camera own = camera.sized(picture.width, picture.height);
+std::string capture(const Image& image, const Camera& camera) {
+  const Camera own = camera.sized(image.width, image.height);
   std::string bytes(own.frame_bytes(), '\0');
   const Frame frame(own, bytes);
   const bool gray = own.format == PixelFormat::gray;
@@ -88,21 +88,21 @@ std::string capture(const Picture& picture, const Camera& camera) {
     const Frame::Component& component = frame.components()[c];
     const int64_t width = int64_t{1} << component.x_shift;
     const int64_t height = int64_t{1} << component.y_shift;
-    for (int64_t y = 0; y < picture.height; y += height) {
+    for (int64_t y = 0; y < image.height; y += height) {
       char* row = bytes.data() + (reinterpret_cast<const char*>(component.row(y)) - bytes.data());
-      for (int64_t x = 0; x < picture.width; x += width) {
+      for (int64_t x = 0; x < image.width; x += width) {
         row[component.column(x)] =
-            static_cast<char>(level_of(matrix(mean_at(picture, x, y, width, height))[c]));
+            static_cast<char>(level_of(matrix(mean_at(image, x, y, width, height))[c]));
       }
     }
   }
   return bytes;
 }
 
-Picture to_picture(const Frame& frame) {
+Image to_image(const Frame& frame) {
   const auto [width, height] = frame.size();
-  Picture picture{width, height, {}};
-  picture.rgb.reserve(width * height * 3);
+  Image image{width, height, {}};
+  image.rgb.reserve(width * height * 3);
   const ColorMatrix matrix = frame.to_rgb();
   for (int64_t y = 0; y < height; ++y) {
     for (int64_t x = 0; x < width; ++x) {
@@ -110,10 +110,10 @@ Picture to_picture(const Frame& frame) {
       for (int c = 0; c < 3; ++c) {
         stored[c] = frame.components()[c].row(y)[frame.components()[c].column(x)];
       }
-      for (const float value : matrix(stored)) picture.rgb.push_back(level_of(value));
+      for (const float value : matrix(stored)) image.rgb.push_back(level_of(value));
     }
   }
-  return picture;
+  return image;
 }
 
 }  // namespace edgewise

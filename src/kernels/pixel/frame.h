@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "kernels/pixel/picture.h"
+#include "kernels/pixel/image.h"
 #include "kernels/pixel/yuv.h"
 
 namespace edgewise {
@@ -23,13 +23,13 @@ class Frame {
     const uint8_t* row(int64_t y) const { return first + (y >> y_shift) * pitch; }
   };
 
-  explicit Frame(const Picture& picture);
+  explicit Frame(const Image& image);
   Frame(const Camera& camera, std::string_view bytes);
   /// NV12 in two planes.
   Frame(const Camera& camera, std::string_view luma, std::string_view chroma, int64_t chroma_pitch);
 
   const Camera& camera() const { return camera_; }
-  PictureSize size() const { return {camera_.width, camera_.height}; }
+  ImageSize size() const { return {camera_.width, camera_.height}; }
   const std::array<Component, 3>& components() const { return components_; }
   ColorMatrix to_rgb() const;
 
@@ -38,10 +38,10 @@ class Frame {
   std::array<Component, 3> components_;
 };
 
-/// What such a camera would give for the picture, at the picture's size and with no padding.
+/// What such a camera would give for the image, at the image's size and with no padding.
 /// Pixels that share U and V get their mean.
-std::string capture(const Picture& picture, const Camera& camera);
+std::string capture(const Image& image, const Camera& camera);
 
-Picture to_picture(const Frame& frame);
+Image to_image(const Frame& frame);
 
 }  // namespace edgewise

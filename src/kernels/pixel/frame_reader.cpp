@@ -23,17 +23,18 @@ Taps taps_at(const Span& span, int64_t position) {
           static_cast<float>(source - static_cast<double>(low))};
 }
 
-void set_channels(kernels::PixelRow& row, const ColorMatrix& to_rgb, const Recipe& recipe) {
-  row.channels = recipe.channels();
+void set_channels(kernels::PixelRow& row, const ColorMatrix& to_rgb,
+                  const Preprocessing& preprocessing) {
+  row.channels = preprocessing.channels();
   for (int c = 0; c < row.channels; ++c) {
     Pixel weights{};
-    weights[recipe.color == Color::bgr ? 2 - c : c] = 1;
-    if (recipe.color == Color::gray) weights = luma_weights;
+    weights[preprocessing.color == Color::bgr ? 2 - c : c] = 1;
+    if (preprocessing.color == Color::gray) weights = luma_weights;
     for (int from = 0; from < 3; ++from) {
       for (int k = 0; k < 4; ++k) row.matrix[c][k] += weights[from] * to_rgb.rows[from][k];
     }
-    row.mean[c] = recipe.mean[c % recipe.mean.size()];
-    row.deviation[c] = recipe.deviation[c % recipe.deviation.size()];
+    row.mean[c] = preprocessing.mean[c % preprocessing.mean.size()];
+    row.deviation[c] = preprocessing.deviation[c % preprocessing.deviation.size()];
   }
 }
 
@@ -45,7 +46,7 @@ FrameReader::FrameReader(const Port& input, DType dtype, const kernels::KernelSe
       reals_(Type::float32(input.item_shape())),
       result_(dtype == DType::float32 ? reals_ : reals_.converted(dtype)),
       strides_(as_nchw(dense_strides(reals_.shape()), *input.layout)),
-      fractions_(input.picture_size()[2]) {
+      fractions_(input.image_size()[2]) {
   lefts_.fill(std::vector<int32_t>(fractions_.size()));
   rights_ = lefts_;
 }
@@ -66,7 +67,8 @@ void FrameReader::read_row(const Frame& frame, const Span& span, int64_t y, kern
   float* start = reals_.mutable_view().as<float>() + y * strides_[2];
   const auto pad = [&](int64_t begin, int64_t end) {
     for (int c = 0; c < row.channels; ++c) {
-      const float value = input_.recipe->normalize(static_cast<float>(input_.recipe->pad_value), c);
+      const float value =
+          input_.preprocessing->normalize(static_cast<float>(input_.preprocessing->pad_value), c);
       for (int64_t x = begin; x < end; ++x) start[c * strides_[1] + x * strides_[3]] = value;
     }
   };
@@ -96,8 +98,8 @@ void FrameReader::store_integers() {
 
 const Tensor& FrameReader::read(const Frame& given, ThreadPool* pool) {
   Placement placement = place(given.size(), input_);
-  const int64_t height = input_.picture_size()[1];
-  const Frame frame = input_.recipe->antialias
+  const int64_t height = input_.image_size()[1];
+  const Frame frame = input_.preprocessing->antialias
                           ? antialiaser_.resize(given, placement, {std::ssize(fractions_), height})
                           : given;
   const int64_t first = std::max<int64_t>(placement.x.offset, 0);
@@ -110,7 +112,7 @@ const Tensor& FrameReader::read(const Frame& given, ThreadPool* pool) {
   }
   row.channel_step = strides_[1];
   row.pixel_step = strides_[3];
-  set_channels(row, frame.to_rgb(), *input_.recipe);
+  set_channels(row, frame.to_rgb(), *input_.preprocessing);
 
   constexpr int64_t band = 16;
   const auto read_band = [&](int64_t index, int /*thread*/) {
@@ -131,23 +133,23 @@ Tensor preprocess(const Frame& frame, const Port& input, DType dtype) {
   return FrameReader(input, dtype).read(frame);
 }
 
-Picture seen_in(const Tensor& values, const Port& input) {
-  const Recipe& recipe = input.recipe.value();
-  const auto [channels, height, width] = input.picture_size();
+Image seen_in(const Tensor& values, const Port& input) {
+  const Preprocessing& preprocessing = input.preprocessing.value();
+  const auto [channels, height, width] = input.image_size();
   const Strides strides = as_nchw(dense_strides(input.item_shape()), input.layout.value());
   const Tensor reals = values.converted(DType::float32);
   const Quantization levels =
       input.levels && !input.takes_pixels() ? *input.levels : Quantization{{1}, 0};
-  Picture picture{width, height, std::vector<uint8_t>(3 * width * height)};
-  for (int64_t at = 0; at < std::ssize(picture.rgb); ++at) {
-    const int64_t c = (recipe.color == Color::bgr ? 2 - at % 3 : at % 3) % channels;
+  Image image{width, height, std::vector<uint8_t>(3 * width * height)};
+  for (int64_t at = 0; at < std::ssize(image.rgb); ++at) {
+    const int64_t c = (preprocessing.color == Color::bgr ? 2 - at % 3 : at % 3) % channels;
     const float stored = reals.values<float>()[c * strides[1] + at / 3 * strides[3]];
     const float pixel = (stored - static_cast<float>(levels.zero_point)) * levels.scale() *
-                            recipe.deviation[c % recipe.deviation.size()] +
-                        recipe.mean[c % recipe.mean.size()];
-    picture.rgb[at] = static_cast<uint8_t>(std::clamp<int64_t>(std::lround(pixel), 0, UINT8_MAX));
+                            preprocessing.deviation[c % preprocessing.deviation.size()] +
+                        preprocessing.mean[c % preprocessing.mean.size()];
+    image.rgb[at] = static_cast<uint8_t>(std::clamp<int64_t>(std::lround(pixel), 0, UINT8_MAX));
   }
-  return picture;
+  return image;
 }
 
 }  // namespace edgewise

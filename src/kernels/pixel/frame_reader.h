@@ -12,7 +12,7 @@ namespace edgewise {
 /// pixel values. After its construction, only antialiasing allocates, which is a pass of its own.
 class FrameReader {
  public:
-  /// `input` needs a recipe. `dtype` is the one in which the graph takes it.
+  /// `input` needs preprocessing. `dtype` is the one in which the graph takes it.
   FrameReader(const Port& input, DType dtype,
               const kernels::KernelSet& kernels = kernels::selected_kernels());
 
@@ -40,7 +40,7 @@ class FrameReader {
 /// The same for one frame.
 Tensor preprocess(const Frame& frame, const Port& input, DType dtype = DType::float32);
 
-/// The way back: the picture that the first item of `values` shows to the model.
-Picture seen_in(const Tensor& values, const Port& input);
+/// The way back: the image that the first item of `values` shows to the model.
+Image seen_in(const Tensor& values, const Port& input);
 
 }  // namespace edgewise

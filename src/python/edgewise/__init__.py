@@ -1,7 +1,7 @@
 """Gets a trained ONNX or TFLite model onto an edge device.
 
 Each verb of the `edgewise` command is a function here. Its flags are keywords, and it returns what
-`--json` prints. `Model` runs a model on arrays and pictures.
+`--json` prints. `Model` runs a model on arrays and images.
 """
 
 from pathlib import Path

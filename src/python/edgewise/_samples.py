@@ -67,8 +67,8 @@ class Spool:
             raise error(
                 "usage",
                 f"`{self._folder.name}` gives a {type(sample).__name__}",
-                "give paths, arrays or pictures, or dicts of them by input; of pairs such as "
-                "(picture, label), take the first",
+                "give paths, arrays or images, or dicts of them by input; of pairs such as "
+                "(image, label), take the first",
             )
 
     def _place(self, prefix: str, ending: str, alone: bool) -> Path:

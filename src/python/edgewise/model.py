@@ -75,7 +75,7 @@ class Model:
         self._sole_dtype = self._dtypes[0] if len(self._dtypes) == 1 else None
 
     def run(self, *inputs: Inputs) -> list[NDArray[Any]]:
-        """All outputs. Inputs come in order or as one dict; an array is the input as it is."""
+        """All outputs. Inputs come in order or as one dict; an array is not preprocessed."""
         try:
             # A run leaves the caches cold, so that each call of Python's costs microseconds.
             x = inputs[0] if len(inputs) == 1 else None
@@ -94,7 +94,7 @@ class Model:
         return [found | {"item": item} for item, own in enumerate(items) for found in own]
 
     def prepare(self, picture: Input, index: int = 0) -> NDArray[Any]:
-        """What the model's preprocessing makes of a picture, or of each view's, for that input."""
+        """What the model's preprocessing makes of an image, or of each view's, for that input."""
         if index not in range(len(self.inputs)):
             remedy = f"give an index below {len(self.inputs)}"
             raise error("input-mismatch", f"the model has no input {index}", remedy)
@@ -130,7 +130,7 @@ class Model:
         raise error("input-mismatch", f"the inputs are {names}, not {given}", "give each once")
 
     def _array(self, index: int, value: Any) -> tuple[NDArray[Any], list[tuple[int, int]]]:
-        """With the sizes of the pictures that it is made from."""
+        """With the sizes of the images that it is made from."""
         dtype = self._dtypes[index]
         if type(value) is np.ndarray and value.dtype == dtype:
             return value, []
@@ -141,6 +141,6 @@ class Model:
         port = self.inputs[index]
         count = int(np.prod(port["shape"])) // items[0].size
         if len(items) != count:
-            message = f"`{port['name']}` takes {count} pictures at once, not {len(items)}"
+            message = f"`{port['name']}` takes {count} images at once, not {len(items)}"
             raise error("input-mismatch", message, "give a list with one for each view or item")
         return np.stack(items).reshape(port["shape"]), [(one.width, one.height) for one in pictures]

@@ -47,7 +47,7 @@ class Picture:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Picture":
-        """A picture file, turned upright."""
+        """An image file, turned upright."""
         return cls(_core.read_rgb(os.fsencode(path)), "rgb")
 
     def to_rgb(self) -> NDArray[np.uint8]:
@@ -60,7 +60,7 @@ def as_picture(value: Any) -> Picture | None:
         return value
     if not hasattr(value, "getbands"):
         return None
-    # Only those who give us its pictures have Pillow.
+    # Only those who give us its images have Pillow.
     upright = importlib.import_module("PIL.ImageOps").exif_transpose(value)
     # Its own conversion would clip these. As in a file, a dark one may have fewer bits.
     if value.mode.startswith("I;16"):
@@ -68,6 +68,6 @@ def as_picture(value: Any) -> Picture | None:
         if deep.max() >= 1 << 14 or not np.any(deep % 257):
             return Picture((deep >> 8).astype(np.uint8), "gray")
     if value.mode.startswith(("I", "F")):
-        message = f"a picture of mode {value.mode} does not say which value is white"
+        message = f"an image of mode {value.mode} does not say which value is white"
         raise error("input-mismatch", message, "scale it to 8 bits")
     return Picture(np.asarray(upright.convert("RGB")), "rgb")

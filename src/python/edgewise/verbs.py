@@ -18,7 +18,7 @@ Answer = dict[str, Any]
 def convert(
     model: Path | None = None, output: Path | None = None, **flags: Unpack[f.ConvertFlags]
 ) -> Answer:
-    """Cuts, quantizes and compiles. The folder gets the models, the report and any bundle."""
+    """Cuts, quantizes (PTQ) and compiles. The folder gets the models, the report and any bundle."""
     return call("convert", [model], {"output": output, **flags})
 
 
@@ -40,14 +40,14 @@ def check(model: Path | None = None, **flags: Unpack[f.CheckFlags]) -> Answer:
 def report(
     model: Path | None = None, output: Path | None = None, **flags: Unpack[f.ReportFlags]
 ) -> Answer:
-    """Writes one page with the verdict, the graph and the cut, also before it raises."""
+    """Writes an HTML page with the verdict, the graph and the cut, also before it raises."""
     return call("report", [model], {"output": output, **flags})
 
 
 def optimize(
     model: Path | None = None, output: Path | None = None, **flags: Unpack[f.OptimizeFlags]
 ) -> Answer:
-    """Calibrates and quantizes, and saves an archive."""
+    """Runs post-training quantization (PTQ), and saves an archive."""
     return call("optimize", [model], {"output": output, **flags})
 
 
@@ -74,7 +74,7 @@ def eval(model: Path, images: Path, **flags: Unpack[f.EvalFlags]) -> Answer:
 
 
 def analyze(model: Path | None = None, **flags: Unpack[f.AnalyzeFlags]) -> Answer:
-    """Finds the layers that quantization harms, and the cure."""
+    """Finds the layers with the most quantization error, and a fix."""
     return call("analyze", [model], flags)
 
 

@@ -29,7 +29,7 @@ export function colourings(data) {
         ["blue", data.network_device],
         ["violet", "rewritten"],
         ["amber", "host"],
-        ["red", "falls to the host"],
+        ["red", "falls back to the host"],
       ],
     },
     precision: {

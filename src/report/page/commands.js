@@ -99,7 +99,7 @@ export function commandFor(tool, parts, cut) {
   if (python) {
     return { text: python, remark: `In Python${unpack && `, after \`${unpack}\``}. ${remark}` };
   }
-  const bundle = ["edgewise", "export", parts.file, "--target", arch, "--calib", "PICTURES"];
+  const bundle = ["edgewise", "export", parts.file, "--target", arch, "--calib", "IMAGES"];
   return {
     text: shell([...bundle, "-o", "cut", ...ourCut(cut, names)], ["python3", "cut/compile.py"]),
     remark: "This vendor's tool cannot cut such a file, so Edgewise does. Add your preprocessing.",

@@ -6,7 +6,7 @@ const REASONS = {
   rewritten: "after an exact rewrite",
   limit: "because it breaks a limit of the chip",
   asked: "as you asked",
-  "fewer-crossings": "to save a crossing",
+  "fewer-crossings": "to save a transfer",
   preprocessing: "as preprocessing",
   tail: "in the tail",
 };
@@ -59,10 +59,10 @@ function overview(item, { data }) {
     ["runs on", place && [place, REASONS[reason]].filter(Boolean).join(", ")],
     ["runs", repeat > 1 && `${repeat} times, once for each item`],
     ["precision", precision],
-    ["signal to noise", layer && `${layer.snr_db.toFixed(1)} dB`],
+    ["SQNR", layer && `${layer.snr_db.toFixed(1)} dB`],
     ["values", layer && range(layer.seen)],
-    ["integers hold", layer && range(layer.held)],
-    ["time", ms && `${ms.toFixed(3)} ms`],
+    ["quantized range", layer && range(layer.held)],
+    ["latency", ms && `${ms.toFixed(3)} ms`],
     ["occurs", item.count && counted(item.count, "time")],
   ]);
 }
@@ -105,15 +105,15 @@ export function inspect(studio, objection) {
     objection && note({ severity: "error", message: objection }),
     leavesOf(item).flatMap((node) => node.notes.map(note)),
     overview(item, studio),
-    ports("Takes", item.inputs ?? item.leaves[0].inputs.filter((port) => !port.constant)),
-    ports("Gives", leavesOf(item).at(-1).outputs),
+    ports("Inputs", item.inputs ?? item.leaves[0].inputs.filter((port) => !port.constant)),
+    ports("Outputs", leavesOf(item).at(-1).outputs),
     facts(
       "Attributes",
       attributes.map(([name, value]) => [name, attributeText(value)]),
     ),
     item.becomes?.length > 0 && [html("h4", {}, "Becomes"), html("p", {}, item.becomes.join(", "))],
-    links("Together with", fused),
-    links("Holds", item.members ?? []),
+    links("Fused with", fused),
+    links("Contains", item.members ?? []),
   ];
   panel.replaceChildren(html("div", {}, content));
   if (hadFocus) byId("stage").focus({ preventScroll: true });

@@ -1,6 +1,6 @@
 /** The whole graph as a strip, with the part in view marked. A press goes there. */
 export class Minimap {
-  #picture = document.createElement("canvas");
+  #image = document.createElement("canvas");
 
   constructor(canvas, viewport) {
     this.canvas = canvas;
@@ -23,10 +23,10 @@ export class Minimap {
   paint(scene, hueOf) {
     this.scene = scene;
     const [width, height] = [2 * this.canvas.clientWidth, 2 * this.canvas.clientHeight];
-    for (const canvas of [this.canvas, this.#picture]) Object.assign(canvas, { width, height });
+    for (const canvas of [this.canvas, this.#image]) Object.assign(canvas, { width, height });
     const style = getComputedStyle(this.canvas);
     const colours = new Map();
-    const context = this.#picture.getContext("2d");
+    const context = this.#image.getContext("2d");
     const [across, down] = [width / scene.width, height / scene.height];
     const boxes = scene.boxes.filter((box) => !box.item.open).map((box) => [box, ...hueOf(box)]);
     for (const [box, hue, standsOut] of boxes.sort((a, b) => a[2] - b[2])) {
@@ -44,7 +44,7 @@ export class Minimap {
     const { viewport, scene } = this;
     const context = this.canvas.getContext("2d");
     context.clearRect(0, 0, width, height);
-    context.drawImage(this.#picture, 0, 0);
+    context.drawImage(this.#image, 0, 0);
     const down = height / scene.height / viewport.zoom;
     context.strokeStyle = this.outline;
     context.lineWidth = 2;

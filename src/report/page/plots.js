@@ -66,7 +66,7 @@ function errorPlot(layers) {
     decibels: layer.snr_db,
   }));
   const caption =
-    "Signal to noise against float in dB, with all the error that came before, on one sample. " +
+    "SQNR against float in dB, with the error of earlier layers, on one sample. " +
     "The lowest are listed.";
   return { title: "Error", caption, entries, worst: (entry) => -entry.decibels };
 }
@@ -88,7 +88,7 @@ function rangePlot(layers) {
   const powers = [1, 10, 100, 1e3, 1e4, 1e5];
   const ticks = [0, ...powers, ...powers.map((power) => -power)];
   const caption =
-    "That sample's values in blue, within what the integers can hold in grey. Red is clipped. " +
+    "That sample's values in blue, within the quantized range in grey. Red is clipped. " +
     "The widest are listed.";
   return { title: "Ranges", caption, entries, worst: ({ span }) => span, warp: Math.asinh, ticks };
 }
@@ -104,7 +104,7 @@ function timePlot(times, kernels) {
   const caption =
     `${total.toFixed(2)} ms in all, on one thread of the converting machine with ${kernels} kernels. ` +
     "It is a rough figure, and says nothing of an NPU.";
-  return { title: "Time", caption, entries, worst: ({ ms }) => ms };
+  return { title: "Latency", caption, entries, worst: ({ ms }) => ms };
 }
 
 /** `show` takes a node's name. */

@@ -22,7 +22,7 @@ export function summary({ fit, accuracy, steps }) {
   ];
 }
 
-export function pictures({ pictures: pairs }) {
+export function images({ images: pairs }) {
   return pairs.map((pair) => {
     const side = (title, { address, caption }) =>
       html(

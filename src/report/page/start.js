@@ -1,6 +1,6 @@
 import { byId, html } from "./dom.js";
 import { plots } from "./plots.js";
-import { diagnosticsText, pictures, summary, tables } from "./sections.js";
+import { diagnosticsText, images, summary, tables } from "./sections.js";
 import { Studio } from "./studio.js";
 
 function setUpTheme(changed) {
@@ -35,7 +35,7 @@ export function start() {
     studio?.model.byName.has(name) && studio.show(studio.model.byName.get(name));
   const parts = {
     plots: plots(data, show),
-    pictures: pictures(data),
+    images: images(data),
     tables: tables(data),
     diagnostics: diagnosticsText(data),
   };

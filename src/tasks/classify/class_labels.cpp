@@ -1,9 +1,9 @@
 #include <cmath>
 
+#include "data/csv_columns.h"
 #include "data/file_types.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
-#include "tasks/classify/csv_columns.h"
 #include "tasks/classify/task.h"
 
 namespace edgewise {
@@ -43,13 +43,13 @@ std::optional<ClassMatch> match_by_number(std::span<const Category> folders,
   return are_names ? std::nullopt : std::optional(match);
 }
 
-/// The first folder below --images, or in a list the one that holds the picture.
-std::vector<std::string> class_folders(const PictureSet& pictures, bool are_listed) {
+/// The first folder below --images, or in a list the one that holds the image.
+std::vector<std::string> class_folders(const ImageSet& images, bool are_listed) {
   std::vector<std::string> folders;
-  for (size_t index = 0; index < pictures.paths.size(); ++index) {
-    const std::string_view own = pictures.own(index);
+  for (size_t index = 0; index < images.paths.size(); ++index) {
+    const std::string_view own = images.own(index);
     const size_t end = own.find('/');
-    folders.push_back(are_listed ? Path(pictures.paths[index]).parent_path().filename().string()
+    folders.push_back(are_listed ? Path(images.paths[index]).parent_path().filename().string()
                                  : std::string(own.substr(0, end == std::string::npos ? 0 : end)));
   }
   return folders;
@@ -82,12 +82,12 @@ NamedTruths read_class_labels(const Path& path, const Description& model) {
   };
   for_each_line(
       path, "invalid-labels"_code,
-      cat("write each line as a file name, a blank and a class from 0 to ", model.classes() - 1),
+      cat("write each line as a file name, a space and a class from 0 to ", model.classes() - 1),
       read);
   return labels;
 }
 
-/// Whether a list of pictures is such a file too.
+/// Whether a list of images is such a file too.
 bool has_class_numbers(const Path& list) {
   bool has_any = false;
   for_each_line(list, "invalid-labels"_code, "", [&](std::string_view line) {
@@ -96,7 +96,7 @@ bool has_class_numbers(const Path& list) {
   return has_any;
 }
 
-/// From each picture's folder, or nothing: by name, by number, or else in order of name.
+/// From each image's folder, or nothing: by name, by number, or else in order of name.
 Truths read_class_folders(std::span<const std::string> folders, const Description& model,
                           Reporter& reporter) {
   std::map<std::string, size_t> places;
@@ -111,13 +111,13 @@ Truths read_class_folders(std::span<const std::string> folders, const Descriptio
     are_splits &= split_named(name) && !ClassFinder(model)(name);
   }
   if (are_splits) {
-    throw Error("labels-unmatched"_code, "the pictures are not in a folder for each class",
+    throw Error("labels-unmatched"_code, "the images are not in a folder for each class",
                 "give --images the folder that holds those, such as `val`, or give --labels a file "
                 "with lines of `file class`");
   }
   std::optional<ClassMatch> match = match_by_number(categories, model);
   if (match) {
-    reporter.note("labels-unmatched"_code, "taking the folders' names for class numbers",
+    reporter.note("labels-unmatched"_code, "reading the folder names as class numbers",
                   "--class-names gives the folders' names in the model's order");
   } else {
     match =
@@ -130,7 +130,7 @@ Truths read_class_folders(std::span<const std::string> folders, const Descriptio
   }
   if (const auto loose = std::count(folders.begin(), folders.end(), ""); loose > 0) {
     reporter.warn("labels-unmatched"_code,
-                  cat("leaving out ", counted(loose, "picture"), " outside the class folders"),
+                  cat("leaving out ", counted(loose, "image"), " outside the class folders"),
                   "put each into its class's folder");
   }
   return truths;
@@ -138,7 +138,7 @@ Truths read_class_folders(std::span<const std::string> folders, const Descriptio
 
 }  // namespace
 
-Truths Classifying::read_labels(const PictureSet& pictures, const LabelPaths& given,
+Truths Classifying::read_labels(const ImageSet& images, const LabelPaths& given,
                                 const Description& model, Reporter& reporter) const {
   LabelPaths paths = given;
   const bool are_listed = is_list_file(paths.images);
@@ -146,14 +146,14 @@ Truths Classifying::read_labels(const PictureSet& pictures, const LabelPaths& gi
     paths.labels = paths.images;
   }
   if (paths.labels && !is_folder(*paths.labels)) {
-    return paired(pictures, read_class_labels(*paths.labels, model), *paths.labels, reporter);
+    return paired(images, read_class_labels(*paths.labels, model), *paths.labels, reporter);
   }
   if (paths.labels && !is_same_file(*paths.labels, paths.images)) {
     throw Error(
         "usage"_code, cat("`", *paths.labels, "` is a folder, and the model is a classifier"),
         "give --labels a file with lines of `file class`, or leave it out for class folders");
   }
-  return read_class_folders(class_folders(pictures, are_listed), model, reporter);
+  return read_class_folders(class_folders(images, are_listed), model, reporter);
 }
 
 }  // namespace edgewise

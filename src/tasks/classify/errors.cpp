@@ -81,7 +81,7 @@ std::optional<Error> Classifying::scale_fault(ScaleProbe& probe, Use use, Report
   for (const auto& [factor, shift] : others) {
     const size_t seen = classes_seen(probe, count, factor, shift, SIZE_MAX);
     if (seen < enough) continue;
-    return probe.fault(cat("it sees ", counted(given, "class"), " in ", count, " samples, and ",
+    return probe.fault(cat("it predicts ", counted(given, "class"), " in ", count, " samples, and ",
                            seen, " at a ", is_large ? "smaller" : "larger", " scale"),
                        is_large);
   }

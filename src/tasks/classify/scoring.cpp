@@ -4,7 +4,7 @@
 namespace edgewise {
 namespace {
 
-/// A picture's label, and the classes that the model puts first.
+/// An image's label, and the classes that the model puts first.
 struct Ranking {
   int32_t label = 0;
   uint32_t count = 0;  ///< 0 for a sample that was not added.
@@ -85,9 +85,9 @@ class RankingBoard final : public Scoreboard {
       reporter.warn(
           "labels-unmatched"_code,
           cat(offset == 1 ? "adding 1 to each label, as for a model whose first class is background"
-                          : "taking 1 from each label, as for labels that count from 1",
-              ": ", counted(shifted, "picture"), " then come out right, and otherwise ", as_given),
-          offset == 1 ? "state it with --label-offset 1, or 0" : "--label-offset 0 keeps them");
+                          : "subtracting 1 from each label, as for labels that count from 1",
+              ": ", counted(shifted, "image"), " then come out right, and otherwise ", as_given),
+          offset == 1 ? "set it with --label-offset 1, or 0" : "--label-offset 0 keeps them");
       return offset;
     }
     return 0;

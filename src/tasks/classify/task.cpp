@@ -2,7 +2,7 @@
 
 namespace edgewise {
 
-/// A model that takes a picture and gives one row of scores.
+/// A model that takes an image and gives one row of scores.
 std::optional<Recognition> Classifying::recognise(Model& model, const ParseFlags&,
                                                   Reporter&) const {
   const auto& [description, graph] = model;
@@ -52,8 +52,8 @@ void Classifying::note_decoding(const Description& model, Reporter& reporter) co
   if (!model.decoder<Classifier>()->gives_logits) return;
   reporter.note("softmax-added"_code,
                 model.decoded_outputs()[0].shape[1] == 1
-                    ? "taking the output for the second class's logit, and showing its sigmoid"
-                    : "taking the output for class logits, and showing their softmax",
+                    ? "treating the output as the second class's logit, and showing its sigmoid"
+                    : "treating the output as class logits, and showing their softmax",
                 "`run -o DIR` saves the output as it is");
 }
 

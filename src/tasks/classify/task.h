@@ -30,7 +30,7 @@ struct Classifying final : Task {
   std::pair<size_t, size_t> found_again(const Findings&, const Findings&) const override;
 
   // In class_labels.cpp and scoring.cpp.
-  Truths read_labels(const PictureSet&, const LabelPaths&, const Description&,
+  Truths read_labels(const ImageSet&, const LabelPaths&, const Description&,
                      Reporter&) const override;
   void check_label_offset(int32_t, std::span<const Truth>, const Description&) const override;
   std::unique_ptr<Scoreboard> scoreboard(const Description&, std::span<const Truth>,

@@ -3,7 +3,7 @@
 namespace edgewise {
 namespace {
 
-/// Inputs that are far too large saturate a detector's scores all over the picture.
+/// Inputs that are far too large saturate a detector's scores all over the image.
 bool is_flood(std::span<const Detection> found) {
   constexpr ptrdiff_t many = 10;
   constexpr size_t most = 300;
@@ -20,7 +20,7 @@ std::optional<Error> floods(ScaleProbe& probe) {
         probe.findings(index, 1 / ScaleProbe::byte_scale).detections;
     if (scaled.empty() || is_flood(scaled)) continue;
     return probe.fault(cat("it finds ", given.size(), " objects in `", probe.sample(index).name,
-                           "`, and ", scaled.size(), " at a 255th of them"),
+                           "`, and ", scaled.size(), " with the values divided by 255"),
                        true);
   }
   return std::nullopt;

@@ -10,8 +10,8 @@ void note_selection(const RecognisedHeads& heads, Reporter& reporter) {
   const Selection& own = heads.detector.selection;
   if (heads.selection_unproven) {
     reporter.warn("tail-selection"_code,
-                  "the head is proven, but not the way that the graph then picks its detections; "
-                  "decoding suppresses within each class instead",
+                  "the head is recognised, but not the way that the graph then picks its "
+                  "detections; decoding suppresses within each class instead",
                   "`run -o DIR` saves the graph's own outputs, to compare with");
   } else if (own.tail == Tail::topk) {
     reporter.note(
@@ -33,10 +33,10 @@ std::optional<Heads> find_heads(Model& model, const std::optional<DecoderOptions
   std::vector<RecognisedHeads> found = recognise_detectors(model);
   if (found.empty()) {
     if (!named) return std::nullopt;
-    const std::optional<InputSize> input = picture_input(model.description);
+    const std::optional<InputSize> input = image_input(model.description);
     if (!input) {
       throw Error("decoder-mismatch"_code,
-                  "--decoder is given, but the model's first input is not a picture",
+                  "--decoder is given, but the model's first input is not an image",
                   "leave it out");
     }
     return read_as(*named, model, *input, reporter);
@@ -66,7 +66,7 @@ void attach_decoder(Archive& archive, DecoderOptions options, Reporter& reporter
         return first.device(node) == Device::host &&
                (node.is(UnaryFunction::sigmoid) || node.as<Softmax>() != nullptr);
       });
-  const std::optional<InputSize> input = picture_input(description);
+  const std::optional<InputSize> input = image_input(description);
   if (description.heads_suffice() || description.epilogue || !input ||
       (*options.probabilities && options.decoder == Family::yolov5)) {
     throw Error("decoder-mismatch"_code,
@@ -102,7 +102,7 @@ std::vector<std::string> Detecting::families() const {
 }
 
 std::vector<std::string> Detecting::families_that_fit(const Model& model) const {
-  const std::optional<InputSize> input = picture_input(model.description);
+  const std::optional<InputSize> input = image_input(model.description);
   return input ? mapped(decoders_that_fit(model, *input), text_of<Family>)
                : std::vector<std::string>();
 }

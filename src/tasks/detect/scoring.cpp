@@ -75,11 +75,11 @@ class DetectionBoard final : public Scoreboard {
 
 }  // namespace
 
-Truths Detecting::read_labels(const PictureSet& pictures, const LabelPaths& paths,
+Truths Detecting::read_labels(const ImageSet& images, const LabelPaths& paths,
                               const Description& model, Reporter& reporter) const {
   if (!paths.labels || is_folder(*paths.labels))
-    return read_yolo_labels(pictures, paths.labels, paths.dataset, model, reporter);
-  return paired(pictures, read_coco_labels(*paths.labels, pictures, model, reporter), *paths.labels,
+    return read_yolo_labels(images, paths.labels, paths.dataset, model, reporter);
+  return paired(images, read_coco_labels(*paths.labels, images, model, reporter), *paths.labels,
                 reporter);
 }
 

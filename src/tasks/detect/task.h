@@ -22,7 +22,7 @@ struct Detecting final : Task {
   std::optional<ScoreColumns> score_columns(const Description&, const Shape&) const override;
 
   // In scoring.cpp.
-  Truths read_labels(const PictureSet&, const LabelPaths&, const Description&,
+  Truths read_labels(const ImageSet&, const LabelPaths&, const Description&,
                      Reporter&) const override;
   std::unique_ptr<Scoreboard> scoreboard(const Description&, std::span<const Truth>,
                                          Reporter&) const override;

@@ -11,14 +11,14 @@ using U = UnaryFunction;
 class Sampler {
  public:
   Sampler(Draft& d, const GridSample& op, const Terms& in)
-      : d_(d), op_(op), pictures_(in[0]), grid_(in[1]) {}
+      : d_(d), op_(op), images_(in[0]), grid_(in[1]) {}
 
   Term sample(const Shape& to) {
-    const auto [n, channels, height, width] = d_.shape(pictures_).as<4>();
+    const auto [n, channels, height, width] = d_.shape(images_).as<4>();
     const Shape points{n, 1, to[2] * to[3]};
     const std::vector<Tap> columns = taps(d_.reshape(d_.slice(grid_, 3, 0, 1), points), width);
     const std::vector<Tap> rows = taps(d_.reshape(d_.slice(grid_, 3, 1, 1), points), height);
-    const Term pixels = d_.reshape(pictures_, {n, channels, height * width});
+    const Term pixels = d_.reshape(images_, {n, channels, height * width});
     Term sum = omitted;
     for (const Tap& row : rows) {
       const Term first = d_.binary(B::multiply, row.index, d_.list({width}));
@@ -95,7 +95,7 @@ class Sampler {
 
   Draft& d_;
   const GridSample& op_;
-  Term pictures_;
+  Term images_;
   Term grid_;
 };
 

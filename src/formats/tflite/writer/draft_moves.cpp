@@ -64,7 +64,7 @@ TensorId Draft::slice(TensorId x, const Slice& slice) {
   const int rank = slice.shape.rank();
   const bool contiguous = slice.steps == PerAxis::filled(rank, 1);
   if (contiguous && slice.shape == shape(x)) return x;
-  // Ethos-U steps only over what would be a picture's rows and columns.
+  // Ethos-U steps only over what would be an image's rows and columns.
   bool suits_npu = true;
   for (int axis = 0; axis < rank; ++axis) {
     suits_npu = suits_npu && (slice.steps[axis] == 1 || axis == rank - 3 || axis == rank - 2);

@@ -35,7 +35,7 @@ TensorId spell(const MatMul& /*op*/, const Spelling& s) {
   if (!integer && s.d.tensors[s.inputs[1]].data && s.shape(1).rank() == 2) {
     return fully_connected(s);
   }
-  require_support(s.result.shape.rank() <= 5, "a product with more than 5 axes");
+  require_support(s.result.shape.rank() <= 5, "a MatMul with more than 5 axes");
   const Settings options{Options::batch_matmul};
   if (integer) return s.d.add("BATCH_MATMUL", s.inputs, s.result, options);
   return s.d.add("BATCH_MATMUL", {s.reals(0), s.reals(1)}, Type::float32(s.result.shape), options);
@@ -78,10 +78,10 @@ TensorId spell(const Reduce& op, const Spelling& s) {
   }
   if (op.kind == Reduction::product) return reduced(s.d, builtin, s.reals(), {op.axis}, Type{});
   if (op.kind == Reduction::mean && s.is_integer()) {
-    // Ethos-U averages only over the rows or columns of one picture.
+    // Ethos-U averages only over the rows or columns of one image.
     const auto [outer, size, inner] = AroundAxis(s.shape(), op.axis);
-    const TensorId picture = s.d.reshape(x, {1, outer, size, inner});
-    return s.d.reshape(reduced(s.d, builtin, picture, {2}, s.result), s.result.shape);
+    const TensorId image = s.d.reshape(x, {1, outer, size, inner});
+    return s.d.reshape(reduced(s.d, builtin, image, {2}, s.result), s.result.shape);
   }
   const bool chooses = op.kind == Reduction::min || op.kind == Reduction::max;
   return chooses ? reduced(s.d, builtin, x, {op.axis}, s.d.type(x))
@@ -89,7 +89,7 @@ TensorId spell(const Reduce& op, const Spelling& s) {
 }
 
 TensorId spell(const PrefixScan& op, const Spelling& s) {
-  require_support(op.kind == Reduction::sum, "a running product");
+  require_support(op.kind == Reduction::sum, "a cumulative product");
   const DType within = s.result.dtype == DType::int64 ? DType::int64 : DType::int32;
   const TensorId x = s.result.is_real() ? s.reals() : s.d.cast(s.inputs[0], within);
   const TensorId sums =

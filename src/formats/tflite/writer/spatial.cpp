@@ -3,13 +3,13 @@
 #include "formats/tflite/writer/spelling.h"
 #include "ir/emulator.h"
 
-// Operators on pictures, which are NHWC here.
+// Operators on images, which are NHWC here.
 
 namespace edgewise::tflite_format {
 namespace {
 
 struct WindowPadding {
-  TensorId picture;
+  TensorId image;
   Settings options;
 };
 
@@ -32,8 +32,8 @@ bool has_long_stride(const Window& window) {
   return std::max(window.y.stride, window.x.stride) > 3;
 }
 
-std::optional<Border> border_on(const Window& window, const Shape& picture) {
-  const std::optional<Border> border = border_of(window, picture[1], picture[2]);
+std::optional<Border> border_on(const Window& window, const Shape& image) {
+  const std::optional<Border> border = border_of(window, image[1], image[2]);
   return border == Border::same && has_long_stride(window) ? std::nullopt : border;
 }
 
@@ -98,7 +98,7 @@ Operands operands_of(const Spelling& s) {
           as_uint8(s.result)};
 }
 
-/// Joins what each tap of the window sees of a picture that is already padded.
+/// Joins what each tap of the window sees of an image that is already padded.
 TensorId over_taps(Draft& d, std::string_view builtin, TensorId x, const Window& window,
                    const Shape& result) {
   for (const int axis : {1, 2}) {
@@ -118,16 +118,16 @@ TensorId pooled(const Spelling& s, Pooling kind, TensorId x, const Window& windo
                 std::optional<Border> border) {
   const bool is_max = kind == Pooling::max;
   const bool dilated = window.y.dilation > 1 || window.x.dilation > 1;
-  auto [picture, options] = place(s.d, x, Options::pool, window, dilated ? std::nullopt : border,
-                                  is_max ? std::numeric_limits<float>::lowest() : 0);
-  if (dilated && is_max) return over_taps(s.d, "MAXIMUM", picture, window, s.result.shape);
+  auto [image, options] = place(s.d, x, Options::pool, window, dilated ? std::nullopt : border,
+                                is_max ? std::numeric_limits<float>::lowest() : 0);
+  if (dilated && is_max) return over_taps(s.d, "MAXIMUM", image, window, s.result.shape);
   if (dilated) {
-    const TensorId sum = over_taps(s.d, "ADD", s.d.reals(picture), window, s.result.shape);
+    const TensorId sum = over_taps(s.d, "ADD", s.d.reals(image), window, s.result.shape);
     return s.d.map("MUL", sum, s.d.number(1 / static_cast<float>(window.taps())));
   }
   options.fields[pool_options::width] = window.x.kernel;
   options.fields[pool_options::height] = window.y.kernel;
-  return s.d.add(is_max ? "MAX_POOL_2D" : "AVERAGE_POOL_2D", {picture},
+  return s.d.add(is_max ? "MAX_POOL_2D" : "AVERAGE_POOL_2D", {image},
                  s.d.type(x).with_shape(s.result.shape), options);
 }
 
@@ -199,7 +199,7 @@ TensorId spell(const Conv& op, const Spelling& s) {
   std::optional<Border> border = border_on(op.window, s.shape());
   const bool joins_border = !border && in.result.is_quantized() && has_long_stride(op.window);
   if (joins_border) border = Border::valid;
-  auto [picture, options] =
+  auto [image, options] =
       place(d, joins_border ? joined_with_zeros(d, in.x, op.window) : in.x,
             depthwise ? Options::depthwise_conv : Options::conv, op.window, border, 0);
   const TensorId weights =
@@ -213,7 +213,7 @@ TensorId spell(const Conv& op, const Spelling& s) {
     options.fields[conv_options::dilation_x] = op.window.x.dilation;
     options.fields[conv_options::dilation_y] = op.window.y.dilation;
   }
-  return d.add(depthwise ? "DEPTHWISE_CONV_2D" : "CONV_2D", {picture, weights, in.bias}, in.result,
+  return d.add(depthwise ? "DEPTHWISE_CONV_2D" : "CONV_2D", {image, weights, in.bias}, in.result,
                options);
 }
 

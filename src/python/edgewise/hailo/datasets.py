@@ -31,7 +31,7 @@ def samples_in(data: Any, layers: Sequence[Layer]) -> Iterator[list[NDArray[Any]
     data = data() if callable(data) else data
     is_whole = isinstance(data, Mapping) or hasattr(data, "__array__")
     for part in [data] if is_whole else data:
-        # A dataset's items are pairs of a picture and what is known of it.
+        # A dataset's items are pairs of an image and what is known of it.
         arrays = [
             np.asarray(own) for own in _by_layer(part[0] if type(part) is tuple else part, layers)
         ]

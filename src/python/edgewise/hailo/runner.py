@@ -67,7 +67,7 @@ class ClientRunner:
         self._work: Workspace | None = None
         self._facts: dict[str, Any] = {}
         if hw_arch and verbs.targets(hw_arch)["targets"][0]["vendor"] != "hailo":
-            raise error("usage", f"`{hw_arch}` is no chip of Hailo's", "see `edgewise targets`")
+            raise error("usage", f"`{hw_arch}` is not a Hailo chip", "see `edgewise targets`")
         if har is not None:
             self.load_har(har)
 
@@ -342,7 +342,7 @@ class ClientRunner:
         for count, sample in enumerate(samples_in(data, layers)):
             for index, (port, values) in enumerate(zip(self._facts["inputs"], sample, strict=True)):
                 (folder / str(index)).mkdir(parents=True, exist_ok=True)
-                # The script's convention covers only pictures.
+                # The script's convention covers only images.
                 own = values if port["layout"] else layers[index].to_source(values)
                 np.save(folder / str(index) / f"{count:08}.npy", own)
         if not folder.exists():

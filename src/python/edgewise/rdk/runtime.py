@@ -92,9 +92,9 @@ class HB_ONNXRuntime:
         input_feed: Mapping[str, ArrayLike],
         input_offset: float = _OFFSET,
     ) -> list[NDArray[Any]]:
-        """Picture inputs take pixels, and the model's own conversion and normalization follow.
+        """Image inputs take pixels, and the model's own conversion and normalization follow.
 
-        As on the chip, an input less `input_offset` is the pixels less 128.
+        As on the chip, an input minus `input_offset` is the pixels minus 128.
         """
         if not any(port["preprocessing"] for port in self._model.inputs) and input_offset != 0:
             raise error(
@@ -115,7 +115,7 @@ class HB_ONNXRuntime:
         input_feed: Mapping[str, ArrayLike],
         input_offset: float = 0,
     ) -> list[NDArray[Any]]:
-        """Each input, less `input_offset`, is the source model's as it is."""
+        """Each input, minus `input_offset`, goes to the source model as it is."""
         feeds = {
             name: np.asarray(values, np.float32) - input_offset if input_offset else values
             for name, values in input_feed.items()

@@ -132,7 +132,7 @@ class ShortLongResizeTransformer(Transformer):
     include_im: bool = True
 
     def run_transform(self, data: Any) -> Any:
-        """With `include_im`, the picture and its height, width and scale."""
+        """With `include_im`, the image and its height, width and scale."""
         values, info = self._apply(data)
         return values if info is None else (values, info)
 

@@ -12,15 +12,15 @@ namespace edgewise {
 /// Throws an Error unless there is a detector whose decoding can be examined.
 void require_detector(const Description& model, const Path& file);
 
-/// One picture, with the heads that we get and the detections that the user does.
-struct DecodedPicture {
+/// One image, with the heads that we get and the detections that the user does.
+struct DecodedImage {
   /// From the first item of a batch.
-  DecodedPicture(const Description& model, std::vector<Tensor> planar_heads, Placement placement,
-                 std::vector<Detection> given);
+  DecodedImage(const Description& model, std::vector<Tensor> planar_heads, Placement placement,
+               std::vector<Detection> given);
 
   HeadValues right;
   Placement placement;
-  PictureSize input;
+  ImageSize input;
   std::vector<Detection> given;
   // In each order of their axes. `examine_detections` fills them.
   std::vector<HeadValues> heads = {};
@@ -29,7 +29,7 @@ struct DecodedPicture {
 
 /// Decodes the heads in many wrong ways, and names the one that gives the user's detections. Null
 /// if the right way does.
-std::optional<Cause> examine_detections(std::vector<DecodedPicture> pictures, bool has_classes);
+std::optional<Cause> examine_detections(std::vector<DecodedImage> images, bool has_classes);
 
 /// Holds a decoder's settings, in JSON or YAML, against a detector. Throws an Error if the file has
 /// none that it knows.
@@ -47,7 +47,7 @@ struct GivenDetections {
   std::map<size_t, std::vector<Detection>> among(std::span<const Path> paths,
                                                  std::span<const int64_t> ids) const;
 
-  std::vector<std::pair<std::string, std::vector<Detection>>> pictures;
+  std::vector<std::pair<std::string, std::vector<Detection>>> images;
   bool has_classes = true;  ///< COCO's categories have numbers of their own.
 };
 

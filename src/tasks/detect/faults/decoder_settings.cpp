@@ -46,7 +46,7 @@ class Examiner {
       compare(Fault::box_format, "number of bins", numbers_in(bins), {1.0 * *detector_.reg_max});
     }
     if (const Document* size = find({"image_dims"})) {
-      const auto [channels, height, width] = description_.inputs[0].picture_size();
+      const auto [channels, height, width] = description_.inputs[0].image_size();
       compare(Fault::strides, "input size", numbers_in(size),
               {static_cast<double>(height), static_cast<double>(width)});
     }
@@ -151,7 +151,7 @@ class Examiner {
       return;
     }
     causes_.push_back({needed ? Fault::sigmoid_missing : Fault::sigmoid_twice,
-                       needed ? "logits are taken for scores" : "the sigmoid is applied twice",
+                       needed ? "logits are used as scores" : "the sigmoid is applied twice",
                        cat("the tensors at the cut hold ", needed ? "logits" : "probabilities"),
                        needed ? "apply it in the decoder, unless the board's model ends in one"
                               : "leave the decoder's out"});

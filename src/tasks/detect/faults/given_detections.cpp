@@ -44,7 +44,7 @@ GivenDetections::GivenDetections(const Path& path) {
     for (const Document& entry : (has_classes ? file.at("results") : file).as<Document::List>()) {
       place = cat(", entry ", ++number);
       if (has_classes) {
-        pictures.emplace_back(entry.at("input").as<std::string>(), detections_of(entry));
+        images.emplace_back(entry.at("input").as<std::string>(), detections_of(entry));
         continue;
       }
       const Document& id = entry.at("image_id");
@@ -54,7 +54,7 @@ GivenDetections::GivenDetections(const Path& path) {
       found.box[2] += found.box[0];
       found.box[3] += found.box[1];
     }
-    append(pictures, by_id);
+    append(images, by_id);
   } catch (const Invalid& cause) {
     throw Error(
         "detections-invalid"_code, cat("cannot read `", path, "`", place, ": ", cause.what()),
@@ -75,7 +75,7 @@ std::map<size_t, std::vector<Detection>> GivenDetections::among(
     by_key.emplace(by_id ? cat(ids[i]) : key_of(paths[i]), i);
   }
   std::map<size_t, std::vector<Detection>> paired;
-  for (auto [name, detections] : pictures) {
+  for (auto [name, detections] : images) {
     std::replace(name.begin(), name.end(), '\\', '/');
     std::map<int64_t, std::vector<size_t>> by_likeness;
     for (auto [entry, end] = by_key.equal_range(key_of(name)); entry != end; ++entry) {
@@ -87,8 +87,8 @@ std::map<size_t, std::vector<Detection>> GivenDetections::among(
             paths[best.back()], "`");
     paired.emplace(best[0], std::move(detections));
   }
-  require(!paired.empty() || pictures.empty(), "it speaks of none of the pictures, but of `",
-          pictures.empty() ? "" : pictures[0].first, "`");
+  require(!paired.empty() || images.empty(), "it names none of the images, but `",
+          images.empty() ? "" : images[0].first, "`");
   return paired;
 }
 

@@ -32,7 +32,7 @@ bool resembles(const Detection& a, const Detection& b, Resemblance in) {
   return true;
 }
 
-std::vector<Detection> candidates_of(HeadValues values, const DecodedPicture& picture) {
+std::vector<Detection> candidates_of(HeadValues values, const DecodedImage& image) {
   Detector& detector = values.detector;
   detector.masks.reset();
   detector.keypoints.reset();
@@ -47,27 +47,27 @@ std::vector<Detection> candidates_of(HeadValues values, const DecodedPicture& pi
     return {};  // Such a decoder would read beyond its tensors.
   }
   float lowest = 1;
-  for (const Detection& given : picture.given) lowest = std::min(lowest, given.score);
+  for (const Detection& given : image.given) lowest = std::min(lowest, given.score);
   return detect(detector, views_of(values.heads), Layout::nchw,
                 {std::max(lowest - score_slack, lowest / 3), 1, INT32_MAX});
 }
 
 std::vector<Detection> placed(std::vector<Detection> candidates, const Placement& placement) {
-  for (Detection& candidate : candidates) map_to_picture(candidate, placement);
+  for (Detection& candidate : candidates) map_to_image(candidate, placement);
   return candidates;
 }
 
-double share_reproduced(std::span<const DecodedPicture> pictures, const Simulation& simulate,
+double share_reproduced(std::span<const DecodedImage> images, const Simulation& simulate,
                         Resemblance in) {
   double reproduced = 0;
   double total = 0;
-  for (const DecodedPicture& picture : pictures) {
-    if (picture.given.empty()) continue;
+  for (const DecodedImage& image : images) {
+    if (image.given.empty()) continue;
     // The user's decoder may or may not clip.
-    std::vector<Detection> candidates = simulate(picture);
-    for (Detection& own : candidates) own = clipped(std::move(own), picture.placement);
-    for (const Detection& given : picture.given) {
-      const Detection wanted = clipped(given, picture.placement);
+    std::vector<Detection> candidates = simulate(image);
+    for (Detection& own : candidates) own = clipped(std::move(own), image.placement);
+    for (const Detection& given : image.given) {
+      const Detection wanted = clipped(given, image.placement);
       const auto is_it = [&](const Detection& own) { return resembles(wanted, own, in); };
       if (std::any_of(candidates.begin(), candidates.end(), is_it)) ++reproduced;
       ++total;

@@ -15,16 +15,16 @@ struct Resemblance {
 /// Whether they are the same but for a board's rounding.
 bool resembles(const Detection& a, const Detection& b, Resemblance in);
 
-/// All candidates that could be among the picture's given detections, in the input's pixels.
-std::vector<Detection> candidates_of(HeadValues values, const DecodedPicture& picture);
-/// The same in the picture's pixels.
+/// All candidates that could be among the image's given detections, in the input's pixels.
+std::vector<Detection> candidates_of(HeadValues values, const DecodedImage& image);
+/// The same in the image's pixels.
 std::vector<Detection> placed(std::vector<Detection> candidates, const Placement& placement);
 
-/// What a decoder would find in a picture before suppression.
-using Simulation = std::function<std::vector<Detection>(const DecodedPicture&)>;
+/// What a decoder would find in an image before suppression.
+using Simulation = std::function<std::vector<Detection>(const DecodedImage&)>;
 
 /// The share of the given detections that it has too.
-double share_reproduced(std::span<const DecodedPicture> pictures, const Simulation& simulate,
+double share_reproduced(std::span<const DecodedImage> images, const Simulation& simulate,
                         Resemblance in);
 
 }  // namespace edgewise

@@ -12,11 +12,11 @@ struct Suspect {
 };
 
 /// The decoder without a fault.
-std::vector<Detection> decoded_rightly(const DecodedPicture& picture);
+std::vector<Detection> decoded_rightly(const DecodedImage& image);
 
 /// All but wrong class counts, the simplest first.
-std::vector<Suspect> usual_suspects(const DecodedPicture& example);
+std::vector<Suspect> usual_suspects(const DecodedImage& example);
 /// One for each order of the heads' values.
-std::vector<Suspect> class_count_suspects(const DecodedPicture& example, int32_t believed);
+std::vector<Suspect> class_count_suspects(const DecodedImage& example, int32_t believed);
 
 }  // namespace edgewise

@@ -137,7 +137,7 @@ class HeadReader {
     heads.number_heads();
     heads.detector.batch = batch_at_ends(model_);
     require(!prototypes || heads.detector.masks,
-            "the finest output is no level, and no tensor holds mask coefficients for it");
+            "the finest output is not a level, and no tensor holds its mask coefficients");
     if (prototypes) heads.values.push_back(prototypes->value);
     return heads;
   }
@@ -240,7 +240,7 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
         cat("reading the outputs as ", options.decoder, " with ",
             counted(heads.detector.classes, "class"), " and strides ", heads.detector.strides,
             reader.assumed.empty() ? "" : ", assuming that ", join(reader.assumed, "; ")),
-        "no tail proves this, so check the boxes on a picture");
+        "no tail confirms this, so check the boxes on an image");
     return heads;
   } catch (const Invalid& cause) {
     std::vector<Shape> shapes = mapped(model.description.outputs, &Port::shape);

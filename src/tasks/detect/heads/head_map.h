@@ -4,7 +4,7 @@
 
 namespace edgewise {
 
-/// A picture's size, x then y.
+/// An image's size, x then y.
 using InputSize = std::array<int64_t, 2>;
 
 /// Part of a tensor, seen as channels over a grid of cells.

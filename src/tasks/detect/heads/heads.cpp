@@ -139,14 +139,14 @@ class Recogniser {
 
 }  // namespace
 
-std::optional<InputSize> picture_input(const Description& description) {
+std::optional<InputSize> image_input(const Description& description) {
   if (description.inputs.empty() || !description.inputs[0].layout) return std::nullopt;
-  const auto [channels, height, width] = description.inputs[0].picture_size();
+  const auto [channels, height, width] = description.inputs[0].image_size();
   return InputSize{width, height};
 }
 
 std::vector<RecognisedHeads> recognise_detectors(const Model& model) {
-  const std::optional<InputSize> input = picture_input(model.description);
+  const std::optional<InputSize> input = image_input(model.description);
   if (!input) return {};
   const Recogniser recogniser(model, *input);
   Network network(model.graph);

@@ -14,8 +14,8 @@ struct RecognisedHeads : Heads {
 /// A training graph has more than one detector.
 std::vector<RecognisedHeads> recognise_detectors(const Model& model);
 
-/// The size of the picture that a detector would read, if the model takes one.
-std::optional<InputSize> picture_input(const Description& description);
+/// The size of the image that a detector would read, if the model takes one.
+std::optional<InputSize> image_input(const Description& description);
 
 /// Picks the head that inference uses. Other heads for the same classes are only there for
 /// training, so unless `keep_outputs`, their outputs are taken off the model. Their nodes stay

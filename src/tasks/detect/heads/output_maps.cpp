@@ -79,7 +79,7 @@ std::vector<HeadMap> maps_in_list(ValueId id, const Shape& shape, InputSize inpu
     }
   }
   reject("no usual strides give the candidates of a tensor of shape ", shape,
-         ", so --strides must state them");
+         ", so give --strides");
 }
 
 /// Whether a list is multiplied by one number for each candidate, as by its stride.
@@ -108,7 +108,7 @@ std::vector<HeadMap> maps_by_shape(ValueId id, const Shape& shape, InputSize inp
       return {map_with_axes(id, shape, axes)};
     }
   }
-  reject("a tensor of shape ", shape, " is no grid over an input of ", input[0], "x", input[1]);
+  reject("a tensor of shape ", shape, " is not a grid over an input of ", input[0], "x", input[1]);
 }
 
 }  // namespace
@@ -173,9 +173,9 @@ std::vector<HeadMap> as_maps(std::span<const OutputSource> sources, const Model&
     if (!split && !whole.insert(id).second) continue;
     const Shape shape = shape_of(id);
     require(graph.type(id).dtype == DType::float32 && shape.product() > 0, "`",
-            graph.values[id].name, "` holds no real numbers");
+            graph.values[id].name, "` holds no float or quantized values");
     require(!is_scaled_by_candidate(graph, flow, id),
-            "the graph decodes its boxes itself, though not in a way that can be proven");
+            "the graph decodes its boxes itself, in a way that is not recognised");
     for (HeadMap map : comes_from_layer(flow, id)
                            ? std::vector{HeadMap::whole(id, shape)}
                            : maps_by_shape(id, shape, input, family, channels_last)) {

@@ -114,7 +114,7 @@ class RowFinder {
     return same ? std::optional(rows) : std::nullopt;
   }
 
-  /// Many tails clip their boxes to the picture, so that counts too.
+  /// Many tails clip their boxes to the image, so that counts too.
   bool same_box(const Detection& found, const std::array<float, 4>& theirs) const {
     const auto matches = [&](const std::array<float, 4>& ours) {
       const float tolerance = 0.02F * static_cast<float>(std::max(input_[0], input_[1]));

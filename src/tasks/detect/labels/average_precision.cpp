@@ -57,7 +57,7 @@ double keypoint_likeness(const Detection& found, const LabelledObject& object) {
   return total / counted;
 }
 
-/// One picture's objects, as far as detections have taken them.
+/// One image's objects, as far as detections have taken them.
 class Matcher {
  public:
   Matcher(const Truth& truth, Likeness likeness)
@@ -106,7 +106,7 @@ class Matcher {
     const Mask& own = found.mask.value();
     std::optional<Mask>& mask = masks_[index];
     if (!mask) mask = object.mask ? *object.mask : filled(object.outlines, own.size());
-    require(mask->size() == own.size(), "a mask has another size than its picture");
+    require(mask->size() == own.size(), "a mask has another size than its image");
     return share(static_cast<double>(shared_area(own, *mask)), static_cast<double>(own.area()),
                  static_cast<double>(mask->area()), object.crowd);
   }
@@ -117,7 +117,7 @@ class Matcher {
   std::vector<std::array<bool, Matches::steps>> taken_;
 };
 
-/// One class in all pictures.
+/// One class in all images.
 struct ClassRecord {
   int64_t objects = 0;
   std::vector<const Matches::Entry*> detections;  ///< Best first.
@@ -155,7 +155,7 @@ double box_overlap(const Detection& found, const LabelledObject& object) {
 }
 
 Matches::Matches(std::span<const Detection> detections, const Truth& truth, Likeness likeness)
-    : picture(truth.id) {
+    : image(truth.id) {
   constexpr int most_skeletons = 20;
   Matcher matcher(truth, likeness);
   std::map<int32_t, int> seen;
@@ -169,19 +169,19 @@ Matches::Matches(std::span<const Detection> detections, const Truth& truth, Like
   }
 }
 
-std::optional<AveragePrecision> average_precision(std::span<const Matches> pictures) {
+std::optional<AveragePrecision> average_precision(std::span<const Matches> images) {
   std::map<int32_t, ClassRecord> classes;
   std::vector<const Matches*> by_id;
-  for (const Matches& picture : pictures) {
-    by_id.push_back(&picture);
-    for (const int32_t class_index : picture.objects) ++classes[class_index].objects;
+  for (const Matches& image : images) {
+    by_id.push_back(&image);
+    for (const int32_t class_index : image.objects) ++classes[class_index].objects;
   }
   if (classes.empty()) return std::nullopt;
-  // Equal scores rank by picture id, as they do in pycocotools.
+  // Equal scores rank by image id, as they do in pycocotools.
   std::stable_sort(by_id.begin(), by_id.end(),
-                   [](const Matches* a, const Matches* b) { return a->picture < b->picture; });
-  for (const Matches* picture : by_id) {
-    for (const Matches::Entry& entry : picture->entries) {
+                   [](const Matches* a, const Matches* b) { return a->image < b->image; });
+  for (const Matches* image : by_id) {
+    for (const Matches::Entry& entry : image->entries) {
       const auto record = classes.find(entry.class_index);
       if (record != classes.end()) record->second.detections.push_back(&entry);
     }

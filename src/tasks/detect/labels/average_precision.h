@@ -10,7 +10,7 @@ enum class Likeness { boxes, masks, keypoints };
 /// From 0 to 1. For a crowd, it is the share of the detection that lies inside it.
 double box_overlap(const Detection& found, const LabelledObject& object);
 
-/// How one picture's detections fare against its objects, at COCO's ten overlaps.
+/// How one image's detections fare against its objects, at COCO's ten overlaps.
 struct Matches {
   static constexpr int steps = 10;
   enum class Outcome : uint8_t { wrong, right, ignored };
@@ -24,7 +24,7 @@ struct Matches {
   /// `detections` are best first. Both are in pixels.
   Matches(std::span<const Detection> detections, const Truth& truth, Likeness likeness);
 
-  int64_t picture = 0;
+  int64_t image = 0;
   std::vector<Entry> entries;
   std::vector<int32_t> objects;  ///< The class of each that counts.
 };
@@ -37,6 +37,6 @@ struct AveragePrecision {
 
 /// COCO's metric over all object sizes, averaged over the classes that have objects.
 /// Null if there are no objects at all.
-std::optional<AveragePrecision> average_precision(std::span<const Matches> pictures);
+std::optional<AveragePrecision> average_precision(std::span<const Matches> images);
 
 }  // namespace edgewise

@@ -63,8 +63,8 @@ class ById {
 /// Takes the file item by item, in whatever order its lists come.
 class CocoReader {
  public:
-  CocoReader(const PictureSet& pictures, const Description& model) : model_(model) {
-    for (const std::string& path : pictures.paths) wanted_.insert(loose_file_name(path));
+  CocoReader(const ImageSet& images, const Description& model) : model_(model) {
+    for (const std::string& path : images.paths) wanted_.insert(loose_file_name(path));
   }
 
   void take(std::string_view list, const Document& item) {
@@ -94,14 +94,14 @@ class CocoReader {
   }
 
  private:
-  struct Image {
+  struct CocoImage {
     std::string name;
     Truth truth;  ///< Its objects have their category's slot for a class.
     bool is_wanted = true;
   };
 
   void add_image(const Document& item) {
-    Image& image = images_.list(item);
+    CocoImage& image = images_.list(item);
     // LVIS has only the address.
     const bool has_address = item.find("file_name") == nullptr && item.find("coco_url") != nullptr;
     image.name = label_path(read_field<std::string>(item, has_address ? "coco_url" : "file_name"));
@@ -111,8 +111,8 @@ class CocoReader {
       return value == nullptr ? 0
                               : std::lround(std::clamp<double>(coco_number(*value), 0, INT32_MAX));
     };
-    // Tools that never saw the picture write null, 0 or 1.
-    if (const PictureSize size{side("width"), side("height")};
+    // Tools that never saw the image write null, 0 or 1.
+    if (const ImageSize size{side("width"), side("height")};
         std::min(size.width, size.height) > 1) {
       image.truth.size = size;
     }
@@ -156,7 +156,7 @@ class CocoReader {
     if (overshooting < 2 || 4 * overshooting < count) return;
     throw Error("invalid-labels"_code,
                 cat("each `bbox` in `", path, "` looks like two corners: read as a size, ",
-                    overshooting, " of ", count, " leave the picture"),
+                    overshooting, " of ", count, " leave the image"),
                 "write [left, top, width, height], as COCO does");
   }
 
@@ -187,15 +187,15 @@ class CocoReader {
   const Description& model_;
   std::unordered_set<std::string> wanted_;
   std::map<std::string, size_t> counts_;
-  ById<Image> images_;
+  ById<CocoImage> images_;
   ById<Category> categories_;
 };
 
 }  // namespace
 
-NamedTruths read_coco_labels(const Path& path, const PictureSet& pictures, const Description& model,
+NamedTruths read_coco_labels(const Path& path, const ImageSet& images, const Description& model,
                              Reporter& reporter) try {
-  CocoReader reader(pictures, model);
+  CocoReader reader(images, model);
   const Document rest = stream_json(path, [&](std::string_view list, const Document& item) {
     reader.take(list, item);
     return true;

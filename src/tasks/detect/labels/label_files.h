@@ -4,13 +4,13 @@
 
 namespace edgewise {
 
-/// Keeps the objects only of pictures that may be among these.
-NamedTruths read_coco_labels(const Path& path, const PictureSet& pictures, const Description& model,
+/// Keeps the objects only of images that may be among these.
+NamedTruths read_coco_labels(const Path& path, const ImageSet& images, const Description& model,
                              Reporter& reporter);
 
-/// A text file for each picture that has objects: in `folder`, or else where Ultralytics or
+/// A text file for each image that has objects: in `folder`, or else where Ultralytics or
 /// labelImg keep it. `dataset` is the YAML that names their classes.
-Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& folder,
+Truths read_yolo_labels(const ImageSet& images, const std::optional<Path>& folder,
                         const std::optional<Path>& dataset, const Description& model,
                         Reporter& reporter);
 

@@ -9,10 +9,10 @@
 namespace edgewise {
 namespace {
 
-/// Around the last `images` in the picture's path, which Darknet calls `JPEGImages`.
-std::optional<std::pair<Path, Path>> around_images(const Path& picture) {
-  Path below = picture.filename();
-  for (Path at = picture.parent_path(); at.has_relative_path(); at = at.parent_path()) {
+/// Around the last `images` in the image's path, which Darknet calls `JPEGImages`.
+std::optional<std::pair<Path, Path>> around_images(const Path& image) {
+  Path below = image.filename();
+  for (Path at = image.parent_path(); at.has_relative_path(); at = at.parent_path()) {
     const std::string name = lowercase(at.filename().string());
     if (name == "images" || name == "jpegimages") return std::pair(at.parent_path(), below);
     below = at.filename() / below;
@@ -20,55 +20,55 @@ std::optional<std::pair<Path, Path>> around_images(const Path& picture) {
   return std::nullopt;
 }
 
-/// Ultralytics keeps `labels` where the picture's path has `images`. Others keep both together.
-Path usual_label_file(const Path& picture) {
-  Path beside = Path(picture).replace_extension(".txt");
+/// Ultralytics keeps `labels` where the image's path has `images`. Others keep both together.
+Path usual_label_file(const Path& image) {
+  Path beside = Path(image).replace_extension(".txt");
   const auto around = around_images(beside);
   if (!around) return beside;
   Path twin = around->first / "labels" / around->second;
   return is_there(twin) || (is_there(twin.parent_path()) && !is_there(beside)) ? twin : beside;
 }
 
-/// Each picture's file, whether it exists or not.
-std::vector<Path> label_files(const PictureSet& pictures, const std::optional<Path>& folder) {
+/// Each image's file, whether it exists or not.
+std::vector<Path> label_files(const ImageSet& images, const std::optional<Path>& folder) {
   enum class Nesting { below_root, below_images, flat };
-  std::vector<Path> files(pictures.paths.size());
+  std::vector<Path> files(images.paths.size());
   for (const Nesting nesting : {Nesting::below_root, Nesting::below_images, Nesting::flat}) {
     for (size_t index = 0; index < files.size(); ++index) {
-      const Path picture = pictures.paths[index];
-      Path own = nesting == Nesting::below_root ? pictures.own(index) : picture.filename();
+      const Path image = images.paths[index];
+      Path own = nesting == Nesting::below_root ? images.own(index) : image.filename();
       if (nesting == Nesting::below_images) {
-        own = around_images(picture).value_or(std::pair(own, own)).second;
+        own = around_images(image).value_or(std::pair(own, own)).second;
       }
-      files[index] = folder ? *folder / own.replace_extension(".txt") : usual_label_file(picture);
+      files[index] = folder ? *folder / own.replace_extension(".txt") : usual_label_file(image);
     }
     if (!folder || std::any_of(files.begin(), files.end(), is_there)) break;
   }
   return files;
 }
 
-/// Two pictures of one folder may differ in their extension alone. Those of two folders may not.
-void check_unshared(const PictureSet& pictures, std::span<const Path> files) {
+/// Two images of one folder may differ in their extension alone. Those of two folders may not.
+void check_unshared(const ImageSet& images, std::span<const Path> files) {
   std::unordered_map<std::string_view, size_t> owners;
   for (size_t index = 0; index < files.size(); ++index) {
     const size_t owner = owners.emplace(files[index].native(), index).first->second;
     if (owner == index || !is_there(files[index]) ||
-        Path(pictures.paths[owner]).parent_path() == Path(pictures.paths[index]).parent_path()) {
+        Path(images.paths[owner]).parent_path() == Path(images.paths[index]).parent_path()) {
       continue;
     }
     throw Error("labels-unmatched"_code,
-                cat("`", files[index], "` fits both `", pictures.own(owner), "` and `",
-                    pictures.own(index), "`"),
-                "keep the labels in the same folders as the pictures");
+                cat("`", files[index], "` fits both `", images.own(owner), "` and `",
+                    images.own(index), "`"),
+                "keep the labels in the same folders as the images");
   }
 }
 
-/// Pictures with no file show no object, unless files with no picture say that names are amiss.
-void check_no_orphan(const Path& picture, const Path& label_folder) {
+/// Images with no file show no object, unless files with no image say that names are amiss.
+void check_no_orphan(const Path& image, const Path& label_folder) {
   using std::filesystem::directory_iterator;
   std::error_code ignored;
   std::unordered_set<std::string> stems{"classes"};
-  for (const auto& entry : directory_iterator(picture.parent_path(), ignored)) {
+  for (const auto& entry : directory_iterator(image.parent_path(), ignored)) {
     if (!is_list_file(entry.path())) stems.insert(entry.path().stem());
   }
   for (const auto& entry : directory_iterator(label_folder, ignored)) {
@@ -79,9 +79,8 @@ void check_no_orphan(const Path& picture, const Path& label_folder) {
     }
     throw Error(
         "labels-unmatched"_code,
-        cat("`", proximate(picture), "` has no labels, and `", proximate(entry.path()),
-            "` no picture"),
-        "name each text file as its picture, and give a picture with no object an empty one");
+        cat("`", proximate(image), "` has no labels, and `", proximate(entry.path()), "` no image"),
+        "name each text file as its image, and give an image with no object an empty one");
   }
 }
 
@@ -130,9 +129,9 @@ void renumber(Truths& truths, std::span<const std::string> names, const Path& so
       match_classes(categories, cat("names in `", source, "`"), model, reporter);
   for (int32_t index = 0; index < std::ssize(names); ++index) {
     if (!categories[index].is_used || match.classes[index].value_or(index) == index) continue;
-    reporter.note(
-        "labels-unmatched"_code,
-        cat("`", source, "` numbers its classes otherwise than the model; matching them by name"));
+    reporter.note("labels-unmatched"_code,
+                  cat("`", source,
+                      "` numbers its classes differently from the model; matching them by name"));
     break;
   }
   for (std::optional<Truth>& truth : truths) truth->adopt(match);
@@ -140,10 +139,10 @@ void renumber(Truths& truths, std::span<const std::string> names, const Path& so
 
 }  // namespace
 
-Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& folder,
+Truths read_yolo_labels(const ImageSet& images, const std::optional<Path>& folder,
                         const std::optional<Path>& dataset, const Description& model,
                         Reporter& reporter) {
-  std::vector<Path> files = label_files(pictures, folder);
+  std::vector<Path> files = label_files(images, folder);
   for (Path& file : files) {
     if (Path upper = file; !is_there(file) && is_there(upper.replace_extension(".TXT"))) {
       file = upper;
@@ -152,10 +151,10 @@ Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& f
   const auto first = std::find_if(files.begin(), files.end(), is_there);
   if (first == files.end()) {
     throw Error("labels-unmatched"_code,
-                cat("there is no text file for any picture, such as `", proximate(files[0]), "`"),
+                cat("there is no text file for any image, such as `", proximate(files[0]), "`"),
                 "give --labels a folder of YOLO's text files, or a COCO instances file");
   }
-  check_unshared(pictures, files);
+  check_unshared(images, files);
 
   const bool is_named = !model.class_names.empty();
   std::optional<Path> source =
@@ -172,9 +171,9 @@ Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& f
     Truth& truth =
         truths.emplace_back().emplace(Truth{.id = std::ssize(truths), .size = Truth::shares});
     if (!is_there(file)) {
-      // Ultralytics advises up to a tenth of such pictures.
+      // Ultralytics advises up to a tenth of such images.
       if (unlabelled++ == files.size() / 10) {
-        check_no_orphan(pictures.paths[truths.size() - 1], file.parent_path());
+        check_no_orphan(images.paths[truths.size() - 1], file.parent_path());
       }
       continue;
     }
@@ -185,13 +184,12 @@ Truths read_yolo_labels(const PictureSet& pictures, const std::optional<Path>& f
     renumber(truths, names, proximate(*source), model, reporter);
   }
   if (has_polygons && !detector.masks && !detector.angle) {
-    reporter.note(
-        "labels-unmatched"_code,
-        "taking the long lines of the labels for polygons, and scoring the boxes around them");
+    reporter.note("labels-unmatched"_code,
+                  "reading the labels' long lines as polygons, and scoring the boxes around them");
   }
   if (unlabelled > 0) {
     reporter.warn("labels-unmatched"_code,
-                  cat("taking ", counted(unlabelled, "picture"), " with no text file in `",
+                  cat("taking ", counted(unlabelled, "image"), " with no text file in `",
                       proximate(first->parent_path()), "` to show no object"),
                   "an empty file says so too");
   }

@@ -1,0 +1,56 @@
+#include "kernels/pixel/image.h"
+
+#include <cmath>
+
+namespace edgewise {
+
+float Span::to_image(float coordinate) const {
+  const auto size = static_cast<float>(original);
+  const float mapped =
+      (coordinate - static_cast<float>(offset)) * size / static_cast<float>(scaled);
+  return std::clamp(mapped, 0.0F, size);
+}
+
+namespace {
+
+/// As torchvision's Resize and CenterCrop, which round the size down and the margin to even.
+Span cropped_as_in_torchvision(int64_t original, int64_t shortest, int64_t short_side,
+                               int64_t size) {
+  const int64_t scaled = original * short_side / shortest;
+  return {original, scaled, -std::llrint(static_cast<double>(scaled - size) / 2)};
+}
+
+}  // namespace
+
+Placement place(ImageSize image, const Port& input) {
+  const Preprocessing& preprocessing = *input.preprocessing;
+  const auto [channels, height, width] = input.image_size();
+  if (preprocessing.antialias && preprocessing.fit == Fit::center_crop &&
+      preprocessing.short_side >= std::max(height, width)) {
+    const int64_t shortest = std::min(image.width, image.height);
+    return {cropped_as_in_torchvision(image.width, shortest, preprocessing.short_side, width),
+            cropped_as_in_torchvision(image.height, shortest, preprocessing.short_side, height)};
+  }
+  if (preprocessing.fit == Fit::stretch)
+    return {{image.width, width, 0}, {image.height, height, 0}};
+
+  const auto ratio = [](int64_t a, int64_t b) {
+    return static_cast<double>(a) / static_cast<double>(b);
+  };
+  const double to_width = ratio(width, image.width);
+  const double to_height = ratio(height, image.height);
+  // An oblong crop can need more than the stated short side to be covered.
+  const double scale =
+      preprocessing.pads()
+          ? std::min(to_width, to_height)
+          : std::max({ratio(preprocessing.short_side, std::min(image.width, image.height)),
+                      to_width, to_height});
+  const auto span = [&](int64_t original, int64_t size) {
+    const int64_t scaled = std::max<int64_t>(1, std::llrint(static_cast<double>(original) * scale));
+    return Span{original, scaled,
+                preprocessing.fit == Fit::letterbox_top_left ? 0 : (size - scaled) / 2};
+  };
+  return {span(image.width, width), span(image.height, height)};
+}
+
+}  // namespace edgewise

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensor/camera.h"
+#include "tensor/type.h"
+
+namespace edgewise {
+
+enum class Color { rgb, bgr, gray };
+constexpr auto names(Color) { return std::array{"rgb", "bgr", "gray"}; }
+
+constexpr PixelFormat format_of(Color color) {
+  if (color == Color::gray) return PixelFormat::gray;
+  return color == Color::rgb ? PixelFormat::rgb : PixelFormat::bgr;
+}
+
+/// How an image of any size becomes one of the input's size.
+enum class Fit { stretch, letterbox, letterbox_top_left, center_crop };
+constexpr auto names(Fit) {
+  return std::array{"stretch", "letterbox", "letterbox-top-left", "center-crop"};
+}
+
+/// The preprocessing that turns an image into a model's input.
+struct Preprocessing {
+  Color color = Color::rgb;
+  std::vector<float> mean{0};  ///< In 0..255 units: one value, or one for each model channel.
+  std::vector<float> deviation{1};
+  Fit fit = Fit::stretch;
+  int32_t short_side = 0;  ///< What a centre crop first scales the image's shorter side to.
+  int32_t pad_value = 114;
+  bool antialias = false;  ///< It resizes as Pillow does, and not as OpenCV.
+
+  int channels() const { return color == Color::gray ? 1 : 3; }
+  bool pads() const { return fit == Fit::letterbox || fit == Fit::letterbox_top_left; }
+
+  float normalize(float pixel, size_t channel) const {
+    return (pixel - mean[channel % mean.size()]) / deviation[channel % deviation.size()];
+  }
+
+  /// The least and the greatest input value that it can produce.
+  Range range() const;
+
+  /// The value of `--resize`, and all the flags that state this preprocessing.
+  std::string resize_flag() const;
+  std::string flags() const;
+  /// From a value of `--resize`. Throws Invalid.
+  void set_resize(std::string_view text);
+
+  bool operator==(const Preprocessing& other) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("color", self.color);
+    field("mean", self.mean);
+    field("std", self.deviation);
+    field("resize", self.fit);
+    field("short_side", self.short_side);
+    field("pad_value", self.pad_value);
+    field("antialias", self.antialias);
+  }
+};
+
+/// What a graph itself does to an image: its channel i is `(input[channel_order[i]] - mean[i]) /
+/// std[i]`.
+struct Normalization {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+  std::vector<int32_t> channel_order;
+
+  /// The top of the input range that it is plainly meant for: 255, 1, or null.
+  std::optional<float> full_scale() const;
+  /// "mean …, std …, channel order …".
+  std::string text() const;
+
+  static void fields(auto& self, auto&& field) {
+    field("mean", self.mean);
+    field("std", self.deviation);
+    field("channel_order", self.channel_order);
+  }
+};
+
+/// An input or output as the user's file declares it.
+struct Port {
+  std::string name;
+  Shape shape;
+  std::string dtype;             ///< The file's own type, which graphs may have widened.
+  std::optional<Layout> layout;  ///< Set for an input that can take an image.
+  std::optional<Preprocessing> preprocessing;
+  std::optional<Normalization> in_graph = {};
+  std::optional<Quantization> levels =
+      {};               ///< What the integers of a quantized model's port stand for.
+  int32_t items = 1;    ///< The views or batch items on an input's leading axes.
+  bool varies = false;  ///< An output's shape is only a bound, with -1 where none is known.
+  std::optional<Camera> camera = {};  ///< The frames that the runtime makes this input from.
+
+  /// Whether the preprocessing gives exactly the 256 values of the input's 8-bit type.
+  bool takes_pixels() const;
+  /// The shape of one item, as a batch of 1.
+  Shape item_shape() const;
+
+  /// The input's channels, height and width. Needs `layout`.
+  std::array<int64_t, 3> image_size() const {
+    return as_nchw(item_shape(), *layout).part(1, 4).as<3>();
+  }
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("shape", self.shape);
+    field("dtype", self.dtype);
+    field("layout", self.layout);
+    field("recipe", self.preprocessing);
+    field("in_graph", self.in_graph);
+    field("levels", self.levels);
+    field("items", self.items);
+    field("varies", self.varies);
+    field("camera", self.camera);
+  }
+};
+
+/// The layout in which `shape` is one image of 1 or 3 channels, if there is one.
+std::optional<Layout> image_layout(const Shape& shape);
+
+/// Throws Invalid if the port's layout or preprocessing cannot produce its shape.
+void check_port(const Port& port);
+
+}  // namespace edgewise
