@@ -18,7 +18,7 @@ from graphs import Graph
 from harness import DEMO, PROGRAM, ROOT, oracle
 from native import BUILD, call
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/tasks/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 PAGES += [ROOT / f"docs/{name}.md" for name in ("python", "report", "custom-operators")]
 NAMES = (DEMO / "classes.txt").read_text().split()
 
@@ -48,8 +48,19 @@ def write_surround(folder):
         g.model(g.conv(g.Reshape(g.Relu(views), [1, 24, 16, 16]), 24, 2)), folder / "surround.onnx"
     )
     (folder / "rounds").mkdir()
-    for picture in sorted((folder / "pictures").iterdir())[:12]:
+    for picture in sorted((folder / "images").iterdir())[:12]:
         shutil.copy(picture, folder / "rounds")
+
+
+def write_classifier(folder):
+    g = Graph()
+    pooled = g.GlobalAveragePool(g.Relu(g.conv(g.input(1, 3, 224, 224), 3, 8, 3, stride=4)))
+    logits = g.Gemm(g.Flatten(pooled), g.noise(8, len(NAMES)))
+    onnx.save(g.model(logits), folder / "classifier.onnx")
+    shutil.copy(DEMO / "classes.txt", folder)
+    for name in NAMES:
+        (folder / "by-class" / name).mkdir(parents=True)
+        shutil.copy(DEMO / "scene.jpg", folder / "by-class" / name)
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +71,10 @@ def files(tmp_path_factory):
         model, {"author": "Ultralytics", "names": str(dict(enumerate(NAMES)))}
     )
     onnx.save(model, folder / "yolov8n.onnx")
-    shutil.copytree(DEMO / "calibration", folder / "pictures")
+    shutil.copytree(DEMO / "calibration", folder / "images")
     shutil.copy(DEMO / "scene.jpg", folder / "street.jpg")
     (folder / "examples").symlink_to(ROOT / "examples")
-    pictures = [letterboxed(cv2.imread(path), 192)[0] for path in (folder / "pictures").iterdir()]
+    pictures = [letterboxed(cv2.imread(path), 192)[0] for path in (folder / "images").iterdir()]
     np.save(folder / "calib.npy", np.array(pictures)[..., ::-1])
     nv12(cv2.resize(scene, (640, 480))).tofile(folder / "frame.nv12")
     np.save(folder / "board.npy", x := unit_input(scene, 192))
@@ -73,6 +84,7 @@ def files(tmp_path_factory):
     )
     write_labels(folder)
     write_surround(folder)
+    write_classifier(folder)
     return folder
 
 
