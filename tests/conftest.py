@@ -4,13 +4,34 @@ from pathlib import Path
 
 import pytest
 
+# Each core has a worker of its own, so more threads would only spin against each other.
+IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
+if IS_WORKER:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 pytest.register_assert_rewrite("detectors", "harness", "native")
 
+import harness  # noqa: E402
+from fork_server import ForkServer  # noqa: E402
 from harness import DEMO, DEMO_RECIPE, edgewise  # noqa: E402
 from native import install_with_examples  # noqa: E402
 
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "corpus" in item.fixturenames:
+            item.add_marker("corpus")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server(tmp_path_factory):
+    harness.fork_server = ForkServer(harness.PROGRAM, tmp_path_factory.mktemp("server"), IS_WORKER)
+    yield
+    harness.fork_server.close()
 
 
 @pytest.fixture(scope="session")

@@ -13,10 +13,19 @@ PROGRAM = Path(os.environ.get("EDGEWISE_PROGRAM", ROOT / "build/release/bin/edge
 DEMO = ROOT / "demo"
 DEMO_RECIPE = ("--color", "rgb", "--mean", "0", "--std", "255", "--resize", "letterbox")
 
+fork_server = None  # conftest.py starts it.
+
 
 def execute(*arguments, **environment):
-    command = [PROGRAM, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    words = list(map(str, arguments))
+    if fork_server and not environment and fork_server.is_ready():
+        process = fork_server.run(words)
+    else:
+        variables = os.environ | environment
+        process = subprocess.run([PROGRAM, *words], capture_output=True, text=True, env=variables)
+    # A sanitizer ends the program with status 1, which may also be a verdict.
+    assert "Sanitizer:" not in process.stderr, process.stderr
+    return process
 
 
 def edgewise(*arguments, **environment):

@@ -28,6 +28,7 @@ def assert_converts_and_runs(program, folder):
     assert "triangle" in call(program, "run", "out/model.ewm", DEMO / "scene.jpg", cwd=folder)
 
 
+@pytest.mark.packaging
 def test_a_wheel_from_a_git_url_has_the_package_and_the_command(tmp_path):
     """Installing from a URL builds the wheel and installs that, so this tries both."""
     source = tmp_path / "source"
@@ -38,15 +39,14 @@ def test_a_wheel_from_a_git_url_has_the_package_and_the_command(tmp_path):
     identity = ("-c", "user.name=test", "-c", "user.email=test@localhost")
     for words in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
         call("git", *words, cwd=source)
-    call(sys.executable, "-m", "venv", tmp_path / "env")
+    call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     tools = tmp_path / "env/bin"
     # Under CMake's own name for the compiler, ccache has it all from the release build.
     environment = {"CXX": "c++"} | dict(os.environ)
-    call(
-        tools / "pip", "wheel", "-w", tmp_path / "wheels", f"git+{source.as_uri()}", env=environment
-    )
+    pip = (sys.executable, "-m", "pip", "--python", tools / "python")
+    call(*pip, "wheel", "-w", tmp_path / "wheels", f"git+{source.as_uri()}", env=environment)
     shutil.rmtree(source)
-    call(tools / "pip", "install", *tmp_path.glob("wheels/*.whl"))
+    call(*pip, "install", "--no-compile", *tmp_path.glob("wheels/*.whl"))
 
     assert_converts_and_runs(tools / "edgewise", tmp_path)
     assert "triangle" in call(
@@ -58,6 +58,7 @@ def test_a_wheel_from_a_git_url_has_the_package_and_the_command(tmp_path):
     assert list(tmp_path.glob("env/**/edgewise/py.typed"))
 
 
+@pytest.mark.packaging
 def test_the_deb_depends_on_all_that_it_links(tmp_path):
     call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("*.deb")
