@@ -1,18 +1,16 @@
 """Runs ONNX's own node cases. As a script, it writes the results to docs/operators.md."""
 
-import json
-import os
 import re
-import subprocess
 import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+import edgewise as ew
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -20,7 +18,6 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("EDGEWISE_PROGRAM", ROOT / "build/release/bin/edgewise"))
 PAGE = ROOT / "docs/operators.md"
 PACKAGED = Path("/usr/share/libonnx-testdata/data/node")
 REFUSALS = ("unsupported-operator", "invalid-model")
@@ -78,7 +75,8 @@ def packaged_cases() -> Iterator[Case]:
             yield Case(f"packaged/{path.parent.name}", model, inputs, outputs)
 
 
-def generated_cases() -> Iterator[Case]:
+@cache
+def generated_cases() -> list[Case]:
     def as_tensors(values: Sequence[Any]) -> list[TensorProto]:
         return [
             v if isinstance(v, TensorProto) else numpy_helper.from_array(np.asarray(v))
@@ -87,10 +85,11 @@ def generated_cases() -> Iterator[Case]:
 
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases()
-    for case in cases:
-        if case.model and case.data_sets and is_one_node_on_tensors(case.model):
-            inputs, outputs = map(as_tensors, case.data_sets[0])
-            yield Case(f"generated/{case.name}", case.model, inputs, outputs)
+    return [
+        Case(f"generated/{case.name}", case.model, *map(as_tensors, case.data_sets[0]))
+        for case in cases
+        if case.model and case.data_sets and is_one_node_on_tensors(case.model)
+    ]
 
 
 def as_array(tensor: TensorProto) -> NDArray[Any]:
@@ -98,8 +97,8 @@ def as_array(tensor: TensorProto) -> NDArray[Any]:
     return array.astype(np.float32) if tensor.data_type in TOLERANCES else array
 
 
-def write_inputs(case: Case, folder: Path, computed: int) -> list[str]:
-    """Gives the flags that feed the first `computed` inputs. The others become constants."""
+def write_inputs(case: Case, folder: Path, computed: int) -> dict[str, Path]:
+    """Gives the files that feed the first `computed` inputs. The others become constants."""
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     model.opset_import[0].version = max(model.opset_import[0].version, 7)
@@ -125,7 +124,7 @@ def write_inputs(case: Case, folder: Path, computed: int) -> list[str]:
     onnx.save(model, folder / "model.onnx")
     for index, array in enumerate(feeds.values()):
         np.save(folder / f"input_{index}.npy", array)
-    return [f"{name}={folder}/input_{index}.npy" for index, name in enumerate(feeds)]
+    return {name: folder / f"input_{index}.npy" for index, name in enumerate(feeds)}
 
 
 def difference(found: NDArray[Any], wanted: TensorProto) -> str:
@@ -149,17 +148,16 @@ def cause_of(message: str) -> str:
 
 
 def attempt(case: Case, computed: int) -> Result:
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
         folder = Path(name)
-        flags = ["--input", *write_inputs(case, folder, computed), "-o", name, "--json"]
-        command = [str(PROGRAM), "run", str(folder / "model.onnx"), *flags]
-        process = subprocess.run(command, capture_output=True, text=True)
-        if process.returncode == 2:
-            error = json.loads(process.stdout)["diagnostics"][-1]
+        inputs = write_inputs(case, folder, computed)
+        try:
+            ew.run(folder / "model.onnx", inputs, output=folder, threads=1)
+        except ew.Error as failure:
+            error = failure.diagnostics[-1]
             if error["code"] in REFUSALS:
                 return Result(case.name, "refused", cause_of(error["message"]))
-        if process.returncode != 0:
-            return Result(case.name, "wrong", f"status {process.returncode}: {process.stderr}")
+            return Result(case.name, "wrong", str(failure))
         wanted = case.outputs[:1] if case.operator == "LayerNormalization" else case.outputs
         for index, tensor in enumerate(wanted):
             if fault := difference(np.load(folder / f"output_{index}.npy"), tensor):
@@ -179,10 +177,9 @@ def judge(case: Case) -> Result:
 
 def results() -> dict[str, list[Result]]:
     found: dict[str, list[Result]] = {operator: [] for operator in operators()}
-    cases = [case for case in [*packaged_cases(), *generated_cases()] if case.operator in found]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for case, result in zip(cases, pool.map(judge, cases), strict=True):
-            found[case.operator].append(result)
+    for case in [*packaged_cases(), *generated_cases()]:
+        if case.operator in found:
+            found[case.operator].append(judge(case))
     return found
 
 
@@ -212,7 +209,8 @@ input constant. A refusal is an error that says what is not supported. The eleme
 float32, int8, uint8, int32, int64 and bool; float16, bfloat16 and float64 are computed in float32.
 LayerNormalization's cases run without the statistics that it gives for training.
 
-`build/venv/bin/python tests/cli/node_cases.py` writes this page, and a test keeps it current.
+`PYTHONPATH=build/release/python build/venv/bin/python tests/cli/node_cases.py` writes this page,
+and a test keeps it current.
 
 | Operator | Passed | Refused | Left out | Wrong | Why |
 |---|--:|--:|--:|--:|---|

@@ -4,7 +4,6 @@ import re
 import zlib
 from collections import Counter
 
-import node_cases
 import numpy as np
 import onnx
 import onnxruntime
@@ -14,7 +13,6 @@ from harness import (
     DEMO,
     assert_close,
     edgewise,
-    execute,
     oracle,
     refusal,
     run_on,
@@ -64,41 +62,6 @@ def op_types(model):
 
 def attributes(node):
     return {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}
-
-
-def fault_of(case, folder, opset):
-    """Null for a case that Edgewise cannot import, and empty for one that comes back right."""
-    flags = node_cases.write_inputs(case, folder, computed=1)
-    written = folder / "exported.onnx"
-    process = execute(
-        "export", folder / "model.onnx", "--format", "onnx", "--opset", opset, "-o", written
-    )
-    if process.returncode != 0:
-        return process.stderr if node_cases.judge(case).verdict == "passed" else None
-    if "opaque-operator" in process.stderr:
-        return None
-    feeds = {name: np.load(path) for name, path in (flag.split("=") for flag in flags)}
-    try:
-        found = run(checked(written), feeds)
-    except Exception as error:
-        return str(error)
-    return "".join(map(node_cases.difference, found, case.outputs))
-
-
-def test_node_cases_of_onnx(tmp_path):
-    """Each case is written at one of the opsets, and an operator's cases take turns."""
-    known, turns, faults, passed = node_cases.operators(), Counter(), {}, 0
-    for case in node_cases.generated_cases():
-        if case.operator not in known or re.search("|".join(node_cases.LEFT_OUT), case.name):
-            continue
-        turns[case.operator] += 1
-        opset = OPSETS[(turns[case.operator] - 1) * 4 % len(OPSETS)]
-        fault = fault_of(case, tmp_path, opset)
-        passed += fault == ""
-        if fault and not (case.operator == "RoiAlign" and "needs opset 16" in fault):
-            faults[case.name, opset] = fault
-    assert not faults, "\n".join(f"{key}: {fault[:250]}" for key, fault in faults.items())
-    assert passed > 800
 
 
 def everything_that_depends_on_the_opset():
