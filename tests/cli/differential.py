@@ -25,11 +25,15 @@ WITH_ONNX_BUNDLES = [name for name in TARGETS if not name.startswith("ethos")]
 
 
 def assert_agree(step, found, expected, least_db):
+    """Gives the decibels of the worst output."""
+    worst = np.inf
     for ours, theirs in zip(found, expected, strict=True):
         assert ours.shape == theirs.shape, f"{step}: {ours.shape}, not {theirs.shape}"
         noise = np.sum((ours.astype(np.float64) - theirs) ** 2) + 1e-30
         decibels = 10 * np.log10((np.sum(theirs.astype(np.float64) ** 2) + 1e-30) / noise)
         assert decibels >= least_db, f"{step}: {decibels:.1f} dB"
+        worst = min(worst, decibels)
+    return worst
 
 
 def in_litert(path, feeds, like):
@@ -106,11 +110,11 @@ def check_quantized(path, feeds, expected, seed):
     assert [y.tobytes() for y in compiled] == [y.tobytes() for y in emulated], f"bits with {flags}"
     ew.export(archive, folder / "qdq.onnx", format="qdq")
     assert_agree(f"QDQ with {flags}", emulated, oracle(folder / "qdq.onnx", feeds), 25)
-    assert_agree(f"int8 with {flags}", emulated, expected, 6)
+    return assert_agree(f"int8 with {flags}", emulated, expected, 6)
 
 
 def check(seed):
-    """The forms in which the graph could not be written."""
+    """The forms in which the graph could not be written, and the decibels of int8."""
     model, feeds = random_graph(seed)
     refusals = []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
@@ -118,8 +122,7 @@ def check(seed):
         onnx.save(model, path := Path(folder, "model.onnx"))
         expected = oracle(path, feeds)
         check_float(path, feeds, expected, seed, refusals)
-        check_quantized(path, feeds, expected, seed)
-    return refusals
+        return refusals, check_quantized(path, feeds, expected, seed)
 
 
 OUTCOMES = {0: "right", 1: "wrong", 2: "right, but TFLite cannot hold it"}
@@ -130,7 +133,7 @@ def outcome(seed):
     if (child := os.fork()) == 0:
         faulthandler.enable()
         try:
-            os._exit(2 if check(seed) else 0)
+            os._exit(2 if check(seed)[0] else 0)
         except Exception as failure:
             print(f"seed {seed}: {type(failure).__name__}: {str(failure)[:300]}", flush=True)
             os._exit(1)

@@ -178,20 +178,24 @@ def test_a_decoder_can_be_named_after_compiling(tmp_path):
     )
 
 
+YOLOX = (
+    "onnx/yolox_nano.onnx",
+    "--decoder yolox --color bgr --resize letterbox-top-left",
+    (29.3, 45.3),
+)
+NANODET = (
+    "onnx/nanodet_m_320.onnx",
+    "--decoder nanodet --color bgr --resize letterbox --pad-value 0 "
+    "--mean 103.53,116.28,123.675 --std 57.375,57.12,58.395",
+    (24.3, 40.2),
+)
+
+
 @pytest.mark.parametrize(
     ("name", "flags", "published"),
     [
-        (
-            "onnx/yolox_nano.onnx",
-            "--decoder yolox --color bgr --resize letterbox-top-left",
-            (29.3, 45.3),
-        ),
-        (
-            "onnx/nanodet_m_320.onnx",
-            "--decoder nanodet --color bgr --resize letterbox --pad-value 0 "
-            "--mean 103.53,116.28,123.675 --std 57.375,57.12,58.395",
-            (24.3, 40.2),
-        ),
+        YOLOX,
+        NANODET,
         ("onnx/fastestdet.onnx", "--decoder fastestdet --color bgr --std 255", (17.3, 30.5)),
         ("tflite/yolov5n_fp16.tflite", "--std 255 --resize letterbox", (31.4, 48.8)),
     ],
@@ -200,6 +204,19 @@ def test_corpus_accuracy(corpus, name, flags, published):
     data = ("--images", corpus / "coco/eval", "--labels", corpus / "coco/instances_eval.json")
     answer = edgewise("eval", corpus / name, *flags.split(), *data)
     assert (answer["map"], answer["map50"]) == pytest.approx(published, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "published", "allowed_loss"),
+    [(*YOLOX, 0.8), (*NANODET, 0.5)],
+    ids=["yolox", "nanodet"],
+)
+def test_corpus_accuracy_in_int8(corpus, tmp_path, name, flags, published, allowed_loss):
+    calibration = ("--calib", corpus / "coco/calibration")
+    converted = edgewise("convert", corpus / name, *flags.split(), *calibration, "-o", tmp_path)
+    assert converted["int8_mac_share"] >= 0.9
+    data = ("--images", corpus / "coco/eval", "--labels", corpus / "coco/instances_eval.json")
+    assert published[0] - edgewise("eval", tmp_path / "model.ewm", *data)["map"] <= allowed_loss
 
 
 @pytest.mark.parametrize(
