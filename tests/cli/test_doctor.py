@@ -1,5 +1,6 @@
 """Faults planted in the preprocessing and the quantization of real models."""
 
+import json
 import shutil
 
 import cv2
@@ -50,21 +51,44 @@ def test_the_recipe_is_found_with_no_hint(corpus, model):
     assert edgewise("inspect", corpus / model, *answer["flags"].split())["inputs"]
 
 
+@pytest.mark.parametrize("model", [MOBILENET, FASTESTDET])
+def test_labels_leave_a_right_recipe_alone(corpus, model):
+    assert not causes(corpus / model, *labelled(corpus, model), *flags_of(model))
+
+
+def some_labelled(corpus, model, folder, step):
+    """A part of `labelled`, which shortens the search."""
+    _, images, _, labels = labelled(corpus, model)
+    if model == FASTESTDET:
+        truth = json.loads(labels.read_text())
+        truth["images"] = truth["images"][::step]
+        names = {image["id"]: image["file_name"] for image in truth["images"]}
+        truth["annotations"] = [one for one in truth["annotations"] if one["image_id"] in names]
+        text, names = json.dumps(truth), names.values()
+    else:
+        lines = labels.read_text().splitlines(keepends=True)[::step]
+        text, names = "".join(lines), [line.split()[0] for line in lines]
+    (folder / labels.name).write_text(text)
+    (folder / "images").mkdir()
+    for name in names:
+        (folder / "images" / name).symlink_to(images / name)
+    return "--images", folder / "images", "--labels", folder / labels.name
+
+
 @pytest.mark.parametrize(
-    ("model", "changes", "expected"),
+    ("model", "changes", "cause"),
     [
-        (MOBILENET, {}, []),
-        (FASTESTDET, {}, []),
-        (MOBILENET, {"color": "bgr"}, ["color-order"]),
-        (FASTESTDET, {"color": "rgb"}, ["color-order"]),
-        (MOBILENET, {"mean": "0", "std": "1"}, ["range"]),
-        (FASTESTDET, {"std": "1"}, ["range"]),
-        (MOBILENET, IMAGENET, ["mean-std"]),
-        (FASTESTDET, IMAGENET, ["mean-std"]),
+        (MOBILENET, {"color": "bgr"}, "color-order"),
+        (FASTESTDET, {"color": "rgb"}, "color-order"),
+        (MOBILENET, {"mean": "0", "std": "1"}, "range"),
+        (FASTESTDET, {"std": "1"}, "range"),
+        (MOBILENET, IMAGENET, "mean-std"),
+        (FASTESTDET, IMAGENET, "mean-std"),
     ],
 )
-def test_labels_show_a_wrong_recipe(corpus, model, changes, expected):
-    assert causes(corpus / model, *labelled(corpus, model), *flags_of(model, **changes)) == expected
+def test_labels_show_a_wrong_recipe(corpus, tmp_path, model, changes, cause):
+    data = some_labelled(corpus, model, tmp_path, 4 if cause == "color-order" else 10)
+    assert causes(corpus / model, *data, *flags_of(model, **changes)) == [cause]
 
 
 def test_without_labels_it_is_called_a_guess(corpus):

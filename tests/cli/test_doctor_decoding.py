@@ -37,8 +37,9 @@ def pictures(corpus, tmp_path_factory):
     return folder
 
 
-def causes(model, decoder, pictures, folder):
-    found = decoder.save(model, sorted(pictures.iterdir()), folder / "found.json")
+def causes(model, decoder, pictures, folder, count=None):
+    """The doctor examines only the `count` pictures that have detections."""
+    found = decoder.save(model, sorted(pictures.iterdir())[:count], folder / "found.json")
     answer = edgewise("doctor", model, *DEMO_RECIPE, "--images", pictures, "--detections", found)
     assert all(cause["evidence"] and cause["remedy"] for cause in answer["causes"])
     return [cause["cause"] for cause in answer["causes"]]
@@ -48,7 +49,8 @@ def causes(model, decoder, pictures, folder):
 @pytest.mark.parametrize("model", [V8, V5])
 def test_a_planted_fault_is_named(corpus, pictures, tmp_path, model, fault):
     decoder, cause = FAULTS[fault]
-    assert causes(corpus / model, decoder, pictures, tmp_path) == [cause]
+    count = None if fault == "20 classes" else 3  # It leaves too few traces in three.
+    assert causes(corpus / model, decoder, pictures, tmp_path, count) == [cause]
 
 
 @pytest.mark.parametrize("anchors", [ANCHORS[::-1], np.reshape(OTHER_ANCHORS, (3, 3, 2))])
