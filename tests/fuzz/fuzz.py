@@ -32,7 +32,7 @@ def fuzz(reader, seconds, keep_going):
         earlier = set(finds.iterdir())
         log = WORK / f"{reader}.log"
         with log.open("w") as file:
-            command = [ROOT / "build/sanitize/bin/fuzz", corpus, WORK / "seeds" / reader, *flags]
+            command = [ROOT / "build/fuzzer/bin/fuzz", corpus, WORK / "seeds" / reader, *flags]
             status = subprocess.run(command, env=os.environ | settings, stderr=file).returncode
     status = status or len(set(finds.iterdir()) - earlier)
     runs, edges = re.findall(
