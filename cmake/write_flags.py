@@ -19,7 +19,8 @@ from .picture import Picture
 Path = str | os.PathLike[str]
 Names = str | Sequence[str]
 Numbers = float | str | Sequence[float]
-Samples = Path | ArrayLike | Picture | Iterable[Any] | Mapping[str, Any]
+Sample = Path | ArrayLike | Picture
+Samples = Sample | Iterable[Any] | Mapping[str, Any]
 '''
 TYPES = {
     "nothing": "bool",

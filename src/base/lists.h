@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <iterator>
 #include <vector>
@@ -13,6 +14,11 @@ auto mapped(const Items& items, Function function) {
   results.reserve(std::distance(std::begin(items), std::end(items)));
   for (const auto& item : items) results.push_back(std::invoke(function, item));
   return results;
+}
+
+template <class Items, class Item>
+bool contains(const Items& items, const Item& item) {
+  return std::find(std::begin(items), std::end(items), item) != std::end(items);
 }
 
 template <class List, class Items>

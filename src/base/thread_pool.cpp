@@ -61,7 +61,7 @@ class ThreadPool::Workers {
   void hire() { threads_.emplace_back(&Workers::serve, this, count() + 1); }
   int count() const { return static_cast<int>(threads_.size()); }
 
-  void run(int64_t tasks, int shares, DetectorTask task) {
+  void run(int64_t tasks, int shares, Work task) {
     task_ = task;
     supervisor_ = Supervisor::current();
     shares_ = shares;
@@ -113,7 +113,7 @@ class ThreadPool::Workers {
   }
 
   std::vector<std::thread> threads_;
-  DetectorTask task_;
+  Work task_;
   const Supervisor* supervisor_ = nullptr;
   std::vector<Queue> queues_;
   int shares_ = 0;
@@ -133,7 +133,7 @@ ThreadPool::~ThreadPool() = default;
 
 int ThreadPool::size() const { return workers_->count() + 1; }
 
-void ThreadPool::for_each(int64_t count, DetectorTask task) {
+void ThreadPool::for_each(int64_t count, Work task) {
   if (count > 1 && size() > 1) return workers_->run(count, 1, task);
   for (int64_t index = 0; index < count; ++index) {
     stop_if_cancelled();
@@ -141,7 +141,7 @@ void ThreadPool::for_each(int64_t count, DetectorTask task) {
   }
 }
 
-void ThreadPool::for_each_in_place(int64_t count, DetectorTask task) {
+void ThreadPool::for_each_in_place(int64_t count, Work task) {
   count > 1 && size() > 1 ? workers_->run(count, size(), task) : for_each(count, task);
 }
 

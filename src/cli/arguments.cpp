@@ -19,7 +19,7 @@ bool is_target(std::string_view word) try {
 bool continues_list(const Declaration& flag, std::string_view word) {
   switch (flag.takes) {
     case Takes::pairs:
-    case Takes::samples: return word.find('=') != std::string_view::npos;
+    case Takes::samples: return contains(word, '=') && !is_file(word);
     case Takes::dumps: {
       const std::string ending = lowercase(Path(word).extension().string());
       return ending == ".npy" || ending == ".npz" || ending == ".bin" || ending == ".raw";
@@ -27,10 +27,9 @@ bool continues_list(const Declaration& flag, std::string_view word) {
     case Takes::anchors:
     case Takes::strides:
       return word.find_first_not_of("0123456789.,;x[]() ") == std::string_view::npos;
-    case Takes::texts: return std::ranges::count(flag.words, word) > 0;
+    case Takes::texts: return contains(flag.words, word);
     case Takes::targets: return is_target(word);
-    case Takes::nodes:
-      return !is_file(word) && !(word.find('/') != std::string_view::npos && is_folder(word));
+    case Takes::nodes: return !is_file(word) && !(contains(word, '/') && is_folder(word));
     default: return false;
   }
 }

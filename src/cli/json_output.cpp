@@ -48,8 +48,9 @@ Document description_json(const Description& description,
 Document sample_json(const SampleResult& sample, const Description& description) {
   Document json;
   put(json, "input", sample.input);
-  for (const Task* task : tasks_of(description))
+  for (const Task* task : tasks_of(description)) {
     task->put_findings(json, sample.findings, description);
+  }
   return json;
 }
 

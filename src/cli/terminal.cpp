@@ -10,7 +10,7 @@ namespace {
 
 /// Counts UTF-8 characters.
 size_t width_of(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
+  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ void Verb::add_invocation(BuildOptions& options) const {
     for (const std::string& value : given->results()) {
       options.given_flags.push_back({name,
                                      takes != Takes::nothing ? std::optional(value) : std::nullopt,
-                                     std::ranges::count(with_paths, takes) > 0});
+                                     contains(with_paths, takes)});
     }
   }
 }
@@ -66,8 +66,7 @@ CLI::Option* Verb::choice(const std::string& name, const char* value_name,
   const auto read_word = [=, read = std::move(read)](const std::string& value) {
     std::string word = lowercase(value);
     std::ranges::replace(word, '_', '-');
-    require(std::ranges::count(words, word) > 0, name, " takes one of ", join(words), ", not `",
-            value, "`");
+    require(contains(words, word), name, " takes one of ", join(words), ", not `", value, "`");
     read(word);
   };
   return declare(option(name, Takes::choice, value_name, cat(help, ": ", join(words)), read_word),

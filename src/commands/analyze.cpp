@@ -1,6 +1,5 @@
 #include "commands/analyze.h"
 
-#include "diagnose/fix.h"
 #include "pipeline/quantization.h"
 #include "quantize/kept_scales.h"
 #include "tasks/list.h"

@@ -137,8 +137,9 @@ class Collector {
       return add("graph", name, to_json(to_document(skeleton_of(graph)), 1));
     }
     add("graph", name, to_json(to_document(source.format->skeleton(source.model)), 1));
-    if (!options_.weights || kind != FileKind::source || source.format->read_weights == nullptr)
+    if (!options_.weights || kind != FileKind::source || source.format->read_weights == nullptr) {
       return;
+    }
     source.format->read_weights(source, path);
     for (auto& [location, bytes] : source.external) {
       members[Path("model") / Path(location).lexically_normal()] = std::move(bytes);

@@ -90,7 +90,7 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   EarlierBundle(job.output(), all_chips()).outdate(files);
   if (chip != nullptr) {
     const Model model =
-        chip->vendor->takes_our_scales() ? job.file.at(Stage::quantized) : job.file.placed();
+        chip->vendor->takes_our_scales ? job.file.at(Stage::quantized) : job.file.placed();
     job.write_bundle(model.graph, summary.for_vendor, bundle, files, reporter);
   } else {
     job.name_unused(reporter);

@@ -52,7 +52,7 @@ CheckResult check_model(const CheckOptions& options, Reporter& reporter) {
   const std::vector<Target> targets =
       options.targets.empty() ? std::vector{job.target()} : options.targets;
   for (const auto& config : job.configs) {
-    if (std::none_of(targets.begin(), targets.end(), [&](const Target& target) {
+    if (std::ranges::none_of(targets, [&](const Target& target) {
           return target.chip != nullptr && target.chip->vendor == config->vendor;
         })) {
       config->name_unused(reporter);

@@ -14,9 +14,7 @@ struct CheckResult {
   std::vector<Verdict> verdicts;
   bool list_nodes = false;
 
-  bool fits() const {
-    return std::all_of(verdicts.begin(), verdicts.end(), std::mem_fn(&Verdict::fits));
-  }
+  bool fits() const { return std::ranges::all_of(verdicts, std::mem_fn(&Verdict::fits)); }
 };
 
 CheckResult check_model(const CheckOptions& options, Reporter& reporter);

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "data/file_types.h"
-#include "diagnose/doctor/device_input.h"
+#include "diagnose/doctor/input_views.h"
 #include "report/segments.h"
 #include "tasks/detect/faults/decoder_faults.h"
 
@@ -32,7 +32,8 @@ class Examination {
     std::optional<Dumps> dumped;
     std::vector<Cause> of_settings;
     if (options_.detections) by_sample = pair_up(given.emplace(*options_.detections));
-    if (options_.device_input) dumped.emplace(std::array{*options_.device_input}, DumpFlags());
+    if (options_.device_input)
+      dumped.emplace(std::array{options_.device_input->string()}, DumpFlags());
     if (options_.decoder_settings) {
       of_settings = examine_settings(*options_.decoder_settings, model_.description, reporter_);
     }

@@ -21,7 +21,7 @@ namespace {
 /// Whether an archive's quantized graph was made for a chip that takes our scales.
 bool is_quantized_for(const Graph& graph, const Chip& chip) {
   const Dataflow flow(graph);
-  return std::all_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+  return std::ranges::all_of(graph.nodes, [&](const Node& node) {
     return graph.device(node) == Device::host ||
            (graph.type(node.output).dtype != DType::float32 &&
             !keeps_off_the_npu(broken_limits(chip, Site(graph, flow, node))));
@@ -57,7 +57,7 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   std::optional<QuantizationSummary> summary;
   std::vector<PrecisionRequest> precisions;
   const QuantizeFlags& flags = job.options.quantize;
-  if (!chip.vendor->takes_our_scales()) {
+  if (!chip.vendor->takes_our_scales) {
     flags.without_precisions().refuse_as_unused(
         cat("the compiler for ", chip.name, " quantizes by itself"));
     precisions = precisions_for_vendor(job, reporter);
@@ -76,7 +76,7 @@ BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary && chip.vendor->takes_our_scales()) {
+  if (!summary && chip.vendor->takes_our_scales) {
     flags.refuse_as_unused("nothing is quantized without --calib");
   }
   job.write_bundle(std::move(graph), precisions, job.output(), files, reporter);

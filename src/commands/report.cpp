@@ -130,7 +130,7 @@ bool blames_the_model(const Diagnostic& error) {
                              "free-axes"_code,         "unknown-node"_code,
                              "ambiguous-node"_code,    "invalid-cut"_code,
                              "cannot-export"_code};
-  return std::count(codes.begin(), codes.end(), error.code) > 0;
+  return contains(codes, error.code);
 }
 
 /// With as much as can be had of a model that has failed, and all the files that were read.

@@ -232,8 +232,8 @@ class Verifier {
 }  // namespace
 
 bool Verification::fits() const {
-  return std::all_of(agreements.begin(), agreements.end(),
-                     [](const Agreement& agreement) { return agreement.passes(); });
+  return std::ranges::all_of(agreements,
+                             [](const Agreement& agreement) { return agreement.passes(); });
 }
 
 Verification verify_model(const VerifyOptions& options, Reporter& reporter) {

@@ -18,9 +18,8 @@ void cut_tail(Model& model, const std::optional<Recognition>& found) {
   }
   if (!description.cut.empty()) {
     for (CutPoint& given : description.cut) {
-      const auto same = std::find_if(points.begin(), points.end(), [&](const CutPoint& point) {
-        return point.node == given.node;
-      });
+      const auto same = std::ranges::find_if(
+          points, [&](const CutPoint& point) { return point.node == given.node; });
       if (same != points.end()) {
         given = {given.tensor, given.node, same->role, same->stride, given.shape};
       }
@@ -29,7 +28,7 @@ void cut_tail(Model& model, const std::optional<Recognition>& found) {
   }
   if (graph.heads.empty() && !network.tail_computes() && !description.epilogue) return;
   for (const ValueId id : network.ends()) {
-    if (std::count(graph.heads.begin(), graph.heads.end(), id) == 0) {
+    if (!contains(graph.heads, id)) {
       points.push_back(network.describe(id, Role::features, std::nullopt));
     }
   }
@@ -51,9 +50,8 @@ void place_segments(Model& model) {
       return flow.producer(id) != nullptr && flow.producer(id)->origin.zone() == Zone::lead;
     };
     const std::string& name = node.origin.sources.front();
-    if (node.origin.zone() == Zone::network &&
-        std::any_of(node.inputs.begin(), node.inputs.end(), is_lead) &&
-        std::count(description.start_nodes.begin(), description.start_nodes.end(), name) == 0) {
+    if (node.origin.zone() == Zone::network && std::ranges::any_of(node.inputs, is_lead) &&
+        !contains(description.start_nodes, name)) {
       description.start_nodes.push_back(name);
     }
   }

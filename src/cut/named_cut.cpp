@@ -102,8 +102,9 @@ class Resolver {
     std::vector<std::string> known;
     for (const SourceNode& node : import_.nodes) {
       if (node.name.starts_with(name + "#")) namesakes.push_back(node.name);
-      if (std::none_of(node.outputs.begin(), node.outputs.end(),
-                       [&](const std::string& tensor) { return value_of(tensor).has_value(); })) {
+      if (std::ranges::none_of(node.outputs, [&](const std::string& tensor) {
+            return value_of(tensor).has_value();
+          })) {
         continue;
       }
       known.push_back(node.name);
@@ -146,8 +147,7 @@ void cut_at_names(Import& import, const CutNames& names) {
   const std::vector<Named> ends = resolver.resolve(names.ends, false);
   const std::vector<bool> in_lead = needed_for(graph, values_of(starts));
   for (const Named& end : ends) {
-    if (!in_lead[end.value] &&
-        std::count(graph.inputs.begin(), graph.inputs.end(), end.value) == 0) {
+    if (!in_lead[end.value] && !contains(graph.inputs, end.value)) {
       continue;
     }
     resolver.fail("invalid-cut"_code, end.node, "which does not come after the start",
@@ -168,7 +168,7 @@ void cut_at_names(Import& import, const CutNames& names) {
 
 bool has_layers_outside(const Graph& graph) {
   const Network network(graph);
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
     return node.origin.zone() != Zone::network && node.as<Conv>() != nullptr &&
            network.contains(node.output);
   });

@@ -15,7 +15,7 @@ bool may_preprocess(const Graph& graph, const Node& node) {
     };
     const bool linear = node.is(BinaryFunction::add) || node.is(BinaryFunction::subtract) ||
                         node.is(BinaryFunction::multiply) || node.is(BinaryFunction::divide);
-    return linear && std::any_of(node.inputs.begin(), node.inputs.end(), is_small_constant);
+    return linear && std::ranges::any_of(node.inputs, is_small_constant);
   }
   if (node.as<Cast>() != nullptr) return true;
   return (traits_of(node.op).moves_data && node.as<Pad>() == nullptr &&
@@ -108,7 +108,7 @@ std::optional<ValueId> end_of_lead(const Graph& graph, ValueId input, const Port
   std::vector<ValueId> images;
   for (const Node& node : graph.nodes) {
     simple[node.output] = node.origin.zone() != Zone::tail && may_preprocess(graph, node) &&
-                          std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) {
+                          std::ranges::all_of(node.inputs, [&](ValueId id) {
                             return simple[id] || graph.constant(id) != nullptr;
                           });
     const Type& type = graph.type(node.output);
@@ -134,8 +134,7 @@ std::optional<std::pair<Normalization, Layout>> normalization_of(const Graph& gr
     return !needed[node.output] || (may_preprocess(graph, node) && !truncates);
   };
   if (!layout || port.image_size()[1] * port.image_size()[2] < 3 ||
-      std::any_of(graph.inputs.begin(), graph.inputs.end(), is_other) ||
-      !std::all_of(graph.nodes.begin(), graph.nodes.end(), is_simple)) {
+      std::ranges::any_of(graph.inputs, is_other) || !std::ranges::all_of(graph.nodes, is_simple)) {
     return std::nullopt;
   }
   const std::optional<Normalization> found =
@@ -156,7 +155,7 @@ void lift_preprocessing(Model& model, Reporter& reporter) {
     const auto only_rearranges = [](const Node& node) {
       return node.as<Transpose>() != nullptr || node.as<Reshape>() != nullptr;
     };
-    if (std::all_of(lead.nodes.begin(), lead.nodes.end(), only_rearranges)) continue;
+    if (std::ranges::all_of(lead.nodes, only_rearranges)) continue;
 
     const Shape item = one_of(port.items, graph.shape(*end));
     const std::optional<Normalization> found =

@@ -58,8 +58,8 @@ bool is_itemwise(const Graph& graph, const Node& node, const std::vector<bool>& 
 /// The batch of the first convolution, and that of the first input.
 std::vector<int32_t> possible_counts(const Graph& graph) {
   std::vector<int32_t> counts;
-  const auto conv = std::find_if(graph.nodes.begin(), graph.nodes.end(),
-                                 [](const Node& node) { return node.as<Conv>() != nullptr; });
+  const auto conv = std::ranges::find_if(
+      graph.nodes, [](const Node& node) { return node.as<Conv>() != nullptr; });
   if (conv != graph.nodes.end()) {
     counts.push_back(static_cast<int32_t>(graph.shape(conv->output)[0]));
   }
@@ -96,12 +96,11 @@ void find_views(Model& model) {
     const auto is_batch = [&](ValueId id) {
       return itemwise[id] && graph.shape(id).rank() > 0 && graph.shape(id)[0] == count;
     };
-    const bool independent = !description.epilogue &&
-                             std::all_of(graph.inputs.begin(), graph.inputs.end(), is_batch) &&
-                             std::all_of(graph.outputs.begin(), graph.outputs.end(), is_batch);
-    const bool convolves = std::any_of(
-        graph.nodes.begin(), graph.nodes.end(),
-        [&](const Node& node) { return node.as<Conv>() != nullptr && itemwise[node.output]; });
+    const bool independent = !description.epilogue && std::ranges::all_of(graph.inputs, is_batch) &&
+                             std::ranges::all_of(graph.outputs, is_batch);
+    const bool convolves = std::ranges::any_of(graph.nodes, [&](const Node& node) {
+      return node.as<Conv>() != nullptr && itemwise[node.output];
+    });
     if (!independent && !convolves) continue;
     description.views = {count, ViewForm::per_item, independent, {}};
     for (Port& port : description.inputs) {
@@ -123,7 +122,7 @@ int32_t batch_at_ends(const Model& model) {
   const auto holds_batch = [&](ValueId id) {
     return itemwise[id] && model.graph.shape(id)[0] == count;
   };
-  return std::all_of(ends.begin(), ends.end(), holds_batch) ? count : 1;
+  return std::ranges::all_of(ends, holds_batch) ? count : 1;
 }
 
 std::vector<bool> per_item_nodes(const Graph& graph, Views& views) {
@@ -134,15 +133,14 @@ std::vector<bool> per_item_nodes(const Graph& graph, Views& views) {
     const auto readers = flow.consumers(node->output);
     // A rearrangement that only prepares the items' meeting belongs to the part where they meet.
     const bool prepares = traits_of(node->op).moves_data && !views.independent &&
-                          std::none_of(readers.begin(), readers.end(), repeated);
+                          std::ranges::none_of(readers, repeated);
     if (node->origin.zone() != Zone::network || prepares || traits_of(node->op).host_only) {
       repeats[node->output] = false;
     }
   }
   for (const Node& node : graph.nodes) {
     const auto readers = flow.consumers(node.output);
-    if (repeated(&node) &&
-        (readers.empty() || !std::all_of(readers.begin(), readers.end(), repeated))) {
+    if (repeated(&node) && (readers.empty() || !std::ranges::all_of(readers, repeated))) {
       views.last_tensors.push_back(graph.values[node.output].name);
     }
   }

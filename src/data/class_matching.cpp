@@ -79,7 +79,7 @@ ClassMatch match_classes(std::span<const Category> categories, std::string_view 
       join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 3)));
   const std::string cause = cat(unmatched.size(), " of the ", categories.size(), " ", what, " (",
                                 examples, ") match no class by name");
-  if (std::find(is_met.begin(), is_met.end(), false) == is_met.end()) {
+  if (!contains(is_met, false)) {
     reporter.note("labels-unmatched"_code, cat(cause, "; leaving those out"));
     return by_name;
   }

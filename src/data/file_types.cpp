@@ -8,7 +8,7 @@ namespace edgewise {
 namespace {
 
 bool has_extension(const Path& path, std::initializer_list<std::string_view> extensions) {
-  return std::count(extensions.begin(), extensions.end(), lowercase(path.extension().string())) > 0;
+  return contains(extensions, lowercase(path.extension().string()));
 }
 
 }  // namespace

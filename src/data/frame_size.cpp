@@ -1,8 +1,6 @@
-#include "data/frame_size.h"
-
 #include <cmath>
 
-#include "kernels/pixel/image.h"
+#include "data/frames.h"
 
 namespace edgewise {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "data/arrays.h"
 #include "data/file_types.h"
-#include "data/frame_size.h"
 
 namespace edgewise {
 namespace {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "formats/file_bytes.h"
 #include "kernels/pixel/frame.h"
 #include "tensor/tensor.h"
@@ -36,5 +38,12 @@ struct Recording {
 /// is otherwise an Error.
 std::optional<Recording> open_recording(const Path& path, const Port& port, DType dtype,
                                         Trust trust);
+
+// A raw file does not state its frames' size, but an image's rows resemble their neighbours.
+/// The width of the file's frames, if it plainly is not the camera's.
+std::optional<int64_t> other_width_in(const FileBytes& file, const Camera& camera);
+
+/// The height that frames of this width have, if only one of the usual ones fills the file.
+std::optional<int64_t> usual_height(int64_t width, int64_t file_size, const Camera& camera);
 
 }  // namespace edgewise

@@ -21,7 +21,7 @@ cv::Mat canvas_of(Image& image) {
 }
 
 bool is_ascii(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; });
+  return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
 }
 
 /// In OpenCV's own strokes, which need no font and are the same on every machine.

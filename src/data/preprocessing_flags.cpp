@@ -34,13 +34,15 @@ Preprocessing with_flags(Preprocessing preprocessing, const PreprocessingFlags& 
 std::vector<std::string> defaults_taken(const Preprocessing& preprocessing,
                                         const PreprocessingFlags& flags) {
   std::vector<std::string> taken;
-  if (!flags.color && preprocessing.channels() > 1)
+  if (!flags.color && preprocessing.channels() > 1) {
     taken.push_back(cat("--color ", preprocessing.color));
+  }
   if (!flags.mean) taken.push_back(cat("--mean ", join(preprocessing.mean)));
   if (!flags.deviation) taken.push_back(cat("--std ", join(preprocessing.deviation)));
   if (!flags.resize) taken.push_back(cat("--resize ", preprocessing.resize_flag()));
-  if (!flags.pad_value && preprocessing.pads())
+  if (!flags.pad_value && preprocessing.pads()) {
     taken.push_back(cat("--pad-value ", preprocessing.pad_value));
+  }
   return taken;
 }
 
@@ -90,8 +92,7 @@ void apply_to(Port& port, const PreprocessingFlags& flags, Reporter& reporter) {
       port.preprocessing.emplace(with_flags(before.value_or(defaults), flags));
   if (flags.mean || flags.deviation) {
     check_against_graph(port, reporter);
-    if (std::ranges::count(preprocessing.deviation, 0) == 0)
-      scale_to_byte_pixels(preprocessing, reporter);
+    if (!contains(preprocessing.deviation, 0)) scale_to_byte_pixels(preprocessing, reporter);
   }
   check_port(port);
 

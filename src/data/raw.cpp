@@ -80,7 +80,7 @@ Tensor normalized(const Tensor& stored, const RawPixels& pixels, const Shape& sh
 
 bool holds_raw_files(const Path& path) {
   const std::vector<Path> files = files_in(path);
-  return !files.empty() && std::none_of(files.begin(), files.end(), is_image_or_array);
+  return !files.empty() && std::ranges::none_of(files, is_image_or_array);
 }
 
 std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Reporter& reporter) {
@@ -101,7 +101,7 @@ std::vector<RawFile> raw_files(const RawFolder& folder, const Port& port, Report
   }
   if (others.empty()) return files;
   if (files.empty()) {
-    if (std::none_of(others.begin(), others.end(), is_image_or_array)) {
+    if (std::ranges::none_of(others, is_image_or_array)) {
       fail_for_size(others[0], type, port);
     }
     return files;

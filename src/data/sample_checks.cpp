@@ -68,7 +68,7 @@ Facts facts_of(const Sample& sample, const Description& model) {
     const auto values = reals.values<float>();
     InputFacts& input = facts.inputs.emplace_back();
     if (values.empty()) continue;
-    if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
+    if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) {
       throw Error("not-finite"_code,
                   cat("the input `", port.name, "` holds NaN or infinity for `", sample.name, "`"),
                   "check the calibration data and the preprocessing");
@@ -171,7 +171,7 @@ void check_arrays(std::span<const Facts> all, size_t index, const Port& port, Tr
 void check_other_input(std::span<const Facts> all, size_t index, const Port& port,
                        Reporter& reporter) {
   const float first = all.front().inputs[index].range.low;
-  const bool varies = std::any_of(all.begin(), all.end(), [&](const Facts& facts) {
+  const bool varies = std::ranges::any_of(all, [&](const Facts& facts) {
     return facts.inputs[index].range.low != first || facts.inputs[index].range.high != first;
   });
   // A mask or a lone setting may well be constant.
@@ -207,8 +207,9 @@ void check_samples(SampleSet& samples, const Description& model, Trust trust, in
       continue;
     }
     check_content(all, index, port, trust, reporter);
-    if (samples.preprocessing_used(index) == nullptr)
+    if (samples.preprocessing_used(index) == nullptr) {
       check_arrays(all, index, port, trust, reporter);
+    }
   }
 }
 

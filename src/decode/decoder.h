@@ -9,7 +9,7 @@ namespace edgewise {
 /// Every kind of decoder. Each is a plain struct with `fields`, `classes`, `decode`, and:
 ///
 ///   key          its name in files and in JSON
-///   tasks        what a bundle's manifest may call it
+///   tasks        what a bundle's manifest may call it; with several, it has a field `task`
 ///   reads_heads  if so, `check` throws Invalid unless it reads only within heads of these shapes;
 ///                if not, it reads the one output, in the shape that `shape_read` gives
 ///

@@ -30,6 +30,9 @@ struct Findings {
   std::vector<Shape> shapes;  ///< Of the outputs, if there is no decoder.
 };
 
+/// Moves them as mirroring their image would.
+void mirror(Findings& findings, int64_t width);
+
 /// What is not set here is as in the user's graph, or else 0.25, 0.45 and 300.
 /// Rotated boxes may have a ProbIoU of 0.7, as in Ultralytics.
 struct DecodeOptions {

@@ -1,4 +1,4 @@
-#include "diagnose/fix.h"
+#include "diagnose/layer_errors.h"
 
 #include <map>
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "quantize/options.h"
 #include "quantize/sensitivity.h"
 
 namespace edgewise {
@@ -35,5 +36,11 @@ std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const
 std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
                                        const Graph& quantized, const SampleSet& samples,
                                        size_t most_runs, int threads, Reporter& reporter);
+
+/// The flags, word by word, that promote the few roundings that cause most of the error.
+/// `impact_of` measures the distortion from one rounding alone.
+std::vector<std::string> fix_for(std::span<const LayerError> layers, const Graph& real,
+                                 const Scheme& scheme,
+                                 FunctionRef<double(const RoundingSite&)> impact_of);
 
 }  // namespace edgewise

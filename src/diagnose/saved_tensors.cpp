@@ -19,8 +19,7 @@ std::vector<Wanted> wanted_results(const Model& model, const StageResults& resul
   for (size_t i = 0; i < wanted.size(); ++i) wanted[i].expected = results.heads[i];
   for (size_t i = 0; i < results.outputs.size(); ++i) {
     const std::string& name = description.outputs[i].name;
-    if (std::any_of(wanted.begin(), wanted.end(),
-                    [&](const Wanted& w) { return w.name == name; })) {
+    if (std::ranges::any_of(wanted, [&](const Wanted& w) { return w.name == name; })) {
       continue;
     }
     wanted.push_back({.name = name, .shape = results.outputs[i].shape()});
@@ -33,8 +32,7 @@ std::vector<Wanted> wanted_results(const Model& model, const StageResults& resul
 bool drop_layers(Dumps& dumps, const Graph& graph, std::span<const Wanted> results) {
   const auto is_layer = [&](const Dump& dump) {
     const auto names_it = [&](const auto& tensor) { return dump.is_named(tensor.name); };
-    return std::none_of(results.begin(), results.end(), names_it) &&
-           std::any_of(graph.values.begin(), graph.values.end(), names_it);
+    return std::ranges::none_of(results, names_it) && std::ranges::any_of(graph.values, names_it);
   };
   return std::erase_if(dumps.all, is_layer) > 0;
 }
@@ -54,7 +52,7 @@ void check_matches(const Dumps& dumps, std::span<const Wanted> wanted,
       (heads > 0 && dumps.all.size() >= heads && unused.size() == dumps.all.size());
   wanted = gives_heads ? wanted.first(heads) : wanted.subspan(heads);
   matches = gives_heads ? matches.first(heads) : matches.subspan(heads);
-  const bool has_all = std::all_of(matches.begin(), matches.end(), is_matched);
+  const bool has_all = std::ranges::all_of(matches, is_matched);
   const bool is_explained =
       unused.size() <= model.dropped_outputs.size() || (has_layers && has_all);
   if (!is_explained || unused.size() == dumps.all.size()) {
@@ -85,8 +83,9 @@ void compare_head(const Wanted& wanted, Tensor found, Agreement& agreement) {
       logit = std::clamp(logit, -furthest, furthest);
     }
   }
-  if (!wanted.holds_scores || !wanted.is_before_sigmoid)
+  if (!wanted.holds_scores || !wanted.is_before_sigmoid) {
     return agreement.add_head(wanted.name, found, expected);
+  }
   is_activated ? agreement.add_logits(wanted.name, found, expected, -furthest)
                : agreement.add_logits(wanted.name, found, expected);
 }

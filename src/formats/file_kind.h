@@ -18,7 +18,7 @@ struct ModelFileKind {
 
 /// Tells the kind by content. For anything else, throws an Error that says what it is.
 ModelFileKind model_file_kind(std::string_view bytes, const Path& path);
-/// The model in that file, or the one that an archive there holds. None for a compiled model.
+/// The model in that file, or the one that an archive there holds. A compiled one has no format.
 std::pair<FileKind, SourceFiles> read_source(const Path& path);
 bool is_named_as_model(const Path& path);
 

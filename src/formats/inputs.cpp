@@ -69,7 +69,7 @@ std::vector<Port> resolve_inputs(std::span<const DeclaredInput> inputs, const In
   }
   std::vector<std::string> names = mapped(inputs, &DeclaredInput::name);
   for (const auto& [name, shape] : shapes) {
-    if (std::count(names.begin(), names.end(), name) > 0) continue;
+    if (contains(names, name)) continue;
     throw Error("input-mismatch"_code,
                 cat("--tensor-shapes names `", name, "`, which is not an input"),
                 cat("the inputs are: ", join(names)));

@@ -161,7 +161,7 @@ std::string to_json(const Document& document, int indent) {
 }
 
 bool is_utf8(const std::string& text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; }) ||
+  return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; }) ||
          from_json(to_json(Document(text))).as<std::string>() == text;
 }
 

@@ -23,7 +23,7 @@ bool is_digits(std::string_view text) {
 }
 
 bool is_any(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), text) != words.end();
+  return contains(words, text);
 }
 
 template <class Number, class... Base>
@@ -116,9 +116,8 @@ std::string quoted(const Document& text) {
   const std::string json = to_json(text);
   std::string result;
   for (std::string_view rest = json; !rest.empty();) {
-    const auto* found = std::find_if(special.begin(), special.end(), [&](const auto& entry) {
-      return rest.starts_with(entry.first);
-    });
+    const auto* found = std::ranges::find_if(
+        special, [&](const auto& entry) { return rest.starts_with(entry.first); });
     if (found != special.end()) {
       result += found->second;
       rest.remove_prefix(found->first.size());

@@ -120,8 +120,6 @@ Document write_graph(const Graph& graph, ConstantPool& constants) {
   return to_document(record);
 }
 
-Document write_description(const Description& description) { return to_document(description); }
-
 Model read_model(const Document& description, const Document& graph, ByteSource constants) {
   const auto record = from_document<GraphRecord>(graph);
   Model model{
@@ -141,8 +139,9 @@ Model read_model(const Document& description, const Document& graph, ByteSource 
     heads.push_back(model.graph.shape(id));
   }
   for_each_decoder(model.description.decoders, [&](auto& own) {
-    if constexpr (requires { own.upgrade(heads, record.layout); })
+    if constexpr (requires { own.upgrade(heads, record.layout); }) {
       own.upgrade(heads, record.layout);
+    }
   });
   verify(model);
   return model;

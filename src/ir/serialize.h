@@ -28,7 +28,6 @@ class ConstantPool {
 };
 
 Document write_graph(const Graph& graph, ConstantPool& constants);
-Document write_description(const Description& description);
 
 /// Gives a verified model, or throws Invalid.
 Model read_model(const Document& description, const Document& graph, ByteSource constants);

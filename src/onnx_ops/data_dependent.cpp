@@ -1,4 +1,4 @@
-#include "onnx_ops/data_dependent.h"
+#include "onnx_ops/translator.h"
 
 #include <cmath>
 

@@ -20,11 +20,9 @@ struct Operand {
   Labels labels;
 };
 
-bool has(const Labels& labels, char label) { return labels.find(label) != Labels::npos; }
-
 /// Those of `labels` that are, or are not, among `others`.
 Labels filtered(Labels labels, const Labels& others, bool among) {
-  std::erase_if(labels, [&](char label) { return has(others, label) != among; });
+  std::erase_if(labels, [&](char label) { return contains(others, label) != among; });
   return labels;
 }
 
@@ -52,18 +50,18 @@ class Einsum {
     Labels all;
     for (size_t i = 0; i < terms.size(); ++i) all += add_operand(terms[i], c.input(i));
     const int64_t hidden = std::count_if(ellipsis_labels.begin(), ellipsis_labels.end(),
-                                         [&](char label) { return has(all, label); });
+                                         [&](char label) { return contains(all, label); });
     if (arrow != std::string::npos) {
       result_ = spelled_out(equation.substr(arrow + 2), hidden);
     } else {
       result_ = ellipsis_labels.substr(max_rank - hidden);
       for (const auto& [label, size] : sizes_) {
-        if (!has(result_, label) && all.find(label) == all.rfind(label)) result_ += label;
+        if (!contains(result_, label) && all.find(label) == all.rfind(label)) result_ += label;
       }
     }
     for (const char label : result_) {
-      require(has(all, label) && result_.find(label) == result_.rfind(label), "the result of `",
-              equation, "` has an unknown or repeated label");
+      require(contains(all, label) && result_.find(label) == result_.rfind(label),
+              "the result of `", equation, "` has an unknown or repeated label");
     }
   }
 
@@ -141,7 +139,7 @@ class Einsum {
   Operand summed(const Operand& x, const Labels& needed) {
     PerAxis axes;
     for (int axis = 0; axis < std::ssize(x.labels); ++axis) {
-      if (!has(needed, x.labels[axis])) axes.push_back(axis);
+      if (!contains(needed, x.labels[axis])) axes.push_back(axis);
     }
     const Labels kept = filtered(x.labels, needed, true);
     return {b_.reshape(reduced(b_, Reduction::sum, x.value, axes), shape_of(kept)), kept};

@@ -1,4 +1,4 @@
-#include "onnx_ops/quantized.h"
+#include "onnx_ops/translator.h"
 
 #include "ir/levels.h"
 #include "onnx_ops/converters.h"

@@ -1,8 +1,7 @@
 #include "onnx_ops/translator.h"
 
 #include "onnx_ops/converters.h"
-#include "onnx_ops/data_dependent.h"
-#include "onnx_ops/quantized.h"
+#include "onnx_ops/translator.h"
 
 namespace edgewise::onnx_format {
 namespace {

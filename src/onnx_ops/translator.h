@@ -38,4 +38,10 @@ class Translator {
 
 bool is_known_operator(std::string_view op_type);
 
+/// Operators whose output's shape depends on their inputs' values.
+Converters data_dependent_converters();
+
+/// Operators on quantized tensors, each as its float operator between roundings (ir/levels.h).
+Converters quantized_converters();
+
 }  // namespace edgewise::onnx_format

@@ -75,7 +75,7 @@ Result fold_channel_order_into_conv(Rewriter& r, const Node& node) {
   for (int64_t i = 0; i < channels; ++i) {
     back[(indices->values<int64_t>()[i] % channels + channels) % channels] = i;
   }
-  if (std::count(back.begin(), back.end(), -1) > 0) return std::nullopt;
+  if (contains(back, -1)) return std::nullopt;
   r.absorb(*gather);
   const ValueId weights =
       r.add(Gather{1}, {node.inputs[1], r.constant(Tensor::integers({channels}, back))});

@@ -55,9 +55,8 @@ Result sink_transpose(Rewriter& r, const Node& node) {
   const auto is_transposed = [&](ValueId id) { return before_channels_last(r, id).has_value(); };
   // A concatenation may also join a channels-last input to features: one transpose moves, none is
   // added.
-  if (!op || std::none_of(node.inputs.begin(), node.inputs.end(), is_transposed) ||
-      std::count_if(node.inputs.begin(), node.inputs.end(), is_free_to_move) + 1 <
-          std::ssize(node.inputs)) {
+  if (!op || std::ranges::none_of(node.inputs, is_transposed) ||
+      std::ranges::count_if(node.inputs, is_free_to_move) + 1 < std::ssize(node.inputs)) {
     return std::nullopt;
   }
   std::vector<ValueId> inputs;

@@ -12,8 +12,7 @@ std::optional<Difference> difference_of(const Tensor& found, const Tensor& expec
   const std::span<const float> values = expected.values<float>();
   difference.add(found.values<float>(), values);
   // Nothing has been compared then, which is no agreement.
-  if (!values.empty() &&
-      std::all_of(values.begin(), values.end(), [](float x) { return std::isnan(x); })) {
+  if (!values.empty() && std::ranges::all_of(values, [](float x) { return std::isnan(x); })) {
     difference.add(HUGE_VAL, 0);
   }
   return difference;
@@ -88,8 +87,8 @@ void Agreement::add_output(const std::string& result, const Tensor& found, const
 }
 
 void Agreement::merge(const std::string& result, const std::optional<Difference>& difference) {
-  const auto known = std::find_if(results.begin(), results.end(),
-                                  [&](const ResultError& error) { return error.name == result; });
+  const auto known =
+      std::ranges::find_if(results, [&](const ResultError& error) { return error.name == result; });
   ResultError& all = known != results.end() ? *known : results.emplace_back(result);
   const ResultError own{result, difference.value_or(Difference()), difference.has_value()};
   all.difference.merge(own.difference);

@@ -15,8 +15,9 @@ struct NormStatistics {
 
 std::optional<NormStatistics> first_batch_norm(const SourceFiles& source) {
   constexpr std::string_view op_type = "BatchNormalization";
-  if (source.format != format_named("onnx") || source.model.find(op_type) == std::string::npos)
+  if (source.format != format_named("onnx") || source.model.find(op_type) == std::string::npos) {
     return {};
+  }
   onnx_format::File file = onnx_format::parse_file(
       source.model,
       [&](const std::string& name) -> std::string_view { return source.external.at(name); });

@@ -56,8 +56,8 @@ void apply_camera_flags(Description& description, const CameraFlags& flags, Repo
   for (Port& port : description.inputs) {
     if (flags.featuremap) port.camera.reset();
     if (flags.any() && port.layout) apply_to(port, flags, reporter);
-    if (!port.preprocessing)
-      port.camera.reset();  // A vendor's config may have taken the preprocessing away.
+    // A vendor's config may have taken the preprocessing away.
+    if (!port.preprocessing) port.camera.reset();
     takes_images = takes_images || port.layout;
   }
   if (flags.any() && !takes_images) {

@@ -21,8 +21,9 @@ class Evaluator {
         description_(model.description),
         samples_(samples_to_evaluate(model, options.data.images, options.trust, reporter)),
         truths_(read_truths(samples_, options.data, description_, reporter)) {
-    if (options.label_offset)
+    if (options.label_offset) {
       task_of(description_).check_label_offset(*options.label_offset, truths_, description_);
+    }
   }
 
   /// The first run also settles how the labels are numbered.
@@ -111,7 +112,7 @@ class Evaluator {
 };
 
 void check_has_metric(const Description& description, const EvalOptions& options) {
-  if (description.decoders.empty()) {
+  if (task_of(description).metric.empty()) {
     throw Error("no-metric"_code,
                 cat("no decoder is known for the outputs of `", options.model.file, "`"),
                 "save its outputs with `edgewise run -o DIR`, and score those");

@@ -30,8 +30,9 @@ std::optional<Error> misfit_with_scales(std::span<const Port> inputs,
                                   "`, but the model was calibrated for ");
     if (i < calibrated.size() && calibrated[i].preprocessing) {
       const Preprocessing& old = calibrated[i].preprocessing.value();
-      if (old.range() == port.preprocessing->range() || normalize_alike(old, *port.preprocessing))
+      if (old.range() == port.preprocessing->range() || normalize_alike(old, *port.preprocessing)) {
         continue;
+      }
       return Error("recipe-replaced"_code, cause + old.flags(),
                    "leave that as it is, or convert the model again with --calib and the new "
                    "preprocessing");

@@ -107,7 +107,7 @@ void Job::warn_of_a_conversion_there(Reporter& reporter) const {
   std::error_code ignored;
   const Path own = (absolute(output(), ignored) / "").lexically_normal().parent_path();
   constexpr std::array parts{"bundle", "model.ewa", "model.ewm"};
-  const Path folder = std::ranges::count(parts, own.filename()) > 0 ? own.parent_path() : own;
+  const Path folder = contains(parts, own.filename()) ? own.parent_path() : own;
   if (!is_signed(folder / "report.html") ||
       is_same_file(options.model.file, folder / "model.ewa")) {
     return;

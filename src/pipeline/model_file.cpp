@@ -24,11 +24,10 @@ namespace {
 FitOptions with_placement(FitOptions kept, const FitOptions& given) {
   const auto merge = [&](std::vector<std::string>& nodes, const std::vector<std::string>& more,
                          const std::vector<std::string>& elsewhere) {
-    std::erase_if(nodes,
-                  [&](const std::string& node) { return std::ranges::count(elsewhere, node) > 0; });
+    std::erase_if(nodes, [&](const std::string& node) { return contains(elsewhere, node); });
     append(kept.may_be_gone, nodes);
     for (const std::string& node : more) {
-      if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+      if (!contains(nodes, node)) nodes.push_back(node);
     }
   };
   kept.may_be_gone = given.may_be_gone;
@@ -232,8 +231,7 @@ void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
 
 Fitted ModelFile::fit_to(const Target& target, const TargetFlags& flags) const {
   Model model = at(Stage::parsed);
-  if (has_own_scales(model.graph) &&
-      (flags.calibrates || !target.chip->vendor->takes_our_scales())) {
+  if (has_own_scales(model.graph) && (flags.calibrates || !target.chip->vendor->takes_our_scales)) {
     model.graph = drop_rounding(std::move(model.graph));
   }
   const ModelFormat* format = source().format;
@@ -286,7 +284,7 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
   const Description& parsed = description();
   const InputShapes fixed = shapes_of(parsed);
   const InputShapes given = flags.input_shapes();
-  const bool same_shapes = std::all_of(given.begin(), given.end(), [&](const auto& entry) {
+  const bool same_shapes = std::ranges::all_of(given, [&](const auto& entry) {
     return fixed.contains(entry.first) && fixed.at(entry.first) == entry.second;
   });
   if (!same_shapes || (!flags.cut && !parsed.cut.empty())) {
@@ -326,7 +324,7 @@ Graph ModelFile::source_graph() const {
   for (const ValueId id : parsed.heads) {
     const Value& head = parsed.values[id];
     const auto& values = b.graph.values;
-    const auto found = std::find_if(values.begin(), values.end(), [&](const Value& v) {
+    const auto found = std::ranges::find_if(values, [&](const Value& v) {
       return v.name == head.name && v.type == Type::float32(head.shape_in_source());
     });
     require(found != values.end() && !head.name.empty(), "the source model has no tensor `",

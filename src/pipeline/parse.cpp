@@ -7,7 +7,6 @@
 #include "ir/segments.h"
 #include "passes/passes.h"
 #include "pipeline/metadata.h"
-#include "pipeline/zoo_defaults.h"
 #include "quantize/kept_scales.h"
 #include "tasks/list.h"
 

@@ -27,7 +27,8 @@ size_t objects_found(const Job& job, Stage stage, const SampleSet& samples, floa
   size_t count = 0;
   for (size_t index = 0; index < samples.size(); ++index) {
     session.run(samples.load(index).inputs, false);
-    count += session.decode({}, {least_score, {}, {}, 0, false}).detections.size();
+    const Findings found = session.decode({}, {least_score, {}, {}, 0, false});
+    count += task_of(job.file.description()).found_again(found, found).first;
   }
   return count;
 }
@@ -207,7 +208,7 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
                 "give a folder of 32 or more images, or a .npy array, like those that the model "
                 "will see");
   }
-  if (const Chip* chip = job.target().chip; chip != nullptr && !chip->vendor->takes_our_scales()) {
+  if (const Chip* chip = job.target().chip; chip != nullptr && !chip->vendor->takes_our_scales) {
     summary.estimate_for = chip->name;
   }
   summary.int8_mac_share = cost_of(file.archive().graphs.at(Stage::quantized)).int8_share();

@@ -31,11 +31,14 @@ StageRun::StageRun(Model model, Stage stage, bool emulated, std::span<const Samp
   const Runner fused = runner(true);
   const bool whole =
       !model_.description.heads_suffice() || (until == Until::outputs && tail_runs(model_));
+  // A brief run must not add to the peak of memory, so it has one session and keeps less.
+  const int sharing = until == Until::heads ? threads : 1;
   PerThread<Session> sessions(threads);
-  ThreadPool(threads).for_each(std::ssize(samples), [&](int64_t index, int thread) {
-    Session& session = sessions.of(thread, fused, 1);
+  ThreadPool(threads / sharing).for_each(std::ssize(samples), [&](int64_t index, int thread) {
+    Session& session = sessions.of(thread, fused, sharing);
     session.run(samples[index].inputs, whole);
     results_[index] = results_of(session, whole);
+    if (until == Until::heads) results_[index].outputs.clear();
   });
 }
 
@@ -73,7 +76,7 @@ void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone
       const std::string& name =
           description.epilogue ? graph.values[graph.outputs[i]].name : description.outputs[i].name;
       const auto is_it = [&](const Wanted& head) { return head.name == name; };
-      if (std::none_of(heads.begin(), heads.end(), is_it)) {
+      if (std::ranges::none_of(heads, is_it)) {
         agreement.add(name, found.ends[i], expected.ends[i]);
       }
     }
@@ -86,8 +89,9 @@ double worst_snr_db(const StageRun& run, const StageRun& above) {
   Agreement agreement;
   for (size_t index = 0; index < run.results().size(); ++index) {
     const std::vector<Tensor>& expected = above.results()[index].*tensors;
-    for (size_t i = 0; i < expected.size(); ++i)
+    for (size_t i = 0; i < expected.size(); ++i) {
       agreement.add(cat(i), (run.results()[index].*tensors)[i], expected[i]);
+    }
   }
   return std::ranges::min(
       mapped(agreement.results, [](const ResultError& one) { return one.difference.snr_db(); }));

@@ -1,4 +1,4 @@
-#include "pipeline/zoo_defaults.h"
+#include "pipeline/metadata.h"
 
 #include "cut/named_cut.h"
 

@@ -70,9 +70,7 @@ void LoadedModel::with_session(Inputs inputs, bool all_outputs,
 std::vector<Tensor> LoadedModel::run(Inputs inputs) {
   std::vector<Tensor> outputs;
   with_session(inputs, true, [&](const Session& session) {
-    for (size_t index = 0; index < session.output_count(); ++index) {
-      outputs.emplace_back(session.output(index));
-    }
+    for (const ConstView& output : session.outputs()) outputs.emplace_back(output);
   });
   return outputs;
 }

@@ -18,8 +18,8 @@ std::vector<const Preprocessing*> preprocessings_behind(const Graph& graph,
   }
   for (const Node& node : graph.nodes) {
     const Preprocessing* first = preprocessings[node.inputs[0]];
-    const bool same = std::all_of(node.inputs.begin(), node.inputs.end(),
-                                  [&](ValueId id) { return preprocessings[id] == first; });
+    const bool same =
+        std::ranges::all_of(node.inputs, [&](ValueId id) { return preprocessings[id] == first; });
     if (same && traits_of(node.op).moves_data && node.as<Pad>() == nullptr) {
       preprocessings[node.output] = first;
     }

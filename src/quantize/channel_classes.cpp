@@ -118,8 +118,7 @@ class Labeller {
       freeze(x);
       return start(node, index, norm->axis, {});
     }
-    if (std::none_of(node.inputs.begin(), node.inputs.end(),
-                     [&](ValueId id) { return labels_[id].has_value(); })) {
+    if (std::ranges::none_of(node.inputs, [&](ValueId id) { return labels_[id].has_value(); })) {
       return std::nullopt;
     }
     if (node.is(U::relu) || node.is(U::leaky_relu) || node.is(U::identity) || node.is(U::abs)) {

@@ -208,8 +208,8 @@ Graph rescaled(Graph graph, const ChannelClasses& classes, const Factors& factor
     }
   };
   const auto any_changed = [&](const std::vector<int32_t>& indices) {
-    return std::any_of(indices.begin(), indices.end(),
-                       [&](int32_t index) { return factor_of(factors, index) != 1; });
+    return std::ranges::any_of(indices,
+                               [&](int32_t index) { return factor_of(factors, index) != 1; });
   };
   for (const Layer& layer : classes.layers) {
     if (!any_changed(layer.reads) && !any_changed(layer.gives)) continue;

@@ -13,7 +13,7 @@ constexpr double bias_steps = 1 << 30;  // Leaves the other half of an int32 for
 
 void require_finite(const Tensor& tensor, const Node& node) {
   const auto values = tensor.values<float>();
-  if (std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) return;
+  if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;
   throw Error("not-finite"_code, "a layer's weights hold NaN or infinity",
               "export a checkpoint from before training diverged", node.origin.sources);
 }
@@ -65,7 +65,7 @@ std::optional<Quantization> grid_of(std::span<const float> values, double least,
   const auto with_steps = [&, low = *low, high = *high](int steps) -> std::optional<Quantization> {
     const double scale = largest / steps;
     const auto on_grid = [&](float w) { return std::abs(w / scale - std::rint(w / scale)) < 1e-3; };
-    if (scale < least || !std::all_of(values.begin(), values.end(), on_grid)) return std::nullopt;
+    if (scale < least || !std::ranges::all_of(values, on_grid)) return std::nullopt;
     const auto top = static_cast<int32_t>(std::lrint(high / scale));
     const auto bottom = static_cast<int32_t>(std::lrint(low / scale));
     const int32_t zero = std::max(std::min(0, INT8_MAX - top), INT8_MIN - bottom);

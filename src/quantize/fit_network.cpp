@@ -58,8 +58,8 @@ class BatchRun {
 
 /// In values of their own, since another layer may share the old ones.
 void replace_filters(Graph& graph, ValueId output, const IntegerFilters& filters) {
-  Node& conv = *std::find_if(graph.nodes.begin(), graph.nodes.end(),
-                             [&](const Node& node) { return node.output == output; });
+  Node& conv =
+      *std::ranges::find_if(graph.nodes, [&](const Node& node) { return node.output == output; });
   for (const auto& [index, tensor] : {std::pair{1, &filters.weights}, {2, &filters.bias}}) {
     conv.inputs[index] = static_cast<ValueId>(graph.values.size());
     graph.values.push_back({{}, tensor->type(), *tensor, {}, {}});

@@ -31,9 +31,9 @@ class Storage {
     const auto* pad = node.as<Pad>();
     const auto inputs = node.data_inputs();
     return (keeps_scale(node.op) || node.is(UnaryFunction::relu)) &&
-           (pad == nullptr || pad->value == 0) &&
-           std::all_of(inputs.begin(), inputs.end(),
-                       [&](ValueId id) { return levels_[id] == levels_[inputs[0]]; });
+           (pad == nullptr || pad->value == 0) && std::ranges::all_of(inputs, [&](ValueId id) {
+             return levels_[id] == levels_[inputs[0]];
+           });
   }
 
   /// Rounding commutes with copying, choosing and clipping, so the layer before those can do it.
@@ -62,8 +62,7 @@ class Storage {
 }  // namespace
 
 bool has_own_scales(const Graph& graph) {
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
-                     [&](const Node& node) { return is_mark(graph, node); });
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) { return is_mark(graph, node); });
 }
 
 Graph keep_scales(const Graph& graph, Reporter& reporter) {

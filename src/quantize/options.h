@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/lists.h"
 #include "tensor/scheme.h"
 
 namespace edgewise {
@@ -69,9 +70,7 @@ struct QuantizeOptions {
   std::vector<PrecisionRequest> requests;  ///< A later one wins.
   int threads = 1;
 
-  bool tries(Technique technique) const {
-    return std::count(skipped.begin(), skipped.end(), technique) == 0;
-  }
+  bool tries(Technique technique) const { return !contains(skipped, technique); }
 };
 
 }  // namespace edgewise

@@ -15,7 +15,7 @@ bool tolerates_8_bits(const Graph& graph, const Node& node) {
                                      U::sigmoid,  U::silu, U::hard_sigmoid, U::hard_swish,
                                      U::tanh,     U::erf,  U::gelu,         U::gelu_tanh,
                                      U::softplus, U::mish, U::elu,          U::abs};
-    return std::count(activations.begin(), activations.end(), unary->function) > 0;
+    return contains(activations, unary->function);
   }
   if (const auto* binary = node.as<Binary>()) {
     const bool by_constant = graph.constant(node.inputs[1]) != nullptr;
@@ -104,7 +104,7 @@ class Planner {
       return false;
     }
     const auto readers = flow_.consumers(id);
-    return flow_.is_result(id) || std::any_of(readers.begin(), readers.end(), [&](const Node* n) {
+    return flow_.is_result(id) || std::ranges::any_of(readers, [&](const Node* n) {
              return graph_.device(*n) != Device::npu;
            });
   }
@@ -150,8 +150,8 @@ class Planner {
 
   bool feeds_product(ValueId id) const {
     const auto readers = flow_.consumers(id);
-    return std::any_of(readers.begin(), readers.end(),
-                       [&](const Node* reader) { return integer_[reader->output]; });
+    return std::ranges::any_of(readers,
+                               [&](const Node* reader) { return integer_[reader->output]; });
   }
 
   /// Probabilities need 16 bits, which only a product's left side can have.
@@ -185,9 +185,8 @@ class Planner {
     }
     for (const Node& node : graph_.nodes) {
       const std::vector<ValueId> inputs = activations(node);
-      const bool fed =
-          graph_.device(node) == Device::npu && !inputs.empty() &&
-          std::all_of(inputs.begin(), inputs.end(), [&](ValueId id) { return available[id]; });
+      const bool fed = graph_.device(node) == Device::npu && !inputs.empty() &&
+                       std::ranges::all_of(inputs, [&](ValueId id) { return available[id]; });
       if (node.as<MatMul>() != nullptr) integer_[node.output] = fed && can_multiply(node);
       follows_[node.output] = fed && (tolerates_8_bits(graph_, node) || normalizes(node));
       if (integer_[node.output] || follows_[node.output] || node.as<Softmax>() != nullptr) {
@@ -242,8 +241,8 @@ class Planner {
   void share_scales(const Node& node) {
     if (!quantized_[node.output]) return;
     const std::vector<ValueId> inputs = activations(node);
-    const bool one_source = std::all_of(inputs.begin(), inputs.end(),
-                                        [&](ValueId id) { return root(id) == root(inputs[0]); });
+    const bool one_source =
+        std::ranges::all_of(inputs, [&](ValueId id) { return root(id) == root(inputs[0]); });
     // A border or a constant part may lie outside prescribed levels.
     const auto* pad = node.as<Pad>();
     const bool adds_constants =

@@ -126,9 +126,7 @@ class Quantizer {
 
   void equalize() {
     const ChannelClasses classes = find_channel_classes(result_.real);
-    const auto has = [&](bool from_norm) {
-      return std::count(classes.from_norm.begin(), classes.from_norm.end(), from_norm) > 0;
-    };
+    const auto has = [&](bool from_norm) { return contains(classes.from_norm, from_norm); };
     if (has(false) && !options_.scheme.weights_per_channel &&
         options_.tries(Technique::cross_layer)) {
       try_factors(Technique::cross_layer, classes, {balance_weights(result_.real, classes)});

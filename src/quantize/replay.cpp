@@ -71,8 +71,8 @@ std::vector<Tensor> Replay::with_roundings(std::span<const RoundingSite> sites) 
   for (const ValueId id : graph_.inputs) round_at(id);
   for (size_t index = 0; index < runners_.size(); ++index) {
     const Node& node = graph_.nodes[index];
-    if (std::any_of(node.inputs.begin(), node.inputs.end(),
-                    [&](ValueId input) { return changed[input].has_value(); })) {
+    if (std::ranges::any_of(node.inputs,
+                            [&](ValueId input) { return changed[input].has_value(); })) {
       changed[node.output] = runners_[index](value);
     }
     round_at(node.output);

@@ -37,7 +37,7 @@ class Granter {
     const auto grant_nodes = [&](FunctionRef<bool(const std::string&)> matches) {
       bool any = false;
       for (const Node& node : graph_.nodes) {
-        if (std::none_of(node.origin.sources.begin(), node.origin.sources.end(), matches)) continue;
+        if (std::ranges::none_of(node.origin.sources, matches)) continue;
         grant(node, request);
         any = true;
       }
@@ -65,9 +65,9 @@ class Granter {
   }
 
   bool feeds_integers(const ScaleGroup& group) const {
-    return std::any_of(group.members.begin(), group.members.end(), [&](ValueId id) {
+    return std::ranges::any_of(group.members, [&](ValueId id) {
       const auto readers = flow_.consumers(id);
-      return std::any_of(readers.begin(), readers.end(), [&](const Node* reader) {
+      return std::ranges::any_of(readers, [&](const Node* reader) {
         return plan_.products[reader->output].dtype != DType::float32;
       });
     });

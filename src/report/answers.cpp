@@ -21,9 +21,8 @@ Answer fit_of_one(const Verdict& verdict) {
     answer.details.push_back(cat(counted(group.size(), "node"), ": ", group[0]->unmet(), "."));
     if (answer.tone == Tone::good) answer.tone = Tone::doubtful;
   }
-  const auto rewritten =
-      std::count_if(verdict.places.begin(), verdict.places.end(),
-                    [](const NodePlace& place) { return place.reason == Reason::rewritten; });
+  const auto rewritten = std::ranges::count_if(
+      verdict.places, [](const NodePlace& place) { return place.reason == Reason::rewritten; });
   if (rewritten > 0) {
     answer.details.push_back(cat(counted(rewritten, "node"), " rewritten to fit."));
   }

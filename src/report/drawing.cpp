@@ -106,15 +106,13 @@ Drawing::Drawing(const Skeleton& skeleton, const TensorFacts& facts) {
 void Drawing::add(Box box) {
   for (const Port& input : box.inputs) {
     const auto producer = producers_.find(input.name);
-    if (producer != producers_.end() &&
-        std::count(box.from.begin(), box.from.end(), producer->second) == 0) {
+    if (producer != producers_.end() && !contains(box.from, producer->second)) {
       box.from.push_back(producer->second);
     }
   }
   const auto index = static_cast<int>(boxes_.size());
   if (box.role == "node") {
-    const bool is_constant =
-        std::all_of(box.outputs.begin(), box.outputs.end(), std::mem_fn(&Port::constant));
+    const bool is_constant = std::ranges::all_of(box.outputs, std::mem_fn(&Port::constant));
     if (is_constant || box.from.empty()) return;
     nodes_.emplace(box.name, index);
   }
@@ -136,7 +134,7 @@ void Drawing::pin(std::span<const std::string> names) {
 
 void Drawing::add_cut(const Description& description) {
   const auto pick = [&](std::vector<int>& picks, int index) {
-    if (std::count(picks.begin(), picks.end(), index) == 0) picks.push_back(index);
+    if (!contains(picks, index)) picks.push_back(index);
     boxes_[index].pinned = true;
   };
   for (const std::string& name : description.start_nodes) {

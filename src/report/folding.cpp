@@ -86,7 +86,7 @@ class Folder {
     ++stamp_;
     for (const Region& region : alike) {
       const std::span<const int> own = members(region);
-      if (std::any_of(own.begin(), own.end(), [&](int at) { return stamps_[at] == stamp_; })) {
+      if (std::ranges::any_of(own, [&](int at) { return stamps_[at] == stamp_; })) {
         continue;
       }
       for (const int at : own) stamps_[at] = stamp_;

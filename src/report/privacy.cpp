@@ -32,13 +32,13 @@ bool may_be_a_sample(const Path& path, std::string_view before) {
   constexpr std::array others{".alls", ".html", ".py", ".so", ".yaml", ".yml"};
   if (names_a_sample(path)) return true;
   const std::string extension = lowercase(path.extension().string());
-  if (!before.ends_with('`') || is_named_as_model(path) ||
-      std::ranges::count(others, extension) > 0)
+  if (!before.ends_with('`') || is_named_as_model(path) || contains(others, extension)) {
     return false;
+  }
   const auto has = [&](std::string_view text) {
     return before.find(text) != std::string_view::npos;
   };
-  return std::ranges::count(labels, extension) > 0 || is_file(path) ||
+  return contains(labels, extension) || is_file(path) ||
          (has("`, line ") && (has(".txt`") || has(".lst`") || has(".list`") || has(".csv`")));
 }
 
@@ -76,7 +76,7 @@ Redactor::Redactor(std::span<const std::string> words, SampleNames samples) : sa
 std::string Redactor::replacement(std::string_view word, std::string_view before) const {
   // A sample in a stack is named as `file[3]`.
   const Path file = word.substr(0, word.ends_with(']') ? word.rfind('[') : word.size());
-  const bool is_known = std::ranges::count(known_, word) > 0;
+  const bool is_known = contains(known_, word);
   if (samples_ == SampleNames::hidden &&
       (is_known ? names_a_sample(file) : may_be_a_sample(file, before))) {
     return "SAMPLE";

@@ -52,14 +52,14 @@ std::string shell_word(std::string_view text) {
     return std::isalnum(c) != 0 ||
            std::string_view("_-./:,+@=").find(static_cast<char>(c)) != std::string_view::npos;
   };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   return cat("'", join(split(text, '\''), "'\\''"), "'");
 }
 
 std::string cut_flags(const Description& description) {
   std::vector<std::string> words;
   const auto add = [&](const char* flag, const std::string& name) {
-    if (std::count(words.begin(), words.end(), flag) == 0) words.emplace_back(flag);
+    if (!contains(words, flag)) words.emplace_back(flag);
     if (words.back() != shell_word(name)) words.push_back(shell_word(name));
   };
   for (const std::string& node : description.start_nodes) add("--start-node-names", node);

@@ -4,8 +4,8 @@ namespace edgewise {
 namespace {
 
 std::string node_count(const Verdict& verdict, Reason reason) {
-  return cat(std::count_if(verdict.places.begin(), verdict.places.end(),
-                           [&](const NodePlace& place) { return place.reason == reason; }));
+  return cat(std::ranges::count_if(verdict.places,
+                                   [&](const NodePlace& place) { return place.reason == reason; }));
 }
 
 std::string scheme_text(const Scheme& scheme) {
@@ -30,9 +30,9 @@ Table compare(std::span<const Verdict> verdicts) {
               {{"target", "fits", "MACs on NPU", "segments", "rewritten", "to host", "warnings",
                 "main cause"}}};
   for (const Verdict& verdict : verdicts) {
-    const auto warnings =
-        std::count_if(verdict.violations.begin(), verdict.violations.end(),
-                      [](const Violation& one) { return one.severity() == Severity::warning; });
+    const auto warnings = std::ranges::count_if(verdict.violations, [](const Violation& one) {
+      return one.severity() == Severity::warning;
+    });
     table.rows.push_back({cat(verdict.target.name()), verdict.fits() ? "yes" : "no",
                           verdict.share_text(), order_of(verdict.segments),
                           node_count(verdict, Reason::rewritten),
@@ -63,8 +63,8 @@ Table describe(std::span<const NodePlace> places, bool all) {
 Table describe(std::span<const Chip> chips) {
   Table table{"Targets", {{"target", "vendor's names", "limits", "verified", "quantization"}}};
   for (const Chip& chip : chips) {
-    const auto verified = std::count_if(chip.limits.begin(), chip.limits.end(),
-                                        [](const Limit& limit) { return limit.evidence.verified; });
+    const auto verified = std::ranges::count_if(
+        chip.limits, [](const Limit& limit) { return limit.evidence.verified; });
     table.rows.push_back({cat(chip.name), join(chip.archs), cat(chip.limits.size()), cat(verified),
                           scheme_text(chip.scheme)});
   }

@@ -84,7 +84,7 @@ std::string write_compiled_model(const Model& model) {
   ConstantPool constants;
   Document contents;
   contents.add("producer", to_document(program_version()));
-  contents.add("description", write_description(model.description));
+  contents.add("description", to_document(model.description));
   contents.add("graph", write_graph(model.graph, constants));
   const std::string description = to_cbor(contents);
 

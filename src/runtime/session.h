@@ -44,7 +44,6 @@ class Session {
   ThreadPool* pool() { return executor_->pool(); }
 
   // Of the last run.
-  size_t output_count() const { return model_.description.outputs.size(); }
   ConstView output(size_t index) const;
   std::vector<ConstView> outputs() const;
   std::vector<ConstView> heads() const { return results(model_.graph.heads); }

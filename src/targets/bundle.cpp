@@ -4,13 +4,13 @@
 #include "compile/compile.h"
 #include "formats/json.h"
 #include "runtime/model_file.h"
+#include "targets/user_config.h"
 
 namespace edgewise {
 namespace {
 
 bool has_port(std::span<const Port> ports, const std::string& name) {
-  return std::any_of(ports.begin(), ports.end(),
-                     [&](const Port& port) { return port.name == name; });
+  return std::ranges::count(ports, name, &Port::name) > 0;
 }
 
 /// Whether the piece needs the tensor from the host, and does not make it from an image itself.
@@ -19,8 +19,7 @@ bool needs(const Piece& piece, const std::string& name) {
   const auto is_image = [&](const DeviceTensor& input) {
     return input.name == name && input.image;
   };
-  return has_port(piece.model.description.inputs, name) &&
-         std::none_of(inputs.begin(), inputs.end(), is_image);
+  return has_port(piece.model.description.inputs, name) && std::ranges::none_of(inputs, is_image);
 }
 
 std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
@@ -34,7 +33,7 @@ Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, Output
       earlier_(std::move(earlier)) {
   if (const auto prepare = options_.target.chip->vendor->prepare) prepare(model.graph);
   chain_ = split_into_pieces(std::move(model));
-  if (options_.samples != nullptr && !options_.target.chip->vendor->takes_our_scales()) {
+  if (options_.samples != nullptr && !options_.target.chip->vendor->takes_our_scales) {
     samples_.emplace(chain_, *options_.samples, options_.threads);
   }
   if (!options_.takes_tensors) return;
@@ -128,13 +127,11 @@ void Bundle::replace_leads() {
   for (const Piece& lead : chain_.pieces) {
     const std::vector<Port>& outputs = lead.model.description.outputs;
     const auto is_needed = [&](const Port& output) {
-      return has_port(description_.outputs, output.name) ||
-             std::count(heads().begin(), heads().end(), output.name) > 0 ||
-             std::any_of(chain_.pieces.begin(), chain_.pieces.end(),
-                         [&](const Piece& piece) { return needs(piece, output.name); });
+      return has_port(description_.outputs, output.name) || contains(heads(), output.name) ||
+             std::ranges::any_of(chain_.pieces,
+                                 [&](const Piece& piece) { return needs(piece, output.name); });
     };
-    if (lead.segment.device == Device::npu ||
-        std::any_of(outputs.begin(), outputs.end(), is_needed)) {
+    if (lead.segment.device == Device::npu || std::ranges::any_of(outputs, is_needed)) {
       continue;
     }
     for (Piece* piece : npu_pieces()) {
@@ -142,8 +139,7 @@ void Bundle::replace_leads() {
         return has_port(piece->model.description.inputs, output.name);
       };
       std::vector<std::string>& replaces = piece->device_io.replaces;
-      if (std::any_of(outputs.begin(), outputs.end(), is_read) &&
-          std::count(replaces.begin(), replaces.end(), lead.file) == 0) {
+      if (std::ranges::any_of(outputs, is_read) && !contains(replaces, lead.file)) {
         replaces.insert(replaces.begin(), lead.file);
       }
     }
@@ -165,7 +161,7 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
 }
 
 void Bundle::warn_of_gaps(Reporter& reporter) {
-  const bool takes_our_scales = options_.target.chip->vendor->takes_our_scales();
+  const bool takes_our_scales = options_.target.chip->vendor->takes_our_scales;
   for (const Port& port : description_.inputs) {
     const bool is_configured =
         options_.config != nullptr && options_.config->describes_input(port.name);
@@ -179,8 +175,7 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
   for (const Piece* piece : npu_pieces()) {
     const auto& values = piece->model.graph.values;
     const auto has_scale = [](const Value& value) { return value.type.is_quantized(); };
-    if (takes_our_scales ? std::none_of(values.begin(), values.end(), has_scale)
-                         : sample_count(*piece) == 0) {
+    if (takes_our_scales ? std::ranges::none_of(values, has_scale) : sample_count(*piece) == 0) {
       uncalibrated.push_back(piece->stem);
     }
   }
@@ -205,9 +200,9 @@ void Bundle::warn_of_other_formats(Reporter& reporter) {
              (!camera.may_be_planar() || input.layout == camera.layout);
     };
     const auto has_it = [&](const Piece& piece) {
-      return std::any_of(piece.device_io.inputs.begin(), piece.device_io.inputs.end(), takes_it);
+      return std::ranges::any_of(piece.device_io.inputs, takes_it);
     };
-    if (std::any_of(chain_.pieces.begin(), chain_.pieces.end(), has_it)) continue;
+    if (std::ranges::any_of(chain_.pieces, has_it)) continue;
     reporter.warn("bundle-choice"_code,
                   cat(options_.target.name(), " will not take `", port.name, "` as ",
                       camera.flags(), " says"),

@@ -65,9 +65,8 @@ void EarlierBundle::outdate_compiled(OutputFiles& files) const {
     const std::string name = path.filename();
     const std::string stem = name.substr(0, name.find_first_of("._", name.find('_') + 1));
     const std::string ending = stems_.contains(stem) ? name.substr(stem.size()) : "";
-    if (is_file(path) &&
-        (!ending.empty() || std::ranges::count(endings, path.extension().string()) > 0)) {
-      files.outdate(path, std::ranges::count(endings, ending) == 0);
+    if (is_file(path) && (!ending.empty() || contains(endings, path.extension().string()))) {
+      files.outdate(path, !contains(endings, ending));
     }
   }
 }

@@ -51,8 +51,9 @@ class Fitter {
     std::vector<std::string> nodes;
     if (legalizations_.empty()) return nodes;
     for (const NodePlace& place : places(graph_)) {
-      if (place.device == Device::host && legalizations_.contains(place.node))
+      if (place.device == Device::host && legalizations_.contains(place.node)) {
         nodes.push_back(place.node);
+      }
     }
     return nodes;
   }
@@ -138,8 +139,9 @@ class Fitter {
       graph_ = legalize_nodes(
           graph_, chip_, [&](const Node& node) { return !stems_from(node, spared_); },
           [&](const Node& node, Legalization legalization) {
-            for (const std::string& source : node.origin.sources)
+            for (const std::string& source : node.origin.sources) {
               legalizations_.emplace(source, legalization);
+            }
             changed = true;
           });
       if (changed && round + 1 < most_rounds) graph_ = tidy_after_legalizations(std::move(graph_));
@@ -241,9 +243,8 @@ std::vector<Transfer> transfers_of(const Model& model) {
   std::vector<Transfer> transfers;
   for (const Node& node : graph.nodes) {
     const auto readers = flow.consumers(node.output);
-    const auto other = std::find_if(readers.begin(), readers.end(), [&](const Node* reader) {
-      return graph.device(*reader) != graph.device(node);
-    });
+    const auto other = std::ranges::find_if(
+        readers, [&](const Node* reader) { return graph.device(*reader) != graph.device(node); });
     if (other != readers.end()) {
       transfers.push_back({names.of(node.output), graph.shape(node.output), graph.device(**other)});
     }

@@ -85,8 +85,7 @@ std::vector<Legalization> legalizations_for(std::span<const Broken> broken) {
   std::vector<Legalization> legalizations;
   for (const Broken& one : broken) {
     for (const Legalization legalization : one.limit->legalizations) {
-      if (one.keeps_off_the_npu() &&
-          std::count(legalizations.begin(), legalizations.end(), legalization) == 0) {
+      if (one.keeps_off_the_npu() && !contains(legalizations, legalization)) {
         legalizations.push_back(legalization);
       }
     }
@@ -109,7 +108,7 @@ std::vector<bool> masked_values(const Graph& graph) {
       return std::any_of(tensor->values<float>().begin(), tensor->values<float>().end(), is_huge);
     };
     masked[node.output] = (node.as<Pad>() != nullptr && is_huge(node.as<Pad>()->value)) ||
-                          std::any_of(node.inputs.begin(), node.inputs.end(), brings_mask);
+                          std::ranges::any_of(node.inputs, brings_mask);
   }
   return masked;
 }
@@ -178,8 +177,9 @@ Graph legalize_nodes(const Graph& graph, const Chip& chip,
     }
     if (graph.device(node) == Device::host || !may_legalize(node)) return std::nullopt;
     auto legalized = Legalizer(chip).run(graph, node, broken_limits(chip, Site(graph, flow, node)));
-    if (!legalized || !RewriteLog::allows(name_of(legalized->second), node.origin.sources))
+    if (!legalized || !RewriteLog::allows(name_of(legalized->second), node.origin.sources)) {
       return std::nullopt;
+    }
     RewriteLog::record(name_of(legalized->second), node.origin.sources);
     on_legalized(node, legalized->second);
     return std::move(legalized->first);

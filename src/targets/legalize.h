@@ -13,7 +13,7 @@ struct Broken {
 };
 
 inline bool keeps_off_the_npu(std::span<const Broken> broken) {
-  return std::any_of(broken.begin(), broken.end(), std::mem_fn(&Broken::keeps_off_the_npu));
+  return std::ranges::any_of(broken, std::mem_fn(&Broken::keeps_off_the_npu));
 }
 
 std::vector<Broken> broken_limits(const Chip& chip, const Site& site);

@@ -10,7 +10,7 @@ NodeCheck by_label(std::string_view words, bool listed_ones_pass) {
   }
   return [labels, listed_ones_pass](const Site& site) {
     const std::string label = operator_label(site.node().op);
-    const bool listed = site.as<Opaque>() == nullptr && std::ranges::count(labels, label) > 0;
+    const bool listed = site.as<Opaque>() == nullptr && contains(labels, label);
     return unless(listed == listed_ones_pass, "the operator is ", label);
   };
 }

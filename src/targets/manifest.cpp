@@ -32,7 +32,7 @@ Document decoder_json(const Description& description, const Chain& chain) {
   Document json;
   for_each_decoder(description.decoders, [&](const auto& own) {
     const Document fields = to_document(own);
-    if (fields.find("task") == nullptr) put(json, "task", own.tasks[0]);
+    if (own.tasks.size() == 1) put(json, "task", own.tasks[0]);
     for (const auto& [name, value] : fields.as<Document::Map>()) json.add(name, value);
     if (!own.reads_heads) return;
     put(json, "heads", chain.heads);
@@ -81,11 +81,12 @@ void read_decoder(const Document& decoder, ManifestResults& results) {
   if (decoder.is<std::nullptr_t>()) return;
   const auto task = read_field<std::string>(decoder, "task");
   std::vector<Decoder>& decoders = results.description.decoders;
-  for_each_kind_of_decoder([&]<class Kind>(const Kind& empty) {
-    if (std::ranges::count(Kind::tasks, task) == 0) return;
+  for_each_kind_of_decoder([&]<class Kind>(const Kind&) {
+    if (!contains(Kind::tasks, task)) return;
     Document::Map own = decoder.as<Document::Map>();
-    std::erase_if(
-        own, [&](const auto& entry) { return to_document(empty).find(entry.first) == nullptr; });
+    std::erase_if(own, [&](const auto& entry) {
+      return entry.first.starts_with("head") || (entry.first == "task" && Kind::tasks.size() == 1);
+    });
     decoders.emplace_back(from_document<Kind>(Document(own)));
   });
   require(!decoders.empty(), "the task `", task, "` is unknown");

@@ -22,7 +22,7 @@ void separate_outputs(Model& model) {
     const auto same_name = [&](const Port& port) {
       return port.name == description.outputs[i].name;
     };
-    if (is_own || std::any_of(description.inputs.begin(), description.inputs.end(), same_name) ||
+    if (is_own || std::ranges::any_of(description.inputs, same_name) ||
         std::any_of(description.outputs.begin(),
                     description.outputs.begin() + static_cast<ptrdiff_t>(i), same_name)) {
       continue;
@@ -224,7 +224,7 @@ class Splitter {
     const Description& description = model_.description;
     std::vector<ValueId> inputs;
     for (const ValueId id : graph_.outputs) {
-      if (graph_.constant(id) == nullptr && std::count(inputs.begin(), inputs.end(), id) == 0) {
+      if (graph_.constant(id) == nullptr && !contains(inputs, id)) {
         inputs.push_back(id);
       }
     }

@@ -81,7 +81,7 @@ class Reshaper {
 
 size_t refused_reshapes(const Graph& graph, const Chip& chip) {
   const Dataflow flow(graph);
-  return std::count_if(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+  return std::ranges::count_if(graph.nodes, [&](const Node& node) {
     return node.as<Reshape>() != nullptr && graph.device(node) == Device::npu &&
            keeps_off_the_npu(broken_limits(chip, Site(graph, flow, node)));
   });

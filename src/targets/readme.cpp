@@ -6,7 +6,7 @@ namespace {
 std::string role_of(const Piece& piece, const Chain& chain) {
   for (const Piece& other : chain.pieces) {
     const std::vector<std::string>& replaces = other.device_io.replaces;
-    if (std::count(replaces.begin(), replaces.end(), piece.file) > 0) {
+    if (contains(replaces, piece.file)) {
       return cat("only beside the ONNX files, and not beside the compiled `", other.file, "`");
     }
   }

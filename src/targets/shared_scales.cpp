@@ -15,7 +15,7 @@ constexpr size_t most_samples = 4;
 
 bool is_on_npu(const Verdict& verdict, const Node& node) {
   return verdict.target.chip != nullptr &&
-         std::any_of(verdict.places.begin(), verdict.places.end(), [&](const NodePlace& place) {
+         std::ranges::any_of(verdict.places, [&](const NodePlace& place) {
            return place.device == Device::npu && place.node == node.origin.sources.back();
          });
 }
@@ -28,7 +28,7 @@ bool has_units(const Graph& graph, const Dataflow& flow, ValueId id) {
   return node->is(UnaryFunction::sigmoid) || node->is(UnaryFunction::exp) ||
          node->as<Softmax>() != nullptr ||
          (node->as<Binary>() != nullptr && !node->is(BinaryFunction::prelu) &&
-          std::any_of(node->inputs.begin(), node->inputs.end(), is_constant));
+          std::ranges::any_of(node->inputs, is_constant));
 }
 
 /// The largest magnitude of each of `values`. Empty if they cannot be computed.
@@ -90,9 +90,9 @@ void find_shared_scales(const Model& parsed, const SampleSet* samples,
       return graph.constant(id) == nullptr && has_units(graph, flow, id);
     };
     if (node.as<Concat>() == nullptr || graph.type(node.output).dtype != DType::float32 ||
-        (samples == nullptr && std::none_of(node.inputs.begin(), node.inputs.end(), is_odd)) ||
-        std::none_of(verdicts.begin(), verdicts.end(),
-                     [&](const Verdict& verdict) { return is_on_npu(verdict, node); })) {
+        (samples == nullptr && std::ranges::none_of(node.inputs, is_odd)) ||
+        std::ranges::none_of(verdicts,
+                             [&](const Verdict& verdict) { return is_on_npu(verdict, node); })) {
       continue;
     }
     joins.push_back(&node);

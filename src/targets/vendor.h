@@ -10,9 +10,6 @@ namespace edgewise {
 class Bundle;
 class UserConfig;
 
-/// The model as a vendor's compiler takes it.
-enum class InputForm { float_onnx, int8_tflite };
-
 /// A kind of file that users write for a vendor's tool, and the flag that gives it.
 struct ConfigFormat {
   const char* flag;
@@ -27,7 +24,7 @@ struct ConfigFormat {
 struct Vendor {
   std::string_view name;
   std::vector<Chip> (*chips)();
-  InputForm input_form = InputForm::float_onnx;
+  bool takes_our_scales = false;  ///< If not, it takes float and quantizes by itself.
   /// Given a whole file, its compiler puts the copies beside a node on the CPU there too.
   bool copies_follow_the_cpu = false;
   std::optional<ConfigFormat> config = {};
@@ -42,9 +39,6 @@ struct Vendor {
   std::vector<std::string_view> compiled_endings;
   /// In the input's pixels, if the dumps hold what its runtime has already decoded.
   std::optional<Findings> (*read_findings)(const Dumps&, const Description&, Reporter&) = nullptr;
-
-  /// If not, its compiler quantizes by itself.
-  bool takes_our_scales() const { return input_form == InputForm::int8_tflite; }
 };
 
 }  // namespace edgewise

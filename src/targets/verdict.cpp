@@ -49,7 +49,7 @@ Violation violation_of(const Limit& limit, Outcome outcome,
 }
 
 bool Verdict::fits() const {
-  return std::none_of(violations.begin(), violations.end(), std::mem_fn(&Violation::blocks));
+  return std::ranges::none_of(violations, std::mem_fn(&Violation::blocks));
 }
 
 std::string Verdict::share_text() const {
@@ -60,7 +60,7 @@ std::string Verdict::share_text() const {
 std::vector<std::vector<const Violation*>> Verdict::by_cause() const {
   std::vector<std::vector<const Violation*>> groups;
   for (const Violation& violation : violations) {
-    auto group = std::find_if(groups.begin(), groups.end(), [&](const auto& others) {
+    auto group = std::ranges::find_if(groups, [&](const auto& others) {
       return others[0]->rule == violation.rule && others[0]->help == violation.help;
     });
     if (group == groups.end()) group = groups.emplace(group);

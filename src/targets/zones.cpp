@@ -19,8 +19,7 @@ void check_names(const Graph& graph, const FitOptions& options) {
   for (const auto& [flag, names] : {std::pair{"--run-on-cpu", &options.run_on_cpu},
                                     std::pair{"--run-on-npu", &options.run_on_npu}}) {
     for (const std::string& name : *names) {
-      if (all.contains(name) ||
-          std::count(options.may_be_gone.begin(), options.may_be_gone.end(), name) > 0) {
+      if (all.contains(name) || contains(options.may_be_gone, name)) {
         continue;
       }
       errors.push_back({Severity::error,
@@ -50,8 +49,7 @@ std::vector<bool> network_values(const Model& model) {
     if (traits_of(node.op).host_only) host_only.insert(node.origin.sources.back());
     const std::string& name = graph.values[node.output].name;
     const auto ends_here = [&](const CutPoint& point) { return point.tensor == name; };
-    if (graph.device(node) == Device::npu ||
-        std::any_of(description.cut.begin(), description.cut.end(), ends_here)) {
+    if (graph.device(node) == Device::npu || std::ranges::any_of(description.cut, ends_here)) {
       ends.push_back(node.output);
     }
   }
@@ -85,7 +83,7 @@ bool has_items_first(const Graph& graph, const Node& node, int32_t items) {
     return graph.constant(id) != nullptr ||
            (graph.shape(id).rank() > 0 && graph.shape(id)[0] == items);
   };
-  return holds(node.output) && std::all_of(node.inputs.begin(), node.inputs.end(), holds);
+  return holds(node.output) && std::ranges::all_of(node.inputs, holds);
 }
 
 /// Takes the nodes that the user wants on the NPU into the network, with the tail that leads to
@@ -99,8 +97,8 @@ void pull_into_network(Graph& graph, std::span<const std::string> names) {
   std::vector<bool> after_network(graph.values.size());
   for (Node& node : graph.nodes) {
     const Zone own = node.origin.zone();
-    const bool follows = std::any_of(node.inputs.begin(), node.inputs.end(),
-                                     [&](ValueId id) { return after_network[id]; });
+    const bool follows =
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return after_network[id]; });
     if ((own == Zone::tail && needed[node.output]) ||
         (own == Zone::lead && (follows || stems_from(node, names)))) {
       node.origin.move_to(Zone::network);
@@ -116,9 +114,8 @@ Graph segmented(Graph graph, bool early) {
   for (Node& node : graph.nodes) {
     const Zone own = node.origin.zone();
     kinds[node.output] = graph.segments[node.origin.segment];
-    late[node.output] =
-        graph.device(node) == Device::npu || (own != Zone::lead && !early) ||
-        std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId id) { return late[id]; });
+    late[node.output] = graph.device(node) == Device::npu || (own != Zone::lead && !early) ||
+                        std::ranges::any_of(node.inputs, [&](ValueId id) { return late[id]; });
     // Only the order counts here: early, late, tail.
     node.origin.segment = own == Zone::tail ? 2 : static_cast<int32_t>(late[node.output]);
   }
@@ -181,15 +178,14 @@ void let_copies_follow(Graph& graph, std::span<const std::string> kept) {
             node.as<Concat>() != nullptr);
   };
   for (Node& node : graph.nodes) {
-    if (may_follow(node) && std::any_of(node.inputs.begin(), node.inputs.end(),
-                                        [&](ValueId id) { return is_off(flow.producer(id)); })) {
+    if (may_follow(node) &&
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return is_off(flow.producer(id)); })) {
       node.origin.move_to(Zone::drawn);
     }
   }
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const auto readers = flow.consumers(node->output);
-    if (may_follow(*node) && !readers.empty() &&
-        std::all_of(readers.begin(), readers.end(), is_off)) {
+    if (may_follow(*node) && !readers.empty() && std::ranges::all_of(readers, is_off)) {
       node->origin.move_to(Zone::drawn);
     }
   }
@@ -201,8 +197,8 @@ bool move_for_free(const Dataflow& flow, Node& node) {
   const auto readers = flow.consumers(node.output);
   if (producer == nullptr || producer->origin.zone() == Zone::lead) {
     node.origin.move_to(Zone::lead);
-  } else if (std::all_of(readers.begin(), readers.end(),
-                         [](const Node* reader) { return reader->origin.zone() == Zone::tail; })) {
+  } else if (std::ranges::all_of(
+                 readers, [](const Node* reader) { return reader->origin.zone() == Zone::tail; })) {
     node.origin.move_to(Zone::tail);
   } else if (producer->origin.zone() == Zone::per_item && node.origin.zone() != Zone::per_item) {
     node.origin.move_to(Zone::joint);

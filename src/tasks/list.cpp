@@ -27,8 +27,9 @@ std::vector<std::string> families_that_fit(const Model& model) {
 std::vector<Wanted> wanted_heads(const Model& model) {
   std::vector<Wanted> heads(model.graph.heads.size());
   for (size_t i = 0; i < heads.size(); ++i) heads[i] = {model.head_name(i), model.head_shape(i)};
-  for (const Task* task : tasks_of(model.description))
+  for (const Task* task : tasks_of(model.description)) {
     task->describe_heads(model.description, heads);
+  }
   return heads;
 }
 

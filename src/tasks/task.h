@@ -23,7 +23,7 @@ class Task {
  public:
   virtual ~Task() = default;
 
-  std::string_view metric;  ///< For people: "mAP".
+  std::string_view metric;  ///< For people: "mAP". Empty if it reads no labels.
   Fit usual_fit = Fit::letterbox;
 
   // Recognition, of any model.
@@ -54,7 +54,7 @@ class Task {
     return {};
   }
 
-  // Labels and metrics. A model with no decoder has neither.
+  // Labels and metrics, for a task with a `metric`.
   virtual Truths read_labels(const ImageSet&, const LabelPaths&, const Description&,
                              Reporter&) const {
     return {};

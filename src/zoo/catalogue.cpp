@@ -81,8 +81,7 @@ bool is_current(const Cache& cache, const Zoo& zoo) {
            fingerprint(read_possibly_empty(source.file)) == source.fingerprint;
   };
   return cache.version == program_version() && cache.root == zoo.root().string() &&
-         cache.files == network_files(zoo) &&
-         std::all_of(cache.sources.begin(), cache.sources.end(), unchanged);
+         cache.files == network_files(zoo) && std::ranges::all_of(cache.sources, unchanged);
 }
 
 Cache gather(Zoo& zoo) {

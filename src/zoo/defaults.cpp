@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "zoo/matching.h"
 #include "zoo/model_script.h"
 
 namespace edgewise {
@@ -61,7 +60,7 @@ std::array<int32_t, 3> input_size(const Document& config) {
     }
   }
   const auto plausible = [](float size) { return size >= 1 && size <= UINT16_MAX; };
-  if (sizes.size() != 3 || !std::all_of(sizes.begin(), sizes.end(), plausible)) return {};
+  if (sizes.size() != 3 || !std::ranges::all_of(sizes, plausible)) return {};
   return {static_cast<int32_t>(sizes[0]), static_cast<int32_t>(sizes[1]),
           static_cast<int32_t>(sizes[2])};
 }
@@ -70,7 +69,7 @@ std::array<int32_t, 3> input_size(const Document& config) {
 void read_fit(const Document& config, ZooDefaults& zoo_defaults) {
   const auto preprocessing = setting<std::string>(config, "preprocessing.meta_arch");
   const auto is = [&](std::initializer_list<std::string_view> names) {
-    return std::find(names.begin(), names.end(), preprocessing) != names.end();
+    return contains(names, preprocessing);
   };
   const auto pad = [&](Fit fit, int64_t grey) {
     require(grey >= 0 && grey <= UINT8_MAX, "`preprocessing.padding_color` is not in 0..255");
@@ -151,8 +150,9 @@ void read_colors(const Document& config, const std::optional<ScriptedInput>& scr
   int32_t channels = input_size(config)[2];
   const bool packed =
       setting<bool>(config, "hn_editor.rgbx") || setting<bool>(config, "hn_editor.yuv2rgb");
-  if (packed || (channels == 0 && (zoo_defaults.mean.size() == 3 || zoo_defaults.fit)))
+  if (packed || (channels == 0 && (zoo_defaults.mean.size() == 3 || zoo_defaults.fit))) {
     channels = 3;
+  }
   if (swapped) {
     zoo_defaults.color = Color::bgr;
   } else if (channels == 1) {

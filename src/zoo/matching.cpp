@@ -1,10 +1,8 @@
-#include "zoo/matching.h"
-
 #include <algorithm>
 #include <array>
 #include <vector>
 
-#include "base/text.h"
+#include "zoo/zoo.h"
 
 namespace edgewise {
 namespace {
@@ -27,14 +25,14 @@ bool names_a_task(std::string_view word) {
   constexpr std::array tasks{"seg", "segment",  "segmentation", "pose",  "obb",
                              "cls", "classify", "world",        "worldv"};
   const std::string_view letters = word.substr(0, word.find_first_of("0123456789"));
-  return std::find(tasks.begin(), tasks.end(), letters) != tasks.end();
+  return contains(tasks, letters);
 }
 
 }  // namespace
 
 std::optional<std::string> match_network(std::string_view stem,
                                          std::span<const std::string> networks) {
-  if (std::find(networks.begin(), networks.end(), stem) != networks.end()) return std::string(stem);
+  if (contains(networks, stem)) return std::string(stem);
   for (std::vector<std::string> words = words_of(stem); !words.empty();) {
     for (const std::string& network : networks) {
       if (words_of(network) == words) return network;

@@ -52,7 +52,7 @@ class CommandReader {
                 input_.deviation.size() == 1,
             "the mean has ", counted(input_.mean.size(), "value"), " and the std has ",
             input_.deviation.size());
-    require(std::count(input_.deviation.begin(), input_.deviation.end(), 0.0F) == 0, "a std is 0");
+    require(!contains(input_.deviation, 0.0F), "a std is 0");
     if (input_.swaps_channels) {
       std::reverse(input_.mean.begin(), input_.mean.end());
       std::reverse(input_.deviation.begin(), input_.deviation.end());
@@ -98,8 +98,8 @@ class CommandReader {
   /// The argument with that key, or else the next without one.
   std::optional<Value> take(std::string_view key) {
     for (const std::string_view wanted : {key, std::string_view()}) {
-      const auto found = std::find_if(unread_.begin(), unread_.end(),
-                                      [&](const auto& argument) { return argument.key == wanted; });
+      const auto found = std::ranges::find_if(
+          unread_, [&](const auto& argument) { return argument.key == wanted; });
       if (found == unread_.end()) continue;
       Value value = std::move(found->value);
       unread_.erase(found);

@@ -1,4 +1,4 @@
-#include "zoo/references.h"
+#include "zoo/zoo.h"
 
 #include <algorithm>
 
@@ -80,7 +80,7 @@ class Resolver {
   void enter(const Place& place) {
     constexpr size_t longest_chain = 100;
     spend(1);
-    if (std::count(active_.begin(), active_.end(), place.value) > 0) {
+    if (contains(active_, place.value)) {
       reject("the references at `", join(place.path, "."), "` lead in a circle");
     }
     require(active_.size() < longest_chain, "a chain of references is too long");

@@ -6,7 +6,6 @@
 #include "base/checksum.h"
 #include "base/nearest.h"
 #include "formats/yaml.h"
-#include "zoo/references.h"
 
 namespace edgewise {
 namespace {
@@ -131,7 +130,7 @@ Document Zoo::read(const Path& file) {
 
 const Document& Zoo::inherit(const Path& file, std::vector<Path> heirs) {
   if (const auto known = merged_.find(file); known != merged_.end()) return known->second;
-  const bool circular = std::count(heirs.begin(), heirs.end(), file) > 0;
+  const bool circular = contains(heirs, file);
   heirs.push_back(file);
   if (circular) {
     for (Path& heir : heirs) heir = heir.lexically_proximate(root_);

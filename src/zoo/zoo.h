@@ -2,6 +2,10 @@
 
 #include <map>
 
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include "base/document.h"
 #include "base/files.h"
 
@@ -46,5 +50,14 @@ std::string read_possibly_empty(const Path& file);
 
 /// Differs if the bytes do, whatever the file's times say.
 std::string fingerprint(std::string_view bytes);
+
+/// `config` with each `${a.b}` replaced by the value at that path. A reference that is a whole
+/// string keeps the value's type. Throws Invalid for one that leads nowhere or in a circle.
+Document resolve_references(const Document& config);
+
+/// The network that a model file's stem names: exactly, then ignoring case and punctuation, then
+/// without its suffixes, last first. A suffix that names a task, such as `seg`, is never dropped.
+std::optional<std::string> match_network(std::string_view stem,
+                                         std::span<const std::string> networks);
 
 }  // namespace edgewise

@@ -83,7 +83,7 @@ def test_every_violation_comes_in_one_run_grouped_by_cause(tmp_path):
     assert devices(found) == ["npu", "host", "npu", "host", "npu"]
     assert [c["to"] for c in found["crossings"]] == ["host", "npu", "host", "npu"]
     text = execute("check", model, "--target", "rdk-x3").stdout
-    assert f"\n  {node_of(first)}: it is grid_sample\n  {node_of(second)}: " in text
+    assert f"\n  {node_of(first)}: the operator is grid_sample\n  {node_of(second)}: " in text
 
     as_it_is = verdict(model, "rdk-x3", "--no-rewrite")
     assert set(on_host(as_it_is)) == {node_of(first), node_of(large), node_of(second)}

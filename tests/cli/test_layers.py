@@ -60,7 +60,7 @@ def test_every_folder_is_in_the_table():
 
 def test_a_folder_includes_only_what_the_table_allows():
     for path, text in FILES.items():
-        included = {unit_of(name) for name in re.findall(r'#include "(\w+/.*)"', text)}
+        included = {unit_of(name) for name in re.findall(r'#include "(.*)"', text)}
         assert included <= allowed_for(path), path
 
 
@@ -79,8 +79,11 @@ def test_only_a_vendors_own_code_names_it():
     }
     found = files_whose_code_has("(?i)" + "|".join(folders))
     for path, text in FILES.items():
-        # A name alone in quotes may be compared with, unless it is a verb's example.
-        if names & {quoted.strip('"') for quoted in TEXT.findall(text)} and path != "cli/verbs.cpp":
+        # A name alone in quotes may be compared with, unless it ends a verb's declaration.
+        quoted = TEXT.findall(
+            re.sub(r'"[^"]*"\}\);', "", text) if path == "cli/verbs.cpp" else text
+        )
+        if names & {word.strip('"') for word in quoted}:
             found.add(path)
     own = ("vendors/", "python/shims.cpp", *(f"python/edgewise/{name}/" for name in folders))
     assert {path.split("/")[1] for path in found if path.startswith("vendors/")} > set(folders)
@@ -93,8 +96,9 @@ def test_only_a_tasks_own_code_names_its_decoder():
     )
     tasks = re.findall(r"struct (\w+) final : Task", "".join(FILES.values()))
     assert len(tasks) == len(kinds)
-    found = files_whose_code_has(rf"\b({'|'.join(kinds + tasks)}|detector_of)\b")
+    found = files_whose_code_has(rf"({'|'.join(kinds + tasks)}|detector_of)")
     assert {path for path in found if not path.startswith(("tasks/", "decode/"))} == {
+        "vendors/hailo/boxes.cpp",
         "vendors/hailo/nms.cpp",
         "vendors/hailo/nms.h",
         "vendors/hailo/outputs.cpp",

@@ -2,7 +2,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "zoo/matching.h"
+#include "zoo/zoo.h"
 
 namespace edgewise {
 namespace {
@@ -51,7 +51,7 @@ TEST(NearestNames, FindsANodeAmongThousands) {
   }
   EXPECT_EQ(nearest_names("Image", nodes, 5), Names{"images"});
   EXPECT_EQ(nearest_names("output7", nodes, 5), Names{"output0"});
-  EXPECT_EQ(nearest_names("zzzzzz", nodes, 3).size(), 3);
+  EXPECT_EQ(nearest_names("zz", nodes, 3).size(), 3);
   EXPECT_EQ(nearest_names("a", {}, 3), Names{});
 }
 

@@ -19,7 +19,7 @@ bool is_float(DumpType type) { return type <= DumpType::float16; }
 /// Bytes of integers seldom make floats that a network could give.
 bool are_sound_floats(const Tensor& numbers) {
   const std::span<const float> values = numbers.values<float>();
-  const auto odd = std::count_if(values.begin(), values.end(), [](float value) {
+  const auto odd = std::ranges::count_if(values, [](float value) {
     return !(std::abs(value) < 1e7F) || (value != 0 && std::abs(value) < 1e-30F);
   });
   return odd <= std::ssize(values) / 50;
@@ -44,7 +44,7 @@ bool bytes_are_signed(const Dumps& dumps) {
 bool looks_like_scores(const Tensor& tensor) {
   const std::span<const float> values = tensor.values<float>();
   const float middle = *std::min_element(values.begin(), values.end()) < -0.01F ? 0 : 0.5F;
-  return std::count_if(values.begin(), values.end(), [=](float x) { return x > middle; }) <=
+  return std::ranges::count_if(values, [=](float x) { return x > middle; }) <=
          std::ssize(values) / 20;
 }
 
@@ -94,8 +94,8 @@ class Matcher {
   };
 
   bool is_placed(size_t dump) const {
-    return std::any_of(holders_.begin(), holders_.end(),
-                       [&](const Edge* edge) { return edge != nullptr && edge->dump == dump; });
+    return std::ranges::any_of(
+        holders_, [&](const Edge* edge) { return edge != nullptr && edge->dump == dump; });
   }
 
   bool make_room_for(size_t dump, std::vector<bool>& tried) {
@@ -237,8 +237,7 @@ class Matcher {
 std::vector<std::optional<DumpMatch>> match_dumps(const Dumps& dumps,
                                                   std::span<const Wanted> wanted) {
   for (const auto& entry : dumps.scales_by_tensor) {
-    if (std::none_of(wanted.begin(), wanted.end(),
-                     [&](const Wanted& one) { return one.name == entry.first; })) {
+    if (std::ranges::none_of(wanted, [&](const Wanted& one) { return one.name == entry.first; })) {
       throw Error("usage"_code,
                   cat("--quantization names `", entry.first, "`, which is not a file or tensor"),
                   cat("use a file's stem, such as `", dumps.all.front().name, "`"));
@@ -252,7 +251,7 @@ std::vector<const Dump*> left_over(const Dumps& dumps,
   std::vector<const Dump*> rest;
   for (const Dump& dump : dumps.all) {
     const auto uses_it = [&](const auto& match) { return match && match->dump == &dump; };
-    if (std::none_of(matches.begin(), matches.end(), uses_it)) rest.push_back(&dump);
+    if (std::ranges::none_of(matches, uses_it)) rest.push_back(&dump);
   }
   return rest;
 }

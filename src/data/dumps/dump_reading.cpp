@@ -11,8 +11,7 @@ int64_t size_of(const Dump& dump) {
 }  // namespace
 
 bool has_all(std::span<const std::optional<DumpMatch>> matches) {
-  return std::all_of(matches.begin(), matches.end(),
-                     [](const auto& match) { return match.has_value(); });
+  return std::ranges::all_of(matches, [](const auto& match) { return match.has_value(); });
 }
 
 void explain_mismatch(const Dumps& dumps, std::span<const Wanted> wanted,
@@ -82,7 +81,7 @@ std::vector<Tensor> read_all(const Dumps& dumps, std::span<const Wanted> wanted,
                       "for half floats add --dtype float16"));
     }
     const std::span<const float> own = values.emplace_back(match.values).values<float>();
-    if (std::any_of(own.begin(), own.end(), [](float x) { return std::isnan(x); })) {
+    if (std::ranges::any_of(own, [](float x) { return std::isnan(x); })) {
       throw Error(
           "not-finite"_code, cat("`", match.dump->label(), "` holds NaN, read as ", match.reading),
           "give --dtype if that is not its type; otherwise check the board's input with `doctor`");

@@ -61,7 +61,7 @@ DumpScale scale_in(std::string_view text) {
   const std::optional<float> zero = parts.size() == 1 ? 0 : parse_float(parts[1]);
   const auto is_sound = [](float value) { return value > 0; };
   if (parts.size() > 2 || !zero || scale.scales.empty() ||
-      !std::all_of(scale.scales.begin(), scale.scales.end(), is_sound)) {
+      !std::ranges::all_of(scale.scales, is_sound)) {
     throw Error("usage"_code, cat("--quantization takes a scale above 0, not `", text, "`"),
                 "write [NAME=]SCALE[,ZERO_POINT]; a .npy file gives a scale for each channel");
   }
@@ -110,7 +110,7 @@ Dumps::Dumps(std::span<const std::string> paths, const DumpFlags& flags)
     const size_t gap = argument.rfind('=');
     DumpScale scale = scale_in(std::string_view(argument).substr(gap + 1));
     const std::string name = argument.substr(0, gap);
-    const auto dump = std::find_if(all.begin(), all.end(), [&](const Dump& one) {
+    const auto dump = std::ranges::find_if(all, [&](const Dump& one) {
       return one.name == name || one.path == name || one.path.filename() == name;
     });
     if (gap == std::string::npos) {

@@ -74,7 +74,7 @@ std::vector<Storage> storages_for(const Shape& own, const Shape& found) {
     for (const int64_t axis : order) {
       if (own[axis] > 1) long_axes.push_back(axis);
     }
-    const bool is_new = std::count(seen.begin(), seen.end(), long_axes) == 0;
+    const bool is_new = !contains(seen, long_axes);
     seen.push_back(long_axes);
     const Shape plain = permute(own, order);
     const int last = plain.rank() - 1;

@@ -26,7 +26,7 @@ Name item_of(std::map<std::string, std::string> fields) {
 
 bool is_label_map(std::string_view text) {
   const std::vector<std::string_view> lines = split(text, '\n');
-  const auto first = std::find_if(lines.begin(), lines.end(), [](std::string_view line) {
+  const auto first = std::ranges::find_if(lines, [](std::string_view line) {
     return !trim(line).empty() && !trim(line).starts_with('#');
   });
   if (first == lines.end() || !trim(*first).starts_with("item")) return false;

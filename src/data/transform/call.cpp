@@ -179,7 +179,7 @@ void Call::finish() const {
   const std::string own = asked_.empty() ? "it has no parameters" : "it has " + join(asked_);
   require(unnamed_taken_ == unnamed_.size(), "there are too many arguments: ", own);
   for (const auto& [name, value] : named_) {
-    require(std::count(asked_.begin(), asked_.end(), name) > 0, "`", name, "` is unknown: ", own);
+    require(contains(asked_, name), "`", name, "` is unknown: ", own);
   }
 }
 

@@ -28,8 +28,7 @@ void add_if_new(std::vector<Preprocessing>& preprocessings, const Preprocessing&
                 Port port) try {
   port.preprocessing = preprocessing;
   check_port(port);
-  if (std::count(preprocessings.begin(), preprocessings.end(), preprocessing) == 0)
-    preprocessings.push_back(preprocessing);
+  if (!contains(preprocessings, preprocessing)) preprocessings.push_back(preprocessing);
 } catch (const Invalid&) {
   return;  // An input of integers takes only some ranges.
 }

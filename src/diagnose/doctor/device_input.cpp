@@ -1,4 +1,4 @@
-#include "diagnose/doctor/device_input.h"
+#include "diagnose/doctor/input_views.h"
 
 #include "data/dumps/line_fit.h"
 #include "diagnose/doctor/candidates.h"

@@ -9,12 +9,12 @@ namespace {
 
 /// Labels that the folders imply are welcome, but their absence is no error.
 void add_labels(TrialSet& set, const Model& model, const LabelPaths& paths, Reporter& reporter) {
-  if (paths.labels && model.description.decoders.empty()) {
+  if (paths.labels && task_of(model.description).metric.empty()) {
     throw Error("no-metric"_code,
                 "labels are given, but no decoder is known for the model's outputs",
                 "name a detector's head with --decoder, or give --reference instead");
   }
-  if (model.description.decoders.empty()) return;
+  if (task_of(model.description).metric.empty()) return;
   try {
     set.truths = read_truths(set.samples, paths, model.description, reporter);
     set.ranked_by = RankedBy::labels;

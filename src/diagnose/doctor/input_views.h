@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/dumps/dumps.h"
-#include "kernels/pixel/frame.h"
+#include "data/samples.h"
 #include "tasks/cause.h"
 
 namespace edgewise {
@@ -20,5 +20,10 @@ std::vector<InputView> views_of_input(const Dump& dump, std::optional<DumpType> 
 
 /// The planes of a frame as `preprocessing` resizes it for `port`.
 Tensor resized_pixels(const Frame& frame, const Port& port, const Preprocessing& preprocessing);
+
+/// How an input that a board has made differs from what `port` should get for the image that it
+/// shows, which is looked for among `images`.
+std::vector<Cause> examine_input(std::span<const InputView> views, const SampleSet& images,
+                                 const Port& port, int threads, Reporter& reporter);
 
 }  // namespace edgewise

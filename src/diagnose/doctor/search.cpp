@@ -53,8 +53,9 @@ class Search {
   Preprocessing closest(const Preprocessing& start) {
     std::vector<Preprocessing> all;
     for (const Preprocessing& resized : with_each_resize(start, port_, true)) {
-      for (const Preprocessing& preprocessing : with_each_normalization(resized, port_))
+      for (const Preprocessing& preprocessing : with_each_normalization(resized, port_)) {
         all.push_back(preprocessing);
+      }
     }
     trials_.extend(all, 1);
     sort_by_score(trials_, all, 1);

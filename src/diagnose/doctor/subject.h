@@ -9,7 +9,7 @@ struct DoctorOptions {
   LabelPaths data;
   std::optional<int32_t> label_offset;
   std::vector<std::string> reference;
-  std::optional<std::string> device_input;
+  std::optional<Path> device_input;
   std::optional<DumpType> device_input_type;
   std::optional<Path> detections;
   std::optional<Path> decoder_settings;

@@ -20,13 +20,6 @@ Image mirrored(Image image) {
   return image;
 }
 
-void mirror(Findings& findings, int64_t width) {
-  const auto side = static_cast<float>(width);
-  for (Detection& found : findings.detections) {
-    found.box = {side - found.box[2], found.box[1], side - found.box[0], found.box[3]};
-  }
-}
-
 }  // namespace
 
 Trials::Trials(Model model, Stage stage, const TrialSet& set, int threads)
@@ -159,8 +152,9 @@ std::string Trials::figure(const Preprocessing& preprocessing, size_t count) con
 bool Trials::is_useless(const Preprocessing& preprocessing) const {
   const double value = measure(preprocessing, record_of(preprocessing).outcomes.size());
 
-  if (set_.ranked_by != RankedBy::labels)
+  if (set_.ranked_by != RankedBy::labels) {
     return value < (set_.reference ? tolerance::rounding : 0.02);
+  }
   return value < 2 + task_.chance(model().description);
 }
 

@@ -33,14 +33,15 @@ Archive parse(const FileBytes& file, const Path& path, ArchivePart part) {
   const Document manifest = from_json(member(manifest_member).read());
   check_format_version(read_field<int64_t>(manifest, "version"), format_version, path);
   auto stages = read_field<std::vector<Stage>>(manifest, "stages");
-  require(std::ranges::count(stages, Stage::parsed) > 0, "it has no parsed graph");
+  require(contains(stages, Stage::parsed), "it has no parsed graph");
 
   Archive archive;
   if (const Document* choices = manifest.find("choices")) archive.choices = *choices;
   if (part == ArchivePart::all) {
     for (const ModelFormat& format : all_formats()) {
-      if (members.contains(source_member(format)))
+      if (members.contains(source_member(format))) {
         archive.source = {&format, member(source_member(format)).read()};
+      }
     }
     require(archive.source.format != nullptr, "it has no source model");
     size_t index = 0;
@@ -100,7 +101,7 @@ void write_archive(const Archive& archive, Sink sink) {
   put(manifest, "stages", stages);
   put(manifest, "external", external);
   put(manifest, "choices", archive.choices);
-  put(manifest, "description", write_description(archive.description));
+  put(manifest, "description", to_document(archive.description));
   members.front().pieces = {texts.emplace_back(to_json(manifest, 1))};
   write_zip(members, sink);
 }

@@ -56,8 +56,8 @@ class Writer {
  private:
   bool needs_source() const {
     return (description_.epilogue && !description_.epilogue->undefined.empty()) ||
-           std::any_of(graph_.nodes.begin(), graph_.nodes.end(),
-                       [](const Node& node) { return node.as<Opaque>() != nullptr; });
+           std::ranges::any_of(graph_.nodes,
+                               [](const Node& node) { return node.as<Opaque>() != nullptr; });
   }
 
   /// A standard operator that is only copied may mean something else in another opset.
@@ -156,9 +156,7 @@ class Writer {
   /// Puts the sources of `node` before the present ones.
   void also_credit(const Node& node) {
     std::vector<std::string> others = node.origin.sources;
-    std::erase_if(others, [&](const std::string& name) {
-      return std::find(d_.sources.begin(), d_.sources.end(), name) != d_.sources.end();
-    });
+    std::erase_if(others, [&](const std::string& name) { return contains(d_.sources, name); });
     d_.sources.insert(d_.sources.begin(), others.begin(), others.end());
   }
 

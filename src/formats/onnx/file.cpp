@@ -150,8 +150,8 @@ Body read_subgraph(const onnx::GraphProto& proto, ExternalReader external) {
   Body body;
   for (const auto& input : proto.input()) {
     const auto& given = proto.initializer();
-    if (std::none_of(given.begin(), given.end(),
-                     [&](const Proto& tensor) { return tensor.name() == input.name(); })) {
+    if (std::ranges::none_of(given,
+                             [&](const Proto& tensor) { return tensor.name() == input.name(); })) {
       body.nodes.push_back(read_subgraph_input(input));
     }
   }

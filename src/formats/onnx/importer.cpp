@@ -110,10 +110,9 @@ class Importer {
   }
 
   static bool reads_any(const FileNode& node, const std::unordered_set<std::string>& names) {
-    return !names.empty() &&
-           std::any_of(node.inputs.begin(), node.inputs.end(), [&](const std::string& name) {
-             return !name.empty() && names.contains(name);
-           });
+    return !names.empty() && std::ranges::any_of(node.inputs, [&](const std::string& name) {
+      return !name.empty() && names.contains(name);
+    });
   }
 
   void note_if_unknown(const FileNode& node) {

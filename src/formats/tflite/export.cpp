@@ -120,7 +120,7 @@ class Writer {
 
   /// Each output needs a tensor that a node writes, and that no other port is.
   void add_output(TensorId id, const std::string& name) {
-    if (!d_.tensors[id].producer || std::count(d_.outputs.begin(), d_.outputs.end(), id) > 0) {
+    if (!d_.tensors[id].producer || contains(d_.outputs, id)) {
       id = d_.add("RESHAPE", {id, d_.integers(d_.shape(id))}, d_.type(id));
     }
     d_.tensors[id].name = name;

@@ -147,8 +147,8 @@ class Importer {
 
   void convert(const FileNode& node) {
     b_.origin.sources = {node.name};
-    const bool blocked = std::any_of(node.inputs.begin(), node.inputs.end(),
-                                     [&](TensorId id) { return lost_.contains(id); });
+    const bool blocked =
+        std::ranges::any_of(node.inputs, [&](TensorId id) { return lost_.contains(id); });
     if (!blocked && try_convert(node)) return;
     // Stand-ins of the declared types let the nodes that follow be checked too.
     for (const TensorId id : node.outputs) {

@@ -32,8 +32,7 @@ ValueId squeeze(Conversion& c) {
   for (int32_t& axis : axes) axis = normalized_axis(axis, from.rank());
   Shape shape;
   for (int axis = 0; axis < from.rank(); ++axis) {
-    const bool dropped =
-        axes.empty() ? from[axis] == 1 : std::count(axes.begin(), axes.end(), axis) > 0;
+    const bool dropped = axes.empty() ? from[axis] == 1 : contains(axes, axis);
     if (!dropped) shape.push_back(from[axis]);
   }
   return c.b.reshape(c.input(0), shape);

@@ -35,8 +35,7 @@ Tensor stored_constant(const FileTensor& tensor) {
 }
 
 bool is_constant(const FileTensor& tensor) {
-  return !tensor.producer &&
-         (!tensor.data.empty() || std::count(tensor.shape.begin(), tensor.shape.end(), 0) > 0);
+  return !tensor.producer && (!tensor.data.empty() || contains(tensor.shape, 0));
 }
 
 }  // namespace

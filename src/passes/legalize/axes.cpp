@@ -92,7 +92,7 @@ class Folding {
 
   int64_t axis(int64_t old) const {
     const auto holds = [&](const Run& run) { return run.first <= old && old < run.last; };
-    return std::find_if(runs_.begin(), runs_.end(), holds) - runs_.begin();
+    return std::ranges::find_if(runs_, holds) - runs_.begin();
   }
 
  private:

@@ -106,7 +106,7 @@ Result reorder_weights(Rewriter& r, const Node& node) {
   if (!order) return std::nullopt;
   std::vector<int64_t> back(order->size(), -1);
   for (int64_t i = 0; i < std::ssize(back); ++i) back[(*order)[i]] = i;
-  if (std::count(back.begin(), back.end(), -1) > 0) return std::nullopt;
+  if (contains(back, -1)) return std::nullopt;
   const ValueId indices = r.constant(Tensor::integers({std::ssize(back)}, back));
   return r.add(node.op,
                {first->inputs[0], r.add(Gather{1}, {node.inputs[1], indices}), node.inputs[2]});

@@ -7,7 +7,7 @@ namespace {
 
 using kernels::word_size;
 
-/// A product of two activations. Each launch packs one block of the right matrix's columns and
+/// A product of two activations. Each task packs one block of the right matrix's columns and
 /// takes the left matrix's rows past it. Products with constant weights are lowered to
 /// convolutions.
 template <class Left, class Right, class Operand>
@@ -39,12 +39,12 @@ class MatMulStep : public Step {
   void run(const Call& call) const override {
     const Shape& shape = call.output.shape();
     call.pool.for_each_in_place(
-        MatMul::batch_of(shape).product() * layout_.blocks(), [&](int64_t launch, int thread) {
-          const int64_t matrix = launch / layout_.blocks();
+        MatMul::batch_of(shape).product() * layout_.blocks(), [&](int64_t task, int thread) {
+          const int64_t matrix = task / layout_.blocks();
           const auto start_in = [&](ConstView operand, int64_t size) {
             return MatMul::matrix_for(matrix, operand.shape(), shape) * size;
           };
-          const auto block = layout_.block(launch % layout_.blocks());
+          const auto block = layout_.block(task % layout_.blocks());
           multiply(
               call.inputs[0].as<Left>() + start_in(call.inputs[0], rows_ * depth_),
               call.inputs[1].as<Right>() + start_in(call.inputs[1], depth_ * columns_) +

@@ -18,10 +18,9 @@ class LineStep : public Step {
 
   void run(const Call& call) const override {
     const int64_t lines = axis_.outer * axis_.inner;
-    const int64_t launches = std::min<int64_t>(lines, call.pool.size());
-    call.pool.for_each_in_place(launches, [&](int64_t launch, int thread) {
-      for (int64_t line = lines * launch / launches; line < lines * (launch + 1) / launches;
-           ++line) {
+    const int64_t tasks = std::min<int64_t>(lines, call.pool.size());
+    call.pool.for_each_in_place(tasks, [&](int64_t task, int thread) {
+      for (int64_t line = lines * task / tasks; line < lines * (task + 1) / tasks; ++line) {
         run_line(call, line, call.scratch_of(thread));
       }
     });

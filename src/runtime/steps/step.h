@@ -22,11 +22,10 @@ struct Call {
   /// `elements` that they come to are worth the hand-over.
   template <class Work>
   void share(int64_t count, int64_t elements, Work work) const {
-    constexpr int64_t elements_per_launch = 16384;
-    const int64_t launches = std::clamp<int64_t>(elements / elements_per_launch, 1, pool.size());
-    pool.for_each_in_place(launches, [&](int64_t launch, int) {
-      work(count * launch / launches, count * (launch + 1) / launches);
-    });
+    constexpr int64_t elements_per_task = 16384;
+    const int64_t tasks = std::clamp<int64_t>(elements / elements_per_task, 1, pool.size());
+    pool.for_each_in_place(
+        tasks, [&](int64_t task, int) { work(count * task / tasks, count * (task + 1) / tasks); });
   }
 };
 

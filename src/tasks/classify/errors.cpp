@@ -53,8 +53,9 @@ size_t classes_seen(ScaleProbe& probe, size_t count, float factor, float shift, 
 Judge Classifying::judge(const Model& model) const {
   const auto& [description, graph] = model;
   Judge judge(model);
-  if (description.decoded_outputs()[0].shape[1] == 1 || !graph.type(graph.outputs[0]).is_real())
+  if (description.decoded_outputs()[0].shape[1] == 1 || !graph.type(graph.outputs[0]).is_real()) {
     return judge;
+  }
   judge.items = description.batch();
   const bool are_logits = description.decoder<Classifier>()->gives_logits;
   judge.compare_item = [are_logits](std::span<const Tensor> found, std::span<const Tensor> expected,
@@ -91,8 +92,9 @@ std::optional<Error> Classifying::scale_fault(ScaleProbe& probe, Use use, Report
 /// The reciprocal of the rank that the second gives to the first's best class.
 double Classifying::agreement(const Findings& a, const Findings& b) const {
   for (size_t i = 0; i < b.classes.size() && !a.classes.empty(); ++i) {
-    if (b.classes[i].class_index == a.classes[0].class_index)
+    if (b.classes[i].class_index == a.classes[0].class_index) {
       return 1.0 / static_cast<double>(i + 1);
+    }
   }
   return 0;
 }

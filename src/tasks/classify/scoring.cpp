@@ -69,7 +69,7 @@ class RankingBoard final : public Scoreboard {
   /// 1 for labels that lack the model's background class, and -1 for those that count from 1.
   int32_t likely_offset(std::span<const Truth> truths, Reporter& reporter) const override {
     const bool may_count_from_one =
-        model_.classes() > 2 && std::all_of(truths.begin(), truths.end(), [](const Truth& truth) {
+        model_.classes() > 2 && std::ranges::all_of(truths, [](const Truth& truth) {
           return truth.numbering != Numbering::named && truth.class_index > 0;
         });
     const int64_t as_given = count_within(1, 0);
@@ -105,8 +105,7 @@ class RankingBoard final : public Scoreboard {
 
   /// Whether the model has room for a background class before those that the labels number.
   bool may_lack_background(std::span<const Truth> truths) const {
-    return model_.classes() > 2 &&
-           std::all_of(truths.begin(), truths.end(), [&](const Truth& truth) {
+    return model_.classes() > 2 && std::ranges::all_of(truths, [&](const Truth& truth) {
              return truth.numbering != Numbering::named && truth.class_index + 1 < model_.classes();
            });
   }

@@ -63,7 +63,7 @@ void compare_objects(std::vector<Candidate> candidates, Difference& difference) 
   std::vector<Candidate> objects;
   for (const Candidate& candidate : candidates) {
     const auto best = std::span(objects).first(std::min(objects.size(), most_objects));
-    const auto object = std::find_if(best.begin(), best.end(), [&](const Candidate& other) {
+    const auto object = std::ranges::find_if(best, [&](const Candidate& other) {
       return overlap(candidate.box, other.box) > same_object;
     });
     if (object == best.end()) {

@@ -71,8 +71,9 @@ void Detecting::put_findings(Document& json, const Findings& findings,
         put(entry, "box", found.box);
         if (found.mask) put(entry, "mask", mask_json(*found.mask));
         if (found.rotated_box) put(entry, "rotated_box", found.rotated_box);
-        if (!found.keypoints.empty())
+        if (!found.keypoints.empty()) {
           put(entry, "keypoints", mapped(found.keypoints, keypoint_json));
+        }
         return entry;
       }));
 }
@@ -107,19 +108,18 @@ void Detecting::draw(Painter& painter, const Findings& findings) const {
     if (found.mask) painter.tint(*found.mask, found.class_index);
   }
   // The best ends up on top.
-  std::for_each(findings.detections.rbegin(), findings.detections.rend(),
-                [&](const Detection& found) {
-                  const auto [left, top, right, bottom] = found.box;
-                  const std::array<Point, 4> upright{
-                      {{left, top}, {right, top}, {right, bottom}, {left, bottom}}};
-                  painter.outline(found.rotated_box ? corners_of(*found.rotated_box) : upright,
-                                  found.class_index, found.rotated_box.has_value());
-                  painter.caption(found.class_index, found.score, upright[0], true);
-                  for (const Keypoint& point : found.keypoints) {
-                    if (point.visibility.value_or(1) >= 0.5F)
-                      painter.dot(point.position, found.class_index);
-                  }
-                });
+  for (size_t index = findings.detections.size(); index-- > 0;) {
+    const Detection& found = findings.detections[index];
+    const auto [left, top, right, bottom] = found.box;
+    const std::array<Point, 4> upright{
+        {{left, top}, {right, top}, {right, bottom}, {left, bottom}}};
+    painter.outline(found.rotated_box ? corners_of(*found.rotated_box) : upright, found.class_index,
+                    found.rotated_box.has_value());
+    painter.caption(found.class_index, found.score, upright[0], true);
+    for (const auto& [position, visibility] : found.keypoints) {
+      if (visibility.value_or(1) >= 0.5F) painter.dot(position, found.class_index);
+    }
+  }
 }
 
 }  // namespace edgewise

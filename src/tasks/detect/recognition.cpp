@@ -61,11 +61,10 @@ std::optional<Heads> find_heads(Model& model, const std::optional<DecoderOptions
 void attach_decoder(Archive& archive, DecoderOptions options, Reporter& reporter) {
   Description& description = archive.description;
   const Graph& first = archive.graphs.begin()->second;
-  options.probabilities =
-      std::any_of(first.nodes.begin(), first.nodes.end(), [&](const Node& node) {
-        return first.device(node) == Device::host &&
-               (node.is(UnaryFunction::sigmoid) || node.as<Softmax>() != nullptr);
-      });
+  options.probabilities = std::ranges::any_of(first.nodes, [&](const Node& node) {
+    return first.device(node) == Device::host &&
+           (node.is(UnaryFunction::sigmoid) || node.as<Softmax>() != nullptr);
+  });
   const std::optional<InputSize> input = image_input(description);
   if (description.heads_suffice() || description.epilogue || !input ||
       (*options.probabilities && options.decoder == Family::yolov5)) {
@@ -124,8 +123,9 @@ void Detecting::attach(Archive& archive, const ParseFlags& flags, const Path& pa
   const std::optional<DecoderOptions> named = decoder_options(flags);
   if (!named) return;
   const auto* own = archive.description.decoder<Detector>();
-  if (own == nullptr || !is_of_family(*own, named->decoder))
+  if (own == nullptr || !is_of_family(*own, named->decoder)) {
     return attach_decoder(archive, *named, reporter);
+  }
   check_agreement(*named, *own);
   reporter.note("decoder-inferred"_code, cat("`", path, "` already describes its head"));
 }

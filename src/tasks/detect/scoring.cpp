@@ -17,8 +17,9 @@ class DetectionBoard final : public Scoreboard {
   }
 
   void add(size_t index, const Findings& findings, const Truth& truth) override {
-    for (auto& [likeness, matches] : matches_)
+    for (auto& [likeness, matches] : matches_) {
       matches[index] = Matches(findings.detections, truth, likeness);
+    }
     // Each object counts under the best confident detection on it, of whatever class.
     const std::lock_guard lock(mutex_);
     for (const LabelledObject& object : truth.objects) {
@@ -77,8 +78,9 @@ class DetectionBoard final : public Scoreboard {
 
 Truths Detecting::read_labels(const ImageSet& images, const LabelPaths& paths,
                               const Description& model, Reporter& reporter) const {
-  if (!paths.labels || is_folder(*paths.labels))
+  if (!paths.labels || is_folder(*paths.labels)) {
     return read_yolo_labels(images, paths.labels, paths.dataset, model, reporter);
+  }
   return paired(images, read_coco_labels(*paths.labels, images, model, reporter), *paths.labels,
                 reporter);
 }

@@ -1,5 +1,3 @@
-#include "zoo/query/evaluate.h"
-
 #include <algorithm>
 
 #include "formats/extent.h"

@@ -62,4 +62,10 @@ struct Expression {
   const Function* function = nullptr;
 };
 
+/// Throws a Fault, also for an unknown function or a wrong number of arguments.
+Expression parse(std::string_view text);
+
+/// Throws a Fault if a function is given the wrong type, or if the values grow without measure.
+Document evaluate(const Expression& expression, const Document& root);
+
 }  // namespace edgewise::query

@@ -63,8 +63,8 @@ Document contains(const List& in) {
     return Document(in[1].is<std::string>() && text(in[0]).find(text(in[1])) != std::string::npos);
   }
   const auto& items = in[0].as<List>();
-  return Document(std::any_of(items.begin(), items.end(),
-                              [&](const Document& item) { return equal(item, in[1]); }));
+  return Document(
+      std::ranges::any_of(items, [&](const Document& item) { return equal(item, in[1]); }));
 }
 
 Document joined(const List& in) {
@@ -99,8 +99,8 @@ Document merge(const List& in) {
 }
 
 Document not_null(const List& in) {
-  const auto found = std::find_if(
-      in.begin(), in.end(), [](const Document& value) { return !value.is<std::nullptr_t>(); });
+  const auto found =
+      std::ranges::find_if(in, [](const Document& value) { return !value.is<std::nullptr_t>(); });
   return found == in.end() ? Document() : *found;
 }
 
@@ -198,7 +198,7 @@ std::string type_text(const Document& value) {
   if (!value.is<List>() || value.as<List>().empty()) return cat(type_of(value));
   std::vector<Type> types;
   for (const Document& item : value.as<List>()) {
-    if (std::count(types.begin(), types.end(), type_of(item)) == 0) types.push_back(type_of(item));
+    if (!edgewise::contains(types, type_of(item))) types.push_back(type_of(item));
   }
   return types.size() == 1 ? cat(types[0], "[]") : cat("(", join(types, "|"), ")[]");
 }
@@ -206,8 +206,8 @@ std::string type_text(const Document& value) {
 }  // namespace
 
 const Function& find_function(std::string_view name, std::span<const Expression> operands) {
-  const auto* found = std::find_if(functions.begin(), functions.end(),
-                                   [&](const Function& function) { return function.name == name; });
+  const auto* found = std::ranges::find_if(
+      functions, [&](const Function& function) { return function.name == name; });
   if (found == functions.end()) {
     std::vector<std::string> known;
     known.reserve(functions.size());
@@ -234,8 +234,8 @@ Document call_function(const Function& function, const List& arguments) {
     std::string_view wanted = parameter(function, i);
     if (wanted.starts_with('&')) wanted.remove_prefix(1);
     const std::vector<std::string_view> types = split(wanted, '|');
-    if (std::none_of(types.begin(), types.end(),
-                     [&](std::string_view type) { return has_type(arguments[i], type); })) {
+    if (std::ranges::none_of(types,
+                             [&](std::string_view type) { return has_type(arguments[i], type); })) {
       reject("argument ", i + 1, " of `", function.name, "` must give ", join(types, " or "),
              ", not ", type_text(arguments[i]));
     }

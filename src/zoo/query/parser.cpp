@@ -1,5 +1,3 @@
-#include "zoo/query/parser.h"
-
 #include <algorithm>
 
 #include "zoo/query/functions.h"
@@ -103,8 +101,8 @@ class Parser {
     check_depth(++nesting_, peek().offset);
     Expression left = prefix();
     while (true) {
-      const auto* found = std::find_if(infixes.begin(), infixes.end(),
-                                       [&](const Infix& infix) { return peek().is(infix.symbol); });
+      const auto* found = std::ranges::find_if(
+          infixes, [&](const Infix& infix) { return peek().is(infix.symbol); });
       if (found == infixes.end() || found->power <= floor) break;
       left = infix(*found, std::move(left));
     }

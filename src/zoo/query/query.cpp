@@ -1,7 +1,5 @@
 #include "zoo/query/query.h"
 
-#include "zoo/query/evaluate.h"
-#include "zoo/query/parser.h"
 #include "zoo/query/values.h"
 
 namespace edgewise {

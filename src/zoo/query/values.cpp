@@ -30,7 +30,7 @@ bool equal(const Document& a, const Document& b) {
   if (a.is<Document::Map>()) {
     const auto& entries = a.as<Document::Map>();
     return entries.size() == b.as<Document::Map>().size() &&
-           std::all_of(entries.begin(), entries.end(), [&](const auto& entry) {
+           std::ranges::all_of(entries, [&](const auto& entry) {
              const Document* other = b.find(entry.first);
              return other != nullptr && equal(entry.second, *other);
            });

@@ -37,7 +37,7 @@ Term namesake(Draft& d, Term x, U function) {
   std::string name = cat(function);
   name[0] = static_cast<char>(name[0] - 'a' + 'A');
   constexpr std::array from_9{U::erf, U::sign, U::sinh, U::cosh, U::asinh, U::acosh, U::atanh};
-  if (std::count(from_9.begin(), from_9.end(), function) > 0) d.require_opset(9, name);
+  if (contains(from_9, function)) d.require_opset(9, name);
   if (function == U::round) d.require_opset(11, name);
   return d.map(name, {x});
 }

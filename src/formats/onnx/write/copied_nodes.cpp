@@ -35,7 +35,7 @@ void collect(const Body& body, const Node& wanted, std::vector<const FileNode*>&
   for (const FileNode& node : body.nodes) {
     if (node.op_type == wanted.as<Opaque>()->op_type &&
         std::cmp_less(wanted.as<Opaque>()->output, node.outputs.size()) &&
-        std::find(sources.begin(), sources.end(), node.name) != sources.end()) {
+        contains(sources, node.name)) {
       found.push_back(&node);
     }
     for (const auto& [name, value] : node.attributes) {

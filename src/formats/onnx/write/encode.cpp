@@ -17,8 +17,7 @@ using Domains = std::set<std::string>;
 /// Version 3 would need the weights listed among the inputs.
 int64_t lowest_ir_version(int64_t opset) {
   constexpr std::array first_opsets{10, 11, 12, 15, 19, 21, 23, 24, 25};
-  return 4 + std::count_if(first_opsets.begin(), first_opsets.end(),
-                           [&](int64_t first) { return first <= opset; });
+  return 4 + std::ranges::count_if(first_opsets, [&](int64_t first) { return first <= opset; });
 }
 
 void put_tensor(const Tensor& tensor, onnx::TensorProto& proto) {

@@ -69,7 +69,7 @@ std::optional<Tiling> tiling_with(const Graph& graph, const Dataflow& flow, cons
     tiling.slices.push_back(next);
     start += graph.shape(next->output)[tiling.axis];
   }
-  if (std::count(tiling.slices.begin(), tiling.slices.end(), &slice) == 0) return std::nullopt;
+  if (!contains(tiling.slices, &slice)) return std::nullopt;
   return tiling;
 }
 

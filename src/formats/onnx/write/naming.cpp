@@ -29,8 +29,8 @@ void drop_unused_nodes(Draft& d, std::span<const DraftPort> outputs) {
   for (const DraftPort& port : outputs) needed.insert(port.term);
   std::vector<DraftNode> kept;
   for (auto node = d.nodes.rbegin(); node != d.nodes.rend(); ++node) {
-    if (std::none_of(node->outputs.begin(), node->outputs.end(),
-                     [&](Term x) { return x != omitted && needed.contains(x); })) {
+    if (std::ranges::none_of(node->outputs,
+                             [&](Term x) { return x != omitted && needed.contains(x); })) {
       continue;
     }
     needed.insert(node->inputs.begin(), node->inputs.end());

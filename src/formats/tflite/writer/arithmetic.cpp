@@ -31,7 +31,7 @@ std::optional<TensorId> in_8_bits(Draft& d, TensorId x) {
     const auto on_grid = [&](float v) {
       return std::abs(v / scale - std::rint(v / scale)) < 1e-3F;
     };
-    if (!std::isnormal(scale) || !std::all_of(values.begin(), values.end(), on_grid)) continue;
+    if (!std::isnormal(scale) || !std::ranges::all_of(values, on_grid)) continue;
     const auto zero = static_cast<int32_t>(std::lrint(-low / scale)) + INT8_MIN;
     return d.stored_as(x, file_type(Levels{DType::int8, scale, zero}));
   }

@@ -94,4 +94,8 @@ class Draft {
 /// The bytes of the file. Activations are fused into the operators before them.
 std::string finish(Draft draft);
 
+/// The oldest version of the node's operator that has all that the node uses. A runtime that is
+/// older than that refuses the file, where it might otherwise compute something else.
+int32_t operator_version(const Draft& draft, const DraftNode& node);
+
 }  // namespace edgewise::tflite_format

@@ -4,7 +4,7 @@
 
 #include "base/version.h"
 #include "formats/tflite/builtins.h"
-#include "formats/tflite/writer/versions.h"
+#include "formats/tflite/writer/draft.h"
 
 namespace edgewise::tflite_format {
 namespace {
@@ -14,8 +14,7 @@ std::vector<int> count_reads(const Draft& d) {
   std::vector<int> reads(d.tensors.size());
   for (const TensorId id : d.outputs) ++reads[id];
   for (auto node = d.nodes.rbegin(); node != d.nodes.rend(); ++node) {
-    if (std::none_of(node->outputs.begin(), node->outputs.end(),
-                     [&](TensorId id) { return reads[id] > 0; })) {
+    if (std::ranges::none_of(node->outputs, [&](TensorId id) { return reads[id] > 0; })) {
       continue;
     }
     for (const TensorId id : node->inputs) ++reads[id];

@@ -272,7 +272,7 @@ TensorId spell(const Pool& op, const Spelling& s) {
   }
   const Tensor factors = corrections(op, from, s.result.shape);
   const auto values = factors.values<float>();
-  if (std::all_of(values.begin(), values.end(), [](float f) { return f == 1; })) {
+  if (std::ranges::all_of(values, [](float f) { return f == 1; })) {
     return pooled(s, op.kind, s.operand(), window, std::nullopt);
   }
   const TensorId over_all_taps = pooled(s, op.kind, s.reals(), window, std::nullopt);

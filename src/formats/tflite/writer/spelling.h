@@ -16,7 +16,7 @@ struct Spelling {
   TensorId reals(size_t index = 0) const { return d.reals(inputs[index]); }
   /// Whether the output and all computed inputs are quantized, so that an integer kernel may do.
   bool is_integer() const {
-    return result.is_quantized() && std::all_of(inputs.begin(), inputs.end(), [&](TensorId id) {
+    return result.is_quantized() && std::ranges::all_of(inputs, [&](TensorId id) {
              return d.tensors[id].data || d.type(id).is_quantized();
            });
   }

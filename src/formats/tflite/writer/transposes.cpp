@@ -57,8 +57,7 @@ Turn fewest_axes(const Shape& shape, const Permutation& order) {
   }
   Permutation merged;
   for (const int64_t first : firsts) {
-    merged.push_back(
-        std::count_if(firsts.begin(), firsts.end(), [&](int64_t a) { return a < first; }));
+    merged.push_back(std::ranges::count_if(firsts, [&](int64_t a) { return a < first; }));
   }
   return {permute(sizes, inverse(merged)), merged};
 }

@@ -1,4 +1,4 @@
-#include "formats/tflite/writer/versions.h"
+#include "formats/tflite/writer/draft.h"
 
 #include <set>
 

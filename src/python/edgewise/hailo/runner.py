@@ -210,8 +210,8 @@ class ClientRunner:
         is_quantized = kind == InferenceContext.SDK_QUANTIZED
         if is_quantized:
             self._require_quantized()
-        stage: f.Stage = "compiled" if is_quantized else "parsed"
-        model = Model(work.archive, cut=bool(work.settings.end_nodes), stage=stage)
+        cut = bool(work.settings.end_nodes)
+        model = Model(work.archive, cut=cut, stage="compiled" if is_quantized else "parsed")
         scripted = () if kind == InferenceContext.SDK_NATIVE else self._scripted()
         tensors = [port["tensor" if "tensor" in port else "name"] for port in self._outputs()]
         emulator = Emulator(model, self.get_hn_model(), tensors, *scripted)
@@ -349,8 +349,8 @@ class ClientRunner:
             raise error("no-samples", "the data set is empty", "give an array of [N, H, W, C]")
         return folder
 
-    def _script_flags(self, samples: Path) -> f.ConfigFlags:
-        flags: f.ConfigFlags = {"target": self.hw_arch, "model_script": self._parsed().script()}
+    def _script_flags(self, samples: Path) -> dict[str, Any]:
+        flags: dict[str, Any] = {"target": self.hw_arch, "model_script": self._parsed().script()}
         if samples.exists():
             ports = enumerate(self._facts["inputs"])
             flags["calib"] = {port["name"]: samples / str(index) for index, port in ports}

@@ -50,9 +50,9 @@ class DepthwiseStep : public Step {
   void run(const Call& call) const override {
     const int64_t bands =
         std::min(out_[1], round_up(ceil_div(out_[1], band_rows_), call.pool.size()));
-    call.pool.for_each_in_place(out_[0] * bands, [&](int64_t launch, int thread) {
-      const int64_t image = launch / bands;
-      const Share rows(out_[1], launch % bands, bands);
+    call.pool.for_each_in_place(out_[0] * bands, [&](int64_t task, int thread) {
+      const int64_t image = task / bands;
+      const Share rows(out_[1], task % bands, bands);
       std::byte* staged = call.scratch_of(thread);
       stager_.stage(call, image, rows.first, rows.count, staged);
       for (int64_t row = 0; row < rows.count; row += lines_) {

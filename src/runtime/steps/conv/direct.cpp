@@ -57,9 +57,9 @@ class DirectStep : public Step {
     const int64_t bands =
         std::min(out_[1], round_up(ceil_div(out_[1], band_rows_), threads / parts));
     const int64_t all_bands = out_[0] * bands;
-    call.pool.for_each_in_place(parts * all_bands, [&](int64_t launch, int thread) {
-      const Share filters(blocks, launch / all_bands, parts);
-      convolve(call, launch % all_bands / bands, Share(out_[1], launch % bands, bands),
+    call.pool.for_each_in_place(parts * all_bands, [&](int64_t task, int thread) {
+      const Share filters(blocks, task / all_bands, parts);
+      convolve(call, task % all_bands / bands, Share(out_[1], task % bands, bands),
                layer_.blocks().subspan(filters.first, filters.count), call.scratch_of(thread));
     });
   }

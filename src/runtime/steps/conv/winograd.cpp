@@ -71,12 +71,12 @@ class WinogradStep : public Step {
     const int64_t groups = ceil_div(blocks, tiling_.blocks_together);
     const int64_t crews = std::gcd(groups, threads);
     const int64_t parts = std::min(tiling_.rows, threads / crews);
-    call.pool.for_each_in_place(parts * crews, [&](int64_t launch, int thread) {
-      const Share own(groups, launch % crews, crews);
+    call.pool.for_each_in_place(parts * crews, [&](int64_t task, int thread) {
+      const Share own(groups, task % crews, crews);
       for (int64_t group = own.first; group < own.first + own.count; ++group) {
         const Share filters(blocks, group, groups);
         convolve(call, layer_.blocks().subspan(filters.first, filters.count),
-                 Share(tiling_.rows, launch / crews, parts), call.scratch_of(thread),
+                 Share(tiling_.rows, task / crews, parts), call.scratch_of(thread),
                  tiling_.keeps_input && group > own.first);
       }
     });
@@ -92,9 +92,9 @@ class WinogradStep : public Step {
     }
     std::byte* staged = weights + tiling_.blocks_together * tiling_.block_bytes;
     const int64_t bands = ceil_div(tile_rows.count, band_rows_);
-    for (int64_t launch = 0; launch < out_[0] * bands; ++launch) {
-      const int64_t image = launch / bands;
-      const Share band(tile_rows.count, launch % bands, bands);
+    for (int64_t task = 0; task < out_[0] * bands; ++task) {
+      const int64_t image = task / bands;
+      const Share band(tile_rows.count, task % bands, bands);
       const int64_t top = (tile_rows.first + band.first) * winograd::side;
       const int64_t height = band.count * winograd::side;
       const winograd::Tiles tiles{staged + staged_bytes(), tiling_.point_bytes,

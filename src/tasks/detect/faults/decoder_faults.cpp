@@ -26,9 +26,9 @@ std::vector<Detection> all_given(std::span<const DecodedImage> images) {
 /// Faults that the numbers show by themselves.
 std::optional<Cause> plain_fault(std::span<const Detection> given, const Detector& detector) {
   const auto is_speck = [](const Detection& found) {
-    return std::all_of(found.box.begin(), found.box.end(), [](float at) { return at < 4; });
+    return std::ranges::all_of(found.box, [](float at) { return at < 4; });
   };
-  const auto specks = std::count_if(given.begin(), given.end(), is_speck);
+  const auto specks = std::ranges::count_if(given, is_speck);
   if (specks > std::ssize(given) * 9 / 10) {
     return Cause{Fault::normalized_boxes, "coordinates from 0 to 1 are read as pixels",
                  cat(specks, " of ", given.size(), " boxes lie in the top-left corner"),
@@ -57,7 +57,7 @@ std::optional<Cause> missed_objects(std::span<const DecodedImage> images, bool h
          detect(image.right.detector, views_of(image.right.heads), Layout::nchw,
                 {sure_score, {}, {}, false}, image.placement)) {
       const auto is_it = [&](const Detection& given) { return overlap(given.box, own.box) > 0.4F; };
-      const bool is_found = std::any_of(image.given.begin(), image.given.end(), is_it);
+      const bool is_found = std::ranges::any_of(image.given, is_it);
       ++(is_found ? found : missed);
       if (!is_found && own.class_index > highest) ++beyond;
     }
@@ -78,7 +78,7 @@ std::optional<Cause> missed_objects(std::span<const DecodedImage> images, bool h
 void thin_out(std::vector<Detection>& given) {
   // Weak detections are so many that any decoder has some like them.
   const auto is_weak = [](const Detection& found) { return found.score < 0.1F; };
-  if (!std::all_of(given.begin(), given.end(), is_weak)) std::erase_if(given, is_weak);
+  if (!std::ranges::all_of(given, is_weak)) std::erase_if(given, is_weak);
   std::vector<Detection> kept(std::min(given.size(), most_compared));
   for (size_t i = 0; i < kept.size(); ++i) kept[i] = given[i * given.size() / kept.size()];
   given = std::move(kept);

@@ -23,7 +23,7 @@ const Document* find_any(const Document& map, std::span<const std::string_view> 
   for (const auto& [key, value] : map.as<Document::Map>()) {
     std::string spelling = lowercase(key);
     std::replace(spelling.begin(), spelling.end(), '-', '_');
-    const bool is_it = std::count(keys.begin(), keys.end(), spelling) > 0;
+    const bool is_it = contains(keys, spelling);
     if (is_it && !value.is<Document::Map>() && !value.is<std::nullptr_t>()) return &value;
   }
   for (const auto& [key, value] : map.as<Document::Map>()) {

@@ -69,7 +69,7 @@ double share_reproduced(std::span<const DecodedImage> images, const Simulation& 
     for (const Detection& given : image.given) {
       const Detection wanted = clipped(given, image.placement);
       const auto is_it = [&](const Detection& own) { return resembles(wanted, own, in); };
-      if (std::any_of(candidates.begin(), candidates.end(), is_it)) ++reproduced;
+      if (std::ranges::any_of(candidates, is_it)) ++reproduced;
       ++total;
     }
   }

@@ -8,8 +8,7 @@ std::vector<bool> downstream_of(const Graph& graph, std::span<const ValueId> sou
   std::vector<bool> reached(graph.values.size());
   for (const ValueId id : sources) reached[id] = true;
   for (const Node& node : graph.nodes) {
-    if (std::any_of(node.inputs.begin(), node.inputs.end(),
-                    [&](ValueId id) { return reached[id]; })) {
+    if (std::ranges::any_of(node.inputs, [&](ValueId id) { return reached[id]; })) {
       reached[node.output] = true;
     }
   }
@@ -24,8 +23,7 @@ auto claim_to_be_main(const Graph& graph, const RecognisedHeads& heads) {
   int stems = 0;
   int64_t macs = 0;
   for (const Node& node : graph.nodes) {
-    const bool fed = std::any_of(node.inputs.begin(), node.inputs.end(),
-                                 [&](ValueId id) { return after_layer[id]; });
+    const bool fed = std::ranges::any_of(node.inputs, [&](ValueId id) { return after_layer[id]; });
     const int64_t own = needed[node.output]
                             ? count_macs(node.op, graph.types(node.inputs), graph.type(node.output))
                             : 0;
@@ -51,9 +49,8 @@ RecognisedHeads choose_main_head(Model& model, std::vector<RecognisedHeads> foun
   for (const RecognisedHeads& other : found) {
     const bool same_job = other.detector.classes == main.detector.classes &&
                           other.detector.task == main.detector.task;
-    const bool feeds_main = std::any_of(other.values.begin(), other.values.end(), [&](ValueId id) {
-      return for_main[id] && std::count(main.values.begin(), main.values.end(), id) == 0;
-    });
+    const bool feeds_main = std::ranges::any_of(
+        other.values, [&](ValueId id) { return for_main[id] && !contains(main.values, id); });
     if (!same_job || feeds_main ||
         claim_to_be_main(graph, other) == claim_to_be_main(graph, main)) {
       continue;
@@ -65,8 +62,7 @@ RecognisedHeads choose_main_head(Model& model, std::vector<RecognisedHeads> foun
   const std::vector<bool> from_auxiliary = downstream_of(graph, auxiliary);
   const std::vector<bool> from_main = downstream_of(graph, main.values);
   const auto is_auxiliary = [&](ValueId id) { return from_auxiliary[id] && !from_main[id]; };
-  if (keep_outputs || description.epilogue ||
-      std::none_of(graph.outputs.begin(), graph.outputs.end(), is_auxiliary)) {
+  if (keep_outputs || description.epilogue || std::ranges::none_of(graph.outputs, is_auxiliary)) {
     reporter.note(
         "auxiliary-dropped"_code,
         cat("the model has ", found.size(),

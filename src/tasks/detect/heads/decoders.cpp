@@ -24,10 +24,9 @@ class HeadReader {
     network.grow();
     const std::vector<OutputSource> near = output_sources(graph, nullptr);
     const std::vector<OutputSource> far = output_sources(graph, &network);
-    const bool near_are_maps =
-        std::all_of(near.begin(), near.end(), [&](const OutputSource& source) {
-          return graph.type(source.value).is_real() && graph.shape(source.value).rank() == 4;
-        });
+    const bool near_are_maps = std::ranges::all_of(near, [&](const OutputSource& source) {
+      return graph.type(source.value).is_real() && graph.shape(source.value).rank() == 4;
+    });
     // Otherwise the tail may decode in some way, and its results must not be decoded again.
     if (!near_are_maps && far != near) {
       try {
@@ -145,9 +144,8 @@ class HeadReader {
   /// Where no layer and no activation shows what the scores are, the family's custom decides.
   void take_as_probabilities_if_usual(Detector& level, const Scale& scale) {
     const ValueId id = level.grids[0].find(Role::classes)->head;
-    const bool activated =
-        std::any_of(scale.maps.begin(), scale.maps.end(),
-                    [&](const HeadMap& map) { return map.value == id && map.activation; });
+    const bool activated = std::ranges::any_of(
+        scale.maps, [&](const HeadMap& map) { return map.value == id && map.activation; });
     if (activated || comes_from_layer(Dataflow(model_.graph), id)) return;
     const bool probabilities = options_.probabilities.value_or(family_.gives_probabilities);
     assumed.insert(cat("the scores are ", probabilities ? "probabilities" : "logits"));
@@ -162,9 +160,7 @@ class HeadReader {
 
 /// Nearly any maps can be read as some head, so only a family's usual form is worth a hint.
 bool is_typical(const Detector& detector, Family decoder, std::span<const OutputSource> sources) {
-  const auto any = [&](const auto& has) {
-    return std::any_of(sources.begin(), sources.end(), has);
-  };
+  const auto any = [&](const auto& has) { return std::ranges::any_of(sources, has); };
   const bool softmax =
       any([](const OutputSource& source) { return source.activation == Activation::softmax; });
   const bool split = any([](const OutputSource& source) { return source.channels.has_value(); });

@@ -23,7 +23,7 @@ struct FamilyTraits {
   /// The usual levels, tried in turn for a flat list of candidates.
   std::vector<std::vector<LevelPlan>> plans = {};
 
-  bool has(Role role) const { return std::count(order.begin(), order.end(), role) > 0; }
+  bool has(Role role) const { return contains(order, role); }
 };
 
 FamilyTraits family_of(Family decoder);

@@ -115,7 +115,7 @@ class LevelReader {
     const bool backwards =
         has_bins() && box.value == last.value && box.place.first == last.place.first;
     if (boxes_last || backwards) std::reverse(rest_.begin(), rest_.end());
-    if (std::any_of(rest_.begin(), rest_.end(), [&](const HeadMap& map) {
+    if (std::ranges::any_of(rest_, [&](const HeadMap& map) {
           return fitness_for_boxes(map) == fitness_for_boxes(box);
         })) {
       assumed_.insert(cat("where two tensors could hold the boxes, the ",

@@ -44,8 +44,8 @@ std::vector<std::vector<Anchor>> parse_anchors(const std::vector<std::string>& w
   std::vector<std::vector<float>> groups = parse_groups(text, nested ? 2 : 1);
   std::vector<std::vector<Anchor>> levels;
   // Groups that are all single pairs are just the anchors in turn.
-  const bool pairs = std::all_of(groups.begin(), groups.end(),
-                                 [](const auto& group) { return group.size() <= 2; });
+  const bool pairs =
+      std::ranges::all_of(groups, [](const auto& group) { return group.size() <= 2; });
   for (size_t index = 1; pairs && index < groups.size(); ++index) {
     groups[0].insert(groups[0].end(), groups[index].begin(), groups[index].end());
   }

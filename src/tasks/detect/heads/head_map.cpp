@@ -72,8 +72,8 @@ bool Heads::add_level(const Detector& level) {
       level.box_coding == BoxCoding::prior || level.grids[0].offset == detector.grids[0].offset;
   if (kind_of(detector) != kind_of(level) || !same_offset) return false;
   const auto at =
-      std::find_if(detector.grids.begin(), detector.grids.end(),
-                   [&](const Grid& grid) { return grid.cells() < level.grids[0].cells(); }) -
+      std::ranges::find_if(
+          detector.grids, [&](const Grid& grid) { return grid.cells() < level.grids[0].cells(); }) -
       detector.grids.begin();
   detector.grids.insert(detector.grids.begin() + at, level.grids[0]);
   detector.strides.insert(detector.strides.begin() + at, level.strides[0]);

@@ -197,7 +197,7 @@ bool LevelProver::prove_boxes(Detector& reading) {
   for (Detector& coded : with_each_coding(reading)) {
     std::optional<float> error;
     locate(coded.grids[0], 4, [&](const Place& at) {
-      return std::any_of(formats.begin(), formats.end(), [&](const BoxFormat& format) {
+      return std::ranges::any_of(formats, [&](const BoxFormat& format) {
         if (needs_anchors(coded.box_coding)) fit_anchors(coded, at, format);
         if (!is_plausible(coded)) return false;
         error = box_error(coded, at, format);

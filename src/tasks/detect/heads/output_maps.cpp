@@ -87,7 +87,7 @@ bool is_scaled_by_candidate(const Graph& graph, const Dataflow& flow, ValueId id
   const Node* node = flow.producer(id);
   const Shape& shape = graph.shape(id);
   if (node == nullptr || !node->is(BinaryFunction::multiply) || shape.rank() != 3) return false;
-  return std::any_of(node->inputs.begin(), node->inputs.end(), [&](ValueId factor) {
+  return std::ranges::any_of(node->inputs, [&](ValueId factor) {
     return graph.constant(factor) != nullptr &&
            graph.type(factor).elements() == std::max(shape[1], shape[2]);
   });
@@ -160,12 +160,11 @@ std::vector<HeadMap> as_maps(std::span<const OutputSource> sources, const Model&
   const int32_t batch = batch_at_ends(model);
   const auto shape_of = [&](ValueId id) { return one_of(batch, graph.shape(id)); };
   // One that can only be NHWC settles those that could be either.
-  const bool channels_last =
-      std::any_of(sources.begin(), sources.end(), [&](const OutputSource& source) {
-        const Shape shape = shape_of(source.value);
-        return shape.rank() == 4 && !comes_from_layer(flow, source.value) &&
-               !is_grid_size(shape[2], shape[3], input);
-      });
+  const bool channels_last = std::ranges::any_of(sources, [&](const OutputSource& source) {
+    const Shape shape = shape_of(source.value);
+    return shape.rank() == 4 && !comes_from_layer(flow, source.value) &&
+           !is_grid_size(shape[2], shape[3], input);
+  });
   std::vector<HeadMap> maps;
   std::set<ValueId> whole;
   for (const auto& [id, activation, channels] : sources) {

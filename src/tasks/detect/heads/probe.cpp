@@ -83,7 +83,7 @@ TailProber::TailProber(const Model& model, std::span<const ValueId> ends, int32_
   selects_ = model.description.epilogue.has_value();
   for (const Node& node : graph.nodes) {
     if (known[node.output]) quantized_ = quantized_ || node.is(UnaryFunction::fake_quantize);
-    if (known[node.output] || !std::all_of(node.inputs.begin(), node.inputs.end(), is_known)) {
+    if (known[node.output] || !std::ranges::all_of(node.inputs, is_known)) {
       continue;
     }
     selects_ = selects_ || picks_candidates(node, graph);
@@ -113,18 +113,17 @@ TailProber::TailProber(const Model& model, std::span<const ValueId> ends, int32_
 
 bool TailProber::is_half_precision() const {
   constexpr uint32_t bits_beyond_half = (1 << 13) - 1;
-  return std::all_of(tail_.values.begin(), tail_.values.end(), [](const Value& value) {
+  return std::ranges::all_of(tail_.values, [](const Value& value) {
     if (!value.constant || value.type.dtype != DType::float32) return true;
     const auto numbers = value.constant->values<float>();
-    return std::all_of(numbers.begin(), numbers.end(), [](float x) {
-      return (std::bit_cast<uint32_t>(x) & bits_beyond_half) == 0;
-    });
+    return std::ranges::all_of(
+        numbers, [](float x) { return (std::bit_cast<uint32_t>(x) & bits_beyond_half) == 0; });
   });
 }
 
 bool TailProber::has_tables() const {
-  return std::any_of(tail_.outputs.begin(), tail_.outputs.end(),
-                     [&](ValueId id) { return is_table(tail_.type(id), batch_); });
+  return std::ranges::any_of(tail_.outputs,
+                             [&](ValueId id) { return is_table(tail_.type(id), batch_); });
 }
 
 std::vector<Tensor> TailProber::logits(float amplitude) const {

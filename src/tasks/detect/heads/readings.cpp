@@ -102,7 +102,7 @@ class Enumerator {
         with(DetectorTask::pose, Role::keypoints).keypoints = {count / values, values};
       }
     }
-    if (std::count(mask_counts_.begin(), mask_counts_.end(), count) > 0) {
+    if (contains(mask_counts_, count)) {
       with(DetectorTask::segment, Role::mask_coefficients).masks = count;
     }
   }

@@ -36,7 +36,7 @@ double keypoint_likeness(const Detection& found, const LabelledObject& object) {
   constexpr double usual_fill = 0.53;
   const size_t count = found.keypoints.size();
   const double area = object.area.value_or(usual_fill * object.box[2] * object.box[3]) + 1e-15;
-  const bool any_marked = std::any_of(object.keypoints.begin(), object.keypoints.end(), is_marked);
+  const bool any_marked = std::ranges::any_of(object.keypoints, is_marked);
   double total = 0;
   double counted = 0;
   for (size_t k = 0; k < count; ++k) {
@@ -69,8 +69,7 @@ class Matcher {
   bool counts(const LabelledObject& object) const {
     if (likeness_ == Likeness::masks && !object.mask && object.outlines.empty()) return false;
     return !object.crowd &&
-           (likeness_ != Likeness::keypoints ||
-            std::any_of(object.keypoints.begin(), object.keypoints.end(), is_marked));
+           (likeness_ != Likeness::keypoints || std::ranges::any_of(object.keypoints, is_marked));
   }
 
   /// The detection takes the free object that it is most like, and one that counts if it can.

@@ -165,9 +165,8 @@ class CocoReader {
     const auto& entries = categories_.entries;
     std::vector<size_t> order(entries.size());
     std::iota(order.begin(), order.end(), 0);
-    const bool are_numbers = std::all_of(entries.begin(), entries.end(), [](const auto& entry) {
-      return parse_integer(entry.id).has_value();
-    });
+    const bool are_numbers = std::ranges::all_of(
+        entries, [](const auto& entry) { return parse_integer(entry.id).has_value(); });
     const auto rank = [&](size_t slot) -> int64_t {
       return are_numbers ? *parse_integer(entries[slot].id) : *entries[slot].place;
     };

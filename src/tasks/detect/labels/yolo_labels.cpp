@@ -42,7 +42,7 @@ std::vector<Path> label_files(const ImageSet& images, const std::optional<Path>&
       }
       files[index] = folder ? *folder / own.replace_extension(".txt") : usual_label_file(image);
     }
-    if (!folder || std::any_of(files.begin(), files.end(), is_there)) break;
+    if (!folder || std::ranges::any_of(files, is_there)) break;
   }
   return files;
 }
@@ -148,7 +148,7 @@ Truths read_yolo_labels(const ImageSet& images, const std::optional<Path>& folde
       file = upper;
     }
   }
-  const auto first = std::find_if(files.begin(), files.end(), is_there);
+  const auto first = std::ranges::find_if(files, is_there);
   if (first == files.end()) {
     throw Error("labels-unmatched"_code,
                 cat("there is no text file for any image, such as `", proximate(files[0]), "`"),

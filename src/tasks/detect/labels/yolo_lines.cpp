@@ -55,8 +55,7 @@ LabelledObject yolo_object(std::string_view line, int64_t classes, const Detecto
   }
   // Rotated boxes may reach over the image's edge.
   const auto is_share = [](double value) { return std::abs(value) <= 2; };
-  require(std::all_of(object.box.begin(), object.box.end(), is_share),
-          "its coordinates are not normalized to 0..1");
+  require(std::ranges::all_of(object.box, is_share), "its coordinates are not normalized to 0..1");
   require(object.box[2] >= 0 && object.box[3] >= 0, "its size is negative");
   return object;
 }
