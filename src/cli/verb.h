@@ -145,7 +145,7 @@ class Verb {
   /// Has this verb call `verb`, and gives the options that it will get, for the flags to fill.
   template <class Result, class Options, class... Rest>
   Options& runs(Result (*verb)(const Options&, Rest...),
-                std::shared_ptr<Options> options = std::make_shared<Options>()) {
+                const std::shared_ptr<Options>& options = std::make_shared<Options>()) {
     app_.callback([=, self = *this] {
       Grammar& grammar = self.grammar_;
       if constexpr (std::is_same_v<Options, RunOptions>) grammar.command.run = *options;

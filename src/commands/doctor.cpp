@@ -32,8 +32,7 @@ class Examination {
     std::optional<Dumps> dumped;
     std::vector<Cause> of_settings;
     if (options_.detections) by_sample = pair_up(given.emplace(*options_.detections));
-    if (options_.device_input)
-      dumped.emplace(std::array{options_.device_input->string()}, DumpFlags());
+    if (auto path = options_.device_input) dumped.emplace(std::array{cat(*path)}, DumpFlags());
     if (options_.decoder_settings) {
       of_settings = examine_settings(*options_.decoder_settings, model_.description, reporter_);
     }

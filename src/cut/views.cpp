@@ -77,8 +77,8 @@ bool leads_with(const Shape& shape, int32_t count) {
   return false;
 }
 
-}  // namespace
-
+/// For each value, whether it holds `count` items, one after another along its first long axis, of
+/// which each comes from the same item of the inputs by the same arithmetic.
 std::vector<bool> itemwise_values(const Graph& graph, int32_t count) {
   std::vector<bool> itemwise(graph.values.size());
   for (const ValueId id : graph.inputs) itemwise[id] = graph.type(id).elements() % count == 0;
@@ -87,6 +87,8 @@ std::vector<bool> itemwise_values(const Graph& graph, int32_t count) {
   }
   return itemwise;
 }
+
+}  // namespace
 
 void find_views(Model& model) {
   Description& description = model.description;

@@ -4,10 +4,6 @@
 
 namespace edgewise {
 
-/// For each value, whether it holds `count` items, one after another along its first long axis, of
-/// which each comes from the same item of the inputs by the same arithmetic.
-std::vector<bool> itemwise_values(const Graph& graph, int32_t count);
-
 /// Looks for views or a batch, and if it finds some, states them and the inputs' items.
 void find_views(Model& model);
 

@@ -10,6 +10,13 @@ namespace {
 /// In a file that is not kept open.
 constexpr int64_t most_samples_reopened = 16;
 
+/// The input for an image, by way of the port's camera if it has one.
+Tensor input_for(const Image& image, const Port& port, DType dtype) {
+  if (!port.camera) return preprocess(Frame(image), port, dtype);
+  const Camera camera = port.camera->sized(image.width, image.height);
+  return preprocess(Frame(camera, capture(image, camera)), port, dtype);
+}
+
 }  // namespace
 
 void check_takes_images(const Port& port, std::string_view image) {
@@ -27,12 +34,6 @@ void check_takes_images(const Port& port, std::string_view image) {
                 "stretch|letterbox|letterbox-top-left|center-crop:SHORT_SIDE; for most YOLO models "
                 "that is --color rgb --mean 0 --std 255 --resize letterbox");
   }
-}
-
-Tensor input_for(const Image& image, const Port& port, DType dtype) {
-  if (!port.camera) return preprocess(Frame(image), port, dtype);
-  const Camera camera = port.camera->sized(image.width, image.height);
-  return preprocess(Frame(camera, capture(image, camera)), port, dtype);
 }
 
 std::string Feed::Item::name() const {

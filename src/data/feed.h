@@ -66,7 +66,4 @@ class Feed {
 /// Throws an Error, which speaks of `image`, unless the port has preprocessing.
 void check_takes_images(const Port& port, std::string_view image);
 
-/// The input for an image, by way of the port's camera if it has one.
-Tensor input_for(const Image& image, const Port& port, DType dtype);
-
 }  // namespace edgewise

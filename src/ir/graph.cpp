@@ -34,7 +34,9 @@ const Node* Graph::producer(ValueId id) const {
   return found != nodes.end() && found->output == id ? &*found : nullptr;
 }
 
-std::vector<Type> Graph::types(std::span<const ValueId> ids) const { return mapped(ids, [&](ValueId id) { return type(id); }); }
+std::vector<Type> Graph::types(std::span<const ValueId> ids) const {
+  return mapped(ids, [&](ValueId id) { return type(id); });
+}
 
 std::vector<ValueId> Graph::results() const {
   std::vector<ValueId> list = outputs;

@@ -159,7 +159,7 @@ void Job::write_bundle(Graph graph, std::span<const PrecisionRequest> precisions
                   "give that file again");
   }
   for (const auto& config : configs) {
-    if (config->vendor == target().chip->vendor) {
+    if (config->vendor == options.model.device.target->chip->vendor) {
       bundle.config = config.get();
     } else {
       config->name_unused(reporter);

@@ -27,7 +27,7 @@ std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
 }  // namespace
 
 Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, OutputFiles& files)
-    : options_(std::move(options)),
+    : options_(options),
       description_(model.description),
       files_(files),
       earlier_(std::move(earlier)) {

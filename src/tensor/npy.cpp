@@ -87,10 +87,8 @@ Tensor read_npy_elements(const NpyHeader& header, std::string_view data) {
   return tensor;
 }
 
-bool looks_like_npy(std::string_view bytes) { return bytes.starts_with(magic); }
-
 NpyHeader read_npy_header(std::string_view start) {
-  require(looks_like_npy(start), "it is not a NumPy array");
+  require(start.starts_with(magic), "it is not a NumPy array");
   require(start.size() >= 12, "it is cut off");
   const size_t preamble = start[6] == 1 ? 10 : 12;
   uint32_t length = 0;

@@ -7,8 +7,6 @@
 
 namespace edgewise {
 
-bool looks_like_npy(std::string_view bytes);
-
 struct NpyHeader {
   bool big_endian = false;
   char kind = 'f';

@@ -8,6 +8,7 @@
 #include "formats/archive/archive.h"
 #include "formats/archive/zip.h"
 #include "formats/json.h"
+#include "formats/model_format.h"
 #include "mutators.h"
 #include "runtime/model_file.h"
 
@@ -202,7 +203,7 @@ std::optional<std::string> with_a_value_changed(std::string_view bytes, Random& 
   if (bytes.size() < 16) return std::nullopt;
   if (looks_like_compiled_model(bytes)) return changed_compiled_model(bytes, random);
   if (looks_like_archive(bytes)) return changed_archive(bytes, random);
-  if (is_tflite(bytes)) return changed_tflite(std::string(bytes), random);
+  if (format_named("tflite")->is_it(bytes)) return changed_tflite(std::string(bytes), random);
   if (!bytes.starts_with('{')) return changed_onnx(bytes, random);
   Document document = from_json(bytes);
   change(document, random);

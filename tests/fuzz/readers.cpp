@@ -1,9 +1,9 @@
 #include "readers.h"
-#include "commands/eval.h"
 #include "data/image_file.h"
 #include "data/noise.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
+#include "pipeline/evaluation.h"
 #include "pipeline/job.h"
 #include "zoo/query/query.h"
 
@@ -95,7 +95,7 @@ void read_labels(const Path& path, const Path& helpers) {
     options.threads = 1;
     try {
       Reporter reporter;
-      evaluate_model(*runner, options, reporter);
+      evaluate(*runner, options, reporter);
     } catch (const Error&) {
       continue;
     }

@@ -41,7 +41,7 @@ std::string detector(bool classifies_too = false) {
       {"picture", {1, 3, 16, 24}, "float32", Layout::nchw, Preprocessing{.fit = Fit::letterbox}},
       {"head", head, "float32", {}, {}}};
   description.class_names = {"cat", "dog"};
-  Detector& own = std::get<Detector>(description.decoders.emplace_back(Detector()));
+  auto& own = std::get<Detector>(description.decoders.emplace_back(Detector()));
   own.classes = 2;
   own.strides = {8};
   own.box_coding = BoxCoding::distance;

@@ -117,8 +117,9 @@ testing::AssertionResult runtime_equals_emulator(const Graph& graph,
 
 std::vector<std::string> kernel_names(const runtime::Engine& engine) {
   std::vector<std::string> names;
-  while (names.size() < engine.launches().size())
+  while (names.size() < engine.launches().size()) {
     names.emplace_back(engine.kernel_of(names.size()));
+  }
   return names;
 }
 

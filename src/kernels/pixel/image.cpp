@@ -31,8 +31,9 @@ Placement place(ImageSize image, const Port& input) {
     return {cropped_as_in_torchvision(image.width, shortest, preprocessing.short_side, width),
             cropped_as_in_torchvision(image.height, shortest, preprocessing.short_side, height)};
   }
-  if (preprocessing.fit == Fit::stretch)
+  if (preprocessing.fit == Fit::stretch) {
     return {{image.width, width, 0}, {image.height, height, 0}};
+  }
 
   const auto ratio = [](int64_t a, int64_t b) {
     return static_cast<double>(a) / static_cast<double>(b);

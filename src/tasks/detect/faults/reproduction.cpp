@@ -15,8 +15,7 @@ Detection clipped(Detection detection, const Placement& placement) {
   return detection;
 }
 
-}  // namespace
-
+/// Whether they are the same but for a board's rounding.
 bool resembles(const Detection& a, const Detection& b, Resemblance in) {
   if ((in.classes && a.class_index != b.class_index) ||
       !(std::abs(a.score - b.score) <= score_slack * std::max(1.0F, b.score))) {
@@ -31,6 +30,8 @@ bool resembles(const Detection& a, const Detection& b, Resemblance in) {
   }
   return true;
 }
+
+}  // namespace
 
 std::vector<Detection> candidates_of(HeadValues values, const DecodedImage& image) {
   Detector& detector = values.detector;

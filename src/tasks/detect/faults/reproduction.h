@@ -12,9 +12,6 @@ struct Resemblance {
   bool sizes = true;
 };
 
-/// Whether they are the same but for a board's rounding.
-bool resembles(const Detection& a, const Detection& b, Resemblance in);
-
 /// All candidates that could be among the image's given detections, in the input's pixels.
 std::vector<Detection> candidates_of(HeadValues values, const DecodedImage& image);
 /// The same in the image's pixels.
