@@ -143,3 +143,12 @@ def test_an_input_that_never_varies(tmp_path):
     np.savez(tmp_path / "set.npz", x0=g.noise(8, 8), x1=np.zeros((8, 8), np.float32))
     answer, _ = converted(model, "--calib", tmp_path / "set.npz")
     assert "`x1` the one value 0" in diagnostic(answer, "same-samples")["message"]
+
+
+@pytest.mark.parametrize("flag", ["--calib", "--calib-path"])
+def test_a_model_with_an_equals_sign_in_its_name_is_no_sample(tmp_path, flag):
+    model = shutil.copy(DEMO / "shapes.onnx", tmp_path / "epoch=3.onnx")
+    flags = (*DEMO_RECIPE, "--effort", "fast", "-o", tmp_path / "out")
+    assert (
+        edgewise("convert", flag, DEMO / "calibration", model, *flags)["calibration_samples"] == 16
+    )

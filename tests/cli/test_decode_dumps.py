@@ -1,5 +1,6 @@
 """`decode` on heads that ONNX Runtime gave, stored as vendors' runtimes store them."""
 
+import json
 import struct
 
 import cv2
@@ -158,3 +159,12 @@ def test_raw_floats_of_another_class_count_are_explained(demo, tmp_path):
         np.random.default_rng(0).normal(size=shape).astype("f4").tofile(tmp_path / f"{index}.bin")
     for error in errors("decode", demo / "model.ewm", tmp_path):
         assert "6 classes, not 3" in error["message"]
+
+
+@pytest.mark.parametrize("change", [{"task": "dance"}, {"clases": 3}])
+def test_a_manifest_with_an_unknown_task_or_key_is_refused(tmp_path, change):
+    edgewise("export", DEMO / "shapes.onnx", "--target", "rk3588", "-o", tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["decoder"] |= change
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert refusal("decode", tmp_path, tmp_path / "absent.npy")["code"] == "file-damaged"
