@@ -2,6 +2,7 @@
 
 import ast
 import json
+import keyword
 import subprocess
 import sys
 from pathlib import Path
@@ -57,7 +58,7 @@ def main(program: str, functions: str, output: str) -> None:
             key = name.replace("-", "_")
             takes[key] = flag["takes"]
             kind = f"Literal{flag['words']}" if takes[key] == "choice" else TYPES[takes[key]]
-            lines += [] if key in named else [f"    {key}: {kind}"]
+            lines += [] if key in named or keyword.iskeyword(key) else [f"    {key}: {kind}"]
     Path(output).write_text("\n".join([*lines, f"TAKES: dict[str, str] = {takes}\n"]))
 
 

@@ -89,6 +89,8 @@ class Reporter {
   const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
 
   virtual void progress(std::string_view /*activity*/, size_t /*done*/, size_t /*total*/) {}
+  /// Says that work of unknown length begins.
+  virtual void step(std::string_view /*activity*/) {}
 
  protected:
   virtual void show(const Diagnostic& /*diagnostic*/) {}

@@ -71,6 +71,7 @@ Document as_json(const BuildResult& result) {
     }
   }
   if (result.verdict) put(json, "targets", Document::List{as_json(*result.verdict)});
+  if (result.may_build) put_build(json, result.build ? &*result.build : nullptr);
   put(json, "files", result.files);
   return json;
 }
@@ -96,6 +97,7 @@ Document as_json(const Inspection& result) {
 
 Document as_json(const RunResult& result) {
   Document json;
+  if (result.device) put(json, "device", result.device);
   put(json, "files", result.files);
   return json;
 }
@@ -104,6 +106,7 @@ Document as_json(const EvalResult& result) {
   Document json;
   for (const auto& [name, percent] : result.metrics) put(json, name, percent);
   put(json, "samples", result.samples);
+  if (result.device) put(json, "device", result.device);
   if (result.in_float.empty()) return json;
   Document in_float;
   for (const auto& [name, percent] : result.in_float) put(in_float, name, percent);

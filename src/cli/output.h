@@ -14,6 +14,7 @@
 #include "commands/inspect.h"
 #include "commands/preprocess.h"
 #include "commands/report.h"
+#include "commands/toolchain.h"
 #include "commands/verify.h"
 #include "commands/zoo.h"
 
@@ -23,6 +24,9 @@ Document description_json(const Description& description, std::span<const Segmen
 Document sample_json(const SampleResult& sample, const Description& description);
 void print(std::ostream& out, const SampleResult& sample, const Description& description);
 Document as_json(const Verdict& verdict);
+/// Adds `built`, `measured` and `build`.
+void put_build(Document& json, const VendorBuild* build);
+void print(std::ostream& out, std::optional<RunDevice> device);
 
 // Each verb's result for `--json`, and for people. Scripts rely on the keys: add to them, but never
 // rename one.
@@ -52,6 +56,10 @@ Document as_json(const RunResult& result);
 void print(std::ostream& out, const RunResult& result);
 void print(std::ostream& out, const TargetsResult& result);
 Document as_json(const TargetsResult& result);
+Document as_json(const ToolchainList& result);
+void print(std::ostream& out, const ToolchainList& result);
+Document as_json(const VendorBuild& result);
+void print(std::ostream& out, const VendorBuild& result);
 Document as_json(const Verification& result);
 void print(std::ostream& out, const Verification& result);
 Document as_json(const ZooAnswer& result);

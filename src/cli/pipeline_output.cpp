@@ -68,11 +68,13 @@ void print(std::ostream& out, const PreprocessResult& result) {
 Document as_json(const Verification& result) {
   Document json;
   put(json, "passed", result.fits());
+  if (result.device) put(json, "device", result.device);
   put(json, "rungs", mapped(result.agreements, agreement_json));
   return json;
 }
 
 void print(std::ostream& out, const Verification& result) {
+  print(out, result.device);
   Table table{
       cat("On ", counted(result.agreements.front().samples, "sample"), ", the worst result"),
       {{"comparison", "against", "SNR dB", "needs", "max error", "verdict"}}};

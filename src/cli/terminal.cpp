@@ -42,6 +42,11 @@ void TerminalReporter::progress(std::string_view activity, size_t done, size_t t
   bar_shown_ = true;
 }
 
+void TerminalReporter::step(std::string_view activity) {
+  clear_bar();
+  std::cerr << printable(activity) << '\n';
+}
+
 void TerminalReporter::show(const Diagnostic& diagnostic) {
   clear_bar();
   constexpr std::array colours{"\x1b[1;36m", "\x1b[1;33m", "\x1b[1;31m"};

@@ -15,6 +15,7 @@ class TerminalReporter : public Reporter {
   TerminalReporter();
 
   void progress(std::string_view activity, size_t done, size_t total) override;
+  void step(std::string_view activity) override;
 
  protected:
   void show(const Diagnostic& diagnostic) override;

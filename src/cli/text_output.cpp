@@ -61,6 +61,7 @@ void print(std::ostream& out, const BuildResult& result) {
     for (const Table& table : describe(*result.quantization)) print(out, table);
   }
   print_files(out, result.files);
+  if (result.build) print(out, *result.build);
 }
 
 void print(std::ostream& out, const Inspection& result) {
@@ -82,9 +83,13 @@ void print(std::ostream& out, const SampleResult& sample, const Description& des
   }
 }
 
-void print(std::ostream& out, const RunResult& result) { print_files(out, result.files); }
+void print(std::ostream& out, const RunResult& result) {
+  print(out, result.device);
+  print_files(out, result.files);
+}
 
 void print(std::ostream& out, const EvalResult& result) {
+  print(out, result.device);
   Table table{cat("Accuracy on ", counted(result.samples, "image")), {{"metric", "percent"}}};
   for (const auto& [name, percent] : result.metrics) {
     table.rows.push_back({name, fixed_text(percent, 2)});

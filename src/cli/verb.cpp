@@ -97,16 +97,14 @@ void Verb::number(const std::string& name, std::optional<float>& target, float l
 
 void Verb::model(ModelOptions& options, bool file_required) {
   text("file", "FILE", options.file,
-       "An ONNX or TFLite model, an .ewa archive or an .ewm compiled model")
+       "An ONNX or TFLite model, an .ewa archive, an .ewm compiled model, or to run, a bundle")
       ->required(file_required);
   list("--tensor-shapes", Takes::pairs, "NAME=[1,3,H,W]", options.parse.tensor_shapes,
        "Shapes for inputs with dynamic axes");
 
   declare(text("--class-names", "FILE", options.class_names, "One name on each line"),
           Takes::class_names);
-  option("--plugin", Takes::paths, "FILE.so", "A library of your own operators; may be repeated",
-         [&options](const std::string& value) { options.plugins.emplace_back(value); })
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  plugins(options);
   ParseFlags& parse = options.parse;
   app_.option_defaults()->group("The cut before postprocessing (automatic by default)");
   list("--start-node-names", Takes::nodes, "NAME...", parse.names.starts,
@@ -149,6 +147,12 @@ void Verb::model(ModelOptions& options, bool file_required) {
   flag("--trace-rewrites", log.trace, &grammar_.reporter, "Number each rewrite in a note");
   integer("--max-rewrites", log.most, 0, INT32_MAX, "Apply only the first N rewrites");
   app_.option_defaults()->group("Options");
+}
+
+void Verb::plugins(ModelOptions& options) {
+  option("--plugin", Takes::paths, "FILE.so", "A library of your own operators; may be repeated",
+         [&options](const std::string& value) { options.plugins.emplace_back(value); })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void Verb::camera(CameraFlags& flags) {
@@ -284,6 +288,10 @@ void Verb::labelled_images(LabelPaths& paths, std::optional<int32_t>& offset) {
 
 void Verb::stage(std::optional<Stage>& target) {
   choice("--stage", "STAGE", target, "The stage to run (the file's last, in the runtime)");
+}
+
+void Verb::device(std::optional<RunDevice>& target) {
+  choice("--device", "DEVICE", target, "Where a bundle's NPU segments run (the first that can)");
 }
 
 void Verb::decoding(DecodeOptions& options) {

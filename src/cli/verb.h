@@ -129,6 +129,7 @@ class Verb {
   // Flags that several verbs share.
   /// With `file_required` off, a config may name the model.
   void model(ModelOptions& options, bool file_required = true);
+  void plugins(ModelOptions& options);
   void target(TargetFlags& flags);
   void targets(std::vector<Target>& targets);
   void placement(FitOptions& options);
@@ -140,6 +141,7 @@ class Verb {
   void samples(std::vector<std::string>& target);
   void labelled_images(LabelPaths& paths, std::optional<int32_t>& offset);
   void stage(std::optional<Stage>& target);
+  void device(std::optional<RunDevice>& target);
   void decoding(DecodeOptions& options);
 
   /// Has this verb call `verb`, and gives the options that it will get, for the flags to fill.

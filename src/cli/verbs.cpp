@@ -23,7 +23,12 @@ void declare_with_report(Verb verb, BuildOptions& options, const char* output_na
             "Show some calibration images in the report");
 }
 
-void declare_convert(Verb verb) { declare_with_report(verb, verb.runs(convert_model), "DIR"); }
+void declare_convert(Verb verb) {
+  auto& options = verb.runs(convert_model);
+  declare_with_report(verb, options, "DIR");
+  verb.flag("--no-build", options.builds, false,
+            "Stop at the bundle, even if the vendor's toolchain is installed");
+}
 void declare_report(Verb verb) { declare_with_report(verb, verb.runs(report_model), "FILE.html"); }
 void declare_optimize(Verb verb) { declare_job(verb, verb.runs(optimize_model), "FILE.ewa", true); }
 void declare_compile(Verb verb) { declare_job(verb, verb.runs(compile_model), "FILE.ewm", false); }
@@ -63,6 +68,31 @@ void declare_export(Verb verb) {
   verb.integer("--opset", options.opset, 11, 21, "The ONNX opset (17, or what the operators need)");
 }
 
+void declare_build(Verb verb) {
+  auto& options = verb.runs(build_bundle);
+  verb.text("bundle", "BUNDLE", options.bundle.file, "The folder that `convert` or `export` wrote")
+      ->required();
+  verb.text("--route", "NAME", options.build.route,
+            cat("Build only this way: ", our_route, ", or a calibration of the vendor's"));
+  verb.list("--compiler-flag", Takes::texts, "FLAG", options.build.arguments,
+            "A word for the bundle's compile.py, as in --compiler-flag=--quick");
+  verb.plugins(options.bundle);
+  verb.threads(options.build.threads);
+}
+
+void declare_toolchain(Verb toolchain) {
+  toolchain.sub_verb("list", "Say which toolchains are installed, and where", "")
+      .runs(list_toolchains);
+  Verb install =
+      toolchain.sub_verb("install", "Download and install one, in its own environment", "rk3588");
+  auto& options = install.runs(install_toolchain);
+  install.declare(
+      install.text("name", "NAME", options.name, "A toolchain, or a target")->required(),
+      Takes::text, toolchain_names(), target_names());
+  install.list("--from", Takes::paths, "FILE", options.files,
+               "Its wheel, if that needs a login; may be repeated");
+}
+
 void declare_run(Verb verb) {
   auto& options = verb.runs(run_model);
   verb.model(options.model);
@@ -73,6 +103,7 @@ void declare_run(Verb verb) {
             "Write output_<i>.npy and an annotated image here");
   verb.text("--dump-layers", "DIR", options.dump_layers, "Write every named tensor here");
   verb.stage(options.stage);
+  verb.device(options.device);
   verb.decoding(options.decode);
   verb.threads(options.threads);
 }
@@ -85,6 +116,7 @@ void declare_eval(Verb verb) {
   verb.trust(options.trust);
   verb.flag("--compare", options.compare, true, "Show the float model beside the quantized one");
   verb.stage(options.stage);
+  verb.device(options.device);
   verb.decoding(options.decode);
   verb.threads(options.threads);
 }
@@ -145,6 +177,7 @@ void declare_verify(Verb verb) {
   verb.target(options.model.device);
   verb.samples(options.samples);
   verb.list("--images", Takes::paths, "DIR", options.samples, "A folder of images");
+  verb.device(options.device);
   verb.integer("--samples", options.most_samples, 1, INT32_MAX,
                cat("How many of them to run (", options.most_samples, ")"));
   verb.list("--reference", Takes::dumps, "[NAME=]PATH", options.reference,
@@ -267,6 +300,10 @@ void declare_verbs(Grammar& grammar) {
   declare_export({grammar, "export",
                   "Write a bundle for a vendor's compiler, or an ONNX or TFLite file",
                   "yolov8n.onnx --target hailo8 --calib images/ -o bundle"});
+  declare_build({grammar, "build", "Run the vendor's compiler on a bundle, and measure the result",
+                 "out/bundle"});
+  declare_toolchain(
+      {grammar, "toolchain", "List or install the vendors' compilers", "install rk3588"});
   declare_run(
       {grammar, "run", "Run a model on images or arrays", "out/model.ewm street.jpg -o result"});
   declare_eval({grammar, "eval",

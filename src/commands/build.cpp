@@ -1,6 +1,7 @@
 #include "commands/build.h"
 
 #include "commands/report.h"
+#include "pipeline/bundling.h"
 #include "runtime/model_file.h"
 
 namespace edgewise {
@@ -65,6 +66,27 @@ BuildResult optimize_model(const BuildOptions& options, Reporter& reporter) {
 
 namespace {
 
+std::optional<VendorBuild> build_if_possible(const Job& job, const Path& folder,
+                                             Reporter& reporter) {
+  if (!contains(mapped(job.file.placed().graph.segments, &Segment::device), Device::npu)) {
+    return std::nullopt;
+  }
+  const Toolchain& toolchain = *job.target().chip->toolchain;
+  const std::optional<Environment> environment = find_environment(toolchain);
+  if (!environment) {
+    reporter.note(
+        "toolchain-missing"_code,
+        cat("the bundle is not built, because the toolchain ", toolchain.name, " is not installed"),
+        cat("run ", how_to_install(toolchain), ", and then `edgewise build ", folder, "`"));
+    return std::nullopt;
+  }
+  ModelOptions options;
+  options.file = folder;
+  options.plugins = job.options.model.plugins;
+  return build_with(*environment, BundleFile(options, reporter), {.threads = job.options.threads},
+                    reporter);
+}
+
 BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   options.writes_report = true;
   Job job(std::move(options), Stage::parsed, reporter);
@@ -89,18 +111,25 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
 
   EarlierBundle(job.output(), all_chips()).outdate(files);
   if (chip != nullptr) {
-    const Model model =
-        chip->vendor->takes_our_scales ? job.file.at(Stage::quantized) : job.file.placed();
-    job.write_bundle(model.graph, summary.for_vendor, bundle, files, reporter);
+    write_bundle(job, true, summary.for_vendor, bundle, files, reporter);
   } else {
     job.name_unused(reporter);
     EarlierBundle(bundle, all_chips()).outdate(files);
   }
   add_archive(files, paths[0], job.file);
   files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled)));
-  files.add(paths[2], conversion_page(job, summary, result.verdict, reporter));
+  Page page = conversion_page(job, summary, result.verdict, reporter);
+  files.add(paths[2], conversion_html(job, page, {}, reporter));
   result.files = files.commit(reporter);
   std::ranges::rotate(result.files, result.files.end() - paths.size());
+  result.may_build = chip != nullptr;
+  // Only now, so that the bundle stays whatever becomes of the build.
+  if (chip != nullptr && job.options.builds)
+    result.build = build_if_possible(job, bundle, reporter);
+  if (!result.build) return result;
+  OutputFiles report(job.paths());
+  report.add(paths[2], conversion_html(job, std::move(page), result.build, reporter));
+  report.commit(reporter);
   return result;
 }
 

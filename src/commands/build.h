@@ -2,6 +2,7 @@
 
 #include "pipeline/compare.h"
 #include "pipeline/quantization.h"
+#include "pipeline/vendor_build.h"
 #include "report/segments.h"
 
 // The verbs that write a model.
@@ -15,8 +16,14 @@ struct BuildResult {
   std::optional<QuantizationSummary> quantization;
   SourceComparison comparison;
   std::vector<Path> files;
+  bool may_build = false;  ///< It is `convert`'s, for an NPU.
+  std::optional<VendorBuild> build = {};
 
-  bool fits() const { return comparison.agrees && !(quantization && quantization->finds_nothing); }
+  /// What is measured of a build counts, rather than what was estimated.
+  bool fits() const {
+    if (build && build->best().measured) return build->fits();
+    return comparison.agrees && !(quantization && quantization->finds_nothing);
+  }
 };
 
 BuildResult parse_model(const BuildOptions& options, Reporter& reporter);

@@ -16,7 +16,7 @@ struct Expectation {
 Expectation expect(const ModelOptions& options, Reporter& reporter) {
   Expectation expected;
   auto& [description, tensors] = expected;
-  std::optional<ManifestResults> manifest = read_manifest(options.file);
+  std::optional<Manifest> manifest = read_manifest(options.file);
   if (manifest) {
     description = std::move(manifest->description);
     apply_flags(description, options, reporter);
@@ -40,8 +40,11 @@ Expectation expect(const ModelOptions& options, Reporter& reporter) {
     tensors.push_back({output.name, output.shape});
     if (output.levels) tensors.back().scale = dump_scale(*output.levels);
   }
-  for (size_t i = 0; manifest && i < manifest->device_outputs.size(); ++i) {
-    const DeviceTensor& given = manifest->device_outputs[i];
+  std::vector<DeviceTensor> device_outputs;
+  for (size_t i = 0; manifest && i < manifest->segments.size(); ++i) {
+    append(device_outputs, manifest->segments[i].device_io.outputs);
+  }
+  for (const DeviceTensor& given : device_outputs) {
     for (Wanted& wanted : tensors) {
       if (wanted.name != given.name && description.heads_suffice()) continue;
       wanted.layout = given.layout;

@@ -7,6 +7,7 @@
 #include "data/sample_checks.h"
 #include "formats/tflite/appendix.h"
 #include "formats/tflite/export.h"
+#include "pipeline/bundling.h"
 #include "pipeline/metadata.h"
 #include "quantize/kept_scales.h"
 #include "targets/legalize.h"
@@ -48,38 +49,48 @@ bool is_placed_like(const Graph& graph, const Graph& other) {
          "give --calib to quantize it again, or the flags that it was made with");
 }
 
+/// If not, the vendor's compiler may still calibrate the segments before the undefined operator.
+bool can_be_quantized(const Model& model) try {
+  refuse_opaque(model, false);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 BuildResult export_bundle(Job& job, const Chip& chip, Reporter& reporter) {
   job.find_samples(reporter);
   OutputFiles files(job.paths());
   files.claim(job.output(), Product::bundle);
   job.warn_of_a_conversion_there(reporter);
-  Graph graph = job.file.placed().graph;
+  const Model placed = job.file.placed();
+  const bool takes_integers = chip.intake == Intake::integers;
+  const QuantizeFlags& flags = job.options.quantize;
   std::optional<QuantizationSummary> summary;
   std::vector<PrecisionRequest> precisions;
-  const QuantizeFlags& flags = job.options.quantize;
-  if (!chip.vendor->takes_our_scales) {
-    flags.without_precisions().refuse_as_unused(
-        cat("the compiler for ", chip.name, " quantizes by itself"));
-    precisions = precisions_for_vendor(job, reporter);
-    job.read_samples(reporter);
-    if (job.samples) warn_of_few_samples(*job.samples, job.file.description(), reporter);
-  } else if (!job.samples && job.file.last_stage() == Stage::quantized && !has_own_scales(graph)) {
+  bool is_quantized = true;
+  if (has_own_scales(placed.graph) ||
+      (job.samples && (takes_integers || can_be_quantized(placed)))) {
+    job.file.forget_after(Stage::parsed);
+    precisions = summary.emplace(quantize(job, reporter)).for_vendor;
+  } else if (takes_integers && job.file.last_stage() == Stage::quantized) {
     const Graph stored = job.file.at(Stage::quantized).graph;
-    if (!is_quantized_for(stored, chip) || !is_placed_like(stored, graph)) {
+    if (!is_quantized_for(stored, chip) || !is_placed_like(stored, placed.graph)) {
       fail_as_made_otherwise(job);
     }
-    graph = stored;
-  } else if (job.samples || has_own_scales(graph)) {
-    job.file.forget_after(Stage::parsed);
-    summary = quantize(job, reporter);
-    graph = job.file.at(Stage::quantized).graph;
+  } else {
+    is_quantized = false;
+    if (!takes_integers) precisions = precisions_for_vendor(job, reporter);
+    job.read_samples(reporter);
+    if (job.samples) warn_of_few_samples(*job.samples, job.file.description(), reporter);
   }
   BuildResult result = result_of(job, reporter);
   result.quantization = summary;
-  if (!summary && chip.vendor->takes_our_scales) {
-    flags.refuse_as_unused("nothing is quantized without --calib");
+  if (!summary) {
+    (takes_integers ? flags : flags.without_precisions())
+        .refuse_as_unused(job.samples ? "a model that cannot be run is not quantized"
+                                      : "nothing is quantized without --calib");
   }
-  job.write_bundle(std::move(graph), precisions, job.output(), files, reporter);
+  write_bundle(job, is_quantized, precisions, job.output(), files, reporter);
   result.files = files.commit(reporter);
   return result;
 }

@@ -1,5 +1,6 @@
 #include "commands/report.h"
 
+#include "report/build.h"
 #include "report/figures.h"
 #include "report/privacy.h"
 #include "report/segments.h"
@@ -242,10 +243,16 @@ void check_report_flags(const Job& job) {
   }
 }
 
-std::string conversion_page(Job& job, const QuantizationSummary& summary,
-                            const std::optional<Verdict>& verdict, Reporter& reporter) {
+Page conversion_page(Job& job, const QuantizationSummary& summary,
+                     const std::optional<Verdict>& verdict, Reporter& reporter) {
   Page page = page_of_model(job, verdict, reporter);
   add_quantization(job, summary, page, reporter);
+  return page;
+}
+
+std::string conversion_html(const Job& job, Page page, const std::optional<VendorBuild>& build,
+                            const Reporter& reporter) {
+  if (build) add_build(*build, page);
   page.diagnostics = reporter.diagnostics();
   page.steps = next_steps(job, page, job.output());
   return finished(job.options, page);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "pipeline/quantization.h"
+#include "pipeline/vendor_build.h"
+#include "report/page.h"
 
 namespace edgewise {
 
@@ -17,8 +19,11 @@ ReportResult report_model(const BuildOptions& options, Reporter& reporter);
 void check_report_flags(const Job& job);
 
 /// The page of a conversion whose other files go to the job's output folder.
-std::string conversion_page(Job& job, const QuantizationSummary& summary,
-                            const std::optional<Verdict>& verdict, Reporter& reporter);
+Page conversion_page(Job& job, const QuantizationSummary& summary,
+                     const std::optional<Verdict>& verdict, Reporter& reporter);
+/// With all that has been reported by now, and what the vendor's compiler has made of the bundle.
+std::string conversion_html(const Job& job, Page page, const std::optional<VendorBuild>& build,
+                            const Reporter& reporter);
 
 /// Writes the page that shows `failure` in the graph, if the model is at fault. It never throws an
 /// Error, since that would hide the first.

@@ -39,15 +39,14 @@ Findings deliver_items(const Session& session, const Sample& sample, const Descr
 }  // namespace
 
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
-  ModelFile file(to_run(options.model, options.stage), reporter,
-                 options.stage.value_or(Stage::compiled));
-  const Description& description = file.description();
+  const Runnable model(options.model, options.stage, options.device, !options.dump_layers,
+                       reporter);
+  const Runner& runner = model.runner();
+  const Description& description = runner.model().description;
   const DecodeOptions decode = task_of(description).decoding(options.decode, description);
-  const Stage stage = options.stage.value_or(file.default_stage());
-  const Runner runner(file.release(stage), stage, !options.dump_layers);
   SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent, {},
                     options.trust);
-  OutputFiles files(samples.paths(file.paths()));
+  OutputFiles files(samples.paths(model.paths()));
   for (const std::optional<Path>& folder : {options.output, options.dump_layers}) {
     if (folder) files.claim(*folder, Product::results);
   }
@@ -81,7 +80,7 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
                 to_png(annotated(sample.image->pixels(), findings, description)));
     }
   });
-  return {files.commit(reporter)};
+  return {files.commit(reporter), model.device()};
 }
 
 }  // namespace edgewise

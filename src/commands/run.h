@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/runner.h"
+#include "pipeline/runnable.h"
 
 namespace edgewise {
 
@@ -8,6 +8,7 @@ struct RunOptions {
   ModelOptions model;
   std::vector<std::string> samples;  ///< As SampleSet takes them.
   std::optional<Stage> stage;        ///< By default the file's `default_stage`.
+  std::optional<RunDevice> device;
   DecodeOptions decode;
   Trust trust = Trust::no;
   std::optional<Path> output;
@@ -25,6 +26,7 @@ using ResultSink = FunctionRef<void(const SampleResult&, const Description&)>;
 
 struct RunResult {
   std::vector<Path> files;
+  std::optional<RunDevice> device = {};
 };
 
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter);

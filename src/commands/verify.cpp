@@ -8,21 +8,6 @@
 namespace edgewise {
 namespace {
 
-std::map<std::string, double> read_tolerances(std::span<const std::string> flags) {
-  std::map<std::string, double> tolerances;
-  for (const std::string& flag : flags) {
-    const std::vector<std::string_view> parts = split(flag, '=');
-    const std::optional<float> decibels = parse_float(parts.back());
-    if (parts.size() != 2 || !decibels ||
-        !(enum_named<Stage>(parts[0]) || parts[0] == "reference" || parts[0] == "device")) {
-      throw Error("usage"_code, cat("--tolerance takes STAGE=DB, not `", flag, "`"),
-                  cat("the comparisons are reference, ", join(names(Stage{})), " and device"));
-    }
-    tolerances[std::string(parts[0])] = *decibels;
-  }
-  return tolerances;
-}
-
 class Verifier {
  public:
   Verifier(const VerifyOptions& options, Reporter& reporter)
@@ -231,12 +216,29 @@ class Verifier {
 
 }  // namespace
 
+std::map<std::string, double> read_tolerances(std::span<const std::string> flags) {
+  std::map<std::string, double> tolerances;
+  for (const std::string& flag : flags) {
+    const std::vector<std::string_view> parts = split(flag, '=');
+    const std::optional<float> decibels = parse_float(parts.back());
+    if (parts.size() != 2 || !decibels ||
+        !(enum_named<Stage>(parts[0]) || parts[0] == "reference" || parts[0] == "device")) {
+      throw Error("usage"_code, cat("--tolerance takes STAGE=DB, not `", flag, "`"),
+                  cat("the comparisons are reference, ", join(names(Stage{})), " and device"));
+    }
+    tolerances[std::string(parts[0])] = *decibels;
+  }
+  return tolerances;
+}
+
 bool Verification::fits() const {
   return std::ranges::all_of(agreements,
                              [](const Agreement& agreement) { return agreement.passes(); });
 }
 
 Verification verify_model(const VerifyOptions& options, Reporter& reporter) {
+  check_device(options.model.file, options.device);
+  if (bundle_at(options.model.file)) return verify_bundle(options, reporter);
   return Verifier(options, reporter).verify_all();
 }
 

@@ -3,7 +3,7 @@
 #include "base/thread_pool.h"
 #include "data/dumps/dumps.h"
 #include "pipeline/agreement.h"
-#include "pipeline/model_file.h"
+#include "pipeline/runnable.h"
 
 namespace edgewise {
 
@@ -11,6 +11,7 @@ struct VerifyOptions {
   ModelOptions model;
   std::vector<std::string> samples;  ///< As SampleSet takes them. Without any, noise is used.
   int most_samples = 4;
+  std::optional<RunDevice> device;
   std::vector<std::string> reference;
   std::vector<std::string> device_outputs;
   DumpFlags storage;                    ///< Of `device_outputs`.
@@ -22,9 +23,16 @@ struct VerifyOptions {
 struct Verification {
   std::vector<Agreement> agreements;  ///< From the top down.
 
+  std::optional<RunDevice> device = {};
+
   bool fits() const;
 };
 
+/// Each is that of a comparison, by its name. Throws an Error.
+std::map<std::string, double> read_tolerances(std::span<const std::string> flags);
+
+/// Holds a bundle's results on the device against those of its segments' files.
+Verification verify_bundle(const VerifyOptions& options, Reporter& reporter);
 Verification verify_model(const VerifyOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

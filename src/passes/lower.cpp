@@ -1,3 +1,4 @@
+#include "ir/emulator.h"
 #include "passes/passes.h"
 #include "passes/rewriter.h"
 
@@ -47,23 +48,32 @@ std::optional<ValueId> lower_dense(Rewriter& r, const Node& node) {
                        r.constant(Tensor(Type::float32({r.shape(node.inputs[1]).back()}))));
 }
 
-/// The weights of one filter for each phase: [M, C, kh, kw] becomes [M * sy * sx, C, ty, tx].
-Tensor phase_weights(const Tensor& weights, const Window& from, const Window& to) {
-  const auto [filters, channels, height, width] = weights.shape().as<4>();
-  const Shape split{filters, from.y.stride, from.x.stride, channels, to.y.kernel, to.x.kernel};
-  Tensor result(Type::float32(split));
-  const Strides strides = dense_strides(split);
-  for (int64_t i = 0; i < weights.elements(); ++i) {
+/// Visits each weight's index in [M, C, kh, kw], and in [M * sy * sx, C, ty, tx], which has one
+/// filter for each phase.
+void for_each_phase_weight(const Shape& shape, const Window& from, const Shape& phased,
+                           FunctionRef<void(int64_t, int64_t)> visit) {
+  const auto [filters, channels, height, width] = shape.as<4>();
+  const Strides strides =
+      dense_strides({filters, from.y.stride, from.x.stride, channels, phased[2], phased[3]});
+  for (int64_t i = 0; i < shape.product(); ++i) {
     const int64_t y = i / width % height * from.y.dilation;
     const int64_t x = i % width * from.x.dilation;
     const int64_t plane = i / (height * width);
-    const int64_t at = plane / channels * strides[0] + y % from.y.stride * strides[1] +
-                       x % from.x.stride * strides[2] + plane % channels * strides[3] +
-                       (to.y.kernel - 1 - y / from.y.stride) * strides[4] +
-                       (to.x.kernel - 1 - x / from.x.stride);
-    result.mutable_view().as<float>()[at] = weights.view().as<float>()[i];
+    visit(i, plane / channels * strides[0] + y % from.y.stride * strides[1] +
+                 x % from.x.stride * strides[2] + plane % channels * strides[3] +
+                 (phased[2] - 1 - y / from.y.stride) * strides[4] +
+                 (phased[3] - 1 - x / from.x.stride));
   }
-  return result.reshaped({split.part(0, 3).product(), channels, to.y.kernel, to.x.kernel});
+}
+
+Tensor phase_weights(const Tensor& weights, const Window& from, const Window& to) {
+  const Shape& shape = weights.shape();
+  Tensor result(Type::float32(
+      {shape[0] * from.y.stride * from.x.stride, shape[1], to.y.kernel, to.x.kernel}));
+  for_each_phase_weight(shape, from, result.shape(), [&](int64_t own, int64_t phased) {
+    result.mutable_view().as<float>()[phased] = weights.view().as<float>()[own];
+  });
+  return result;
 }
 
 std::optional<ValueId> lower_conv_transpose(Rewriter& r, const Node& node) {
@@ -107,6 +117,20 @@ ValueId transposed_by_phases(Builder& b, const Node& node, bool by_shuffle) {
   return b.slice(
       result,
       Slice::whole(wanted).along(2, y.pad_before, wanted[2]).along(3, x.pad_before, wanted[3]));
+}
+
+Tensor weights_before_lowering(const Graph& graph, const Node& layer, const Tensor& lowered) {
+  const Shape& shape = graph.shape(layer.inputs[1]);
+  if (layer.as<MatMul>() != nullptr) {
+    return transposed(lowered.reshaped({shape[1], shape[0]}), {1, 0});
+  }
+  const auto* op = layer.as<ConvTranspose>();
+  if (op == nullptr) return lowered;
+  Tensor result(Type::float32(shape));
+  for_each_phase_weight(shape, op->window, lowered.shape(), [&](int64_t own, int64_t phased) {
+    result.mutable_view().as<float>()[own] = lowered.view().as<float>()[phased];
+  });
+  return result;
 }
 
 Graph lower_to_convolutions(const Graph& graph) {

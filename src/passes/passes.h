@@ -17,6 +17,8 @@ std::optional<ValueId> fold_items(Builder& b, const Node& node);
 
 /// Turns every layer with weights into a Conv, the one that the quantizer and the kernels know.
 Graph lower_to_convolutions(const Graph& graph);
+/// The weights of a Conv that `layer` was lowered to, as `layer` would hold them.
+Tensor weights_before_lowering(const Graph& graph, const Node& layer, const Tensor& lowered);
 /// A ConvTranspose node of `b` as a Conv, whose channels a Shuffle or a transpose interleaves.
 ValueId transposed_by_phases(Builder& b, const Node& node, bool by_shuffle);
 

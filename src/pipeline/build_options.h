@@ -22,6 +22,7 @@ struct BuildOptions {
   QuantizeFlags quantize;
   int threads = available_threads();
   std::map<std::string, Path> configs;  ///< By the flag of a vendor's ConfigFormat.
+  bool builds = true;  ///< `convert` runs the vendor's compiler, if that is installed.
   bool writes_report = false;
   bool shows_images = false;  ///< In the report.
   /// All but those for the output and threads, as typed, for the commands in a report.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/build_options.h"
-#include "pipeline/runner.h"
+#include "pipeline/runnable.h"
 #include "tasks/list.h"
 
 namespace edgewise {
@@ -13,6 +13,7 @@ struct EvalOptions {
   bool compare = false;
   Trust trust = Trust::no;
   std::optional<Stage> stage;
+  std::optional<RunDevice> device;
   DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
   int threads = available_threads();
 };
@@ -36,6 +37,7 @@ struct EvalResult {
   // With `compare`.
   Metrics in_float = {};
   std::vector<ImageLoss> worst = {};
+  std::optional<RunDevice> device = {};
 };
 
 /// On the labelled images of --images and --labels.

@@ -145,30 +145,6 @@ std::optional<Verdict> Job::judge(Reporter& reporter) const {
   return verdict;
 }
 
-void Job::write_bundle(Graph graph, std::span<const PrecisionRequest> precisions,
-                       const Path& folder, OutputFiles& files, Reporter& reporter) const {
-  BundleOptions bundle{target(), &file.source(), samples ? &*samples : nullptr};
-  bundle.precisions = precisions;
-  bundle.threads = options.threads;
-  bundle.takes_tensors = options.model.camera.featuremap;
-  if (configs.empty() && file.choices().had_config) {
-    reporter.warn("config-unused"_code,
-                  cat("`", options.model.file,
-                      "` was made with a config or a model script, whose "
-                      "settings for the vendor's compiler this bundle lacks"),
-                  "give that file again");
-  }
-  for (const auto& config : configs) {
-    if (config->vendor == options.model.device.target->chip->vendor) {
-      bundle.config = config.get();
-    } else {
-      config->name_unused(reporter);
-    }
-  }
-  Bundle({file.description(), std::move(graph)}, bundle, {folder, all_chips()}, files)
-      .write(reporter);
-}
-
 void Job::name_unused(Reporter& reporter) const {
   for (const auto& config : configs) config->name_unused(reporter);
 }

@@ -29,9 +29,7 @@ class Job {
 
   /// The fit's verdict with the scales that it would share, reported too. Null for the CPU.
   std::optional<Verdict> judge(Reporter& reporter) const;
-  /// For `graph`, which fits the target.
-  void write_bundle(Graph graph, std::span<const PrecisionRequest> precisions, const Path& folder,
-                    OutputFiles& files, Reporter& reporter) const;
+
   /// For a verb that writes no bundle.
   void name_unused(Reporter& reporter) const;
 

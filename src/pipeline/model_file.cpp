@@ -231,7 +231,8 @@ void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
 
 Fitted ModelFile::fit_to(const Target& target, const TargetFlags& flags) const {
   Model model = at(Stage::parsed);
-  if (has_own_scales(model.graph) && (flags.calibrates || !target.chip->vendor->takes_our_scales)) {
+  if (has_own_scales(model.graph) &&
+      (flags.calibrates || target.chip->intake != Intake::integers)) {
     model.graph = drop_rounding(std::move(model.graph));
   }
   const ModelFormat* format = source().format;

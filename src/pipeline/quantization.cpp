@@ -72,8 +72,11 @@ QuantizeOptions options_for(const Job& job, const Graph& graph, Reporter& report
   if (const Chip* chip = job.target().chip) {
     options.scheme = chip->scheme;
     options.skipped = {Technique::fusion, Technique::pair_safe};
-    // A vendor's compiler would not follow, and the estimate would be too kind.
-    if (!job.options.quantize.max_loss) options.skipped.push_back(Technique::promotion);
+    // Without a model of its latency, more bits would have an unknown price.
+    if (!job.options.quantize.max_loss && chip->scheme.latency == nullptr) {
+      options.skipped.push_back(Technique::promotion);
+    }
+    if (chip->intake == Intake::equalized) options.skipped.push_back(Technique::error_feedback);
   }
   options.requests = unasked_precisions(job, graph);
   for (const auto& config : job.configs) config->steer(options, graph, reporter);
@@ -174,7 +177,8 @@ QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& report
   }
   QuantizationSummary summary;
   if (Reporter already_reported; job.target().chip != nullptr) {
-    summary.for_vendor = beyond_configs(job, model.graph, result.raised, already_reported);
+    const std::span asked(result.raised.data(), limit ? result.raised.size() : 0);
+    summary.for_vendor = beyond_configs(job, model.graph, asked, already_reported);
   }
   keep_requests(job, model.graph, options, result.raised);
   summary.samples = job.samples->size();
@@ -202,13 +206,12 @@ QuantizationSummary quantize(Job& job, Reporter& reporter, Sums sums) {
   } else {
     throw Error("usage"_code,
                 cat("--calib is required, because ",
-                    came_quantized
-                        ? cat("the compiler for ", job.target().name(), " chooses its own scales")
-                        : "scales are chosen anew from the float model"),
+                    came_quantized ? cat("the model's own scales do not suit ", job.target().name())
+                                   : "scales are chosen anew from the float model"),
                 "give a folder of 32 or more images, or a .npy array, like those that the model "
                 "will see");
   }
-  if (const Chip* chip = job.target().chip; chip != nullptr && !chip->vendor->takes_our_scales) {
+  if (const Chip* chip = job.target().chip; chip != nullptr && chip->intake != Intake::integers) {
     summary.estimate_for = chip->name;
   }
   summary.int8_mac_share = cost_of(file.archive().graphs.at(Stage::quantized)).int8_share();
@@ -249,8 +252,7 @@ std::vector<PrecisionRequest> precisions_for_vendor(Job& job, Reporter& reporter
 
 std::vector<Table> describe(const QuantizationSummary& summary) {
   std::vector<Table> tables{
-      {summary.estimate_for ? cat("Quantization: an estimate for ", *summary.estimate_for,
-                                  ", whose compiler requantizes")
+      {summary.estimate_for ? cat("Quantization, as estimated for ", *summary.estimate_for)
                             : "Quantization",
        {{"calibration samples", "MACs in int8", "SQNR against float"},
         {cat(summary.samples), cat(fixed_text(100 * summary.int8_mac_share, 1), "%"),

@@ -16,6 +16,8 @@ class Runner : public Program {
   Runner(Model model, Stage stage, bool fuse = true)
       : Program(stage < Stage::quantized ? compiled(std::move(model)) : std::move(model), fuse) {}
 
+  Runner(Model model, ExecutorMaker maker) : Program(std::move(model), std::move(maker)) {}
+
  private:
   static Model compiled(Model model) {
     return {std::move(model.description), compile(model.graph)};

@@ -57,29 +57,31 @@ NamedTensors StageRun::layers(const Sample& sample) const {
   return layers;
 }
 
+void compare_results(const StageResults& found, const StageResults& expected, const Model& model,
+                     bool heads_alone, Agreement& agreement) {
+  const auto& [description, graph] = model;
+  const std::vector<Wanted> heads = wanted_heads(model);
+  for (size_t i = 0; i < heads.size(); ++i) {
+    if (heads[i].holds_scores && heads[i].is_before_sigmoid) {
+      agreement.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
+    } else {
+      agreement.add_head(heads[i].name, found.heads[i], expected.heads[i]);
+    }
+  }
+  for (size_t i = 0; i < expected.ends.size() && (heads.empty() || !heads_alone); ++i) {
+    const std::string& name =
+        description.epilogue ? graph.values[graph.outputs[i]].name : description.outputs[i].name;
+    const auto is_it = [&](const Wanted& head) { return head.name == name; };
+    if (std::ranges::none_of(heads, is_it)) agreement.add(name, found.ends[i], expected.ends[i]);
+  }
+}
+
 void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone,
                     Agreement& agreement) {
-  const auto& [description, graph] = above.model();
-  const std::vector<Wanted> heads = wanted_heads(above.model());
   for (size_t index = 0; index < run.results().size(); ++index) {
-    const StageResults& found = run.results()[index];
-    const StageResults& expected = above.results()[index];
     agreement.begin(index);
-    for (size_t i = 0; i < heads.size(); ++i) {
-      if (heads[i].holds_scores && heads[i].is_before_sigmoid) {
-        agreement.add_logits(heads[i].name, found.heads[i], expected.heads[i]);
-      } else {
-        agreement.add_head(heads[i].name, found.heads[i], expected.heads[i]);
-      }
-    }
-    for (size_t i = 0; i < expected.ends.size() && (heads.empty() || !heads_alone); ++i) {
-      const std::string& name =
-          description.epilogue ? graph.values[graph.outputs[i]].name : description.outputs[i].name;
-      const auto is_it = [&](const Wanted& head) { return head.name == name; };
-      if (std::ranges::none_of(heads, is_it)) {
-        agreement.add(name, found.ends[i], expected.ends[i]);
-      }
-    }
+    compare_results(run.results()[index], above.results()[index], above.model(), heads_alone,
+                    agreement);
   }
 }
 

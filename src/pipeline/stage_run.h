@@ -40,8 +40,11 @@ class StageRun {
   std::vector<StageResults> results_;
 };
 
-/// Adds all samples' results to `agreement`. With `heads_alone`, outputs are left out if there are
+/// Adds one sample's results to `agreement`. With `heads_alone`, outputs are left out if there are
 /// heads.
+void compare_results(const StageResults& found, const StageResults& expected, const Model& model,
+                     bool heads_alone, Agreement& agreement);
+/// The same for all samples.
 void compare_stages(const StageRun& run, const StageRun& above, bool heads_alone,
                     Agreement& agreement);
 

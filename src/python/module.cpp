@@ -60,6 +60,10 @@ class Command : public Reporter {
     const std::lock_guard lock(mutex_);
     state_ = cat(activity, " ", done, "/", total);
   }
+  void step(std::string_view activity) override {
+    const std::lock_guard lock(mutex_);
+    state_ = activity;
+  }
   std::string state() {
     const std::lock_guard lock(mutex_);
     return state_;

@@ -8,9 +8,10 @@ namespace {
 Type storage_of(const ScaleGroup& group, const Scheme& scheme) {
   if (group.dtype == DType::float32) return {};
   if (group.dtype == DType::uint8) return {group.dtype, {}, group.quantization};
-  // 16 bits can spare one for values beyond those of calibration.
-  const auto doubled = [](float x) { return std::isfinite(2 * x) ? 2 * x : x; };
-  const Range range{doubled(group.extent.low), doubled(group.extent.high)};
+  // 16 bits can spare one for values beyond those of calibration, unless symmetry has taken it.
+  const float headroom = scheme.symmetric_activations ? 1.125F : 2;
+  const auto widened = [&](float x) { return std::isfinite(headroom * x) ? headroom * x : x; };
+  const Range range{widened(group.extent.low), widened(group.extent.high)};
   return {group.dtype, {}, covering(range, scheme.symmetric_activations, group.dtype)};
 }
 

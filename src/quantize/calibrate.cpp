@@ -98,4 +98,32 @@ void calibrate(Plan& plan, const Graph& graph, const SampleSet& samples, const R
   });
 }
 
+std::vector<std::vector<float>> channel_peaks(const Graph& graph, std::span<const ValueId> maps,
+                                              const SampleSet& samples, int threads) {
+  constexpr float headroom = 1.25F;
+  const runtime::Engine engine(compile(subgraph(graph, graph.inputs, maps)));
+  runtime::Context context(engine, threads);
+  auto all = mapped(maps, [&](ValueId id) { return std::vector<float>(graph.shape(id)[1]); });
+  for (size_t index = 0; index < samples.size(); ++index) {
+    const Sample sample = samples.load(index);
+    context.run(views_of(sample.inputs));
+    for (size_t i = 0; i < all.size(); ++i) {
+      const ConstView map = context.result(engine.graph().outputs[i]);
+      const auto [items, channels, area] = AroundAxis(map.shape(), 1);
+      for (int64_t plane = 0; plane < items * channels; ++plane) {
+        float& peak = all[i][plane % channels];
+        for (const float x : std::span(map.as<float>() + plane * area, area)) {
+          peak = std::max(peak, headroom * std::abs(x));
+        }
+      }
+    }
+  }
+  // A channel that was quiet on these samples may wake on others.
+  for (std::vector<float>& peaks : all) {
+    const float least = std::max(std::ranges::max(peaks) / 256, 1e-6F);
+    for (float& peak : peaks) peak = std::max(peak, least);
+  }
+  return all;
+}
+
 }  // namespace edgewise

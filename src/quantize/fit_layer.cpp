@@ -57,6 +57,7 @@ class LayerFitter {
         levels.mutable_view().as<int8_t>()[index] = static_cast<int8_t>(rounded(position, filter));
       });
     });
+    if (method.reaches_top_level) stretch_to_top_level(levels);
     return with_corrected_bias(levels);
   }
 
@@ -67,6 +68,17 @@ class LayerFitter {
       ThreadPool alone(1);
       work(group, alone);
     });
+  }
+
+  /// Error feedback may have taken a step or two off a filter's largest weight.
+  void stretch_to_top_level(Tensor& levels) const {
+    const auto magnitude = [](int8_t level) { return std::abs(level); };
+    for (int64_t first = 0; first < levels.elements(); first += depth_) {
+      const std::span filter = levels.mutable_values<int8_t>().subspan(first, depth_);
+      int8_t& largest = *std::ranges::max_element(filter, {}, magnitude);
+      if (magnitude(largest) < 0.9F * top_) continue;  // Its bias has set its scale.
+      largest = static_cast<int8_t>(std::copysign(top_, largest));
+    }
   }
 
   /// Visits `(position in a patch, filter in the group, index in the weights)`.

@@ -16,6 +16,7 @@ struct FitMethod {
   /// The share of the layers, from the first on, that also make up for the errors before them. The
   /// others correct only their own rounding.
   double reach = 1;
+  bool reaches_top_level = false;  ///< Each filter's largest weight must.
 };
 
 /// A convolution as nearest rounding left it, with its float constants.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/lists.h"
-#include "tensor/scheme.h"
+#include "quantize/scheme.h"
 
 namespace edgewise {
 

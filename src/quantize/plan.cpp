@@ -63,12 +63,13 @@ class Planner {
   }
 
   Plan run() {
-    if (covers_everything()) {
+    if (covers_all_values()) {
       choose_all_values();
     } else {
       choose_values();
     }
     for (const Node& node : graph_.nodes) share_scales(node);
+    const std::vector<bool> narrow = narrow_values();
     std::map<ValueId, ScaleGroup> groups;
     for (ValueId id = 0; id < std::ssize(graph_.values); ++id) {
       if (!quantized_[id]) continue;
@@ -80,14 +81,18 @@ class Planner {
         group.observed.push_back(id);
       }
       group.must_not_clip = group.must_not_clip || is_covered_output(id);
+      group.stays_narrow = group.stays_narrow || narrow[id];
       if (wide_[id]) group.dtype = DType::uint16;
     }
     Plan plan{scheme_, {}, {}};
-    for (const bool integer : integer_) {
-      plan.products.push_back({integer, integer ? DType::int8 : DType::float32});
+    for (ValueId id = 0; id < std::ssize(integer_); ++id) {
+      const bool is_fused = integer_[id] && !quantized_[id] && reader_of_sums(id) != nullptr;
+      plan.products.push_back(
+          {integer_[id], is_fused, integer_[id] ? DType::int8 : DType::float32});
     }
     for (auto& [id, group] : groups) {
       group.consumer = sole_activation(group);
+      if (group.stays_narrow) group.dtype = DType::uint8;
       plan.groups.push_back(std::move(group));
     }
     return plan;
@@ -95,6 +100,23 @@ class Planner {
 
  private:
   bool covers_everything() const { return scheme_.coverage == Coverage::everything; }
+
+  bool covers_all_values() const { return scheme_.coverage >= Coverage::all_but_sums; }
+  bool rounds_by_layer() const { return scheme_.coverage == Coverage::integer_layers; }
+
+  bool enters_the_npu(ValueId id) const {
+    const Node* producer = flow_.producer(id);
+    return producer == nullptr || graph_.device(*producer) != Device::npu;
+  }
+
+  std::vector<bool> narrow_values() const {
+    std::vector<bool> narrow(graph_.values.size());
+    for (const Node& node : graph_.nodes) {
+      if (scheme_.narrow_values == nullptr || graph_.device(node) != Device::npu) continue;
+      for (const ValueId id : scheme_.narrow_values(graph_, flow_, node)) narrow[id] = true;
+    }
+    return narrow;
+  }
 
   /// Whether the value leaves an NPU segment, and the scheme stores such values in 8 bits.
   bool is_covered_output(ValueId id) const {
@@ -109,13 +131,13 @@ class Planner {
            });
   }
 
-  /// Whether the node's output has its input's levels. TFLite's resizes and average pools cannot
+  /// Whether the node's output has its input's levels. An NPU's resizes and average pools cannot
   /// change them, but its mean over a whole image can.
   bool passes_levels_on(const Node& node) const {
     if (keeps_scale(node.op)) return true;
     const auto* pool = node.as<Pool>();
     const bool averages = pool != nullptr && !is_global(*pool, graph_.shape(node.inputs[0]));
-    return covers_everything() && graph_.device(node) == Device::npu &&
+    return covers_all_values() && graph_.device(node) == Device::npu &&
            (averages || node.as<Resize>() != nullptr);
   }
 
@@ -166,17 +188,79 @@ class Planner {
       if (graph_.device(node) != Device::npu) continue;
       for (const ValueId id : activations(node)) quantized_[id] = true;
       quantized_[node.output] = graph_.type(node.output).is_real();
-      fixed_[node.output] = prescribed_levels(node);
+      if (covers_everything()) fixed_[node.output] = prescribed_levels(node);
       if (node.as<Conv>() != nullptr) {
         integer_[node.output] = Conv::depth(graph_.type(node.inputs[1])) <= max_integer_depth;
       } else if (node.as<MatMul>() != nullptr) {
         integer_[node.output] = graph_.shape(node.inputs[0]).back() <= max_integer_depth;
       }
     }
+    if (covers_everything()) return;
+    for (const Node& node : graph_.nodes) {
+      if (graph_.device(node) != Device::npu) continue;
+      if (leaves_as_sums(node) || takes_residual(node.output)) quantized_[node.output] = false;
+      if (scheme_.has_int16) widen_around(node);
+    }
+  }
+
+  /// Null unless the value is the sums of a convolution on the NPU, and one node alone reads them.
+  const Node* reader_of_sums(ValueId id) const {
+    const bool is_sums = !enters_the_npu(id) && flow_.producer(id)->as<Conv>() != nullptr;
+    const Node* reader = is_sums ? flow_.sole_consumer(id) : nullptr;
+    return reader != nullptr && graph_.device(*reader) == Device::npu ? reader : nullptr;
+  }
+
+  /// Whether the value is a convolution's sums, to which the chip adds a tensor before it rounds.
+  bool takes_residual(ValueId id) const {
+    const Node* add = reader_of_sums(id);
+    return add != nullptr && add->is(BinaryFunction::add) && activations(*add).size() == 2 &&
+           graph_.shape(add->inputs[0]) == graph_.shape(add->inputs[1]) &&
+           (id == add->inputs[0] || reader_of_sums(add->inputs[0]) == nullptr);
+  }
+
+  /// The same for an activation. Saturation does the work of a ReLU or a clip.
+  bool takes_activation(ValueId id) const {
+    using U = UnaryFunction;
+    constexpr std::array fused{U::leaky_relu, U::sigmoid, U::silu, U::hard_swish, U::tanh,
+                               U::softplus,   U::mish,    U::elu,  U::abs};
+    const Node* reader = reader_of_sums(id);
+    return reader != nullptr &&
+           (reader->as<Unary>() != nullptr ? contains(fused, reader->as<Unary>()->function)
+                                           : reader->is(BinaryFunction::prelu));
+  }
+
+  bool leaves_as_sums(const Node& node) const {
+    const auto on_the_npu = [&](const Node* one) { return graph_.device(*one) == Device::npu; };
+    return node.as<Conv>() != nullptr &&
+           std::ranges::none_of(flow_.consumers(node.output), on_the_npu);
+  }
+
+  /// An integer layer ends after all that is fused into it.
+  bool ends_integer_layer(const Node& node) const {
+    const auto is_fused = [&](ValueId id) {
+      return integer_[id] && (takes_activation(id) || takes_residual(id));
+    };
+    return integer_[node.output] ||
+           (follows_[node.output] && std::ranges::any_of(node.inputs, is_fused));
+  }
+
+  /// Gives 16 bits to the tensors of an operator that needs them, and to what is computed from
+  /// those until a product reads it.
+  void widen_around(const Node& node) {
+    if (traits_of(node.op).integer_sums) return;
+    const std::vector<ValueId> inputs = activations(node);
+    const bool needs_more = !tolerates_8_bits(graph_, node);
+    for (const ValueId id : inputs) wide_[id] = wide_[id] || (needs_more && !feeds_product(id));
+    const bool carries_on = std::ranges::any_of(inputs, [&](ValueId id) { return wide_[id]; }) &&
+                            !feeds_product(node.output) && !traits_of(node.op).moves_data;
+    wide_[node.output] = needs_more || carries_on;
   }
 
   void choose_values() {
     std::vector<bool> available(graph_.values.size());  // As 8 bits, if someone wants it so.
+    for (ValueId id = 0; rounds_by_layer() && id < std::ssize(available); ++id) {
+      available[id] = enters_the_npu(id);
+    }
     for (const Node& node : graph_.nodes) {
       if (node.as<Conv>() != nullptr && graph_.device(node) == Device::npu &&
           Conv::depth(graph_.type(node.inputs[1])) <= max_integer_depth) {
@@ -194,9 +278,13 @@ class Planner {
       }
     }
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (is_covered_output(node->output)) quantized_[node->output] = true;
-      if (integer_[node->output] || (follows_[node->output] && quantized_[node->output])) {
-        quantize_inputs(*node);
+      const ValueId id = node->output;
+      const bool leaves = is_covered_output(id) && (follows_[id] || !rounds_by_layer());
+      if (leaves || (rounds_by_layer() && ends_integer_layer(*node))) quantized_[id] = true;
+      if (integer_[id] || (follows_[id] && quantized_[id])) quantize_inputs(*node);
+      if (rounds_by_layer() && (takes_activation(id) || takes_residual(id)) &&
+          follows_[flow_.sole_consumer(id)->output]) {
+        quantized_[id] = false;
       }
     }
   }
@@ -305,17 +393,5 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Graph& graph, const Scheme& scheme) { return Planner(graph, scheme).run(); }
-
-void fuse_activations(Plan& plan, const Graph& graph, Fused which) {
-  const Dataflow flow(graph);
-  std::erase_if(plan.groups, [&](const ScaleGroup& group) {
-    const Node* producer = flow.producer(group.members.front());
-    const UnaryFunction f = group.consumer.function;
-    const bool is_chosen = f == UnaryFunction::leaky_relu || f == UnaryFunction::hard_swish ||
-                           (f == UnaryFunction::silu && which == Fused::also_silu);
-    return is_chosen && !group.pinned && group.members.size() == 1 && producer != nullptr &&
-           producer->as<Conv>() != nullptr;
-  });
-}
 
 }  // namespace edgewise

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/graph.h"
-#include "tensor/scheme.h"
+#include "quantize/scheme.h"
 
 namespace edgewise {
 
@@ -15,7 +15,8 @@ struct ScaleGroup {
   bool must_not_clip = false;
   Pointwise consumer;  ///< The activation that alone reads the group, or identity.
   DType dtype = DType::uint8;
-  bool pinned = false;  ///< The user has chosen `dtype`.
+  bool pinned = false;        ///< The user has chosen `dtype`.
+  bool stays_narrow = false;  ///< The chip has it only in 8 bits.
   // Set by calibration.
   Quantization quantization;  ///< For 8 bits. The scheme may fix it.
   Range extent;
@@ -23,6 +24,7 @@ struct ScaleGroup {
 
 struct ProductPlan {
   bool is_planned = false;       ///< It can be an integer one.
+  bool is_fused = false;         ///< Its one reader takes its unrounded sums.
   DType dtype = DType::float32;  ///< Of its weights; int8 for an integer product of two tensors.
   bool pinned = false;
 };
@@ -46,6 +48,14 @@ enum class Fused { cheap, also_silu };
 /// Leaves a convolution's sums unrounded where such an activation alone reads them, so that only
 /// its result is rounded. A pinned tensor stays.
 void fuse_activations(Plan& plan, const Graph& graph, Fused which);
+
+/// The products that compute the group's tensors, be it through a fused node, or that read them.
+std::vector<ValueId> products_around(const ScaleGroup& group, const Plan& plan,
+                                     const Dataflow& flow);
+
+/// After a change of precisions under Coverage::integer_layers, makes float exactly the tensors
+/// that lie between float layers.
+void settle_float_layers(Plan& plan, const Graph& graph);
 
 /// The quantized graph for a calibrated plan.
 Graph apply_plan(const Graph& graph, const Plan& plan);

@@ -65,7 +65,8 @@ class Ranker {
   void add_tensor(const RoundingSite& site, double impact) {
     const ScaleGroup* group = group_of_[site.value];
     const Scheme& scheme = plan_.scheme;
-    if (group->pinned || group->dtype != DType::uint8 || !(scheme.has_int16 || scheme.has_float)) {
+    if (group->pinned || group->stays_narrow || group->dtype != DType::uint8 ||
+        !(scheme.has_int16 || scheme.has_float)) {
       return;
     }
     const auto [entry, is_new] = by_group_.emplace(group, all_.size());
@@ -92,6 +93,22 @@ class Ranker {
   std::vector<Promotion> all_;
   std::map<const ScaleGroup*, size_t> by_group_;
 };
+
+double latency_of(const Graph& real, const Plan& plan) {
+  std::vector<bool> is_wide(real.values.size());
+  for (const ScaleGroup& group : plan.groups) {
+    for (const ValueId id : group.members) is_wide[id] = group.dtype != DType::uint8;
+  }
+  double total = 0;
+  for (const Node& node : real.nodes) {
+    if (real.device(node) != Device::npu) continue;
+    const ProductPlan& product = plan.products[node.output];
+    const bool in_float = product.is_planned && product.dtype == DType::float32;
+    total +=
+        plan.scheme.latency(real, node, {is_wide[node.inputs[0]], in_float, is_wide[node.output]});
+  }
+  return total;
+}
 
 }  // namespace
 
@@ -127,20 +144,60 @@ std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8
   return taken;
 }
 
-Plan promoted(Plan plan, std::span<const Promotion> promotions) {
+std::vector<Promotion> timely(const Graph& real, const Plan& plan, std::vector<Promotion> ranked,
+                              double spare_time, double wanted) {
+  constexpr size_t most_weighed = 96;  // Each step prices them all, since neighbours share costs.
+  constexpr double negligible = 0.002;
+  double total = 0;
+  for (const Promotion& promotion : ranked) total += promotion.impact;
+  ranked.resize(std::min(ranked.size(), most_weighed));
+  const double plain = latency_of(real, plan);
+
+  Plan so_far = plan;
+  std::vector<Promotion> taken;
+  for (double left = total; left > wanted * total; left -= taken.back().impact) {
+    const double before = latency_of(real, so_far);
+    std::erase_if(ranked, [&](Promotion& promotion) {
+      const double after = latency_of(real, promoted(so_far, real, {&promotion, 1}));
+      promotion.cost = std::max((after - before) / plain, 1e-6);
+      return after > (1 + spare_time) * plain || promotion.impact < negligible * left;
+    });
+    if (ranked.empty()) break;
+    const auto best = std::ranges::max_element(
+        ranked, {}, [](const Promotion& one) { return one.impact / one.cost; });
+    so_far = promoted(std::move(so_far), real, {&taken.emplace_back(*best), 1});
+    ranked.erase(best);
+  }
+  return taken;
+}
+
+Plan promoted(Plan plan, const Graph& real, std::span<const Promotion> promotions) {
+  const Dataflow flow(real);
   std::map<ValueId, DType> tensors;
   for (const Promotion& promotion : promotions) {
     if (!promotion.site.weights) {
       tensors[promotion.site.value] = promotion.to;
+      // A table gives no more values than it takes.
+      const Node* table = flow.producer(promotion.site.value);
+      if (plan.scheme.coverage == Coverage::all_but_sums && table != nullptr &&
+          table->as<Unary>() != nullptr) {
+        tensors[table->inputs[0]] = promotion.to;
+      }
     } else if (DType& dtype = plan.products[promotion.site.value].dtype; dtype != DType::float32) {
       dtype = promotion.to;
     }
   }
   for (ScaleGroup& group : plan.groups) {
-    for (const ValueId id : group.members) {
-      if (tensors.contains(id)) group.dtype = tensors[id];
+    const auto site =
+        std::ranges::find_if(group.members, [&](ValueId id) { return tensors.contains(id); });
+    if (site == group.members.end() || group.pinned || group.stays_narrow) continue;
+    group.dtype = tensors[*site];
+    if (plan.scheme.coverage != Coverage::integer_layers) continue;
+    for (const ValueId id : products_around(group, plan, flow)) {
+      if (!plan.products[id].pinned) plan.products[id].dtype = DType::float32;
     }
   }
+  settle_float_layers(plan, real);
   return plan;
 }
 

@@ -25,6 +25,10 @@ std::vector<Promotion> rank_promotions(const Graph& real, const Plan& plan,
 std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8_share,
                                   double wanted);
 
-Plan promoted(Plan plan, std::span<const Promotion> promotions);
+/// The same for a chip whose latency is modelled, as far as that grows by at most `spare_time`.
+std::vector<Promotion> timely(const Graph& real, const Plan& plan, std::vector<Promotion> ranked,
+                              double spare_time, double wanted);
+
+Plan promoted(Plan plan, const Graph& real, std::span<const Promotion> promotions);
 
 }  // namespace edgewise

@@ -157,8 +157,9 @@ class Quantizer {
     const size_t by_memory = std::max<int64_t>(budget_.fit_bytes / fitting_bytes(result_.real), 1);
     const SampleSet samples =
         sets_.first.spread(std::min({budget_.fit_samples, by_time, by_memory}));
-    return fit_network(result_.real, std::move(graph), samples, *method, options_.threads,
-                       reporter_);
+    FitMethod own = *method;
+    own.reaches_top_level = plan.scheme.rederives_weight_scales;
+    return fit_network(result_.real, std::move(graph), samples, own, options_.threads, reporter_);
   }
 
   void try_method(Technique technique, const FitMethod& method) {
@@ -225,12 +226,17 @@ class Quantizer {
   }
 
   void promote() {
-    const double goal = std::pow(10, -budget_.goal_db / 10);
+    // A chip's latency is modelled, so there a higher goal cannot cost more than this share.
+    constexpr double spare_time = 0.08;
+    const bool is_timed = plan_.scheme.latency != nullptr;
+    const double goal = std::pow(10, -(is_timed ? budgets.back() : budget_).goal_db / 10);
     if (least_ <= goal) return;
+    const double wanted = goal / least_ / 2;
     const std::vector<Promotion> taken =
-        affordable(promotions(false), cost_of(result_.graph).int8_share(), goal / least_ / 2);
+        is_timed ? timely(result_.real, plan_, promotions(false), spare_time, wanted)
+                 : affordable(promotions(false), cost_of(result_.graph).int8_share(), wanted);
     if (taken.empty()) return;
-    Graph graph = build(promoted(plan_, taken), method_);
+    Graph graph = build(promoted(plan_, result_.real, taken), method_);
     if (improves(Technique::promotion, distortion(graph))) adopt(std::move(graph), taken);
   }
 
@@ -241,7 +247,7 @@ class Quantizer {
     const std::vector<Promotion> ranked = promotions(true);
     const auto suffices = [&](size_t count) {
       const auto taken = std::span(ranked).first(count);
-      Graph graph = build(promoted(plan_, taken), method_);
+      Graph graph = build(promoted(plan_, result_.real, taken), method_);
       const double loss = limit.of(graph);
       if (loss <= limit.most || loss < *result_.loss) {
         adopt(std::move(graph), taken);
@@ -275,6 +281,10 @@ class Quantizer {
 };
 
 }  // namespace
+
+SampleSet held_out_of(const SampleSet& samples, Effort effort) {
+  return divided(samples, budgets[static_cast<size_t>(effort)].held_out).second;
+}
 
 Quantized quantize_model(const Model& model, const Judge& judge, const SampleSet& samples,
                          const QuantizeOptions& options, const std::optional<LossLimit>& limit,

@@ -47,6 +47,9 @@ struct Quantized {
   std::optional<double> loss;         ///< Under a limit.
 };
 
+/// The samples that no step is fitted to, or all where they are too few for that.
+SampleSet held_out_of(const SampleSet& samples, Effort effort);
+
 /// Quantizes a lowered float model. All the samples must be readable. The result is the same on any
 /// CPU and for any number of threads.
 Quantized quantize_model(const Model& model, const Judge& judge, const SampleSet& samples,

@@ -58,7 +58,7 @@ class Granter {
 
  private:
   void store(ValueId id, Precision precision) {
-    if (groups_[id] == nullptr) return;
+    if (groups_[id] == nullptr || groups_[id]->stays_narrow) return;
     constexpr std::array dtypes{DType::uint8, DType::uint8, DType::uint16, DType::float32};
     groups_[id]->dtype = dtypes[static_cast<size_t>(precision)];
     groups_[id]->pinned = changed_ = true;
@@ -129,7 +129,7 @@ void set_defaults(Plan& plan, const Graph& graph, const QuantizeOptions& options
   if (options.activation_bits == 16) {
     if (!plan.scheme.has_int16) fail_as_unavailable("--activation-bits", Precision::int16);
     for (ScaleGroup& group : plan.groups) {
-      if (!group.pinned) group.dtype = DType::uint16;
+      if (!group.pinned && !group.stays_narrow) group.dtype = DType::uint16;
     }
   }
 }
@@ -162,6 +162,7 @@ void grant_requests(Plan& plan, const Graph& graph, const QuantizeOptions& optio
           "`analyze` lists the layers that are quantized");
     }
   }
+  settle_float_layers(plan, graph);
   if (unmet.empty()) return;
   reporter.warn("precision-unavailable"_code,
                 cat("the quantized model leaves out what this target lacks: ", join(unmet)),

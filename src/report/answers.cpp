@@ -95,8 +95,7 @@ Answer accuracy_of(const LossFacts& facts) {
   }
   answer.details.push_back(cat(percent(*facts.int8_share), " of the MACs are in int8."));
   if (facts.estimate_for) {
-    answer.details.push_back(
-        cat("An estimate: the compiler for ", *facts.estimate_for, " quantizes by itself."));
+    answer.details.push_back(cat("An estimate, from our model of ", *facts.estimate_for, "."));
   }
   return answer;
 }

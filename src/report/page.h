@@ -124,6 +124,7 @@ struct Page {
   std::vector<Table> tables;
   std::vector<Diagnostic> violations;  ///< One for each node and rule.
   std::vector<Diagnostic> diagnostics;
+  bool is_built = false;  ///< By the vendor's compiler.
 
   static void fields(auto& self, auto&& field) {
     field("title", self.title);

@@ -100,19 +100,23 @@ void add_steps_for_files(const Job& job, const Page& page, const Path& folder,
          })});
   }
   const Words plugins = flags_of(job.options, [](auto flag) { return flag == "--plugin"; });
-  if (job.target().chip != nullptr) {
-    steps.push_back({"Compile the bundle, where the vendor's compiler is installed.",
-                     {"python3", as_argument(folder / "bundle" / "compile.py")}});
+  const std::string bundle = as_argument(folder / "bundle");
+  if (job.target().chip != nullptr && !page.is_built) {
+    steps.push_back({"Build and measure the bundle, where the vendor's toolchain is installed.",
+                     Words{"edgewise", "build", bundle} + plugins});
   } else {
     steps.push_back(
         {"Try the compiled model.",
-         Words{"edgewise", "run", as_argument(folder / "model.ewm"), sample_to_run(job)} + plugins +
-             Words{"-o", "result"}});
+         Words{"edgewise", "run", page.is_built ? bundle : as_argument(folder / "model.ewm"),
+               sample_to_run(job)} +
+             plugins + Words{"-o", "result"}});
   }
   if (!job.file.description().decoders.empty() && !job.options.quantize.images) {
     steps.push_back(
         {"Measure the loss on labelled images.",
-         Words{"edgewise", "eval", archive, "--images", "DIR", "--labels", "PATH", "--compare"} +
+         Words{"edgewise", "eval",
+               page.is_built && job.target().chip->toolchain->has_simulator ? bundle : archive,
+               "--images", "DIR", "--labels", "PATH", "--compare"} +
              plugins});
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/thread_pool.h"
+#include "decode/findings.h"
 #include "ir/emulator.h"
 
 namespace edgewise {
@@ -17,6 +18,8 @@ class Executor {
   virtual void run(Inputs inputs, Until until = Until::outputs, Observer observer = {}) = 0;
   /// One of the graph's results, valid until the next run. It may lie inside an input.
   virtual ConstView result(ValueId id) const = 0;
+  /// What a chip has decoded by itself in the last run, in the input's pixels.
+  virtual std::optional<Findings> findings() const { return std::nullopt; }
   /// Its threads, if it has any, for work between runs such as reading a frame.
   virtual ThreadPool* pool() { return nullptr; }
 };

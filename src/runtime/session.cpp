@@ -76,6 +76,7 @@ void refuse_opaque(const Model& model, bool all_outputs) {
 }
 
 std::unique_ptr<Executor> Program::make_executor(int threads) const {
+  if (maker_) return maker_(threads);
   if (engine_) return std::make_unique<runtime::Context>(*engine_, threads);
   return std::make_unique<Emulator>(model_.graph);
 }
@@ -121,6 +122,10 @@ std::vector<Tensor> Session::planar_heads() const {
 Findings Session::decode(const std::optional<Placement>& placement, const DecodeOptions& options,
                          int32_t item) const {
   const Description& description = model_.description;
+  if (std::optional<Findings> findings = executor_->findings()) {
+    narrow(*findings, options, placement);
+    return std::move(*findings);
+  }
   if (description.decoders.empty()) {
     Findings findings;
     for (const ConstView& output : outputs()) findings.shapes.push_back(output.shape());

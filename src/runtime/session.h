@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "ir/model.h"
 #include "runtime/engine.h"
 
@@ -14,6 +16,9 @@ class Program {
  public:
   /// With `fuse` off, an observer sees every value.
   explicit Program(Model model, bool fuse = true);
+  using ExecutorMaker = std::function<std::unique_ptr<Executor>(int threads)>;
+  /// For a model that something else runs. Its graph needs only inputs and results.
+  Program(Model model, ExecutorMaker maker) : model_(std::move(model)), maker_(std::move(maker)) {}
 
   /// With the graph that really runs, whose values an observer sees.
   const Model& model() const { return model_; }
@@ -27,6 +32,7 @@ class Program {
   Model model_;
   bool has_opaque_ = false;
   std::optional<runtime::Engine> engine_;
+  ExecutorMaker maker_;
 };
 
 /// Runs samples one after another. Each thread needs its own.

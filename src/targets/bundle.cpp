@@ -1,10 +1,14 @@
 #include "targets/bundle.h"
 
+#include <embedded/toolchains_driver_py.h>
+
 #include "base/checksum.h"
 #include "compile/compile.h"
 #include "formats/json.h"
 #include "runtime/model_file.h"
+#include "targets/device_form.h"
 #include "targets/user_config.h"
+#include "tensor/npy.h"
 
 namespace edgewise {
 namespace {
@@ -24,6 +28,32 @@ bool needs(const Piece& piece, const std::string& name) {
 
 std::string host_file(const Piece& piece) { return piece.stem + ".onnx"; }
 
+/// As bytes where it is an image, which is a quarter of the size.
+Tensor as_held_out(const Tensor& input, const Port& port) {
+  if (!port.preprocessing || input.type().dtype != DType::float32) return input;
+  Tensor pixels = pixels_behind(input, port);
+  for (float& value : pixels.mutable_values<float>()) {
+    const float byte = std::clamp(std::rint(value), 0.0F, 255.0F);
+    if (!(std::abs(value - byte) < 1e-3F)) return input;
+    value = byte;
+  }
+  return pixels.converted(DType::uint8);
+}
+
+/// The user's node behind each node and tensor of a file, for the messages of a vendor's tool.
+Document sources_json(const Graph& graph, const OnnxFile& file) {
+  std::map<std::string, Document> sources;
+  for (const auto& [source, node] : file.nodes) {
+    if (source == node || !sources.contains(node)) sources[node] = Document(source);
+  }
+  for (const Node& node : graph.nodes) {
+    const std::string& tensor = file.tensors[node.output];
+    if (tensor.empty() || node.origin.sources.empty()) continue;
+    sources.emplace(tensor, Document(node.origin.sources.back()));
+  }
+  return Document(Document::Map(sources.begin(), sources.end()));
+}
+
 }  // namespace
 
 Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, OutputFiles& files)
@@ -33,7 +63,7 @@ Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, Output
       earlier_(std::move(earlier)) {
   if (const auto prepare = options_.target.chip->vendor->prepare) prepare(model.graph);
   chain_ = split_into_pieces(std::move(model));
-  if (options_.samples != nullptr && !options_.target.chip->vendor->takes_our_scales) {
+  if (options_.samples != nullptr && !takes_integers()) {
     samples_.emplace(chain_, *options_.samples, options_.threads);
   }
   if (!options_.takes_tensors) return;
@@ -84,6 +114,14 @@ void Bundle::stream(const std::string& name, FunctionRef<void(Sink)> write) {
 std::multimap<std::string, std::string> Bundle::add_onnx(Piece& piece, int64_t opset) {
   OnnxFile file = write_onnx(piece.model, {opset, options_.source});
   add(piece.file = piece.stem + ".onnx", file.bytes);
+  add(piece.stem + std::string(sources_ending), to_json(sources_json(piece.model.graph, file)));
+  if (options_.scales != nullptr) {
+    const Model scaled = with_our_weights(piece, *options_.scales);
+    const OnnxFile own = write_onnx(scaled, {opset, options_.source});
+    add(piece.stem + "_scaled.onnx", own.bytes);
+    add(piece.stem + std::string(scales_ending),
+        to_json(scales_json(piece, *options_.scales, scaled.graph, own.tensors), 1));
+  }
   return std::move(file.nodes);
 }
 
@@ -161,11 +199,10 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
 }
 
 void Bundle::warn_of_gaps(Reporter& reporter) {
-  const bool takes_our_scales = options_.target.chip->vendor->takes_our_scales;
   for (const Port& port : description_.inputs) {
     const bool is_configured =
         options_.config != nullptr && options_.config->describes_input(port.name);
-    if (!port.layout || port.preprocessing || takes_our_scales || is_configured) continue;
+    if (!port.layout || port.preprocessing || takes_integers() || is_configured) continue;
     reporter.warn("bundle-incomplete"_code,
                   cat("the preprocessing of `", port.name,
                       "` is unknown, so the chip will take it as a tensor, not as pixels"),
@@ -175,14 +212,14 @@ void Bundle::warn_of_gaps(Reporter& reporter) {
   for (const Piece* piece : npu_pieces()) {
     const auto& values = piece->model.graph.values;
     const auto has_scale = [](const Value& value) { return value.type.is_quantized(); };
-    if (takes_our_scales ? std::ranges::none_of(values, has_scale) : sample_count(*piece) == 0) {
+    if (takes_integers() ? std::ranges::none_of(values, has_scale) : sample_count(*piece) == 0) {
       uncalibrated.push_back(piece->stem);
     }
   }
   if (uncalibrated.empty()) return;
   reporter.warn(
       "bundle-incomplete"_code,
-      cat(takes_our_scales ? "there are no scales for " : "there is no calibration data for ",
+      cat(takes_integers() ? "there are no scales for " : "there is no calibration data for ",
           join(uncalibrated), ", so the vendor's compiler cannot build it for use"),
       options_.samples == nullptr
           ? "export again with --calib, and with the preprocessing for images"
@@ -210,7 +247,7 @@ void Bundle::warn_of_other_formats(Reporter& reporter) {
   }
 }
 
-void Bundle::write(Reporter& reporter) {
+void Bundle::pack(Reporter& reporter) {
   if (npu_pieces().empty()) {
     reporter.warn("bundle-incomplete"_code,
                   cat("no part of the model runs on ", options_.target.name()),
@@ -219,6 +256,8 @@ void Bundle::write(Reporter& reporter) {
     warn_of_gaps(reporter);
     options_.target.chip->vendor->pack(*this, reporter);
     warn_of_other_formats(reporter);
+    add(std::string(script_name), options_.target.chip->toolchain->script);
+    add(std::string(driver_name), embedded::toolchains_driver_py);
   }
   for (Piece& piece : chain_.pieces) {
     if (piece.segment.device == Device::host) add_host_piece(piece, reporter);
@@ -229,9 +268,37 @@ void Bundle::write(Reporter& reporter) {
     decoder.graph = compile(decoder.graph);
     add(std::string(decoder_name), write_compiled_model(decoder));
   }
+}
+
+std::vector<Tensor> Bundle::as_seen(std::vector<Tensor> inputs) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Port& port = description_.inputs[i];
+    for (const Piece& piece : chain_.pieces) {
+      for (const DeviceTensor& input : piece.device_io.inputs) {
+        if (!input.image || input.image->input != port.name) continue;
+        inputs[i] = as_the_chip_sees(inputs[i], port, input);
+      }
+    }
+  }
+  return inputs;
+}
+
+void Bundle::hold_out(std::span<const std::vector<Tensor>> samples, const Fidelity& estimate) {
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    for (size_t i = 0; i < samples[sample].size(); ++i) {
+      add(held_out_name(sample, i),
+          to_npy(as_held_out(samples[sample][i], description_.inputs[i]).view()));
+    }
+  }
+  estimate_ = estimate;
+}
+
+void Bundle::finish() {
   add("README.md", readme_of(options_.target, chain_, instructions));
   add(std::string(manifest_name),
-      to_json(manifest_of(options_.target, description_, chain_, names_, checksums_), 1) + "\n");
+      to_json(manifest_of(options_.target, description_, chain_, estimate_, names_, checksums_),
+              1) +
+          "\n");
   earlier_.outdate(files_, checksums_);
 }
 

@@ -3,6 +3,7 @@
 #include "formats/onnx/export.h"
 #include "targets/manifest.h"
 #include "targets/piece_samples.h"
+#include "targets/scales.h"
 
 namespace edgewise {
 
@@ -13,7 +14,8 @@ struct BundleOptions {
   const SampleSet* samples = nullptr;  ///< All of them can be read.
   const UserConfig* config = nullptr;  ///< If the user has given one for this vendor.
   std::span<const PrecisionRequest> precisions =
-      {};  ///< For parts of nodes. They win over the configs.
+      {};                          ///< For parts of nodes. They win over the configs.
+  const Scales* scales = nullptr;  ///< Unless the model is quantized itself, or has no samples.
   int threads = 1;
   bool takes_tensors = false;  ///< The chip is to take no input as pixels.
 };
@@ -22,7 +24,7 @@ struct BundleOptions {
 /// host segments, the manifest and the README are the same for all.
 class Bundle {
  public:
-  /// `model` fits the target, and is quantized if the vendor takes our scales.
+  /// `model` fits the target, and is quantized if its compiler takes integers.
   Bundle(Model model, BundleOptions options, EarlierBundle earlier, OutputFiles& files);
 
   const BundleOptions& options() const { return options_; }
@@ -36,7 +38,7 @@ class Bundle {
   /// `name` is relative to the bundle, and never made of a name from the user's model.
   void add(const std::string& name, std::string_view bytes);
   void stream(const std::string& name, FunctionRef<void(Sink)> write);
-  /// Writes the piece's file. Gives `OnnxFile::nodes`.
+  /// Writes the piece's file, and beside it our weights and ranges. Gives `OnnxFile::nodes`.
   std::multimap<std::string, std::string> add_onnx(Piece& piece, int64_t opset);
 
   /// How often `for_each_sample` calls: for each item of each sample. 0 without --calib.
@@ -55,12 +57,19 @@ class Bundle {
   /// Markdown for the README: how to compile the bundle, and how to feed the result.
   std::string instructions;
 
-  /// Packs it all. Files appear when the OutputFiles are committed.
-  void write(Reporter& reporter);
+  /// Adds the segments, with all that their compiler needs.
+  void pack(Reporter& reporter);
+  /// Once it is packed: the model's inputs as the chip will see them.
+  std::vector<Tensor> as_seen(std::vector<Tensor> inputs) const;
+  /// Adds the samples on which a build is measured, and what our model of the chip gives for them.
+  void hold_out(std::span<const std::vector<Tensor>> samples, const Fidelity& estimate);
+  /// Adds the manifest. Files appear when the OutputFiles are committed.
+  void finish();
 
  private:
   void add_host_piece(Piece& piece, Reporter& reporter);
   void replace_leads();
+  bool takes_integers() const { return options_.target.chip->intake == Intake::integers; }
   void warn_of_gaps(Reporter& reporter);
   void warn_of_other_formats(Reporter& reporter);
 
@@ -72,6 +81,7 @@ class Bundle {
   std::vector<std::string> names_;
   Checksums checksums_;
   std::optional<PieceSamples> samples_;
+  std::optional<Fidelity> estimate_;
 };
 
 /// The pixels, 0..255 as float32 in the same shape, that `image` normalizes to `tensor`, whose

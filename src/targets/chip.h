@@ -1,11 +1,19 @@
 #pragma once
 
+#include "quantize/scheme.h"
 #include "targets/limit.h"
-#include "tensor/scheme.h"
+#include "targets/toolchain.h"
 
 namespace edgewise {
 
 struct Vendor;
+
+/// How much of our quantization a chip's compiler takes.
+enum class Intake {
+  equalized,  ///< A float graph that gives the source's results, perhaps with our ranges.
+  fitted,     ///< Our ranges and precisions, and our weights as floats that lie on their grid.
+  integers    ///< The quantized graph itself.
+};
 
 struct Chip {
   std::string_view name;  ///< The value of `--target`.
@@ -14,6 +22,10 @@ struct Chip {
   std::vector<std::string_view> archs;
   Scheme scheme;
   std::vector<Limit> limits;
+  Intake intake = Intake::equalized;
+  const Toolchain* toolchain = nullptr;
+  /// Exact rewrites that no limit asks for, once a graph fits.
+  Graph (*refine)(Graph) = nullptr;
   const Vendor* vendor = nullptr;  ///< Set by the list of vendors.
 };
 

@@ -55,18 +55,30 @@ bool EarlierBundle::is_edited(const std::string& name) const {
   return last_write_time(path) > last_write_time(folder_ / manifest_name);
 }
 
+std::vector<std::string> EarlierBundle::edited() const {
+  std::vector<std::string> names;
+  for (const auto& [name, sum] : checksums_) {
+    if (has(name) && is_edited(name)) names.push_back(name);
+  }
+  return names;
+}
+
 /// Only what the vendor's compiler calls by these names is deleted. Any other compiled model, or
 /// file that is named after a segment, may be the user's.
-void EarlierBundle::outdate_compiled(OutputFiles& files) const {
+void EarlierBundle::outdate_compiled(OutputFiles& files, const Path& spared) const {
+  if (vendor_ == nullptr) return;
   const std::vector<std::string_view>& endings = vendor_->compiled_endings;
   std::error_code ignored;
   for (const Path& path :
        std::filesystem::directory_iterator(folder_ / vendor_->compiled_folder, ignored)) {
+    if (path == spared) continue;
     const std::string name = path.filename();
     const std::string stem = name.substr(0, name.find_first_of("._", name.find('_') + 1));
     const std::string ending = stems_.contains(stem) ? name.substr(stem.size()) : "";
-    if (is_file(path) && (!ending.empty() || contains(endings, path.extension().string()))) {
-      files.outdate(path, !contains(endings, ending));
+    if (const std::optional<Stamp> stamp = stamp_on(path); stamp && is_file(path)) {
+      files.outdate(path, stamp->is_edited && name != log_name);
+    } else if (is_file(path) && (!ending.empty() || contains(endings, path.extension().string()))) {
+      files.outdate(path, !contains(endings, ending) && ending != record_ending);
     }
   }
 }

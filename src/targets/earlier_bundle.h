@@ -21,13 +21,17 @@ class EarlierBundle {
 
   bool has(const std::string& name) const { return names_.contains(name); }
 
+  /// Its files that are no longer as they were written.
+  std::vector<std::string> edited() const;
+  /// Has `files` clear away what a vendor's compiler made of it, but for `spared`.
+  void outdate_compiled(OutputFiles& files, const Path& spared = {}) const;
+
   /// Has `files` clear it away. What a vendor's compiler made of it goes too, unless the bundle
   /// that follows is the same.
   void outdate(OutputFiles& files, const Checksums& following = {}) const;
 
  private:
   bool is_edited(const std::string& name) const;
-  void outdate_compiled(OutputFiles& files) const;
 
   Path folder_;
   std::set<std::string> names_;

@@ -77,7 +77,7 @@ Preprocessing preprocessing_in(const Document& values) {
   return preprocessing;
 }
 
-void read_decoder(const Document& decoder, ManifestResults& results) {
+void read_decoder(const Document& decoder, Manifest& results) {
   if (decoder.is<std::nullptr_t>()) return;
   const auto task = read_field<std::string>(decoder, "task");
   std::vector<Decoder>& decoders = results.description.decoders;
@@ -99,10 +99,28 @@ void read_decoder(const Document& decoder, ManifestResults& results) {
   check_decoders(results.description, results.head_shapes, Layout::nchw);
 }
 
-ManifestResults results_in(const Document& manifest) {
+void check_segment(const ListedSegment& segment) {
+  for (const Path file : {segment.file, segment.runtime_file.value_or(segment.file)}) {
+    require(file == file.filename() && stays_inside(file), "`", file, "` is not in its folder");
+  }
+  const DeviceIo& io = segment.device_io;
+  require(segment.repeat > 0 &&
+              (segment.device == Device::host || (io.inputs.size() == segment.inputs.size() &&
+                                                  io.outputs.size() == segment.outputs.size())),
+          "the entry for `", segment.file, "` contradicts itself");
+  for (const std::vector<DeviceTensor>* tensors : {&io.inputs, &io.outputs}) {
+    for (const DeviceTensor& tensor : *tensors) {
+      check_shape(tensor.shape);
+      require(tensor.shape.rank() == 4 || !(tensor.layout || tensor.image), "`", tensor.name,
+              "` has a layout, but not four axes");
+    }
+  }
+}
+
+Manifest results_in(const Document& manifest) {
   require(read_field<std::string>(manifest, "format") == bundle_format, "it is another program's");
   require(read_field<int64_t>(manifest, "version") <= format_version, "a newer Edgewise wrote it");
-  ManifestResults results;
+  Manifest results;
   Description& description = results.description;
   description.inputs = ports_in(manifest, "inputs");
   description.outputs = ports_in(manifest, "outputs");
@@ -117,10 +135,12 @@ ManifestResults results_in(const Document& manifest) {
   }
   read_decoder(manifest.at("decoder"), results);
   description.class_names = read_field<std::vector<std::string>>(manifest, "class_names");
-  for (const Document& segment : manifest.at("segments").as<Document::List>()) {
-    if (segment.find("device_io") == nullptr) continue;
-    const std::vector<DeviceTensor> own = read_field<DeviceIo>(segment, "device_io").outputs;
-    append(results.device_outputs, own);
+  description.dropped_outputs = read_field<std::vector<DroppedOutput>>(manifest, "dropped_outputs");
+  results.arch = read_field<std::string>(manifest, "arch");
+  results.segments = read_field<std::vector<ListedSegment>>(manifest, "segments");
+  for (const ListedSegment& segment : results.segments) check_segment(segment);
+  if (manifest.find("estimate") != nullptr) {
+    results.estimate = read_field<std::optional<Fidelity>>(manifest, "estimate");
   }
   return results;
 }
@@ -128,7 +148,8 @@ ManifestResults results_in(const Document& manifest) {
 }  // namespace
 
 Document manifest_of(const Target& target, const Description& description, const Chain& chain,
-                     std::span<const std::string> files, const Checksums& checksums) {
+                     const std::optional<Fidelity>& estimate, std::span<const std::string> files,
+                     const Checksums& checksums) {
   Document json;
   put(json, "format", bundle_format);
   put(json, "version", format_version);
@@ -144,6 +165,7 @@ Document manifest_of(const Target& target, const Description& description, const
   put(json, "decoder_file",
       description.decoders.empty() ? std::nullopt : std::optional(decoder_name));
   put(json, "class_names", description.class_names);
+  put(json, "estimate", estimate);
   put(json, "files", files);
   Document sums(Document::Map{});
   for (const auto& [name, sum] : checksums) put(sums, name, sum);
@@ -151,7 +173,7 @@ Document manifest_of(const Target& target, const Description& description, const
   return json;
 }
 
-std::optional<ManifestResults> read_manifest(const Path& path) {
+std::optional<Manifest> read_manifest(const Path& path) {
   const Path file = is_file(path / manifest_name) ? path / manifest_name : path;
   if (lowercase(file.extension().string()) != ".json") return std::nullopt;
   try {

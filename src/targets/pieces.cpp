@@ -192,7 +192,12 @@ class Splitter {
     verify(piece.model);
     if (segment.device == Device::host) return piece;
 
+    piece.origins.resize(graph.values.size());
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+      piece.origins[graph.nodes[i].output] = nodes_in_[index].at(i)->output;
+    }
     for (size_t i = 0; i < crossing.inputs.size(); ++i) {
+      piece.origins[graph.inputs[i]] = crossing.inputs[i];
       piece.device_io.inputs.push_back(
           as_in_file(description.inputs[i], channels_last_[crossing.inputs[i]]));
       find_image(crossing.inputs[i], piece.device_io.inputs.back());

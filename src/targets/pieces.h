@@ -17,6 +17,7 @@ struct Piece {
   /// For an NPU piece, where its inputs start among the outputs of `Chain::feed`. Null if an
   /// operator with no definition comes before it.
   std::optional<size_t> first_feed;
+  std::vector<ValueId> origins = {};  ///< For each computed value, that of the whole graph.
   std::optional<std::string> runtime_file = {};  ///< A host piece's compiled twin.
 };
 
@@ -28,6 +29,7 @@ struct Chain {
   Graph feed;  ///< From the model's inputs to those of the NPU pieces, for all items.
 };
 
+/// `Piece::origins` count the values of the pruned graph.
 Chain split_into_pieces(Model model);
 
 /// A model with no layers, from which a board gets the preprocessing, the decoder and the labels.

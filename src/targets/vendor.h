@@ -24,7 +24,7 @@ struct ConfigFormat {
 struct Vendor {
   std::string_view name;
   std::vector<Chip> (*chips)();
-  bool takes_our_scales = false;  ///< If not, it takes float and quantizes by itself.
+
   /// Given a whole file, its compiler puts the copies beside a node on the CPU there too.
   bool copies_follow_the_cpu = false;
   std::optional<ConfigFormat> config = {};
@@ -32,7 +32,7 @@ struct Vendor {
   std::vector<PrecisionRequest> (*usual_precisions)(const Description&, const Graph&) = nullptr;
   /// Changes the model before it is split into a bundle's segments, where the files need that.
   void (*prepare)(Graph&) = nullptr;
-  /// Writes the NPU segments' files and all else that the vendor's compiler needs.
+  /// Writes the NPU segments' files and all else that its toolchain's script needs.
   void (*pack)(Bundle&, Reporter&);
   /// Where in a bundle `compile.py` writes, and what follows a segment's name there.
   std::string_view compiled_folder = "compiled";

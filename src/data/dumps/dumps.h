@@ -45,6 +45,11 @@ struct Dumps {
   /// Each is `[NAME=]PATH`: a .npy, .npz or raw file, or a folder of them. Throws an Error.
   Dumps(std::span<const std::string> paths, const DumpFlags& flags);
 
+  /// Of arrays that are at hand.
+  explicit Dumps(std::span<const Tensor> arrays) {
+    for (const Tensor& array : arrays) all.push_back({{}, {}, array});
+  }
+
   std::vector<Dump> all;
   std::map<std::string, DumpScale> scales_by_tensor;  ///< Those whose names are no dump's.
   std::optional<DumpType> type;

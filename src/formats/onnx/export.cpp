@@ -50,7 +50,8 @@ class Writer {
     }
     Named named = name_everything(std::move(d_), inputs, std::move(outputs));
     if (source_) named.contents.domains = source_->domains;
-    return {encode(named.contents), std::move(named.nodes), named.contents.opset};
+    return {encode(named.contents), std::move(named.nodes),
+            mapped(terms_, [&](Term term) { return named.tensors[term]; }), named.contents.opset};
   }
 
  private:

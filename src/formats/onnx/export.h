@@ -18,6 +18,8 @@ struct OnnxFile {
   std::string bytes;
   /// For each of the user's nodes, the names of the nodes that do its work here.
   std::multimap<std::string, std::string> nodes;
+  /// For each value of a pruned graph, its name here. Empty for one that is fused away.
+  std::vector<std::string> tensors;
   int64_t opset = 0;  ///< Not the one asked for if nodes of the user's fix it.
 };
 

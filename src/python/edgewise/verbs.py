@@ -63,6 +63,21 @@ def export(
     return call("export", [model], {"output": output, **flags})
 
 
+def build(bundle: Path, **flags: Unpack[f.BuildFlags]) -> Answer:
+    """Runs the vendor's compiler on a bundle. Damage raises nothing: see `measured`."""
+    return call("build", [bundle], flags)
+
+
+def toolchain_list() -> Answer:
+    """Says which of the vendors' toolchains are installed."""
+    return call("toolchain list", [], {})
+
+
+def toolchain_install(name: str, files: Path | Sequence[Path] | None = None) -> Answer:
+    """Downloads and installs a toolchain, or a target's. `files` are those of `--from`."""
+    return call("toolchain install", [name], {"from": files})
+
+
 def run(model: Path, samples: Samples, **flags: Unpack[f.RunFlags]) -> Answer:
     """Gives each sample's detections or classes. `Model` gives arrays, and loads only once."""
     return call("run", [model], flags, samples)

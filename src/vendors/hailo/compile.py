@@ -4,14 +4,18 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import json
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-BUNDLE = Path(__file__).resolve().parent
+sys.dont_write_bytecode = True  # The bundle stays as it is.
+import edgewise_driver as driver  # noqa: E402
+
+if TYPE_CHECKING:
+    from edgewise_driver import Simulator
+
 QUOTED_OR_COMMENT = re.compile(r'("[^"\n]*")|#.*')
 INPUT_COMMAND = re.compile(r"\b(?:normalization|input_conversion|resize)\s*\([^)]*\)")
 OUTPUT_COMMAND = re.compile(r"\b(?:change_output_activation|logits_layer)\s*\([^)]*\)")
@@ -20,13 +24,7 @@ PLACEHOLDER = re.compile(r"(?<![\w/])(?:in|out)put_layer\d+\b")
 SCOPE = re.compile(r"([\w-]+)/[\w*]")
 QUOTED = re.compile(r'"[^"]*"')
 PRECISION_MODES = ["a8_w8", "a8_w4", "a16_w16"]
-
-
-def module(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        sys.exit(f"{error}: run this in the Python environment of Hailo's Dataflow Compiler")
+LAYERS_THAT_ROUND = ("conv", "dw", "deconv", "dense", "ew_add")
 
 
 def network_name(script: str, stem: str) -> str:
@@ -35,32 +33,31 @@ def network_name(script: str, stem: str) -> str:
     return scope[1] if scope else stem
 
 
-def end_nodes(model: Path, outputs: list[str]) -> list[str]:
-    nodes = module("onnx").load(str(model)).graph.node
-    producers = {tensor: node.name for node in nodes for tensor in node.output}
-    return [producers[tensor] for tensor in outputs]
-
-
 def matched(sources: list[str], ordered: list[str], layers: dict[str, Any]) -> list[str]:
     """The layer that the parser made of each ONNX name. Where it kept none, the order decides."""
     if len(ordered) != len(sources):
-        sys.exit(f"the parser made the layers {ordered} of {sources}, which do not pair up")
+        raise driver.BuildError(f"the parser made the layers {ordered} of {sources}, which do not pair up")
     found = [
         next((name for name in ordered if source in layers[name].get("original_names", [])), own)
         for source, own in zip(sources, ordered)  # noqa: B905 (Python 3.8 has no `strict`)
     ]
     if len(set(found)) != len(found):
-        sys.exit(f"cannot tell which of the layers {ordered} belongs to which of {sources}")
+        raise driver.BuildError(f"cannot tell which of the layers {ordered} belongs to which of {sources}")
     return found
+
+
+def last_layers(network: dict[str, Any]) -> list[str]:
+    """In the order of the network's outputs."""
+    stated: list[str] = network.get("net_params", {}).get("output_layers_order")
+    layers = network["layers"].values()
+    return stated or [layer["input"][0] for layer in layers if layer["type"] == "output_layer"]
 
 
 def layer_names(network: dict[str, Any], inputs: list[str], ends: list[str]) -> dict[str, str]:
     """The parser's name for each `input_layerN`, and for the layer before each `output_layerN`."""
     layers = network["layers"]
     first = [name for name, layer in layers.items() if layer["type"] == "input_layer"]
-    last = network.get("net_params", {}).get("output_layers_order") or [
-        layer["input"][0] for layer in layers.values() if layer["type"] == "output_layer"
-    ]
+    last = last_layers(network)
     sides = {"input": matched(inputs, first, layers), "output": matched(ends, last, layers)}
     return {
         f"{side}_layer{number}": name
@@ -121,76 +118,123 @@ def check_shape(tensor: dict[str, Any], layer: dict[str, Any]) -> None:
         )
 
 
-def calibration(stem: str, index: int, tensor: dict[str, Any], layer: dict[str, Any]) -> Any:
-    path = BUNDLE / f"{stem}_calibration_{index}.npy"
-    if not path.exists():
-        sys.exit(f"{path} is missing: export the bundle again with --calib")
-    samples = module("numpy").load(path, mmap_mode="r")
-    if tensor["picture"]:
-        return samples
-    parsed = layer["output_shapes"][0]
-    if long_axes(parsed) != long_axes(samples.shape):
-        sys.exit(f"{path} has the shape {samples.shape}, and the parsed input has {parsed}")
-    return samples.reshape(len(samples), *parsed[1:])
+def range_commands(ranges: dict[str, Any], layers: dict[str, Any], left_alone: set[str]) -> str:
+    """`ranges` are by node, in running order. A layer gives what the last of its nodes does."""
+    order, commands = {node: place for place, node in enumerate(ranges)}, ""
+    for name, layer in layers.items():
+        nodes = [node for node in layer.get("original_names", []) if node in order]
+        own = ranges[max(nodes, key=order.__getitem__)] if nodes else None
+        if own and layer["type"] in LAYERS_THAT_ROUND and name not in left_alone:
+            bounds = f"[{own['min']:.9f}, {own['max']:.9f}]"
+            commands += f"quantization_param([{name}], force_range_out={bounds})\n"
+    return commands
 
 
-def build(segment: dict[str, Any], options: argparse.Namespace) -> None:
-    model = BUNDLE / segment["file"]
-    stem, device_io, folder = model.stem, segment["device_io"], options.output
-    script = QUOTED_OR_COMMENT.sub(
-        r"\1", model.with_suffix(".alls").read_text(encoding="utf-8-sig")
-    )
-    ends = end_nodes(model, segment["outputs"])
-
-    runner = module("hailo_sdk_client").ClientRunner(hw_arch=options.hw_arch)
-    runner.translate_onnx_model(str(model), network_name(script, stem), end_node_names=ends)
-    runner.save_har(str(folder / f"{stem}_parsed.har"))
+def network_of(runner: Any) -> dict[str, Any]:
     network = runner.get_hn()
-    network = json.loads(network) if isinstance(network, str) else network
-    layers, names = network["layers"], layer_names(network, segment["inputs"], ends)
-    for number, tensor in enumerate(device_io["outputs"], 1):
-        print(f"{stem}: {tensor['name']} comes from {names[f'output_layer{number}']}")
-        check_shape(tensor, layers[names[f"output_layer{number}"]])
-
-    script = filled_script(script, names, layers)
-    script += precision_commands(BUNDLE / f"{stem}_precision.json", layers)
-    if device_io["nms"]:
-        name = device_io["nms"]["config"]
-        config = (BUNDLE / name).read_text(encoding="utf-8-sig")
-        (folder / name).write_text(filled(config, names, "output"), encoding="utf-8")
-        script = script.replace(f'"{name}"', f'"{folder / name}"')
-    (folder / f"{stem}.alls").write_text(script, encoding="utf-8")
-    if options.parse_only:
-        for name, layer in layers.items():
-            print(name, *layer.get("original_names", []), sep="\t")
-        return
-
-    samples = {}
-    for index, tensor in enumerate(device_io["inputs"]):
-        name = names[f"input_layer{index + 1}"]
-        samples[name] = calibration(stem, index, tensor, layers[name])
-    runner.load_model_script(str(folder / f"{stem}.alls"))
-    runner.optimize(samples if len(samples) > 1 else next(iter(samples.values())))
-    runner.save_har(str(folder / f"{stem}_optimized.har"))
-    (folder / f"{stem}.hef").write_bytes(runner.compile())
-    print(f"wrote {folder / stem}.hef")
+    return dict(json.loads(network) if isinstance(network, str) else network)
 
 
-def main() -> None:
-    manifest = json.loads((BUNDLE / "manifest.json").read_text(encoding="utf-8"))
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hw-arch", default=manifest["arch"], help="default: %(default)s")
-    parser.add_argument("--output", type=Path, default=BUNDLE / "build", help="default: build/")
-    parser.add_argument("--parse-only", action="store_true", help="list the layers, and stop")
-    options = parser.parse_args()
-    options.output = options.output.resolve()
-    if options.output == BUNDLE:
-        parser.error("--output must not be the bundle itself, whose scripts it would replace")
-    options.output.mkdir(parents=True, exist_ok=True)
-    for segment in manifest["segments"]:
-        if segment["device"] == "npu":
-            build(segment, options)
+class Hailo(driver.Compiler):
+    folder = "build"
+    routes: ClassVar[list[str]] = ["normal"]
+    environment = "run this in the Python environment of Hailo's Dataflow Compiler"
+
+    contexts: ClassVar[list[Any]] = []  # The emulator's stay open until the script ends.
+
+    @staticmethod
+    def add_flags(parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--hw-arch", help="another chip than the bundle's")
+        parser.add_argument("--parse-only", action="store_true", help="list the layers, and stop")
+
+    def calibration(self, segment: driver.Segment, index: int, layer: dict[str, Any]) -> Any:
+        path = segment.path(f"_calibration_{index}.npy")
+        if not path.exists():
+            raise driver.BuildError(f"{path} is missing: export the bundle again with --calib")
+        samples = self.module("numpy").load(path, mmap_mode="r")
+        if segment.inputs[index]["picture"]:
+            return samples
+        parsed = layer["output_shapes"][0]
+        if long_axes(parsed) != long_axes(samples.shape):
+            shapes = f"the shape {samples.shape}, and the parsed input has {parsed}"
+            raise driver.BuildError(f"{path} has {shapes}")
+        return samples.reshape(len(samples), *parsed[1:])
+
+    def parsed(self, segment: driver.Segment, script: str) -> tuple[Any, dict[str, str], str]:
+        """The runner, the parser's names for the ports, and the commands with our ranges."""
+        client, scales = self.module("hailo_sdk_client"), segment.scales()["tensors"]
+        nodes = self.module("onnx").load(str(segment.model)).graph.node
+        producers = {tensor: node.name for node in nodes for tensor in node.output}
+        ends = [producers[tensor] for tensor in segment.entry["outputs"]]
+        runner = client.ClientRunner(hw_arch=self.options.hw_arch or self.manifest["arch"])
+        name = network_name(script, segment.stem)
+        runner.translate_onnx_model(str(segment.model), name, end_node_names=ends)
+        network = network_of(runner)
+        names = layer_names(network, segment.entry["inputs"], ends)
+        # The script may change what the last layers give, and a range for 16 bits has room to spare.
+        narrow = {tensor: own for tensor, own in scales.items() if own["bits"] == 8}
+        ranges = {node.name: narrow.get(node.output[0]) for node in nodes}
+        return runner, names, range_commands(ranges, network["layers"], set(names.values()))
+
+    def build(self, segment: driver.Segment) -> driver.Built:
+        stem, device_io, folder = segment.stem, segment.entry["device_io"], self.options.output
+        script = QUOTED_OR_COMMENT.sub(r"\1", segment.path(".alls").read_text(encoding="utf-8-sig"))
+        runner, names, ranges = self.parsed(segment, script)
+        runner.save_har(str(folder / f"{stem}_parsed.har"))
+        network = network_of(runner)
+        layers, last = network["layers"], last_layers(network)
+        for number, tensor in enumerate(device_io["outputs"], 1):
+            print(f"{stem}: {tensor['name']} comes from {names[f'output_layer{number}']}")
+            check_shape(tensor, layers[names[f"output_layer{number}"]])
+
+        # A later command wins, so the user's come after ours.
+        script = ranges + filled_script(script, names, layers)
+        script += precision_commands(segment.path("_precision.json"), layers)
+        if device_io["nms"]:
+            name = Path(device_io["nms"]["config"]).name
+            config = (segment.bundle / name).read_text(encoding="utf-8-sig")
+            (folder / name).write_text(filled(config, names, "output"), encoding="utf-8")
+            script = script.replace(f'"{name}"', f'"{folder / name}"')
+        (folder / f"{stem}.alls").write_text(script, encoding="utf-8")
+        if self.options.parse_only:
+            for name, layer in layers.items():
+                print(name, *layer.get("original_names", []), sep="\t")
+            return driver.Built([])
+
+        inputs = [names[f"input_layer{index + 1}"] for index in range(len(segment.inputs))]
+        samples = {name: self.calibration(segment, i, layers[name]) for i, name in enumerate(inputs)}
+        runner.load_model_script(str(folder / f"{stem}.alls"))
+        runner.optimize(samples if len(samples) > 1 else next(iter(samples.values())))
+        runner.save_har(str(folder / f"{stem}_optimized.har"))
+        (folder / f"{stem}.hef").write_bytes(runner.compile())
+        self.settings = {
+            "inputs": [[name, array.shape[1:]] for name, array in samples.items()],
+            "outputs": [last.index(name) for key, name in names.items() if key.startswith("out")],
+        }
+        return driver.Built([f"{stem}.hef"])
+
+    def simulator(self, segment: driver.Segment, record: dict[str, Any]) -> Simulator:
+        client, settings = self.module("hailo_sdk_client"), record["settings"]
+        runner = client.ClientRunner(har=str(self.options.output / f"{segment.stem}_optimized.har"))
+        self.contexts.append(runner.infer_context(client.InferenceContext.SDK_QUANTIZED))
+        context = self.contexts[-1].__enter__()
+
+        def run(arrays: list[Any]) -> list[Any]:
+            feeds = {}
+            for index, (name, shape) in enumerate(settings["inputs"]):
+                array, port = arrays[index], segment.inputs[index]
+                # Unless the script has `emulator_support`, it takes frames unpacked.
+                if port["picture"] and list(array.shape[1:]) != shape:
+                    array = driver.three_channels(array, port)
+                feeds[name] = array.reshape(1, *shape).astype("float32")
+            outputs = runner.infer(context, feeds if len(feeds) > 1 else feeds.popitem()[1])
+            outputs = outputs if isinstance(outputs, list) else [outputs]
+            if segment.entry["device_io"]["nms"]:
+                return outputs
+            return [outputs[place] for place in settings["outputs"]]
+
+        return run
 
 
 if __name__ == "__main__":
-    main()
+    driver.main(Hailo, __doc__)

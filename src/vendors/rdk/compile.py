@@ -1,53 +1,269 @@
-"""Compiles the NPU segments of this bundle into compiled/, with D-Robotics' tools."""
+"""Compiles the NPU segments of this bundle with D-Robotics' hb_mapper or hb_compile."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
-BUNDLE = Path(__file__).resolve().parent
+sys.dont_write_bytecode = True  # The bundle stays as it is.
+import edgewise_driver as driver  # noqa: E402
+
+if TYPE_CHECKING:
+    from edgewise_driver import Simulator
+
+LAYER = re.compile(r"^(\S+) +(BPU|CPU) +(?:id\(\d+\)|--) +(\S+) .*?(\S+) *$", re.MULTILINE)
+ERROR = re.compile(r"\bERROR\b\S* +(?!There is an error|The detailed|exception in command)(.+)")
+DOMAIN = "horizon"
+WIDE: dict[str, Any] = {"domain": DOMAIN, "bits": 16}
+PLAIN = re.compile(r"[\w./:+;, -]*")
+# hb_mapper gives these to a shell.
+SHELL_WORDS = ("output_model_file_prefix", "remove_node_type", "remove_node_name")
 
 
-def quick_copy(config: Path) -> Path:
-    """It lies beside the original, because the paths in it start from there."""
-    text = config.read_text(encoding="utf-8")
-    copy = config.with_suffix(".quick.yaml")
-    copy.write_text(re.sub(r"(?m)^( +optimize_level:).*$", r"\1 O1", text), encoding="utf-8")
-    return copy
+def refuse_code(config: dict[str, Any], name: str) -> None:
+    words = [str(config["model_parameters"].get(key, "")) for key in SHELL_WORDS]
+    if "custom_op" in config or not all(map(PLAIN.fullmatch, words)) or ";" in words[0]:
+        raise driver.BuildError(
+            f"{name} would make the compiler run code, by `custom_op` or by characters in "
+            f"{', '.join(SHELL_WORDS)}; if that is meant, run the bundle's compile.py yourself"
+        )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--quick", action="store_true", help="compile at O1: far sooner, but the model runs slower"
-    )
-    quick = parser.parse_args().quick
-    manifest = json.loads((BUNDLE / "manifest.json").read_text(encoding="utf-8"))
-    if manifest["target"] == "rdk-s100":
-        command, suffix = ["hb_compile"], ".hbm"
-    else:
-        command, suffix = ["hb_mapper", "makertbin", "--model-type", "onnx"], ".bin"
-    if shutil.which(command[0]) is None:
-        sys.exit(f"{command[0]} is not on the path; README.md says where to get it")
+def read_back(log: str, files: list[Path], ending: str) -> driver.Built:
+    built = driver.Built([path.name for path in files if path.suffix == ending])
+    for name, device, op, types in LAYER.findall(log):
+        # The tool adds these around other nodes.
+        if not re.search(r"_(?:transpose_output_reshape|reshape_(?:in|out)put\w*)$", name):
+            where, kind = "npu" if device == "BPU" else "host", types.partition("/")[0]
+            built.layers.append({"name": name, "op": op, "device": where, "type": kind})
+    parts = [driver.read_json(path)["summary"] for path in files if path.match("*subgraph_*.json")]
+    if parts:
+        built.latency_ms = sum(1000 / part["FPS"] for part in parts)
+        built.memory_traffic = sum(part["DDR bytes per frame"] for part in parts)
+    return built
 
-    segments = [segment for segment in manifest["segments"] if segment["device"] == "npu"]
-    for segment in segments:
-        config = (BUNDLE / segment["file"]).with_suffix(".yaml")
-        used = quick_copy(config) if quick else config
-        status = subprocess.run([*command, "--config", used.name], cwd=BUNDLE).returncode
-        if quick:
-            used.unlink()
-        if status != 0:
-            hint = "" if (BUNDLE / "calibration").is_dir() else "; export the bundle with --calib"
-            sys.exit(f"{command[0]} failed on {config.name}{hint}")
-    for path in sorted((BUNDLE / "compiled").glob(f"*{suffix}")):
-        print(path)
+
+class ScaledModel:
+    """Our ranges as pairs of nodes, which is how hb_mapper loads a model that was trained by QAT."""
+
+    def __init__(self, compiler: driver.Compiler, segment: driver.Segment) -> None:
+        self.onnx, self.numpy = compiler.module("onnx"), compiler.module("numpy")
+        self.model, self.ranges = self.onnx.load(str(segment.model)), segment.scales()["tensors"]
+        self.constants = {tensor.name: tensor for tensor in self.model.graph.initializer}
+
+    def array(self, name: str) -> Any:
+        return self.onnx.numpy_helper.to_array(self.constants[name])
+
+    def replace(self, name: str, array: Any) -> None:
+        self.constants[name].CopyFrom(self.onnx.numpy_helper.from_array(array.astype("f"), name))
+
+    def step(self, name: str) -> float:
+        own = self.ranges[name]
+        return float((own["max"] - own["min"]) / (2 ** own["bits"] - 1))
+
+    def scale_by_channel(self, conv: Any, peaks: list[float]) -> list[Any]:
+        """Has a depthwise layer read 8 bits with a scale for each channel. Gives the nodes before it.
+
+        With 16 bits it would be ten times slower, or with a stride, silently get 8 in one scale.
+        """
+        scales, name = self.numpy.array(peaks, "float32") / 127, f"{conv.name}/input"
+        # The tool takes the first channel's scale for all, so the weights make up the difference.
+        weights = self.array(conv.input[1])
+        factors = (scales / scales[0]).repeat(len(weights) // len(scales)).reshape(-1, 1, 1, 1)
+        self.replace(conv.input[1], weights * factors)
+        grid, make = self.add_grid(name, scales, 8), self.onnx.helper.make_node
+        source, conv.input[0] = conv.input[0], name
+        along = {"domain": DOMAIN, "axis": 1}
+        return [
+            make("HzQuantize", [source, *grid], [f"{name}/steps"], f"{name}/quantize", bits=8, **along),
+            make("HzDequantize", [f"{name}/steps", *grid], [name], f"{name}/dequantize", **along),
+        ]
+
+    def suit_layer(self, conv: Any) -> list[Any]:
+        """Gives the nodes that must come before it."""
+        if self.ranges.get(conv.output[0], {}).get("bits") == 16:  # The chip rounds those down.
+            self.replace(conv.input[2], self.array(conv.input[2]) + self.step(conv.output[0]) / 2)
+        peaks = self.ranges.get(conv.input[0], {}).get("channel_peaks")
+        is_depthwise = self.constants[conv.input[1]].dims[1] == 1
+        return self.scale_by_channel(conv, peaks) if peaks and is_depthwise else []
+
+    def suited_to_the_tool(self) -> list[Any]:
+        nodes, ranges, sums = [], self.ranges, set()
+        readers = Counter(name for node in self.model.graph.node for name in node.input)
+        for node in self.model.graph.node:
+            x, y = node.input[0], node.output[0]
+            is_bound = node.op_type in ("Relu", "Clip") and x in sums and readers[x] == 1
+            if node.op_type == "Conv":
+                nodes += self.suit_layer(node)
+            elif node.op_type == "Div" and x in self.constants and self.array(x).tolist() == 1:
+                node.op_type = "Reciprocal"
+                del node.input[0]
+            elif is_bound and x in ranges and ranges[x]["max"] == ranges.get(y, {}).get("max"):
+                del ranges[x]  # A pair there would keep it from fusing into its layer.
+            if node.op_type in ("Conv", "ConvTranspose", "Add"):
+                sums.add(y)
+            nodes.append(node)
+        return nodes
+
+    def add_grid(self, name: str, scale: Any, bits: int) -> list[str]:
+        zero = self.numpy.zeros(self.numpy.shape(scale), f"int{bits}")
+        grid = {f"{name}/scale": self.numpy.array(scale, "float32"), f"{name}/zero": zero}
+        tensors = (self.onnx.numpy_helper.from_array(array, key) for key, array in grid.items())
+        self.model.graph.initializer.extend(tensors)
+        return list(grid)
+
+    def pair(self, name: str, source: str, result: str) -> list[Any]:
+        own, helper = self.ranges[name], self.onnx.helper
+        grid = self.add_grid(name, self.step(name), own["bits"])
+        # It would read a standard pair of 16 bits as 8.
+        op, more = ("HzQuantize", WIDE) if own["bits"] == 16 else ("QuantizeLinear", {})
+        steps = f"{name}/steps"
+        return [
+            helper.make_node(op, [source, *grid], [steps], f"{name}/quantize", **more),
+            helper.make_node("DequantizeLinear", [steps, *grid], [result], f"{name}/dequantize"),
+        ]
+
+    def save(self, path: str) -> None:
+        plain, graph, ranges = self.suited_to_the_tool(), self.model.graph, self.ranges
+        rounded = {one.name: f"{one.name}/rounded" for one in graph.input if one.name in ranges}
+        nodes = [node for name, result in rounded.items() for node in self.pair(name, name, result)]
+        for node in plain:
+            names = list(node.output)
+            node.input[:] = [rounded.get(name, name) for name in node.input]
+            node.output[:] = [f"{name}/exact" if name in ranges else name for name in names]
+            nodes.append(node)
+            for name in filter(ranges.__contains__, names):
+                nodes += self.pair(name, f"{name}/exact", name)
+        del graph.node[:]
+        graph.node.extend(nodes)
+        self.model.opset_import.append(self.onnx.helper.make_opsetid(DOMAIN, 1))
+        self.onnx.save(self.model, path)
+
+
+class Rdk(driver.Compiler):
+    routes: ClassVar[list[str]] = ["config", "kl", "max", "mix"]
+    environment = "run this with the Python of D-Robotics' toolchain"
+
+    @property
+    def is_s100(self) -> bool:
+        return bool(self.manifest["target"] == "rdk-s100")
+
+    @staticmethod
+    def add_flags(parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--quick", action="store_true", help="compile at O1: far sooner, but the model is slower"
+        )
+
+    def config_for(self, segment: driver.Segment) -> dict[str, Any]:
+        path = segment.path(".yaml")
+        config: dict[str, Any] = self.module("yaml").safe_load(path.read_bytes())
+        if self.options.serve:
+            refuse_code(config, path.name)
+        model, calibration = config["model_parameters"], config["calibration_parameters"]
+        # The tool splits paths at semicolons, and its shell at spaces.
+        if not Path("bundle").exists():
+            Path("bundle").symlink_to(segment.bundle)
+        folders = [str(Path("bundle", one)) for one in calibration["cal_data_dir"].split(";")]
+        calibration["cal_data_dir"] = ";".join(folders)
+        model["working_dir"] = segment.stem
+        model["onnx_model"] = str(Path("bundle", model["onnx_model"]))
+        if self.options.quick:
+            config["compiler_parameters"]["optimize_level"] = "O1"
+        if segment.route == driver.OUR_ROUTE and self.is_s100:
+            model["onnx_model"] = str(Path("bundle", segment.model.name))
+        elif segment.route == driver.OUR_ROUTE:
+            model["onnx_model"] = segment.model.name
+            ScaledModel(self, segment).save(segment.model.name)
+            config["calibration_parameters"] = {
+                "calibration_type": "load",
+                **{key: calibration[key] for key in ["run_on_bpu"] if key in calibration},
+            }
+            # The pairs already say what the types are.
+            nodes = model.pop("node_info", {})
+            if places := {name: {"ON": one["ON"]} for name, one in nodes.items() if "ON" in one}:
+                model["node_info"] = places
+        elif segment.route != "config":
+            calibration["calibration_type"] = segment.route
+        return config
+
+    def build(self, segment: driver.Segment) -> driver.Built:
+        command = ["hb_compile"] if self.is_s100 else ["hb_mapper", "makertbin", "--model-type=onnx"]
+        if shutil.which(command[0]) is None:
+            raise driver.BuildError(f"{command[0]} is not on the path; README.md says where it is")
+        name, log = f"{segment.stem}.yaml", ""
+        config = self.module("yaml").safe_dump(self.config_for(segment), sort_keys=False)
+        Path(name).write_text(config, encoding="utf-8")
+        with subprocess.Popen(
+            [*command, "--config", name],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        ) as tool:
+            for line in tool.stdout or []:
+                print(line, end="", flush=True)
+                log += line
+        if tool.returncode != 0:
+            causes = ERROR.findall(re.sub(r"\x1b\[[\d;]*m", "", log)) or log.splitlines()[-1:]
+            if not (segment.bundle / "calibration").is_dir():
+                causes = ["export the bundle with --calib"]
+            raise driver.BuildError(f"{command[0]} failed on {name}: {' '.join(causes[:2])}")
+        files = sorted(path for path in Path(segment.stem).glob("*") if path.is_file())
+        built = read_back(log, files, ".hbm" if self.is_s100 else ".bin")
+        for path in files:
+            shutil.move(str(path), self.options.output / path.name)
+        return built
+
+    def simulator(self, segment: driver.Segment, record: dict[str, Any]) -> Simulator:
+        prefix = Path(record["files"][0]).stem
+        if self.is_s100:
+            path = self.options.output / f"{prefix}_quantized_model.bc"
+            runtime = self.module("horizon_tc_ui.hb_runtime").HBRuntime(str(path))
+            return lambda arrays: runtime.run(runtime.output_names, for_s100(arrays, segment))
+        path = self.options.output / f"{prefix}_quantized_model.onnx"
+        model = self.module("onnx").load(str(path))
+        if any(node.op_type == "PyOp" for node in model.graph.node):
+            raise driver.BuildError(f"{path.name} has a node that would run Python code")
+        session = self.module("horizon_tc_ui").HB_ONNXRuntime(onnx_model=model, input_batch=1)
+        shapes = dict(zip(session.input_names, session.input_shapes))  # noqa: B905
+
+        def run(arrays: list[Any]) -> Any:
+            feeds = {}
+            for array, port in zip(arrays, segment.inputs):  # noqa: B905 (as in Python 3.8)
+                feeds[port["name"]] = as_quantized_input(array, port, shapes[port["name"]])
+            return session.run_direct(segment.entry["outputs"], feeds)
+
+        return run
+
+
+def as_quantized_input(array: Any, port: dict[str, Any], shape: list[Any]) -> Any:
+    """The tool's ONNX file takes an image as three channels of int8, in a layout of its choice."""
+    if port["picture"]:
+        array = driver.three_channels(array, port)
+        array = array if array.dtype == "int8" else (array ^ 0x80).view("int8")
+    if array.ndim != 4 or list(array.shape[1:]) == shape[1:]:
+        return array
+    is_last = port["picture"] or port["layout"] == "nhwc"
+    return array.transpose((0, 3, 1, 2) if is_last else (0, 2, 3, 1))
+
+
+def for_s100(arrays: list[Any], segment: driver.Segment) -> dict[str, Any]:
+    feeds = {}
+    for array, port in zip(arrays, segment.inputs):  # noqa: B905 (as in Python 3.8)
+        name = port["name"]
+        if port["picture"] and port["picture"]["format"] == "nv12":
+            height, width = port["shape"][2:]
+            feeds[f"{name}_y"] = array[: height * width].reshape(1, height, width, 1)
+            feeds[f"{name}_uv"] = array[height * width :].reshape(1, height // 2, width // 2, 2)
+        else:
+            feeds[name] = array
+    return feeds
 
 
 if __name__ == "__main__":
-    main()
+    driver.main(Rdk, __doc__)

@@ -1,52 +1,35 @@
 #!/usr/bin/env python3
-"""Builds this bundle's NPU segments with rknn-toolkit2, into compiled/."""
+"""Builds this bundle's NPU segments with rknn-toolkit2."""
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import json
+import contextlib
 import os
+import pickle
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
+sys.dont_write_bytecode = True  # The bundle stays as it is.
+import edgewise_driver as driver  # noqa: E402
 
-BUNDLE = Path(__file__).resolve().parent
-COMPILED = BUNDLE / "compiled"
+if TYPE_CHECKING:
+    from edgewise_driver import Simulator
 
-
-def arguments(manifest: dict[str, Any], stems: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--platform", default=manifest["arch"], help="default: %(default)s")
-    parser.add_argument("--float16", action="store_true", help="do not quantize")
-    parser.add_argument(
-        "--algorithm",
-        default="normal",
-        choices=["normal", "mmse", "kl_divergence"],
-        help="how the toolkit chooses ranges; default: %(default)s",
-    )
-    parser.add_argument("--verbose", action="store_true", help="print where each layer runs")
-    parser.add_argument("--segment", choices=stems, help="build only this one")
-    parser.add_argument(
-        "--simulate",
-        nargs="+",
-        default=[],
-        type=lambda name: Path(name).resolve(),
-        metavar="FOLDER",
-        help="run the simulator on each folder's input_N.npy, which are as device_io lists them, "
-        "and write output_N.npy beside them",
-    )
-    options = parser.parse_args()
-    if options.simulate and not options.segment and len(stems) > 1:
-        parser.error("--simulate needs --segment, because the bundle has several")
-    return options
+LAYER = re.compile(
+    r"\] \d+ +(\w+) +(\w+) +(NPU|CPU|GPU) .*? (?:\d+/\d+/(\d+) +(?:\S+% +)?(\d+) +)?\w+:(\S.*?) *$", re.MULTILINE
+)
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# The toolkit prints these errors, and builds a model that is wrong.
+MISCOMPILED = re.compile(r".*(?:exceeds the limit|only support dilations).*")
 
 
 def check(status: int, step: str) -> None:
     if status != 0:
-        sys.exit(f"rknn-toolkit2 could not {step}; its messages are above")
+        raise driver.BuildError(f"rknn-toolkit2 could not {step}")
 
 
 def normalization(inputs: list[dict[str, Any]], key: str, neutral: float) -> Any:
@@ -63,58 +46,158 @@ def normalization(inputs: list[dict[str, Any]], key: str, neutral: float) -> Any
     ]
 
 
-def read_inputs(folder: Path, ports: list[dict[str, Any]]) -> list[Any]:
-    arrays = []
-    for index, port in enumerate(ports):
-        path = folder / f"input_{index}.npy"
-        array = np.load(path) if path.is_file() else None
-        if array is None or list(array.shape) != port["shape"] or array.dtype != port["dtype"]:
-            sys.exit(f"{path} must be an array of {port['dtype']} with the shape {port['shape']}")
-        arrays.append(array)
-    return arrays
-
-
-def build(stem: str, segment: dict[str, Any], options: argparse.Namespace) -> None:
-    inputs = segment["device_io"]["inputs"]
-    samples = {folder: read_inputs(folder, inputs) for folder in options.simulate}
-    dataset = BUNDLE / f"{stem}_dataset.txt"
-    if not options.float16 and not dataset.exists():
-        sys.exit(f"{dataset.name} is missing: export the model with --calib, or pass --float16")
+@contextlib.contextmanager
+def printing_to(log: Path) -> Iterator[None]:
+    """Only the toolkit's verbose output, which its C++ part prints, tells where layers run."""
+    streams = {number: os.dup(number) for number in (1, 2)}
+    sys.stdout.flush()
+    with log.open("wb") as file:
+        for number in streams:
+            os.dup2(file.fileno(), number)
     try:
-        toolkit = importlib.import_module("rknn.api").RKNN(verbose=options.verbose)
-    except ImportError as error:
-        sys.exit(f"cannot import the toolkit ({error}): pip install rknn-toolkit2")
-    status = toolkit.config(
-        target_platform=options.platform,
-        mean_values=normalization(inputs, "mean", 0),
-        std_values=normalization(inputs, "std", 1),
-        quantized_algorithm=options.algorithm,
-    )
-    check(status, "take the settings")
-    check(toolkit.load_onnx(model=str(BUNDLE / segment["file"])), f"load {stem}")
-    listed = None if options.float16 else str(dataset)
-    check(toolkit.build(do_quantization=not options.float16, dataset=listed), f"build {stem}")
-    check(toolkit.export_rknn(str(COMPILED / f"{stem}.rknn")), f"write {stem}.rknn")
-    print("wrote", COMPILED / f"{stem}.rknn")
-    if samples:  # The simulator cannot load a .rknn file; it runs only what was just built.
+        yield
+    finally:
+        sys.stdout.flush()
+        for number, saved in streams.items():
+            os.dup2(saved, number)
+            os.close(saved)
+
+
+def read_back(log: str, stem: str) -> driver.Built:
+    built = driver.Built([f"{stem}.rknn"])
+    rows = LAYER.findall(log.rpartition("Network Layer Information Table")[2])
+    built.cycles = sum(int(row[3] or 0) for row in rows) or None
+    built.memory_traffic = 1024 * sum(int(row[4] or 0) for row in rows) or None
+    for op, kind, device, _, _, name in rows:
+        # It has changes of layout at the ports as layers on the CPU.
+        is_glue = op == "Reshape" and re.search(r"_(?:rs|mm|expand|squeeze)\w*(?:#\d+)?$", name)
+        if op not in ("InputOperator", "OutputOperator", "exDataConvert") and not is_glue:
+            where = "npu" if device == "NPU" else "host"
+            built.layers.append({"name": name, "op": op, "device": where, "type": kind.lower()})
+    return built
+
+
+class Rockchip(driver.Compiler):
+    routes: ClassVar[list[str]] = ["normal", "kl_divergence", "mmse", "float16"]
+    environment = "pip install rknn-toolkit2"
+
+    def __init__(self, options: argparse.Namespace, manifest: dict[str, Any]) -> None:
+        super().__init__(options, manifest)
+        self.settings["platform"] = options.platform or manifest["arch"]
+        self.toolkits: dict[str, Any] = {}
+
+    @staticmethod
+    def add_flags(parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--platform", help="another chip than the bundle's")
+        parser.add_argument(
+            "--float16", dest="route", action="store_const", const="float16", help="do not quantize"
+        )
+        parser.add_argument(
+            "--algorithm", dest="route", choices=Rockchip.routes[:3], help="the same as --route"
+        )
+        parser.add_argument("--verbose", action="store_true", help="print where each layer runs")
+
+    def dataset(self, segment: driver.Segment) -> str:
+        """The toolkit splits its lines at spaces, so they name links in the working folder."""
+        listing = segment.path("_dataset.txt")
+        if not listing.exists():
+            remedy = "export the model with --calib, or pass --float16"
+            raise driver.BuildError(f"{listing.name} is missing: {remedy}")
+        lines = listing.read_text(encoding="utf-8").splitlines()
+        for name in " ".join(lines).split():
+            if name.endswith(".npy"):  # Refuses a pickle, which the toolkit might run.
+                self.module("numpy").load(segment.bundle / name, mmap_mode="r")
+        if not Path("bundle").exists():
+            Path("bundle").symlink_to(segment.bundle)
+        own = [" ".join(str(Path("bundle", name)) for name in line.split()) for line in lines]
+        Path("dataset.txt").write_text("\n".join(own), encoding="utf-8")
+        return "dataset.txt"
+
+    def float_tensors(self, segment: driver.Segment) -> list[str]:
+        requests = segment.path("_precision.json")
+        if segment.route == driver.OUR_ROUTE or not requests.exists():
+            return list(segment.scales()["float"])
+        nodes = self.module("onnx").load(str(segment.model)).graph.node
+        return [node.output[0] for node in nodes if node.name in driver.read_json(requests)]
+
+    def keep_weight_grids(self, model: Any, path: Path) -> None:
+        """Left alone, the toolkit would round our weights again, to an asymmetric grid."""
+        state = pickle.loads(path.read_bytes())  # Its first step has just written that.
+        constants = {tensor.name: tensor for tensor in model.graph.initializer}
+        for node in model.graph.node:
+            if node.op_type == "Conv" and node.input[1] in constants.keys() & state["quant_tab"]:
+                entry = state["quant_tab"][node.input[1]]
+                weights = self.module("onnx").numpy_helper.to_array(constants[node.input[1]])
+                steps = abs(weights).reshape(len(weights), -1).max(1).astype(float) / 127
+                if len(entry["min"]) == len(steps):
+                    entry.update(min=(-128 * steps).tolist(), max=(127 * steps).tolist())
+        path.write_bytes(pickle.dumps(state))
+
+    def steer(self, stem: str, segment: driver.Segment) -> None:
+        """Edits what the first step of a hybrid quantization has left."""
+        yaml, path = self.module("ruamel.yaml").YAML(typ="safe"), Path(f"{stem}.quantization.cfg")
+        config, ranges = yaml.load(path), segment.scales()["tensors"]
+        model = self.module("onnx").load(f"{stem}.model")
+        for name, entry in config["quantize_parameters"].items():
+            own = ranges.get(str(name)) or ranges.get(str(name).rpartition("_int8")[0])
+            if own:
+                entry.update(min=[own["min"]], max=[own["max"]])
+        if segment.route == driver.OUR_ROUTE:
+            self.keep_weight_grids(model, Path(f"{stem}.data"))
+        computed = {name for node in model.graph.node for name in node.output}
+        floats = computed.intersection(self.float_tensors(segment))
+        config["custom_quantize_layers"] = dict.fromkeys(sorted(floats), "float16")
+        yaml.dump(config, path)
+
+    def quantized(self, segment: driver.Segment) -> Any:
+        route = segment.route
+        dataset = None if route == "float16" else self.dataset(segment)
+        toolkit = self.module("rknn.api").RKNN(verbose=True)
+        status = toolkit.config(
+            target_platform=self.settings["platform"],
+            mean_values=normalization(segment.inputs, "mean", 0),
+            std_values=normalization(segment.inputs, "std", 1),
+            quantized_algorithm=route if route in self.routes[:3] else "normal",
+        )
+        check(status, "take the settings")
+        check(toolkit.load_onnx(model=str(segment.model)), f"load {segment.stem}")
+        if dataset is None or not (route == driver.OUR_ROUTE or self.float_tensors(segment)):
+            status = toolkit.build(do_quantization=dataset is not None, dataset=dataset)
+        else:
+            check(toolkit.hybrid_quantization_step1(dataset=dataset), f"calibrate {segment.stem}")
+            stem = segment.model.stem
+            self.steer(stem, segment)
+            toolkit = self.module("rknn.api").RKNN(verbose=True)
+            status = toolkit.hybrid_quantization_step2(
+                f"{stem}.model", f"{stem}.data", f"{stem}.quantization.cfg"
+            )
+        check(status, f"build {segment.stem}")
+        return toolkit
+
+    def build(self, segment: driver.Segment) -> driver.Built:
+        log = self.options.output / f"{segment.stem}.log"
+        try:
+            with printing_to(log):
+                toolkit = self.toolkits[segment.stem] = self.quantized(segment)
+                path = self.options.output / f"{segment.stem}.rknn"
+                check(toolkit.export_rknn(str(path)), f"write {path.name}")
+        finally:
+            text = COLOUR.sub("", log.read_text(encoding="utf-8", errors="replace"))
+            log.unlink()
+            shows_all = self.options.verbose or self.options.serve
+            print(*(line for line in text.splitlines() if shows_all or line[:2] == "E "), sep="\n")
+        if fault := MISCOMPILED.search(text):
+            path.unlink()
+            raise driver.BuildError(fault[0])
+        return read_back(text, segment.stem)
+
+    def simulator(self, segment: driver.Segment, record: dict[str, Any]) -> Simulator:
+        """It cannot load a .rknn file, so that of an earlier run is built again."""
+        self.settings = record["settings"]
+        toolkit = self.toolkits.get(segment.stem) or self.quantized(segment)
         check(toolkit.init_runtime(), "start its simulator")
-    for folder, arrays in samples.items():
-        outputs = toolkit.inference(inputs=arrays, data_format=["nhwc"] * len(arrays))
-        for index, output in enumerate(outputs):
-            np.save(folder / f"output_{index}.npy", output)
-    toolkit.release()
-
-
-def main() -> None:
-    manifest = json.loads((BUNDLE / "manifest.json").read_text(encoding="utf-8"))
-    segments = {Path(s["file"]).stem: s for s in manifest["segments"] if s["device"] == "npu"}
-    options = arguments(manifest, list(segments))
-    COMPILED.mkdir(exist_ok=True)
-    os.chdir(COMPILED)  # The toolkit leaves files in the working directory.
-    for stem, segment in segments.items():
-        if options.segment in (None, stem):
-            build(stem, segment, options)
+        return lambda arrays: toolkit.inference(inputs=arrays, data_format=["nhwc"] * len(arrays))
 
 
 if __name__ == "__main__":
-    main()
+    driver.main(Rockchip, __doc__)

@@ -1,6 +1,5 @@
 #include "formats/onnx/write/naming.h"
 
-#include <unordered_map>
 #include <unordered_set>
 
 namespace edgewise::onnx_format {
@@ -56,6 +55,7 @@ class Namer {
     }
     const std::vector<std::string> node_names = name_nodes();
     for (size_t i = 0; i < d_.nodes.size(); ++i) write(d_.nodes[i], node_names[i]);
+    result_.tensors = std::move(names_);
     return std::move(result_);
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "formats/onnx/write/draft.h"
 #include "formats/onnx/write/encode.h"
 
@@ -13,6 +15,7 @@ struct DraftPort {
 struct Named {
   Contents contents;
   std::multimap<std::string, std::string> nodes;  ///< From the user's names to the file's.
+  std::unordered_map<Term, std::string> tensors;  ///< Those that are computed.
 };
 
 /// Drops the nodes that no output needs, gives each reader of a constant a copy of its own, and

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+#include <optional>
+
+#include "base/files.h"
+
+namespace edgewise {
+
+/// A program that works beside us. It and all that it starts end when this does.
+class Child {
+ public:
+  /// It can exchange lines with us through this file descriptor.
+  static constexpr int channel = 3;
+
+  /// Runs `words` without a shell, in `folder`, and appends all that it prints to `log`.
+  /// `variables`, each NAME=VALUE, are added to our environment. Throws Invalid if it cannot be
+  /// started.
+  Child(std::vector<std::string> words, const Path& folder, const Path& log,
+        std::vector<std::string> variables = {});
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  void write_line(std::string line) const;
+  // These two wait, and throw Interrupted if the command is cancelled.
+  /// Null once it has ended.
+  std::optional<std::string> read_line();
+  /// Empty if it has succeeded; otherwise "ended with status 1" or the like.
+  std::string wait();
+
+ private:
+  pid_t pid_ = 0;
+  int socket_ = -1;
+  std::string unread_;
+  std::optional<std::string> ending_;
+};
+
+/// The executable of that name on the PATH.
+std::optional<Path> find_program(std::string_view name);
+
+/// The last lines of a log that say something, without a terminal's colours.
+std::vector<std::string> last_lines(const Path& log, size_t count);
+
+}  // namespace edgewise

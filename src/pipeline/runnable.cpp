@@ -1,0 +1,33 @@
+#include "pipeline/runnable.h"
+
+namespace edgewise {
+
+void check_device(const Path& path, std::optional<RunDevice> device) {
+  if (bundle_at(path) || device.value_or(RunDevice::cpu) == RunDevice::cpu) return;
+  throw Error("usage"_code, cat("--device ", *device, " runs a bundle, and `", path, "` is none"),
+              bundle_at(path / "bundle")
+                  ? cat("give `", path / "bundle", "`")
+                  : "give the folder `bundle` that `convert --target` has written");
+}
+
+Runnable::Runnable(const ModelOptions& options, std::optional<Stage> stage,
+                   std::optional<RunDevice> device, bool fuse, Reporter& reporter)
+    : device_(device) {
+  check_device(options.file, device);
+  if (!bundle_at(options.file)) {
+    ModelFile file(to_run(options, stage), reporter, stage.value_or(Stage::compiled));
+    const Stage own = stage.value_or(file.default_stage());
+    runner_ = std::make_unique<Runner>(file.release(own), own, fuse);
+    paths_ = file.paths();
+    return;
+  }
+  if (stage || !fuse) {
+    throw Error("usage"_code, "a bundle has no stages, and shows no inner layers",
+                "give model.ewa for --stage and --dump-layers");
+  }
+  bundle_ = std::make_unique<BundleFile>(options, reporter);
+  runner_ = bundle_->on(device_, reporter);
+  paths_ = bundle_->paths();
+}
+
+}  // namespace edgewise
