@@ -9,6 +9,10 @@ IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
 if IS_WORKER:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+# A toolchain that happens to be installed must not build what a test converts.
+os.environ["EDGEWISE_TOOLCHAINS"] = os.devnull
+os.environ["EDGEWISE_PYTHON"] = "false"
+
 pytest.register_assert_rewrite("detectors", "harness", "native")
 
 import harness  # noqa: E402

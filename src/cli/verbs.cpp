@@ -83,8 +83,8 @@ void declare_build(Verb verb) {
 void declare_toolchain(Verb toolchain) {
   toolchain.sub_verb("list", "Say which toolchains are installed, and where", "")
       .runs(list_toolchains);
-  Verb install =
-      toolchain.sub_verb("install", "Download and install one, in its own environment", "rk3588");
+  Verb install = toolchain.sub_verb("install", "Download and install one, in its own environment",
+                                    "hailo8 --from compiler.whl");
   auto& options = install.runs(install_toolchain);
   install.declare(
       install.text("name", "NAME", options.name, "A toolchain, or a target")->required(),

@@ -159,7 +159,6 @@ class RouteSearch {
 
   void keep_best() {
     OutputFiles files({});
-
     earlier_.outdate_compiled(files, result_.log);
     for (const Path& path : files_in(output_of(result_.best().name))) {
       files.stream(bundle_.compiled_folder() / path.filename(),

@@ -4,7 +4,7 @@ namespace edgewise {
 namespace {
 
 NodeCheck by_label(std::string_view words, bool listed_ones_pass) {
-  const std::vector<std::string_view> labels = split(words, ' ');
+  const std::vector<std::string> labels = mapped(split(words, ' '), text_of<std::string_view>);
   for (const std::string_view label : labels) {
     require(is_operator_label(label), "a limit lists `", label, "`, which is not an operator");
   }

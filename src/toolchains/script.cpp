@@ -48,8 +48,7 @@ Document Script::await_answer(Reporter& reporter) {
     reporter.step(step->as<std::string>());
   }
   const std::string ending = child_->wait();
-  reject("it ", ending.empty() ? "ended early" : ending,
-         ", after: ", join(last_lines(log_, 2), " "));
+  reject("it ", ending.empty() ? "ended early" : ending, ", after: ", join(last_lines(log_, 1)));
 }
 
 std::vector<Tensor> Script::simulate(const std::string& stem, std::span<const Tensor> inputs) {

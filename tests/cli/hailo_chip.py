@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -182,7 +183,7 @@ def decoded_level(arch, config, decoder, layers):
 
 def candidates(bundle, segment, layers):
     """Corners in pixels and scores of every box that `nms_postprocess` looks at, and its config."""
-    stem = segment["file"].removesuffix(".onnx")
+    stem = Path(segment["file"]).stem
     ((file, arch, *_),) = arguments_of(script(bundle, stem), "nms_postprocess")
     config = json.loads((bundle / json.loads(file)).read_text())
     arch = arch.removeprefix("meta_arch=")

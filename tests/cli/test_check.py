@@ -12,7 +12,7 @@ from harness import DEMO, assert_close, edgewise, execute, oracle, refusal
 
 NPUS = """
     hailo8 hailo8l hailo10h hailo15h hailo15l rdk-x3 rdk-x5 rdk-s100 ethos-u55 ethos-u65 ethos-u85
-    rk3566 rk3588
+    rk3562 rk3566 rk3576 rk3588 rv1106
 """
 
 

@@ -27,7 +27,7 @@ def shapes(tmp_path_factory):
 def compiled(bundle, folder, *flags):
     shutil.copy(Path(__file__).with_name("mock_hailo_sdk.py"), folder / "hailo_sdk_client.py")
     command = [sys.executable, bundle / "compile.py", "--output", folder / "out", *flags]
-    environment = os.environ | {"PYTHONPATH": str(folder)}
+    environment = os.environ | {"PYTHONPATH": f"{folder}:{Path(__file__).parent}"}
     return subprocess.run(command, capture_output=True, text=True, cwd="/", env=environment)
 
 
@@ -49,7 +49,8 @@ def test_compile_fills_in_the_parsers_names(shapes, tmp_path):
     assert record["hw_arch"] == "hailo15m"
     assert record["nms"] == json.loads(filled(json.dumps(chip.nms_config(shapes))))
     expected = chip.commands(filled((shapes / "npu_0.alls").read_text()))
-    found = chip.commands(record["script"].replace(f"{tmp_path}/out/", ""))
+    script = re.sub(r".*force_range_out.*", "", record["script"])
+    found = chip.commands(script.replace(f"{tmp_path}/out/", ""))
     assert found == expected
     assert chip.arguments_of(found, "change_output_activation")
     count = len(list((DEMO / "calibration").iterdir()))
@@ -74,6 +75,19 @@ def test_compile_builds_every_segment_and_keeps_the_users_names(tmp_path):
     first, second = (record_of(bundle, tmp_path, stem) for stem in ("npu_0", "npu_1"))
     assert (line in first["script"], line in second["script"]) == (False, True)
     assert (second["net_name"], second["samples"]) == ("mine", {"": [2, 8, 8, 8]})
+
+
+def test_a_users_range_keeps_the_values_that_it_is_for(tmp_path):
+    g = Graph()
+    weights = g.noise(8, 3, 3, 3) * np.logspace(-2, 1, 8).reshape(8, 1, 1, 1)
+    x = g.Relu(g.Conv(g.input(1, 3, 8, 8), weights))
+    model = g.save(tmp_path, g.Conv(x, g.noise(4, 8, 1, 1) / np.logspace(-2, 1, 8)[:, None, None]))
+    np.save(tmp_path / "x.npy", g.random.random((8, 3, 8, 8)))
+    (tmp_path / "x.alls").write_text("quantization_param([conv1], force_range_out=[0, 6])")
+    for flags, is_kept in ((), False), (("--model-script", tmp_path / "x.alls"), True):
+        bundle, _ = export(model, tmp_path, "--calib", tmp_path / "x.npy", *flags, *UNIT)
+        plain, scaled = ((bundle / f"npu_0{n}.onnx").read_bytes() for n in ("", "_scaled"))
+        assert (plain == scaled) == is_kept
 
 
 def test_compile_says_what_is_missing(tmp_path):

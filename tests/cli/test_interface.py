@@ -22,7 +22,8 @@ def flags():
     def offered(*words):
         return execute("__complete", *words).stdout.split()
 
-    for verb in [*offered(""), *(f"zoo {word}" for word in offered("zoo", ""))]:
+    nested = [f"{verb} {word}" for verb in ("zoo", "toolchain") for word in offered(verb, "")]
+    for verb in [*offered(""), *nested]:
         yield from (f"flag {verb} {flag}" for flag in offered(*verb.split(), "--"))
     yield from (f"target {name}" for name in offered("check", "--target", ""))
     yield from (f"code {entry['code']}" for entry in ew.explain()["explanations"])
@@ -57,6 +58,7 @@ def json_keys(folder):
         ("decode", archive, folder / "run/output_0.npy"),
         ("doctor", archive, *labelled),
         ("targets",),
+        ("toolchain", "list"),
         ("explain", "absent"),
         ("explain",),
     ]:

@@ -40,7 +40,7 @@ def keywords_of(function):
 
 def test_every_verb_is_a_function_and_every_flag_a_keyword():
     aliases = "json help hw-arch march accelerator-config output-dir har-path output-har-path"
-    aliases += " calib-path calib-set-path"
+    aliases += " calib-path calib-set-path from"
     given_in_order = {
         "run": {"input"},
         "bench": {"input"},
@@ -48,8 +48,9 @@ def test_every_verb_is_a_function_and_every_flag_a_keyword():
         "explain": {"limit"},
     }
     given_in_order |= {verb: {"input", "images"} for verb in ("preprocess", "verify")}
-    verbs = [[verb] for verb in offered("") if verb not in ("zoo", "completion")]
-    for verb in verbs + [["zoo", word] for word in offered("zoo", "")]:
+    groups = ("zoo", "toolchain")
+    verbs = [[verb] for verb in offered("") if verb not in (*groups, "completion")]
+    for verb in verbs + [[group, word] for group in groups for word in offered(group, "")]:
         flags = {flag[2:] for flag in offered(*verb, "--")} - set(aliases.split())
         name = "_".join(verb).replace("-", "_")
         keywords = {word.replace("_", "-") for word in keywords_of(getattr(ew, name))}

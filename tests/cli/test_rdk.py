@@ -243,5 +243,5 @@ def test_the_script_compiles_each_segment_from_any_folder(tmp_path, target, tool
     (tmp_path / tool).write_text('#!/bin/sh\nfor last; do :; done\ntest -f "$last" && echo "$last"')
     (tmp_path / tool).chmod(0o755)
     assert run().stdout.split() == ["npu_0.yaml", "npu_1.yaml"]
-    (bundle / "npu_1.yaml").unlink()
+    (tmp_path / tool).write_text('#!/bin/sh\nfor last; do :; done\ntest "$last" = npu_0.yaml')
     assert f"{tool} failed on npu_1.yaml" in run().stderr

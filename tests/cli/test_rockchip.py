@@ -231,10 +231,30 @@ def test_a_map_of_35_pixels_becomes_a_sequence(tmp_path, rows, transposed, fits)
     assert ("100.0%" if fits else ">99.9%") in process.stdout
 
 
-def test_float_layers_that_the_bundle_would_lack_are_refused(tmp_path):
+def test_a_float_layer_reaches_the_bundle_where_the_chip_has_float(tmp_path):
     g = Graph()
     model = g.save(tmp_path, g.conv(g.Relu(g.conv(g.input(1, 3, 8, 8), 3, 8)), 8, 4))
-    flags = ("--target", "rk3588", "--precision", "n2=float", "-o", tmp_path / "b")
-    error = refusal("export", model, *flags)
-    assert (error["code"], "n2" in error["nodes"]) == ("precision-unavailable", True)
-    assert not (tmp_path / "b/manifest.json").exists()
+    flags = ("--calib", DEMO / "calibration", *RECIPE, "--precision", "n2=float")
+    bundle = bundle_of(model, tmp_path, "rk3588", *flags)
+    assert json.loads((bundle / "npu_0_precision.json").read_text()) == ["n2"]
+    assert "n2_0" in json.loads((bundle / "npu_0_scales.json").read_text())["float"]
+    error = refusal("export", model, "--target", "rv1103", *flags, "-o", tmp_path / "b")
+    assert error["code"] == "precision-unavailable"
+
+
+@pytest.mark.parametrize(
+    ("make", "chips"),
+    [
+        (lambda g, x: g.Sin(x), "rk3576"),
+        (lambda g, x: transposed(g, x, 4, 3), "rk3562 rk3576 rv1106"),
+        (lambda g, x: resize(g, x, 1.5, "linear"), "rk3562"),
+        (lambda g, x: g.Slice(x, [-1], [-99], [3], [-1]), "rk3566 rk3588"),
+        (lambda g, x: g.Gather(x, [1, 0, 1], axis=2), "rk3562 rk3566 rk3576 rk3588"),
+    ],
+)
+def test_the_chips_differ_as_the_toolkit_shows(tmp_path, make, chips):
+    g = Graph()
+    model = g.save(tmp_path, make(g, g.conv(g.input(1, 4, 16, 16), 4, 8, 3)))
+    flags = ("--target", "rk3562,rk3566,rk3576,rk3588,rv1106", "--no-cut", "--no-rewrite", "--json")
+    verdicts = json.loads(execute("check", model, *flags).stdout)["targets"]
+    assert [one["target"] for one in verdicts if not one["violations"]] == chips.split()

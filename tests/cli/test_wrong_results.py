@@ -153,7 +153,7 @@ def test_scales_are_never_used_with_another_range(demo, tmp_path):
         "run MODEL PICTURE --std 255 --score-threshold 0.5",
         "run MODEL PICTURE --std 255 --max-detections 3",
         "export MODEL --target hailo8 --calib PICTURE -o OUT",
-        "export MODEL --target hailo8 --std 255 --calib PICTURE --ranges kl -o OUT",
+        "export MODEL --target hailo8 --std 255 --ranges kl -o OUT",
         "export MODEL --format onnx --activation-bits 16 -o OUT",
         "report MODEL --precision n0=int16 -o OUT",
         "report MODEL --with-pictures -o OUT",

@@ -35,6 +35,21 @@ def refuse_code(config: dict[str, Any], name: str) -> None:
         )
 
 
+def has_python_node(graph: Any) -> bool:
+    return any(
+        node.op_type == "PyOp" or any(has_python_node(one.g) for one in node.attribute)
+        for node in graph.node
+    )
+
+
+def for_loading(calibration: dict[str, Any]) -> dict[str, Any]:
+    """Keeps what decides placement and the outputs' types, which an application relies on."""
+    kept = {key: calibration[key] for key in ["run_on_bpu"] if key in calibration}
+    if words := re.findall(r"set_model_output_\w+", str(calibration.get("optimization"))):
+        kept["optimization"] = ";".join(words)
+    return {"calibration_type": "load", **kept}
+
+
 def read_back(log: str, files: list[Path], ending: str) -> driver.Built:
     built = driver.Built([path.name for path in files if path.suffix == ending])
     for name, device, op, types in LAYER.findall(log):
@@ -101,6 +116,9 @@ class ScaledModel:
             is_bound = node.op_type in ("Relu", "Clip") and x in sums and readers[x] == 1
             if node.op_type == "Conv":
                 nodes += self.suit_layer(node)
+            elif node.op_type == "GlobalAveragePool":  # It would get its input's coarse scale.
+                node.op_type = "ReduceMean"
+                node.attribute.append(self.onnx.helper.make_attribute("axes", [2, 3]))
             elif node.op_type == "Div" and x in self.constants and self.array(x).tolist() == 1:
                 node.op_type = "Reciprocal"
                 del node.input[0]
@@ -160,11 +178,19 @@ class Rdk(driver.Compiler):
             "--quick", action="store_true", help="compile at O1: far sooner, but the model is slower"
         )
 
+    def load_without_code(self, path: Path) -> Any:
+        model = self.module("onnx").load(str(path))
+        if has_python_node(model.graph):
+            raise driver.BuildError(f"{path.name} has a node that would run Python code")
+        return model
+
     def config_for(self, segment: driver.Segment) -> dict[str, Any]:
         path = segment.path(".yaml")
         config: dict[str, Any] = self.module("yaml").safe_load(path.read_bytes())
         if self.options.serve:
             refuse_code(config, path.name)
+            self.load_without_code(segment.model)
+            self.load_without_code(segment.bundle / config["model_parameters"]["onnx_model"])
         model, calibration = config["model_parameters"], config["calibration_parameters"]
         # The tool splits paths at semicolons, and its shell at spaces.
         if not Path("bundle").exists():
@@ -180,10 +206,7 @@ class Rdk(driver.Compiler):
         elif segment.route == driver.OUR_ROUTE:
             model["onnx_model"] = segment.model.name
             ScaledModel(self, segment).save(segment.model.name)
-            config["calibration_parameters"] = {
-                "calibration_type": "load",
-                **{key: calibration[key] for key in ["run_on_bpu"] if key in calibration},
-            }
+            config["calibration_parameters"] = for_loading(calibration)
             # The pairs already say what the types are.
             nodes = model.pop("node_info", {})
             if places := {name: {"ON": one["ON"]} for name, one in nodes.items() if "ON" in one}:
@@ -225,10 +248,7 @@ class Rdk(driver.Compiler):
             path = self.options.output / f"{prefix}_quantized_model.bc"
             runtime = self.module("horizon_tc_ui.hb_runtime").HBRuntime(str(path))
             return lambda arrays: runtime.run(runtime.output_names, for_s100(arrays, segment))
-        path = self.options.output / f"{prefix}_quantized_model.onnx"
-        model = self.module("onnx").load(str(path))
-        if any(node.op_type == "PyOp" for node in model.graph.node):
-            raise driver.BuildError(f"{path.name} has a node that would run Python code")
+        model = self.load_without_code(self.options.output / f"{prefix}_quantized_model.onnx")
         session = self.module("horizon_tc_ui").HB_ONNXRuntime(onnx_model=model, input_batch=1)
         shapes = dict(zip(session.input_names, session.input_shapes))  # noqa: B905
 
