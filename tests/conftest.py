@@ -10,6 +10,7 @@ if IS_WORKER:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 # A toolchain that happens to be installed must not build what a test converts.
+os.environ.setdefault("EDGEWISE_REAL_TOOLCHAINS", os.environ.get("EDGEWISE_TOOLCHAINS", ""))
 os.environ["EDGEWISE_TOOLCHAINS"] = os.devnull
 os.environ["EDGEWISE_PYTHON"] = "false"
 

@@ -25,16 +25,33 @@ const UserConfig* config_for_the_chip(const Job& job, Reporter& reporter) {
   return own;
 }
 
-void hold_out_samples(const Job& job, Bundle& bundle) {
+/// Where the input's format loses more than quantization, more bits would not help.
+void blame_the_format(const Fidelity& estimate, const Fidelity& in_float, Reporter& reporter) {
+  constexpr double noticeable_db = 20;
+  if (!in_float.sqnr_db || *in_float.sqnr_db > std::min(*estimate.sqnr_db + 3, noticeable_db))
+    return;
+  reporter.warn("bundle-choice"_code,
+                cat("the chip takes images with subsampled colours, which alone leaves the float "
+                    "model only ",
+                    fixed_text(*in_float.sqnr_db, 1), " dB SQNR on these samples"),
+                "give --input-type rgb, unless the camera's frames are subsampled anyway");
+}
+
+void hold_out_samples(const Job& job, Bundle& bundle, Reporter& reporter) {
   const SampleSet held =
       held_out_of(job.samples.value(), job.options.quantize.effort.value_or(Effort::normal));
   Yardstick::Samples samples;
   while (samples.size() < held.size()) samples.push_back(held.load(samples.size()).inputs);
-  const Yardstick yardstick(Runner(job.file, Stage::parsed), samples, job.options.threads);
+  const Runner in_float(job.file, Stage::parsed);
+  const Yardstick yardstick(in_float, samples, job.options.threads);
   const auto seen = mapped(samples, std::bind_front(&Bundle::as_seen, &bundle));
   Reporter unheard;
-  bundle.hold_out(samples,
-                  yardstick.measure(Runner(job.file, Stage::compiled), seen, true, unheard));
+  const Fidelity estimate =
+      yardstick.measure(Runner(job.file, Stage::compiled), seen, true, unheard);
+  if (estimate.sqnr_db && seen != samples) {
+    blame_the_format(estimate, yardstick.measure(in_float, seen, true, unheard), reporter);
+  }
+  bundle.hold_out(samples, estimate);
 }
 
 }  // namespace
@@ -59,7 +76,7 @@ void write_bundle(const Job& job, bool is_quantized, std::span<const PrecisionRe
   }
   Bundle bundle(std::move(model), options, {folder, all_chips()}, files);
   bundle.pack(reporter);
-  if (scales && !bundle.npu_pieces().empty()) hold_out_samples(job, bundle);
+  if (scales && !bundle.npu_pieces().empty()) hold_out_samples(job, bundle, reporter);
   bundle.finish();
 }
 

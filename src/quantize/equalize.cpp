@@ -141,6 +141,8 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
                             std::span<const ChannelPeaks> peaks, double strength, bool of_norms) {
   // A channel that a ReLU kept quiet on these samples may wake on others.
   constexpr double quiet_share = 0.25;
+  // The weights before a channel of zeros grow by as much, and may have to fit float16.
+  constexpr double empty_share = 0.01;
   std::vector<double> floors(classes.count);
   for (size_t index = 0; index < peaks.size(); ++index) {
     const std::vector<int32_t>& gives = classes.layers[index].gives;
@@ -155,7 +157,8 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
     const double top = own.empty() ? 0 : *std::max_element(own.begin(), own.end());
     if (!std::isnormal(top)) continue;
     for (size_t c = 0; c < own.size(); ++c) {
-      own[c] = std::clamp(std::max(own[c], factor_of(floors, layer.reads[c])), top * 1e-6, top);
+      const double peak = std::max(own[c], factor_of(floors, layer.reads[c]));
+      own[c] = peak > 0 ? std::clamp(peak, top * 1e-6, top) : top * empty_share;
       if (layer.reads[c] == ChannelClasses::fixed) own[c] = peaks[index].read[c];
     }
     const std::vector<double> shares =

@@ -109,6 +109,19 @@ class Quantizer {
     return distortion(apply_plan(real, plan));
   }
 
+  /// Where a promoted layer runs in float16, its weights must not overflow.
+  bool may_overflow(const Graph& graph) const {
+    constexpr float largest_float16 = 65504;
+    const auto is_too_large = [&](const Node& node) {
+      const Tensor* weights = node.as<Conv>() != nullptr ? graph.constant(node.inputs[1]) : nullptr;
+      return weights != nullptr && std::ranges::any_of(weights->values<float>(), [&](float weight) {
+               return std::abs(weight) > largest_float16;
+             });
+    };
+    return options_.scheme.coverage == Coverage::integer_layers &&
+           std::ranges::any_of(graph.nodes, is_too_large);
+  }
+
   void try_factors(Technique technique, const ChannelClasses& classes,
                    const std::vector<Factors>& candidates) {
     if (least_ == HUGE_VAL) least_ = distortion_when_rounded(result_.real);
@@ -116,12 +129,13 @@ class Quantizer {
     double least = HUGE_VAL;
     for (const Factors& factors : candidates) {
       Graph graph = rescaled(result_.real, classes, factors);
+      if (may_overflow(graph)) continue;
       if (const double found = distortion_when_rounded(graph); found < least) {
         least = found;
         best = std::move(graph);
       }
     }
-    if (improves(technique, least)) result_.real = std::move(*best);
+    if (best && improves(technique, least)) result_.real = std::move(*best);
   }
 
   void equalize() {

@@ -222,7 +222,10 @@ class _Session:
             is_frame = array is not None and port["picture"] and array.ndim == 1
             if array is None or (
                 checked
-                and (array.dtype != port["dtype"] or not (is_frame or [*array.shape] == port["shape"]))
+                and (
+                    array.dtype != port["dtype"]
+                    or not (is_frame or [*array.shape] == port["shape"])
+                )
             ):
                 wanted = f"an array of {port['dtype']} with the shape {port['shape']}"
                 raise BuildError(f"{path} must be {wanted}")

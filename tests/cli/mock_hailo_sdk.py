@@ -31,7 +31,9 @@ def round_to_range(graph, tensor, low, high):
     graph.initializer.extend(onnx.numpy_helper.from_array(np.array(v), k) for k, v in grid.items())
     (place,) = [place for place, node in enumerate(graph.node) if node.output[0] == tensor]
     graph.node[place].output[0], make = f"{tensor}/exact", onnx.helper.make_node
-    graph.node.insert(place + 1, make("QuantizeLinear", [f"{tensor}/exact", *grid], [f"{tensor}/q"]))
+    graph.node.insert(
+        place + 1, make("QuantizeLinear", [f"{tensor}/exact", *grid], [f"{tensor}/q"])
+    )
     graph.node.insert(place + 2, make("DequantizeLinear", [f"{tensor}/q", *grid], [tensor]))
 
 

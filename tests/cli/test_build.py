@@ -103,7 +103,9 @@ def test_convert_may_stop_at_the_bundle(mock, tmp_path, is_installed):
     assert (tmp_path / "bundle/compile.py").exists()
     assert not (tmp_path / "bundle/build").exists()
     if not is_installed:
-        assert f"edgewise build {tmp_path}/bundle" in diagnostic(answer, "toolchain-missing")["help"]
+        assert (
+            f"edgewise build {tmp_path}/bundle" in diagnostic(answer, "toolchain-missing")["help"]
+        )
         assert refusal("build", tmp_path / "bundle")["code"] == "toolchain-missing"
 
 
@@ -150,7 +152,9 @@ def test_without_a_simulator_a_bundle_runs_on_the_cpu(network, built, mock, tmp_
     assert (answer["device"], codes(answer)) == ("cpu", ["no-simulator"])
     error = refusal("run", unbuilt, tmp_path / "input_0.npy", "--device", "simulator", **mock)
     assert "edgewise build" in error["help"]
-    assert refusal("run", model, tmp_path / "input_0.npy", "--device", "simulator")["code"] == "usage"
+    assert (
+        refusal("run", model, tmp_path / "input_0.npy", "--device", "simulator")["code"] == "usage"
+    )
 
 
 def test_a_wrong_range_is_caught_and_another_route_kept(bundle, mock):
@@ -181,7 +185,9 @@ def test_a_failure_names_its_cause_and_keeps_the_bundle(network, mock, tmp_path,
     assert cause in found[0]["message"]
     assert found[0]["nodes"] == (["n0"] if fault == "refuses" else [])
     assert "mapping the layers" in (tmp_path / "bundle/build/build.log").read_text()
-    assert all((tmp_path / "bundle" / n).exists() for n in manifest_of(tmp_path / "bundle")["files"])
+    assert all(
+        (tmp_path / "bundle" / n).exists() for n in manifest_of(tmp_path / "bundle")["files"]
+    )
     assert edgewise("build", tmp_path, **mock)["built"]
 
 
@@ -191,7 +197,9 @@ def test_ctrl_c_ends_the_compiler_and_keeps_the_earlier_build(built, mock, tmp_p
     before = {p: p.read_bytes() for p in bundle.rglob("*") if p.is_file() and p != log}
     variables = os.environ | mock | {"MOCK_HAILO": "hangs"}
     with subprocess.Popen([PROGRAM, "build", bundle], env=variables) as process:
-        while not (log.exists() and (waiting := re.search(r"process (\d+) waits", log.read_text()))):
+        while not (
+            log.exists() and (waiting := re.search(r"process (\d+) waits", log.read_text()))
+        ):
             assert process.poll() is None
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
@@ -219,7 +227,9 @@ def test_a_simulator_refuses_files_that_changed_after_the_build(network, built, 
 
 
 def test_a_route_can_be_named(bundle, mock):
-    answer = edgewise("build", bundle, "--route", "normal", "--compiler-flag=--hw-arch=hailo8r", **mock)
+    answer = edgewise(
+        "build", bundle, "--route", "normal", "--compiler-flag=--hw-arch=hailo8r", **mock
+    )
     assert outcomes(answer) == [("normal", "good")]
     assert json.loads(Path(answer["built"][0]).read_text())["hw_arch"] == "hailo8r"
     assert "normal" in refusal("build", bundle, "--route", "best", **mock)["message"]
@@ -229,7 +239,9 @@ def test_python_builds_too(bundle, mock, monkeypatch):
     for name, value in mock.items():
         monkeypatch.setenv(name, value)
     assert ew.build(bundle)["measured"]["samples"] == 4
-    assert [one["name"] for one in ew.toolchain_list()["toolchains"] if one["installed"]] == ["hailo"]
+    assert [one["name"] for one in ew.toolchain_list()["toolchains"] if one["installed"]] == [
+        "hailo"
+    ]
 
 
 @pytest.mark.parametrize("name", ["npu_0.onnx", "host_0.ewm", "held_out/0_0.npy", "manifest.json"])

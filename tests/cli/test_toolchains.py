@@ -12,7 +12,9 @@ def wheel(folder, package, version, module):
     path, info = folder / f"{package}-{version}-py3-none-any.whl", f"{package}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(f"{module}.py", "")
-        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}")
+        archive.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}"
+        )
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         archive.writestr(f"{info}/RECORD", "")
     return path
@@ -36,7 +38,9 @@ def test_every_npu_has_one_toolchain():
     listed = edgewise("toolchain", "list")["toolchains"]
     npus = [chip["target"] for chip in edgewise("targets")["targets"] if chip["limits"]]
     assert sorted(target for one in listed for target in one["targets"]) == sorted(npus)
-    assert {(one["installed"], one["version"], one["path"]) for one in listed} == {(False, None, None)}
+    assert {(one["installed"], one["version"], one["path"]) for one in listed} == {
+        (False, None, None)
+    }
 
 
 @pytest.mark.packaging

@@ -229,6 +229,8 @@ def movements():
         yield f"Pad_{mode}", node("Pad", [0, 0, 1, 2, 0, 0, 2, 1], mode=mode)
     yield "Pad_wrap", node("Pad", [0, 0, 1, 2, 0, 0, 2, 1], mode="wrap", opset=19)
     yield "Pad_channels", node("Pad", [0, 3, 0, 0, 0, 5, 0, 0])
+    for channels in (24, 32):
+        yield f"Pad_after_{channels}", node("Pad", [0] * 5 + [4, 0, 0], shape=(1, channels, 8, 8))
     for order in ("0231", "0312", "0132", "0213", "0321", "1023", "3210"):
         for shape in (MAP, (1, 5, 7, 9), (1, 32, 96, 96)):
             perm = list(map(int, order))

@@ -7,19 +7,20 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import builds
 import numpy as np
 import onnx
 import pytest
 from bundles import manifest_of, run_chain, run_segment
-from detectors import suppressed
 from graphs import Graph
-from harness import DEMO, edgewise, execute, input_flags, oracle, shape_flags
+from habits import HABITS, model_with
+from harness import DEMO, edgewise, execute, input_flags, shape_flags
 from hb_mapper_probes import probes
 from rdk import TO_NCHW, config_of, from_nv12, in_color, npu_segments, nv12_to_yuv444, supplied
 from test_cases import RUNNABLE, Case
 from test_rdk import UNEVEN, UNIT, export, flags_for, resized
 from test_rdk_config import FEATUREMAP, INT16, write_config
-from tools import environment
+from tools import TOOLCHAINS, environment
 
 HERE = Path(__file__).parent
 
@@ -40,15 +41,12 @@ def placements(log):
 
 
 def build(bundle, *flags):
-    """Runs the bundle's script. Gives the tool's own cosine for each output."""
+    """Runs the bundle's script, and gives what it printed."""
     log = vendor_python(bundle / "compile.py", *flags)
     for segment in npu_segments(bundle):
         assert product(bundle, segment, ".bin").stat().st_size > 1000
     assert set(placements(log).values()) == {"BPU"}
-    cosines = re.findall(r"^\S+ +(\d\.\d+)(?: +\d+\.\d+){3} *$", log, re.MULTILINE)
-    print("\ncosines:", *cosines, "\nestimated latency:", *re.findall(r"latency = (\S+ us)", log))
-    assert cosines
-    return [float(cosine) for cosine in cosines]
+    return log
 
 
 def product(bundle, segment, ending):
@@ -86,51 +84,33 @@ def run_quantized(bundle, feeds, pictures):
     return [tensors[port["name"]] for port in manifest_of(bundle)["outputs"]]
 
 
-def detections(output):
-    centres, sizes, scores = np.split(output[0].T, [2, 4], axis=1)
-    corners = np.concatenate([centres - sizes / 2, centres + sizes / 2], 1)
-    return [(scores[i].argmax(), scores[i].max(), corners[i]) for i in suppressed(corners, scores)]
-
-
-def overlap(a, b):
-    shared = np.prod((np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0))
-    return shared / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - shared)
-
-
-@pytest.mark.parametrize("name", ["yolo11n", "yolov8n"])
-def test_stock_detectors_become_binaries_that_find_the_same_objects(corpus, tmp_path, name):
-    source = corpus / f"onnx/{name}.onnx"
-    samples = sorted((corpus / "coco/calibration").glob("*.jpg"))[:4]
-    bundle, _ = export(source, tmp_path, "--calib", *samples)
-    assert min(build(bundle, "--quick")) > 0.95
-    rgb = resized(sorted((corpus / "coco/eval").glob("*.jpg"))[0], 640, 640)
-    found = detections(*run_quantized(bundle, {}, [rgb]))
-    expected = detections(
-        *oracle(source, {"images": np.float32(rgb[None] / 255).transpose(TO_NCHW)})
+@pytest.mark.slow
+@pytest.mark.parametrize("name", builds.STOCK_MODELS)
+def test_a_stock_model_keeps_its_accuracy_and_speed(corpus, tmp_path, name):
+    environment("hb_mapper")
+    most_loss = 2 if name == "yolox_nano" else 1
+    builds.assert_accurate_and_fast(
+        corpus, tmp_path, name, "rdk-x5", most_loss, ["config"], ["kl", "mix"]
     )
-    print("float:", [(int(c), round(float(score), 2)) for c, score, _ in expected])
-    print("quantized:", [(int(c), round(float(score), 2)) for c, score, _ in found])
-    for sure, others in (expected, found), (found, expected):
-        boxes = [(label, box) for label, score, box in sure if score > 0.5]
-        assert boxes
-        for label, box in boxes:
-            assert any(
-                label == other and overlap(box, corners) > 0.8 for other, _, corners in others
-            )
 
 
-def test_squeezenet_becomes_a_binary_that_names_the_same_class(corpus, tmp_path):
-    source, recipe = corpus / "onnx/squeezenet1_1.onnx", ("bgr", [104, 117, 123], [1])
-    samples = sorted((corpus / "imagenet/calibration").glob("*.jp*g"))
-    bundle, _ = export(source, tmp_path, "--calib", *samples[:8], *flags_for(recipe))
-    assert min(build(bundle, "--quick")) > 0.95
-    rgb = resized(samples[-1], 227, 227)
-    (expected,) = oracle(
-        source, {"data": np.float32(rgb[None, ..., ::-1] - recipe[1]).transpose(TO_NCHW)}
-    )
-    (found,) = run_quantized(bundle, {}, [rgb])
-    print("best:", found.argmax(), found.max(), "float:", expected.argmax(), expected.max())
-    assert found.argmax() == expected.argmax()
+@pytest.mark.parametrize("target", ["rdk-x3", "rdk-x5"])
+def test_the_demo_finds_its_shapes(tmp_path, target):
+    environment("hb_mapper")
+    builds.assert_the_demo_finds_its_shapes(tmp_path, target)
+
+
+def test_a_wrong_range_is_caught(tmp_path):
+    environment("hb_mapper")
+    builds.assert_a_wrong_range_is_caught(tmp_path, "rdk-x5")
+
+
+@pytest.mark.parametrize("target", ["rdk-x3", "rdk-x5"])
+@pytest.mark.parametrize("habit", HABITS)
+def test_the_simulator_gives_what_is_estimated(tmp_path, habit, target):
+    environment("hb_mapper")
+    model, *flags = model_with(habit, tmp_path)
+    builds.assert_as_estimated(model, tmp_path, target, *flags)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +123,9 @@ def test_cases_become_binaries(corpus, tmp_path, name, target):
     flags = [*shape_flags(case.feeds), "--calib", *input_flags(case.feeds, tmp_path)]
     recipe = ("rgb", [0], [1]) if name == "keras_nhwc" else UNIT  # That graph divides by itself.
     flags += flags_for(recipe) if name != "audio_3d_input" else ()
-    assert min(build(export(case.model, tmp_path, *flags, target=target)[0])) > 0.95
+    bundle, _ = export(case.model, tmp_path, *flags, "--input-type", "featuremap", target=target)
+    build(bundle)
+    assert edgewise("verify", bundle, **TOOLCHAINS)["passed"]
 
 
 @pytest.mark.parametrize(
@@ -189,9 +171,9 @@ def test_a_users_settings_reach_the_compiler(tmp_path, inputs):
     )
     flags = ("--calib", DEMO / "calibration", *flags_for(UNEVEN))
     edgewise("export", "--config", config, *flags, "-o", tmp_path / "bundle")
-    build(tmp_path / "bundle")
-    log = (tmp_path / "bundle/hb_mapper_makertbin.log").read_text()
-    assert re.search(r"^n1\S* +BPU .* int16", log, re.MULTILINE)
+    for route in ("edgewise", "config"):
+        log = build(tmp_path / "bundle", "--route", route)
+        assert re.search(r"^n1\S* +BPU .* int16", log, re.MULTILINE)
 
 
 def test_precisions_by_flag_reach_the_compiler(tmp_path):
@@ -202,15 +184,10 @@ def test_precisions_by_flag_reach_the_compiler(tmp_path):
     np.save(tmp_path / "x.npy", g.noise(4, 3, 16, 16))
     flags = ("--calib", tmp_path / "x.npy", "--precision", "n1_0=int16", "n4_0=int16")
     bundle, _ = export(g.save(tmp_path, x), tmp_path, *flags)
-    build(bundle, "--quick")
-    log = (bundle / "hb_mapper_makertbin.log").read_text()
-    types = dict(re.findall(r"^(n\d)\S* +BPU .* (int\d+)/int\d+ *$", log, re.MULTILINE))
-    assert (types["n0"], types["n2"], types["n5"], types["n6"]) == (
-        "int8",
-        "int16",
-        "int16",
-        "int8",
-    )
+    for route in ("edgewise", "config"):
+        log = build(bundle, "--quick", "--route", route)
+        types = dict(re.findall(r"^(n\d)\S* +BPU .* (int\d+)(?:/int\d+)? *$", log, re.MULTILINE))
+        assert [types[f"n{n}"] for n in (0, 2, 5, 6)] == ["int8", "int16", "int16", "int8"]
 
 
 def judged(model, march):
@@ -278,6 +255,10 @@ def corpus_pairs(corpus, folder, march):
         flags = ("--format", "onnx", "--opset", 11, "--no-cut", "-o", models[name])
         if execute("export", *source, *flags).returncode != 0:
             print("not at opset 11:", models.pop(name).stem)
+    return pairs_of(models, march)
+
+
+def pairs_of(models, march):
     vendor_python(HERE / "hb_mapper_checker.py", march, 120, *models.values())
     pairs = []
     for name, model in models.items():
@@ -289,6 +270,15 @@ def corpus_pairs(corpus, folder, march):
     return pairs
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("march", ["bayes-e", "bernoulli2"])
+def test_check_predicts_the_placement_of_unseen_models(corpus, tmp_path, march):
+    pairs = pairs_of({path.stem: path for path in builds.unseen_files(corpus, tmp_path, 11)}, march)
+    counts = report(march, pairs)
+    assert counts["BPU", "BPU"] + counts["CPU", "CPU"] >= 0.97 * len(pairs)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("march", ["bayes-e", "bernoulli2"])
 def test_check_predicts_the_placement(corpus, tmp_path, march):
     counts = report(f"{march}, probes", probe_pairs(tmp_path, march))

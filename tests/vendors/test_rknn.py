@@ -1,18 +1,20 @@
 """Rockchip's toolkit builds our bundles, and places nodes as `check` says."""
 
 import json
-import shutil
 import subprocess
 from collections import Counter
 
+import builds
 import numpy as np
+import onnx
 import pytest
 import rknn_placement
+from habits import HABITS, model_with
 from harness import execute, oracle, snr_db
-from test_rockchip import bundle_of, follow, mixed_inputs, picture_feeds, two_segments
+from test_rockchip import follow, mixed_inputs, two_segments
 from tools import environment
 
-CAFFE = ("--color", "bgr", "--mean", "104,117,123", "--std", 1, "--resize", "center-crop:256")
+CHIPS = ["rk3562", "rk3566", "rk3576", "rk3588", "rv1106"]
 
 
 def simulated(bundle, samples, *flags):
@@ -34,53 +36,50 @@ def simulated(bundle, samples, *flags):
     return follow(bundle, samples, on_chip)
 
 
-def on_pictures(model, pictures, folder, *flags, build=()):
-    """For each picture, the simulator's output and ONNX Runtime's."""
+@pytest.mark.slow
+@pytest.mark.parametrize("name", builds.STOCK_MODELS)
+def test_a_stock_model_keeps_its_accuracy_and_speed(corpus, tmp_path, name):
     environment("rknn")
-    (folder / "pictures").mkdir()
-    for path in sorted((pictures / "calibration").glob("*.jpg"))[:20]:
-        shutil.copy(path, folder / "pictures")
-    bundle = bundle_of(model, folder, "rk3588", "--calib", folder / "pictures", *flags)
-    files = sorted((pictures / "eval").glob("*.jpg"))
-    tried = [picture_feeds(bundle, path) for path in files[:: len(files) // 40][:40]]
-    for (found,), (feeds, _) in zip(simulated(bundle, tried, *build), tried, strict=True):
-        yield found[0], oracle(model, feeds)[0][0]
+    routes = ["normal", "kl_divergence"]
+    builds.assert_accurate_and_fast(corpus, tmp_path, name, "rk3588", 1, routes, ["mmse"])
 
 
-def candidates(table, threshold):
-    boxes, scores = table[:4].T, table[4:]
-    kept = scores.max(0) > threshold
-    corners = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
-    return list(zip(corners[kept], scores.argmax(0)[kept], strict=True))
+@pytest.mark.parametrize(
+    "target",
+    ["rk3588", *(pytest.param(name, marks=pytest.mark.slow) for name in CHIPS if name != "rk3588")],
+)
+def test_the_demo_finds_its_shapes(tmp_path, target):
+    environment("rknn")
+    builds.assert_the_demo_finds_its_shapes(tmp_path, target)
 
 
-def overlap(a, b):
-    common = np.prod(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0))
-    return common / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - common)
+def test_a_wrong_range_is_caught(tmp_path):
+    environment("rknn")
+    builds.assert_a_wrong_range_is_caught(tmp_path, "rk3588")
 
 
-def test_yolov8n_finds_the_same_objects(corpus, tmp_path):
-    counts = Counter()
-    for found, expected in on_pictures(corpus / "onnx/yolov8n.onnx", corpus / "coco", tmp_path):
-        for side, sure, other in (("kept", expected, found), ("real", found, expected)):
-            rivals = candidates(other, 0.25)
-            for box, label in candidates(sure, 0.5):
-                counts[side, any(k == label and overlap(box, b) > 0.8 for b, k in rivals)] += 1
-    print(counts)
-    for side in ("kept", "real"):
-        assert counts[side, True] > max(50, 19 * counts[side, False])
+@pytest.mark.parametrize("habit", HABITS)
+def test_the_simulator_gives_what_is_estimated(tmp_path, habit):
+    environment("rknn")
+    model, *flags = model_with(habit, tmp_path)
+    builds.assert_as_estimated(model, tmp_path, "rk3588", *flags)
 
 
-def test_squeezenet_names_the_same_classes(corpus, tmp_path):
-    model = corpus / "onnx/squeezenet1_1.onnx"
-    pairs = list(on_pictures(model, corpus / "imagenet", tmp_path, *CAFFE))
-    same = sum(found.argmax() == expected.argmax() for found, expected in pairs)
-    print(f"the same class for {same} of {len(pairs)} pictures")
-    assert same >= 0.8 * len(pairs)
-    # In float16, the toolkit's own choice of ranges plays no part.
-    (folder := tmp_path / "float16").mkdir()
-    pairs = on_pictures(model, corpus / "imagenet", folder, *CAFFE, build=["--float16"])
-    assert max(np.abs(found - expected).max() for found, expected in pairs) < 0.02
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["onnx/fastestdet.onnx", "tflite/blazeface_short.tflite"])
+def test_float16_layers_give_what_is_estimated(corpus, tmp_path, name):
+    environment("rknn")
+    flags = (
+        "--calib",
+        corpus / "coco/calibration",
+        "--color",
+        "rgb",
+        "--mean",
+        127.5,
+        "--std",
+        127.5,
+    )
+    builds.assert_as_estimated(corpus / name, tmp_path, "rk3588", *flags)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +118,22 @@ def agreement(files, target):
     return counts, misses
 
 
-@pytest.mark.parametrize("target", ["rk3566", "rk3588"])
+@pytest.mark.slow
+@pytest.mark.parametrize("target", CHIPS)
+def test_check_predicts_the_placement_of_unseen_models(corpus, tmp_path, target):
+    tool = environment("rknn")
+    files = list(builds.unseen_files(corpus, tmp_path, 17))
+    rknn_placement.build(
+        tool, target, [rknn_placement.save_numbered(onnx.load(p), p) for p in files]
+    )
+    assert None not in [rknn_placement.off_the_npu(path, target) for path in files]
+    counts, misses = agreement([(path, False) for path in files], target)
+    print(target, "is wrong for", len(misses), "of", counts.total(), "nodes:", misses)
+    assert len(misses) <= 0.03 * counts.total()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", CHIPS)
 def test_check_predicts_the_placement(corpus, tmp_path, target):
     tool = environment("rknn")
     files = [(path, True) for path in rknn_placement.probe_files(tmp_path)]
@@ -135,6 +149,7 @@ def test_check_predicts_the_placement(corpus, tmp_path, target):
         assert right >= least * (right + wrong) > 0
 
 
+@pytest.mark.slow
 def test_every_bundle_of_the_corpus_builds_for_the_npu(corpus, tmp_path):
     tool = environment("rknn")
     files = list(rknn_placement.segment_files(corpus, tmp_path, "rk3588"))

@@ -18,7 +18,7 @@ from harness import DEMO, DEMO_RECIPE, edgewise, execute, input_flags, shape_fla
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from test_corpus import MODELS, picture_feeds
-from tools import environment
+from tools import TOOLCHAINS, environment
 
 CAFFE_RECIPE = (
     "--color",
@@ -56,6 +56,21 @@ def test_the_demo_compiles_for_each_chip(tmp_path, target):
     assert_all_on_the_npu(tmp_path)
     printed = compile_bundle(tmp_path, "--accelerator-config", "ethos-u55-64")
     assert "Ethos_U55_64" in printed
+
+
+def test_convert_builds_and_reads_back_what_vela_says(tmp_path):
+    environment("vela")
+    flags = ("--target", "ethos-u65", "--calib", DEMO / "calibration", *DEMO_RECIPE)
+    answer = edgewise("convert", DEMO / "shapes.onnx", *flags, "-o", tmp_path, **TOOLCHAINS)
+    assert operators(Path(answer["built"][0])) == ["CUSTOM"]
+    assert (answer["measured"], answer["build"]["latency_ms"] > 0) == (None, True)
+    assert {layer["device"] for layer in answer["build"]["layers"]} == {"npu"}
+    found, expected = (
+        edgewise("run", tmp_path / name, DEMO / "scene.jpg", **TOOLCHAINS)["results"][0]
+        for name in ("bundle", "model.ewm")
+    )
+    scores = [[box["score"] for box in one["detections"]] for one in (found, expected)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["tflite/vww_96_int8.tflite", "onnx/squeezenet1_1_qdq.onnx"])

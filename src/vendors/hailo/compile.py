@@ -36,13 +36,17 @@ def network_name(script: str, stem: str) -> str:
 def matched(sources: list[str], ordered: list[str], layers: dict[str, Any]) -> list[str]:
     """The layer that the parser made of each ONNX name. Where it kept none, the order decides."""
     if len(ordered) != len(sources):
-        raise driver.BuildError(f"the parser made the layers {ordered} of {sources}, which do not pair up")
+        raise driver.BuildError(
+            f"the parser made the layers {ordered} of {sources}, which do not pair up"
+        )
     found = [
         next((name for name in ordered if source in layers[name].get("original_names", [])), own)
         for source, own in zip(sources, ordered)  # noqa: B905 (Python 3.8 has no `strict`)
     ]
     if len(set(found)) != len(found):
-        raise driver.BuildError(f"cannot tell which of the layers {ordered} belongs to which of {sources}")
+        raise driver.BuildError(
+            f"cannot tell which of the layers {ordered} belongs to which of {sources}"
+        )
     return found
 
 
@@ -202,7 +206,9 @@ class Hailo(driver.Compiler):
             return driver.Built([])
 
         inputs = [names[f"input_layer{index + 1}"] for index in range(len(segment.inputs))]
-        samples = {name: self.calibration(segment, i, layers[name]) for i, name in enumerate(inputs)}
+        samples = {
+            name: self.calibration(segment, i, layers[name]) for i, name in enumerate(inputs)
+        }
         runner.load_model_script(str(folder / f"{stem}.alls"))
         runner.optimize(samples if len(samples) > 1 else next(iter(samples.values())))
         runner.save_har(str(folder / f"{stem}_optimized.har"))

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 LAYER = re.compile(r"^(\S+) +(BPU|CPU) +(?:id\(\d+\)|--) +(\S+) .*?(\S+) *$", re.MULTILINE)
 ERROR = re.compile(r"\bERROR\b\S* +(?!There is an error|The detailed|exception in command)(.+)")
+# The tool's own line about its back end holds only the first thing that this has printed.
+BACK_END_ERROR = re.compile(r"^(?:ERROR: |hbdk-cc: ).+", re.MULTILINE)
 DOMAIN = "horizon"
 WIDE: dict[str, Any] = {"domain": DOMAIN, "bits": 16}
 PLAIN = re.compile(r"[\w./:+;, -]*")
@@ -50,9 +52,11 @@ def for_loading(calibration: dict[str, Any]) -> dict[str, Any]:
     return {"calibration_type": "load", **kept}
 
 
-def read_back(log: str, files: list[Path], ending: str) -> driver.Built:
+def read_back(log: str, files: list[Path], ending: str, nodes: list[str]) -> driver.Built:
     built = driver.Built([path.name for path in files if path.suffix == ending])
     for name, device, op, types in LAYER.findall(log):
+        if name.startswith("..."):  # The table has only the end of a long name.
+            name = next((whole for whole in nodes if whole.endswith(name[3:])), name)
         # The tool adds these around other nodes.
         if not re.search(r"_(?:transpose_output_reshape|reshape_(?:in|out)put\w*)$", name):
             where, kind = "npu" if device == "BPU" else "host", types.partition("/")[0]
@@ -96,7 +100,14 @@ class ScaledModel:
         source, conv.input[0] = conv.input[0], name
         along = {"domain": DOMAIN, "axis": 1}
         return [
-            make("HzQuantize", [source, *grid], [f"{name}/steps"], f"{name}/quantize", bits=8, **along),
+            make(
+                "HzQuantize",
+                [source, *grid],
+                [f"{name}/steps"],
+                f"{name}/quantize",
+                bits=8,
+                **along,
+            ),
             make("HzDequantize", [f"{name}/steps", *grid], [name], f"{name}/dequantize", **along),
         ]
 
@@ -108,6 +119,22 @@ class ScaledModel:
         is_depthwise = self.constants[conv.input[1]].dims[1] == 1
         return self.scale_by_channel(conv, peaks) if peaks and is_depthwise else []
 
+    def round_operand(self, node: Any) -> list[Any]:
+        """Gives a pair for a constant of which the tool makes no layer. It would stay on the CPU."""
+        place = 0 if node.input[0] in self.constants else 1
+        constant, other = node.input[place], self.ranges.get(node.input[1 - place])
+        if constant not in self.constants or other is None:
+            return []
+        array, name, top = self.array(constant), f"{node.name}/operand", 2 ** (other["bits"] - 1)
+        if array.size == 1 or (node.op_type == "Mul" and array.shape[-3:] == (array.size, 1, 1)):
+            return []
+        step = (float(abs(array).max()) or 1) / (top - 1)
+        self.ranges[name] = {"min": -top * step, "max": (top - 1) * step, "bits": other["bits"]}
+        node.input[place] = name
+        pair = self.pair(name, constant, name)
+        del self.ranges[name]
+        return pair
+
     def suited_to_the_tool(self) -> list[Any]:
         nodes, ranges, sums = [], self.ranges, set()
         readers = Counter(name for node in self.model.graph.node for name in node.input)
@@ -116,6 +143,8 @@ class ScaledModel:
             is_bound = node.op_type in ("Relu", "Clip") and x in sums and readers[x] == 1
             if node.op_type == "Conv":
                 nodes += self.suit_layer(node)
+            elif node.op_type in ("Add", "Sub", "Mul"):
+                nodes += self.round_operand(node)
             elif node.op_type == "GlobalAveragePool":  # It would get its input's coarse scale.
                 node.op_type = "ReduceMean"
                 node.attribute.append(self.onnx.helper.make_attribute("axes", [2, 3]))
@@ -175,7 +204,9 @@ class Rdk(driver.Compiler):
     @staticmethod
     def add_flags(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
-            "--quick", action="store_true", help="compile at O1: far sooner, but the model is slower"
+            "--quick",
+            action="store_true",
+            help="compile at O1: far sooner, but the model is slower",
         )
 
     def load_without_code(self, path: Path) -> Any:
@@ -216,7 +247,9 @@ class Rdk(driver.Compiler):
         return config
 
     def build(self, segment: driver.Segment) -> driver.Built:
-        command = ["hb_compile"] if self.is_s100 else ["hb_mapper", "makertbin", "--model-type=onnx"]
+        command = (
+            ["hb_compile"] if self.is_s100 else ["hb_mapper", "makertbin", "--model-type=onnx"]
+        )
         if shutil.which(command[0]) is None:
             raise driver.BuildError(f"{command[0]} is not on the path; README.md says where it is")
         name, log = f"{segment.stem}.yaml", ""
@@ -232,12 +265,15 @@ class Rdk(driver.Compiler):
                 print(line, end="", flush=True)
                 log += line
         if tool.returncode != 0:
-            causes = ERROR.findall(re.sub(r"\x1b\[[\d;]*m", "", log)) or log.splitlines()[-1:]
+            log = re.sub(r"\x1b\[[\d;]*m", "", log)
+            causes = BACK_END_ERROR.findall(log) or ERROR.findall(log) or log.splitlines()[-1:]
             if not (segment.bundle / "calibration").is_dir():
                 causes = ["export the bundle with --calib"]
             raise driver.BuildError(f"{command[0]} failed on {name}: {' '.join(causes[:2])}")
         files = sorted(path for path in Path(segment.stem).glob("*") if path.is_file())
-        built = read_back(log, files, ".hbm" if self.is_s100 else ".bin")
+        sources = segment.path("_sources.json")
+        nodes = list(driver.read_json(sources)) if sources.exists() else []
+        built = read_back(log, files, ".hbm" if self.is_s100 else ".bin", nodes)
         for path in files:
             shutil.move(str(path), self.options.output / path.name)
         return built

@@ -9,7 +9,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,8 +20,13 @@ if TYPE_CHECKING:
     from edgewise_driver import Simulator
 
 LAYER = re.compile(
-    r"\] \d+ +(\w+) +(\w+) +(NPU|CPU|GPU) .*? (?:\d+/\d+/(\d+) +(?:\S+% +)?(\d+) +)?\w+:(\S.*?) *$", re.MULTILINE
+    r"\] \d+ +(\w+) +(\w+) +(NPU|CPU|GPU) .*? (?:\d+/\d+/(\d+) +(?:\S+% +)?(\d+) +)?\w+:(\S.*?) *$",
+    re.MULTILINE,
 )
+# What it adds to the name of a tensor whose axes it changes.
+RESHAPED = re.compile(r"(?:[_-](?:mm|tp|sw|rs|expand|squeeze|sdpa|int8)|#\d+)+$")
+FLAT_BELOW = {"HardSwish": -3.0, "exSwish": -10.0, "exMish": -10.0, "exGelu": -5.0}
+PORTS = ("InputOperator", "OutputOperator")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # The toolkit prints these errors, and builds a model that is wrong.
 MISCOMPILED = re.compile(r".*(?:exceeds the limit|only support dilations).*")
@@ -63,15 +68,75 @@ def printing_to(log: Path) -> Iterator[None]:
             os.close(saved)
 
 
+class ShortNames:
+    """The toolkit adds to names, cuts them at 128 characters, and then fails to find some."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, int] = {}
+
+    def give_to(self, graph: Any) -> None:
+        for named in (
+            *graph.input,
+            *graph.output,
+            *graph.value_info,
+            *graph.initializer,
+            *graph.node,
+        ):
+            named.name = self.shorten(named.name)
+        for node in graph.node:
+            for names in (node.input, node.output):
+                names[:] = [self.shorten(name) for name in names]
+
+    def shorten(self, name: str) -> str:
+        return (
+            name
+            if len(name) <= 100
+            else f"long_name{self.places.setdefault(name, len(self.places))}x"
+        )
+
+    def restore(self, text: str) -> str:
+        names = list(self.places)
+        return (
+            re.sub(r"long_name(\d+)x", lambda match: names[int(match[1])], text) if names else text
+        )
+
+
+def counterparts(graph: Any) -> Callable[[str], str | None]:
+    """For a tensor of the toolkit's own graph, that of ours which has the same values, if any."""
+    tensors = {name: name for node in graph.node for name in node.output}
+    tensors.update({value.name: value.name for value in graph.input})
+    constants = {tensor.name for tensor in graph.initializer}
+    products = {node.output[0] for node in graph.node if node.op_type == "MatMul"}
+    for node in graph.node:  # It names a dense layer's result after the product without the bias.
+        if node.op_type == "Add" and constants.intersection(node.input):
+            tensors.update(dict.fromkeys(products.intersection(node.input), node.output[0]))
+    nodes = {node.name: node.output[0] for node in graph.node}
+    return lambda name: (
+        tensors.get(name) or (nodes if "#" in name else tensors).get(RESHAPED.sub("", name))
+    )
+
+
+def float_results(graph: Any, wanted: set[str], ours: Callable[[str], str | None]) -> set[str]:
+    """A node that the toolkit has made up is float where all that it reads is."""
+    constants, floats = {tensor.name for tensor in graph.initializer}, set()
+    for node in graph.node:
+        follows = floats.issuperset(set(node.input) - constants - {""})
+        floats.update(
+            name for name in node.output if (ours(name) in wanted if ours(name) else follows)
+        )
+    return floats
+
+
 def read_back(log: str, stem: str) -> driver.Built:
     built = driver.Built([f"{stem}.rknn"])
     rows = LAYER.findall(log.rpartition("Network Layer Information Table")[2])
     built.cycles = sum(int(row[3] or 0) for row in rows) or None
     built.memory_traffic = 1024 * sum(int(row[4] or 0) for row in rows) or None
-    for op, kind, device, _, _, name in rows:
-        # It has changes of layout at the ports as layers on the CPU.
-        is_glue = op == "Reshape" and re.search(r"_(?:rs|mm|expand|squeeze)\w*(?:#\d+)?$", name)
-        if op not in ("InputOperator", "OutputOperator", "exDataConvert") and not is_glue:
+    for place, (op, kind, device, _, _, name) in enumerate(rows):
+        # It lists the ports, and changes of layout there, as layers on the CPU.
+        is_at_port = any(row[0] in PORTS for row in rows[max(place - 1, 0) : place + 2])
+        is_glue = op == "Reshape" and (is_at_port or RESHAPED.search(name))
+        if op not in (*PORTS, "exDataConvert") and not is_glue:
             where = "npu" if device == "NPU" else "host"
             built.layers.append({"name": name, "op": op, "device": where, "type": kind.lower()})
     return built
@@ -85,6 +150,7 @@ class Rockchip(driver.Compiler):
         super().__init__(options, manifest)
         self.settings["platform"] = options.platform or manifest["arch"]
         self.toolkits: dict[str, Any] = {}
+        self.names = ShortNames()
 
     @staticmethod
     def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -129,6 +195,7 @@ class Rockchip(driver.Compiler):
                 entry = state["quant_tab"][node.input[1]]
                 weights = self.module("onnx").numpy_helper.to_array(constants[node.input[1]])
                 steps = abs(weights).reshape(len(weights), -1).max(1).astype(float) / 127
+                steps[steps == 0] = steps.max()  # It would divide by the step of an empty filter.
                 if len(entry["min"]) == len(steps):
                     entry.update(min=(-128 * steps).tolist(), max=(127 * steps).tolist())
         path.write_bytes(pickle.dumps(state))
@@ -138,14 +205,29 @@ class Rockchip(driver.Compiler):
         yaml, path = self.module("ruamel.yaml").YAML(typ="safe"), Path(f"{stem}.quantization.cfg")
         config, ranges = yaml.load(path), segment.scales()["tensors"]
         model = self.module("onnx").load(f"{stem}.model")
-        for name, entry in config["quantize_parameters"].items():
-            own = ranges.get(str(name)) or ranges.get(str(name).rpartition("_int8")[0])
-            if own:
+        in_ours = counterparts(self.module("onnx").load(str(segment.model)).graph)
+
+        def ours(name: str) -> str | None:
+            return in_ours(self.names.restore(name))
+
+        entries = {str(name): entry for name, entry in config["quantize_parameters"].items()}
+        for name, entry in entries.items():
+            if own := ranges.get(ours(name)):
                 entry.update(min=[own["min"]], max=[own["max"]])
+        for node in model.graph.node:
+            entry, result = entries.get(node.input[0]), ranges.get(ours(node.output[0]))
+            if (
+                node.op_type in FLAT_BELOW
+                and entry
+                and result
+                and ours(node.input[0]) not in ranges
+            ):
+                # The sums index a table, which would be coarse if it spanned their outliers.
+                low, high = FLAT_BELOW[node.op_type], result["max"] + 0.5
+                entry.update(min=[max(entry["min"][0], low)], max=[min(entry["max"][0], high)])
         if segment.route == driver.OUR_ROUTE:
             self.keep_weight_grids(model, Path(f"{stem}.data"))
-        computed = {name for node in model.graph.node for name in node.output}
-        floats = computed.intersection(self.float_tensors(segment))
+        floats = float_results(model.graph, set(self.float_tensors(segment)), ours)
         config["custom_quantize_layers"] = dict.fromkeys(sorted(floats), "float16")
         yaml.dump(config, path)
 
@@ -160,7 +242,10 @@ class Rockchip(driver.Compiler):
             quantized_algorithm=route if route in self.routes[:3] else "normal",
         )
         check(status, "take the settings")
-        check(toolkit.load_onnx(model=str(segment.model)), f"load {segment.stem}")
+        model = self.module("onnx").load(str(segment.model))
+        self.names.give_to(model.graph)
+        self.module("onnx").save(model, segment.model.name)
+        check(toolkit.load_onnx(model=segment.model.name), f"load {segment.stem}")
         if dataset is None or not (route == driver.OUR_ROUTE or self.float_tensors(segment)):
             status = toolkit.build(do_quantization=dataset is not None, dataset=dataset)
         else:
@@ -182,7 +267,8 @@ class Rockchip(driver.Compiler):
                 path = self.options.output / f"{segment.stem}.rknn"
                 check(toolkit.export_rknn(str(path)), f"write {path.name}")
         finally:
-            text = COLOUR.sub("", log.read_text(encoding="utf-8", errors="replace"))
+            text = log.read_text(encoding="utf-8", errors="replace")
+            text = self.names.restore(COLOUR.sub("", text))
             log.unlink()
             shows_all = self.options.verbose or self.options.serve
             print(*(line for line in text.splitlines() if shows_all or line[:2] == "E "), sep="\n")
