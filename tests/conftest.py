@@ -14,7 +14,7 @@ os.environ.setdefault("EDGEWISE_REAL_TOOLCHAINS", os.environ.get("EDGEWISE_TOOLC
 os.environ["EDGEWISE_TOOLCHAINS"] = os.devnull
 os.environ["EDGEWISE_PYTHON"] = "false"
 
-pytest.register_assert_rewrite("detectors", "harness", "native")
+pytest.register_assert_rewrite("builds", "detectors", "harness", "native")
 
 import harness  # noqa: E402
 from fork_server import ForkServer  # noqa: E402

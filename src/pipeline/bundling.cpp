@@ -48,7 +48,7 @@ void hold_out_samples(const Job& job, Bundle& bundle, Reporter& reporter) {
   Reporter unheard;
   const Fidelity estimate =
       yardstick.measure(Runner(job.file, Stage::compiled), seen, true, unheard);
-  if (estimate.sqnr_db && seen != samples) {
+  if (estimate.sqnr_db) {
     blame_the_format(estimate, yardstick.measure(in_float, seen, true, unheard), reporter);
   }
   bundle.hold_out(samples, estimate);

@@ -110,17 +110,17 @@ Tensor frame_for(const Tensor& item, const Port& port, const DeviceTensor& input
 }
 
 Tensor as_the_chip_sees(const Tensor& tensor, const Port& port, const DeviceTensor& input) {
-  if (!is_yuv(input.image.value().format) || tensor.type().dtype != DType::float32) return tensor;
+  if (!is_yuv(input.image.value().format)) return tensor;
   const auto [channels, height, width] = port.image_size();
   const Camera camera = camera_of(input).sized(width, height);
-  Tensor pixels(tensor.type());
+  Tensor pixels(Type::float32(tensor.shape()));
   for (int32_t item = 0; item < port.items; ++item) {
     const std::string frame = capture(image_behind(tensor.item(item, port.items), port), camera);
     const Image seen = to_image(Frame(camera, frame));
     float* own = pixels.mutable_view().as<float>() + item * pixels.elements() / port.items;
     for_each_pixel_value(port, [&](int64_t byte, int64_t value) { own[value] = seen.rgb[byte]; });
   }
-  return preprocessed(pixels, port);
+  return preprocessed(pixels, port).converted(tensor.type().dtype);
 }
 
 Tensor to_device(const Tensor& in_file, const DeviceTensor& input) {

@@ -1,4 +1,4 @@
-"""What every vendor's compile.py shares: its flags, its record of a build, and its simulator's loop.
+"""What every vendor's compile.py shares: flags, the record of a build, and the simulator's loop.
 
 It runs in the vendor's Python, which may be as old as 3.8.
 """

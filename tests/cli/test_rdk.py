@@ -1,5 +1,6 @@
 """RDK bundles, run as their `device_io` and YAML files say."""
 
+import json
 import os
 import subprocess
 import sys
@@ -224,6 +225,18 @@ def test_what_is_unknown_of_the_s100_only_warns(tmp_path):
     (verdict,) = edgewise("check", model, "--target", "rdk-s100")["targets"]
     assert {place["device"] for place in verdict["placements"]} == {"npu"}
     assert [(v["node"], v["severity"]) for v in verdict["violations"]] == [("n1", "warning")]
+
+
+@pytest.mark.parametrize("form", ["nv12", "rgb"])
+def test_the_estimate_has_what_the_input_format_loses(tmp_path, form):
+    g = Graph()
+    model = g.save(tmp_path, g.conv(g.input(1, 3, 16, 16), 3, 8))
+    np.save(tmp_path / "x.npy", np.float32(g.random.integers(0, 256, (8, 3, 16, 16)) / 255))
+    flags = ("--calib", tmp_path / "x.npy", *flags_for(UNIT), "--input-type", form)
+    bundle, answer = export(model, tmp_path, *flags)
+    estimate = json.loads((bundle / "manifest.json").read_text())["estimate"]
+    is_blamed = any("subsampled" in one["message"] for one in answer["diagnostics"])
+    assert (estimate["sqnr_db"] < 15) == is_blamed == (form == "nv12")
 
 
 @pytest.mark.parametrize(("target", "tool"), [("rdk-x5", "hb_mapper"), ("rdk-s100", "hb_compile")])

@@ -13,7 +13,7 @@ import onnx
 import pytest
 from bundles import manifest_of, run_chain, run_segment
 from graphs import Graph
-from habits import HABITS, model_with
+from habits import HABITS, ON_MAPS, model_with
 from harness import DEMO, edgewise, execute, input_flags, shape_flags
 from hb_mapper_probes import probes
 from rdk import TO_NCHW, config_of, from_nv12, in_color, npu_segments, nv12_to_yuv444, supplied
@@ -105,8 +105,11 @@ def test_a_wrong_range_is_caught(tmp_path):
     builds.assert_a_wrong_range_is_caught(tmp_path, "rdk-x5")
 
 
-@pytest.mark.parametrize("target", ["rdk-x3", "rdk-x5"])
-@pytest.mark.parametrize("habit", HABITS)
+# By every route, the X3 leaves the reshape before a dense layer to the CPU.
+@pytest.mark.parametrize(
+    ("habit", "target"),
+    [(habit, "rdk-x5") for habit in HABITS] + [(habit, "rdk-x3") for habit in ON_MAPS],
+)
 def test_the_simulator_gives_what_is_estimated(tmp_path, habit, target):
     environment("hb_mapper")
     model, *flags = model_with(habit, tmp_path)
@@ -124,7 +127,7 @@ def test_cases_become_binaries(corpus, tmp_path, name, target):
     recipe = ("rgb", [0], [1]) if name == "keras_nhwc" else UNIT  # That graph divides by itself.
     flags += flags_for(recipe) if name != "audio_3d_input" else ()
     bundle, _ = export(case.model, tmp_path, *flags, "--input-type", "featuremap", target=target)
-    build(bundle)
+    assert builds.on_the_cpu(edgewise("build", bundle, **TOOLCHAINS)) == []
     assert edgewise("verify", bundle, **TOOLCHAINS)["passed"]
 
 
@@ -186,7 +189,9 @@ def test_precisions_by_flag_reach_the_compiler(tmp_path):
     bundle, _ = export(g.save(tmp_path, x), tmp_path, *flags)
     for route in ("edgewise", "config"):
         log = build(bundle, "--quick", "--route", route)
-        types = dict(re.findall(r"^(n\d)\S* +BPU .* (int\d+)(?:/int\d+)? *$", log, re.MULTILINE))
+        types = dict(
+            re.findall(r"^(n\d)(?!\S*Req)\S* +BPU .* (int\d+)(?:/int\d+)? *$", log, re.MULTILINE)
+        )
         assert [types[f"n{n}"] for n in (0, 2, 5, 6)] == ["int8", "int16", "int16", "int8"]
 
 

@@ -175,7 +175,7 @@ class Hailo(driver.Compiler):
         runner.translate_onnx_model(str(segment.model), name, end_node_names=ends)
         network = network_of(runner)
         names = layer_names(network, segment.entry["inputs"], ends)
-        # The script may change what the last layers give, and a range for 16 bits has room to spare.
+        # The script may change what the last layers give, and 16-bit ranges have spare room.
         narrow = {tensor: own for tensor, own in scales.items() if own["bits"] == 8}
         ranges = {node.name: narrow.get(node.output[0]) for node in nodes}
         return runner, names, range_commands(ranges, network["layers"], set(names.values()))

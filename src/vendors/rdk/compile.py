@@ -69,7 +69,7 @@ def read_back(log: str, files: list[Path], ending: str, nodes: list[str]) -> dri
 
 
 class ScaledModel:
-    """Our ranges as pairs of nodes, which is how hb_mapper loads a model that was trained by QAT."""
+    """Our ranges as pairs of nodes, which is how hb_mapper loads the result of QAT."""
 
     def __init__(self, compiler: driver.Compiler, segment: driver.Segment) -> None:
         self.onnx, self.numpy = compiler.module("onnx"), compiler.module("numpy")
@@ -87,7 +87,7 @@ class ScaledModel:
         return float((own["max"] - own["min"]) / (2 ** own["bits"] - 1))
 
     def scale_by_channel(self, conv: Any, peaks: list[float]) -> list[Any]:
-        """Has a depthwise layer read 8 bits with a scale for each channel. Gives the nodes before it.
+        """Has a depthwise layer read 8 bits with a scale for each channel; gives their pair.
 
         With 16 bits it would be ten times slower, or with a stride, silently get 8 in one scale.
         """
@@ -119,14 +119,18 @@ class ScaledModel:
         is_depthwise = self.constants[conv.input[1]].dims[1] == 1
         return self.scale_by_channel(conv, peaks) if peaks and is_depthwise else []
 
+    def is_by_channel(self, node: Any) -> bool:
+        arrays = [self.array(name) for name in node.input if name in self.constants]
+        return any(array.shape[-3:] == (array.size, 1, 1) for array in arrays)
+
     def round_operand(self, node: Any) -> list[Any]:
-        """Gives a pair for a constant of which the tool makes no layer. It would stay on the CPU."""
+        """Gives a pair for a constant that joins no layer, and would stay on the CPU."""
         place = 0 if node.input[0] in self.constants else 1
         constant, other = node.input[place], self.ranges.get(node.input[1 - place])
         if constant not in self.constants or other is None:
             return []
         array, name, top = self.array(constant), f"{node.name}/operand", 2 ** (other["bits"] - 1)
-        if array.size == 1 or (node.op_type == "Mul" and array.shape[-3:] == (array.size, 1, 1)):
+        if array.size == 1 or (node.op_type == "Mul" and self.is_by_channel(node)):
             return []
         step = (float(abs(array).max()) or 1) / (top - 1)
         self.ranges[name] = {"min": -top * step, "max": (top - 1) * step, "bits": other["bits"]}
@@ -135,26 +139,38 @@ class ScaledModel:
         del self.ranges[name]
         return pair
 
+    def respell(self, node: Any) -> None:
+        x = node.input[0]
+        if node.op_type == "Add" and x in self.constants:
+            node.input[:] = node.input[::-1]  # Only there does the tool see a bias.
+        elif node.op_type == "GlobalAveragePool":  # It would get its input's coarse scale.
+            node.op_type = "ReduceMean"
+            node.attribute.append(self.onnx.helper.make_attribute("axes", [2, 3]))
+        elif node.op_type == "Div" and x in self.constants and self.array(x).tolist() == 1:
+            node.op_type = "Reciprocal"
+            del node.input[0]
+
+    def fuses(self, first: Any, second: Any) -> bool:
+        """Whether the tool makes one layer of the two, unless a pair lies between them."""
+        if second.op_type in ("Relu", "Clip") and first.op_type in ("Conv", "ConvTranspose", "Add"):
+            before, after = (self.ranges.get(node.output[0], {}) for node in (first, second))
+            return bool(before.get("max") == after.get("max"))
+        is_affine = (first.op_type, second.op_type) == ("Mul", "Add")
+        return is_affine and self.is_by_channel(first) and self.is_by_channel(second)
+
     def suited_to_the_tool(self) -> list[Any]:
-        nodes, ranges, sums = [], self.ranges, set()
-        readers = Counter(name for node in self.model.graph.node for name in node.input)
-        for node in self.model.graph.node:
-            x, y = node.input[0], node.output[0]
-            is_bound = node.op_type in ("Relu", "Clip") and x in sums and readers[x] == 1
+        nodes, plain = [], self.model.graph.node
+        readers = Counter(name for node in plain for name in node.input)
+        producers = {node.output[0]: node for node in plain}
+        for node in plain:
+            self.respell(node)
+            x = node.input[0]
+            if x in producers and readers[x] == 1 and self.fuses(producers[x], node):
+                self.ranges.pop(x, None)
             if node.op_type == "Conv":
                 nodes += self.suit_layer(node)
             elif node.op_type in ("Add", "Sub", "Mul"):
                 nodes += self.round_operand(node)
-            elif node.op_type == "GlobalAveragePool":  # It would get its input's coarse scale.
-                node.op_type = "ReduceMean"
-                node.attribute.append(self.onnx.helper.make_attribute("axes", [2, 3]))
-            elif node.op_type == "Div" and x in self.constants and self.array(x).tolist() == 1:
-                node.op_type = "Reciprocal"
-                del node.input[0]
-            elif is_bound and x in ranges and ranges[x]["max"] == ranges.get(y, {}).get("max"):
-                del ranges[x]  # A pair there would keep it from fusing into its layer.
-            if node.op_type in ("Conv", "ConvTranspose", "Add"):
-                sums.add(y)
             nodes.append(node)
         return nodes
 
