@@ -11,7 +11,7 @@ struct QuantizationSummary {
   double int8_mac_share = 0;
   /// Of the worst head or output, against the source model on a few samples, if there are any.
   std::optional<double> snr_db;
-  /// The target, if its compiler chooses scales itself, so that ours only estimate the loss there.
+  /// The target, unless it computes with our very integers.
   std::optional<std::string> estimate_for;
   bool finds_nothing = false;  ///< Where the float detector is sure of some objects.
   size_t held_out = 0;

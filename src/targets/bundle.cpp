@@ -1,6 +1,6 @@
 #include "targets/bundle.h"
 
-#include <embedded/toolchains_driver_py.h>
+#include <embedded/toolchains_edgewise_driver_py.h>
 
 #include "base/checksum.h"
 #include "compile/compile.h"
@@ -257,7 +257,7 @@ void Bundle::pack(Reporter& reporter) {
     options_.target.chip->vendor->pack(*this, reporter);
     warn_of_other_formats(reporter);
     add(std::string(script_name), options_.target.chip->toolchain->script);
-    add(std::string(driver_name), embedded::toolchains_driver_py);
+    add(std::string(driver_name), embedded::toolchains_edgewise_driver_py);
   }
   for (Piece& piece : chain_.pieces) {
     if (piece.segment.device == Device::host) add_host_piece(piece, reporter);

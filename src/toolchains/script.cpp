@@ -1,6 +1,6 @@
 #include "toolchains/script.h"
 
-#include <embedded/toolchains_driver_py.h>
+#include <embedded/toolchains_edgewise_driver_py.h>
 #include <fstream>
 
 #include "base/reflect.h"
@@ -23,11 +23,12 @@ Script::Script(const Toolchain& toolchain, const Environment& environment, const
                std::span<const std::string> arguments, Path log, Reporter& reporter)
     : log_(log.empty() ? folder_.path / "log" : std::move(log)) {
   write_scratch(folder_.path / script_name, toolchain.script);
-  write_scratch(folder_.path / driver_name, embedded::toolchains_driver_py);
+  write_scratch(folder_.path / driver_name, embedded::toolchains_edgewise_driver_py);
   std::vector<std::string> words{environment.python,
                                  folder_.path / script_name,
                                  cat("--bundle=", absolute(bundle)),
                                  cat("--output=", absolute(compiled)),
+                                 cat("--caller=", std::filesystem::current_path()),
                                  cat("--serve=", Child::channel),
                                  route ? "--route=" + *route : "--built"};
   append(words, arguments);

@@ -1,6 +1,7 @@
 """Arm's Vela compiles the Ethos-U bundles, and places nodes as `check` predicts."""
 
 import json
+import re
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +59,7 @@ def test_the_demo_compiles_for_each_chip(tmp_path, target):
     assert "Ethos_U55_64" in printed
 
 
-def test_convert_builds_and_reads_back_what_vela_says(tmp_path):
+def test_convert_builds_and_reads_back_what_vela_says(tmp_path, monkeypatch):
     environment("vela")
     flags = ("--target", "ethos-u65", "--calib", DEMO / "calibration", *DEMO_RECIPE)
     answer = edgewise("convert", DEMO / "shapes.onnx", *flags, "-o", tmp_path, **TOOLCHAINS)
@@ -71,6 +72,18 @@ def test_convert_builds_and_reads_back_what_vela_says(tmp_path):
     )
     scores = [[box["score"] for box in one["detections"]] for one in (found, expected)]
     assert scores[0] == pytest.approx(scores[1], abs=0.03)
+
+    monkeypatch.chdir(tmp_path)
+    (usual,) = environment("vela").glob("lib/*/site-packages/ethosu/config_files/Arm/vela.ini")
+    Path("board.ini").write_text(re.sub("core_clock=.*", "core_clock=1e6", usual.read_text()))
+    words = (
+        "--config=board.ini",
+        "--system-config=Ethos_U65_High_End",
+        "--memory-mode=Dedicated_Sram",
+    )
+    flags = [f"--compiler-flag={word}" for word in words]
+    slow = edgewise("build", "bundle", *flags, **TOOLCHAINS)
+    assert slow["build"]["latency_ms"] > 10 * answer["build"]["latency_ms"]
 
 
 @pytest.mark.parametrize("name", ["tflite/vww_96_int8.tflite", "onnx/squeezenet1_1_qdq.onnx"])

@@ -37,7 +37,7 @@ class Vela(driver.Compiler):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            cwd=self.options.start,
+            cwd=self.options.caller,  # The user's flags may name files from there.
             check=False,
         )
         print(run.stdout, end="")

@@ -41,7 +41,7 @@ def matched(sources: list[str], ordered: list[str], layers: dict[str, Any]) -> l
         )
     found = [
         next((name for name in ordered if source in layers[name].get("original_names", [])), own)
-        for source, own in zip(sources, ordered)  # noqa: B905 (Python 3.8 has no `strict`)
+        for source, own in zip(sources, ordered)
     ]
     if len(set(found)) != len(found):
         raise driver.BuildError(

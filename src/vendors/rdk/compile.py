@@ -302,11 +302,11 @@ class Rdk(driver.Compiler):
             return lambda arrays: runtime.run(runtime.output_names, for_s100(arrays, segment))
         model = self.load_without_code(self.options.output / f"{prefix}_quantized_model.onnx")
         session = self.module("horizon_tc_ui").HB_ONNXRuntime(onnx_model=model, input_batch=1)
-        shapes = dict(zip(session.input_names, session.input_shapes))  # noqa: B905
+        shapes = dict(zip(session.input_names, session.input_shapes))
 
         def run(arrays: list[Any]) -> Any:
             feeds = {}
-            for array, port in zip(arrays, segment.inputs):  # noqa: B905 (as in Python 3.8)
+            for array, port in zip(arrays, segment.inputs):
                 feeds[port["name"]] = as_quantized_input(array, port, shapes[port["name"]])
             return session.run_direct(segment.entry["outputs"], feeds)
 
@@ -326,7 +326,7 @@ def as_quantized_input(array: Any, port: dict[str, Any], shape: list[Any]) -> An
 
 def for_s100(arrays: list[Any], segment: driver.Segment) -> dict[str, Any]:
     feeds = {}
-    for array, port in zip(arrays, segment.inputs):  # noqa: B905 (as in Python 3.8)
+    for array, port in zip(arrays, segment.inputs):
         name = port["name"]
         if port["picture"] and port["picture"]["format"] == "nv12":
             height, width = port["shape"][2:]

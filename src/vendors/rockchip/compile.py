@@ -118,7 +118,8 @@ def counterparts(graph: Any) -> Callable[[str], str | None]:
 
 def float_results(graph: Any, wanted: set[str], ours: Callable[[str], str | None]) -> set[str]:
     """A node that the toolkit has made up is float where all that it reads is."""
-    constants, floats = {tensor.name for tensor in graph.initializer}, set()
+    constants = {tensor.name for tensor in graph.initializer}
+    floats: set[str] = set()
     for node in graph.node:
         follows = floats.issuperset(set(node.input) - constants - {""})
         floats.update(

@@ -154,6 +154,7 @@ def _options(kind: type[Compiler], description: str | None) -> argparse.Namespac
     )
     # For `edgewise`, which runs its own copy of the script and talks to it through a socket.
     parser.add_argument("--bundle", type=whole, help=argparse.SUPPRESS)
+    parser.add_argument("--caller", type=whole, default=Path.cwd(), help=argparse.SUPPRESS)
     parser.add_argument("--serve", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--built", action="store_true", help=argparse.SUPPRESS)
     kind.add_flags(parser)
