@@ -241,7 +241,7 @@ class Quantizer {
 
   void promote() {
     // A chip's latency is modelled, so there a higher goal cannot cost more than this share.
-    constexpr double spare_time = 0.08;
+    const double spare_time = decibels(least_) < budgets[1].goal_db ? 0.1 : 0.08;
     const bool is_timed = plan_.scheme.latency != nullptr;
     const double goal = std::pow(10, -(is_timed ? budgets.back() : budget_).goal_db / 10);
     if (least_ <= goal) return;
