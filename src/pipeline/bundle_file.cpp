@@ -14,6 +14,18 @@ namespace {
               "copy it again, or export it again");
 }
 
+/// The first release did not state them. Only its TFLite files have the chip's order of axes.
+void add_file_layouts(std::vector<DeviceTensor>& tensors, std::span<const Port> in_file,
+                      const Chip& chip) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    DeviceTensor& tensor = tensors[i];
+    if (tensor.layout != Layout::nhwc || tensor.file_layout) continue;
+    const bool is_turned = chip.intake != Intake::integers &&
+                           in_file[i].shape == permute(tensor.shape, nhwc_to_nchw());
+    tensor.file_layout = is_turned ? Layout::nchw : Layout::nhwc;
+  }
+}
+
 }  // namespace
 
 std::optional<Path> bundle_at(const Path& path) {
@@ -46,7 +58,7 @@ BundleFile::BundleFile(const ModelOptions& options, Reporter& reporter)
 }
 
 void BundleFile::open_parts(const ModelOptions& options, Reporter& reporter) {
-  for (const ListedSegment& segment : manifest_.segments) {
+  for (ListedSegment& segment : manifest_.segments) {
     ModelOptions own;
     own.file = folder_ / segment.runtime_file.value_or(segment.file);
     own.plugins = options.plugins;
@@ -57,6 +69,10 @@ void BundleFile::open_parts(const ModelOptions& options, Reporter& reporter) {
     require(model.graph.inputs.size() == segment.inputs.size() &&
                 model.description.outputs.size() == segment.outputs.size(),
             "`", own.file.filename(), "` is not the segment that the manifest lists");
+    if (segment.device == Device::npu) {
+      add_file_layouts(segment.device_io.inputs, model.description.inputs, chip());
+      add_file_layouts(segment.device_io.outputs, model.description.outputs, chip());
+    }
     parts_.push_back(std::make_unique<Runner>(std::move(model), Stage::compiled));
   }
   Description& description = shell_.description = manifest_.description;

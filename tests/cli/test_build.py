@@ -226,6 +226,15 @@ def test_a_simulator_refuses_files_that_changed_after_the_build(network, built, 
     assert (error["code"], "have changed" in error["message"]) == ("simulator-failed", True)
 
 
+def test_the_first_releases_bundle_builds_and_runs(mock, tmp_path):
+    saved = ROOT / "tests/compatibility/bundle-1/hailo8"
+    bundle = shutil.copytree(saved / "bundle", tmp_path / "bundle")
+    assert outcomes(edgewise("build", bundle, **mock)) == [("normal", "unmeasured")]
+    feeds = {"x0": np.load(saved / "input_0.npy")}
+    found = run_on(bundle, feeds, tmp_path, "--device", "simulator", **mock)
+    assert_close(found, oracle(saved / "model.onnx", feeds))
+
+
 def test_a_route_can_be_named(bundle, mock):
     answer = edgewise(
         "build", bundle, "--route", "normal", "--compiler-flag=--hw-arch=hailo8r", **mock

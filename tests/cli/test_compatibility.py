@@ -1,7 +1,8 @@
 """Files of every released format version keep opening, with the same results.
 
 Each folder under tests/compatibility is written once, by `python test_compatibility.py FOLDER` with
-the release that introduces its version, and never again.
+the release that introduces its version, and never again. Those under bundle-N are that
+release's `export`, without its script and README.
 """
 
 import json
@@ -15,7 +16,8 @@ import pytest
 from graphs import Graph
 from harness import ROOT, assert_close, edgewise, input_flags, oracle, run_on, saved_outputs
 
-FOLDERS = sorted((ROOT / "tests/compatibility").glob("*/*"))
+FOLDERS = sorted((ROOT / "tests/compatibility").glob("[0-9]*/*"))
+BUNDLES = sorted((ROOT / "tests/compatibility").glob("bundle-*/*"))
 KEPT_KEYS = ("inputs", "outputs", "cut", "detector", "classifier", "class_names")
 
 
@@ -80,8 +82,17 @@ def test_saved_files_open_whole(folder, tmp_path):
         assert_close(run_on(folder / "model.ewa", feeds, tmp_path, "--stage", stage), expected)
 
 
+@pytest.mark.parametrize("folder", BUNDLES, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_saved_bundles_run(folder, tmp_path):
+    feeds = {"x0": np.load(folder / "input_0.npy")}
+    found = run_on(folder / "bundle", feeds, tmp_path, "--device", "cpu")
+    tolerance = 0.1 if folder.name.startswith("ethos") else 1e-4
+    assert_close(found, oracle(folder / "model.onnx", feeds), tolerance)
+
+
 def test_there_are_saved_files():
     assert FOLDERS
+    assert BUNDLES
 
 
 if __name__ == "__main__":

@@ -11,7 +11,17 @@ import onnx
 import pytest
 from bundles import checked_segments, manifest_of, run_chain
 from graphs import Graph
-from harness import DEMO, assert_close, codes, edgewise, input_flags, oracle, refusal, shape_flags
+from harness import (
+    DEMO,
+    assert_close,
+    codes,
+    edgewise,
+    execute,
+    input_flags,
+    oracle,
+    refusal,
+    shape_flags,
+)
 from rdk import (
     TO_NCHW,
     calibration_of,
@@ -225,6 +235,27 @@ def test_what_is_unknown_of_the_s100_only_warns(tmp_path):
     (verdict,) = edgewise("check", model, "--target", "rdk-s100")["targets"]
     assert {place["device"] for place in verdict["placements"]} == {"npu"}
     assert [(v["node"], v["severity"]) for v in verdict["violations"]] == [("n1", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("prefix: npu_0", "prefix: a;touch ran"),
+        ("compiler_parameters:", "custom_op: {}\ncompiler_parameters:"),
+    ],
+)
+def test_build_refuses_a_config_that_would_run_code(tmp_path, old, new):
+    g = Graph()
+    bundle, _ = export(g.save(tmp_path, g.conv(g.input(1, 4, 8, 8), 4, 4)), tmp_path)
+    (tool := tmp_path / "hb_mapper").write_text(
+        f"#!{sys.executable}\nopen({str(tmp_path / 'ran')!r}, 'w')"
+    )
+    tool.chmod(0o755)
+    config = bundle / "npu_0.yaml"
+    config.write_text(config.read_text().replace(old, new))
+    process = execute("build", bundle, PATH=str(tmp_path))
+    assert (process.returncode, "would make the compiler run code" in process.stderr) == (2, True)
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("form", ["nv12", "rgb"])

@@ -6,6 +6,7 @@ import sys
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from bundles import chain_outputs, checked_segments, manifest_of, run_segment
 from graphs import Graph
@@ -229,6 +230,22 @@ def test_a_map_of_35_pixels_becomes_a_sequence(tmp_path, rows, transposed, fits)
     process = execute("check", model, "--target", "rk3588", "--no-cut")
     assert process.returncode == (0 if fits else 1)
     assert ("100.0%" if fits else ">99.9%") in process.stdout
+
+
+def test_layers_are_promoted_after_equalization_and_within_float16(tmp_path):
+    g = Graph()
+    gains = np.logspace(-3, 1, 8).reshape(8, 1, 1, 1)
+    x = g.Relu(g.Conv(g.input(1, 3, 32, 32), g.noise(8, 3, 3, 3) * gains))
+    x = g.Pad(g.Conv(x, g.noise(16, 8, 1, 1) / gains.reshape(8, 1, 1)), [0] * 5 + [4, 0, 0])
+    x = g.Conv(x, g.noise(20, 1, 3, 3), group=20)
+    for _ in range(12):
+        x = g.conv(x, 20, 20, 3)
+        x = g.Mul(x, g.Sigmoid(x))
+    flags = ("--target", "rk3588", "--calib", DEMO / "calibration", *RECIPE, "-o", tmp_path / "b")
+    answer = edgewise("export", g.save(tmp_path, g.conv(x, 20, 4)), *flags)
+    assert {"equalization", "promotion"} <= {one["step"] for one in answer["steps"] if one["kept"]}
+    constants = onnx.load(tmp_path / "b/npu_0_scaled.onnx").graph.initializer
+    assert max(abs(onnx.numpy_helper.to_array(one)).max() for one in constants) < 65504
 
 
 def test_a_float_layer_reaches_the_bundle_where_the_chip_has_float(tmp_path):
