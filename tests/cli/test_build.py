@@ -19,6 +19,7 @@ from harness import (
     DEMO,
     DEMO_RECIPE,
     PROGRAM,
+    ROOT,
     assert_close,
     codes,
     diagnostic,

@@ -46,6 +46,8 @@ def test_every_verb_is_a_function_and_every_flag_a_keyword():
         "bench": {"input"},
         "targets": {"limit"},
         "explain": {"limit"},
+        "toolchain_list": {"limit"},
+        "toolchain_install": {"limit"},
     }
     given_in_order |= {verb: {"input", "images"} for verb in ("preprocess", "verify")}
     groups = ("zoo", "toolchain")

@@ -217,15 +217,17 @@ def test_a_name_that_the_config_cannot_hold_is_refused(tmp_path):
     assert "left;right" in error["message"]
 
 
-def test_a_softmax_that_is_forced_onto_the_bpu_is_named_there(tmp_path):
+def test_what_is_forced_onto_the_bpu_is_spelled_out_or_named_there(tmp_path):
     g = Graph()
-    model = g.save(tmp_path, g.conv(g.Softmax(g.conv(g.input(1, 4, 8, 8), 4, 4), axis=3), 4, 4))
+    x = g.Softmax(g.conv(g.input(1, 4, 8, 8), 4, 4), axis=3)
+    model = g.save(tmp_path, g.conv(g.Min(x, g.conv(x, 4, 4)), 4, 4))
     bundle, _ = export(model, tmp_path)
     assert "node_info" not in config_of(bundle)
-    bundle, _ = export(model, tmp_path, "--run-on-npu", "n1")
-    nodes = onnx.load(bundle / "npu_0.onnx").graph.node
-    (softmax,) = [node.name for node in nodes if node.op_type == "Softmax"]
-    assert config_of(bundle)["node_info"][softmax] == {"ON": "BPU"}
+    bundle, _ = export(model, tmp_path, "--run-on-npu", "n1", "--run-on-npu", "n3")
+    names = {node.op_type: node.name for node in onnx.load(bundle / "npu_0.onnx").graph.node}
+    assert "Exp" in names
+    assert "Softmax" not in names
+    assert config_of(bundle)["node_info"] == {names["Min"]: {"ON": "BPU"}}
 
 
 def test_what_is_unknown_of_the_s100_only_warns(tmp_path):

@@ -39,6 +39,7 @@ FEATUREMAP = {"input_type_rt": "featuremap", "input_type_train": "featuremap"} |
     ["norm_type", "mean_value", "scale_value"], ""
 )
 INT16 = {"ON": "BPU", "InputType": "int16", "OutputType": "int16"}
+SOFTMAX_PARTS = ["n1_ReduceMax", "n1_Sub", "n1_Exp", "n1_ReduceSum", "n1_Div", "n1"]
 
 
 def network(folder, declared=None):
@@ -193,7 +194,7 @@ def test_spellings(tmp_path, shape, mean, start, newline):
     assert config["input_shape"] == "1x3x8x12"
     assert np.float32(config["mean_value"].split()).tolist() == [100, 110, 125]
     assert config["scale_value"].split() == ["0.02"] * 3
-    assert config["node_info"] == {"n1": {"ON": "BPU", "InputType": "int16"}}
+    assert config["node_info"] == dict.fromkeys(SOFTMAX_PARTS, {"ON": "BPU", "InputType": "int16"})
     assert config["layer_out_dump"] is False
 
 
@@ -417,8 +418,9 @@ def test_nodes_are_placed_typed_and_cut_at(tmp_path):
     )
     bundle, _ = export(config)
     nodes = {node.name: node.op_type for node in onnx.load(bundle / "npu_0.onnx").graph.node}
-    assert nodes == {"n0": "Conv", "n1": "Softmax"}
-    assert config_of(bundle)["node_info"] == {"n0": {"OutputType": "int16"}, "n1": INT16}
+    assert list(nodes) == ["n0", *SOFTMAX_PARTS]
+    asked = {"n0": {"OutputType": "int16"}} | dict.fromkeys(SOFTMAX_PARTS, INT16)
+    assert config_of(bundle)["node_info"] == asked
     assert [segment["device"] for segment in manifest_of(bundle)["segments"]] == ["npu", "host"]
 
 

@@ -197,7 +197,7 @@ def test_a_large_graph_is_folded_and_draws_only_what_is_in_view(show, tmp_path):
     g, x = residual_chain(500)
     studio = reported(show, g.save(tmp_path, x), "--target", "cpu")
     studio.page.click("#zoom-fit")
-    studio.page.wait_for_function("document.querySelectorAll('#world .output').length == 1")
+    studio.page.locator("#world .output").wait_for(state="attached")
     assert studio.page.locator("#world .box").count() < 100
     studio.page.click("#fold")
     studio.find("n1777").click()
@@ -214,7 +214,7 @@ def test_no_boxes_overlap_however_blocks_are_opened(show, corpus, tmp_path):
     ):
         action()
         studio.page.click("#zoom-fit")
-        studio.page.wait_for_function("document.querySelector('#world .input')")
+        studio.page.locator("#world .input").wait_for(state="attached")
         boxes = studio.page.eval_on_selector_all(
             "#world .box > rect", "all => all.map((r) => [r.x, r.y].map((v) => v.baseVal.value))"
         )

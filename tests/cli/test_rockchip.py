@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -238,9 +239,11 @@ def test_layers_are_promoted_after_equalization_and_within_float16(tmp_path):
     x = g.Relu(g.Conv(g.input(1, 3, 32, 32), g.noise(8, 3, 3, 3) * gains))
     x = g.Pad(g.Conv(x, g.noise(16, 8, 1, 1) / gains.reshape(8, 1, 1)), [0] * 5 + [4, 0, 0])
     x = g.Conv(x, g.noise(20, 1, 3, 3), group=20)
-    for _ in range(12):
-        x = g.conv(x, 20, 20, 3)
-        x = g.Mul(x, g.Sigmoid(x))
+    # The next layer takes the difference of these two channels, which 8 bits lose.
+    twins = g.Conv(x, g.noise(1, 20, 1, 1) + g.noise(2, 20, 1, 1) / 20)
+    x = g.Conv(twins, g.noise(20, 1, 1, 1) * np.float32([20, -20]).reshape(2, 1, 1))
+    for inputs, outputs in pairwise([20, 128, 128, 128, 128, 20]):
+        x = g.conv(x, inputs, outputs, 3)
     flags = ("--target", "rk3588", "--calib", DEMO / "calibration", *RECIPE, "-o", tmp_path / "b")
     answer = edgewise("export", g.save(tmp_path, g.conv(x, 20, 4)), *flags)
     assert {"equalization", "promotion"} <= {one["step"] for one in answer["steps"] if one["kept"]}
