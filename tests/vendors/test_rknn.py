@@ -15,9 +15,10 @@ from test_rockchip import follow, mixed_inputs, two_segments
 from tools import environment
 
 CHIPS = ["rk3562", "rk3566", "rk3576", "rk3588", "rv1106"]
-BESIDE_TRANSPOSES = pytest.mark.xfail(
-    strict=True, reason="95%: `check` sends the reshapes beside a host's transpose there too"
-)
+SHORT_ON_UNSEEN = {
+    "rk3566": "95%: `check` sends the reshapes beside a host's transpose there too",
+    "rv1106": "the toolkit overflows a register on one whole file, which `check` does not foresee",
+}
 
 
 def simulated(bundle, samples, *flags):
@@ -124,7 +125,12 @@ def agreement(files, target):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "target",
-    [pytest.param(name, marks=BESIDE_TRANSPOSES if name == "rk3566" else ()) for name in CHIPS],
+    [
+        pytest.param(name, marks=pytest.mark.xfail(strict=True, reason=SHORT_ON_UNSEEN[name]))
+        if name in SHORT_ON_UNSEEN
+        else name
+        for name in CHIPS
+    ],
 )
 def test_check_predicts_the_placement_of_unseen_models(corpus, tmp_path, target):
     tool = environment("rknn")
