@@ -14,6 +14,10 @@ include(CMakePackageConfigHelpers)
 install(TARGETS edgewise_rt_shared edgewise_rt_static EXPORT targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
+install(TARGETS edgewise-rt)
+install(DIRECTORY src/board/edgewise_rt DESTINATION lib/python3/dist-packages
+        PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY plugins DESTINATION ${CMAKE_INSTALL_DATADIR}/edgewise)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Edgewise)
 install(EXPORT targets NAMESPACE Edgewise:: FILE EdgewiseTargets.cmake DESTINATION ${config_folder})
@@ -47,6 +51,7 @@ endif()
 install(FILES LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_PACKAGE_NAME})
 
 set(CPACK_GENERATOR DEB)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ffmpeg)
 set(CPACK_PACKAGE_CONTACT "The Edgewise project")
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_STRIP_FILES ON)

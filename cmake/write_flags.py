@@ -33,6 +33,7 @@ TYPES = {
     "class_names": "Path | Sequence[str] | Mapping[int, str]",
     "paths": "Path | Sequence[Path]",
     "pairs": "Names | Mapping[str, Any]",
+    "classes": "str | int | Sequence[str | int]",
     "anchors": "Path | Sequence[Any]",
     **dict.fromkeys(("numbers", "strides"), "Numbers"),
     **dict.fromkeys(("texts", "nodes", "targets"), "Names"),
@@ -49,6 +50,7 @@ def main(program: str, functions: str, output: str) -> None:
         named = {
             "help",
             "json",
+            "jsonl",
             *(own.arg for own in [*function.args.args, *function.args.kwonlyargs]),
         }
         lines.append(

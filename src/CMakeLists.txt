@@ -5,7 +5,8 @@ function(sources_in variable)
 endfunction()
 
 # The runtime goes on the board: it needs only the standard library and threads.
-sources_in(runtime_sources base tensor kernels decode ir onnx_ops runtime capi)
+sources_in(runtime_sources base tensor kernels decode ir onnx_ops runtime drivers device video
+           capi)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER runtime_sources EXCLUDE REGEX "^kernels/x86/")
 endif()
@@ -43,13 +44,14 @@ set_property(SOURCE base/version.cpp PROPERTY COMPILE_OPTIONS
 # GCC vectorizes loops of unknown length only at -O3.
 set(hot $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>)
 sources_in(hot_sources kernels runtime/steps)
-set_source_files_properties(${hot_sources} ir/operator.cpp PROPERTIES COMPILE_OPTIONS "${hot}"
+set_source_files_properties(${hot_sources} decode/chip_heads.cpp device/image_feed.cpp ir/operator.cpp
+                            tensor/native.cpp PROPERTIES COMPILE_OPTIONS "${hot}"
                             SKIP_PRECOMPILE_HEADERS ON)
 # The library must stay small, and these run only while a model is read or a call passes.
-sources_in(cold_sources capi onnx_ops)
-list(REMOVE_ITEM cold_sources capi/heads.cpp)
+sources_in(cold_sources capi device drivers onnx_ops video)
+list(REMOVE_ITEM cold_sources device/image_feed.cpp)
 list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp base/files.cpp
-     base/rewrite_log.cpp
+     base/json.cpp base/rewrite_log.cpp base/spawn.cpp runtime/results.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
      runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
@@ -66,6 +68,10 @@ instruction_set(x86/avx512_vnni -mavx512bw -mavx512vl -mavx512vnni)
 instruction_set(x86/avx512_vbmi -mavx512bw -mavx512vl -mavx512vnni -mavx512vbmi)
 instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod)
 add_united_sources(edgewise_rt_objects ${runtime_sources})
+
+add_executable(edgewise-rt)
+add_united_sources(edgewise-rt board/arguments.cpp board/main.cpp)
+target_link_libraries(edgewise-rt PRIVATE edgewise_rt_static)
 
 # Apart from the toolchain, because the runtime's tests need it on every CPU.
 sources_in(compiler_sources passes compile)

@@ -6,16 +6,11 @@ find_package(Edgewise REQUIRED)
 add_executable(detect detect.c read_file.c)
 target_link_libraries(detect Edgewise::runtime)
 
+add_executable(camera camera.c)
+target_link_libraries(camera Edgewise::runtime)
+
 # A plug-in needs only the header.
 add_library(squash MODULE squash.c)
 target_include_directories(squash PRIVATE
                            $<TARGET_PROPERTY:Edgewise::runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(squash m)
-
-find_library(CJSON cjson)
-if(CJSON)
-  add_executable(board board/board.c board/simulated_npu.c board/tensors.c read_file.c)
-  target_link_libraries(board Edgewise::runtime_static ${CJSON})
-else()
-  message(STATUS "The board example needs libcjson-dev")
-endif()

@@ -27,7 +27,7 @@ typedef enum ew_status {
   EW_BAD_BUFFER = 2, /* A buffer of the wrong size or type. */
   EW_BAD_FILE = 3,   /* A file that is missing, damaged, too new or of another kind. */
   EW_NO_MEMORY = 4,
-  EW_CANNOT_RUN = 5 /* An operator is undefined or fails, or the input's values do not fit. */
+  EW_CANNOT_RUN = 5 /* An operator, the NPU or a video fails, or the input's values do not fit. */
 } ew_status;
 
 typedef struct ew_error {
@@ -71,11 +71,25 @@ typedef struct ew_tensor {
 
 typedef struct ew_model ew_model;
 
-/* Of a .ewm file. The bytes are not needed afterwards. */
+/* Where a bundle's NPU segments run. */
+typedef enum ew_device {
+  EW_ANY_DEVICE = 0, /* The NPU if this machine has such a chip, and otherwise the CPU. */
+  EW_NPU = 1,
+  EW_CPU = 2
+} ew_device;
+
+/* Of a .ewm file, or of a bundle's folder on any device. */
 EW_API ew_status ew_model_load(const char* path, ew_model** model);
+EW_API ew_status ew_model_load_on(const char* path, ew_device device, ew_model** model);
+/* Of a .ewm file. The bytes are not needed afterwards. */
 EW_API ew_status ew_model_load_memory(const void* bytes, size_t size, ew_model** model);
 /* Its contexts keep working. */
 EW_API void ew_model_free(ew_model* model);
+
+EW_API ew_device ew_model_device(const ew_model* model);
+/* Of a bundle on the NPU. If the chip does not compute what it should, the error names the segment.
+ */
+EW_API ew_status ew_model_self_test(const ew_model* model);
 
 /* What these return lives as long as the model, and is null for an index out of range. */
 EW_API size_t ew_model_input_count(const ew_model* model);
@@ -152,10 +166,15 @@ typedef enum ew_option {
   EW_SCORE_THRESHOLD = 1,
   EW_IOU_THRESHOLD = 2,
   EW_MAX_RESULTS = 3, /* For each image. */
-  EW_MASKS = 4        /* 0 saves their time. */
+  EW_MASKS = 4,       /* 0 saves their time. */
+  EW_TRACK = 5,       /* With 1, results are those of confirmed tracks. Setting it starts anew. */
+  EW_YUV_STANDARD = 6 /* Of ew_set_frame: 601, which is the default, 709 or 2020. */
 } ew_option;
 
 EW_API ew_status ew_set_option(ew_context* context, ew_option option, double value);
+
+/* Keeps only these, by name or number and with commas. Null keeps all. */
+EW_API ew_status ew_set_classes(ew_context* context, const char* classes);
 
 typedef struct ew_keypoint {
   float x, y;
@@ -174,6 +193,8 @@ typedef struct ew_result {
   size_t keypoint_count;
   const int64_t* mask_runs; /* Column by column, the pixels outside and inside in turn. */
   size_t mask_run_count;
+  int64_t track;       /* From 1 on with EW_TRACK, and otherwise 0. */
+  float smooth_box[4]; /* Where the track's filter has the object. */
 } ew_result;
 
 /* Runs as far as the results need, and decodes. */
@@ -198,9 +219,38 @@ typedef struct ew_head {
 EW_API ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int32_t width,
                            int32_t height);
 
-/* Of the last ew_predict or ew_decode, item by item and best first. */
+/* Of the last ew_predict, ew_decode or ew_video_next, item by item and best first. */
 EW_API size_t ew_result_count(const ew_context* context);
 EW_API const ew_result* ew_result_at(const ew_context* context, size_t index);
+
+/* The same as JSON: a list with an entry of `results` for each item. Null on failure. */
+EW_API const char* ew_results_json(ew_context* context);
+
+/* Video, through the program ffmpeg */
+
+typedef struct ew_video_frame {
+  int64_t index;
+  double time;     /* In seconds from the first frame. */
+  int64_t dropped; /* So far. Only a live source drops frames. */
+  ew_frame pixels;
+} ew_video_frame;
+
+/* Starts the model on a file, a camera such as /dev/video0, a stream's URL, or "-" for standard
+ * input, with the context's threads and options. It closes an earlier one; so does null. */
+EW_API ew_status ew_video_open(ew_context* context, const char* source);
+/* Waits for the next frame and its results, which hold until the next call. Null at the end. */
+EW_API ew_status ew_video_next(ew_context* context, const ew_video_frame** frame);
+
+/* Tracking of your own boxes */
+
+typedef struct ew_tracker ew_tracker;
+
+EW_API ew_status ew_tracker_create(ew_tracker** tracker);
+EW_API void ew_tracker_free(ew_tracker* tracker);
+/* Takes the next frame's boxes, each as left, top, right and bottom, with scores down to 0.1. Gives
+ * each one's track, or 0 if it has no confirmed one. */
+EW_API ew_status ew_tracker_update(ew_tracker* tracker, const float* boxes, const float* scores,
+                                   size_t count, int64_t* tracks);
 
 /* Custom operators */
 

@@ -57,9 +57,9 @@ std::vector<Item> all(const Owner* owner, const Item* (*at)(const Owner*, size_t
 
 class Model {
  public:
-  explicit Model(const std::string& path) {
+  explicit Model(const std::string& path, ew_device device = EW_ANY_DEVICE) {
     ew_model* model = nullptr;
-    check(ew_model_load(path.c_str(), &model));
+    check(ew_model_load_on(path.c_str(), device, &model));
     model_.reset(model, ew_model_free);
   }
   Model(const void* bytes, size_t size) {
@@ -104,6 +104,8 @@ class Context {
   }
   void set_option(ew_option option, double value) { check(ew_set_option(get(), option, value)); }
 
+  void set_classes(const std::string& classes) { check(ew_set_classes(get(), classes.c_str())); }
+
   void run() { check(ew_run(get())); }
 
   const ew_tensor& output(size_t index) {
@@ -129,10 +131,19 @@ class Context {
     return results();
   }
 
- private:
+  void open_video(const std::string& source) { check(ew_video_open(get(), source.c_str())); }
+  /// Null at the end.
+  const ew_video_frame* next_frame() {
+    const ew_video_frame* frame = nullptr;
+    check(ew_video_next(get(), &frame));
+    return frame;
+  }
+
   std::vector<ew_result> results() {
     return detail::all(get(), ew_result_at, ew_result_count(get()));
   }
+
+ private:
 
   std::unique_ptr<ew_context, void (*)(ew_context*)> context_{nullptr, ew_context_free};
 };

@@ -52,7 +52,8 @@ const ew_tensor& output_of(ew_context& context, size_t index) {
 
 ew_context::ew_context(std::shared_ptr<const LoadedModel> model, int threads)
     : loaded(std::move(model)),
-      session(loaded->program, threads),
+      threads(threads),
+      session(*loaded->program, threads),
       feeds(loaded->inputs.size()),
       inputs(feeds.size()),
       outputs(loaded->outputs) {
@@ -76,7 +77,7 @@ void ew_context::run(bool all_outputs) {
       std::memcpy(feed.own->mutable_view().data(), feed.borrowed, type.bytes());
     }
     const bool is_own = feed.own && (feed.borrowed == nullptr || feed.is_misaligned);
-    inputs[index] = is_own ? feed.own->view() : ConstView(type, feed.borrowed);
+    inputs[index] = is_own && !feed.is_taken ? feed.own->view() : ConstView(type, feed.borrowed);
   }
   session.run(inputs, all_outputs);
   has_outputs = all_outputs || !loaded->description().heads_suffice();
@@ -102,8 +103,9 @@ ew_status ew_set_input(ew_context* context, size_t index, ew_dtype dtype, const 
     const Type& type = input_type(*context, index);
     const bool is_misaligned = reinterpret_cast<uintptr_t>(data) % element_size(type.dtype) != 0;
     Feed& feed = context->feeds[index];
-    if (is_misaligned && !feed.own) feed.own.emplace(type);
+    if (is_misaligned && !feed.is_misaligned) feed.own.emplace(type);  // Not the reader's.
     feed.is_misaligned = is_misaligned;
+    feed.is_taken = false;
     feed.borrowed = static_cast<const std::byte*>(data);
     std::fill(feed.is_set.begin(), feed.is_set.end(), true);
     std::fill(feed.placements.begin(), feed.placements.end(), std::nullopt);
@@ -115,15 +117,20 @@ ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_
   return guarded([&] {
     const Port& port = required(context, "context").loaded->image_input(index);
     require_index(item, port.items, "item");
-    const Frame pixels = frame_from(required(frame, "frame"));
+    Frame pixels = frame_from(required(frame, "frame"));
+    pixels.standard = context->standard;
     const Type& type = input_type(*context, index);
     Feed& feed = context->feeds[index];
-    if (!feed.reader) feed.reader.emplace(port, type.dtype);
-    if (!feed.own) feed.own.emplace(type);
     if (std::exchange(feed.borrowed, nullptr) != nullptr) {
       std::fill(feed.is_set.begin(), feed.is_set.end(), false);
     }
     feed.is_misaligned = context->has_outputs = false;
+    feed.is_set[item] = true;
+    feed.placements[item] = place(pixels.size(), port);
+    feed.is_taken = context->session.take_frame(index, pixels);
+    if (feed.is_taken) return;
+    if (!feed.reader) feed.reader.emplace(port, type.dtype);
+    if (!feed.own) feed.own.emplace(type);
     const Tensor& values = feed.reader->read(pixels, context->session.pool());
     if (port.items == 1) {
       feed.own = values.reshaped(type.shape);  // It shares the reader's memory.
@@ -131,8 +138,6 @@ ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_
       const std::string_view bytes = values.bytes();
       bytes.copy(feed.own->mutable_view().as<char>() + item * bytes.size(), bytes.size());
     }
-    feed.is_set[item] = true;
-    feed.placements[item] = place(pixels.size(), port);
   });
 }
 

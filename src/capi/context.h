@@ -1,13 +1,14 @@
 #pragma once
 
 #include "capi/model.h"
-#include "kernels/pixel/frame_reader.h"
+#include "video/video_run.h"
 
 namespace edgewise::capi {
 
 /// One input of a context: the caller's memory, or what frames have made.
 struct Feed {
   const std::byte* borrowed = nullptr;
+  bool is_taken = false;       ///< The chip has the frame.
   bool is_misaligned = false;  ///< So `borrowed` is copied before each run.
   std::optional<Tensor> own;
   std::optional<FrameReader> reader;
@@ -29,8 +30,12 @@ struct ew_context {
 
   /// Throws an Error if an input is not set.
   void run(bool all_outputs);
+  // The results are made between these two.
+  void clear_results();
+  void publish_results();
 
   std::shared_ptr<const edgewise::capi::LoadedModel> loaded;
+  int threads;
   edgewise::Session session;
   std::vector<edgewise::capi::Feed> feeds;
   std::vector<edgewise::ConstView> inputs;
@@ -38,7 +43,14 @@ struct ew_context {
   std::vector<ew_tensor> outputs;
 
   edgewise::DecodeOptions options;
-  std::vector<edgewise::Tensor> given_heads;
+  edgewise::YuvStandard standard = edgewise::YuvStandard::bt601;
+  std::optional<edgewise::Tracker> tracker;
+  edgewise::ChipHeads given_heads;
+  std::vector<edgewise::Findings> findings;  ///< For each item.
+  std::string json;
   std::vector<ew_result> results;
   std::vector<edgewise::capi::ResultParts> result_parts;
+
+  std::optional<edgewise::VideoRun> video;
+  std::optional<ew_video_frame> video_frame;
 };

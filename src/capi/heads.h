@@ -2,12 +2,11 @@
 
 #include <edgewise/edgewise.h>
 
-#include "tensor/tensor.h"
+#include "tensor/native.h"
 
 namespace edgewise::capi {
 
-/// Fills float32 `values`, which are channels-last if they have four axes, from what another
-/// runtime gives for `wanted`. Throws an Error if that cannot be it.
-void read_head(const ew_head& given, const ew_tensor& wanted, Tensor& values);
+/// In the shape of `wanted`. Throws an Error if the buffer does not hold that.
+NativeTensor native_head(const ew_head& given, const ew_tensor& wanted);
 
 }  // namespace edgewise::capi

@@ -2,7 +2,6 @@
 
 #include "capi/boundary.h"
 #include "capi/tensors.h"
-#include "runtime/model_file.h"
 
 using namespace edgewise;
 using namespace edgewise::capi;
@@ -25,33 +24,15 @@ DType interpreted_dtype(const std::string& declared) {
   return enum_named<DType>(declared).value_or(DType::float32);
 }
 
-Model read_model_bytes(std::string_view bytes, const Path& path) {
-  if (!looks_like_compiled_model(bytes)) {
-    throw Error("wrong-file-kind"_code, cat("`", path, "` is not a compiled model"),
-                "give the model.ewm that `edgewise convert` or `edgewise compile` writes");
-  }
-  return read_compiled_model(bytes, path);
-}
-
-ew_status load(ew_model** result, FunctionRef<Model()> read) {
-  return guarded([&] {
-    required(result, "model") = nullptr;
-    *result = new ew_model{std::make_shared<const LoadedModel>(read())};
-  });
-}
-
 }  // namespace
 
-LoadedModel::LoadedModel(Model compiled) : program(std::move(compiled)) {
+void LoadedModel::describe_ports() {
   const auto& [own, graph] = model();
-  if (program.engine() == nullptr) {
-    throw Error("file-damaged"_code, "the model's graph is not compiled",
-                "remake it with `edgewise compile`");
-  }
   for (const Port& port : own.inputs) {
     inputs.push_back(describe_port(port, graph.type(graph.inputs[inputs.size()]).dtype));
   }
-  for (const Port& port : own.outputs) {
+  const bool has_outputs = !bundle || !program->model().graph.outputs.empty();
+  for (const Port& port : std::span(own.outputs).first(has_outputs ? own.outputs.size() : 0)) {
     outputs.push_back(describe_port(port, own.epilogue
                                               ? interpreted_dtype(port.dtype)
                                               : graph.type(graph.outputs[outputs.size()]).dtype));
@@ -82,17 +63,40 @@ const Port& LoadedModel::image_input(size_t index) const {
 
 }  // namespace edgewise::capi
 
-ew_status ew_model_load(const char* path, ew_model** model) {
-  return load(model, [&] {
-    const Path file = &required(path, "path");
-    std::optional<Model> opened = open_compiled_model(file);
-    return opened ? std::move(*opened) : read_model_bytes(read_file(file), file);
+ew_status ew_model_load_on(const char* path, ew_device device, ew_model** model) {
+  return guarded([&] {
+    required(model, "model") = nullptr;
+    require_of_caller(device >= EW_ANY_DEVICE && device <= EW_CPU, "there is no device ",
+                      int{device});
+    std::optional<RunDevice> wanted;
+    if (device != EW_ANY_DEVICE) wanted = device == EW_NPU ? RunDevice::npu : RunDevice::cpu;
+    *model =
+        new ew_model{std::make_shared<const LoadedModel>(Path(&required(path, "path")), wanted)};
   });
 }
 
+ew_status ew_model_load(const char* path, ew_model** model) {
+  return ew_model_load_on(path, EW_ANY_DEVICE, model);
+}
+
 ew_status ew_model_load_memory(const void* bytes, size_t size, ew_model** model) {
-  return load(model, [&] {
-    return read_model_bytes({&required(static_cast<const char*>(bytes), "bytes"), size}, "bytes");
+  return guarded([&] {
+    required(model, "model") = nullptr;
+    const std::string_view all(&required(static_cast<const char*>(bytes), "bytes"), size);
+    *model = new ew_model{std::make_shared<const LoadedModel>(all)};
+  });
+}
+
+ew_device ew_model_device(const ew_model* model) {
+  if (model == nullptr) return EW_ANY_DEVICE;
+  return model->loaded->device == RunDevice::npu ? EW_NPU : EW_CPU;
+}
+
+ew_status ew_model_self_test(const ew_model* model) {
+  return guarded([&] {
+    for (const SegmentTest& test : required(model, "model").loaded->test()) {
+      if (!test.passed) throw Error("device-differs"_code, test.text(), cat(SegmentTest::remedy));
+    }
   });
 }
 

@@ -2,20 +2,18 @@
 
 #include <edgewise/edgewise.h>
 
-#include "runtime/session.h"
+#include "device/deployed.h"
 
 namespace edgewise::capi {
 
 /// A program, with what the C interface says about it.
-struct LoadedModel {
-  explicit LoadedModel(Model compiled);
+struct LoadedModel : Deployed {
+  explicit LoadedModel(const auto&... source) : Deployed(source...) { describe_ports(); }
 
-  const Model& model() const { return program.model(); }
-  const Description& description() const { return model().description; }
+  void describe_ports();
   /// Throws an Error unless that input takes images.
   const Port& image_input(size_t index) const;
 
-  Program program;
   std::vector<std::string> head_names;
   std::vector<std::string> labels;
   std::vector<ew_tensor> inputs;

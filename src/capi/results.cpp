@@ -1,3 +1,5 @@
+#include "runtime/results.h"
+#include "base/json.h"
 #include "capi/boundary.h"
 #include "capi/context.h"
 #include "capi/heads.h"
@@ -8,8 +10,7 @@ using namespace edgewise::capi;
 namespace {
 
 const Description& start_results(ew_context& context) {
-  context.results.clear();
-  context.result_parts.clear();
+  context.clear_results();
   const Description& description = context.loaded->description();
   if (description.decoders.empty()) {
     throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
@@ -35,6 +36,8 @@ void add_findings(ew_context& context, int32_t item, const Findings& findings) {
 
   for (const Detection& found : findings.detections) {
     ew_result& result = add_result(context, item, found.class_index, found.score);
+    result.track = found.track.value_or(0);
+    std::ranges::copy(found.smooth_box, std::begin(result.smooth_box));
     std::copy(found.box.begin(), found.box.end(), std::begin(result.box));
     ResultParts& parts = context.result_parts.back();
     parts.rotated_box = found.rotated_box;
@@ -58,28 +61,42 @@ void link_parts(ew_context& context) {
   }
 }
 
-void read_heads(ew_context& context, const ew_head* heads, size_t count) {
-  const std::vector<ew_tensor>& wanted = context.loaded->heads;
-  require_of_caller(count == wanted.size(), "the model has ", counted(wanted.size(), "head"),
-                    ", not ", count);
-  required(heads, "heads");
-  for (size_t index = 0; index < count; ++index) {
-    if (context.given_heads.size() == index) {
-      const Shape shape(wanted[index].shape, wanted[index].shape + wanted[index].rank);
-      context.given_heads.emplace_back(
-          Type::float32(shape.rank() == 4 ? permute(shape, nchw_to_nhwc()) : shape));
-    }
-    read_head(heads[index], wanted[index], context.given_heads[index]);
-  }
+DecodeOptions decoding_of(const ew_context& context) {
+  return context.tracker ? Tracker::decoding(context.options) : context.options;
+}
+
+void add_item(ew_context& context, Findings findings) {
+  if (context.tracker) context.tracker->update(findings.detections);
+  context.findings.push_back(std::move(findings));
 }
 
 }  // namespace
 
+void ew_context::clear_results() {
+  findings.clear();
+  results.clear();
+  result_parts.clear();
+  video_frame.reset();
+}
+
+void ew_context::publish_results() {
+  for (int32_t item = 0; item < std::ssize(findings); ++item)
+    add_findings(*this, item, findings[item]);
+  link_parts(*this);
+}
+
 ew_status ew_set_option(ew_context* context, ew_option option, double value) {
   return guarded([&] {
     DecodeOptions& options = required(context, "context").options;
-    require_of_caller(option >= EW_SCORE_THRESHOLD && option <= EW_MASKS, "there is no option ",
-                      int{option});
+    require_of_caller(option >= EW_SCORE_THRESHOLD && option <= EW_YUV_STANDARD,
+                      "there is no option ", int{option});
+    if (option == EW_YUV_STANDARD) {
+      constexpr std::array numbers{601.0, 709.0, 2020.0};
+      require_of_caller(contains(numbers, value), "that option takes ", numbers, ", not ", value);
+      context->standard =
+          static_cast<YuvStandard>(std::ranges::find(numbers, value) - numbers.begin());
+      return;
+    }
     const double low = option == EW_MAX_RESULTS ? 1 : 0;
     const double high = option == EW_MAX_RESULTS ? INT32_MAX : 1;
     require_of_caller(value >= low && value <= high, "that option takes ", low, " to ", high,
@@ -90,21 +107,37 @@ ew_status ew_set_option(ew_context* context, ew_option option, double value) {
       options.classes = options.max_detections.emplace(static_cast<int32_t>(value));
     }
     if (option == EW_MASKS) options.masks = value != 0;
+    if (option != EW_TRACK) return;
+    context->tracker.reset();
+    if (value == 0) return;
+    require_trackable(context->loaded->description());
+    require_of_caller(context->loaded->description().batch() == 1, "a batch cannot be tracked");
+    context->tracker.emplace();
+  });
+}
+
+ew_status ew_set_classes(ew_context* context, const char* classes) {
+  return guarded([&] {
+    const Description& model = required(context, "context").loaded->description();
+    context->options.only = classes != nullptr
+                                ? classes_named(std::array{std::string(classes)}, model)
+                                : std::vector<int32_t>();
   });
 }
 
 ew_status ew_predict(ew_context* context) {
   return guarded([&] {
     const Description& description = start_results(required(context, "context"));
+    const DecodeOptions options = decoding_of(*context);
+    context->session.select(options);
     context->run(false);
     const auto& placements = context->feeds.at(0).placements;
     const bool is_placed = std::ssize(placements) == description.batch();
     for (int32_t item = 0; item < description.batch(); ++item) {
-      add_findings(*context, item,
-                   context->session.decode(is_placed ? placements[item] : std::nullopt,
-                                           context->options, item));
+      add_item(*context,
+               context->session.decode(is_placed ? placements[item] : std::nullopt, options, item));
     }
-    link_parts(*context);
+    context->publish_results();
   });
 }
 
@@ -114,16 +147,24 @@ ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int
     const Description& description = start_results(required(context, "context"));
     require_of_caller((width > 0 && height > 0) || (width == 0 && height == 0),
                       "an image cannot be ", width, "x", height);
-    read_heads(*context, heads, count);
-    const std::vector<ConstView> given = views_of(context->given_heads);
+    const std::vector<ew_tensor>& wanted = context->loaded->heads;
+    require_of_caller(count == wanted.size(), "the model has ", counted(wanted.size(), "head"),
+                      ", not ", count);
+    required(heads, "heads");
+    ChipHeads& given = context->given_heads;
     const size_t head_count = context->loaded->model().graph.heads.size();
+    for (size_t index = 0; index < count; ++index) {
+      given.set(index, native_head(heads[index], wanted[index]));
+      if (index >= head_count) given.read(index);
+    }
     std::optional<Placement> placement;
     if (width > 0 && head_count > 0) {
       placement = place({width, height}, context->loaded->image_input(0));
     }
-    const auto item = Decodable::from_chip(given, count - head_count, Layout::nhwc, placement);
-    add_findings(*context, 0, decode(description.decoders, item, context->options));
-    link_parts(*context);
+    auto item = Decodable::from_chip(given.views(), count - head_count, Layout::nhwc, placement);
+    item.unread = &given;
+    add_item(*context, decode(description.decoders, item, decoding_of(*context)));
+    context->publish_results();
   });
 }
 
@@ -133,4 +174,17 @@ size_t ew_result_count(const ew_context* context) {
 
 const ew_result* ew_result_at(const ew_context* context, size_t index) {
   return context != nullptr ? item_or_null(context->results, index) : nullptr;
+}
+
+const char* ew_results_json(ew_context* context) {
+  const ew_status status = guarded([&] {
+    const std::optional<ew_video_frame>& frame = required(context, "context").video_frame;
+    std::optional<Moment> moment;
+    if (frame) moment = {frame->index, frame->time};
+    context->json = to_json(Document(mapped(context->findings, [&](const Findings& findings) {
+      return result_json(frame ? context->video->name() : "", moment, findings,
+                         context->loaded->description());
+    })));
+  });
+  return status == EW_OK ? context->json.c_str() : nullptr;
 }

@@ -2,8 +2,8 @@
 
 #include <iostream>
 
+#include "base/signals.h"
 #include "cli/arguments.h"
-#include "cli/signals.h"
 #include "cli/terminal.h"
 
 namespace edgewise::cli {
@@ -31,6 +31,10 @@ int execute(const Invocation& invocation, Supervisor& supervisor, Reporter& repo
   } catch (const std::exception&) {
     for (Diagnostic& diagnostic : current_failure()) reporter.add(std::move(diagnostic));
     status = bad_input;
+  } catch (const Interrupted&) {
+    if (printer.has_results()) printer.finish(reporter.diagnostics());
+    out.flush();
+    throw;
   }
   printer.finish(reporter.diagnostics());
   return status;
@@ -39,15 +43,17 @@ int execute(const Invocation& invocation, Supervisor& supervisor, Reporter& repo
 int run_on_terminal(const Invocation& invocation) {
   // Looked for by hand, because a failure to parse the other flags must be JSON too.
   const std::vector<std::string>& words = invocation.words;
-  const bool json =
-      std::count(words.begin(), std::find(words.begin(), words.end(), "--"), "--json") > 0;
+  const auto has = [&](const char* flag) {
+    return std::count(words.begin(), std::find(words.begin(), words.end(), "--"), flag) > 0;
+  };
+  Format format = has("--jsonl") ? Format::json_lines : Format::text;
+  if (has("--json")) format = Format::json;
   static Supervisor supervisor;
   cancel_on_signals(supervisor);
   TerminalReporter reporter;
   int status = 0;
   try {
-    status =
-        execute(invocation, supervisor, reporter, std::cout, json ? Format::json : Format::text);
+    status = execute(invocation, supervisor, reporter, std::cout, format);
   } catch (const Interrupted&) {
     status = bad_input;
   }

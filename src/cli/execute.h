@@ -15,7 +15,7 @@ struct Invocation {
   std::string scratch = {};  ///< A folder that the caller has made for these words alone.
 };
 
-enum class Format { text, json };
+enum class Format { text, json, json_lines };
 
 /// Prints the result to `out`, and gives the exit status. Throws only Interrupted.
 int execute(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter,

@@ -46,12 +46,8 @@ Document description_json(const Description& description,
 }
 
 Document sample_json(const SampleResult& sample, const Description& description) {
-  Document json;
-  put(json, "input", sample.input);
-  for (const Task* task : tasks_of(description)) {
-    task->put_findings(json, sample.findings, description);
-  }
-  return json;
+  return result_json(sample.input, sample.moment.time ? std::optional(sample.moment) : std::nullopt,
+                     sample.findings, description);
 }
 
 Document as_json(const BuildResult& result) {
@@ -98,6 +94,11 @@ Document as_json(const Inspection& result) {
 Document as_json(const RunResult& result) {
   Document json;
   if (result.device) put(json, "device", result.device);
+  if (result.video) {
+    put(json, "frames", result.video->frames);
+    put(json, "dropped", result.video->dropped);
+    put(json, "frames_per_second", result.video->frames_per_second);
+  }
   put(json, "files", result.files);
   return json;
 }
@@ -130,16 +131,20 @@ Document as_json(const BenchResult& result) {
   if (result.frame) {
     put(json, "frame_latency_ms", result.frame->whole);
     put(json, "frame_overhead", result.frame->overhead);
+    put(json, "frames_per_second", result.frames_per_second);
   }
+  if (result.device) put(json, "device", result.device);
+  if (!result.runtime.empty()) put(json, "runtime", result.runtime);
   put(json, "throughput_per_second", result.per_second(result.latency));
   put(json, "runs", result.runs);
   put(json, "isa", result.isa);
   put(json, "threads", result.threads);
   put(json, "batch", result.batch);
-  put(json, "macs", result.macs);
-  put(json, "peak_gmacs", result.peak_gmacs);
   put(json, "load_ms", result.load_ms);
   put(json, "memory_bytes", result.memory_bytes);
+  if (result.arena_bytes == 0 && result.device) return json;
+  put(json, "macs", result.macs);
+  put(json, "peak_gmacs", result.peak_gmacs);
   put(json, "arena_bytes", result.arena_bytes);
   put(json, "live_bytes", result.live_bytes);
   if (!result.layers.empty()) put(json, "layers", result.layers);

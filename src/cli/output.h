@@ -26,7 +26,7 @@ void print(std::ostream& out, const SampleResult& sample, const Description& des
 Document as_json(const Verdict& verdict);
 /// Adds `built`, `measured` and `build`.
 void put_build(Document& json, const VendorBuild* build);
-void print(std::ostream& out, std::optional<RunDevice> device);
+void print(std::ostream& out, std::optional<RunDevice> device, std::string_view runtime = {});
 
 // Each verb's result for `--json`, and for people. Scripts rely on the keys: add to them, but never
 // rename one.

@@ -69,12 +69,16 @@ Document as_json(const Verification& result) {
   Document json;
   put(json, "passed", result.fits());
   if (result.device) put(json, "device", result.device);
+  if (result.device == RunDevice::npu) put(json, "runtime", result.runtime);
+  if (!result.self_test.empty()) put(json, "segments", result.self_test);
   put(json, "rungs", mapped(result.agreements, agreement_json));
   return json;
 }
 
 void print(std::ostream& out, const Verification& result) {
-  print(out, result.device);
+  print(out, result.device, result.runtime);
+  for (const SegmentTest& test : result.self_test) out << test.text() << '\n';
+  if (result.agreements.empty()) return;
   Table table{
       cat("On ", counted(result.agreements.front().samples, "sample"), ", the worst result"),
       {{"comparison", "against", "SNR dB", "needs", "max error", "verdict"}}};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ostream>
+#include <iostream>
 #include "cli/execute.h"
 #include "cli/output.h"
 
@@ -16,9 +16,12 @@ class Printer {
   void show(const Result& result) {
     if constexpr (requires { result.fits(); }) fits = result.fits();
     if (format_ == Format::text) return print(out_, result);
+    if (format_ == Format::json_lines) return print(std::cerr, result);
     rest_ = as_json(result);
   }
   void finish(std::span<const Diagnostic> diagnostics);
+
+  bool has_results() const { return has_results_; }
 
   bool fits = true;  ///< Or the verdict is negative.
 

@@ -78,6 +78,11 @@ void print(std::ostream& out, const Inspection& result) {
 }
 
 void print(std::ostream& out, const SampleResult& sample, const Description& description) {
+  if (const auto& [frame, time] = sample.moment; time) {
+    out << "frame " << frame << " at " << fixed_text(*time, 2)
+        << " s: " << printable(task_of(description).caption(sample.findings, description)) << '\n';
+    return;
+  }
   for (const Task* task : tasks_of(description)) {
     print(out, task->table(sample.input, sample.findings, description));
   }
@@ -85,6 +90,7 @@ void print(std::ostream& out, const SampleResult& sample, const Description& des
 
 void print(std::ostream& out, const RunResult& result) {
   print(out, result.device);
+  if (result.video) out << result.video->text() << '\n';
   print_files(out, result.files);
 }
 
@@ -121,6 +127,7 @@ void print(std::ostream& out, const ExplainResult& result) {
 }
 
 void print(std::ostream& out, const BenchResult& result) {
+  print(out, result.device, result.runtime);
   Table layers{"Layers", {{"ms", "GMAC/s", "of peak", "kernel", "operator", "shape", "node"}}};
   for (const LayerTime& layer : result.layers) {
     const std::string rate =
@@ -146,8 +153,10 @@ void print(std::ostream& out, const BenchResult& result) {
   print(out, times);
   if (result.frame) {
     out << "Reading the frame and decoding add " << fixed_text(100 * result.frame->overhead, 1)
-        << "% to the network's latency\n";
+        << "% to the network's latency\nWith several frames at once, as in a video: "
+        << fixed_text(result.frames_per_second, 1) << " a second\n";
   }
+  if (result.arena_bytes == 0 && result.device) return;
 
   const auto mib = [](int64_t bytes) {
     return fixed_text(static_cast<double>(bytes) / (1 << 20), 1);

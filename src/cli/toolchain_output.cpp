@@ -54,8 +54,8 @@ void print(std::ostream& out, const VendorBuild& result) {
   print_files(out, result.built);
 }
 
-void print(std::ostream& out, std::optional<RunDevice> device) {
-  if (device) out << "Device: " << name_of(*device) << '\n';
+void print(std::ostream& out, std::optional<RunDevice> device, std::string_view runtime) {
+  if (device) out << device_line(*device, runtime);
 }
 
 Document as_json(const ToolchainList& result) {

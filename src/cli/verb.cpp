@@ -271,10 +271,16 @@ void Verb::threads(int& target, const char* fallback) {
   integer("--threads", target, 1, 1024, cat("Threads to use (", fallback, ")"));
 }
 
-void Verb::samples(std::vector<std::string>& target) {
+void Verb::json_lines() {
+  app_.add_flag("--jsonl")
+      ->description("Print one JSON object for each sample or frame, as soon as it is done")
+      ->excludes("--json");
+}
+
+void Verb::samples(std::vector<std::string>& target, const char* besides) {
   list("--input", Takes::samples, "NAME=PATH", target, "A sample for a named input");
   list("samples", Takes::samples, "PATH", target,
-       "Images, frames, .npy arrays, or folders of them");
+       cat("Images, frames, .npy arrays, or folders of them", besides));
 }
 
 void Verb::labelled_images(LabelPaths& paths, std::optional<int32_t>& offset) {

@@ -33,12 +33,13 @@ enum class Takes {
   samples,  ///< [NAME=]PATH.
   dumps,    ///< Likewise, but only of arrays.
   anchors,
-  strides
+  strides,
+  classes
 };
 constexpr auto names(Takes) {
-  return std::array{"nothing", "text",  "integer",     "number", "choice",  "path",
-                    "numbers", "size",  "class_names", "texts",  "paths",   "nodes",
-                    "targets", "pairs", "samples",     "dumps",  "anchors", "strides"};
+  return std::array{"nothing", "text",        "integer", "number",  "choice", "path",    "numbers",
+                    "size",    "class_names", "texts",   "paths",   "nodes",  "targets", "pairs",
+                    "samples", "dumps",       "anchors", "strides", "classes"};
 }
 
 struct Declaration {
@@ -138,7 +139,8 @@ class Verb {
   void quantization(QuantizeFlags& flags);
   void trust(Trust& target);
   void threads(int& target, const char* fallback = "all processors");
-  void samples(std::vector<std::string>& target);
+  void samples(std::vector<std::string>& target, const char* besides = "");
+  void json_lines();
   void labelled_images(LabelPaths& paths, std::optional<int32_t>& offset);
   void stage(std::optional<Stage>& target);
   void device(std::optional<RunDevice>& target);

@@ -97,10 +97,14 @@ void declare_run(Verb verb) {
   auto& options = verb.runs(run_model);
   verb.model(options.model);
   verb.target(options.model.device);
-  verb.samples(options.samples);
+  verb.samples(options.samples, ", or one video file, camera, stream's URL or -");
   verb.trust(options.trust);
   verb.text("-o,--output", "DIR", options.output,
-            "Write output_<i>.npy and an annotated image here");
+            "Write output_<i>.npy and an annotated image or video here");
+  verb.json_lines();
+  verb.flag("--track", options.tracks, true, "Follow objects from frame to frame, and number them");
+  verb.list("--classes", Takes::classes, "A[,B...]", options.classes,
+            "Keep only these, by name or number");
   verb.text("--dump-layers", "DIR", options.dump_layers, "Write every named tensor here");
   verb.stage(options.stage);
   verb.device(options.device);
@@ -145,6 +149,7 @@ void declare_bench(Verb verb) {
   verb.integer("--batch", options.batch, 1, 65'536,
                "Samples per run, in parallel on the threads (1)");
   verb.flag("--profile", options.profile, true, "Also time each layer");
+  verb.device(options.device);
   verb.threads(options.threads, "1");
 }
 
@@ -304,8 +309,8 @@ void declare_verbs(Grammar& grammar) {
                  "out/bundle"});
   declare_toolchain(
       {grammar, "toolchain", "List or install the vendors' compilers", "install rk3588"});
-  declare_run(
-      {grammar, "run", "Run a model on images or arrays", "out/model.ewm street.jpg -o result"});
+  declare_run({grammar, "run", "Run a model on images, arrays or a video",
+               "out/model.ewm street.jpg -o result"});
   declare_eval({grammar, "eval",
                 "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
                 "out/model.ewm --images val/ --labels instances_val.json"});

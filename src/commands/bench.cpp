@@ -9,18 +9,6 @@
 namespace edgewise {
 namespace {
 
-Latency measure(int runs, FunctionRef<void()> work) {
-  constexpr int warm_up_runs = 2;
-  for (int run = 0; run < warm_up_runs; ++run) work();
-  std::vector<double> times;
-  while (std::ssize(times) < runs) {
-    const Clock::time_point start = Clock::now();
-    work();
-    times.push_back(milliseconds_since(start));
-  }
-  return summarize(std::move(times));
-}
-
 /// Unlike getrusage, this does not start from the peak of the parent process.
 std::optional<int64_t> peak_resident_bytes() {
   std::ifstream status("/proc/self/status");
@@ -30,33 +18,21 @@ std::optional<int64_t> peak_resident_bytes() {
   return std::nullopt;
 }
 
-/// The image as the camera would give it, at the camera's size.
-std::string frame_like(const std::optional<SampleImage>& image, const Camera& camera) {
-  if (!image) return std::string().assign(camera.frame_bytes(), '\x80');
-  const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Preprocessing{}};
-  const Tensor pixels = preprocess(image->frame(), stretched, DType::uint8);
-  const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
-  return capture({camera.width, camera.height, {rgb.begin(), rgb.end()}}, camera);
-}
-
-FrameTime measure_frames(const Runner& runner, Sample sample, const BenchOptions& options) {
-  const Port& port = runner.model().description.inputs[0];
-  const Camera camera = port.camera->sized(port.camera->width, port.camera->height);
-  const std::string bytes = frame_like(sample.image, camera);
-  sample.placement = place({camera.width, camera.height}, port);
-  Session session(runner, options.threads);
-  FrameReader reader(port, sample.inputs[0].type().dtype);
-  std::vector<double> overheads;
-  const Latency whole = measure(options.runs, [&] {
-    const Clock::time_point start = Clock::now();
-    const Tensor input = reader.read(Frame(camera, bytes), session.pool()).reshaped(port.shape);
-    const Clock::time_point read = Clock::now();
-    session.run({&input, 1}, false);
-    const double network = milliseconds_since(read);
-    session.decode(sample.placement, {});
-    overheads.push_back(milliseconds_since(start) / network - 1);
-  });
-  return {whole, summarize(std::move(overheads)).median};
+/// At the camera's size. A bundle without one gets what most cameras give.
+void time_the_camera(const Runnable& model, const Sample& sample, const BenchOptions& options,
+                     BenchResult& result) {
+  const Description& description = model.runner().model().description;
+  const Port& port = description.inputs[0];
+  if (!takes_one_image(description) || options.batch > 1 || !(port.camera || model.bundle()))
+    return;
+  const Camera camera =
+      port.camera ? port.camera->sized(port.camera->width, port.camera->height) : usual_camera;
+  const std::string bytes = sample.image ? frame_like(sample.image->frame(), camera)
+                                         : std::string(camera.frame_bytes(), '\x80');
+  const Frame frame(camera, bytes);
+  result.frame = time_frames(model.runner(), frame, options.threads, options.runs);
+  result.frames_per_second =
+      frames_per_second(model.runner(), frame, options.threads, options.runs);
 }
 
 /// Runs the samples of a batch side by side, in contexts that share the runner's weights.
@@ -70,6 +46,17 @@ class Crew {
   }
 
   int threads_each(int threads) const { return threads / pool_.size(); }
+
+  /// A chip gets its image once, as pixels.
+  std::vector<ConstView> feed(const Sample& sample, const Description& model) {
+    std::vector<ConstView> inputs = views_of(sample.inputs);
+    if (!takes_one_image(model)) return inputs;
+    const Image image = seen_in(sample.inputs[0], model.inputs[0]);
+    for (Session& session : sessions_) {
+      if (session.take_frame(0, Frame(image))) inputs[0] = {inputs[0].type(), nullptr};
+    }
+    return inputs;
+  }
 
   void run(FunctionRef<void(Session&)> work) {
     pool_.for_each(batch_, [&](int64_t, int thread) { work(sessions_[thread]); });
@@ -87,8 +74,14 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
   BenchResult result;
   const std::optional<int64_t> resident = peak_resident_bytes();
   const Clock::time_point start = Clock::now();
-  const Runner runner(ModelFile(to_run(options.model), reporter).release(Stage::compiled),
-                      Stage::compiled);
+  const bool is_bundle = bundle_at(options.model.file).has_value();
+  if (is_bundle && options.profile) {
+    throw Error("usage"_code, "a bundle shows no inner layers",
+                "leave out --profile, or give a segment's .ewm");
+  }
+  const Runnable runnable(options.model, is_bundle ? std::nullopt : std::optional(Stage::compiled),
+                          options.device, true, reporter);
+  const Runner& runner = runnable.runner();
   Crew crew(runner, options.batch, options.threads);
   result.load_ms = milliseconds_since(start);
 
@@ -98,28 +91,30 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
                             ? noise_for(model)
                             : SampleSet(model, options.samples, reporter).load(0);
   const std::optional<int64_t> fed = peak_resident_bytes();
-  result.latency = measure(
-      options.runs, [&] { crew.run([&](Session& session) { session.run(sample.inputs, true); }); });
+  const std::vector<ConstView> inputs = crew.feed(sample, model.description);
+  result.latency = measure(options.runs,
+                           [&] { crew.run([&](Session& session) { session.run(inputs, true); }); });
   // Without what reading the sample took, which is the caller's in an application.
   if (resident) result.memory_bytes = *loaded - *resident + *peak_resident_bytes() - *fed;
   if (!model.description.decoders.empty()) {
     result.decoded = measure(options.runs, [&] {
       crew.run([&](Session& session) {
-        session.run(sample.inputs, false);
+        session.run(inputs, false);
         session.decode(sample.placement, {});
       });
     });
   }
-  if (const auto& inputs = model.description.inputs;
-      inputs.size() == 1 && inputs[0].camera && inputs[0].items == 1 && options.batch == 1) {
-    result.frame = measure_frames(runner, sample, options);
-  }
+  time_the_camera(runnable, sample, options, result);
 
-  const runtime::Engine& engine = *runner.engine();
   result.runs = options.runs;
-  result.isa = engine.kernels().name;
   result.threads = options.threads;
   result.batch = options.batch;
+  result.isa = kernels::selected_kernels().name;
+  result.device = runnable.device();
+  result.runtime = runtime_of(runnable.npus());
+  if (is_bundle) return result;
+
+  const runtime::Engine& engine = *runner.engine();
   result.macs = cost_of(engine.graph()).macs;
   result.peak_gmacs = runtime::measure_peak(engine.kernels());
   result.arena_bytes = engine.arena_bytes();

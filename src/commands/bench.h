@@ -1,6 +1,7 @@
 #pragma once
 
-#include "pipeline/runner.h"
+#include "device/frame_timing.h"
+#include "pipeline/runnable.h"
 #include "pipeline/timing.h"
 
 namespace edgewise {
@@ -12,18 +13,16 @@ struct BenchOptions {
   int threads = 1;
   int batch = 1;  ///< The samples of one timed run, which the threads divide among them.
   bool profile = false;
-};
-
-/// From a camera's bytes to the results.
-struct FrameTime {
-  Latency whole;
-  double overhead = 0;  ///< Reading and decoding over the network's time; the median of the runs.
+  std::optional<RunDevice> device;
 };
 
 struct BenchResult {
   Latency latency;                 ///< From the source model's inputs to all its outputs.
   std::optional<Latency> decoded;  ///< To detections or classes.
-  std::optional<FrameTime> frame;  ///< For a model whose one input has a camera.
+  std::optional<FrameTime> frame;  ///< For a bundle that takes one image, or a model with a camera.
+  double frames_per_second = 0;    ///< With it, of as many frames at once as in a video.
+  std::optional<RunDevice> device;
+  std::string runtime;
   int runs = 0;
   std::string isa;
   int threads = 0;

@@ -19,6 +19,7 @@
 #include "report/privacy.h"
 #include "runtime/model_file.h"
 #include "vendors/list.h"
+#include "video/source.h"
 
 namespace edgewise {
 namespace {
@@ -182,7 +183,7 @@ BugReport write_bug_report(const BugReportOptions& options, Reporter& reporter) 
   put(report, "version", std::string(program_version()));
   put(report, "compiler", std::string(__VERSION__));
   report.add("machine", describe_machine());
-  for (std::string& word : command) word = redacted(word);
+  for (std::string& word : command) word = redacted(without_secrets(word));
   put(report, "command", command);
   put(report, "status", run.status);
   put(report, "signal", run.signal);

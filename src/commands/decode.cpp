@@ -1,5 +1,6 @@
 #include "commands/decode.h"
 
+#include "data/annotation.h"
 #include "data/image_file.h"
 #include "targets/manifest.h"
 #include "tasks/list.h"

@@ -5,15 +5,14 @@ namespace {
 
 EvalResult evaluate_as_it_runs(const EvalOptions& options, Reporter& reporter) {
   const Runnable model(options.model, options.stage, options.device, true, reporter);
-  if (options.compare && model.device() != RunDevice::simulator) {
-    throw Error(
-        "usage"_code,
-        "for a bundle, --compare shows the simulator beside float, and this one runs on the CPU",
-        "give --device simulator, or the model.ewa that `convert` wrote");
+  if (options.compare && model.device() == RunDevice::cpu) {
+    throw Error("usage"_code,
+                "for a bundle, --compare shows the chip beside float, and this one runs on the CPU",
+                "give --device npu or simulator, or the model.ewa that `convert` wrote");
   }
-  EvalResult result =
-      options.compare ? evaluate(model.runner(), *model.bundle()->on_the_cpu(), options, reporter)
-                      : evaluate(model.runner(), options, reporter);
+  EvalResult result = options.compare
+                          ? evaluate(model.runner(), *model.bundle()->runner(), options, reporter)
+                          : evaluate(model.runner(), options, reporter);
   result.device = model.device();
   return result;
 }

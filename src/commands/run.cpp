@@ -1,11 +1,13 @@
 #include "commands/run.h"
 
 #include "compile/compile.h"
+#include "data/annotation.h"
 #include "data/file_names.h"
 #include "data/image_file.h"
 #include "output/output_files.h"
 #include "pipeline/run_guard.h"
 #include "tasks/list.h"
+#include "video/play.h"
 
 namespace edgewise {
 namespace {
@@ -22,7 +24,7 @@ void add_outputs(Session& session, const Sample& sample, const Description& mode
 
 /// Gives those of the last item.
 Findings deliver_items(const Session& session, const Sample& sample, const Description& model,
-                       const DecodeOptions& decode, ResultSink deliver) {
+                       const DecodeOptions& decode, FunctionRef<void(SampleResult&)> deliver) {
   const int32_t items = sample.one_item || model.decoders.empty() ? 1 : model.batch();
   SampleResult result;
   for (int32_t item = 0; item < items; ++item) {
@@ -31,19 +33,66 @@ Findings deliver_items(const Session& session, const Sample& sample, const Descr
     for (Shape& shape : result.findings.shapes) {
       if (sample.one_item) shape = one_of(model.batch(), shape);
     }
-    deliver(result, model);
+    deliver(result);
   }
   return std::move(result.findings);
 }
 
+RunResult run_video(const Runnable& model, const RunOptions& options, ResultSink deliver,
+                    Reporter& reporter) {
+  if (options.samples.size() > 1 || options.dump_layers) {
+    throw Error("usage"_code, "a video is run alone, and without --dump-layers",
+                "give each video a command of its own");
+  }
+  const std::string& source = options.samples[0];
+  const Description& description = model.runner().model().description;
+  std::vector<Path> inputs = model.paths();
+  if (is_file(source)) inputs.emplace_back(source);
+  OutputFiles files(inputs);
+  RunResult result{{}, model.device()};
+  Path path;
+  std::optional<Annotation> annotation;
+  const auto keep = [&] {
+    files.adopt(annotation->path, path);
+    result.files = files.commit(reporter);
+  };
+  if (options.output) {
+    path = *options.output / cat(video_stem(source), ".annotated.mp4");
+    annotation = {files.reserve(path), letterer_for(description), keep};
+  }
+  task_of(description).note_decoding(description, reporter);
+  VideoRun run(model.runner(), source, video_options(options, description));
+  const auto pass_on = [&](const VideoFrame& frame) {
+    deliver({run.name(), frame.findings, {frame.index, frame.time}}, description);
+  };
+  result.video = play(run, description, annotation ? &*annotation : nullptr, pass_on, reporter);
+  return result;
+}
+
 }  // namespace
+
+VideoOptions video_options(const RunOptions& options, const Description& model) {
+  const CameraFlags& camera = options.model.camera;
+  VideoOptions own{task_of(model).decoding(options.decode, model),
+                   options.tracks,
+                   options.threads,
+                   {camera.size, camera.format ? model.inputs[0].camera : std::nullopt}};
+  own.decode.only = classes_named(options.classes, model);
+  if (options.tracks) {
+    require_trackable(model);
+    own.decode = Tracker::decoding(own.decode);
+  }
+  return own;
+}
 
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
   const Runnable model(options.model, options.stage, options.device, !options.dump_layers,
                        reporter);
+  if (std::ranges::any_of(options.samples, is_video))
+    return run_video(model, options, deliver, reporter);
   const Runner& runner = model.runner();
   const Description& description = runner.model().description;
-  const DecodeOptions decode = task_of(description).decoding(options.decode, description);
+  const DecodeOptions decode = video_options(options, description).decode;
   SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent, {},
                     options.trust);
   OutputFiles files(samples.paths(model.paths()));
@@ -56,6 +105,14 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
   const bool writes = options.output || options.dump_layers;
   const std::vector<std::string> stems = writes ? samples.stems() : std::vector<std::string>();
   Session session(runner, options.threads);
+  session.select(decode);
+  Tracker tracker;
+  int64_t count = 0;
+  const auto pass_on = [&](SampleResult& result) {
+    if (options.tracks) tracker.update(result.findings.detections);
+    result.moment.frame = count++;
+    deliver(result, description);
+  };
 
   for_each_sample(samples, 1, "running", reporter, [&](size_t index, const Sample& sample, int) {
     const auto own_folder = [&](const Path& folder) {
@@ -71,7 +128,7 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
       files.add(path, to_npy(in_source_form(value, stored).view()));
     };
     session.run(sample.inputs, writes, options.dump_layers ? Observer(dump) : Observer());
-    const Findings findings = deliver_items(session, sample, description, decode, deliver);
+    const Findings findings = deliver_items(session, sample, description, decode, pass_on);
     if (!options.output) return;
 
     add_outputs(session, sample, description, own_folder(*options.output), files);

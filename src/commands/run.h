@@ -1,15 +1,19 @@
 #pragma once
 
 #include "pipeline/runnable.h"
+#include "runtime/results.h"
+#include "video/video_run.h"
 
 namespace edgewise {
 
 struct RunOptions {
   ModelOptions model;
-  std::vector<std::string> samples;  ///< As SampleSet takes them.
+  std::vector<std::string> samples;  ///< As SampleSet takes them, or one video.
   std::optional<Stage> stage;        ///< By default the file's `default_stage`.
   std::optional<RunDevice> device;
   DecodeOptions decode;
+  std::vector<std::string> classes;  ///< By name or number.
+  bool tracks = false;
   Trust trust = Trust::no;
   std::optional<Path> output;
   std::optional<Path> dump_layers;
@@ -19,6 +23,7 @@ struct RunOptions {
 struct SampleResult {
   std::string input;
   Findings findings;
+  Moment moment = {};
 };
 
 /// Gets each result as soon as it is there, so that none need be kept.
@@ -27,7 +32,11 @@ using ResultSink = FunctionRef<void(const SampleResult&, const Description&)>;
 struct RunResult {
   std::vector<Path> files;
   std::optional<RunDevice> device = {};
+  std::optional<VideoSummary> video = {};
 };
+
+/// With the flags checked against the model.
+VideoOptions video_options(const RunOptions& options, const Description& model);
 
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter);
 

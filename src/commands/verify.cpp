@@ -232,7 +232,8 @@ std::map<std::string, double> read_tolerances(std::span<const std::string> flags
 }
 
 bool Verification::fits() const {
-  return std::ranges::all_of(agreements,
+  return std::ranges::all_of(self_test, &SegmentTest::passed) &&
+         std::ranges::all_of(agreements,
                              [](const Agreement& agreement) { return agreement.passes(); });
 }
 

@@ -24,6 +24,8 @@ struct Verification {
   std::vector<Agreement> agreements;  ///< From the top down.
 
   std::optional<RunDevice> device = {};
+  std::string runtime = {};
+  std::vector<SegmentTest> self_test = {};
 
   bool fits() const;
 };

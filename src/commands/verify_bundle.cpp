@@ -3,27 +3,6 @@
 #include "pipeline/stage_run.h"
 
 namespace edgewise {
-namespace {
-
-std::vector<std::vector<Tensor>> samples_to_verify(const VerifyOptions& options,
-                                                   const Runnable& model, Reporter& reporter) {
-  std::vector<std::vector<Tensor>> samples;
-  if (!options.samples.empty()) {
-    const SampleSet set =
-        SampleSet(model.runner().model(), options.samples, reporter).spread(options.most_samples);
-    while (samples.size() < set.size()) samples.push_back(set.load(samples.size()).inputs);
-    return samples;
-  }
-  samples = model.bundle()->held_out();
-  if (samples.empty()) {
-    throw Error("no-samples"_code, cat("`", options.model.file, "` holds out no samples"),
-                "name some images or arrays");
-  }
-  if (std::ssize(samples) > options.most_samples) samples.resize(options.most_samples);
-  return samples;
-}
-
-}  // namespace
 
 Verification verify_bundle(const VerifyOptions& options, Reporter& reporter) {
   std::map<std::string, double> tolerances = read_tolerances(options.tolerances);
@@ -36,15 +15,24 @@ Verification verify_bundle(const VerifyOptions& options, Reporter& reporter) {
   }
   if (options.device == RunDevice::cpu) {
     throw Error("usage"_code, "a bundle is verified against the CPU, and not on it",
-                "give --device simulator");
+                "give --device npu or simulator");
   }
-  const Runnable model(options.model, {}, RunDevice::simulator, true, reporter);
+  const bool has_chip = has_chip_for(read_manifest(options.model.file).value());
+  const Runnable model(options.model, {},
+                       options.device.value_or(has_chip ? RunDevice::npu : RunDevice::simulator),
+                       true, reporter);
+  Verification result{{}, model.device(), runtime_of(model.npus())};
+  if (options.samples.empty()) {
+    result.self_test = self_test(*model.bundle(), model.npus(), model.device().value());
+    report(result.self_test, reporter);
+    return result;
+  }
   if (!model.bundle()->shows_tensors()) {
     throw Error("usage"_code,
                 "the chip decodes the results itself, so there are no tensors to compare",
                 "`eval --compare` holds its results against float");
   }
-  const std::unique_ptr<Runner> in_float = model.bundle()->on_the_cpu();
+  const std::unique_ptr<Runner> in_float = model.bundle()->runner();
   Session found(model.runner(), options.threads);
   Session expected(*in_float, options.threads);
   Agreement agreement;
@@ -52,14 +40,18 @@ Verification verify_bundle(const VerifyOptions& options, Reporter& reporter) {
   agreement.against = "float";
   agreement.tolerance_db = tolerance_db;
   const bool whole = !model.bundle()->description().heads_suffice();
-  for (const std::vector<Tensor>& inputs : samples_to_verify(options, model, reporter)) {
+  const SampleSet samples =
+      SampleSet(model.runner().model(), options.samples, reporter).spread(options.most_samples);
+  for (size_t index = 0; index < samples.size(); ++index) {
+    const std::vector<Tensor> inputs = samples.load(index).inputs;
     found.run(inputs, whole);
     expected.run(inputs, whole);
     agreement.begin(agreement.samples);
     compare_results(results_of(found, whole), results_of(expected, whole), in_float->model(), true,
                     agreement);
   }
-  return {{std::move(agreement)}, model.device()};
+  result.agreements.push_back(std::move(agreement));
+  return result;
 }
 
 }  // namespace edgewise

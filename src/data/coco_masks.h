@@ -18,9 +18,4 @@ Mask resized(const Mask& mask, ImageSize size);
 /// The pixels that COCO counts as inside any of the outlines.
 Mask filled(std::span<const Polygon> outlines, ImageSize size);
 
-/// The `counts` of COCO's compressed run lengths.
-std::string to_coco_text(const Mask& mask);
-/// Throws Invalid.
-Mask from_coco_text(std::string_view counts, ImageSize size);
-
 }  // namespace edgewise

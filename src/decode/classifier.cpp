@@ -66,7 +66,10 @@ void Classifier::decode(const Decodable& item, const DecodeOptions& options,
   const auto is_logit = [](float score) { return score < -0.01F || score > 1.01F; };
   const bool are_logits =
       gives_logits || (item.is_from_chip && std::ranges::any_of(scores, is_logit));
-  findings.classes = classify(scores, are_logits, options.classes);
+  std::vector<RankedClass>& ranked = findings.classes;
+  ranked = classify(scores, are_logits, options.only.empty() ? options.classes : classes);
+  std::erase_if(ranked, [&](const RankedClass& one) { return !options.keeps(one.class_index); });
+  ranked.resize(std::min(ranked.size(), options.classes));
 }
 
 }  // namespace edgewise

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "base/document.h"
 #include "decode/findings.h"
+#include "decode/painter.h"
 
 namespace edgewise {
 
@@ -18,6 +20,8 @@ struct Classifier {
     return {1, classes == 2 && output.product() == batch ? 1 : classes};
   }
   void decode(const Decodable& item, const DecodeOptions& options, Findings& findings) const;
+  static void put_findings(Document& json, const Findings& findings, Labels labels);
+  static void draw(Painter& painter, const Findings& findings);
 
   static void fields(auto& self, auto&& field) {
     field("classes", self.classes);

@@ -6,7 +6,8 @@
 
 namespace edgewise {
 
-/// Every kind of decoder. Each is a plain struct with `fields`, `classes`, `decode`, and:
+/// Every kind of decoder. Each is a plain struct with `fields`, `classes`, `decode`, `draw`,
+/// `put_findings`, which adds its keys to an entry of `results`, and:
 ///
 ///   key          its name in files and in JSON
 ///   tasks        what a bundle's manifest may call it; with several, it has a field `task`
@@ -27,6 +28,12 @@ void for_each_decoder(auto&& decoders, auto&& visit) {
 
 inline bool reads_heads(const Decoder& decoder) {
   return std::visit([](const auto& own) { return own.reads_heads; }, decoder);
+}
+
+/// Whether their findings have boxes.
+inline bool finds_objects(std::span<const Decoder> decoders) {
+  return std::ranges::any_of(
+      decoders, [](const Decoder& one) { return std::holds_alternative<Detector>(one); });
 }
 
 inline Findings decode(std::span<const Decoder> decoders, const Decodable& item,

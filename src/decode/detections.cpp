@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include "decode/level.h"
 
@@ -12,26 +13,67 @@ struct Candidate {
   float score;
 };
 
-/// A raw class value that is too low for a score above `threshold`. Most candidates fall to it.
-float raw_floor(const Scoring& scoring, float threshold) {
-  if (scoring.activation != Activation::sigmoid) return -HUGE_VALF;
-  constexpr float rounding_margin = 0.5F;
-  const float probability = std::pow(threshold, 1 / scoring.class_power);
+/// A logit that is too low for a score above `threshold`. Most candidates fall to it.
+float logit_floor(float threshold, float power) {
+  constexpr float rounding_margin = 0.1F;
+  const float probability = std::min(std::pow(threshold, 1 / power), 0.999F);
   return std::log(probability / (1 - probability)) - rounding_margin;
 }
 
-void collect(const Detector& detector, const Level& level, float threshold, bool every_class,
-             std::vector<Candidate>& candidates) {
-  const float floor = raw_floor(detector.scoring, threshold);
-  const float least_objectness = std::pow(threshold, 1 / detector.scoring.objectness_power);
-  for (int64_t index = 0; index < level.candidates(); ++index) {
-    if (level.objectness(index) < least_objectness) continue;
+bool lies_in_cells(const Strip& strip, const Grid& grid, const ChipHeads& heads) {
+  const Shape shape = heads.shape(strip.head);
+  const int64_t cells = grid.cells();
+  return heads.has_cells(strip.head) && shape[2] == grid.height && shape[3] == grid.width &&
+         strip.column_step == 1 && strip.row_step == grid.width && strip.channel_step == cells &&
+         strip.first % cells == 0 && strip.anchor_step % cells == 0;
+}
+
+/// Reads the cells of a grid that may hold a score above `threshold`, and marks them.
+std::vector<uint8_t> sift(const Detector& detector, const Grid& grid, float threshold,
+                          ChipHeads& heads) {
+  std::set<int32_t> own;
+  for (const Strip& strip : grid.strips) own.insert(strip.head);
+  const Scoring& scoring = detector.scoring;
+  const auto in_cells = [&](const Strip& strip) { return lies_in_cells(strip, grid, heads); };
+  if (scoring.activation != Activation::sigmoid || !std::ranges::all_of(grid.strips, in_cells)) {
+    for (const int32_t head : own) heads.read(head);
+    return {};
+  }
+  const Strip* objectness = grid.find(Role::objectness);
+  const Strip& strip = objectness != nullptr ? *objectness : *grid.find(Role::classes);
+  const float floor = logit_floor(
+      threshold, objectness != nullptr ? scoring.objectness_power : scoring.class_power);
+  std::vector<uint8_t> cells(grid.cells());
+  for (int64_t anchor = 0; anchor < grid.anchors; ++anchor) {
+    heads.mark_above(strip.head, (strip.first + anchor * strip.anchor_step) / grid.cells(),
+                     detector.channels(strip.role), floor, cells);
+  }
+  for (int64_t cell = 0; cell < grid.cells(); ++cell) {
+    if (cells[cell] == 0) continue;
+    for (const int32_t head : own) heads.read_cell(head, cell);
+  }
+  return cells;
+}
+
+/// If there are `cells`, only from those that are marked.
+void collect(const Detector& detector, const Level& level, std::span<const uint8_t> cells,
+             float threshold, const DecodeOptions& options, std::vector<Candidate>& candidates) {
+  const Scoring& scoring = detector.scoring;
+  const bool every_class = detector.selection.every_class || options.every_class;
+  const float floor = scoring.activation == Activation::sigmoid
+                          ? logit_floor(threshold, scoring.class_power)
+                          : -HUGE_VALF;
+  const float least_objectness = std::pow(threshold, 1 / scoring.objectness_power);
+  for (int64_t index = 0, cell = 0; index < level.candidates(); ++index, ++cell) {
+    if (cell == std::ssize(cells)) cell = 0;
+    if ((!cells.empty() && cells[cell] == 0) || level.objectness(index) < least_objectness)
+      continue;
     const std::optional<int32_t> best = level.best_class(index, floor);
     if (!best) continue;
     for (int32_t c = every_class ? 0 : *best; c < (every_class ? detector.classes : *best + 1);
          ++c) {
       const float score = level.score(index, c);
-      if (score > threshold) candidates.push_back({&level, index, c, score});
+      if (score > threshold && options.keeps(c)) candidates.push_back({&level, index, c, score});
     }
   }
 }
@@ -90,7 +132,7 @@ Mask mask_of(const Detector& detector, ConstView maps, Layout layout, const Cand
 
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options,
-                              const std::optional<Placement>& placement) {
+                              const std::optional<Placement>& placement, ChipHeads* unread) {
   const Selection& own = detector.selection;
   const float threshold = options.score_threshold.value_or(own.score_threshold.value_or(0.25F));
   const float iou =
@@ -103,8 +145,10 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
     levels.emplace_back(detector, i, heads, layout);
   }
   std::vector<Candidate> candidates;
-  for (const Level& level : levels) {
-    collect(detector, level, threshold, own.every_class || options.every_class, candidates);
+  for (size_t i = 0; i < levels.size(); ++i) {
+    std::vector<uint8_t> cells;
+    if (unread != nullptr) cells = sift(detector, detector.grids[i], threshold, *unread);
+    collect(detector, levels[i], cells, threshold, options, candidates);
   }
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return a.score > b.score; });
@@ -126,6 +170,9 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
     origins.push_back(&candidate);
     --room[class_index];
   }
+  if (unread != nullptr && detector.masks && options.masks && !kept.empty()) {
+    unread->read(heads.size() - 1);
+  }
   for (size_t i = 0; i < kept.size(); ++i) {
     for (int32_t k = 0; detector.keypoints && k < detector.keypoints->count; ++k) {
       kept[i].keypoints.push_back(origins[i]->level->keypoint(origins[i]->index, k));
@@ -136,11 +183,6 @@ std::vector<Detection> detect(const Detector& detector, std::span<const ConstVie
     }
   }
   return kept;
-}
-
-float logit_of(float probability) {
-  const double inside = std::clamp<double>(probability, 1e-12, 1 - 1e-7);
-  return static_cast<float>(std::log(inside / (1 - inside)));
 }
 
 void map_to_image(Detection& detection, const Placement& placement) {
@@ -156,14 +198,15 @@ void map_to_image(Detection& detection, const Placement& placement) {
 
 void Detector::decode(const Decodable& item, const DecodeOptions& options,
                       Findings& findings) const {
-  findings.detections = detect(*this, item.heads, item.layout, options, item.placement);
+  findings.detections =
+      detect(*this, item.heads, item.layout, options, item.placement, item.unread);
 }
 
 void narrow(Findings& findings, const DecodeOptions& options,
             const std::optional<Placement>& placement) {
   std::vector<Detection>& all = findings.detections;
   std::erase_if(all, [&](const Detection& found) {
-    return found.score < options.score_threshold.value_or(0);
+    return found.score < options.score_threshold.value_or(0) || !options.keeps(found.class_index);
   });
   all.resize(std::min<size_t>(all.size(), options.max_detections.value_or(INT32_MAX)));
   for (Detection& found : all) {

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/document.h"
 #include "decode/findings.h"
+#include "decode/painter.h"
 
 // What a detector's head tensors hold. docs/detectors.md gives the formulas.
 
@@ -211,6 +213,8 @@ struct Detector {
   void upgrade(std::span<const Shape> heads, Layout layout);
   void check(std::span<const Shape> heads, Layout layout) const;
   void decode(const Decodable& item, const DecodeOptions& options, Findings& findings) const;
+  static void put_findings(Document& json, const Findings& findings, Labels labels);
+  static void draw(Painter& painter, const Findings& findings);
 
   static void fields(auto& self, auto&& field) {
     field("task", self.task);
@@ -236,10 +240,8 @@ struct Detector {
 /// it, or without one in the input's.
 std::vector<Detection> detect(const Detector& detector, std::span<const ConstView> heads,
                               Layout layout, const DecodeOptions& options,
-                              const std::optional<Placement>& placement = {});
-
-/// What gives that probability through a sigmoid. It is finite for 0 and 1 too.
-float logit_of(float probability);
+                              const std::optional<Placement>& placement = {},
+                              ChipHeads* unread = nullptr);
 
 /// Moves all but the mask from input pixels to the image's, and clips it to the image.
 void map_to_image(Detection& detection, const Placement& placement);

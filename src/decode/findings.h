@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/function_ref.h"
+#include "decode/chip_heads.h"
 #include "decode/mask.h"
 
 namespace edgewise {
@@ -16,6 +18,8 @@ struct Detection {
   std::optional<RotatedBox> rotated_box = {};
   std::vector<Keypoint> keypoints = {};
   std::optional<Mask> mask = {};
+  std::optional<int64_t> track = {};  ///< The same for one object from frame to frame.
+  Box smooth_box{};                   ///< With a track, where its filter has the object.
 };
 
 struct RankedClass {
@@ -30,6 +34,9 @@ struct Findings {
   std::vector<Shape> shapes;  ///< Of the outputs, if there is no decoder.
 };
 
+/// Gives a class's name.
+using Labels = FunctionRef<std::string(int32_t)>;
+
 /// Moves them as mirroring their image would.
 void mirror(Findings& findings, int64_t width);
 
@@ -41,7 +48,10 @@ struct DecodeOptions {
   std::optional<int32_t> max_detections;
   size_t classes = 5;  ///< How many of a classifier's are listed.
   bool masks = true;
-  bool every_class = false;  ///< As in Selection, even if the graph keeps only the best.
+  bool every_class = false;        ///< As in Selection, even if the graph keeps only the best.
+  std::vector<int32_t> only = {};  ///< The classes that are kept; if there are none, all.
+
+  bool keeps(int32_t class_index) const { return only.empty() || contains(only, class_index); }
 };
 
 /// What a model has computed for one item, as float32.
@@ -51,6 +61,7 @@ struct Decodable {
   Layout layout = Layout::nchw;
   std::optional<Placement> placement = {};  ///< Without one, positions are in the input's pixels.
   bool is_from_chip = false;                ///< A chip may leave the last activation to the host.
+  ChipHeads* unread = nullptr;              ///< If set, `heads` are its views.
 
   /// `tensors` are the heads, and then so many outputs.
   static Decodable from_chip(std::span<const ConstView> tensors, size_t outputs, Layout layout,

@@ -1,11 +1,9 @@
 // nlohmann's trees allocate while they are destroyed, which aborts once memory has run out. So only
-// its events and its spelling of scalars are used.
+// its events are used.
 
 #include "formats/json.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
-#include <unordered_map>
 
 #include "base/supervisor.h"
 
@@ -13,62 +11,6 @@ namespace edgewise {
 namespace {
 
 using Json = nlohmann::json;
-
-/// The entries that count: a repeated key keeps its first place and its last value.
-template <class Map>
-auto distinct_entries(Map& map) {
-  std::vector<decltype(map.data())> entries;
-  std::unordered_map<std::string_view, size_t> places(map.size());
-  for (auto& entry : map) {
-    const auto [place, is_new] = places.try_emplace(entry.first, entries.size());
-    (is_new ? entries.emplace_back() : entries[place->second]) = &entry;
-  }
-  return entries;
-}
-
-struct JsonWriter {
-  int indent = -1;
-  int depth = 0;
-  std::string text = {};
-
-  void operator()(const auto& scalar) {
-    text += Json(scalar).dump(-1, ' ', false, Json::error_handler_t::replace);
-  }
-  void operator()(int64_t value) { text += std::to_string(value); }
-  void operator()(double value) {
-    if (std::isfinite(value)) {
-      text += Json(value).dump();
-    } else {
-      (*this)(std::isnan(value) ? "nan" : number_text(value));
-    }
-  }
-  void operator()(const Document::List& list) {
-    enclose("[]", list, [&](const Document& item) { std::visit(*this, item.content()); });
-  }
-  void operator()(const Document::Map& map) {
-    enclose("{}", distinct_entries(map), [&](const auto* entry) {
-      (*this)(entry->first);
-      text += indent < 0 ? ":" : ": ";
-      std::visit(*this, entry->second.content());
-    });
-  }
-
-  void enclose(std::string_view brackets, const auto& items, const auto& write) {
-    const auto break_line = [&] {
-      if (indent >= 0) text.append("\n").append(static_cast<size_t>(indent) * depth, ' ');
-    };
-    text += brackets[0];
-    ++depth;
-    for (std::string_view comma; const auto& item : items) {
-      text += std::exchange(comma, ",");
-      break_line();
-      write(item);
-    }
-    --depth;
-    if (!items.empty()) break_line();
-    text += brackets[1];
-  }
-};
 
 /// Builds from the parser's events.
 class JsonReader {
@@ -103,7 +45,7 @@ class JsonReader {
     auto& map = std::get<Document::Map>(open_.back());
     if (const auto entries = distinct_entries(map); entries.size() < map.size()) {
       Document::Map distinct;
-      for (auto* entry : entries) distinct.push_back(std::move(*entry));
+      for (const size_t entry : entries) distinct.push_back(std::move(map[entry]));
       map = std::move(distinct);
     }
     return close();
@@ -153,12 +95,6 @@ class JsonReader {
 };
 
 }  // namespace
-
-std::string to_json(const Document& document, int indent) {
-  JsonWriter writer{indent};
-  std::visit(writer, document.content());
-  return std::move(writer.text);
-}
 
 bool is_utf8(const std::string& text) {
   return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; }) ||

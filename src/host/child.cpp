@@ -2,11 +2,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
-#include <csignal>
 #include <cstring>
 #include <fstream>
 
@@ -15,22 +12,6 @@
 
 namespace edgewise {
 namespace {
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-void add_environment(std::vector<std::string>& variables) {
-  const auto name_in = [](std::string_view variable) { return cat(split(variable, '=')[0]); };
-  const std::vector<std::string> own = mapped(variables, name_in);
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!contains(own, name_in(*variable))) variables.emplace_back(*variable);
-  }
-}
 
 std::string without_colours(std::string line) {
   for (size_t at = 0; (at = line.find('\x1b', at)) != std::string::npos;) {
@@ -43,60 +24,34 @@ std::string without_colours(std::string line) {
 
 Child::Child(std::vector<std::string> words, const Path& folder, const Path& log,
              std::vector<std::string> variables) {
-  std::array<int, 2> ends{};
-  require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "no channel to `",
-          words[0], "` can be opened");
-  posix_spawn_file_actions_t actions{};
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], channel);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_APPEND, 0666);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  posix_spawnattr_t attributes{};
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  add_environment(variables);
-  const int failure = posix_spawnp(&pid_, words[0].c_str(), &actions, &attributes,
-                                   pointers_to(words).data(), pointers_to(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (failure != 0) close(ends[0]);
-  require(failure == 0, "`", words[0], "` cannot be started: ", std::strerror(failure));
-  socket_ = ends[0];
-}
-
-Child::~Child() {
-  // It is reaped only now, so that its number still means its group.
-  kill(-pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
-  close(socket_);
+  auto [ours, theirs] = make_sockets();
+  const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  require(bool(output), "`", log, "` cannot be written: ", std::strerror(errno));
+  process_.emplace(std::move(words),
+                   std::vector{-1, output.number(), output.number(), theirs.number()},
+                   std::move(variables), folder);
+  socket_ = std::move(ours);
 }
 
 void Child::write_line(std::string line) const {
   line += '\n';
-  send(socket_, line.data(), line.size(), MSG_NOSIGNAL);  // If it has ended, reading says so.
+  send(socket_.number(), line.data(), line.size(),
+       MSG_NOSIGNAL);  // If it has ended, reading says so.
 }
 
 std::optional<std::string> Child::read_line() {
   constexpr int patience_ms = 20;
   while (unread_.find('\n') == std::string::npos) {
     stop_if_cancelled();
-    siginfo_t info{};
-    const bool is_gone = waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0;
-    pollfd request{socket_, POLLIN, 0};
+    const std::optional<std::string> ending = process_->ending();
+    pollfd request{socket_.number(), POLLIN, 0};
     std::array<char, 4096> bytes{};
     const bool is_ready = poll(&request, 1, patience_ms) > 0;
-    if (const ssize_t size = is_ready ? read(socket_, bytes.data(), bytes.size()) : 0; size > 0) {
+    if (const ssize_t size = is_ready ? read(socket_.number(), bytes.data(), bytes.size()) : 0;
+        size > 0) {
       unread_.append(bytes.data(), size);
-    } else if (is_gone || info.si_pid != 0) {
-      if (info.si_code != CLD_EXITED && !is_gone) {
-        ending_ = cat("was ended by a signal: ", strsignal(info.si_status));
-      } else {
-        ending_ = info.si_status == 0 ? "" : cat("ended with status ", info.si_status);
-      }
+    } else if (ending) {
+      ending_ = ending;
       return std::nullopt;
     } else if (is_ready) {
       poll(nullptr, 0, 1);  // It has closed the channel, and is about to end.
@@ -110,15 +65,6 @@ std::optional<std::string> Child::read_line() {
 std::string Child::wait() {
   while (!ending_) read_line();
   return *ending_;
-}
-
-std::optional<Path> find_program(std::string_view name) {
-  const char* folders = std::getenv("PATH");
-  for (const std::string_view folder : split(folders != nullptr ? folders : "", ':')) {
-    const Path path = Path(folder) / name;
-    if (is_file(path) && access(path.c_str(), X_OK) == 0) return absolute(path);
-  }
-  return std::nullopt;
 }
 
 std::vector<std::string> last_lines(const Path& log, size_t count) {

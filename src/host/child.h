@@ -1,9 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-#include <optional>
-
-#include "base/files.h"
+#include "base/spawn.h"
 
 namespace edgewise {
 
@@ -18,9 +15,6 @@ class Child {
   /// started.
   Child(std::vector<std::string> words, const Path& folder, const Path& log,
         std::vector<std::string> variables = {});
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
 
   void write_line(std::string line) const;
   // These two wait, and throw Interrupted if the command is cancelled.
@@ -30,14 +24,11 @@ class Child {
   std::string wait();
 
  private:
-  pid_t pid_ = 0;
-  int socket_ = -1;
+  std::optional<Spawned> process_;
+  Descriptor socket_;
   std::string unread_;
   std::optional<std::string> ending_;
 };
-
-/// The executable of that name on the PATH.
-std::optional<Path> find_program(std::string_view name);
 
 /// The last lines of a log that say something, without a terminal's colours.
 std::vector<std::string> last_lines(const Path& log, size_t count);

@@ -165,12 +165,21 @@ struct Blend {
 /// A row of a model's input from a frame's bytes: each component is blended and rounded, and
 /// each channel is `(clamped and rounded matrix product - mean) / deviation`.
 struct PixelRow {
-  /// Two rows of a frame, which may be the same, and the two offsets in them for each pixel.
+  static constexpr int64_t group = 16;
+  /// Where in a row each pixel has a byte. With `pieces`, those of a group of pixels also lie in so
+  /// many times 16 bytes from its window on, and a mask for each piece picks them, or has 0x80.
+  struct Columns {
+    const int32_t* offsets = nullptr;
+    const int32_t* windows = nullptr;
+    const uint8_t* masks = nullptr;
+    int64_t pieces = 0;
+  };
+  /// Two rows of a frame, which may be the same, and the two sides of each pixel in them.
   struct Component {
     const uint8_t* upper = nullptr;
     const uint8_t* lower = nullptr;
-    const int32_t* left = nullptr;
-    const int32_t* right = nullptr;
+    Columns left = {};
+    Columns right = {};
   };
   Component components[3];
   const float* across = nullptr;  ///< The share of each pixel's right side; null if all are 0.
@@ -181,6 +190,7 @@ struct PixelRow {
   float mean[3] = {};
   float deviation[3] = {};
   float* output = nullptr;
+  uint8_t* bytes = nullptr;  ///< If set, it gets the pixels as they are, and `output` nothing.
   int64_t channel_step = 0;  ///< In elements.
   int64_t pixel_step = 0;
 };

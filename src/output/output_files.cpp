@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/spawn.h"
 #include "base/supervisor.h"
 
 namespace edgewise {
@@ -159,8 +160,7 @@ void OutputFiles::add(const Path& path, std::string_view bytes) {
 }
 
 void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
-  check(path);
-  const Path temporary = temporary_for(path);
+  const Path temporary = reserve(path);
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.c_str(), "wbe"),
                                                              std::fclose);
   if (!file) fail_by_errno(path);
@@ -169,6 +169,16 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) fail_by_errno(path);
   });
   if (std::fflush(file.get()) != 0) fail_by_errno(path);
+  adopt(temporary, path);
+}
+
+Path OutputFiles::reserve(const Path& path) {
+  check(path);
+  return temporary_for(path);
+}
+
+void OutputFiles::adopt(const Path& temporary, const Path& path) {
+  const Descriptor file(open(temporary.c_str(), O_RDONLY | O_CLOEXEC));
   const Claim claim = claim_for(path);
   const Path name =
       claim.product == Product::file ? path.filename() : path.lexically_relative(claim.folder);
@@ -177,7 +187,7 @@ void OutputFiles::stream(const Path& path, FunctionRef<void(Sink)> write) {
   if (const fs::file_status old = status(path, ignored); exists(old)) {
     permissions(temporary, old.permissions(), ignored);
   }
-  if (pending_.size() < most_synced_singly && fsync(fileno(file.get())) != 0) fail_by_errno(path);
+  if (pending_.size() < most_synced_singly && fsync(file.number()) != 0) fail_by_errno(path);
   pending_.push_back({temporary, path, is_stamped});
 }
 

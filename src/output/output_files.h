@@ -28,6 +28,10 @@ class OutputFiles {
   /// For contents too large to hold twice.
   void stream(const Path& path, FunctionRef<void(Sink)> write);
 
+  /// For a file that another program writes: where it is to do so, and then that it has.
+  Path reserve(const Path& path);
+  void adopt(const Path& temporary, const Path& path);
+
   /// Has `commit` clear away an earlier output that is known by more than its stamp.
   void outdate(const Path& path, bool is_edited);
 

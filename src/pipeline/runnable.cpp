@@ -2,14 +2,6 @@
 
 namespace edgewise {
 
-void check_device(const Path& path, std::optional<RunDevice> device) {
-  if (bundle_at(path) || device.value_or(RunDevice::cpu) == RunDevice::cpu) return;
-  throw Error("usage"_code, cat("--device ", *device, " runs a bundle, and `", path, "` is none"),
-              bundle_at(path / "bundle")
-                  ? cat("give `", path / "bundle", "`")
-                  : "give the folder `bundle` that `convert --target` has written");
-}
-
 Runnable::Runnable(const ModelOptions& options, std::optional<Stage> stage,
                    std::optional<RunDevice> device, bool fuse, Reporter& reporter)
     : device_(device) {
@@ -26,7 +18,8 @@ Runnable::Runnable(const ModelOptions& options, std::optional<Stage> stage,
                 "give model.ewa for --stage and --dump-layers");
   }
   bundle_ = std::make_unique<BundleFile>(options, reporter);
-  runner_ = bundle_->on(device_, reporter);
+  npus_ = bundle_->npus_on(device_, reporter);
+  runner_ = bundle_->runner(npus_);
   paths_ = bundle_->paths();
 }
 

@@ -16,7 +16,8 @@ class Runner : public Program {
   Runner(Model model, Stage stage, bool fuse = true)
       : Program(stage < Stage::quantized ? compiled(std::move(model)) : std::move(model), fuse) {}
 
-  Runner(Model model, ExecutorMaker maker) : Program(std::move(model), std::move(maker)) {}
+  Runner(Model model, ExecutorMaker maker, int sessions)
+      : Program(std::move(model), std::move(maker), sessions) {}
 
  private:
   static Model compiled(Model model) {

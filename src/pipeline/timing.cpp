@@ -14,12 +14,6 @@ std::string label_of(const runtime::Launch& launch) {
 
 }  // namespace
 
-Latency summarize(std::vector<double> times) {
-  std::sort(times.begin(), times.end());
-  const size_t count = times.size();
-  return {(times[(count - 1) / 2] + times[count / 2]) / 2, times[(9 * count - 1) / 10]};
-}
-
 std::vector<LayerTime> profile_layers(const runtime::Engine& engine, const Sample& sample,
                                       int threads, int runs,
                                       const std::optional<runtime::Peak>& peak) {

@@ -2,7 +2,10 @@
 
 #include <fstream>
 
+#include "device/self_test.h"
+#include "pipeline/simulator.h"
 #include "pipeline/yardstick.h"
+#include "tensor/npy.h"
 #include "vendors/list.h"
 
 namespace edgewise {
@@ -73,7 +76,7 @@ class RouteSearch {
   VendorBuild run() {
     start_log();
     if (toolchain_.has_simulator) samples_ = bundle_.held_out();
-    if (!samples_.empty()) yardstick_.emplace(*bundle_.on_the_cpu(), samples_, options_.threads);
+    if (!samples_.empty()) yardstick_.emplace(*bundle_.runner(), samples_, options_.threads);
     for (const std::string& name : routes()) {
       const Route& route = result_.routes.emplace_back(try_route(name));
       if (merit_of(route) > merit_of(result_.best())) result_.kept = result_.routes.size() - 1;
@@ -132,9 +135,11 @@ class RouteSearch {
     route.grade = Grade::unmeasured;
     if (!yardstick_) return route;
     try {
-      route.measured = yardstick_->measure(*bundle_.in_the_simulator(script), samples_,
-                                           bundle_.shows_tensors(), reporter_);
+      const Npus npus = simulated_npus(bundle_, bundle_.chip(), script);
+      route.measured =
+          yardstick_->measure(*bundle_.runner(npus), samples_, bundle_.shows_tensors(), reporter_);
       route.grade = grade_of(*route.measured, result_.estimate.value());
+      self_tests_[name] = self_test_outputs(bundle_, npus);
     } catch (const Error& error) {
       reporter_.warn("simulator-failed"_code, cat("by the route `", name, "`, ", error.what()),
                      cat("`", result_.log, "` has all that it printed"));
@@ -163,6 +168,14 @@ class RouteSearch {
     for (const Path& path : files_in(output_of(result_.best().name))) {
       files.stream(bundle_.compiled_folder() / path.filename(),
                    [&](Sink sink) { sink(is_empty(path) ? "" : read_file(path)); });
+    }
+    const std::vector<std::vector<Tensor>>& outputs = self_tests_[result_.best().name];
+    for (size_t segment = 0; segment < outputs.size(); ++segment) {
+      const std::string stem = bundle_.manifest().segments[segment].stem();
+      for (size_t i = 0; i < outputs[segment].size(); ++i) {
+        files.add(bundle_.compiled_folder() / self_test_output(stem, i),
+                  to_npy(outputs[segment][i].view()));
+      }
     }
     files.commit(reporter_);
     for (const Path& name : result_.best().record.files) {
@@ -239,6 +252,7 @@ class RouteSearch {
   Yardstick::Samples samples_;
   std::optional<Yardstick> yardstick_;
   std::vector<Diagnostic> failures_;
+  std::map<std::string, std::vector<std::vector<Tensor>>> self_tests_;  ///< By route.
   VendorBuild result_;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "device/fidelity.h"
 #include "pipeline/stage_run.h"
 #include "quantize/judge.h"
-#include "targets/fidelity.h"
 
 namespace edgewise {
 

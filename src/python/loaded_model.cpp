@@ -8,24 +8,33 @@
 namespace edgewise::python {
 namespace {
 
-Runner runner_for(ModelFile& file, Stage stage, bool ends_at_cut) {
-  if (!ends_at_cut) return {file.release(stage), stage};
+std::unique_ptr<Runner> runner_at_cut(const RunOptions& options, Reporter& reporter) {
+  if (bundle_at(options.model.file)) {
+    throw Error("usage"_code, "a bundle has no stage that ends at the cut",
+                "give model.ewa with `cut`");
+  }
+  const Stage stage = options.stage.value_or(Stage::compiled);
+  ModelFile file(to_run(options.model, options.stage), reporter, stage);
   // The cut is made before compiling, which a runner does for the earlier stages.
   const bool compiles = stage == Stage::compiled;
   const Stage source = compiles ? std::max(file.last_stage(), Stage::optimized) : stage;
-  return {ending_at_cut(file.release(source)), compiles ? Stage::optimized : stage};
+  return std::make_unique<Runner>(ending_at_cut(file.release(source)),
+                                  compiles ? Stage::optimized : stage);
+}
+
+Runnable runnable_for(const RunOptions& options, bool ends_at_cut, Reporter& reporter) {
+  if (ends_at_cut) return Runnable(runner_at_cut(options, reporter));
+  const bool keeps_stage = options.stage || bundle_at(options.model.file);
+  return {options.model, keeps_stage ? options.stage : Stage::compiled, options.device, true,
+          reporter};
 }
 
 }  // namespace
 
 LoadedModel::LoadedModel(const RunOptions& options, bool ends_at_cut, Reporter& reporter)
-    : LoadedModel(ModelFile(to_run(options.model, options.stage), reporter,
-                            options.stage.value_or(Stage::compiled)),
-                  options, ends_at_cut) {}
-
-LoadedModel::LoadedModel(ModelFile file, const RunOptions& options, bool ends_at_cut)
-    : runner_(runner_for(file, options.stage.value_or(Stage::compiled), ends_at_cut)),
-      threads_(options.threads) {}
+    : options_(options),
+      model_(runnable_for(options, ends_at_cut, reporter)),
+      runner_(model_.runner()) {}
 
 Type LoadedModel::input_type(size_t index) const {
   const Graph& graph = runner_.model().graph;
@@ -39,11 +48,12 @@ Document LoadedModel::describe() const {
   for (size_t index = 0; index < types.size(); ++index) types[index] = input_type(index).dtype;
   Document json = cli::description_json(description, {});
   put(json, "input_types", types);
+  put(json, "device", model_.device().value_or(RunDevice::cpu));
+  put(json, "takes_one_image", takes_one_image(description));
   return json;
 }
 
-void LoadedModel::with_session(Inputs inputs, bool all_outputs,
-                               FunctionRef<void(const Session&)> read) {
+void LoadedModel::check(Inputs inputs) const {
   const std::vector<Port>& ports = runner_.model().description.inputs;
   if (inputs.size() != ports.size()) reject("the model has ", counted(ports.size(), "input"));
   for (size_t index = 0; index < ports.size(); ++index) {
@@ -55,21 +65,25 @@ void LoadedModel::with_session(Inputs inputs, bool all_outputs,
                   "give it as the model takes it, or wrap an image's pixels in edgewise.Picture");
     }
   }
+}
+
+void LoadedModel::with_session(FunctionRef<void(Session&)> use) {
   std::unique_ptr<Session> session;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     session = std::move(idle_.back());
     idle_.pop_back();
   }
-  if (!session) session = std::make_unique<Session>(runner_, threads_);
-  session->run(inputs, all_outputs);
-  read(*session);
+  if (!session) session = std::make_unique<Session>(runner_, options_.threads);
+  use(*session);
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(session));
 }
 
 std::vector<Tensor> LoadedModel::run(Inputs inputs) {
   std::vector<Tensor> outputs;
-  with_session(inputs, true, [&](const Session& session) {
+  check(inputs);
+  with_session([&](Session& session) {
+    session.run(inputs, true);
     for (const ConstView& output : session.outputs()) outputs.emplace_back(output);
   });
   return outputs;
@@ -77,13 +91,12 @@ std::vector<Tensor> LoadedModel::run(Inputs inputs) {
 
 Document LoadedModel::predict(Inputs inputs, std::span<const ImageSize> sizes,
                               const DecodeOptions& options) {
-  const Description& description = runner_.model().description;
-  if (description.decoders.empty()) {
-    throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
-                "call `run` and read its outputs, or name its head with `decoder`");
-  }
+  const Description& description = decoded_model();
   Document::List items;
-  with_session(inputs, false, [&](const Session& session) {
+  check(inputs);
+  with_session([&](Session& session) {
+    session.select(options);
+    session.run(inputs, false);
     for (int32_t item = 0; item < description.batch(); ++item) {
       std::optional<Placement> placement;
       if (std::ssize(sizes) == description.batch()) {
@@ -94,6 +107,31 @@ Document LoadedModel::predict(Inputs inputs, std::span<const ImageSize> sizes,
     }
   });
   return Document(std::move(items));
+}
+
+const Description& LoadedModel::decoded_model() const {
+  const Description& description = runner_.model().description;
+  if (description.decoders.empty()) {
+    throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
+                "call `run` and read its outputs, or name its head with `decoder`");
+  }
+  return description;
+}
+
+Document LoadedModel::predict(const Frame& frame, const DecodeOptions& options) {
+  const Description& description = decoded_model();
+  require_one_image(description);
+  Findings findings;
+  with_session([&](Session& session) { findings = session.predict(frame, options); });
+  return Document(Document::List{result_json({}, {}, findings, description)});
+}
+
+std::unique_ptr<VideoRun> LoadedModel::open_video(const std::string& source,
+                                                  const DecodeOptions& options, bool tracks) const {
+  VideoOptions own = video_options(options_, runner_.model().description);
+  own.decode = options;
+  own.tracks = tracks;
+  return std::make_unique<VideoRun>(runner_, source, own);
 }
 
 Tensor LoadedModel::prepare(size_t input, const Frame& frame) const {

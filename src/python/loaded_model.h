@@ -18,18 +18,25 @@ class LoadedModel {
   std::vector<Tensor> run(Inputs inputs);
   /// For each item of a batch, as `run --json` has it. `sizes` are those of its images, if any.
   Document predict(Inputs inputs, std::span<const ImageSize> sizes, const DecodeOptions& options);
+  Document predict(const Frame& frame, const DecodeOptions& options);
   /// One item of an input.
   Tensor prepare(size_t input, const Frame& frame) const;
+  std::unique_ptr<VideoRun> open_video(const std::string& source, const DecodeOptions& options,
+                                       bool tracks) const;
+
+  const Description& description() const { return runner_.model().description; }
 
  private:
-  LoadedModel(ModelFile file, const RunOptions& options, bool ends_at_cut);
-
-  /// Runs in a session that no other thread holds.
-  void with_session(Inputs inputs, bool all_outputs, FunctionRef<void(const Session&)> read);
+  /// With one that no other thread holds.
+  void with_session(FunctionRef<void(Session&)> use);
+  void check(Inputs inputs) const;
+  /// Throws an Error if it has no decoder.
+  const Description& decoded_model() const;
   Type input_type(size_t index) const;
 
-  Runner runner_;
-  int threads_;
+  RunOptions options_;
+  Runnable model_;
+  const Runner& runner_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_;
 };

@@ -101,23 +101,54 @@ nb::list run(LoadedModel& model, const nb::tuple& given) {
   return arrays;
 }
 
+/// The thresholds of score and IoU, the most results, whether every class counts, and those to
+/// keep.
+using Selection = std::tuple<std::optional<float>, std::optional<float>, std::optional<int32_t>,
+                             bool, std::vector<std::string>>;
+
+DecodeOptions decoding(const LoadedModel& model, const Selection& selection) {
+  const auto& [score, iou, most, every_class, classes] = selection;
+  DecodeOptions options{score, iou, most};
+  options.classes = most.value_or(options.classes);
+  options.every_class = every_class;
+  options.only = classes_named(classes, model.description());
+  return options;
+}
+
 std::string predict(LoadedModel& model, const nb::tuple& given,
                     const std::vector<std::pair<int64_t, int64_t>>& sides,
-                    std::optional<float> score, std::optional<float> iou,
-                    std::optional<int32_t> most, bool every_class) {
+                    const Selection& selection) {
   const GivenInputs inputs(given);
   std::vector<ImageSize> sizes;
   sizes.reserve(sides.size());
   for (const auto& [width, height] : sides) sizes.push_back({width, height});
-  DecodeOptions options{score, iou, most};
-  options.classes = most.value_or(options.classes);
-  options.every_class = every_class;
-  return unlocked([&] { return to_json(model.predict(inputs.views, sizes, options)); });
+  return unlocked(
+      [&] { return to_json(model.predict(inputs.views, sizes, decoding(model, selection))); });
 }
 
 Frame frame_in(const GivenArray& pixels, const std::string& camera) {
   return {from_document<Camera>(from_json(camera)), pixels.bytes()};
 }
+
+std::string predict_frame(LoadedModel& model, nb::handle given, const std::string& camera,
+                          const Selection& selection) {
+  const GivenArray pixels(given);
+  return unlocked(
+      [&] { return to_json(model.predict(frame_in(pixels, camera), decoding(model, selection))); });
+}
+
+/// Its threads may call operators in Python, so it is closed without the interpreter's lock.
+struct Video {
+  Video(const LoadedModel& model, const nb::bytes& source, const Selection& selection, bool tracks)
+      : description(model.description()),
+        run(model.open_video(words_in({source}).front(), decoding(model, selection), tracks)) {}
+
+  /// The entry of `results`, and with `pixels` the frame's RGB. None at the end.
+  nb::object next(bool pixels) const;
+
+  const Description& description;
+  std::unique_ptr<VideoRun> run;
+};
 
 nb::object prepare(const LoadedModel& model, size_t input, nb::handle given,
                    const std::string& camera) {
@@ -129,6 +160,19 @@ nb::object pixels_of(FunctionRef<Image()> make) {
   const auto [width, height, rgb] = unlocked(make);
   return to_array(Tensor({DType::uint8, {height, width, 3}, {}},
                          {reinterpret_cast<const char*>(rgb.data()), rgb.size()}));
+}
+
+nb::object Video::next(bool pixels) const {
+  while (!unlocked([&] { return run->is_ready(); })) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+  const VideoFrame* frame = run->next();
+  if (frame == nullptr) return nb::none();
+  Document json =
+      result_json(run->name(), Moment{frame->index, frame->time}, frame->findings, description);
+  put(json, "dropped", run->summary().dropped);
+  return nb::make_tuple(to_json(json),
+                        pixels ? pixels_of([&] { return to_image(frame->pixels()); }) : nb::none());
 }
 
 nb::object to_rgb(nb::handle given, const std::string& camera) {
@@ -176,9 +220,25 @@ void define_module(nb::module_& module) {
   nb::class_<LoadedModel>(module, "LoadedModel")
       .def("describe", [](const LoadedModel& model) { return to_json(model.describe()); })
       .def("run", run)
-      .def("predict", predict, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-           nb::arg().none(), nb::arg())
+      .def("predict", predict)
+      .def("predict_frame", predict_frame)
       .def("prepare", prepare);
+  nb::class_<Video>(module, "Video")
+      .def(nb::init<const LoadedModel&, const nb::bytes&, const Selection&, bool>(),
+           nb::keep_alive<1, 2>())
+      .def("next", &Video::next)
+      .def(
+          "close", [](Video& video) { video.run.reset(); }, Unlocked());
+  nb::class_<Tracker>(module, "Tracker")
+      .def(nb::init<>())
+      .def("update",
+           [](Tracker& tracker, const std::vector<float>& boxes, const std::vector<float>& scores) {
+             require(boxes.size() == 4 * scores.size(), "a box has four numbers");
+             return mapped(tracker.tracked(boxes, scores), [](const Detection& found) {
+               return std::tuple(found.class_index, found.track,
+                                 std::vector(found.smooth_box.begin(), found.smooth_box.end()));
+             });
+           });
   nb::class_<Command>(module, "Command")
       .def(nb::init<const std::vector<nb::bytes>&, const std::vector<nb::bytes>&,
                     const nb::bytes&>())

@@ -6,6 +6,7 @@
 
 #include "base/reflect.h"
 #include "base/version.h"
+#include "data/annotation.h"
 #include "data/image_file.h"
 #include "formats/json.h"
 #include "tasks/list.h"

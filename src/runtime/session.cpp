@@ -75,6 +75,23 @@ void refuse_opaque(const Model& model, bool all_outputs) {
   if (!errors.empty()) throw Error(std::move(errors));
 }
 
+bool takes_one_image(const Description& model) {
+  return model.inputs.size() == 1 && model.inputs[0].preprocessing && model.inputs[0].items == 1;
+}
+
+void require_one_image(const Description& model) {
+  if (takes_one_image(model)) return;
+  if (model.inputs.size() == 1 && model.inputs[0].layout && !model.inputs[0].preprocessing) {
+    throw Error("recipe-unknown"_code,
+                cat("the model has no image preprocessing for `", model.inputs[0].name, "`"),
+                "state it with --color, --mean, --std and --resize");
+  }
+  throw Error("input-mismatch"_code,
+              cat("a frame is one image, and the model takes ",
+                  join(mapped(model.inputs, &Port::shape), " and ")),
+              "convert it with a batch of 1 by --tensor-shapes, or give each input its samples");
+}
+
 std::unique_ptr<Executor> Program::make_executor(int threads) const {
   if (maker_) return maker_(threads);
   if (engine_) return std::make_unique<runtime::Context>(*engine_, threads);
@@ -94,6 +111,20 @@ void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
 } catch (const Invalid& cause) {
   throw Error("input-mismatch"_code, cat("the model cannot run on this input: ", cause.what()),
               "check the input's values");
+}
+
+ConstView Session::prepare(const Frame& frame) {
+  const Type& type = model_.graph.type(model_.graph.inputs[0]);
+  if (take_frame(0, frame)) return {type, nullptr};
+  if (!reader_) reader_.emplace(model_.description.inputs[0], type.dtype);
+  return {type, reader_->read(frame, pool()).view().data()};
+}
+
+Findings Session::predict(const Frame& frame, const DecodeOptions& options) {
+  const ConstView input = prepare(frame);
+  select(options);
+  run(Inputs(&input, 1), false);
+  return decode(place(frame.size(), model_.description.inputs[0]), options);
 }
 
 std::vector<ConstView> Session::results(std::span<const ValueId> ids) const {
@@ -130,6 +161,10 @@ Findings Session::decode(const std::optional<Placement>& placement, const Decode
     Findings findings;
     for (const ConstView& output : outputs()) findings.shapes.push_back(output.shape());
     return findings;
+  }
+  if (ChipHeads* unread = executor_->chip_heads()) {
+    return edgewise::decode(description.decoders,
+                            {unread->views(), {}, Layout::nhwc, placement, true, unread}, options);
   }
   std::vector<ConstView> views = heads();
   std::vector<Type> types;

@@ -4,6 +4,7 @@
 
 #include "base/checksum.h"
 #include "compile/compile.h"
+#include "device/self_test.h"
 #include "formats/json.h"
 #include "runtime/model_file.h"
 #include "targets/device_form.h"
@@ -62,6 +63,7 @@ Bundle::Bundle(Model model, BundleOptions options, EarlierBundle earlier, Output
       files_(files),
       earlier_(std::move(earlier)) {
   if (const auto prepare = options_.target.chip->vendor->prepare) prepare(model.graph);
+  input_types_ = mapped(model.graph.inputs, [&](ValueId id) { return model.graph.type(id); });
   chain_ = split_into_pieces(std::move(model));
   if (options_.samples != nullptr && !takes_integers()) {
     samples_.emplace(chain_, *options_.samples, options_.threads);
@@ -184,9 +186,8 @@ void Bundle::replace_leads() {
   }
 }
 
-void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
+void Bundle::add_runtime_file(Piece& piece, Reporter& reporter) {
   const auto& [description, graph] = piece.model;
-  add(piece.file = host_file(piece), write_onnx(piece.model, {{}, options_.source}).bytes);
   if (has_undefined(graph) ||
       (description.epilogue && !description.epilogue->still_undefined().empty())) {
     return reporter.warn(
@@ -196,6 +197,16 @@ void Bundle::add_host_piece(Piece& piece, Reporter& reporter) {
   }
   add(*(piece.runtime_file = piece.stem + ".ewm"),
       write_compiled_model({description, compile(graph)}));
+}
+
+void Bundle::add_self_test() {
+  const std::vector<Tensor> first =
+      options_.samples != nullptr ? options_.samples->load(0).inputs : std::vector<Tensor>();
+  for (size_t i = 0; i < input_types_.size(); ++i) {
+    const Tensor input = synthetic_input(description_.inputs[i], input_types_[i],
+                                         first.empty() ? nullptr : &first[i]);
+    add(self_test_input(i), to_npy(input.view()));
+  }
 }
 
 void Bundle::warn_of_gaps(Reporter& reporter) {
@@ -260,8 +271,12 @@ void Bundle::pack(Reporter& reporter) {
     add(std::string(driver_name), embedded::toolchains_edgewise_driver_py);
   }
   for (Piece& piece : chain_.pieces) {
-    if (piece.segment.device == Device::host) add_host_piece(piece, reporter);
+    if (piece.segment.device == Device::host) {
+      add(piece.file = host_file(piece), write_onnx(piece.model, {{}, options_.source}).bytes);
+    }
+    add_runtime_file(piece, reporter);
   }
+  add_self_test();
   replace_leads();
   if (!description_.decoders.empty()) {
     Model decoder = decoder_of(description_, chain_);

@@ -67,7 +67,8 @@ class Bundle {
   void finish();
 
  private:
-  void add_host_piece(Piece& piece, Reporter& reporter);
+  void add_runtime_file(Piece& piece, Reporter& reporter);
+  void add_self_test();
   void replace_leads();
   bool takes_integers() const { return options_.target.chip->intake == Intake::integers; }
   void warn_of_gaps(Reporter& reporter);
@@ -75,6 +76,7 @@ class Bundle {
 
   BundleOptions options_;
   Description description_;
+  std::vector<Type> input_types_;
   Chain chain_;
   OutputFiles& files_;
   EarlierBundle earlier_;

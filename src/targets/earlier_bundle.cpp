@@ -78,7 +78,8 @@ void EarlierBundle::outdate_compiled(OutputFiles& files, const Path& spared) con
     if (const std::optional<Stamp> stamp = stamp_on(path); stamp && is_file(path)) {
       files.outdate(path, stamp->is_edited && name != log_name);
     } else if (is_file(path) && (!ending.empty() || contains(endings, path.extension().string()))) {
-      files.outdate(path, !contains(endings, ending) && ending != record_ending);
+      files.outdate(path, !contains(endings, ending) && ending != record_ending &&
+                              !ending.starts_with(self_test_ending));
     }
   }
 }

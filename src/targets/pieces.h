@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/device_io.h"
+#include "drivers/device_io.h"
 #include "ir/model.h"
 
 namespace edgewise {
@@ -18,7 +18,7 @@ struct Piece {
   /// operator with no definition comes before it.
   std::optional<size_t> first_feed;
   std::vector<ValueId> origins = {};  ///< For each computed value, that of the whole graph.
-  std::optional<std::string> runtime_file = {};  ///< A host piece's compiled twin.
+  std::optional<std::string> runtime_file = {};  ///< Its twin for our runtime.
 };
 
 /// A model in the pieces that run one after another.

@@ -31,7 +31,11 @@ std::string readme_of(const Target& target, const Chain& chain, std::string_view
       text,
       "\n`manifest.json` names the tensors that connect them, and states the preprocessing and "
       "the\ndecoder. Its `device_io` says what each compiled NPU segment takes and gives, which "
-      "differs\nfrom that segment's file.\n\n",
+      "differs\nfrom that segment's file.\n\n"
+      "Once it is compiled, copy this folder to the board. `edgewise-rt verify .` tests the chip, "
+      "and\n"
+      "`edgewise-rt run . /dev/video0` runs it. Both work without `calibration` and `held_out`,\n"
+      "which hold your samples.\n\n",
       trim(instructions), "\n");
 }
 

@@ -40,10 +40,4 @@ std::vector<Truth> read_truths(SampleSet& samples, const LabelPaths& paths,
   });
 }
 
-Image annotated(Image image, const Findings& findings, const Description& model) {
-  Painter painter(image, model);
-  for (const Task* task : tasks_of(model)) task->draw(painter, findings);
-  return image;
-}
-
 }  // namespace edgewise

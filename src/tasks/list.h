@@ -18,6 +18,5 @@ std::vector<Wanted> wanted_heads(const Model& model);
 /// Narrows `samples` to the labelled ones, and gives each one's truth.
 std::vector<Truth> read_truths(SampleSet& samples, const LabelPaths& paths,
                                const Description& model, Reporter& reporter);
-Image annotated(Image image, const Findings& findings, const Description& model);
 
 }  // namespace edgewise

@@ -24,15 +24,6 @@ Findings Task::decode_dumps(const Dumps& dumps, std::span<const Wanted> wanted,
                 options);
 }
 
-void Task::put_findings(Document& json, const Findings& findings, const Description& model) const {
-  Document::List outputs;
-  for (const Shape& shape : findings.shapes) {
-    const std::string& name = model.outputs[outputs.size()].name;
-    outputs.emplace_back().add("name", Document(name)).add("shape", to_document(shape));
-  }
-  put(json, "outputs", outputs);
-}
-
 Table Task::table(const std::string& sample, const Findings& findings,
                   const Description& model) const {
   Table table{sample, {{"output", "shape"}}};
@@ -44,14 +35,6 @@ Table Task::table(const std::string& sample, const Findings& findings,
 
 void Task::refuse_flag(bool is_given, const char* flag, const char* why) {
   if (is_given) throw Error("usage"_code, cat(flag, " has no use, since ", why), "leave it out");
-}
-
-Document Task::class_json(int32_t class_index, float score, const Description& model) {
-  Document json;
-  put(json, "class", class_index);
-  put(json, "label", model.label(class_index));
-  put(json, "score", score);
-  return json;
 }
 
 }  // namespace edgewise

@@ -4,7 +4,6 @@
 #include "cut/cut.h"
 #include "cut/parse_flags.h"
 #include "data/dumps/dump_reading.h"
-#include "data/painter.h"
 #include "formats/archive/archive.h"
 #include "quantize/judge.h"
 #include "tasks/scale_probe.h"
@@ -85,15 +84,11 @@ class Task {
   /// For `inspect --json`, and in words.
   virtual Document describe(const Description&) const { return {}; }
   virtual std::string summary(const Description&) const { return {}; }
-  /// Adds its keys to an entry of `results`.
-  virtual void put_findings(Document& json, const Findings&, const Description&) const;
   virtual Table table(const std::string& sample, const Findings&, const Description&) const;
   virtual std::string caption(const Findings&, const Description&) const { return {}; }
-  virtual void draw(Painter&, const Findings&) const {}
 
  protected:
   static void refuse_flag(bool is_given, const char* flag, const char* why);
-  static Document class_json(int32_t class_index, float score, const Description& model);
 };
 
 }  // namespace edgewise

@@ -6,7 +6,9 @@ It runs in the vendor's Python, which may be as old as 3.8.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
+import importlib.metadata
 import json
 import os
 import socket
@@ -79,6 +81,8 @@ class Built:
     cycles: int | None = None
     latency_ms: float | None = None
     memory_traffic: int | None = None  # In bytes.
+    streams: dict[str, str] = field(default_factory=dict)  # The runtime's names for the ports.
+    version: str | None = None  # The compiler's, which a board's library must match.
 
 
 class Compiler:
@@ -110,6 +114,12 @@ class Compiler:
     def simulator(self, segment: Segment, record: dict[str, Any]) -> Simulator:
         """Takes and gives arrays as `device_io` lists them."""
         raise BuildError("this toolchain has no simulator")
+
+
+def version_of(package: str) -> str | None:
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        return importlib.metadata.version(package)
+    return None
 
 
 def three_channels(frame: Any, port: dict[str, Any]) -> Any:
@@ -192,7 +202,8 @@ class _Session:
             raise BuildError("the bundle has no scales of Edgewise's: export it with --calib")
         self.options.output.mkdir(parents=True, exist_ok=True)
         path = self.options.output / f"{segment.stem}_build.json"
-        path.unlink(missing_ok=True)
+        for stale in [path, *self.options.output.glob(f"{segment.stem}_self_test_*.npy")]:
+            stale.unlink(missing_ok=True)
         record = asdict(self.compiler.build(segment))
         if not record["files"]:
             return

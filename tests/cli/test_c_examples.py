@@ -1,17 +1,16 @@
 """The C examples, built against the installed runtime."""
 
 import json
+import os
 import subprocess
 
 import cv2
 import numpy as np
-import onnx
-import pytest
-from bundles import manifest_of
-from frames import even, letterboxed, nv12, unit_input
-from graphs import Graph
-from harness import DEMO, DEMO_RECIPE, assert_close, edgewise, oracle
+from frames import even, nv12
+from harness import DEMO, DEMO_RECIPE
 from native import call, printed_detections
+from stand_ins import board, built_for_images
+from videos import scene_video
 
 SCENE = cv2.imread(DEMO / "scene.jpg")
 
@@ -33,66 +32,15 @@ def test_detect_finds_the_scenes_shapes_in_a_camera_frame(examples, demo, tmp_pa
     assert f"needs {frame.size // 2} bytes, and has 5" in process.stderr
 
 
-def run_on_board(examples, bundle, *arrays):
-    for segment in manifest_of(bundle)["segments"]:
-        if segment["device"] == "npu":
-            file = bundle / segment["file"]
-            edgewise("compile", file, "--no-cut", "-o", f"{file}.ewm")
-    for index, array in enumerate(arrays):
-        array.tofile(bundle / f"input_{index}.bin")
-    return call(examples / "board", *sorted(bundle.glob("input_*.bin")), cwd=bundle)
-
-
-@pytest.mark.parametrize("target", ["hailo8", "rdk-x5", "rk3588"])
-def test_the_board_goes_through_npu_host_npu(examples, tmp_path, target):
-    g = Graph()
-    x = g.Relu(g.conv(g.input(1, 4, 8, 12), 4, 6, 3))
-    model = g.save(tmp_path, g.conv(g.Add(g.Sin(x), x), 6, 5, 3))
-    edgewise("export", model, "--target", target, "--run-on-cpu", "n2", "-o", tmp_path / "b")
-    devices = [segment["device"] for segment in manifest_of(tmp_path / "b")["segments"]]
-    assert devices == ["npu", "host", "npu"]
-    run_on_board(examples, tmp_path / "b", *g.feeds.values())
-    found = np.fromfile(tmp_path / "b/output_0.bin", np.float32).reshape(1, 5, 8, 12)
-    assert_close([found], oracle(model, g.feeds))
-
-
-@pytest.mark.parametrize("target", ["hailo8", "rdk-x5", "rk3588"])
-def test_the_board_leaves_channels_last_tensors_as_they_are(examples, tmp_path, target):
-    g = Graph()
-    x = g.conv(g.Transpose(g.input(1, 8, 8, 8), perm=[0, 3, 1, 2]), 8, 8, 3)
-    model = g.save(tmp_path, g.Transpose(x, perm=[0, 2, 3, 1]))
-    edgewise("export", model, "--target", target, "-o", tmp_path / "b")
-    run_on_board(examples, tmp_path / "b", *g.feeds.values())
-    found = np.fromfile(tmp_path / "b/output_0.bin", np.float32).reshape(1, 8, 8, 8)
-    assert_close([found], oracle(model, g.feeds))
-
-
-def test_the_board_repeats_a_segment_for_each_view(examples, corpus, tmp_path):
-    case = corpus / "cases/multiview_5d"
-    flags = ("--target", "hailo8", "--input-type", "featuremap")
-    edgewise("export", case / "model.onnx", *flags, "-o", tmp_path)
-    assert max(segment["repeat"] for segment in manifest_of(tmp_path)["segments"]) > 1
-    run_on_board(examples, tmp_path, *map(np.load, sorted(case.glob("input_*.npy"))))
-    expected = np.load(case / "output_0.npy")
-    found = np.fromfile(tmp_path / "output_0.bin", np.float32).reshape(expected.shape)
-    assert_close([found], [expected])
-
-
-@pytest.mark.parametrize("target", ["hailo8", "rk3588"])
-def test_the_board_gives_the_chip_pixels_and_decodes_its_heads(examples, tmp_path, target):
-    (tmp_path / "raw.alls").write_text("change_output_activation(sigmoid)\n")
-    script = ("--model-script", tmp_path / "raw.alls") if target == "hailo8" else ()
-    model, bundle = DEMO / "shapes.onnx", tmp_path / "b"
-    edgewise("export", model, *DEMO_RECIPE, "--target", target, *script, "-o", bundle)
-    side = manifest_of(bundle)["inputs"][0]["shape"][-1]
-    labels, rows = printed_detections(
-        run_on_board(examples, bundle, letterboxed(SCENE, side)[0][..., ::-1])
+def test_camera_follows_the_shapes_on_a_chip(examples, tmp_path):
+    flags = (*DEMO_RECIPE, "--class-names", DEMO / "classes.txt")
+    bundle = built_for_images(
+        DEMO / "shapes.onnx", "rk3588", tmp_path / "b", [DEMO / "scene.jpg"], *flags
     )
-    (table,) = oracle(model, {onnx.load(model).graph.input[0].name: unit_input(SCENE, side)})
-    centres, sizes, scores = table[0, :2].T, table[0, 2:4].T, table[0, 4:].T
-    expected = np.column_stack([scores.max(1), centres - sizes / 2, centres + sizes / 2])
-    assert len(rows) == len(json.loads((DEMO / "scene.json").read_text()))
-    for label, row in zip(labels, rows, strict=True):
-        distances = np.abs((expected - row) * [50, 1, 1, 1, 1]).max(1)
-        assert distances.min() < 0.1
-        assert scores[distances.argmin()].argmax() == int(label)
+    video, variables = scene_video(tmp_path / "a.mp4", 5), os.environ | board(tmp_path, "rk3588")
+    labels, rows = printed_detections(call(examples / "camera", bundle, video, env=variables))
+    truth = sorted(shape["label"] for shape in json.loads((DEMO / "scene.json").read_text()))
+    assert sorted(labels) == sorted(5 * truth)
+    assert {(row[0], row[1]) for row in rows} == {
+        (frame / 25, track + 1) for frame in range(5) for track in range(len(truth))
+    }

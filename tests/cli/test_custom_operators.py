@@ -62,7 +62,7 @@ def test_the_corpus_case_converts_with_a_c_plugin(corpus, examples, tmp_path):
     (found,) = run_on(tmp_path / "c/model.ewm", feeds, tmp_path, *plugin)
     assert snr_db(found, expected) > 30
     segments = manifest_of(tmp_path / "c/bundle")["segments"]
-    assert [segment.get("runtime_file") for segment in segments] == [None, "host_0.ewm", None]
+    assert [one["runtime_file"] for one in segments] == ["npu_0.ewm", "host_0.ewm", "npu_1.ewm"]
     assert list((tmp_path / "c/bundle").glob("npu_1_calibration*"))
     # The file does not name the plug-in, so nothing loads it.
     error = refusal("run", tmp_path / "c/model.ewm", case / "input_0.npy")

@@ -6,10 +6,11 @@ import struct
 import cv2
 import numpy as np
 import pytest
-from board import Decoder, cut_of, heads_of, in_bytes, sigmoid
 from frames import letterboxed, unit_input
 from harness import DEMO, DEMO_RECIPE, edgewise, errors, oracle, refusal
 from pycocotools import mask as rle
+
+from board import Decoder, cut_of, heads_of, in_bytes, sigmoid
 
 V8, V5, SEG = "onnx/yolov8n.onnx", "onnx/yolov5n_fp16.onnx", "onnx/yolov8n_seg.onnx"
 

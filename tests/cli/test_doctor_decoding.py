@@ -6,8 +6,9 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from board import ANCHORS, Decoder
 from harness import DEMO, DEMO_RECIPE, edgewise, refusal
+
+from board import ANCHORS, Decoder
 
 V8, V11 = "onnx/yolov8n.onnx", "onnx/yolo11n.onnx"
 V5, V5_LITE = "onnx/yolov5n_fp16.onnx", "tflite/yolov5n_fp16.tflite"

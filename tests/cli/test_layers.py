@@ -10,9 +10,18 @@ SYSTEM_HEADERS = {
     "cpuid.h",
     "dlfcn.h",
     "edgewise/edgewise.h",
+    "edgewise/hailo_plugin.h",
+    "fcntl.h",
+    "getopt.h",
     "immintrin.h",
+    "link.h",
+    "poll.h",
     "sched.h",
+    "spawn.h",
     "sys/auxv.h",
+    "sys/socket.h",
+    "sys/types.h",
+    "sys/wait.h",
     "unistd.h",
 }
 ROWS = re.findall(
@@ -85,7 +94,12 @@ def test_only_a_vendors_own_code_names_it():
         )
         if names & {word.strip('"') for word in quoted}:
             found.add(path)
-    own = ("vendors/", "python/shims.cpp", *(f"python/edgewise/{name}/" for name in folders))
+    own = (
+        "drivers/",
+        "vendors/",
+        "python/shims.cpp",
+        *(f"python/edgewise/{name}/" for name in folders),
+    )
     assert {path.split("/")[1] for path in found if path.startswith("vendors/")} > set(folders)
     assert [path for path in found if not path.startswith(own)] == []
 

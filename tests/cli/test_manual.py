@@ -17,9 +17,10 @@ from frames import letterboxed, nv12, unit_input
 from graphs import Graph
 from harness import DEMO, PROGRAM, ROOT, oracle
 from native import BUILD, call
+from videos import scene_video
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
-PAGES += [ROOT / f"docs/{name}.md" for name in ("python", "report", "custom-operators")]
+PAGES += [ROOT / f"docs/{name}.md" for name in ("python", "report", "custom-operators", "video")]
 NAMES = (DEMO / "classes.txt").read_text().split()
 
 
@@ -82,6 +83,7 @@ def files(tmp_path_factory):
     np.save(
         folder / "dumps/0.npy", oracle(folder / "yolov8n.onnx", {model.graph.input[0].name: x})[0]
     )
+    scene_video(folder / "street.mp4", 3)
     write_labels(folder)
     write_surround(folder)
     write_classifier(folder)

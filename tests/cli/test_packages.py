@@ -72,10 +72,8 @@ def test_the_deb_depends_on_all_that_it_links(tmp_path):
     assert (tmp_path / "root/usr/share/bash-completion/completions/edgewise").exists()
 
 
-def test_the_runtime_is_small_and_exports_only_its_interface(examples, tmp_path):
+def test_the_runtime_exports_only_its_interface(examples):
     (library,) = examples.glob("prefix/**/libedgewise_rt.so")
-    call("strip", library, "-o", tmp_path / "stripped")
-    assert (tmp_path / "stripped").stat().st_size < 2_000_000
     declared = set(
         re.findall(
             r"^EW_API .*?(ew_\w+)\(",

@@ -39,7 +39,7 @@ def keywords_of(function):
 
 
 def test_every_verb_is_a_function_and_every_flag_a_keyword():
-    aliases = "json help hw-arch march accelerator-config output-dir har-path output-har-path"
+    aliases = "json jsonl help hw-arch march accelerator-config output-dir har-path output-har-path"
     aliases += " calib-path calib-set-path from"
     given_in_order = {
         "run": {"input"},

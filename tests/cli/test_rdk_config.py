@@ -194,7 +194,7 @@ def test_spellings(tmp_path, shape, mean, start, newline):
     assert config["input_shape"] == "1x3x8x12"
     assert np.float32(config["mean_value"].split()).tolist() == [100, 110, 125]
     assert config["scale_value"].split() == ["0.02"] * 3
-    assert config["node_info"] == dict.fromkeys(SOFTMAX_PARTS, {"ON": "BPU", "InputType": "int16"})
+    assert config["node_info"] == {n: {"ON": "BPU", "InputType": "int16"} for n in SOFTMAX_PARTS}
     assert config["layer_out_dump"] is False
 
 

@@ -102,7 +102,7 @@ edgewise.report({str(MODEL)!r}, sys.argv[1] + ".html", mean=0.5)"""
         page = (tmp_path / f"{name}.html").read_text()
         layout = page[page.index('"arrangements"') : page.index('"commands"')]
         results.append(
-            [layout, *(path.read_bytes() for path in sorted(tmp_path.glob(f"{name}-?/*")))]
+            [layout, *(path.read_bytes() for path in sorted(tmp_path.glob(f"{name}-?/**/*.*")))]
         )
     assert results[0] == results[1]
 

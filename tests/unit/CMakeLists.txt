@@ -9,8 +9,8 @@ else()
 endif()
 
 if(EDGEWISE_RUNTIME_ONLY)
-  set(sources capi_test.cpp exact_sums_test.cpp fusion_test.cpp kernels_test.cpp pixels_test.cpp runtime_test.cpp
-              support.cpp)
+  set(sources capi_test.cpp exact_sums_test.cpp fusion_test.cpp kernels_test.cpp native_test.cpp
+              pixels_test.cpp runtime_test.cpp support.cpp)
   set(library edgewise_compiler)
 else()
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)

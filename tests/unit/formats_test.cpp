@@ -149,5 +149,21 @@ TEST_F(Files, ADamagedGraphWithAMendedChecksumIsRefusedOrRuns) {
   EXPECT_GT(refused, compiled.size() / 2);
 }
 
+TEST(OwnJson, ReadsWhatTheLibraryDoes) {
+  const std::string text =
+      "\xef\xbb\xbf"
+      R"( {"a\u00e9\u4eba\ud83d\ude00\u0001\/\n\"人": [1, -2.5e-7, 1E20, 0.0001, 3.0, true, false, null, [], {}]})"
+      "\r\n";
+  const std::string written = to_json(from_json(text));
+  EXPECT_EQ(written,
+            R"({"aé人😀\u0001/\n\"人":[1,-2.5e-07,1e+20,0.0001,3.0,true,false,null,[],{}]})");
+  EXPECT_EQ(to_json(from_own_json(text)), written);
+  for (size_t size = 0; size < written.size(); ++size) {
+    EXPECT_THROW(from_own_json(written.substr(0, size)), Invalid);
+  }
+  EXPECT_THROW(from_own_json(std::string(1000, '[')), Invalid);
+  EXPECT_EQ(to_json(Document(std::string("\xc3(\xed\xa0\x80\xf0\x9f"))), R"("�(����")");
+}
+
 }  // namespace
 }  // namespace edgewise

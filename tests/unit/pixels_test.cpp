@@ -12,8 +12,8 @@ TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
     std::mt19937 random(seed);
     const auto below = [&](size_t end) { return static_cast<int32_t>(random() % end); };
     Camera camera{static_cast<PixelFormat>(below(names(PixelFormat{}).size())),
-                  static_cast<YuvRange>(below(2)), Layout::nhwc, 2 + 2 * below(40),
-                  2 + 2 * below(9)};
+                  static_cast<YuvRange>(below(2)), Layout::nhwc,
+                  2 + 2 * below(seed % 2 == 0 ? 40 : 300), 2 + 2 * below(9)};
     if (camera.may_be_planar()) camera.layout = static_cast<Layout>(below(2));
     std::string bytes(camera.frame_bytes(), '\0');
     for (char& byte : bytes) byte = static_cast<char>(random());
@@ -23,7 +23,7 @@ TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
     preprocessing.antialias = below(3) == 0;
     const bool same_size = below(4) == 0;
     const Shape planar{1, preprocessing.channels(), same_size ? camera.height : 4 + below(12),
-                       same_size ? camera.width : 4 + below(70)};
+                       same_size ? camera.width : 4 + below(seed % 4 < 2 ? 70 : 300)};
     const auto layout = static_cast<Layout>(below(2));
     const Port port{"x", layout == Layout::nchw ? planar : permute(planar, nchw_to_nhwc()),
                     "float32", layout, preprocessing};
@@ -33,6 +33,18 @@ TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
     for (const kernels::KernelSet* set : tested_kernels()) {
       ASSERT_TRUE(FrameReader(port, DType::float32, *set).read(frame).bytes() == expected.bytes())
           << set->name << ", seed " << seed;
+    }
+    Port plain = port;
+    plain.preprocessing->mean = {0};
+    plain.preprocessing->deviation = {1};
+    const Tensor pixels = preprocess(frame, plain).converted(DType::uint8);
+    const std::string other(size_t{3} * 7 * 30, '\xff');
+    for (const kernels::KernelSet* set : tested_kernels()) {
+      FrameReader reader(plain, DType::uint8, *set);
+      for (const Frame& earlier : {frame, Frame(Camera().sized(7, 30), other)}) {
+        reader.read(earlier);
+        ASSERT_TRUE(reader.read(frame).bytes() == pixels.bytes()) << set->name << ", seed " << seed;
+      }
     }
   }
 }

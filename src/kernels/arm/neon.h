@@ -24,6 +24,9 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
     const uint8x8_t bytes = vreinterpret_u8_u32(vdup_n_u32(simd::load<uint32_t>(from)));
     return Ints(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
   }
+  static uint8x16_t pick(const void* bytes, const void* indices) {
+    return vqtbl1q_u8(simd::load<uint8x16_t>(bytes), simd::load<uint8x16_t>(indices));
+  }
   static Ints widen_halves(const void* from) {
     return Ints(vmovl_u16(simd::load<uint16x4_t>(from)));
   }

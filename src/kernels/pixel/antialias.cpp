@@ -80,7 +80,9 @@ Frame Antialiaser::resize(const Frame& frame, Placement& placement, ImageSize si
       }
     }
   }
-  return {resized, pixels_};
+  Frame result(resized, pixels_);
+  result.standard = frame.standard;
+  return result;
 }
 
 }  // namespace edgewise

@@ -1,5 +1,7 @@
 #include "kernels/pixel/frame.h"
 
+#include <bit>
+
 #include "base/integers.h"
 #include "kernels/formulas.h"
 
@@ -11,23 +13,47 @@ const uint8_t* start_of(std::string_view bytes, int64_t needed, std::string_view
   return reinterpret_cast<const uint8_t*>(bytes.data());
 }
 
+/// Rounding first, and clamping integers, lets compilers vectorize it.
 uint8_t level_of(float value) {
-  return static_cast<uint8_t>(std::clamp(value, 0.0F, 255.0F) + formulas::rounding_bias -
-                              formulas::rounding_bias);
+  const int32_t level = std::bit_cast<int32_t>(value + formulas::rounding_bias) -
+                        static_cast<int32_t>(formulas::rounding_bias_bits);
+  return static_cast<uint8_t>(std::clamp(level, 0, UINT8_MAX));
 }
 
-/// Of the image's pixels in the block of that size at (x, y).
-Pixel mean_at(const Image& image, int64_t x, int64_t y, int64_t width, int64_t height) {
-  Pixel mean{};
-  const float share = 1 / static_cast<float>(width * height);
-  for (int64_t row = y; row < y + height; ++row) {
-    for (int64_t column = x; column < x + width; ++column) {
-      const int64_t at =
-          std::min(row, image.height - 1) * image.width + std::min(column, image.width - 1);
-      for (int c = 0; c < 3; ++c) mean[c] += share * static_cast<float>(image.rgb[3 * at + c]);
-    }
+void spread(const uint8_t* __restrict from, int64_t count, int64_t step, uint8_t* __restrict to) {
+#pragma GCC unroll 8
+  for (int64_t x = 0; x < count; ++x) to[x * step] = from[x];
+}
+
+/// Row `y` of a component, each of whose values stands for a block of `Side` columns.
+template <int Side, bool Repacks>
+void capture_row(const Frame& image, int64_t y, int64_t rows, int own_part,
+                 std::array<float, 4> weights, uint8_t* __restrict to) {
+  const auto [width, height] = image.size();
+  std::array<std::array<const uint8_t*, 2>, 3> from{};
+  for (int c = 0; c < 3; ++c) {
+    const Frame::Component& own = image.components()[c];
+    from[c] = {own.row(y), own.row(std::min(y + rows, height) - 1)};
   }
-  return mean;
+  const auto value = [&](int64_t left, int64_t right) {
+    const auto mean = [&](int c) {
+      const auto [upper, lower] = from[c];
+      if (Side == 1) return static_cast<float>(upper[left]);
+      return 0.25F * static_cast<float>(upper[left] + upper[right] + lower[left] + lower[right]);
+    };
+    if constexpr (Repacks) {
+      const auto [upper, lower] = from[own_part];
+      return static_cast<uint8_t>(
+          Side == 1 ? upper[left]
+                    : (upper[left] + upper[right] + lower[left] + lower[right] + 2) / 4);
+    }
+    return level_of(weights[0] * mean(0) + weights[1] * mean(1) + weights[2] * mean(2) +
+                    weights[3]);
+  };
+  const int64_t step = Repacks ? 1 : image.components()[0].step;
+  const int64_t whole = width / Side;
+  for (int64_t x = 0; x < whole; ++x) to[x] = value(x * Side * step, (x * Side + Side - 1) * step);
+  if (width % Side != 0) to[whole] = value((width - 1) * step, (width - 1) * step);
 }
 
 }  // namespace
@@ -74,28 +100,40 @@ Frame::Frame(const Camera& camera, std::string_view luma, std::string_view chrom
 }
 
 ColorMatrix Frame::to_rgb() const {
-  return is_yuv(camera_.format) ? yuv_to_rgb(camera_.range) : ColorMatrix();
+  return is_yuv(camera_.format) ? yuv_to_rgb(camera_.range, standard) : ColorMatrix();
+}
+
+ColorMatrix Frame::from_rgb() const {
+  if (camera_.format == PixelFormat::gray) return rgb_to_yuv(YuvRange::full);
+  return is_yuv(camera_.format) ? rgb_to_yuv(camera_.range, standard) : ColorMatrix();
+}
+
+void capture(const Frame& image, const Camera& camera, std::span<std::byte> bytes) {
+  const auto [width, height] = image.size();
+  const Frame frame(camera.sized(width, height),
+                    {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  const ColorMatrix matrix = frame.from_rgb();
+  const bool repacks = is_yuv(image.camera().format);
+  std::array<uint8_t, 4096> small{};
+  std::vector<uint8_t> large(width > std::ssize(small) ? width : 0);
+  uint8_t* values = large.empty() ? small.data() : large.data();
+  for (int c = 0; c < (camera.format == PixelFormat::gray ? 1 : 3); ++c) {
+    const Frame::Component own = frame.components()[c];
+    const auto whole = repacks ? capture_row<1, true> : capture_row<1, false>;
+    const auto halved = repacks ? capture_row<2, true> : capture_row<2, false>;
+    const int64_t count = ceil_div(width, int64_t{1} << own.x_shift);
+    for (int64_t y = 0, rows = 1 << own.y_shift; y < height; y += rows) {
+      auto* row = const_cast<uint8_t*>(own.row(y));
+      (own.x_shift == 0 ? whole : halved)(image, y, rows, c, matrix.rows[c],
+                                          own.step == 1 ? row : values);
+      if (own.step > 1) spread(values, count, own.step, row);
+    }
+  }
 }
 
 std::string capture(const Image& image, const Camera& camera) {
-  const Camera own = camera.sized(image.width, image.height);
-  std::string bytes(own.frame_bytes(), '\0');
-  const Frame frame(own, bytes);
-  const bool gray = own.format == PixelFormat::gray;
-  ColorMatrix matrix;
-  if (gray || is_yuv(own.format)) matrix = rgb_to_yuv(gray ? YuvRange::full : own.range);
-  for (int c = 0; c < (gray ? 1 : 3); ++c) {
-    const Frame::Component& component = frame.components()[c];
-    const int64_t width = int64_t{1} << component.x_shift;
-    const int64_t height = int64_t{1} << component.y_shift;
-    for (int64_t y = 0; y < image.height; y += height) {
-      char* row = bytes.data() + (reinterpret_cast<const char*>(component.row(y)) - bytes.data());
-      for (int64_t x = 0; x < image.width; x += width) {
-        row[component.column(x)] =
-            static_cast<char>(level_of(matrix(mean_at(image, x, y, width, height))[c]));
-      }
-    }
-  }
+  std::string bytes(camera.sized(image.width, image.height).frame_bytes(), '\0');
+  capture(Frame(image), camera, std::as_writable_bytes(std::span(bytes)));
   return bytes;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "kernels/pixel/image.h"
@@ -32,6 +33,9 @@ class Frame {
   ImageSize size() const { return {camera_.width, camera_.height}; }
   const std::array<Component, 3>& components() const { return components_; }
   ColorMatrix to_rgb() const;
+  ColorMatrix from_rgb() const;
+
+  YuvStandard standard = YuvStandard::bt601;
 
  private:
   Camera camera_;
@@ -41,6 +45,8 @@ class Frame {
 /// What such a camera would give for the image, at the image's size and with no padding.
 /// Pixels that share U and V get their mean.
 std::string capture(const Image& image, const Camera& camera);
+/// The same from a frame in RGB, or much faster from planes that already hold the camera's YUV.
+void capture(const Frame& image, const Camera& camera, std::span<std::byte> bytes);
 
 Image to_image(const Frame& frame);
 

@@ -23,12 +23,21 @@ Taps taps_at(const Span& span, int64_t position) {
           static_cast<float>(source - static_cast<double>(low))};
 }
 
-void set_channels(kernels::PixelRow& row, const ColorMatrix& to_rgb,
+bool leaves_pixels_alone(const Port& input) {
+  const auto all_are = [](const std::vector<float>& values, float wanted) {
+    return std::ranges::count(values, wanted) == std::ssize(values);
+  };
+  return all_are(input.preprocessing->mean, 0) && all_are(input.preprocessing->deviation, 1) &&
+         (!input.levels || input.takes_pixels());
+}
+
+void set_channels(kernels::PixelRow& row, const ColorMatrix& to_rgb, const ColorMatrix& from_rgb,
                   const Preprocessing& preprocessing) {
   row.channels = preprocessing.channels();
   for (int c = 0; c < row.channels; ++c) {
-    Pixel weights{};
-    weights[preprocessing.color == Color::bgr ? 2 - c : c] = 1;
+    const std::array<float, 4>& own = from_rgb.rows[preprocessing.color == Color::bgr ? 2 - c : c];
+    Pixel weights{own[0], own[1], own[2]};
+    row.matrix[c][3] = own[3];
     if (preprocessing.color == Color::gray) weights = luma_weights;
     for (int from = 0; from < 3; ++from) {
       for (int k = 0; k < 4; ++k) row.matrix[c][k] += weights[from] * to_rgb.rows[from][k];
@@ -43,47 +52,89 @@ void set_channels(kernels::PixelRow& row, const ColorMatrix& to_rgb,
 FrameReader::FrameReader(const Port& input, DType dtype, const kernels::KernelSet& kernels)
     : input_(input),
       kernels_(kernels),
-      reals_(Type::float32(input.item_shape())),
-      result_(dtype == DType::float32 ? reals_ : reals_.converted(dtype)),
-      strides_(as_nchw(dense_strides(reals_.shape()), *input.layout)),
-      fractions_(input.image_size()[2]) {
-  lefts_.fill(std::vector<int32_t>(fractions_.size()));
-  rights_ = lefts_;
+      gives_pixels_(dtype == DType::uint8 && leaves_pixels_alone(input)),
+      reals_(Type::float32(gives_pixels_ ? Shape{0} : input.item_shape())),
+      result_(dtype == DType::float32 ? reals_ : Tensor({dtype, input.item_shape(), {}})),
+      target_{gives_pixels_ ? result_.mutable_view().as<uint8_t>() : nullptr,
+              as_nchw(dense_strides(result_.shape()), *input.layout)},
+      columns_(6, ColumnPlan(input.image_size()[2])),
+      fractions_(input.image_size()[2]) {}
+
+void FrameReader::redirect(const Bytes& bytes) {
+  target_ = bytes;
+  forget();
 }
 
-void FrameReader::plan_columns(const Frame& frame, const Span& span, int64_t first, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    const Taps taps = taps_at(span, first + i);
+void FrameReader::plan(const Frame& frame, const Placement& placement) {
+  const int64_t first = std::max<int64_t>(placement.x.offset, 0);
+  row_ = {};
+  row_.count = std::min(placement.x.offset + placement.x.scaled, std::ssize(fractions_)) - first;
+  for (int64_t i = 0; i < row_.count; ++i) {
+    const Taps taps = taps_at(placement.x, first + i);
     fractions_[i] = taps.fraction;
-    for (int c = 0; c < 3; ++c) {
-      lefts_[c][i] = static_cast<int32_t>(frame.components()[c].column(taps.low));
-      rights_[c][i] = static_cast<int32_t>(frame.components()[c].column(taps.high));
+    if (taps.fraction != 0) row_.across = fractions_.data();
+    for (size_t side = 0; side < columns_.size(); ++side) {
+      const int64_t x = side % 2 == 0 ? taps.low : taps.high;
+      columns_[side].offsets[i] = static_cast<int32_t>(frame.components()[side / 2].column(x));
+    }
+  }
+  for (size_t c = 0; c < 3; ++c) {
+    const int64_t bytes = frame.components()[c].column(frame.size().width - 1) + 1;
+    row_.components[c].left = columns_[2 * c].finish(row_.count, bytes);
+    row_.components[c].right = columns_[2 * c + 1].finish(row_.count, bytes);
+  }
+  row_.channel_step = target_.strides[1];
+  row_.pixel_step = target_.strides[3];
+  if (gives_pixels_) {
+    row_.bytes = target_.first + first * row_.pixel_step;
+  } else {
+    row_.output = reals_.mutable_view().as<float>() + first * row_.pixel_step;
+  }
+  set_channels(row_, frame.to_rgb(), target_.from_rgb, *input_.preprocessing);
+  if (input_.preprocessing->pads()) pad();
+}
+
+void FrameReader::pad() {
+  const auto [channels, height, width] = input_.image_size();
+  const auto [item, plane, row, step] = target_.strides.as<4>();
+  const auto grey = static_cast<float>(input_.preprocessing->pad_value);
+  for (int64_t c = 0; c < channels; ++c) {
+    const auto fill = [&, height = height, width = width, plane = plane, row = row, step = step](
+                          auto* first, auto value) {
+      for (int64_t y = 0; y < height; ++y) {
+        auto* own = first + c * plane + y * row;
+        for (int64_t x = 0; x < width; ++x) own[x * step] = value;
+      }
+    };
+    if (gives_pixels_) {
+      fill(target_.first,
+           static_cast<uint8_t>(std::lrint(target_.from_rgb({grey, grey, grey})[c])));
+    } else {
+      fill(reals_.mutable_view().as<float>(), input_.preprocessing->normalize(grey, c));
     }
   }
 }
 
-void FrameReader::read_row(const Frame& frame, const Span& span, int64_t y, kernels::PixelRow row,
-                           int64_t first) {
-  float* start = reals_.mutable_view().as<float>() + y * strides_[2];
-  const auto pad = [&](int64_t begin, int64_t end) {
-    for (int c = 0; c < row.channels; ++c) {
-      const float value =
-          input_.preprocessing->normalize(static_cast<float>(input_.preprocessing->pad_value), c);
-      for (int64_t x = begin; x < end; ++x) start[c * strides_[1] + x * strides_[3]] = value;
-    }
-  };
-  const int64_t width = std::ssize(fractions_);
-  if (y < span.offset || y >= span.offset + span.scaled) return pad(0, width);
-  pad(0, first);
-  pad(first + row.count, width);
+void FrameReader::read_row(const Frame& frame, const Span& span, int64_t y) const {
+  kernels::PixelRow row = row_;
   const Taps taps = taps_at(span, y);
+  const Taps next = taps_at(span, std::min(y + 1, span.offset + span.scaled - 1));
   for (int c = 0; c < 3; ++c) {
     const Frame::Component& own = frame.components()[c];
-    row.components[c] = {own.row(taps.low), own.row(taps.fraction == 0 ? taps.low : taps.high),
-                         lefts_[c].data(), rights_[c].data()};
+    row.components[c].upper = own.row(taps.low);
+    row.components[c].lower = own.row(taps.fraction == 0 ? taps.low : taps.high);
+    // A camera's frame is in no cache, and the processor does not foresee the rows that we skip.
+    const int64_t end = c > 0 && own.step > 1 && own.first - frame.components()[c - 1].first == 1
+                            ? 0
+                            : own.column(frame.size().width - 1);
+    for (int64_t at = 0; at < end; at += 64) __builtin_prefetch(own.row(next.low) + at);
   }
   row.down = taps.fraction;
-  row.output = start + first * strides_[3];
+  if (gives_pixels_) {
+    row.bytes += y * target_.strides[2];
+  } else {
+    row.output += y * target_.strides[2];
+  }
   kernels_.convert_pixels(row);
 }
 
@@ -92,6 +143,7 @@ void FrameReader::store_integers() {
     for (float& value : reals_.mutable_values<float>()) {
       value = std::nearbyint(value / levels->scale()) + static_cast<float>(levels->zero_point);
     }
+    forget();
   }
   convert_elements(reals_.view(), result_.mutable_view());
 }
@@ -102,30 +154,24 @@ const Tensor& FrameReader::read(const Frame& given, ThreadPool* pool) {
   const Frame frame = input_.preprocessing->antialias
                           ? antialiaser_.resize(given, placement, {std::ssize(fractions_), height})
                           : given;
-  const int64_t first = std::max<int64_t>(placement.x.offset, 0);
-  kernels::PixelRow row;
-  row.count = std::min(placement.x.offset + placement.x.scaled, std::ssize(fractions_)) - first;
-  plan_columns(frame, placement.x, first, row.count);
-  const auto is_zero = [](float fraction) { return fraction == 0; };
-  if (!std::all_of(fractions_.begin(), fractions_.begin() + row.count, is_zero)) {
-    row.across = fractions_.data();
-  }
-  row.channel_step = strides_[1];
-  row.pixel_step = strides_[3];
-  set_channels(row, frame.to_rgb(), *input_.preprocessing);
+  const std::pair form(given.camera(), given.standard);
+  if (planned_ != form) plan(frame, placement);
+  planned_ = form;
+  const int64_t top = std::max<int64_t>(placement.y.offset, 0);
+  const int64_t rows = std::min(placement.y.offset + placement.y.scaled, height) - top;
 
   constexpr int64_t band = 16;
   const auto read_band = [&](int64_t index, int /*thread*/) {
-    for (int64_t y = index * band; y < std::min((index + 1) * band, height); ++y) {
-      read_row(frame, placement.y, y, row, first);
+    for (int64_t y = index * band; y < std::min((index + 1) * band, rows); ++y) {
+      read_row(frame, placement.y, top + y);
     }
   };
   if (pool != nullptr) {
-    pool->for_each_in_place(ceil_div(height, band), read_band);
+    pool->for_each_in_place(ceil_div(rows, band), read_band);
   } else {
-    for (int64_t index = 0; index * band < height; ++index) read_band(index, 0);
+    for (int64_t index = 0; index * band < rows; ++index) read_band(index, 0);
   }
-  if (result_.type() != reals_.type()) store_integers();
+  if (!gives_pixels_ && result_.type() != reals_.type()) store_integers();
   return result_;
 }
 
@@ -141,13 +187,18 @@ Image seen_in(const Tensor& values, const Port& input) {
   const Quantization levels =
       input.levels && !input.takes_pixels() ? *input.levels : Quantization{{1}, 0};
   Image image{width, height, std::vector<uint8_t>(3 * width * height)};
-  for (int64_t at = 0; at < std::ssize(image.rgb); ++at) {
-    const int64_t c = (preprocessing.color == Color::bgr ? 2 - at % 3 : at % 3) % channels;
-    const float stored = reals.values<float>()[c * strides[1] + at / 3 * strides[3]];
-    const float pixel = (stored - static_cast<float>(levels.zero_point)) * levels.scale() *
-                            preprocessing.deviation[c % preprocessing.deviation.size()] +
-                        preprocessing.mean[c % preprocessing.mean.size()];
-    image.rgb[at] = static_cast<uint8_t>(std::clamp<int64_t>(std::lround(pixel), 0, UINT8_MAX));
+  for (int64_t part = 0; part < 3; ++part) {
+    const int64_t c = (preprocessing.color == Color::bgr ? 2 - part : part) % channels;
+    const float* from = reals.values<float>().data() + c * strides[1];
+    const float deviation = preprocessing.deviation[c % preprocessing.deviation.size()];
+    const float mean = preprocessing.mean[c % preprocessing.mean.size()];
+    const auto zero = static_cast<float>(levels.zero_point);
+    const float scale = levels.scale();
+    uint8_t* to = image.rgb.data() + part;
+    for (int64_t at = 0, count = width * height, step = strides[3]; at < count; ++at) {
+      const float pixel = (from[at * step] - zero) * scale * deviation + mean;
+      to[3 * at] = static_cast<uint8_t>(pixel > 0 ? std::min(pixel + 0.5F, 255.0F) : 0);
+    }
   }
   return image;
 }

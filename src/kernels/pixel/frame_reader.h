@@ -3,6 +3,7 @@
 #include "base/thread_pool.h"
 #include "kernels/dispatch.h"
 #include "kernels/pixel/antialias.h"
+#include "kernels/pixel/columns.h"
 #include "tensor/tensor.h"
 
 namespace edgewise {
@@ -19,22 +20,35 @@ class FrameReader {
   /// The next call overwrites the result.
   const Tensor& read(const Frame& given, ThreadPool* pool = nullptr);
 
+  /// Where pixels go as bytes, if the preprocessing leaves them as they are.
+  struct Bytes {
+    uint8_t* first = nullptr;
+    Strides strides = {};  ///< In NCHW order. Unless they are planes, the channels are adjacent.
+    ColorMatrix from_rgb = {};  ///< For planes.
+  };
+  /// From now on it writes there, and its result is void.
+  void redirect(const Bytes& bytes);
+  /// Needed once someone else has written to its memory, since it leaves the padding as it is.
+  void forget() { planned_.reset(); }
+
  private:
-  /// For the columns from `first` on that the frame covers.
-  void plan_columns(const Frame& frame, const Span& span, int64_t first, int64_t count);
-  void read_row(const Frame& frame, const Span& span, int64_t y, kernels::PixelRow row,
-                int64_t first);
+  /// All that stays while frames keep their form.
+  void plan(const Frame& frame, const Placement& placement);
+  void pad();
+  void read_row(const Frame& frame, const Span& span, int64_t y) const;
   void store_integers();
 
   Port input_;
   const kernels::KernelSet& kernels_;
+  bool gives_pixels_;  ///< As bytes, so that it needs no floats.
   Tensor reals_;
   Tensor result_;
-  Strides strides_;
-  std::array<std::vector<int32_t>, 3> lefts_;
-  std::array<std::vector<int32_t>, 3> rights_;
+  Bytes target_;                     ///< Its strides also serve the floats.
+  std::vector<ColumnPlan> columns_;  ///< Left and right, for each component.
   std::vector<float> fractions_;
   Antialiaser antialiaser_;
+  std::optional<std::pair<Camera, YuvStandard>> planned_;
+  kernels::PixelRow row_;  ///< But for its rows, at the top of the input.
 };
 
 /// The same for one frame.

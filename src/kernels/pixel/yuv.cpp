@@ -4,9 +4,8 @@ namespace edgewise {
 namespace {
 
 constexpr float grey = 128;
-constexpr auto red = luma_weights[0];
-constexpr auto green = luma_weights[1];
-constexpr auto blue = luma_weights[2];
+constexpr std::array<Pixel, 3> weights_by_standard{
+    {luma_weights, {0.2126F, 0.7152F, 0.0722F}, {0.2627F, 0.678F, 0.0593F}}};
 
 struct Swing {
   float black = 0;
@@ -28,7 +27,8 @@ Pixel ColorMatrix::operator()(const Pixel& pixel) const {
   return result;
 }
 
-ColorMatrix rgb_to_yuv(YuvRange range) {
+ColorMatrix rgb_to_yuv(YuvRange range, YuvStandard standard) {
+  const auto [red, green, blue] = weights_by_standard[static_cast<size_t>(standard)];
   const auto [black, luma, chroma] = swing_of(range);
   const float u = chroma / 2 / (1 - blue);
   const float v = chroma / 2 / (1 - red);
@@ -37,7 +37,8 @@ ColorMatrix rgb_to_yuv(YuvRange range) {
             {v * (1 - red), -v * green, -v * blue, grey}}}};
 }
 
-ColorMatrix yuv_to_rgb(YuvRange range) {
+ColorMatrix yuv_to_rgb(YuvRange range, YuvStandard standard) {
+  const auto [red, green, blue] = weights_by_standard[static_cast<size_t>(standard)];
   const auto [black, luma, chroma] = swing_of(range);
   const float u = 2 * (1 - blue) / chroma;
   const float v = 2 * (1 - red) / chroma;

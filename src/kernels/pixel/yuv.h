@@ -13,9 +13,11 @@ struct ColorMatrix {
   Pixel operator()(const Pixel& pixel) const;
 };
 
-// By ITU-R BT.601.
-inline constexpr Pixel luma_weights{0.299F, 0.587F, 0.114F};
-ColorMatrix rgb_to_yuv(YuvRange range);
-ColorMatrix yuv_to_rgb(YuvRange range);
+/// The ITU's for standard definition, which chips and JPEG use, and for high and ultra-high.
+enum class YuvStandard { bt601, bt709, bt2020 };
+
+inline constexpr Pixel luma_weights{0.299F, 0.587F, 0.114F};  ///< By BT.601.
+ColorMatrix rgb_to_yuv(YuvRange range, YuvStandard standard = YuvStandard::bt601);
+ColorMatrix yuv_to_rgb(YuvRange range, YuvStandard standard = YuvStandard::bt601);
 
 }  // namespace edgewise

@@ -19,6 +19,7 @@
 //   narrow_to_halves              from Ints to uint16, in the first half of the result
 //   to_levels                     rounds four Floats, adds a zero point and saturates to Bytes
 //   Table                         256 bytes, with a `lookup` for a register of indices
+//   pick                          optional: 16 bytes by their indices, with 0 for 0x80
 //   FloatSums, Int16Sums          see product.h
 //   Int8Sums, PairSafeSums        optional: the same for bytes, in general or for such weights
 

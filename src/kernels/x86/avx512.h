@@ -34,6 +34,9 @@ struct Avx512 {
   static Ints widen(const void* from) {
     return Ints(_mm512_cvtepu8_epi32(simd::load<__m128i>(from)));
   }
+  static __m128i pick(const void* bytes, const void* indices) {
+    return _mm_shuffle_epi8(simd::load<__m128i>(bytes), simd::load<__m128i>(indices));
+  }
   static Ints widen_halves(const void* from) {
     return Ints(_mm512_cvtepu16_epi32(simd::load<__m256i>(from)));
   }

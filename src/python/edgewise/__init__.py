@@ -15,7 +15,7 @@ except ImportError as cause:
     ) from cause
 
 from .diagnostics import Diagnostic, DiagnosticWarning, Error
-from .model import Model
+from .model import Model, Tracker
 from .operators import TensorType, register_operator, remove_operator
 from .picture import Picture
 from .verbs import (
@@ -62,6 +62,7 @@ __all__ = [
     "Model",
     "Picture",
     "TensorType",
+    "Tracker",
     "analyze",
     "bench",
     "bug_report",

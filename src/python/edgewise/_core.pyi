@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 version: str
 
+Selection = tuple[float | None, float | None, int | None, bool, list[str]]
+
 class LoadedModel:
     def describe(self) -> str: ...
     def run(self, inputs: tuple[NDArray[Any], ...], /) -> list[NDArray[Any]]: ...
@@ -12,13 +14,23 @@ class LoadedModel:
         self,
         inputs: tuple[NDArray[Any], ...],
         sizes: Sequence[tuple[int, int]],
-        score: float | None,
-        iou: float | None,
-        most: int | None,
-        every_class: bool,
+        selection: Selection,
         /,
     ) -> str: ...
+    def predict_frame(self, pixels: NDArray[Any], camera: str, selection: Selection, /) -> str: ...
     def prepare(self, index: int, pixels: NDArray[Any], camera: str, /) -> NDArray[Any]: ...
+
+class Video:
+    def __init__(
+        self, model: LoadedModel, source: bytes, selection: Selection, tracks: bool, /
+    ) -> None: ...
+    def next(self, pixels: bool, /) -> tuple[str, NDArray[Any] | None] | None: ...
+    def close(self) -> None: ...
+
+class Tracker:
+    def update(
+        self, boxes: Sequence[float], scores: Sequence[float], /
+    ) -> list[tuple[int, int, list[float]]]: ...
 
 class Command:
     def __init__(

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from . import flags as f
 from ._commands import flag_words, supervise
 from .diagnostics import Error, deliver, error
@@ -53,10 +54,37 @@ class SelectionFlags(TypedDict, total=False):
     score_threshold: float
     iou_threshold: float
     max_detections: int
+    classes: str | int | Sequence[str | int]
+
+
+def _selection(flags: SelectionFlags, every_class: bool = False) -> _core.Selection:
+    score, iou = flags.get("score_threshold"), flags.get("iou_threshold")
+    most, classes = flags.get("max_detections"), flags.get("classes", [])
+    if set(flags) - set(SelectionFlags.__annotations__) or not (
+        all(0 <= share <= 1 for share in (score or 0, iou or 0))
+        and (most is None or 0 < most < 2**31)
+    ):
+        remedy = "give score_threshold and iou_threshold from 0 to 1, and max_detections from 1"
+        raise error("usage", f"cannot select by {flags}", remedy)
+    names = [str(one) for one in ([classes] if isinstance(classes, str | int) else classes)]
+    return score, iou, most, every_class, names
+
+
+class Tracker:
+    """ByteTrack, for detections from anywhere. They should include scores down to 0.1."""
+
+    def __init__(self) -> None:
+        self._core = _core.Tracker()
+
+    def update(self, detections: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Of the next frame's, each with `box` and `score`, gives those with a `track`."""
+        edges = [float(edge) for one in detections for edge in one["box"]]
+        tracks = self._core.update(edges, [float(one["score"]) for one in detections])
+        return [{**detections[at], "track": own, "smooth_box": box} for at, own, box in tracks]
 
 
 class Model:
-    """Any file that the verbs take, at any stage. Threads may share it, and run at once.
+    """Any file that the verbs take, at any stage, or a bundle. Threads may share it.
 
     With `cut`, its outputs are the tensors at the cut, as an NPU gives them.
     """
@@ -71,6 +99,8 @@ class Model:
         self.outputs: list[dict[str, Any]] = description["outputs"]
         self.detector: dict[str, Any] | None = description["detector"]
         self.class_names: list[str] = description["class_names"]
+        self.device: str = description["device"]
+        self._takes_one_image: bool = description["takes_one_image"]
         self._dtypes = [np.dtype(name) for name in description["input_types"]]
         self._sole_dtype = self._dtypes[0] if len(self._dtypes) == 1 else None
 
@@ -93,6 +123,25 @@ class Model:
             return items[0]
         return [found | {"item": item} for item, own in enumerate(items) for found in own]
 
+    def stream(
+        self,
+        source: f.Path,
+        *,
+        track: bool = False,
+        pixels: bool = False,
+        **flags: Unpack[SelectionFlags],
+    ) -> Generator[dict[str, Any], None, None]:
+        """Each frame's entry of `results`, for a video file, a camera, a stream's URL or `-`.
+
+        It also has `dropped`, the frames lost so far, and if asked for, the frame's RGB `pixels`.
+        """
+        video = _core.Video(self._core, os.fsencode(source), _selection(flags), track)
+        try:
+            while frame := video.next(pixels):
+                yield json.loads(frame[0]) | ({"pixels": frame[1]} if pixels else {})
+        finally:
+            video.close()
+
     def prepare(self, picture: Input, index: int = 0) -> NDArray[Any]:
         """What the model's preprocessing makes of an image, or of each view's, for that input."""
         if index not in range(len(self.inputs)):
@@ -103,21 +152,18 @@ class Model:
     def _predict(
         self, inputs: Sequence[Inputs], flags: SelectionFlags, every_class: bool = False
     ) -> list[list[dict[str, Any]]]:
-        score, iou = flags.get("score_threshold"), flags.get("iou_threshold")
-        most = flags.get("max_detections")
-        if set(flags) - set(SelectionFlags.__annotations__) or not (
-            all(0 <= share <= 1 for share in (score or 0, iou or 0))
-            and (most is None or 0 < most < 2**31)
-        ):
-            remedy = "give score_threshold and iou_threshold from 0 to 1, and max_detections from 1"
-            raise error("usage", f"cannot select by {flags}", remedy)
-        prepared = [self._array(index, own) for index, own in enumerate(self._ordered(inputs))]
-        arrays, sizes = tuple(array for array, _ in prepared), prepared[0][1]
+        selection, ordered = _selection(flags, every_class), self._ordered(inputs)
+        pictures = _pictures_in(ordered[0]) if self._takes_one_image else None
         try:
-            items = json.loads(self._core.predict(arrays, sizes, score, iou, most, every_class))
+            if pictures and len(pictures) == 1:
+                text = self._core.predict_frame(pictures[0].pixels, pictures[0]._camera, selection)
+            else:
+                prepared = [self._array(index, own) for index, own in enumerate(ordered)]
+                arrays = tuple(array for array, _ in prepared)
+                text = self._core.predict(arrays, prepared[0][1], selection)
         except Error as failure:
             raise failure from last_failure(failure)
-        return [item.get("detections", item.get("classes")) for item in items]
+        return [item.get("detections", item.get("classes")) for item in json.loads(text)]
 
     def _ordered(self, inputs: Sequence[Any]) -> Sequence[Any]:
         is_named = len(inputs) == 1 and isinstance(inputs[0], Mapping)

@@ -65,13 +65,6 @@ std::string Classifying::summary(const Description& model) const {
   return cat("classifier with ", counted(model.classes(), "class"));
 }
 
-void Classifying::put_findings(Document& json, const Findings& findings,
-                               const Description& model) const {
-  put(json, "classes", mapped(findings.classes, [&](const RankedClass& found) {
-        return class_json(found.class_index, found.score, model);
-      }));
-}
-
 Table Classifying::table(const std::string& sample, const Findings& findings,
                          const Description& model) const {
   Table table{sample, {{"label", "score"}}};
@@ -85,13 +78,6 @@ std::string Classifying::caption(const Findings& findings, const Description& mo
   if (findings.classes.empty()) return {};
   return cat(model.label(findings.classes[0].class_index), " ",
              fixed_text(findings.classes[0].score, 2));
-}
-
-void Classifying::draw(Painter& painter, const Findings& findings) const {
-  int y = 0;
-  for (const auto& [class_index, score] : findings.classes) {
-    y = painter.caption(class_index, score, {0, static_cast<float>(y)}, false);
-  }
 }
 
 }  // namespace edgewise

@@ -18,10 +18,8 @@ struct Classifying final : Task {
   void note_decoding(const Description&, Reporter&) const override;
   Document describe(const Description&) const override;
   std::string summary(const Description&) const override;
-  void put_findings(Document&, const Findings&, const Description&) const override;
   Table table(const std::string&, const Findings&, const Description&) const override;
   std::string caption(const Findings&, const Description&) const override;
-  void draw(Painter&, const Findings&) const override;
 
   // In errors.cpp.
   Judge judge(const Model&) const override;

@@ -1,22 +1,6 @@
 #include "tasks/detect/task.h"
 
 namespace edgewise {
-namespace {
-
-Document keypoint_json(const Keypoint& point) {
-  std::vector values{point.position[0], point.position[1]};
-  if (point.visibility) values.push_back(*point.visibility);
-  return to_document(values);
-}
-
-Document mask_json(const Mask& mask) {
-  Document json;
-  put(json, "size", std::array{mask.size().height, mask.size().width});
-  put(json, "counts", to_coco_text(mask));
-  return json;
-}
-
-}  // namespace
 
 DecodeOptions Detecting::decoding(DecodeOptions flags, const Description& model) const {
   refuse_flag(flags.iou_threshold && detector_of(model).selection.tail == Tail::topk,
@@ -64,28 +48,17 @@ std::string Detecting::summary(const Description& model) const {
              detector.strides, " and ", boxes);
 }
 
-void Detecting::put_findings(Document& json, const Findings& findings,
-                             const Description& model) const {
-  put(json, "detections", mapped(findings.detections, [&](const Detection& found) {
-        Document entry = class_json(found.class_index, found.score, model);
-        put(entry, "box", found.box);
-        if (found.mask) put(entry, "mask", mask_json(*found.mask));
-        if (found.rotated_box) put(entry, "rotated_box", found.rotated_box);
-        if (!found.keypoints.empty()) {
-          put(entry, "keypoints", mapped(found.keypoints, keypoint_json));
-        }
-        return entry;
-      }));
-}
-
 Table Detecting::table(const std::string& sample, const Findings& findings,
                        const Description& model) const {
   Table table{cat(sample, ": ", counted(findings.detections.size(), "detection")),
               {{"label", "score", "left", "top", "right", "bottom"}}};
   if (detector_of(model).angle) table.rows[0].emplace_back("centre, size, radians");
+  const bool is_tracked = !findings.detections.empty() && findings.detections[0].track;
+  if (is_tracked) table.rows[0].emplace(table.rows[0].begin(), "track");
   for (const Detection& found : findings.detections) {
     std::vector<std::string>& row = table.rows.emplace_back();
     row = {model.label(found.class_index), fixed_text(found.score, 2)};
+    if (is_tracked) row.insert(row.begin(), cat(found.track.value()));
     for (const float coordinate : found.box) row.push_back(fixed_text(coordinate, 1));
     if (!found.rotated_box) continue;
     const auto [x, y, width, height, angle] = *found.rotated_box;
@@ -101,25 +74,6 @@ std::string Detecting::caption(const Findings& findings, const Description& mode
   return join(mapped(counts, [&](const auto& entry) {
     return cat(entry.second, " × ", model.label(entry.first));
   }));
-}
-
-void Detecting::draw(Painter& painter, const Findings& findings) const {
-  for (const Detection& found : findings.detections) {
-    if (found.mask) painter.tint(*found.mask, found.class_index);
-  }
-  // The best ends up on top.
-  for (size_t index = findings.detections.size(); index-- > 0;) {
-    const Detection& found = findings.detections[index];
-    const auto [left, top, right, bottom] = found.box;
-    const std::array<Point, 4> upright{
-        {{left, top}, {right, top}, {right, bottom}, {left, bottom}}};
-    painter.outline(found.rotated_box ? corners_of(*found.rotated_box) : upright, found.class_index,
-                    found.rotated_box.has_value());
-    painter.caption(found.class_index, found.score, upright[0], true);
-    for (const auto& [position, visibility] : found.keypoints) {
-      if (visibility.value_or(1) >= 0.5F) painter.dot(position, found.class_index);
-    }
-  }
 }
 
 }  // namespace edgewise

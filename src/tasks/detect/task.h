@@ -37,10 +37,8 @@ struct Detecting final : Task {
   DecodeOptions decoding(DecodeOptions, const Description&) const override;
   Document describe(const Description&) const override;
   std::string summary(const Description&) const override;
-  void put_findings(Document&, const Findings&, const Description&) const override;
   Table table(const std::string&, const Findings&, const Description&) const override;
   std::string caption(const Findings&, const Description&) const override;
-  void draw(Painter&, const Findings&) const override;
 };
 
 inline const Detector& detector_of(const Description& model) { return *model.decoder<Detector>(); }

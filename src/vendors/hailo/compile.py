@@ -217,7 +217,11 @@ class Hailo(driver.Compiler):
             "inputs": [[name, array.shape[1:]] for name, array in samples.items()],
             "outputs": [last.index(name) for key, name in names.items() if key.startswith("out")],
         }
-        return driver.Built([f"{stem}.hef"])
+        ports = [*segment.entry["inputs"], *segment.entry["outputs"]]
+        version = driver.version_of("hailo_dataflow_compiler")
+        return driver.Built(
+            [f"{stem}.hef"], streams=dict(zip(ports, names.values())), version=version
+        )
 
     def simulator(self, segment: driver.Segment, record: dict[str, Any]) -> Simulator:
         client, settings = self.module("hailo_sdk_client"), record["settings"]

@@ -54,6 +54,7 @@ def for_loading(calibration: dict[str, Any]) -> dict[str, Any]:
 
 def read_back(log: str, files: list[Path], ending: str, nodes: list[str]) -> driver.Built:
     built = driver.Built([path.name for path in files if path.suffix == ending])
+    built.version = next(iter(re.findall(r"hb_(?:mapper|compile) version:? (\d\S*)", log)), None)
     for name, device, op, types in LAYER.findall(log):
         if name.startswith("..."):  # The table has only the end of a long name.
             name = next((whole for whole in nodes if whole.endswith(name[3:])), name)

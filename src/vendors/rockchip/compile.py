@@ -129,7 +129,7 @@ def float_results(graph: Any, wanted: set[str], ours: Callable[[str], str | None
 
 
 def read_back(log: str, stem: str) -> driver.Built:
-    built = driver.Built([f"{stem}.rknn"])
+    built = driver.Built([f"{stem}.rknn"], version=driver.version_of("rknn-toolkit2"))
     rows = LAYER.findall(log.rpartition("Network Layer Information Table")[2])
     built.cycles = sum(int(row[3] or 0) for row in rows) or None
     built.memory_traffic = 1024 * sum(int(row[4] or 0) for row in rows) or None

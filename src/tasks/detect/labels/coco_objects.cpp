@@ -5,6 +5,8 @@
 
 #include "base/reflect.h"
 
+#include "decode/coco_text.h"
+
 namespace edgewise {
 namespace {
 

@@ -1,0 +1,41 @@
+#include "device/frame_timing.h"
+
+#include <deque>
+
+namespace edgewise {
+
+std::string frame_like(const Frame& image, const Camera& camera) {
+  const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Preprocessing{}};
+  const Tensor pixels = preprocess(image, stretched, DType::uint8);
+  const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
+  return capture({camera.width, camera.height, {rgb.begin(), rgb.end()}}, camera);
+}
+
+FrameTime time_frames(const Program& program, const Frame& frame, int threads, int runs) {
+  Session session(program, threads);
+  const Placement placement = place(frame.size(), program.model().description.inputs[0]);
+  std::vector<double> overheads;
+  const Latency whole = measure(runs, [&] {
+    const Clock::time_point start = Clock::now();
+    const ConstView input = session.prepare(frame);
+    const Clock::time_point read = Clock::now();
+    session.run(Inputs(&input, 1), false);
+    const double network = milliseconds_since(read);
+    session.decode(placement, {});
+    overheads.push_back(milliseconds_since(start) / network - 1);
+  });
+  return {whole, summarize(std::move(overheads)).median};
+}
+
+double frames_per_second(const Program& program, const Frame& frame, int threads, int runs) {
+  ThreadPool pool(program.sessions_for(threads));
+  std::deque<Session> sessions;
+  while (std::ssize(sessions) < pool.size()) {
+    sessions.emplace_back(program, std::max(threads / pool.size(), 1)).predict(frame, {});
+  }
+  const Clock::time_point start = Clock::now();
+  pool.for_each(runs, [&](int64_t, int thread) { sessions[thread].predict(frame, {}); });
+  return 1000 * runs / milliseconds_since(start);
+}
+
+}  // namespace edgewise
