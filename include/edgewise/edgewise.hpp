@@ -144,7 +144,6 @@ class Context {
   }
 
  private:
-
   std::unique_ptr<ew_context, void (*)(ew_context*)> context_{nullptr, ew_context_free};
 };
 

@@ -26,10 +26,9 @@ class PlainReporter final : public Reporter {
 };
 
 std::string line_for(const VideoFrame& frame, const std::string& input, const Description& model) {
-  std::vector<std::string> parts;
-  for (const auto& [class_index, score] : frame.findings.classes) {
-    parts.push_back(cat(model.label(class_index), " ", fixed_text(score, 2)));
-  }
+  std::vector<std::string> parts = mapped(frame.findings.classes, [&](const RankedClass& found) {
+    return cat(model.label(found.class_index), " ", fixed_text(found.score, 2));
+  });
   for (const Detection& found : frame.findings.detections) {
     parts.push_back(cat(found.track ? cat("#", *found.track, " ") : "",
                         model.label(found.class_index), " ", fixed_text(found.score, 2), " ",

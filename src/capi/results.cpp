@@ -80,8 +80,9 @@ void ew_context::clear_results() {
 }
 
 void ew_context::publish_results() {
-  for (int32_t item = 0; item < std::ssize(findings); ++item)
+  for (int32_t item = 0; item < std::ssize(findings); ++item) {
     add_findings(*this, item, findings[item]);
+  }
   link_parts(*this);
 }
 

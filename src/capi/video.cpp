@@ -26,14 +26,18 @@ ew_status ew_video_next(ew_context* context, const ew_video_frame** frame) {
     require_of_caller(context->video.has_value(), "no video is open");
     VideoFrame* own = context->video->next();
     if (own == nullptr) return;
-    ew_frame pixels{};
-    pixels.format = static_cast<ew_format>(EW_RGB + static_cast<int>(own->camera.format));
-    pixels.width = own->camera.width;
-    pixels.height = own->camera.height;
-    pixels.data = own->bytes.data();
-    pixels.size = own->bytes.size();
-    pixels.full_range = static_cast<int32_t>(own->camera.range == YuvRange::full);
-    pixels.planar = static_cast<int32_t>(own->camera.layout == Layout::nchw);
+    const Camera& camera = own->camera;
+    const ew_frame pixels{static_cast<ew_format>(EW_RGB + static_cast<int>(camera.format)),
+                          camera.width,
+                          camera.height,
+                          own->bytes.data(),
+                          own->bytes.size(),
+                          0,
+                          static_cast<int32_t>(camera.range == YuvRange::full),
+                          static_cast<int32_t>(camera.layout == Layout::nchw),
+                          nullptr,
+                          0,
+                          0};
     context->findings.push_back(std::move(own->findings));
     context->publish_results();
     context->video_frame = {own->index, own->time, context->video->summary().dropped, pixels};

@@ -23,8 +23,9 @@ void time_the_camera(const Runnable& model, const Sample& sample, const BenchOpt
                      BenchResult& result) {
   const Description& description = model.runner().model().description;
   const Port& port = description.inputs[0];
-  if (!takes_one_image(description) || options.batch > 1 || !(port.camera || model.bundle()))
+  if (!takes_one_image(description) || options.batch > 1 || !(port.camera || model.bundle())) {
     return;
+  }
   const Camera camera =
       port.camera ? port.camera->sized(port.camera->width, port.camera->height) : usual_camera;
   const std::string bytes = sample.image ? frame_like(sample.image->frame(), camera)

@@ -68,10 +68,12 @@ namespace {
 
 std::optional<VendorBuild> build_if_possible(const Job& job, const Path& folder,
                                              Reporter& reporter) {
-  if (!contains(mapped(job.file.placed().graph.segments, &Segment::device), Device::npu)) {
+  const Chip* chip = job.target().chip;
+  if (chip == nullptr ||
+      !contains(mapped(job.file.placed().graph.segments, &Segment::device), Device::npu)) {
     return std::nullopt;
   }
-  const Toolchain& toolchain = *job.target().chip->toolchain;
+  const Toolchain& toolchain = *chip->toolchain;
   const std::optional<Environment> environment = find_environment(toolchain);
   if (!environment) {
     reporter.note(
@@ -124,8 +126,9 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
   std::ranges::rotate(result.files, result.files.end() - paths.size());
   result.may_build = chip != nullptr;
   // Only now, so that the bundle stays whatever becomes of the build.
-  if (chip != nullptr && job.options.builds)
+  if (chip != nullptr && job.options.builds) {
     result.build = build_if_possible(job, bundle, reporter);
+  }
   if (!result.build) return result;
   OutputFiles report(job.paths());
   report.add(paths[2], conversion_html(job, std::move(page), result.build, reporter));

@@ -20,8 +20,9 @@ EvalResult evaluate_as_it_runs(const EvalOptions& options, Reporter& reporter) {
 }  // namespace
 
 EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
-  if (!options.compare || bundle_at(options.model.file))
+  if (!options.compare || bundle_at(options.model.file)) {
     return evaluate_as_it_runs(options, reporter);
+  }
   check_device(options.model.file, options.device);
   ModelFile file(options.model, reporter, options.stage.value_or(Stage::compiled));
   const Stage stage = options.stage.value_or(file.default_stage());

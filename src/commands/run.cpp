@@ -88,8 +88,9 @@ VideoOptions video_options(const RunOptions& options, const Description& model) 
 RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
   const Runnable model(options.model, options.stage, options.device, !options.dump_layers,
                        reporter);
-  if (std::ranges::any_of(options.samples, is_video))
+  if (std::ranges::any_of(options.samples, is_video)) {
     return run_video(model, options, deliver, reporter);
+  }
   const Runner& runner = model.runner();
   const Description& description = runner.model().description;
   const DecodeOptions decode = video_options(options, description).decode;

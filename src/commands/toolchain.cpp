@@ -16,8 +16,9 @@ std::vector<const Toolchain*> all_toolchains() {
 
 const Toolchain& toolchain_named(const std::string& name) try {
   for (const Toolchain* toolchain : all_toolchains()) {
-    if (toolchain->name == lowercase(name) || toolchain->package == lowercase(name))
+    if (toolchain->name == lowercase(name) || toolchain->package == lowercase(name)) {
       return *toolchain;
+    }
   }
   const Chip* chip = target_named(name).chip;
   require(chip != nullptr, "it needs none");
@@ -33,8 +34,9 @@ ListedToolchain listed(const Toolchain& toolchain, const std::optional<Environme
   for (const Chip& chip : all_chips()) {
     if (chip.toolchain == &toolchain) entry.targets.emplace_back(chip.name);
   }
-  if (environment)
+  if (environment) {
     std::tie(entry.version, entry.path) = std::tie(environment->version, environment->programs);
+  }
   return entry;
 }
 

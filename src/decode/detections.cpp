@@ -40,7 +40,8 @@ std::vector<uint8_t> sift(const Detector& detector, const Grid& grid, float thre
     return {};
   }
   const Strip* objectness = grid.find(Role::objectness);
-  const Strip& strip = objectness != nullptr ? *objectness : *grid.find(Role::classes);
+  const Strip& strip = *std::ranges::find(
+      grid.strips, objectness != nullptr ? Role::objectness : Role::classes, &Strip::role);
   const float floor = logit_floor(
       threshold, objectness != nullptr ? scoring.objectness_power : scoring.class_power);
   std::vector<uint8_t> cells(grid.cells());
@@ -66,8 +67,9 @@ void collect(const Detector& detector, const Level& level, std::span<const uint8
   const float least_objectness = std::pow(threshold, 1 / scoring.objectness_power);
   for (int64_t index = 0, cell = 0; index < level.candidates(); ++index, ++cell) {
     if (cell == std::ssize(cells)) cell = 0;
-    if ((!cells.empty() && cells[cell] == 0) || level.objectness(index) < least_objectness)
+    if ((!cells.empty() && cells[cell] == 0) || level.objectness(index) < least_objectness) {
       continue;
+    }
     const std::optional<int32_t> best = level.best_class(index, floor);
     if (!best) continue;
     for (int32_t c = every_class ? 0 : *best; c < (every_class ? detector.classes : *best + 1);

@@ -122,8 +122,9 @@ void Tracker::update(std::vector<Detection>& detections) {
   for (Detection& found : detections) {
     found.track.reset();
     const float area = (found.box[2] - found.box[0]) * (found.box[3] - found.box[1]);
-    if (!(found.box[3] > found.box[1] && std::isnormal(area) && found.score > least_score))
+    if (!(found.box[3] > found.box[1] && std::isnormal(area) && found.score > least_score)) {
       continue;
+    }
     (found.score >= high_score ? high : low).push_back(&found);
   }
   std::vector<Track*> tentative = tracks_in({State::tentative});

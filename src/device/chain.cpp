@@ -43,8 +43,9 @@ SegmentChain::Plan SegmentChain::plan_for(std::span<const ValueId> results) cons
     if (std::ranges::none_of(segment.outputs, is_needed)) continue;
     plan.segments.insert(plan.segments.begin(), index);
     for (size_t i = 0; i < segment.inputs.size(); ++i) {
-      if (!npus_[index] || !segment.device_io.inputs[i].image)
+      if (!npus_[index] || !segment.device_io.inputs[i].image) {
         plan.tensors.insert(segment.inputs[i]);
+      }
     }
   }
   return plan;

@@ -64,8 +64,9 @@ Tensor as_expected(const Tensor& in_float, Applied applied) {
   const std::span<float> values = result.mutable_values<float>();
   if (applied == Applied::nothing || values.empty()) return result;
   const float peak = std::ranges::max(values);
-  for (float& x : values)
+  for (float& x : values) {
     x = applied == Applied::sigmoid ? 1 / (1 + std::exp(-x)) : std::exp(x - peak);
+  }
   if (applied == Applied::sigmoid) return result;
   const auto total = static_cast<float>(std::accumulate(values.begin(), values.end(), 0.0));
   for (float& value : values) value /= total;

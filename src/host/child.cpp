@@ -57,7 +57,7 @@ std::optional<std::string> Child::read_line() {
       poll(nullptr, 0, 1);  // It has closed the channel, and is about to end.
     }
   }
-  const std::string line = unread_.substr(0, unread_.find('\n'));
+  std::string line = unread_.substr(0, unread_.find('\n'));
   unread_.erase(0, line.size() + 1);
   return line;
 }

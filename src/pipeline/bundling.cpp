@@ -28,8 +28,9 @@ const UserConfig* config_for_the_chip(const Job& job, Reporter& reporter) {
 /// Where the input's format loses more than quantization, more bits would not help.
 void blame_the_format(const Fidelity& estimate, const Fidelity& in_float, Reporter& reporter) {
   constexpr double noticeable_db = 20;
-  if (!in_float.sqnr_db || *in_float.sqnr_db > std::min(*estimate.sqnr_db + 3, noticeable_db))
+  if (!in_float.sqnr_db || *in_float.sqnr_db > std::min(*estimate.sqnr_db + 3, noticeable_db)) {
     return;
+  }
   reporter.warn("bundle-choice"_code,
                 cat("the chip takes images with subsampled colours, which alone leaves the float "
                     "model only ",
@@ -59,7 +60,9 @@ void hold_out_samples(const Job& job, Bundle& bundle, Reporter& reporter) {
 void write_bundle(const Job& job, bool is_quantized, std::span<const PrecisionRequest> precisions,
                   const Path& folder, OutputFiles& files, Reporter& reporter) {
   const ModelFile& file = job.file;
-  const Intake intake = job.target().chip->intake;
+  const Chip* chip = job.target().chip;
+  if (chip == nullptr) reject("a bundle needs an NPU");
+  const Intake intake = chip->intake;
   BundleOptions options{job.target(), &file.source(), job.samples ? &*job.samples : nullptr,
                         config_for_the_chip(job, reporter), precisions};
   options.threads = job.options.threads;

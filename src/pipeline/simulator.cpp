@@ -54,8 +54,9 @@ class SimulatedContext final : public NpuContext {
     std::vector<Tensor> given = given_;
     for (size_t i = 0; i < given.size(); ++i) {
       const DeviceTensor& input = io_.inputs[i];
-      if (!input.image)
+      if (!input.image) {
         given[i] = given[i].converted(enum_named<DType>(input.dtype).value_or(DType::float32));
+      }
     }
     const std::vector<Tensor> results = model_.script->simulate(model_.segment.stem(), given);
     if (io_.nms) return read_findings(results);

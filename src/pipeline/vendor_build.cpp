@@ -28,8 +28,9 @@ Grade grade_of(const Fidelity& measured, const Fidelity& estimate) {
   const bool is_short = sqnr_db < *estimate.sqnr_db - clear_shortfall_db;
   const bool disagrees = measured.agreement < least_agreement ||
                          (is_short && measured.agreement < estimate.agreement - clear_shortfall);
-  if (sqnr_db < ruinous_db || (disagrees && (is_short || sqnr_db < 2 * ruinous_db)))
+  if (sqnr_db < ruinous_db || (disagrees && (is_short || sqnr_db < 2 * ruinous_db))) {
     return Grade::damaged;
+  }
   return is_short ? Grade::short_of_estimate : Grade::good;
 }
 

@@ -22,8 +22,9 @@ std::vector<ValueId> products_around(const ScaleGroup& group, const Plan& plan,
     append(products, mapped(flow.consumers(id), &Node::output));
     if (flow.producer(id) == nullptr) continue;
     for (const ValueId input : flow.producer(id)->inputs) {
-      if (flow.producer(input) != nullptr && plan.products[input].is_fused)
+      if (flow.producer(input) != nullptr && plan.products[input].is_fused) {
         products.push_back(input);
+      }
     }
   }
   std::erase_if(products, [&](ValueId id) { return !plan.products[id].is_planned; });

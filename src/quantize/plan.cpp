@@ -277,6 +277,11 @@ class Planner {
         available[node.output] = true;
       }
     }
+    choose_roundings();
+  }
+
+  /// From the last node to the first, since what a reader needs decides.
+  void choose_roundings() {
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
       const ValueId id = node->output;
       const bool leaves = is_covered_output(id) && (follows_[id] || !rounds_by_layer());

@@ -155,7 +155,8 @@ std::vector<Promotion> timely(const Graph& real, const Plan& plan, std::vector<P
 
   Plan so_far = plan;
   std::vector<Promotion> taken;
-  for (double left = total; left > wanted * total; left -= taken.back().impact) {
+  double left = total;
+  while (left > wanted * total) {
     const double before = latency_of(real, so_far);
     std::erase_if(ranked, [&](Promotion& promotion) {
       const double after = latency_of(real, promoted(so_far, real, {&promotion, 1}));
@@ -166,6 +167,7 @@ std::vector<Promotion> timely(const Graph& real, const Plan& plan, std::vector<P
     const auto best = std::ranges::max_element(
         ranked, {}, [](const Promotion& one) { return one.impact / one.cost; });
     so_far = promoted(std::move(so_far), real, {&taken.emplace_back(*best), 1});
+    left -= best->impact;
     ranked.erase(best);
   }
   return taken;

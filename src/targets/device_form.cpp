@@ -6,7 +6,7 @@ namespace edgewise {
 namespace {
 
 /// Replaces each value by `convert(value, channel)`.
-Tensor by_channel(const Tensor& tensor, const Port& port, auto convert) {
+Tensor by_channel(const Tensor& tensor, const Port& port, const auto& convert) {
   const auto [channels, height, width] = port.image_size();
   const int64_t run = port.layout == Layout::nchw ? height * width : 1;
   Tensor result(tensor.converted(DType::float32).view());

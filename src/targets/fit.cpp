@@ -266,8 +266,9 @@ Fitted fit(const Model& model, std::optional<int64_t> opset, const Target& targe
   std::vector<Violation> violations = fitter->violations();
   std::vector<NodePlace> places = fitter->places(model.graph);
   Model fitted{model.description, std::move(*fitter).graph()};
-  if (options.rewrite && chip.refine != nullptr)
+  if (options.rewrite && chip.refine != nullptr) {
     fitted.graph = chip.refine(std::move(fitted.graph));
+  }
   if (options.rewrite) reshape_at_ports(fitted.graph, chip);
   zones_to_segments(fitted.graph);
   verify(fitted);

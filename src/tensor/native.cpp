@@ -100,7 +100,7 @@ void undo(Applied applied, std::span<float> values) {
 Half Half::of(float value) {
   constexpr float largest = 65504;
   const float size = std::abs(value) < largest ? std::abs(value) : largest;
-  const uint32_t bits = std::bit_cast<uint32_t>(size);
+  const auto bits = std::bit_cast<uint32_t>(size);
   const uint32_t magnitude = size < 0x1p-14F
                                  ? std::lrint(size * 0x1p24F)
                                  : (bits - (112 << 23) + 0xfff + (bits >> 13 & 1)) >> 13;

@@ -40,7 +40,7 @@ std::optional<Environment> probed(const Toolchain& toolchain, const std::optiona
 std::optional<Path> python_of(const Path& program) {
   std::string line;
   std::getline(std::ifstream(program), line);
-  const Path named = line.starts_with("#!") ? trim(std::string_view(line).substr(2)) : "";
+  Path named = line.starts_with("#!") ? trim(std::string_view(line).substr(2)) : "";
   if (named.filename().string().starts_with("python") && is_file(named)) return named;
   const Path beside = program.parent_path() / "python3";
   return is_file(beside) ? std::optional(beside) : std::nullopt;

@@ -123,8 +123,9 @@ Environment install(const Toolchain& toolchain, std::span<const Path> files, Rep
     packages.push_back(absolute(file));
   }
   for (const std::string_view requirement : toolchain.requirements) {
-    if (files.empty() || !requirement.starts_with(toolchain.package))
+    if (files.empty() || !requirement.starts_with(toolchain.package)) {
       packages.emplace_back(requirement);
+    }
   }
   Installation installation(toolchain);
   reporter.step(cat("making a Python environment for ", toolchain.name));

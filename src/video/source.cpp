@@ -27,6 +27,12 @@ constexpr std::array<std::string_view, names(PixelFormat{}).size()> ffmpeg_names
 
 constexpr int silent_seconds = 10;
 
+/// Negative if there is nothing yet.
+ssize_t read_some(const Descriptor& file, std::span<char> bytes) {
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it does not block.
+  return read(file.number(), bytes.data(), bytes.size());
+}
+
 std::string scheme_of(std::string_view word) {
   const size_t end = word.find("://");
   const std::string scheme = end == std::string::npos ? "" : lowercase(word.substr(0, end));
@@ -230,7 +236,7 @@ void VideoSource::note(std::string_view line) {
 void VideoSource::read_log() {
   std::array<char, 4096> bytes{};
   while (log_) {
-    const ssize_t size = ::read(log_.number(), bytes.data(), bytes.size());
+    const ssize_t size = read_some(log_, bytes);
     if (size < 0) break;
     if (size == 0) log_ = Descriptor();
     unread_.append(bytes.data(), size);
@@ -258,7 +264,7 @@ void VideoSource::await() {
 
 bool VideoSource::fill(std::span<char> bytes) {
   while (!bytes.empty()) {
-    const ssize_t size = ::read(frames_.number(), bytes.data(), bytes.size());
+    const ssize_t size = read_some(frames_, bytes);
     if (size == 0) return false;
     if (size < 0) await();
     if (size > 0) bytes = bytes.subspan(size);
@@ -317,9 +323,10 @@ void VideoSource::fail(std::string_view cause) const {
   }
   std::string help = "check that a player can open it; lists of other files are not followed";
   if (is_remote_) help = "check the address and the login, and that nothing else holds the camera";
-  if (word_ == "-")
+  if (word_ == "-") {
     help =
         "an MP4 cannot be piped, so name the file; raw frames need --input-type and --frame-size";
+  }
   throw Error("video-unreadable"_code, cat("cannot read the video `", name_, "`: ", cause), help);
 }
 

@@ -8,8 +8,9 @@ std::list<Session> sessions_for(const Program& program, const VideoOptions& opti
   if (options.tracks) require_trackable(program.model().description);
   const int count = program.sessions_for(options.threads);
   std::list<Session> sessions;
-  while (std::ssize(sessions) < count)
+  while (std::ssize(sessions) < count) {
     sessions.emplace_back(program, std::max(options.threads / count, 1));
+  }
   return sessions;
 }
 

@@ -88,8 +88,9 @@ void VideoWriter::finish() {
   }
   while (!process_->ending()) poll(nullptr, 0, 1);
   if (!complaints.empty()) fail_to_write(split(complaints, '\n')[0]);
-  if (const std::string ending = *process_->ending(); !ending.empty())
+  if (const std::string ending = *process_->ending(); !ending.empty()) {
     fail_to_write("ffmpeg " + ending);
+  }
 }
 
 }  // namespace edgewise

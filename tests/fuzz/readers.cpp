@@ -3,6 +3,7 @@
 #include "data/noise.h"
 #include "data/yolo_dataset.h"
 #include "formats/text_file.h"
+#include "pipeline/bundling.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/job.h"
 #include "zoo/query/query.h"
@@ -55,7 +56,7 @@ void pack(BuildOptions options, const Path& helpers) {
   job.name_unused(reporter);
   if (job.target().chip == nullptr) return;
   OutputFiles files({});
-  job.write_bundle(job.file.placed().graph, {}, helpers / "bundle", files, reporter);
+  write_bundle(job, false, {}, helpers / "bundle", files, reporter);
 }
 
 void read_script(const Path& path, const Path& helpers) {

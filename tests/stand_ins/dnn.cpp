@@ -44,8 +44,9 @@ dnn::Properties describe(const Pack& pack, Listed& listed) {
   own.axis = 1;
   own.quantization = pack.network->arch == "bernoulli2" ? dnn::shift : dnn::scale;
   if (own.quantization == dnn::scale) own.scales = {count, listed.scales.data(), 0, nullptr};
-  if (own.quantization == dnn::shift)
+  if (own.quantization == dnn::shift) {
     std::tie(own.shift_count, own.shifts) = std::pair(count, listed.shifts.data());
+  }
   return own;
 }
 
@@ -108,15 +109,18 @@ EXPORT int32_t hbDNNInfer(void** task, dnn::Tensor** list, const dnn::Tensor* gi
       return int64_t{memories[0].size} + memories[1].size >= describe(pack, listed).bytes;
     });
   };
-  if (control == nullptr || !fits(given, pack.inputs) || !fits(taken, pack.outputs))
+  if (control == nullptr || !fits(given, pack.inputs) || !fits(taken, pack.outputs)) {
     return invalid_argument;
+  }
   const auto work = [&pack, given, taken] {
     std::vector<Values> values;
-    for (const Port& port : pack.network->inputs)
+    for (const Port& port : pack.network->inputs) {
       values.push_back(read_input(pack, port, given[values.size()]));
+    }
     values = pack.network->run(values);
-    for (size_t i = 0; i < values.size(); ++i)
+    for (size_t i = 0; i < values.size(); ++i) {
       write_output(pack.outputs[i], values[values.size() - 1 - i], taken[i]);
+    }
   };
   return Task::make(task, work, true);
 }

@@ -131,8 +131,9 @@ struct Model {
       numbers.push_back(0);
       for (const ew_result& one : found) {
         if (static_cast<size_t>(one.class_index) != class_index ||
-            numbers[count] == boxes_per_class)
+            numbers[count] == boxes_per_class) {
           continue;
+        }
         numbers.insert(numbers.end(), {one.box[1] / height, one.box[0] / width, one.box[3] / height,
                                        one.box[2] / width, one.score});
         ++numbers[count];
@@ -188,8 +189,9 @@ Stream& stream_of(Handle handle) { return *static_cast<Stream*>(handle); }
 int open_model(const char* path, Handle* model) {
   const std::shared_ptr<Network> network = Network::open(path);
   if (!network) return invalid_hef;
-  if (network->version > static_cast<int>(library_version()[1]) && library_version()[0] == 4)
+  if (network->version > static_cast<int>(library_version()[1]) && library_version()[0] == 4) {
     return invalid_hef;
+  }
   *model = new Model(network);
   return 0;
 }
@@ -214,8 +216,9 @@ int create(std::deque<Stream>& streams, const Parameters* parameters, size_t cou
   if (count != streams.size()) return invalid_argument;
   for (Stream& stream : streams) {
     const Type type = parameters->format.type;
-    if (stream.name != parameters++->name.data() || (type == automatic && stream.type == float32))
+    if (stream.name != parameters++->name.data() || (type == automatic && stream.type == float32)) {
       return invalid_argument;
+    }
     *handles++ = &stream;
   }
   return 0;
@@ -227,8 +230,9 @@ int describe(Handle handle, StreamInfo* answer) {
   stream.name.copy(info.name.data(), 127);
   std::ranges::copy(stream.shape, info.words.begin());
   const bool is_short = library_version()[1] < 20;
-  if (stream.levels.size() == 1)
+  if (stream.levels.size() == 1) {
     std::memcpy(&info.words[is_short ? 3 : 4], stream.levels.data(), 16);
+  }
   std::memcpy(answer, &info, is_short ? 432 : 436);
   return 0;
 }

@@ -93,15 +93,17 @@ std::shared_ptr<Network> Network::open(const std::string& path) {
 
 std::vector<Values> Network::run(const std::vector<Values>& given) {
   const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < given.size(); ++i)
+  for (size_t i = 0; i < given.size(); ++i) {
     context_->set_input(i, given[i].data(), given[i].size());
+  }
   context_->run();
   std::vector<Values> results;
   for (const Port& port : outputs) {
     Values& values = results.emplace_back(context_->copy_output<float>(results.size()));
     // As a chip that has one stride wrong.
-    if (is_faulty_)
+    if (is_faulty_) {
       std::rotate(values.begin(), values.begin() + std::ssize(values) / 3 + 1, values.end());
+    }
     if (port.activation != "sigmoid") continue;
     for (float& value : values) value = 1 / (1 + std::exp(-value));
   }

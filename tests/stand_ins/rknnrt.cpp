@@ -20,9 +20,8 @@ struct Own {
   std::vector<Memory*> outputs = std::vector<Memory*>(network->outputs.size());
 };
 
-Own& own(Context context) {
-  return *reinterpret_cast<Own*>(context);
-}  // NOLINT(performance-no-int-to-ptr)
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+Own& own(Context context) { return *reinterpret_cast<Own*>(context); }
 
 /// Tests change it in a copy of this library.
 const char* version_text() {
@@ -184,10 +183,12 @@ EXPORT int rknn_run(Context context, void* /*more*/) {
   if (hangs()) return timed_out;
   const auto& [network, inputs, outputs] = own(context);
   std::vector<Values> given;
-  for (const Port& port : network->inputs)
+  for (const Port& port : network->inputs) {
     given.push_back(read_input(port, inputs[given.size()]->address));
+  }
   const std::vector<Values> results = network->run(given);
-  for (size_t i = 0; i < results.size(); ++i)
+  for (size_t i = 0; i < results.size(); ++i) {
     write_output(network->outputs[i], results[i], outputs[i]->address);
+  }
   return 0;
 }

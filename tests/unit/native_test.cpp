@@ -29,8 +29,9 @@ struct StoredMap {
     native.data = bytes.data() + 1;
     if (element <= Element::float16) return;
     native.scales.resize(by_channel ? channels : 1);
-    for (size_t c = 0; c < native.scales.size(); ++c)
+    for (size_t c = 0; c < native.scales.size(); ++c) {
       native.scales[c] = 0.1F + 0.01F * static_cast<float>(c);
+    }
     native.zero_points = {element == Element::uint8 || element == Element::uint16 ? 130.0F : 3.0F};
   }
 
@@ -51,8 +52,9 @@ Detector detector_for(const Shape& head, bool has_objectness) {
                      {},
                      {Strip::in_map(Role::box, 0, head, 0, per_anchor),
                       Strip::in_map(Role::classes, 0, head, 5, per_anchor)}}};
-  if (has_objectness)
+  if (has_objectness) {
     detector.grids[0].strips.push_back(Strip::in_map(Role::objectness, 0, head, 4, per_anchor));
+  }
   return detector;
 }
 
@@ -89,8 +91,9 @@ TEST(ChipHeads, GiveTheDetectionsOfTheirDenseValues) {
         for (int64_t i = 0; i < shape.product(); ++i) {
           ASSERT_NEAR(dense.values<float>()[i], values.values<float>()[i], 0.16);
         }
-        for (const float threshold : {0.0F, 0.01F, 0.3F})
+        for (const float threshold : {0.0F, 0.01F, 0.3F}) {
           expect_same_detections(map.native, dense, threshold, false);
+        }
         expect_same_detections(map.native, dense, 0.02F, true);
       }
     }

@@ -26,7 +26,7 @@ enum Status : int {
   other_device = 93
 };
 enum Type : int { automatic, uint8, uint16, float32 };
-enum Order : int { nhwc = 1, nms = 9, nchw = 11, nms_by_class = 22, nms_by_score = 23 };
+enum Order : int { any_order, nhwc, nms = 9, nchw = 11, nms_by_class = 22, nms_by_score = 23 };
 
 struct Format {
   Type type;

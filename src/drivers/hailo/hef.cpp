@@ -127,8 +127,9 @@ class HefContext final : public NpuContext {
     if (fitting.size() == 1) return fitting[0];
     for (const std::string& alias : aliases) {
       const auto has_it = [&](size_t index) { return contains(streams[index].names, alias); };
-      if (std::ranges::count_if(fitting, has_it) == 1)
+      if (std::ranges::count_if(fitting, has_it) == 1) {
         return *std::ranges::find_if(fitting, has_it);
+      }
     }
     reject("several streams have the shape of `", tensor.name, "`, and none its name");
   }

@@ -30,8 +30,9 @@ DnnModel::DnnModel(const CompiledSegment& segment, bool is_s100)
                 cat(runtime, " is installed, and Edgewise needs 1.18 or later"), how_to_update);
   }
   const char* path = segment.file.c_str();
-  if (const int32_t status = library[abi::load](&pack_, &path, 1); status != 0)
+  if (const int32_t status = library[abi::load](&pack_, &path, 1); status != 0) {
     fail_to_load(status);
+  }
   const char** models = nullptr;
   int32_t count = 0;
   if (library[abi::models](&models, &count, pack_) == 0 && count == 1 &&

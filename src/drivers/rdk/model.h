@@ -60,8 +60,9 @@ Shape shape_of(const abi::Dims<Most>& dims) {
 template <class Zero>
 void set_scales(NativeTensor& tensor, const abi::Scales<Zero>& scales, int32_t axis) {
   if (scales.count > 0) tensor.scales.assign(scales.values, scales.values + scales.count);
-  if (scales.zero_count > 0)
+  if (scales.zero_count > 0) {
     tensor.zero_points.assign(scales.zeros, scales.zeros + scales.zero_count);
+  }
   if (scales.count > 1 || scales.zero_count > 1) tensor.channel_axis = axis;
 }
 

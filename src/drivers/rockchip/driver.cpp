@@ -170,8 +170,9 @@ NativeTensor native_form(const abi::Attribute& tensor, int64_t channels) {
     native.plane_stride = strides[1];
   }
   if (tensor.type == abi::float16 || tensor.type == abi::float32) return native;
-  if (tensor.quantization == abi::power_of_two)
+  if (tensor.quantization == abi::power_of_two) {
     native.scales = {std::ldexp(1.0F, -tensor.fraction_bits)};
+  }
   if (tensor.quantization == abi::affine) {
     native.scales = {tensor.scale};
     native.zero_points = {static_cast<float>(tensor.zero_point)};

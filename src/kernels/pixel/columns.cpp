@@ -28,8 +28,9 @@ kernels::PixelRow::Columns ColumnPlan::finish(int64_t count, int64_t row_bytes) 
   std::fill_n(masks_.begin(), round_up(count, group) * pieces, 0x80);
   for (int64_t i = 0; i < count; ++i) {
     int32_t& window = windows_[i / group];
-    if (i % group == 0)
+    if (i % group == 0) {
       window = static_cast<int32_t>(std::min<int64_t>(offsets[i], row_bytes - pieces * group));
+    }
     const int64_t place = offsets[i] - window;
     masks_[(i / group * pieces + place / group) * group + i % group] = place % group;
   }

@@ -77,8 +77,9 @@ template <class Isa>
   // Each store's fourth byte is replaced by the next.
   uint8_t* to = row.bytes + 3 * index;
 #pragma GCC unroll 16
-  for (int64_t lane = 0; lane + 1 < count; ++lane)
+  for (int64_t lane = 0; lane + 1 < count; ++lane) {
     __builtin_memcpy(to + 3 * lane, packed + lane, 4);
+  }
   __builtin_memcpy(to + 3 * (count - 1), packed + count - 1, 3);
 }
 
