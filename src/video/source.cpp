@@ -70,6 +70,13 @@ std::vector<double> numbers_in(std::string_view word, char separator) {
                 [](std::string_view part) -> double { return parse_float(part).value_or(0); });
 }
 
+/// It came in 5.1, and later versions have lost its old name.
+const char* frame_rate_flag(const std::string& ffmpeg) {
+  const Spawned trial({ffmpeg, "-fps_mode", "passthrough", "-version"}, {-1, -1, -1});
+  while (!trial.ending()) poll(nullptr, 0, 1);
+  return trial.ending()->empty() ? "-fps_mode" : "-vsync";
+}
+
 std::vector<std::string> input_words(const std::string& word, const SourceHints& hints) {
   const auto size = [](auto width, auto height) { return cat(width, "x", height); };
   if (const std::string scheme = scheme_of(word); !scheme.empty()) {
@@ -165,13 +172,13 @@ VideoSource::VideoSource(const std::string& word, const SourceHints& hints)
   std::vector<std::string> words = ffmpeg_command("repeat+level+info");
   if (hints.is_busy) append(words, std::array{"-threads", "1"});
   append(words, input);
-  // What a decoder gives is kept where we read it, and no frame is added or dropped.
-  append(words, std::array{"-map", "0:v:0", "-vsync", "passthrough", "-vf",
-                           "format=yuv420p|yuvj420p|nv12|yuyv422|yuv444p|yuvj444p|rgb24,"
-                           "settb=1/1000000,showinfo=checksum=0",
-                           "-threads", "1", "-flush_packets", "1", "-avioflags", "direct", "-f",
-                           "rawvideo", "pipe:1"});
   try {
+    // What a decoder gives is kept where we read it, and no frame is added or dropped.
+    append(words, std::array{"-map", "0:v:0", frame_rate_flag(words[0]), "passthrough", "-vf",
+                             "format=yuv420p|yuvj420p|nv12|yuyv422|yuv444p|yuvj444p|rgb24,"
+                             "settb=1/1000000,showinfo=checksum=0",
+                             "-threads", "1", "-flush_packets", "1", "-avioflags", "direct", "-f",
+                             "rawvideo", "pipe:1"});
     auto [frames, frames_end] = make_sockets();
     auto [log, log_end] = make_pipe();
     constexpr int room = 1 << 22;  // As much of a frame as the system allows.
