@@ -60,16 +60,14 @@ class Command {
   void bench() {
     require_one_image(model_.description());
     const Port& port = model_.description().inputs[0];
-    const Camera camera =
-        port.camera ? port.camera->sized(port.camera->width, port.camera->height) : usual_camera;
+    const Camera camera = camera_to_time(port);
     const Tensor image = synthetic_input(port, {});
     const std::string bytes =
         frame_like({Camera().sized(image.shape()[1], image.shape()[0]), image.bytes()}, camera);
     const Frame frame(camera, bytes);
-    const auto [whole, overhead] =
+    const auto [whole, overhead, rate] =
         time_frames(*model_.program, frame, arguments_.video.threads, arguments_.runs);
-    const double rate =
-        frames_per_second(*model_.program, frame, arguments_.video.threads, arguments_.runs);
+
     put(answer, "frame_latency_ms", whole);
     put(answer, "frame_overhead", overhead);
     put(answer, "frames_per_second", rate);
@@ -102,7 +100,7 @@ class Command {
     const auto keep = [&] { rename(annotation->path, path); };
     if (const std::optional<Path>& folder = arguments_.output) {
       create_directories(*folder);
-      path = *folder / cat(video_stem(source), ".annotated.mp4");
+      path = *folder / annotated_name(source);
       const auto letterer = [&](int32_t class_index, const std::string& before,
                                 const std::string& after, double zoom) {
         return dotted(before + model.label(class_index) + after, zoom);

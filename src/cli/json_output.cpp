@@ -131,7 +131,7 @@ Document as_json(const BenchResult& result) {
   if (result.frame) {
     put(json, "frame_latency_ms", result.frame->whole);
     put(json, "frame_overhead", result.frame->overhead);
-    put(json, "frames_per_second", result.frames_per_second);
+    put(json, "frames_per_second", result.frame->frames_per_second);
   }
   if (result.device) put(json, "device", result.device);
   if (!result.runtime.empty()) put(json, "runtime", result.runtime);

@@ -154,7 +154,7 @@ void print(std::ostream& out, const BenchResult& result) {
   if (result.frame) {
     out << "Reading the frame and decoding add " << fixed_text(100 * result.frame->overhead, 1)
         << "% to the network's latency\nWith several frames at once, as in a video: "
-        << fixed_text(result.frames_per_second, 1) << " a second\n";
+        << fixed_text(result.frame->frames_per_second, 1) << " a second\n";
   }
   if (result.arena_bytes == 0 && result.device) return;
 

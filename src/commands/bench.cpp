@@ -18,22 +18,18 @@ std::optional<int64_t> peak_resident_bytes() {
   return std::nullopt;
 }
 
-/// At the camera's size. A bundle without one gets what most cameras give.
-void time_the_camera(const Runnable& model, const Sample& sample, const BenchOptions& options,
-                     BenchResult& result) {
+std::optional<FrameTime> time_the_camera(const Runnable& model, const Sample& sample,
+                                         const BenchOptions& options) {
   const Description& description = model.runner().model().description;
   const Port& port = description.inputs[0];
   if (!takes_one_image(description) || options.batch > 1 || !(port.camera || model.bundle())) {
-    return;
+    return std::nullopt;
   }
-  const Camera camera =
-      port.camera ? port.camera->sized(port.camera->width, port.camera->height) : usual_camera;
+  const Camera camera = camera_to_time(port);
   const std::string bytes = sample.image ? frame_like(sample.image->frame(), camera)
                                          : std::string(camera.frame_bytes(), '\x80');
   const Frame frame(camera, bytes);
-  result.frame = time_frames(model.runner(), frame, options.threads, options.runs);
-  result.frames_per_second =
-      frames_per_second(model.runner(), frame, options.threads, options.runs);
+  return time_frames(model.runner(), frame, options.threads, options.runs);
 }
 
 /// Runs the samples of a batch side by side, in contexts that share the runner's weights.
@@ -92,7 +88,8 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
                             ? noise_for(model)
                             : SampleSet(model, options.samples, reporter).load(0);
   const std::optional<int64_t> fed = peak_resident_bytes();
-  const std::vector<ConstView> inputs = crew.feed(sample, model.description);
+  const std::vector<ConstView> inputs =
+      is_bundle ? crew.feed(sample, model.description) : views_of(sample.inputs);
   result.latency = measure(options.runs,
                            [&] { crew.run([&](Session& session) { session.run(inputs, true); }); });
   // Without what reading the sample took, which is the caller's in an application.
@@ -105,7 +102,7 @@ BenchResult bench_model(const BenchOptions& options, Reporter& reporter) {
       });
     });
   }
-  time_the_camera(runnable, sample, options, result);
+  result.frame = time_the_camera(runnable, sample, options);
 
   result.runs = options.runs;
   result.threads = options.threads;

@@ -20,7 +20,6 @@ struct BenchResult {
   Latency latency;                 ///< From the source model's inputs to all its outputs.
   std::optional<Latency> decoded;  ///< To detections or classes.
   std::optional<FrameTime> frame;  ///< For a bundle that takes one image, or a model with a camera.
-  double frames_per_second = 0;    ///< With it, of as many frames at once as in a video.
   std::optional<RunDevice> device;
   std::string runtime;
   int runs = 0;

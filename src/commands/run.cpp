@@ -57,7 +57,7 @@ RunResult run_video(const Runnable& model, const RunOptions& options, ResultSink
     result.files = files.commit(reporter);
   };
   if (options.output) {
-    path = *options.output / cat(video_stem(source), ".annotated.mp4");
+    path = *options.output / annotated_name(source);
     annotation = {files.reserve(path), letterer_for(description), keep};
   }
   task_of(description).note_decoding(description, reporter);

@@ -1,8 +1,23 @@
 #include "device/frame_timing.h"
 
-#include <deque>
-
 namespace edgewise {
+namespace {
+
+double frames_per_second(const Program& program, const Frame& frame, int threads, int runs) {
+  std::deque<Session> sessions = parallel_sessions(program, threads);
+  for (Session& session : sessions) session.predict(frame, {});
+  ThreadPool pool(static_cast<int>(sessions.size()));
+  const Clock::time_point start = Clock::now();
+  pool.for_each(runs, [&](int64_t, int thread) { sessions[thread].predict(frame, {}); });
+  return 1000 * runs / milliseconds_since(start);
+}
+
+}  // namespace
+
+Camera camera_to_time(const Port& input) {
+  if (input.camera) return input.camera->sized(input.camera->width, input.camera->height);
+  return {PixelFormat::nv12, YuvRange::video, Layout::nhwc, 1920, 1080};
+}
 
 std::string frame_like(const Frame& image, const Camera& camera) {
   const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Preprocessing{}};
@@ -24,18 +39,8 @@ FrameTime time_frames(const Program& program, const Frame& frame, int threads, i
     session.decode(placement, {});
     overheads.push_back(milliseconds_since(start) / network - 1);
   });
-  return {whole, summarize(std::move(overheads)).median};
-}
-
-double frames_per_second(const Program& program, const Frame& frame, int threads, int runs) {
-  ThreadPool pool(program.sessions_for(threads));
-  std::deque<Session> sessions;
-  while (std::ssize(sessions) < pool.size()) {
-    sessions.emplace_back(program, std::max(threads / pool.size(), 1)).predict(frame, {});
-  }
-  const Clock::time_point start = Clock::now();
-  pool.for_each(runs, [&](int64_t, int thread) { sessions[thread].predict(frame, {}); });
-  return 1000 * runs / milliseconds_since(start);
+  return {whole, summarize(std::move(overheads)).median,
+          frames_per_second(program, frame, threads, runs)};
 }
 
 }  // namespace edgewise

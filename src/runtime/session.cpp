@@ -188,4 +188,11 @@ Findings Session::decode(const std::optional<Placement>& placement, const Decode
                           {views, views_of(reals), model_.graph.layout, placement}, options);
 }
 
+std::deque<Session> parallel_sessions(const Program& program, int threads) {
+  const int count = program.sessions_for(threads);
+  std::deque<Session> sessions;
+  while (std::ssize(sessions) < count) sessions.emplace_back(program, std::max(threads / count, 1));
+  return sessions;
+}
+
 }  // namespace edgewise

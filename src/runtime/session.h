@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 
 #include "ir/model.h"
@@ -90,5 +91,8 @@ class Session {
   std::vector<Tensor> interpreted_;
   std::optional<FrameReader> reader_;
 };
+
+/// As many as give the most samples a second. They share so many threads in all.
+std::deque<Session> parallel_sessions(const Program& program, int threads);
 
 }  // namespace edgewise

@@ -20,8 +20,8 @@ constexpr std::array stream_schemes{"http", "https", "rtmp", "rtmps", "rtp",
 /// Not playlists and scripts, by which a file could make it open others.
 constexpr const char* file_formats =
     "asf,avi,flv,h264,hevc,ivf,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,ogg,"
-    "rawvideo,yuv4mpegpipe,image2,bmp_pipe,jpeg_pipe,png_pipe,ppm_pipe,pgm_pipe,tiff_pipe,webp_"
-    "pipe";
+    "rawvideo,yuv4mpegpipe,"
+    "image2,bmp_pipe,jpeg_pipe,png_pipe,ppm_pipe,pgm_pipe,tiff_pipe,webp_pipe";
 constexpr std::array<std::string_view, names(PixelFormat{}).size()> ffmpeg_names{
     "rgb24", "bgr24", "gray", "rgb0", "yuv444p", "nv12", "yuyv422", "yuv420p"};
 
@@ -125,9 +125,10 @@ std::string without_secrets(std::string_view word) {
   return url.substr(0, std::min(url.find('?'), lowercase(url).find("password=")));
 }
 
-std::string video_stem(std::string_view word) {
-  if (word == "-") return "stdin";
-  return scheme_of(word).empty() ? Path(word).stem().string() : "stream";
+std::string annotated_name(std::string_view word) {
+  std::string stem = scheme_of(word).empty() ? Path(word).stem().string() : "stream";
+  if (word == "-") stem = "stdin";
+  return stem + ".annotated.mp4";
 }
 
 std::string_view ffmpeg_name(PixelFormat format) {

@@ -12,8 +12,8 @@ namespace edgewise {
 bool is_video(std::string_view word);
 /// A URL loses its password and its query, which may hold one.
 std::string without_secrets(std::string_view word);
-/// For the name of what is made of it.
-std::string video_stem(std::string_view word);
+/// Of the file that has its results drawn in.
+std::string annotated_name(std::string_view word);
 
 /// What is known of a source beforehand.
 struct SourceHints {

@@ -3,15 +3,10 @@
 namespace edgewise {
 namespace {
 
-std::list<Session> sessions_for(const Program& program, const VideoOptions& options) {
+std::deque<Session> sessions_for(const Program& program, const VideoOptions& options) {
   require_one_image(program.model().description);
   if (options.tracks) require_trackable(program.model().description);
-  const int count = program.sessions_for(options.threads);
-  std::list<Session> sessions;
-  while (std::ssize(sessions) < count) {
-    sessions.emplace_back(program, std::max(options.threads / count, 1));
-  }
-  return sessions;
+  return parallel_sessions(program, options.threads);
 }
 
 }  // namespace

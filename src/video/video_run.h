@@ -71,7 +71,7 @@ class VideoRun {
   bool can_deliver() const;
 
   VideoOptions options_;
-  std::list<Session> sessions_;
+  std::deque<Session> sessions_;
   VideoSource source_;
   Tracker tracker_;
   Supervisor supervisor_;  ///< Of its own threads.
