@@ -50,7 +50,8 @@ set_source_files_properties(${hot_sources} decode/chip_heads.cpp device/image_fe
 # The library must stay small, and these run only while a model is read or a call passes.
 sources_in(cold_sources capi device drivers onnx_ops video)
 list(REMOVE_ITEM cold_sources device/image_feed.cpp)
-list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp base/files.cpp
+list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp
+     base/document_patch.cpp base/files.cpp
      base/json.cpp base/rewrite_log.cpp base/spawn.cpp runtime/results.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
      runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
@@ -92,6 +93,7 @@ foreach(script ${scripts})
   string(REGEX REPLACE "^.*/([^/]+)/([^/]+)\\.py$" "\\1_\\2_py" name ${script})
   embed(${name} ${script})
 endforeach()
+embed(caffe_schema formats/caffe/schema.proto)
 foreach(shell bash fish zsh)
   embed(${shell}_completion cli/completion/edgewise.${shell})
 endforeach()

@@ -48,10 +48,9 @@ typedef enum ew_dtype {
   EW_INT32 = 4,
   EW_INT64 = 5,
   EW_BOOL = 6,
-  /* Only for the heads that another runtime gives. */
-  EW_FLOAT16 = 7,
+  EW_FLOAT16 = 7, /* Only for the heads that another runtime gives. */
   EW_UINT16 = 8,
-  EW_INT16 = 9
+  EW_INT16 = 9 /* Likewise. A model's int16 is EW_INT32. */
 } ew_dtype;
 
 typedef struct ew_tensor {
@@ -152,6 +151,10 @@ typedef struct ew_frame {
  * unless the input takes several views or a batch. */
 EW_API ew_status ew_set_frame(ew_context* context, size_t index, size_t item,
                               const ew_frame* frame);
+
+/* An input that is filled from the frame, or is a state, need not be set. A state starts as zeros,
+ * and does so again after this. */
+EW_API ew_status ew_reset_state(ew_context* context);
 
 /* Computes all outputs. */
 EW_API ew_status ew_run(ew_context* context);

@@ -11,8 +11,8 @@ using namespace edgewise::capi;
 
 namespace {
 
-const Type& input_type(const ew_context& context, size_t index) {
-  const Graph& graph = context.loaded->model().graph;
+const Type& input_type(const Program& program, size_t index) {
+  const Graph& graph = program.model().graph;
   return graph.type(graph.inputs[index]);
 }
 
@@ -50,6 +50,13 @@ const ew_tensor& output_of(ew_context& context, size_t index) {
 
 }  // namespace
 
+void Feed::resize(const Type& other) {
+  if (std::exchange(type, &other) == &other) return;
+  own.reset();
+  reader.reset();
+  is_misaligned = false;
+}
+
 ew_context::ew_context(std::shared_ptr<const LoadedModel> model, int threads)
     : loaded(std::move(model)),
       threads(threads),
@@ -58,6 +65,7 @@ ew_context::ew_context(std::shared_ptr<const LoadedModel> model, int threads)
       inputs(feeds.size()),
       outputs(loaded->outputs) {
   for (size_t index = 0; index < feeds.size(); ++index) {
+    feeds[index].type = &input_type(*loaded->program, index);
     feeds[index].is_set.resize(loaded->description().inputs[index].items);
     feeds[index].placements.resize(feeds[index].is_set.size());
   }
@@ -67,9 +75,9 @@ void ew_context::run(bool all_outputs) {
   has_outputs = false;
   for (size_t index = 0; index < feeds.size(); ++index) {
     Feed& feed = feeds[index];
-    const Type& type = input_type(*this, index);
+    const Type& type = *feed.type;
     for (size_t item = 0; item < feed.is_set.size(); ++item) {
-      if (feed.is_set[item]) continue;
+      if (feed.is_set[item] || loaded->description().inputs[index].is_supplied()) continue;
       require_of_caller(false, feed.is_set.size() > 1 ? cat("item ", item, " of ") : "",
                         "the input `", loaded->inputs[index].name, "` is not set");
     }
@@ -79,8 +87,16 @@ void ew_context::run(bool all_outputs) {
     const bool is_own = feed.own && (feed.borrowed == nullptr || feed.is_misaligned);
     inputs[index] = is_own && !feed.is_taken ? feed.own->view() : ConstView(type, feed.borrowed);
   }
+  if (!feeds.empty()) session.measure(feeds[0].placements[0]);
   session.run(inputs, all_outputs);
-  has_outputs = all_outputs || !loaded->description().heads_suffice();
+  has_outputs = all_outputs || loaded->description().runs_to_outputs();
+  // A state that was set is where to start.
+  for (size_t index = 0; index < feeds.size(); ++index) {
+    if (!loaded->description().inputs[index].state) continue;
+    feeds[index].borrowed = nullptr;
+    feeds[index].is_misaligned = false;
+    feeds[index].own.reset();
+  }
 }
 
 ew_status ew_context_create(const ew_model* model, int32_t threads, ew_context** context) {
@@ -99,10 +115,16 @@ ew_status ew_set_input(ew_context* context, size_t index, ew_dtype dtype, const 
                        size_t size) {
   return guarded([&] {
     require_index(index, required(context, "context").feeds.size(), "input");
-    check_buffer(context->loaded->inputs[index], dtype, data, size, Size::exact);
-    const Type& type = input_type(*context, index);
+    const Program& program = *context->loaded->program;
+    const auto fitting = std::ranges::find(program.sizes(), size, [&](const Program* one) {
+      return static_cast<size_t>(input_type(*one, index).bytes());
+    });
+    const Type& type = input_type(fitting != program.sizes().end() ? **fitting : program, index);
+    check_buffer(describe(context->loaded->description().inputs[index].name, type, nullptr), dtype,
+                 data, size, Size::exact);
     const bool is_misaligned = reinterpret_cast<uintptr_t>(data) % element_size(type.dtype) != 0;
     Feed& feed = context->feeds[index];
+    feed.resize(type);
     if (is_misaligned && !feed.is_misaligned) feed.own.emplace(type);  // Not the reader's.
     feed.is_misaligned = is_misaligned;
     feed.is_taken = false;
@@ -115,12 +137,15 @@ ew_status ew_set_input(ew_context* context, size_t index, ew_dtype dtype, const 
 
 ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_frame* frame) {
   return guarded([&] {
-    const Port& port = required(context, "context").loaded->image_input(index);
-    require_index(item, port.items, "item");
+    require_index(item, required(context, "context").loaded->image_input(index).items, "item");
     Frame pixels = frame_from(required(frame, "frame"));
     pixels.standard = context->standard;
-    const Type& type = input_type(*context, index);
+    const Program& program = *context->loaded->program;
+    const Program& sized = index == 0 ? program.sized_for(pixels.size()) : program;
+    const Port& port = sized.model().description.inputs[index];
+    const Type& type = input_type(sized, index);
     Feed& feed = context->feeds[index];
+    feed.resize(type);
     if (std::exchange(feed.borrowed, nullptr) != nullptr) {
       std::fill(feed.is_set.begin(), feed.is_set.end(), false);
     }
@@ -139,6 +164,10 @@ ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_
       bytes.copy(feed.own->mutable_view().as<char>() + item * bytes.size(), bytes.size());
     }
   });
+}
+
+ew_status ew_reset_state(ew_context* context) {
+  return guarded([&] { required(context, "context").session.reset_state(); });
 }
 
 ew_status ew_run(ew_context* context) {

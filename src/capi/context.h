@@ -8,12 +8,15 @@ namespace edgewise::capi {
 /// One input of a context: the caller's memory, or what frames have made.
 struct Feed {
   const std::byte* borrowed = nullptr;
+  const Type* type = nullptr;  ///< That of the model's size which it is set for.
   bool is_taken = false;       ///< The chip has the frame.
   bool is_misaligned = false;  ///< So `borrowed` is copied before each run.
   std::optional<Tensor> own;
   std::optional<FrameReader> reader;
   std::vector<bool> is_set;                          ///< For each item.
   std::vector<std::optional<Placement>> placements;  ///< For each item.
+
+  void resize(const Type& other);
 };
 
 /// What an ew_result points into.

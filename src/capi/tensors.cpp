@@ -9,13 +9,14 @@ static_assert(EW_MAX_RANK == max_rank);
 
 constexpr std::pair<ew_dtype, DType> dtypes[] = {
     {EW_FLOAT32, DType::float32}, {EW_UINT8, DType::uint8}, {EW_INT8, DType::int8},
-    {EW_INT32, DType::int32},     {EW_INT64, DType::int64}, {EW_BOOL, DType::boolean}};
+    {EW_INT32, DType::int32},     {EW_INT64, DType::int64}, {EW_BOOL, DType::boolean},
+    {EW_UINT16, DType::uint16}};
 
 ew_dtype public_dtype(DType dtype) {
   for (const auto& [outer, inner] : dtypes) {
     if (inner == dtype) return outer;
   }
-  return dtype == DType::uint16 ? EW_UINT16 : EW_INT8;
+  return EW_INT8;
 }
 
 }  // namespace

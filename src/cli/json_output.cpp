@@ -20,6 +20,7 @@ Document input_json(const Port& port) {
   put(json, "preprocessing", port.preprocessing ? as_flag_values(*port.preprocessing) : Document());
   if (port.camera) put(json, "camera", port.camera);
   if (port.in_graph) put(json, "in_graph", port.in_graph);
+  put_supply(json, port);
   return json;
 }
 
@@ -30,6 +31,7 @@ Document description_json(const Description& description,
   Document json;
   put(json, "inputs", mapped(description.inputs, input_json));
   put(json, "outputs", mapped(description.outputs, port_json));
+  if (!description.fixed_inputs.empty()) put(json, "fixed_inputs", description.fixed_inputs);
   put(json, "cut", description.cut);
   put(json, "cut_reason", description.cut_reason);
   put(json, "cut_flags", cut_flags(description));

@@ -71,6 +71,7 @@ Document as_json(const Verification& result) {
   if (result.device) put(json, "device", result.device);
   if (result.device == RunDevice::npu) put(json, "runtime", result.runtime);
   if (!result.self_test.empty()) put(json, "segments", result.self_test);
+  if (result.changes) put(json, "changes", result.changes);
   put(json, "rungs", mapped(result.agreements, agreement_json));
   return json;
 }
@@ -78,6 +79,14 @@ Document as_json(const Verification& result) {
 void print(std::ostream& out, const Verification& result) {
   print(out, result.device, result.runtime);
   for (const SegmentTest& test : result.self_test) out << test.text() << '\n';
+  if (result.changes && result.changes->empty())
+    out << "The parser has kept all axes, nodes and end nodes.\n";
+  for (const ParserChange& change : result.changes.value_or(std::vector<ParserChange>())) {
+    const bool lists_nodes = change.kind == ChangeKind::dropped_nodes;
+    out << printable(
+               cat(change.kind, ": ", change.message, lists_nodes ? ": " + join(change.nodes) : ""))
+        << '\n';
+  }
   if (result.agreements.empty()) return;
   Table table{
       cat("On ", counted(result.agreements.front().samples, "sample"), ", the worst result"),

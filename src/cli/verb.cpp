@@ -97,10 +97,17 @@ void Verb::number(const std::string& name, std::optional<float>& target, float l
 
 void Verb::model(ModelOptions& options, bool file_required) {
   text("file", "FILE", options.file,
-       "An ONNX or TFLite model, an .ewa archive, an .ewm compiled model, or to run, a bundle")
+       "An ONNX, TFLite, Caffe or .har model, an .ewa archive, an .ewm compiled model, or to run, "
+       "a bundle")
       ->required(file_required);
   list("--tensor-shapes", Takes::pairs, "NAME=[1,3,H,W]", options.parse.tensor_shapes,
-       "Shapes for inputs with dynamic axes");
+       "Shapes for inputs with dynamic axes; an input may have several");
+  list("--fix-input", Takes::pairs, "NAME=VALUE", options.parse.fixed_inputs,
+       "Make an input constant: numbers, or a .npy array");
+  list("--state", Takes::pairs, "OUTPUT=INPUT", options.parse.states,
+       "Feed an output back on the next sample");
+  text("--weights", "FILE", options.parse.weights,
+       "A .prototxt's weights (the .caffemodel beside it)");
 
   declare(text("--class-names", "FILE", options.class_names, "One name on each line"),
           Takes::class_names);
@@ -123,6 +130,9 @@ void Verb::model(ModelOptions& options, bool file_required) {
   list("--anchors", Takes::anchors, "W,H,...[;...]", parse.anchors,
        "In pixels, finest stride first, or a file of them");
   list("--strides", Takes::strides, "A,B,...", parse.strides, "If the output shapes are ambiguous");
+  declare(list("--roles", Takes::texts, "A,B,...", parse.roles,
+               "What a stride's tensors hold, in order"),
+          Takes::texts, names(Role{}));
   app_.option_defaults()->group("Preprocessing (as in training; stored in the model)");
   declare(text("--color", "ORDER", options.preprocessing.color, "rgb, bgr or gray"), Takes::choice,
           names(Color{}));
@@ -140,6 +150,10 @@ void Verb::model(ModelOptions& options, bool file_required) {
   flag("--antialias", options.preprocessing.antialias, true, "Resize as Pillow and torchvision do");
   flag("--no-antialias", options.preprocessing.antialias, false,
        "Resize as OpenCV does, which is the default");
+  integer("--sample-rate", options.audio.sample_rate, 1000, 768000,
+          "That of sound in training (each file's own)");
+  integer("--hop", options.audio.hop, 1, INT32_MAX,
+          "The samples of sound from one window to the next (the window's length)");
   camera(options.camera);
 
   RewriteLog& log = grammar_.supervisor.rewrites;

@@ -192,6 +192,8 @@ void declare_verify(Verb verb) {
   declare_storage(verb, options.storage);
   verb.text("--compiled", "FILE.ewm", options.compiled,
             "Check this file instead of compiling anew");
+  verb.text("--against", "FILE.har", options.against,
+            "Say what a vendor's parser has changed in this file");
   verb.list("--tolerance", Takes::pairs, "STAGE=DB", options.tolerances,
             "The minimum SNR for a stage's comparison");
   verb.threads(options.threads);

@@ -2,6 +2,7 @@
 
 #include "commands/report.h"
 #include "pipeline/bundling.h"
+#include "pipeline/sizes.h"
 #include "runtime/model_file.h"
 
 namespace edgewise {
@@ -44,7 +45,8 @@ BuildResult compile_model(const BuildOptions& options, Reporter& reporter) {
   job.warn_of_a_conversion_there(reporter);
   job.file.adopt_own_scales(reporter);
   BuildResult result = result_of(job, reporter);
-  files.add(job.output(), write_compiled_model(job.file.at(Stage::compiled)));
+  files.add(job.output(), write_compiled_model(job.file.at(Stage::compiled),
+                                               smaller_sizes_at(job.file, Stage::compiled)));
   result.files = files.commit(reporter);
   return result;
 }
@@ -119,7 +121,8 @@ BuildResult convert_to_folder(BuildOptions options, Reporter& reporter) {
     EarlierBundle(bundle, all_chips()).outdate(files);
   }
   add_archive(files, paths[0], job.file);
-  files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled)));
+  files.add(paths[1], write_compiled_model(job.file.at(Stage::compiled),
+                                           smaller_sizes_at(job.file, Stage::compiled)));
   Page page = conversion_page(job, summary, result.verdict, reporter);
   files.add(paths[2], conversion_html(job, page, {}, reporter));
   result.files = files.commit(reporter);

@@ -11,9 +11,9 @@
 namespace edgewise {
 namespace {
 
-TensorFacts facts_in(SourceFiles& source, const Path& path, const InputShapes& shapes) try {
+TensorFacts facts_in(SourceFiles& source, const Path& path, const GivenInputs& given) try {
   Reporter already_reported;
-  return source.format->import(source, path, shapes, already_reported).facts;
+  return source.format->import(source, path, given, already_reported).facts;
 } catch (const ImportFailure& failure) {
   return failure.facts;
 } catch (const Error&) {
@@ -28,9 +28,9 @@ void draw(const Skeleton& skeleton, const TensorFacts& facts, Page& page, Report
   page.drawing.reset();
 }
 
-void draw_source(const BuildOptions& options, SourceFiles& source, const InputShapes& shapes,
+void draw_source(const BuildOptions& options, SourceFiles& source, const GivenInputs& given,
                  bool is_archive, Page& page, Reporter& reporter) {
-  draw(source.format->skeleton(source.model), facts_in(source, options.model.file, shapes), page,
+  draw(source.format->skeleton(source.model), facts_in(source, options.model.file, given), page,
        reporter);
   page.commands = command_parts(options, source, is_archive);
 }
@@ -63,7 +63,7 @@ Page page_of_model(Job& job, const std::optional<Verdict>& verdict, Reporter& re
     draw(skeleton_of(placed.graph), {}, page, reporter);
     return page;
   }
-  draw_source(job.options, file.archive().source, shapes_of(file.description()),
+  draw_source(job.options, file.archive().source, inputs_of(file.description()),
               file.kind() == FileKind::archive, page, reporter);
   if (page.drawing) page.drawing->add_placement(placed, verdict ? &*verdict : nullptr);
   return page;
@@ -151,7 +151,7 @@ Page page_of_wreck(BuildOptions options, std::vector<Path>& inputs, Reporter& re
   source.format = model_file_kind(source.model, options.model.file).format;
   try {
     require(source.format != nullptr, "it is not a source model");
-    draw_source(options, source, options.model.parse.input_shapes(), false, page, reporter);
+    draw_source(options, source, options.model.parse.given_inputs(), false, page, reporter);
   } catch (const Invalid&) {
     // Its errors are then all that can be shown.
   }

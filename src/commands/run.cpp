@@ -30,6 +30,7 @@ Findings deliver_items(const Session& session, const Sample& sample, const Descr
   for (int32_t item = 0; item < items; ++item) {
     result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
               session.decode(sample.placement, decode, item)};
+    result.moment.time = sample.time;
     for (Shape& shape : result.findings.shapes) {
       if (sample.one_item) shape = one_of(model.batch(), shape);
     }
@@ -96,6 +97,7 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
   const DecodeOptions decode = video_options(options, description).decode;
   SampleSet samples(runner.model(), options.samples, reporter, Items::alone_if_independent, {},
                     options.trust);
+  samples.take_least_shapes();
   OutputFiles files(samples.paths(model.paths()));
   for (const std::optional<Path>& folder : {options.output, options.dump_layers}) {
     if (folder) files.claim(*folder, Product::results);
@@ -122,13 +124,15 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
     guard.check(sample, reporter);
     int layer = 0;
     const auto dump = [&](ValueId id, ConstView stored) {
-      const Value& value = runner.model().graph.values[id];
+      const Value& value = session.model().graph.values[id];
       if (value.name.empty()) return;
       const Path path = own_folder(*options.dump_layers) / cat(cat(10000 + layer++).substr(1), "_",
                                                                file_name_from(value.name), ".npy");
       files.add(path, to_npy(in_source_form(value, stored).view()));
     };
-    session.run(sample.inputs, writes, options.dump_layers ? Observer(dump) : Observer());
+    if (samples.begins_series(index)) session.reset_state();
+    session.run(samples.without_state(sample), writes,
+                options.dump_layers ? Observer(dump) : Observer());
     const Findings findings = deliver_items(session, sample, description, decode, pass_on);
     if (!options.output) return;
 

@@ -42,6 +42,14 @@ class Verifier {
     return std::move(result_);
   }
 
+  Verification verify_parser(const Path& parsed) {
+    Agreement agreement = new_agreement("parser", "source", tolerance::other_runtime);
+    result_.changes =
+        compare_with_parsed(file_, options_.model.file, parsed, samples_, agreement, reporter_);
+    if (!agreement.results.empty()) result_.agreements.push_back(std::move(agreement));
+    return std::move(result_);
+  }
+
  private:
   void read_samples(const Model& model) {
     const bool has_saved = !options_.reference.empty() || !options_.device_outputs.empty();
@@ -56,8 +64,10 @@ class Verifier {
                   "name the image or array too");
     }
     if (options_.samples.empty()) {
-      reporter_.warn("few-samples"_code, "no samples are given, so noise is used",
-                     "give real ones: a quantized model is not calibrated for noise");
+      if (!options_.against) {
+        reporter_.warn("few-samples"_code, "no samples are given, so noise is used",
+                       "give real ones: a quantized model is not calibrated for noise");
+      }
       samples_.push_back(noise_for(model));
       return;
     }
@@ -233,12 +243,22 @@ std::map<std::string, double> read_tolerances(std::span<const std::string> flags
 
 bool Verification::fits() const {
   return std::ranges::all_of(self_test, &SegmentTest::passed) &&
+         (!changes || std::ranges::none_of(*changes, &ParserChange::is_fault)) &&
          std::ranges::all_of(agreements,
                              [](const Agreement& agreement) { return agreement.passes(); });
 }
 
 Verification verify_model(const VerifyOptions& options, Reporter& reporter) {
   check_device(options.model.file, options.device);
+  if (options.against) {
+    if (!options.reference.empty() || !options.device_outputs.empty() || options.compiled ||
+        !options.tolerances.empty()) {
+      throw Error(
+          "usage"_code, "--against is a comparison of its own",
+          "give --reference, --device-outputs, --compiled and --tolerance to another command");
+    }
+    return Verifier(options, reporter).verify_parser(*options.against);
+  }
   if (bundle_at(options.model.file)) return verify_bundle(options, reporter);
   return Verifier(options, reporter).verify_all();
 }

@@ -2,6 +2,7 @@
 
 #include "base/thread_pool.h"
 #include "data/dumps/dumps.h"
+#include "diagnose/parser_changes.h"
 #include "pipeline/agreement.h"
 #include "pipeline/runnable.h"
 
@@ -16,6 +17,7 @@ struct VerifyOptions {
   std::vector<std::string> device_outputs;
   DumpFlags storage;                    ///< Of `device_outputs`.
   std::optional<Path> compiled;         ///< Stands for the stage that would be compiled anew.
+  std::optional<Path> against;          ///< What a vendor's parser has made of the model.
   std::vector<std::string> tolerances;  ///< Each `RUNG=DB`.
   int threads = available_threads();
 };
@@ -26,6 +28,7 @@ struct Verification {
   std::optional<RunDevice> device = {};
   std::string runtime = {};
   std::vector<SegmentTest> self_test = {};
+  std::optional<std::vector<ParserChange>> changes = {};
 
   bool fits() const;
 };

@@ -10,11 +10,13 @@ namespace edgewise {
 void cut_tail(Model& model, const std::optional<Recognition>& found) {
   auto& [description, graph] = model;
   Network network(graph);
-  network.extend_to(graph.heads);
+  if (!found || !found->lie_in_tail) network.extend_to(graph.heads);
   network.grow(graph.heads);
-  std::vector<CutPoint> points = found ? found->roles : std::vector<CutPoint>{};
-  for (size_t i = 0; i < points.size(); ++i) {
-    points[i] = network.describe(graph.heads[i], points[i].role, points[i].stride);
+  std::vector<CutPoint> points;
+  for (size_t i = 0; found && i < found->roles.size(); ++i) {
+    if (!network.contains(graph.heads[i])) continue;
+    points.push_back(
+        network.describe(graph.heads[i], found->roles[i].role, found->roles[i].stride));
   }
   if (!description.cut.empty()) {
     for (CutPoint& given : description.cut) {

@@ -10,6 +10,7 @@ struct Recognition {
   std::vector<ValueId> heads = {};
   std::vector<CutPoint> roles = {};  ///< For each head, its role and its stride.
   std::string reason = {};           ///< Why the network ends at them.
+  bool lie_in_tail = false;          ///< The network may end before its heads.
 };
 
 /// Moves the nodes after the network into the tail. The network reaches the graph's heads, which

@@ -156,7 +156,7 @@ bool fits_port(const ArrayFile& array, const Port& port) {
 }
 
 Shape stacked_shape(const ArrayFile& array, const Port& port, std::optional<DType> dtype) {
-  if (dtype && array.dtype() != dtype) {
+  if (dtype && array.dtype() != dtype && array.stored_type() != port.dtype) {
     throw Error(
         "input-mismatch"_code,
         cat("`", array.path(), "` holds ", array.dtype(), ", and the input `", port.name,

@@ -26,6 +26,13 @@ class ArrayFile {
   const Path& path() const { return path_; }
   const Shape& shape() const { return header_.shape; }
   DType dtype() const { return header_.dtype(); }
+  /// For integers, as NumPy names the type that `dtype` may have widened.
+  std::string stored_type() const {
+    return cat(header_.kind == 'u'   ? "uint"
+               : header_.kind == 'i' ? "int"
+                                     : "",
+               8 * header_.item_size);
+  }
   int64_t elements() const { return bytes_.size() / header_.item_size; }
   /// Those of its elements, in row-major order.
   const FileBytes& bytes() const { return bytes_; }

@@ -1,8 +1,10 @@
 #include "data/feed.h"
 
+#include "data/deep_image.h"
 #include "data/folder.h"
 #include "data/image_file.h"
 #include "kernels/pixel/frame_reader.h"
+#include "kernels/strided.h"
 
 namespace edgewise {
 namespace {
@@ -72,6 +74,8 @@ void Feed::add_files(std::span<const Path> files, bool from_folder, Reporter& re
       append(raw_source(file, from_folder, is_whole_input(file, format.type, port)));
     } else if (is_array_file(file)) {
       add_array(file, from_folder);
+    } else if (is_sound_file(file)) {
+      add_sound(file, from_folder, reporter);
     } else {
       check_takes_images(port, cat("the image `", file, "`"));
       append({file, Form::image, from_folder, port.items == 1});
@@ -109,8 +113,49 @@ bool Feed::add_frames(const Path& file, bool from_folder, Reporter& reporter) {
   return true;
 }
 
+void Feed::add_sound(const Path& file, bool from_folder, Reporter& reporter) {
+  if (!sounds_) sounds_ = std::make_shared<Spool>();
+  const Sound sound(file, port, *sounds_);
+  if (!port.audio || !port.audio->sample_rate) {
+    const Source* first = samples.empty() ? nullptr : samples[0][0].source.get();
+    const char* help = "give the rate that the model was trained at, with --sample-rate";
+    if (first == nullptr) {
+      reporter.note("recipe-defaults"_code,
+                    cat("assuming that `", port.name, "` takes sound at ", sound.sample_rate(),
+                        " Hz, as `", file, "` has it"),
+                    help);
+    } else if (first->sound && first->sound->sample_rate() != sound.sample_rate()) {
+      throw Error("input-mismatch"_code,
+                  cat("`", file, "` has another sample rate than `", first->path, "`"), help);
+    }
+  }
+  append({.path = file,
+          .form = Form::sound,
+          .from_folder = from_folder,
+          .whole = port.items == 1,
+          .count = sound.windows(),
+          .sound = sound});
+}
+
+void Feed::supply(size_t count, std::vector<Tensor> states) {
+  samples.clear();
+  append({.path = {},
+          .form = Form::supplied,
+          .from_folder = true,
+          .count = static_cast<int64_t>(count),
+          .states = std::move(states)});
+}
+
 void Feed::add_array(const Path& file, bool from_folder) {
   auto array = std::make_unique<ArrayFile>(file, port.name);
+  if (!port.smaller_shapes.empty() &&
+      std::ranges::equal(array->shape(), port.shape, std::less_equal()) &&
+      (!port.layout || as_nchw(array->shape(), *port.layout)[1] == port.image_size()[0])) {
+    return append({.path = file,
+                   .form = Form::values,
+                   .from_folder = from_folder,
+                   .own_shape = array->shape()});
+  }
   // An array that fits only the model's own order of axes is not the vendor's.
   const std::optional<RawPixels>& pixels = format.pixels;
   const bool has_pixels =
@@ -164,6 +209,7 @@ Tensor Feed::stored(const Item& item) const {
   const Source& source = *item.source;
   if (source.raw) return read_raw(source.path, format.type, port);
   const ArrayFile array = source.array ? *source.array : ArrayFile(source.path, port.name);
+  if (source.own_shape) return array.read().reshaped({array.elements()});
   return array.read(item.position, {(source.whole ? port.shape : port.item_shape()).product()});
 }
 
@@ -175,17 +221,50 @@ void Feed::normalize(Form form, const Preprocessing& preprocessing) {
   }
 }
 
+Port Feed::port_for(ImageSize image) const {
+  Port own = port;
+  if (const auto index = takes_least_shape ? smaller_shape_for(image, port) : std::nullopt)
+    own.shape = port.smaller_shapes[*index];
+  return own;
+}
+
+Tensor Feed::padded(const Tensor& array) const {
+  const auto holding = std::ranges::find_if(port.smaller_shapes, [&](const Shape& shape) {
+    return takes_least_shape && std::ranges::equal(array.shape(), shape, std::less_equal());
+  });
+  Tensor input(type.with_shape(holding != port.smaller_shapes.end() ? *holding : port.shape));
+  fill_with_zeros(input.mutable_view(), port);
+  kernels::copy_strided(array.shape(), element_size(type.dtype), array.view().data(),
+                        dense_strides(array.shape()), input.mutable_view().data(),
+                        dense_strides(input.shape()));
+  return input;
+}
+
 Tensor Feed::read(const Item& item, std::optional<SampleImage>& image) const {
-  const Form form = item.source->form;
+  const Source& source = *item.source;
+  const Form form = source.form;
   if (form == Form::frames) {
-    return preprocess(image.emplace(frame_of(item)).frame(), port, type.dtype);
+    const Frame frame = image.emplace(frame_of(item)).frame();
+    return preprocess(frame, port_for(frame.size()), type.dtype);
   }
   if (form == Form::image) {
-    Image decoded = read_image(item.source->path);
-    Tensor input = input_for(decoded, port, type.dtype);
+    if (auto deep = port.preprocessing->is_deep ? read_deep_image(source.path) : std::nullopt) {
+      return deep_input(*deep, port_for(image.emplace(shown(*deep)).size())).converted(type.dtype);
+    }
+    Image decoded = read_image(source.path);
+    Tensor input = input_for(decoded, port_for(decoded.size()), type.dtype);
     image.emplace(std::move(decoded));
     return input;
   }
+  if (form == Form::sound) return source.sound->window(item.position).converted(type.dtype);
+  if (form == Form::supplied) {
+    if (!source.states.empty()) return source.states[item.position];
+    Tensor zeros(type);
+    fill_with_zeros(zeros.mutable_view(), port);
+    return zeros;
+  }
+  if (source.own_shape)
+    return padded(stored(item).reshaped(*source.own_shape).converted(type.dtype));
   const std::optional<RawPixels>& pixels = form == Form::pixels ? format.pixels : values_as_pixels_;
   return (pixels ? from_pixels(stored(item), *pixels, port) : stored(item)).converted(type.dtype);
 }

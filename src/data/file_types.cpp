@@ -23,6 +23,7 @@ bool is_unsupported_image_file(const Path& path) {
   return has_extension(
       path, {".gif", ".heic", ".heif", ".avif", ".jxl", ".jp2", ".dng", ".exr", ".pfm", ".pam"});
 }
+bool is_sound_file(const Path& path) { return has_extension(path, {".wav", ".wave", ".flac"}); }
 bool is_frame_file(const Path& path) {
   return has_extension(path, {".yuv", ".nv12", ".i420", ".yuy2", ".yuyv"});
 }

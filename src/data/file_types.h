@@ -13,6 +13,7 @@ bool is_array_file(const Path& path);
 bool is_npz_file(const Path& path);
 bool is_image_file(const Path& path);
 bool is_unsupported_image_file(const Path& path);
+bool is_sound_file(const Path& path);
 bool is_frame_file(const Path& path);
 bool is_raw_file(const Path& path);  ///< Frames too.
 bool is_yaml_file(const Path& path);

@@ -83,7 +83,7 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   for (const Path& path : without_our_outputs(folder, reporter)) {
     if (is_image_file(path)) {
       images.push_back(path);
-    } else if (is_array_file(path)) {
+    } else if (is_array_file(path) || is_sound_file(path)) {
       arrays.push_back(path);
     } else if (is_raw_file(path)) {
       raws.push_back(path);
@@ -97,7 +97,7 @@ std::vector<Path> sample_files(const Path& folder, Reporter& reporter) {
   if (images.empty() && arrays.empty()) {
     throw Error("no-samples"_code,
                 cat("the folder `", folder, "` holds no images (", image_formats,
-                    "), no .npy or .npz arrays, and no raw files"),
+                    "), no .npy or .npz arrays, no WAV files and no raw files"),
                 "fill it with samples like those that the model will see");
   }
   if (other_images > 0) {

@@ -15,16 +15,28 @@ bool has_signature(std::string_view bytes, std::string_view signature) {
                     [](char wanted, char found) { return wanted == '?' || wanted == found; });
 }
 
-using Decoder = Image (*)(std::string_view);
+using Decoder = Image (*)(std::string_view, Depth);
+
+template <Image (*Decode)(std::string_view)>
+Image of_8_bits(std::string_view bytes, Depth depth) {
+  return depth == Depth::scaled ? Decode(bytes) : Image();
+}
 
 constexpr std::pair<std::string_view, Decoder> image_decoders[]{
-    {"\xff\xd8", images::decode_jpeg}, {"\x89PNG", images::decode_png},
-    {"BM", images::decode_bmp},        {"II*\0"sv, images::decode_tiff},
-    {"MM\0*"sv, images::decode_tiff},  {"II+\0"sv, images::decode_tiff},
-    {"MM\0+"sv, images::decode_tiff},  {"RIFF????WEBP", images::decode_webp},
-    {"P1", images::decode_pnm},        {"P2", images::decode_pnm},
-    {"P3", images::decode_pnm},        {"P4", images::decode_pnm},
-    {"P5", images::decode_pnm},        {"P6", images::decode_pnm},
+    {"\xff\xd8", of_8_bits<images::decode_jpeg>},
+    {"\x89PNG", images::decode_png},
+    {"BM", of_8_bits<images::decode_bmp>},
+    {"II*\0"sv, images::decode_tiff},
+    {"MM\0*"sv, images::decode_tiff},
+    {"II+\0"sv, images::decode_tiff},
+    {"MM\0+"sv, images::decode_tiff},
+    {"RIFF????WEBP", of_8_bits<images::decode_webp>},
+    {"P1", images::decode_pnm},
+    {"P2", images::decode_pnm},
+    {"P3", images::decode_pnm},
+    {"P4", images::decode_pnm},
+    {"P5", images::decode_pnm},
+    {"P6", images::decode_pnm},
 };
 
 /// The first that fits names the file.
@@ -56,14 +68,14 @@ constexpr std::pair<std::string_view, std::string_view> unread_images[]{
 
 }  // namespace
 
-Image read_image(const Path& path) {
+Image read_image(const Path& path, Depth depth) {
   const std::string bytes = read_file(path);
   try {
     for (const auto& [signature, kind] : unread_images) {
       if (has_signature(bytes, signature)) images::refuse(kind);
     }
     for (const auto& [signature, decode] : image_decoders) {
-      if (has_signature(bytes, signature)) return decode(bytes);
+      if (has_signature(bytes, signature)) return decode(bytes, depth);
     }
   } catch (const Invalid& cause) {
     throw Error("file-damaged"_code, cat("the image `", path, "` is damaged: ", cause.what()),

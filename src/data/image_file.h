@@ -5,9 +5,13 @@
 
 namespace edgewise {
 
+/// What becomes of values of more than 8 bits. A file without any has no `high_byte` or `low_byte`,
+/// and gives an empty image.
+enum class Depth { scaled, high_byte, low_byte };
+
 /// Reads any of `image_formats`, told apart by content, and turns it upright as its EXIF data
 /// says. Transparency is ignored.
-Image read_image(const Path& path);
+Image read_image(const Path& path, Depth depth = Depth::scaled);
 
 std::string to_png(const Image& image);
 std::string to_jpeg(const Image& image);

@@ -84,6 +84,15 @@ Color color_of(const Normalization& in_graph) {
   return network_takes_bgr != swaps ? Color::bgr : Color::rgb;
 }
 
+/// Whether the input's type, or what the flags and the graph divide by, is meant for 16 bits.
+bool is_meant_for_deep_pixels(const Port& port) {
+  constexpr float least_deviation = 1000;
+  const float in_graph = port.in_graph ? std::abs(port.in_graph->deviation[0]) : 1;
+  return port.dtype.ends_with("int16") || std::abs(port.preprocessing->mean[0]) > least_deviation ||
+         std::abs(port.preprocessing->deviation[0]) * (in_graph > least_deviation ? in_graph : 1) >
+             least_deviation;
+}
+
 void apply_to(Port& port, const PreprocessingFlags& flags, Reporter& reporter) {
   const std::optional<Preprocessing> before = port.preprocessing;
   Preprocessing defaults;
@@ -94,6 +103,7 @@ void apply_to(Port& port, const PreprocessingFlags& flags, Reporter& reporter) {
     check_against_graph(port, reporter);
     if (!contains(preprocessing.deviation, 0)) scale_to_byte_pixels(preprocessing, reporter);
   }
+  preprocessing.is_deep = is_meant_for_deep_pixels(port);
   check_port(port);
 
   if (before && *before != preprocessing) {
@@ -130,7 +140,7 @@ bool looks_meant_for_unit_pixels(const Preprocessing& preprocessing) {
 void infer_preprocessings_from_graph(Description& description, Reporter& reporter) {
   for (Port& port : description.inputs) {
     const std::optional<float> top = port.in_graph ? port.in_graph->full_scale() : std::nullopt;
-    if (!top || port.preprocessing || port.dtype == "int8" ||
+    if (!top || port.preprocessing || port.dtype == "int8" || port.dtype.ends_with("int16") ||
         (port.dtype == "uint8" && top != 255.0F)) {
       continue;
     }

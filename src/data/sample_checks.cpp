@@ -202,6 +202,7 @@ void check_samples(SampleSet& samples, const Description& model, Trust trust, in
   warn_of_copies(all, reporter);
   for (size_t index = 0; index < model.inputs.size(); ++index) {
     const Port& port = model.inputs[index];
+    if (samples.feeds()[index].is_supplied()) continue;
     if (!port.layout) {
       check_other_input(all, index, port, reporter);
       continue;

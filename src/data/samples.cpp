@@ -7,6 +7,7 @@
 #include "data/file_names.h"
 #include "data/folder.h"
 #include "data/sample_list.h"
+#include "runtime/session.h"
 
 namespace edgewise {
 
@@ -42,7 +43,8 @@ SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
 
 SampleSet::SampleSet(const Model& model, std::span<const RawFolder> folders, Reporter& reporter)
     : SampleSet(model) {
-  for (size_t i = 0; i < feeds_.size(); ++i) feeds_[i].add(folders[i], reporter);
+  for (size_t i = 0; i < std::min(feeds_.size(), folders.size()); ++i)
+    feeds_[i].add(folders[i], reporter);
   pair_up(model, Items::grouped);
 }
 
@@ -50,10 +52,12 @@ void SampleSet::pair_up(const Model& model, Items items) {
   const bool independent = model.description.batch() > 1;
   for (Feed& feed : feeds_) {
     if (items == Items::grouped || !independent) feed.group(independent);
+    if (feed.samples.empty() && feed.port.is_supplied()) feed.supply(size());
     if (feed.samples.empty()) {
       throw Error("no-samples"_code, cat("nothing is given for the input `", feed.port.name, "`"),
-                  feeds_.size() == 1 ? "give an image, a .npy array or a folder"
-                                     : cat("give it as ", feed.port.name, "=PATH"));
+                  model.description.given_inputs() == 1
+                      ? "give an image, a .npy array or a folder"
+                      : cat("give it as ", feed.port.name, "=PATH"));
     }
     if (feed.samples.size() != size()) {
       throw Error(
@@ -79,15 +83,22 @@ std::span<Feed> SampleSet::feeds_for(std::string_view& argument) {
   if (!exists && !has_name) {
     throw Error("file-missing"_code, cat("`", argument, "` does not exist"), "check the path");
   }
-  if (exists && feeds_.size() == 1) return feeds_;
-  if (exists && is_list_file(argument)) return feeds_;
-  if (const std::optional<Path> npz = exists ? first_npz(argument) : std::nullopt) {
+  const std::span<Feed> needed(feeds_.begin(),
+                               std::ranges::find_if(feeds_, &Port::is_supplied, &Feed::port));
+  if (const std::optional<Path> npz =
+          exists && feeds_.size() > 1 ? first_npz(argument) : std::nullopt) {
+    const auto arrays = ArrayFile::all_in(*npz);
+    if (std::ranges::all_of(
+            names, [&](std::string_view name) { return arrays.contains(std::string(name)); }))
+      return feeds_;
     // A lone array would otherwise feed every input.
-    for (const Feed& feed : feeds_) {
-      const ArrayFile named(*npz, feed.port.name, Naming::required);
+    for (const Feed& feed : needed) {
+      const ArrayFile named(*npz, feed.port.name,
+                            needed.size() > 1 ? Naming::required : Naming::optional);
     }
-    return feeds_;
+    return needed;
   }
+  if (exists && (needed.size() == 1 || is_list_file(argument))) return needed;
   throw Error("input-mismatch"_code,
               cat("`", argument, "` does not name one of the model's inputs"),
               cat("write NAME=PATH; the inputs are: ", join(names)));
@@ -98,7 +109,7 @@ std::vector<Path> SampleSet::paths(std::vector<Path> others) const {
   for (const Feed& feed : feeds_) {
     for (const std::vector<Feed::Item>& sample : feed.samples) {
       for (const auto& [source, position] : sample) {
-        if (position == 0) others.push_back(source->path);
+        if (position == 0 && !feed.is_supplied()) others.push_back(source->path);
       }
     }
   }
@@ -136,13 +147,24 @@ std::vector<std::string> SampleSet::stems() const {
 Sample SampleSet::load(size_t index) const {
   const std::vector<Feed::Item>& leading = feeds_.front().samples[index];
   Sample sample{leading[0].name(), {}, {}, !leading[0].source->whole && leading.size() == 1};
+  if (const auto& sound = leading[0].source->sound) sample.time = sound->time(leading[0].position);
   for (const Feed& feed : feeds_) {
     std::optional<SampleImage> image;
     std::vector<Tensor> parts;
     for (const Feed::Item& item : feed.samples[index]) parts.push_back(feed.read(item, image));
     if (&feed == &feeds_.front() && parts.size() == 1 && image) {
-      sample.placement = place(image->size(), feed.port);
+      sample.placement = place(image->size(), feed.port_for(image->size()));
       sample.image = std::move(image);
+    }
+    if (feed.is_supplied() && !feed.port.state) {
+      const Feed& first = feeds_.front();
+      fill_measures(parts[0].mutable_view(), feed.port.measures,
+                    sample.image ? first.port_for(sample.image->size()) : first.port,
+                    sample.placement);
+    }
+    if (contains(feed.port.smaller_shapes, parts[0].shape())) {
+      sample.inputs.push_back(parts[0]);
+      continue;
     }
     if (parts[0].elements() == feed.type.elements()) {
       sample.inputs.push_back(parts[0].reshaped(feed.type.shape));
@@ -156,6 +178,43 @@ Sample SampleSet::load(size_t index) const {
     }
   }
   return sample;
+}
+
+void SampleSet::take_least_shapes() {
+  for (Feed& feed : feeds_) feed.takes_least_shape = true;
+}
+
+bool SampleSet::begins_series(size_t index) const {
+  const Feed::Item& item = feeds_.front().samples[index].front();
+  return item.position == 0 && (item.source->count > 1 || item.source->sound);
+}
+
+std::vector<ConstView> SampleSet::without_state(const Sample& sample) const {
+  std::vector<ConstView> views = views_of(sample.inputs);
+  for (size_t index = 0; index < views.size(); ++index) {
+    if (feeds_[index].port.state && feeds_[index].is_supplied()) views[index] = {};
+  }
+  return views;
+}
+
+void SampleSet::carry_state(const Program& program, int threads) {
+  const Description& model = program.model().description;
+  Session session(program, threads);
+  std::vector<std::vector<Tensor>> states(feeds_.size());
+  for (size_t index = 0; index < size(); ++index) {
+    Sample sample = load(index);
+    for (size_t input = 0; input < feeds_.size(); ++input) {
+      const std::optional<std::string>& output = model.inputs[input].state;
+      if (!output || !feeds_[input].is_supplied()) continue;
+      if (index > 0 && !begins_series(index))
+        sample.inputs[input] = Tensor(session.output(model.output_named(*output).value()));
+      states[input].push_back(sample.inputs[input]);
+    }
+    session.run(sample.inputs, true);
+  }
+  for (size_t input = 0; input < feeds_.size(); ++input) {
+    if (!states[input].empty()) feeds_[input].supply(size(), std::move(states[input]));
+  }
 }
 
 void SampleSet::select(std::span<const size_t> indices) {

@@ -7,6 +7,8 @@
 
 namespace edgewise {
 
+class Program;
+
 /// One value for each of a model's inputs.
 struct Sample {
   std::string name;
@@ -14,6 +16,7 @@ struct Sample {
   std::optional<SampleImage> image;  ///< Behind the first input, if it came from one.
   bool one_item = false;             ///< Of a batch. The inputs hold it again in every other place.
   std::optional<Placement> placement = {};  ///< Of the image.
+  std::optional<double> time = {};          ///< In its sound, in seconds.
 };
 
 /// What becomes of views or batch items that are given one by one.
@@ -52,6 +55,15 @@ class SampleSet {
   std::optional<Frames> frame(size_t index) const;
   /// A different name for each sample's own files.
   std::vector<std::string> stems() const;
+
+  /// From now on, each sample has the smallest of the model's shapes that holds it.
+  void take_least_shapes();
+  /// Whether it is the first of a file that holds several.
+  bool begins_series(size_t index) const;
+  /// Runs the samples in order, and gives each the state that those before it leave.
+  void carry_state(const Program& program, int threads);
+  /// Without the states that are not given, for a session that carries its own.
+  std::vector<ConstView> without_state(const Sample& sample) const;
 
   /// Keeps only the samples at these indices.
   void select(std::span<const size_t> indices);

@@ -34,6 +34,18 @@ std::vector<Point> clipped(const std::vector<Point>& polygon, const Point& a, co
 
 }  // namespace
 
+Box BoxFormat::box(const std::array<float, 4>& numbers) const {
+  Box result{};
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const size_t own = y_first ? 1 - axis : axis;
+    const float first = numbers[own] * unit[axis];
+    const float second = numbers[own + 2] * unit[axis];
+    result[axis] = corners ? first : first - second / 2;
+    result[axis + 2] = corners ? second : first + second / 2;
+  }
+  return result;
+}
+
 std::array<Point, 4> corners_of(const RotatedBox& box) {
   const auto corner = [&](float along, float across) {
     const float x = along * box[2] / 2;

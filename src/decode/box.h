@@ -12,6 +12,22 @@ using RotatedBox = std::array<float, 5>;
 
 using Point = std::array<float, 2>;
 
+/// How four numbers spell a box.
+struct BoxFormat {
+  bool corners = false;  ///< Two corners, not centre and size.
+  bool y_first = false;
+  Point unit{1, 1};  ///< In pixels: 1, or the input's size for boxes in 0..1.
+
+  Box box(const std::array<float, 4>& numbers) const;
+  bool operator==(const BoxFormat& other) const = default;
+
+  static void fields(auto& self, auto&& field) {
+    field("corners", self.corners);
+    field("y_first", self.y_first);
+    field("unit", self.unit);
+  }
+};
+
 /// In order around the box.
 std::array<Point, 4> corners_of(const RotatedBox& box);
 Box enclosing(const RotatedBox& box);

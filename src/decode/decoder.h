@@ -30,6 +30,13 @@ inline bool reads_heads(const Decoder& decoder) {
   return std::visit([](const auto& own) { return own.reads_heads; }, decoder);
 }
 
+/// Whether one takes its results from the outputs, where it is given them.
+inline bool reads_listing(std::span<const Decoder> decoders) {
+  return std::ranges::any_of(decoders, [](const Decoder& one) {
+    return std::holds_alternative<Detector>(one) && std::get<Detector>(one).listing;
+  });
+}
+
 /// Whether their findings have boxes.
 inline bool finds_objects(std::span<const Decoder> decoders) {
   return std::ranges::any_of(

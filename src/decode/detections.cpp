@@ -200,6 +200,13 @@ void map_to_image(Detection& detection, const Placement& placement) {
 
 void Detector::decode(const Decodable& item, const DecodeOptions& options,
                       Findings& findings) const {
+  if (listing && !item.outputs.empty()) {
+    findings.detections = listing->read(item, classes);
+    DecodeOptions own = options;
+    own.score_threshold =
+        options.score_threshold.value_or(selection.score_threshold.value_or(0.25F));
+    return narrow(findings, own, item.placement);
+  }
   findings.detections =
       detect(*this, item.heads, item.layout, options, item.placement, item.unread);
 }

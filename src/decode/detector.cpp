@@ -56,6 +56,7 @@ void Detector::check(std::span<const Shape> heads, Layout layout) const {
   require(classes > 0 && levels > 0 && grids.size() == levels &&
               (box_coding != BoxCoding::dfl || reg_max) &&
               (box_coding != BoxCoding::prior || variances) &&
+              (box_coding == BoxCoding::table) == format.has_value() &&
               needs_anchors(box_coding) == anchors.has_value() &&
               (!anchors || anchors->size() == levels) &&
               (!keypoints || keypoints->values == 2 || keypoints->values == 3),

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/document.h"
-#include "decode/findings.h"
+#include "decode/listing.h"
 #include "decode/painter.h"
 
 // What a detector's head tensors hold. docs/detectors.md gives the formulas.
@@ -15,9 +15,21 @@ namespace edgewise {
 enum class DetectorTask { detect, segment, pose, obb };
 constexpr auto names(DetectorTask) { return std::array{"detect", "segment", "pose", "obb"}; }
 
-enum class BoxCoding { dfl, anchor, distance, exp, anchor_exp, prior, tanh, pixels };
+enum class BoxCoding {
+  dfl,
+  anchor,
+  distance,
+  exp,
+  anchor_exp,
+  prior,
+  tanh,
+  pixels,
+  exp_distance,
+  table
+};
 constexpr auto names(BoxCoding) {
-  return std::array{"dfl", "anchor", "distance", "exp", "anchor_exp", "prior", "tanh", "pixels"};
+  return std::array{"dfl",   "anchor", "distance", "exp",          "anchor_exp",
+                    "prior", "tanh",   "pixels",   "exp_distance", "table"};
 }
 
 constexpr bool needs_anchors(BoxCoding coding) {
@@ -96,6 +108,7 @@ struct Grid {
   std::array<float, 2> step{};    ///< In pixels. Priors need not lie a whole stride apart.
   std::array<float, 2> offset{};  ///< The point in a cell, from 0 to 1, that boxes refer to.
   std::vector<Strip> strips;
+  float gain = 1;  ///< Multiplies distances, or widens a centre's sigmoid about the cell's middle.
 
   int64_t cells() const { return int64_t{height} * width; }
   /// The input's pixels that they cover.
@@ -111,6 +124,7 @@ struct Grid {
     field("step", self.step);
     field("offset", self.offset);
     field("strips", self.strips);
+    field("gain", self.gain);
   }
 };
 
@@ -124,7 +138,9 @@ struct Scoring {
   bool background = false;  ///< The first class channel stands for no object and is not counted.
   float objectness_power = 1;
   float class_power = 1;
+  bool background_last = false;  ///< It is the last channel instead.
 
+  int32_t first_class() const { return background && !background_last ? 1 : 0; }
   bool operator==(const Scoring& other) const = default;
 
   static void fields(auto& self, auto&& field) {
@@ -132,6 +148,7 @@ struct Scoring {
     field("background", self.background);
     field("objectness_power", self.objectness_power);
     field("class_power", self.class_power);
+    field("background_last", self.background_last);
   }
 };
 
@@ -141,6 +158,7 @@ struct KeypointCoding {
   int32_t values = 2;
   float gain = 1;
   float offset = 0;
+  bool in_anchors = false;  ///< `gain * t` counts anchors' sizes, not strides.
 
   bool operator==(const KeypointCoding& other) const = default;
 
@@ -149,6 +167,7 @@ struct KeypointCoding {
     field("values", self.values);
     field("gain", self.gain);
     field("offset", self.offset);
+    field("in_anchors", self.in_anchors);
   }
 };
 
@@ -203,6 +222,8 @@ struct Detector {
   std::optional<KeypointCoding> keypoints;
   std::optional<AngleCoding> angle;
   Selection selection;
+  std::optional<BoxFormat> format;  ///< Of a `table`, whose one grid is a row of all candidates.
+  std::optional<Listing> listing;
   std::vector<Grid> grids;  ///< For each stride.
   int32_t batch = 1;        ///< The items in each head tensor. The grids describe one.
 
@@ -230,6 +251,8 @@ struct Detector {
     field("keypoints", self.keypoints);
     field("angle", self.angle);
     field("selection", self.selection);
+    field("format", self.format);
+    field("listing", self.listing);
     field("grids", self.grids);
     field("batch", self.batch);
   }

@@ -31,7 +31,8 @@ struct RankedClass {
 struct Findings {
   std::vector<Detection> detections;
   std::vector<RankedClass> classes;
-  std::vector<Shape> shapes;  ///< Of the outputs, if there is no decoder.
+  std::vector<Shape> shapes;                    ///< Of the outputs, if there is no decoder.
+  std::vector<std::vector<float>> values = {};  ///< For each of those; empty unless they are few.
 };
 
 /// Gives a class's name.

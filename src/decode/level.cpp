@@ -69,7 +69,11 @@ Level::Values Level::values(Role role, int64_t candidate) const {
 
 Level::Values Level::class_values(int64_t candidate) const {
   const Values all = values(Role::classes, candidate);
-  return {&all[detector_.scoring.background ? 1 : 0], all.step};
+  return {&all[detector_.scoring.first_class()], all.step};
+}
+
+float Level::anchor_size(int64_t candidate, int axis) const {
+  return anchors_.empty() ? 0 : anchors_[candidate / grid_.cells()][axis];
 }
 
 std::array<float, 2> Level::extent(int64_t candidate, int axis) const {
@@ -77,7 +81,8 @@ std::array<float, 2> Level::extent(int64_t candidate, int axis) const {
   const int64_t channel = detector_.y_first ? 1 - axis : axis;
   const float at = cell(candidate)[axis] + grid_.offset[axis];
   const float step = grid_.step[axis];
-  const float anchor = anchors_.empty() ? 0 : anchors_[candidate / grid_.cells()][axis];
+  const float gain = grid_.gain;
+  const float anchor = anchor_size(candidate, axis);
   const float shift = t[channel];
   const float size = t[channel + 2];
   const auto around = [](float centre, float length) {
@@ -92,14 +97,17 @@ std::array<float, 2> Level::extent(int64_t candidate, int axis) const {
       return {(at - before.weighted / before.total) * step,
               (at + after.weighted / after.total) * step};
     }
-    case BoxCoding::distance: return {(at - shift) * step, (at + size) * step};
+    case BoxCoding::distance: return {(at - shift * gain) * step, (at + size * gain) * step};
+    case BoxCoding::exp_distance:
+      return {(at - scalar::exp(shift) * gain) * step, (at + scalar::exp(size) * gain) * step};
     case BoxCoding::anchor: {
       const float root = 2 * scalar::sigmoid(size);
       return around((2 * scalar::sigmoid(shift) - 0.5F + at) * step, root * root * anchor);
     }
     case BoxCoding::exp: return around((shift + at) * step, scalar::exp(size) * step);
     case BoxCoding::anchor_exp:
-      return around((scalar::sigmoid(shift) + at) * step, scalar::exp(size) * anchor);
+      return around((scalar::sigmoid(shift) * gain - (gain - 1) / 2 + at) * step,
+                    scalar::exp(size) * anchor);
     case BoxCoding::prior:
       return around(at * step + shift * (*detector_.variances)[axis] * anchor,
                     scalar::exp(size * (*detector_.variances)[axis + 2]) * anchor);
@@ -107,12 +115,17 @@ std::array<float, 2> Level::extent(int64_t candidate, int axis) const {
       return around((std::tanh(shift) + at) * step,
                     scalar::sigmoid(size) * step *
                         static_cast<float>(axis == 0 ? grid_.width : grid_.height));
-    case BoxCoding::pixels: break;
+    case BoxCoding::pixels:
+    case BoxCoding::table: break;
   }
   return around(at * step + shift, size);
 }
 
 Box Level::box(int64_t candidate) const {
+  if (detector_.format) {
+    const Values t = values(Role::box, candidate);
+    return detector_.format->box({t[0], t[1], t[2], t[3]});
+  }
   const auto [left, right] = extent(candidate, 0);
   const auto [top, bottom] = extent(candidate, 1);
   return {left, top, right, bottom};
@@ -137,7 +150,8 @@ Keypoint Level::keypoint(int64_t candidate, int64_t index) const {
   const Values t = values(Role::keypoints, candidate);
   Keypoint point;
   for (int axis = 0; axis < 2; ++axis) {
-    const float unit = detector_.box_coding == BoxCoding::pixels ? 1 : grid_.step[axis];
+    float unit = detector_.box_coding == BoxCoding::pixels ? 1 : grid_.step[axis];
+    if (coding.in_anchors) unit = anchor_size(candidate, axis);
     point.position[axis] = coding.gain * t[index * coding.values + axis] * unit +
                            (cell(candidate)[axis] + coding.offset) * grid_.step[axis];
   }

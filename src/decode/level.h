@@ -19,6 +19,8 @@ class Level {
     return values(role, candidate)[channel];
   }
 
+  /// Along x or y; 0 without anchors.
+  float anchor_size(int64_t candidate, int axis) const;
   /// Before any rotation.
   Box box(int64_t candidate) const;
   RotatedBox rotated_box(int64_t candidate) const;

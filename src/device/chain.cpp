@@ -92,7 +92,7 @@ void SegmentChain::run(Inputs inputs, Until until, Observer /*observer*/) {
   }
   const auto unread = [&](ValueId id) { return slots_[shell_.values[id].name].unread; };
   const Description& description = bundle_.description();
-  has_chip_heads_ = description.heads_suffice() && description.batch() == 1 &&
+  has_chip_heads_ = !description.runs_to_outputs() && description.batch() == 1 &&
                     std::ranges::all_of(shell_.heads, unread);
   for (size_t i = 0; has_chip_heads_ && i < shell_.heads.size(); ++i) {
     chip_heads_.set(i, *unread(shell_.heads[i]));

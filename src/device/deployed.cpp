@@ -5,7 +5,7 @@
 namespace edgewise {
 namespace {
 
-Model read_model_bytes(std::string_view bytes, const Path& path) {
+CompiledModel read_model_bytes(std::string_view bytes, const Path& path) {
   if (!looks_like_compiled_model(bytes)) {
     throw Error("wrong-file-kind"_code, cat("`", path, "` is not a compiled model"),
                 "give the model.ewm that `edgewise convert` or `edgewise compile` writes");
@@ -27,7 +27,7 @@ Deployed::Deployed(const Path& path, std::optional<RunDevice> wanted) {
   check_device(path, wanted);
   const std::optional<Path> folder = bundle_at(path);
   if (!folder) {
-    std::optional<Model> opened = open_compiled_model(path);
+    std::optional<CompiledModel> opened = open_compiled_model(path);
     adopt(opened ? std::move(*opened) : read_model_bytes(read_file(path), path));
     return;
   }
@@ -43,8 +43,9 @@ Deployed::Deployed(const Path& path, std::optional<RunDevice> wanted) {
 
 Deployed::Deployed(std::string_view bytes) { adopt(read_model_bytes(bytes, "bytes")); }
 
-void Deployed::adopt(Model model) {
-  program = std::make_unique<Program>(std::move(model));
+void Deployed::adopt(CompiledModel model) {
+  std::vector<Model> smaller = std::move(model.smaller);
+  program = std::make_unique<Program>(std::move(model), true, std::move(smaller));
   if (program->engine() != nullptr) return;
   throw Error("file-damaged"_code, "the model's graph is not compiled",
               "remake it with `edgewise compile`");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/self_test.h"
+#include "runtime/model_file.h"
 
 namespace edgewise {
 
@@ -23,7 +24,7 @@ struct Deployed {
   std::unique_ptr<Program> program;
 
  private:
-  void adopt(Model model);
+  void adopt(CompiledModel model);
 };
 
 /// Throws an Error if `path` is a model file, and a device other than the CPU is asked for.

@@ -23,6 +23,7 @@ Preprocessing preprocessing_in(const Document& values) {
   preprocessing.pad_value = read_field<int32_t>(values, "pad_value");
   preprocessing.antialias =
       values.find("antialias") != nullptr && read_field<bool>(values, "antialias");
+  preprocessing.is_deep = values.find("deep") != nullptr && read_field<bool>(values, "deep");
   return preprocessing;
 }
 
@@ -83,6 +84,7 @@ Manifest results_in(const Document& manifest) {
     }
     check_port(port);
   }
+  check_supplied_inputs(description);
   read_decoder(manifest.at("decoder"), results);
   description.class_names = read_field<std::vector<std::string>>(manifest, "class_names");
   description.dropped_outputs = read_field<std::vector<DroppedOutput>>(manifest, "dropped_outputs");

@@ -22,7 +22,7 @@ Model runtime_part(const Path& folder, const ListedSegment& segment) {
   }
   const Path file = folder / *segment.runtime_file;
   require_existing(file);
-  std::optional<Model> model = open_compiled_model(file);
+  std::optional<CompiledModel> model = open_compiled_model(file);
   require(model.has_value(), "`", *segment.runtime_file, "` is not a compiled model");
   return std::move(*model);
 }
@@ -163,7 +163,7 @@ void RunnableBundle::add_file_layouts() {
 void RunnableBundle::make_shell() {
   Description& description = shell_.description = manifest_.description;
   // It has what the manifest lacks: the camera, and how items are batched.
-  if (const std::optional<Model> decoder = open_compiled_model(folder_ / decoder_name)) {
+  if (const std::optional<CompiledModel> decoder = open_compiled_model(folder_ / decoder_name)) {
     const std::vector<Port>& ports = decoder->description.inputs;
     for (size_t i = 0; i < std::min(description.inputs.size(), ports.size()); ++i) {
       description.inputs[i].camera = ports[i].camera;
@@ -223,7 +223,7 @@ CompiledSegment RunnableBundle::compiled(const ListedSegment& segment, const Dri
   if (record.find("version") != nullptr) {
     result.compiler_version = read_field<std::optional<std::string>>(record, "version");
   }
-  if (const Port& port = description().inputs[0]; port.layout) {
+  if (const Port& port = description().inputs[0]; port.map_layout()) {
     result.image = {port.image_size()[2], port.image_size()[1]};
   }
   return result;

@@ -5,13 +5,6 @@
 #include "runtime/model_file.h"
 
 namespace edgewise {
-namespace {
-
-[[noreturn]] void refuse(const Path& path, const ForeignKind& kind) {
-  throw Error("wrong-file-kind"_code, cat("`", path, "` is ", kind.what), std::string(kind.help));
-}
-
-}  // namespace
 
 ModelFileKind model_file_kind(std::string_view bytes, const Path& path) {
   for (const ModelFormat& format : all_formats()) {
@@ -36,7 +29,7 @@ std::pair<FileKind, SourceFiles> read_source(const Path& path) {
 bool is_named_as_model(const Path& path) {
   const std::string ending = lowercase(path.extension().string());
   return ending == ".ewa" || ending == ".ewm" ||
-         (!ending.empty() && format_named(ending.substr(1)) != nullptr);
+         contains(mapped(all_formats(), &ModelFormat::extension), ending);
 }
 
 void refuse_model_folder(const Path& path) {

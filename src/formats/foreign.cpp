@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/diagnostic.h"
 #include "base/text.h"
 #include "formats/protobuf_outline.h"
 
@@ -19,9 +20,9 @@ constexpr std::string_view from_keras =
     "make TFLite with "
     "`tf.lite.TFLiteConverter.from_keras_model(keras.models.load_model(FILE)).convert()`, or ONNX "
     "with `keras.models.load_model(FILE).export(\"model.onnx\", format=\"onnx\")`";
-constexpr std::string_view from_caffe =
-    "make ONNX from the network and its weights with `python -m caffe2onnx.convert --prototxt "
-    "FILE.prototxt --caffemodel FILE.caffemodel --onnx model.onnx`";
+constexpr std::string_view from_compiler =
+    "give the model from before that compiler; to run on the board, `convert --target` makes a "
+    "bundle of it";
 constexpr std::string_view from_pytorch =
     "build the model in Python, load these weights and call `torch.onnx.export(model.eval(), "
     "(example_input,), \"model.onnx\")`; for an Ultralytics model, run `yolo export model=FILE "
@@ -38,7 +39,27 @@ struct Clue {
   ForeignKind kind;
 };
 
-constexpr std::array<Clue, 11> beginnings{{
+/// Custom operators, by their beginnings.
+constexpr std::array<Clue, 6> compiled_nodes{{
+    {"ethos-u",
+     {"already compiled for an Ethos-U",
+      "give the TFLite file from before Vela, whose name does not end in `_vela`"}},
+    {"edgetpu-custom-op", {"already compiled for an Edge TPU", from_compiler}},
+    {"NeutronGraph", {"already compiled for a Neutron NPU", from_compiler}},
+    {"vsi-npu", {"already compiled for a VeriSilicon NPU", from_compiler}},
+    {"com.microsoft::EPContext", {"already compiled for an execution provider", from_compiler}},
+    {"horizon::HzSQuantized",
+     {"already quantized by hb_mapper, in its own operators", from_compiler}},
+}};
+
+constexpr std::array<Clue, 18> beginnings{{
+    {"\x01HEF", {"already compiled for a Hailo chip", from_compiler}},
+    {"RKNN", {"already compiled for a Rockchip NPU", from_compiler}},
+    {"HBDK", {"already compiled for a D-Robotics BPU", from_compiler}},
+    {"ptrt", {"already compiled by TensorRT", from_compiler}},
+    {"ftrt", {"already compiled by TensorRT", from_compiler}},
+    {"LDMK", {"already compiled by nncase", from_compiler}},
+    {"7767517", {"an ncnn network", "give the ONNX or Caffe model that it was converted from"}},
     {"\x89HDF", {"an HDF5 file, as Keras saves models", from_keras}},
     {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20",
      {"a PyTorch checkpoint in the old pickle format", from_pytorch}},
@@ -114,29 +135,21 @@ std::optional<ForeignKind> protobuf_kind(std::string_view bytes) {
       block.has_number(1) && block.has_number(2) && block.has_bytes(3)) {
     return {{"a PaddlePaddle model", from_paddle}};
   }
+  // Its graph is a protobuf message, with the BPU's instructions inside.
+  if (holds(bytes.substr(0, 1 << 20), "HBDK"))
+    return {{"already compiled for a D-Robotics BPU", from_compiler}};
   if (is_graph_def(top)) return {{"a frozen TensorFlow graph", from_graph_def}};
   // Layers have a name and a type: a string in field 100's, and a number in older field 2's.
   if ((top.message(100).has_bytes(1) && top.message(100).has_bytes(2)) ||
       (top.message(2).has_bytes(4) && top.message(2).has_number(5))) {
-    return {{"a Caffe model", from_caffe}};
+    return {{"the weights of a Caffe model",
+             "give its deploy .prototxt, and if their names differ, this file with --weights"}};
   }
   return std::nullopt;
 }
 
-/// The start of a text, without its comments and blanks.
-std::string squeezed(std::string_view bytes) {
-  constexpr size_t enough = 1 << 16;
-  std::string text;
-  for (const std::string_view line : split(bytes.substr(0, enough), '\n')) {
-    for (const char c : line.substr(0, line.find('#'))) {
-      if (c != ' ' && c != '\t' && c != '\r') text += c;
-    }
-  }
-  return text;
-}
-
 std::optional<ForeignKind> text_kind(std::string_view bytes) {
-  const std::string text = squeezed(bytes);
+  const std::string text = without_comments(bytes);
   if (holds(text, "\0"sv)) return std::nullopt;
   if (text.starts_with("saved_model_schema_version:")) return saved_model;
   if (text.starts_with("node{") && holds(text, "op:")) {
@@ -144,9 +157,6 @@ std::optional<ForeignKind> text_kind(std::string_view bytes) {
              "if it holds the weights, make TFLite with "
              "`tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(FILE, [INPUT], "
              "[OUTPUT]).convert()`; if not, do that with the frozen .pb file that came with it"}};
-  }
-  if ((holds(text, "layer{") || holds(text, "layers{")) && holds(text, "top:")) {
-    return {{"a Caffe network description", from_caffe}};
   }
   if (text.starts_with("[net]") || text.starts_with("[network]")) {
     return {{"a Darknet network description", from_darknet}};
@@ -169,6 +179,29 @@ std::optional<ForeignKind> foreign_kind(std::string_view bytes) {
   }
   if (const auto kind = text_kind(bytes)) return kind;
   return protobuf_kind(bytes);
+}
+
+void refuse(const Path& path, const ForeignKind& kind) {
+  throw Error("wrong-file-kind"_code, cat("`", path, "` is ", kind.what), std::string(kind.help));
+}
+
+void refuse_compiled(const Path& path, std::string_view op_type) {
+  for (const auto& [beginning, kind] : compiled_nodes) {
+    if (op_type.starts_with(beginning)) refuse(path, kind);
+  }
+}
+
+std::string without_comments(std::string_view bytes) {
+  constexpr size_t enough = 1 << 16;
+  std::string text;
+  std::string start(bytes.substr(0, enough));
+  std::ranges::replace(start, '\r', '\n');
+  for (const std::string_view line : split(start, '\n')) {
+    for (const char c : line.substr(0, line.find('#'))) {
+      if (c != ' ' && c != '\t') text += c;
+    }
+  }
+  return text;
 }
 
 }  // namespace edgewise

@@ -3,6 +3,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/files.h"
+
 namespace edgewise {
 
 /// A kind of file that people take for a model that Edgewise reads.
@@ -12,7 +14,7 @@ struct ForeignKind {
 };
 
 inline constexpr std::string_view give_a_model =
-    "give an ONNX or TFLite model, an .ewa archive or an .ewm compiled model";
+    "give an ONNX, TFLite or Caffe model, an .ewa archive or an .ewm compiled model";
 
 inline constexpr ForeignKind saved_model{
     "a TensorFlow SavedModel",
@@ -22,5 +24,13 @@ inline constexpr ForeignKind saved_model{
 
 /// Tells by content. Rule out ONNX first: it has no signature, and may begin like anything.
 std::optional<ForeignKind> foreign_kind(std::string_view bytes);
+
+[[noreturn]] void refuse(const Path& path, const ForeignKind& kind);
+
+/// Throws an Error if a node of this type holds what a chip's compiler has made.
+void refuse_compiled(const Path& path, std::string_view op_type);
+
+/// The start of a text, without its comments and blanks.
+std::string without_comments(std::string_view bytes);
 
 }  // namespace edgewise

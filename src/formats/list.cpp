@@ -1,3 +1,5 @@
+#include "formats/caffe/format.h"
+#include "formats/har/format.h"
 #include "formats/onnx/format.h"
 #include "formats/tflite/format.h"
 
@@ -5,7 +7,8 @@ namespace edgewise {
 
 std::span<const ModelFormat> all_formats() {
   // ONNX comes first: it has no signature, and may begin like any other.
-  static const std::array all{onnx_format::format(), tflite_format::format()};
+  static const std::array all{onnx_format::format(), tflite_format::format(), har_format::format(),
+                              caffe_format::format()};
   return all;
 }
 

@@ -14,7 +14,16 @@ inline Document as_flag_values(const Preprocessing& preprocessing) {
   put(json, "resize", preprocessing.resize_flag());
   put(json, "pad_value", preprocessing.pad_value);
   if (preprocessing.antialias) put(json, "antialias", true);
+  if (preprocessing.is_deep) put(json, "deep", true);
   return json;
+}
+
+/// What an input takes besides images and arrays of its shape.
+inline void put_supply(Document& json, const Port& port) {
+  if (port.audio) put(json, "audio", port.audio);
+  if (!port.measures.empty()) put(json, "measures", port.measures);
+  if (port.state) put(json, "state", port.state);
+  if (!port.smaller_shapes.empty()) put(json, "smaller_shapes", port.smaller_shapes);
 }
 
 }  // namespace edgewise

@@ -21,11 +21,19 @@ struct SourceFiles {
 /// Shapes for inputs, by name, where the file leaves axes free.
 using InputShapes = std::map<std::string, Shape>;
 
+/// What the flags say about a model's inputs.
+struct GivenInputs {
+  InputShapes shapes;
+  std::vector<FixedInput> fixed = {};
+  std::vector<std::string> states = {};  ///< Their free axes need no sizes.
+};
+
 /// One of the user's nodes, with the names of its tensors.
 struct SourceNode {
   std::string name;  ///< Unique: a name that the file repeats has `#position` added.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> originals = {};  ///< In the model that a vendor's parser made it from.
 };
 
 /// A source model as a graph, with constants folded and nothing else rewritten.

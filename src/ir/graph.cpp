@@ -139,9 +139,8 @@ void verify(const Graph& graph) {
             "a value's source shape does not fit it");
     require(value.constant || !value.type.holds_weights(), "only weights can be ",
             value.type.dtype);
-    require(value.type.is_quantized() ||
-                (value.type.dtype != DType::uint16 && value.type.dtype != DType::int4),
-            "a tensor of ", value.type.dtype, " has no scale");
+    require(value.type.is_quantized() || value.type.dtype != DType::int4, "a tensor of ",
+            value.type.dtype, " has no scale");
     defined.push_back(value.constant.has_value());
   }
   const auto exists = [&](ValueId id) { return id >= 0 && id < std::ssize(defined); };
@@ -176,6 +175,17 @@ Cost cost_of(const Graph& graph) {
     cost.constant_bytes += ceil_div(value.type.bytes(), value.type.dtype == DType::int4 ? 2 : 1);
   }
   return cost;
+}
+
+std::vector<bool> downstream_of(const Graph& graph, std::span<const ValueId> sources) {
+  std::vector<bool> reached(graph.values.size());
+  for (const ValueId id : sources) reached[id] = true;
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::any_of(node.inputs, [&](ValueId id) { return reached[id]; })) {
+      reached[node.output] = true;
+    }
+  }
+  return reached;
 }
 
 }  // namespace edgewise

@@ -140,6 +140,9 @@ class Dataflow {
 std::vector<bool> needed_for(const Graph& graph, std::span<const ValueId> results,
                              std::span<const ValueId> frontier = {});
 
+/// For each value, whether it is one of `sources` or is computed from one.
+std::vector<bool> downstream_of(const Graph& graph, std::span<const ValueId> sources);
+
 /// The part that computes `outputs` and `heads` from `inputs`, renumbered. Throws Invalid if
 /// those inputs are not enough.
 Graph subgraph(Graph graph, std::span<const ValueId> inputs, std::span<const ValueId> outputs,

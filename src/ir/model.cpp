@@ -17,6 +17,30 @@ void verify_ports(const std::vector<Port>& ports, const Graph& graph,
 
 }  // namespace
 
+bool Description::runs_to_outputs() const {
+  return !heads_suffice() || has_state() || reads_listing(decoders);
+}
+
+bool Description::has_state() const {
+  return std::ranges::any_of(inputs, [](const Port& port) { return port.state.has_value(); });
+}
+
+void Description::adopt_statements(const Description& other) {
+  for (Port& port : inputs) {
+    const auto same = std::ranges::find(other.inputs, port.name, &Port::name);
+    if (same == other.inputs.end() || same->layout != port.layout) continue;
+    port.preprocessing = same->preprocessing;
+    port.camera = same->camera;
+    port.audio = same->audio;
+  }
+  if (classes() == other.classes()) class_names = other.class_names;
+}
+
+std::optional<size_t> Description::output_named(std::string_view name) const {
+  const auto found = std::ranges::find(outputs, name, &Port::name);
+  return found != outputs.end() ? std::optional<size_t>(found - outputs.begin()) : std::nullopt;
+}
+
 std::vector<Port> Description::decoded_outputs() const {
   std::vector<Port> ports;
   for_each_decoder(decoders, [&]<class Kind>(const Kind& own) {
@@ -80,6 +104,7 @@ void verify(const Model& model) {
   const auto& [description, graph] = model;
   verify(graph);
   verify_ports(description.inputs, graph, graph.inputs);
+  check_supplied_inputs(description);
   if (const auto& epilogue = description.epilogue) {
     require(epilogue->inputs.size() == graph.outputs.size() &&
                 epilogue->body.outputs.size() == description.outputs.size() &&
@@ -104,6 +129,20 @@ void verify(const Model& model) {
     require((type.is_real() || port.levels) &&
                 type.elements() == port.shape.product() * description.batch(),
             "the output does not hold what its decoder reads");
+  }
+}
+
+void check_supplied_inputs(const Description& description) {
+  const std::vector<Port>& inputs = description.inputs;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const Port& port = inputs[index];
+    require(port.is_supplied() == (index >= description.given_inputs()), "`", port.name,
+            "` is out of order");
+    require(port.measures.empty() || inputs[0].map_layout(), "`", port.name, "` measures no image");
+    if (!port.state) continue;
+    const std::optional<size_t> output = description.output_named(*port.state);
+    require(output && description.outputs[*output].shape == port.shape,
+            "no output gives the state `", port.name, "`");
   }
 }
 

@@ -35,10 +35,26 @@ struct DroppedOutput {
   }
 };
 
+/// An input of the user's file that has become a constant.
+struct FixedInput {
+  std::string name;
+  std::vector<double> values;  ///< One may stand for all.
+  std::optional<Shape> shape = {};
+  std::string dtype = {};
+
+  static void fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("values", self.values);
+    field("shape", self.shape);
+    field("dtype", self.dtype);
+  }
+};
+
 /// What a model takes and gives and what that means. It is the same at every stage.
 struct Description {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<FixedInput> fixed_inputs;
   std::vector<DroppedOutput> dropped_outputs;  ///< By rising index.
   std::vector<std::string> start_nodes;        ///< Empty if the network starts at the inputs.
   std::vector<CutPoint> cut;
@@ -64,6 +80,15 @@ struct Description {
   bool heads_suffice() const {
     return !decoders.empty() && std::ranges::all_of(decoders, reads_heads);
   }
+  /// Whether every run must reach the outputs even so.
+  bool runs_to_outputs() const;
+  bool has_state() const;
+  /// How many inputs a run must be given.
+  size_t given_inputs() const { return std::ranges::count(inputs, false, &Port::is_supplied); }
+  /// Takes over what flags have said of the samples and classes of the same model.
+  void adopt_statements(const Description& other);
+  /// Null if there is none of that name.
+  std::optional<size_t> output_named(std::string_view name) const;
   /// The outputs that decoders read, in the shapes that those take for one item.
   std::vector<Port> decoded_outputs() const;
   /// The most that any of its decoders has.
@@ -80,6 +105,7 @@ struct Description {
   static void fields(auto& self, auto&& field) {
     field("inputs", self.inputs);
     field("outputs", self.outputs);
+    field("fixed_inputs", self.fixed_inputs);
     field("dropped_outputs", self.dropped_outputs);
     field("start_nodes", self.start_nodes);
     field("cut", self.cut);
@@ -110,7 +136,8 @@ struct Model {
 
 /// Throws Invalid unless the graph is sound and the description fits it.
 void verify(const Model& model);
-/// The same for a description alone, with its heads in those stored shapes.
+// The same for parts of a description alone. The heads are in those stored shapes.
+void check_supplied_inputs(const Description& description);
 void check_decoders(const Description& description, std::span<const Shape> heads, Layout layout);
 
 }  // namespace edgewise

@@ -28,6 +28,10 @@ struct FileNode {
   Attributes attributes;
 };
 
+/// The `op_type` of a node that stands for an input of a subgraph, such as a loop's counter. It has
+/// the attributes `dtype` and `shape`, with -1 for a free size, as far as the file states them.
+inline constexpr std::string_view subgraph_input = "#input";
+
 /// Nodes in running order. They may also read the tensors around them.
 struct Body {
   std::vector<FileNode> nodes;

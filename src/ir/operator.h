@@ -26,6 +26,7 @@
 #include "ir/ops/reshape.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/roi_align.h"
+#include "ir/ops/roi_pool.h"
 #include "ir/ops/select.h"
 #include "ir/ops/select_detections.h"
 #include "ir/ops/shuffle.h"
@@ -41,7 +42,7 @@ namespace edgewise {
 using Operator = std::variant<Binary, Bitwise, Cast, Compare, Concat, Conv, ConvTranspose, Expand,
                               Gather, GatherElements, GatherSlices, GridSample, LayerNorm, Lookup,
                               MatMul, Opaque, Pad, Pool, PrefixScan, Recurrent, Reduce, Reshape,
-                              Resize, RoiAlign, ScatterElements, ScatterSlices, Select,
+                              Resize, RoiAlign, RoiPool, ScatterElements, ScatterSlices, Select,
                               SelectDetections, Shuffle, Slice, Softmax, TopK, Transpose, Unary>;
 
 std::string_view operator_name(const Operator& op);

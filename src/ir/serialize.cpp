@@ -1,6 +1,7 @@
 #include "ir/serialize.h"
 
 #include "base/aligned_buffer.h"
+#include "base/document_patch.h"
 #include "base/reflect.h"
 #include "tensor/nibbles.h"
 
@@ -145,6 +146,39 @@ Model read_model(const Document& description, const Document& graph, ByteSource 
   });
   verify(model);
   return model;
+}
+
+Document write_smaller(std::span<const Model> smaller, const Description& largest,
+                       const Document& graph, ConstantPool& constants) {
+  return Document(mapped(smaller, [&](const Model& model) {
+    Description own = model.description;
+    own.adopt_statements(largest);
+    Document entry;
+    put(entry, "description", patch_between(to_document(largest), to_document(own)));
+    put(entry, "graph", patch_between(graph, write_graph(model.graph, constants)));
+    return entry;
+  }));
+}
+
+std::vector<Model> read_smaller(const Document& list, const Document& description,
+                                const Document& graph, ByteSource constants) {
+  const auto largest = from_document<Description>(description);
+  std::vector<Model> models;
+  for (const Document& entry : list.as<Document::List>()) {
+    Model& model = models.emplace_back(read_model(patched(description, entry.at("description")),
+                                                  patched(graph, entry.at("graph")), constants));
+    Description& own = model.description;
+    const auto is_like = [](const Port& a, const Port& b) {
+      return a.name == b.name && a.dtype == b.dtype && a.state == b.state &&
+             a.measures == b.measures && (!a.is_supplied() || a.shape == b.shape);
+    };
+    require(std::ranges::equal(own.inputs, largest.inputs, is_like) &&
+                own.outputs.size() == largest.outputs.size() && own.classes() == largest.classes(),
+            "its sizes are not of one model");
+    own.adopt_statements(largest);
+    verify(model);
+  }
+  return models;
 }
 
 }  // namespace edgewise

@@ -32,4 +32,11 @@ Document write_graph(const Graph& graph, ConstantPool& constants);
 /// Gives a verified model, or throws Invalid.
 Model read_model(const Document& description, const Document& graph, ByteSource constants);
 
+// The same model at its inputs' `smaller_shapes`. Each is a patch for the largest's description and
+// one for its `graph`.
+Document write_smaller(std::span<const Model> smaller, const Description& largest,
+                       const Document& graph, ConstantPool& constants);
+std::vector<Model> read_smaller(const Document& list, const Document& description,
+                                const Document& graph, ByteSource constants);
+
 }  // namespace edgewise

@@ -88,7 +88,8 @@ ValueId wrapped(Conversion& c, int bits, bool is_signed) {
 ValueId cast(Conversion& c) {
   enum Code { uint16 = 4, int16 = 5, uint32 = 12 };
   const int64_t code = c.integer("to", 0);
-  if (code == uint16 || code == int16) return wrapped(c, 16, code == int16);
+  if (code == uint16) return c.b.cast(wrapped(c, 16, false), DType::uint16);
+  if (code == int16) return wrapped(c, 16, true);
   if (code == uint32) return wrapped(c, 32, false);
   const auto to = element_type(code);
   require_support(to.has_value(), "a cast to element type ", code);

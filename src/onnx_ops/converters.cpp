@@ -14,6 +14,7 @@ const Converters& converters() {
     table.merge(recurrent_converters());
     table.merge(reduction_converters());
     table.merge(sampling_converters());
+    table.merge(signal_converters());
     table.merge(spatial_converters());
     return table;
   }();

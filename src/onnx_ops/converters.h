@@ -16,6 +16,7 @@ Converters movement_converters();
 Converters recurrent_converters();
 Converters reduction_converters();
 Converters sampling_converters();
+Converters signal_converters();
 Converters spatial_converters();
 
 /// All of the above.

@@ -17,6 +17,8 @@ inline std::optional<ElementType> element_type(int64_t code) {
     case 1: return {{"float32", DType::float32}};
     case 2: return {{"uint8", DType::uint8}};
     case 3: return {{"int8", DType::int8}};
+    case 4: return {{"uint16", DType::uint16}};
+    case 5: return {{"int16", DType::int32}};
     case 6: return {{"int32", DType::int32}};
     case 7: return {{"int64", DType::int64}};
     case 9: return {{"bool", DType::boolean}};

@@ -69,7 +69,10 @@ ValueId integers(Conversion& c, ValueId x, size_t index, DType fallback, int64_t
     return integers_of(c.b, rounded, *levels);
   }
   const ValueId steps = c.b.unary(U::round, c.b.binary(B::divide, x, p.scale_for(x)));
-  return c.b.cast(c.b.binary(B::add, steps, p.zero_for(x)), dtype);  // The cast saturates.
+  const ValueId sum = c.b.binary(B::add, steps, p.zero_for(x));
+  // The cast saturates, but an int16 is held in 32 bits.
+  return c.b.cast(dtype == DType::int32 ? c.b.unary(U::clip, sum, INT16_MIN, INT16_MAX) : sum,
+                  dtype);
 }
 
 ValueId integers_like_input(Conversion& c, ValueId x, size_t index) {
@@ -87,8 +90,9 @@ ValueId quantize_linear(Conversion& c) {
   require_support(c.integer("block_size", 0) == 0, "blocked quantization");
   const int64_t code = c.integer("output_dtype", 0);
   const auto to = element_type(code);
-  require_support(code == 0 || (to && element_size(to->dtype) == 1), "quantizing to element type ",
-                  code);
+  require_support(
+      code == 0 || (to && (element_size(to->dtype) == 1 || to->name.ends_with("int16"))),
+      "quantizing to element type ", code);
   return integers(c, c.b.cast(c.input(0), DType::float32), 1, to ? to->dtype : DType::uint8,
                   c.integer("axis", 1));
 }

@@ -25,6 +25,11 @@ ValueId as_image(Builder& b, ValueId x) {
   return b.reshape(x, shape);
 }
 
+Shape with_last_axis(Shape shape) {
+  shape.push_back(1);
+  return shape;
+}
+
 ValueId like_input(Conversion& c, ValueId image) {
   return c.b.reshape(image, c.b.shape(image).part(0, c.shape(0).rank()));
 }
@@ -197,12 +202,154 @@ ValueId average_pool(Conversion& c) {
   return pooled(c, op, forward_slides(c, {}), c.float_input());
 }
 
+/// For each window of a signal or an image, the position of its first maximum in all of `x`.
+ValueId maxima_positions(Conversion& c, const Pool& op, ValueId x) {
+  Builder& b = c.b;
+  const auto [n, channels, height, width] = b.shape(x).as<4>();
+  const bool by_columns = c.flag("storage_order");
+  const ValueId numbers =
+      b.reshape(counting(b, {height * width}),
+                by_columns ? Shape{1, 1, width, height} : Shape{1, 1, height, width});
+  const auto windows_of = [&](ValueId map, float filler) {
+    for (const int axis : {3, 2}) {
+      const Slide& slide = axis == 2 ? op.window.y : op.window.x;
+      const int64_t size = b.shape(map)[axis];
+      const int64_t count = op.positions(slide, size);
+      map = padded(b, map, axis, slide.pad_before,
+                   (count - 1) * slide.stride + slide.extent() - slide.pad_before - size, filler);
+      if (axis == 3) map = b.reshape(map, with_last_axis(b.shape(map)));
+      std::vector<ValueId> taps(slide.kernel);
+      for (int64_t tap = 0; tap < slide.kernel; ++tap)
+        taps[tap] = sliced(b, map, axis, tap * slide.dilation, count, slide.stride);
+      map = joined(b, taps, 4);
+    }
+    return map;
+  };
+  const ValueId values = windows_of(x, -HUGE_VALF);
+  const ValueId places = expanded(
+      b, windows_of(by_columns ? moved_axis(b, numbers, 3, 2) : numbers, 0), b.shape(values));
+  const ValueId best = b.add(GatherElements{4}, {places, b.add(TopK{1}, {values})});
+  const ValueId planes =
+      b.binary(B::multiply, b.reshape(counting(b, {n * channels}), {n, channels, 1, 1, 1}),
+               integer_scalar(b, height * width));
+  return b.binary(B::add, best, planes);
+}
+
 ValueId max_pool(Conversion& c) {
   const DType dtype = c.b.type(c.input(0)).dtype;
   const ValueId x =
       element_size(dtype) == 1 ? c.b.cast(c.input(0), DType::float32) : c.float_input();
   const Pool op{Pooling::max, {}, c.flag("ceil_mode")};
-  return c.b.cast(pooled(c, op, forward_slides(c, {}), x), dtype);
+  const Slides slides = forward_slides(c, {});
+  const ValueId y = c.b.cast(pooled(c, op, slides, x), dtype);
+  if (c.node.outputs.size() < 2 || c.node.outputs[1].empty() || slides.size() > 2) return y;
+  const ValueId positions =
+      maxima_positions(c, {op.kind, window_of(slides), op.ceil_mode}, as_image(c.b, x));
+  return give_outputs(c, {y, c.b.reshape(positions, c.b.shape(y))});
+}
+
+/// As in ONNX Runtime, the indices count in the shape that is asked for.
+ValueId max_unpool(Conversion& c) {
+  Shape shape = c.shape(0);
+  int axis = 2;
+  for (const Slide& slide : stated_slides(c, {})) {
+    shape[axis] =
+        (shape[axis] - 1) * slide.stride + slide.kernel - slide.pad_before - slide.pad_after;
+    ++axis;
+  }
+  if (const auto asked = c.integers("output_shape", 2)) shape = Shape(asked->begin(), asked->end());
+  check_shape(shape);
+  const Shape flat{c.shape(0).product()};
+  const ValueId blank = zeros(c.b, {shape.product()});
+  return c.b.reshape(c.b.add(ScatterElements{0, {}}, {blank, c.b.reshape(index_input(c, 1), flat),
+                                                      c.b.reshape(c.float_input(), flat)}),
+                     shape);
+}
+
+/// A transposed convolution in which each of a block's channels has one tap.
+ValueId columns_to_image(Conversion& c) {
+  const auto [n, rows, blocks] = c.shape(0).as<3>();
+  Integers sizes = c.constant_integers(1);
+  Integers kernel = c.constant_integers(2);
+  require_support(sizes.size() == 2 && kernel.size() == 2, "an image of ",
+                  counted(sizes.size(), "dimension"));
+  const Integers strides = c.attribute<Integers>("strides").value_or(Integers{1, 1});
+  const Integers dilations = c.attribute<Integers>("dilations").value_or(Integers{1, 1});
+  const Integers pads = c.attribute<Integers>("pads").value_or(Integers(4));
+  require(strides.size() == 2 && dilations.size() == 2 && pads.size() == 4,
+          "an attribute has the wrong length");
+  Slides slides;
+  Shape input{n, rows};
+  for (size_t axis = 0; axis < 2; ++axis) {
+    Slide& slide = slides.emplace_back(Slide{
+        small_integer(kernel[axis]), small_integer(strides[axis]), small_integer(dilations[axis]),
+        small_integer(pads[axis]), small_integer(pads[axis + 2])});
+    input.push_back(slide.positions(small_integer(sizes[axis])));
+    slide.pad_after = small_integer((input.back() - 1) * slide.stride + slide.extent() -
+                                    slide.pad_before - sizes[axis]);
+  }
+  const int64_t taps = kernel[0] * kernel[1];
+  require(rows % taps == 0, "blocks of ", taps, " elements do not divide ", rows, " rows");
+  const ValueId same =
+      compared(c.b, Comparison::equal, counting(c.b, {taps, 1}), counting(c.b, {taps}));
+  const ValueId weights =
+      expanded(c.b, c.b.reshape(c.b.cast(same, DType::float32), {1, taps, kernel[0], kernel[1]}),
+               {rows / taps, 1, 1, 1});
+  return c.b.add(ConvTranspose{window_of(slides), small_integer(rows / taps)},
+                 {c.b.reshape(c.float_input(), input), weights, zeros(c.b, {rows / taps})});
+}
+
+/// Samples the input at each tap's own point, and weighs those with a pointwise convolution.
+ValueId deformable_conv(Conversion& c) {
+  Builder& b = c.b;
+  const Shape filters = weights_shape(c);
+  require_support(filters.rank() == 4, "a kernel of shape ", filters);
+  const Window window = window_of(stated_slides(c, filters));
+  const auto [n, channels, height, width] = c.shape(0).as<4>();
+  const int64_t rows = window.y.positions(height);
+  const int64_t columns = window.x.positions(width);
+  const int64_t groups = c.integer("offset_group", 1);
+  const int64_t taps = window.taps();
+  require(groups > 0 && channels % groups == 0 &&
+              c.shape(2) == Shape{n, groups * taps * 2, rows, columns},
+          "offsets of shape ", c.shape(2), " do not fit");
+  const ValueId offsets =
+      b.reshape(c.input(2), {n * groups, window.y.kernel, window.x.kernel, 2, rows, columns});
+  const auto coordinate = [&](int axis, const Slide& slide, int64_t size) {
+    const auto steps = [&](int along, int32_t step) {
+      return scaled(
+          b,
+          along_axis(b, b.cast(counting(b, {b.shape(offsets)[along]}), DType::float32), along, 6),
+          static_cast<float>(step));
+    };
+    // From pixels' centres to the range from -1 to 1.
+    const float shift = 0.5F - static_cast<float>(slide.pad_before) - static_cast<float>(size) / 2;
+    const ValueId plain = b.binary(
+        B::add, b.binary(B::add, steps(1 + axis, slide.dilation), steps(4 + axis, slide.stride)),
+        b.scalar(shift));
+    const ValueId moved = scaled(b, b.binary(B::add, sliced(b, offsets, 3, axis, 1), plain),
+                                 2 / static_cast<float>(size));
+    return b.reshape(moved, {n * groups, taps * rows, columns, 1});
+  };
+  const ValueId grid =
+      joined(b, {coordinate(1, window.x, width), coordinate(0, window.y, height)}, 3);
+  ValueId x =
+      b.add(GridSample{},
+            {b.reshape(c.float_input(), {n * groups, channels / groups, height, width}), grid});
+  if (c.has_input(4))
+    x = b.binary(B::multiply, x, b.reshape(c.input(4), {n * groups, 1, taps * rows, columns}));
+  return b.add(Conv{{}, groups_of(c)},
+               {b.reshape(x, {n, channels * taps, rows, columns}),
+                b.reshape(c.input(1), {filters[0], filters[1] * taps, 1, 1}),
+                c.has_input(3) ? b.constant(c.constant(3)) : zeros(b, {filters[0]})});
+}
+
+ValueId max_roi_pool(Conversion& c) {
+  const Integers sizes = c.attribute<Integers>("pooled_shape").value_or(Integers{});
+  require(sizes.size() == 2, "`pooled_shape` has the wrong length");
+  return c.b.add(
+      RoiPool{small_integer(sizes[0]), small_integer(sizes[1]), c.real("spatial_scale", 1)},
+      {c.float_input(), c.input(1)});
 }
 
 /// `sum_of` adds up the powers whose root is the norm.
@@ -240,8 +387,16 @@ ValueId global_lp_pool(Conversion& c) {
 
 Converters spatial_converters() {
   return {
-      {"AveragePool", average_pool},    {"Conv", conv},      {"ConvTranspose", conv_transpose},
-      {"GlobalLpPool", global_lp_pool}, {"LpPool", lp_pool}, {"MaxPool", max_pool},
+      {"AveragePool", average_pool},
+      {"Conv", conv},
+      {"ConvTranspose", conv_transpose},
+      {"GlobalLpPool", global_lp_pool},
+      {"LpPool", lp_pool},
+      {"MaxPool", max_pool},
+      {"Col2Im", columns_to_image},
+      {"DeformConv", deformable_conv},
+      {"MaxRoiPool", max_roi_pool},
+      {"MaxUnpool", max_unpool},
   };
 }
 

@@ -42,7 +42,7 @@ ValueId scaled(Builder& b, ValueId x, float factor) {
 
 ValueId absolute(Builder& b, ValueId x) {
   if (b.type(x).is_real()) return b.unary(UnaryFunction::abs, x);
-  if (b.type(x).dtype == DType::uint8) return x;
+  if (b.type(x).dtype == DType::uint8 || b.type(x).dtype == DType::uint16) return x;
   return b.binary(B::maximum, x, b.binary(B::multiply, x, scalar_like(b, x, -1)));
 }
 
@@ -69,6 +69,25 @@ ValueId padded(Builder& b, ValueId x, int axis, int64_t before, int64_t after, f
 
 ValueId joined(Builder& b, std::vector<ValueId> parts, int axis) {
   return parts.size() == 1 ? parts[0] : b.add(Concat{axis}, std::move(parts));
+}
+
+ValueId stacked(Builder& b, std::vector<ValueId> parts, int axis) {
+  for (ValueId& part : parts) {
+    const Shape own = b.shape(part);
+    require(axis <= own.rank(), "a tensor of shape ", own, " cannot be stacked on axis ", axis);
+    Shape shape = own.part(0, axis);
+    shape.push_back(1);
+    for (const int64_t size : own.part(axis, own.rank())) shape.push_back(size);
+    part = b.reshape(part, shape);
+  }
+  return joined(b, std::move(parts), axis);
+}
+
+ValueId without_axis(Builder& b, ValueId x, int axis) {
+  const Shape own = b.shape(x);
+  Shape shape = own.part(0, axis);
+  for (const int64_t size : own.part(axis + 1, own.rank())) shape.push_back(size);
+  return b.reshape(x, shape);
 }
 
 ValueId moved_axis(Builder& b, ValueId x, int from, int to) {

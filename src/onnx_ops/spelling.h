@@ -26,6 +26,10 @@ ValueId sliced(Builder& b, ValueId x, int64_t axis, int64_t start, int64_t count
 /// Lengthens one axis with `value`. A negative amount crops.
 ValueId padded(Builder& b, ValueId x, int axis, int64_t before, int64_t after, float value = 0);
 ValueId joined(Builder& b, std::vector<ValueId> parts, int axis);
+/// Along a new axis.
+ValueId stacked(Builder& b, std::vector<ValueId> parts, int axis);
+/// The axis has the size 1.
+ValueId without_axis(Builder& b, ValueId x, int axis);
 /// Takes the axis `from` out and puts it back in at `to`.
 ValueId moved_axis(Builder& b, ValueId x, int from, int to);
 

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "onnx_ops/conversion.h"
+#include "onnx_ops/sequences.h"
 
 namespace edgewise::onnx_format {
 
@@ -19,6 +19,8 @@ class Translator {
   void withhold(const std::string& name, std::string why) { withheld_[name] = std::move(why); }
   bool knows(const std::string& name) const { return values_.contains(name); }
   ValueId find(const std::string& name) const;
+  /// Null if the name is none's.
+  const Sequence* sequence(const std::string& name) const;
   const std::unordered_map<std::string, ValueId>& values() const { return values_; }
 
   /// Converts the node and binds its outputs, or throws Invalid. With `wants_bounds`, a shape that
@@ -30,10 +32,20 @@ class Translator {
 
  private:
   Conversion conversion_of(const FileNode& node);
+  Bound bound_to(const std::string& name) const;
+  void bind_to(const std::string& name, Bound bound);
+
+  // In loops.cpp. The body is written out once for each round.
+  class Loop;
+  void unroll(const FileNode& node);
 
   int64_t opset_;
   std::unordered_map<std::string, ValueId> values_;
+  std::unordered_map<std::string, Sequence> sequences_;
   std::unordered_map<std::string, std::string> withheld_;
+  /// The outermost loop that is being unrolled. Its body's values get no names.
+  const FileNode* loop_ = nullptr;
+  int64_t unrolled_ = 0;  ///< Nodes, in all loops.
 };
 
 bool is_known_operator(std::string_view op_type);

@@ -37,6 +37,7 @@ class Evaluator {
     judged.board->resize(samples_.size());
     judged.names.resize(options_.compare ? samples_.size() : 0);
     PerThread<Session> sessions(options_.threads);
+    samples_.take_least_shapes();
     const auto run_one = [&](size_t index, const Sample& sample, int thread) {
       guard.check(sample, reporter_);
       Session& session = sessions.of(thread, runner, 1);

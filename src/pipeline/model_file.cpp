@@ -3,10 +3,13 @@
 #include "base/reflect.h"
 #include "capi/operators.h"
 #include "compile/compile.h"
+#include "cut/supplied_inputs.h"
+#include "data/sound.h"
 #include "formats/text_file.h"
 #include "passes/passes.h"
 #include "pipeline/input_scales.h"
 #include "pipeline/parse.h"
+#include "pipeline/sizes.h"
 #include "quantize/kept_scales.h"
 #include "runtime/model_file.h"
 #include "tasks/list.h"
@@ -56,10 +59,10 @@ void set_class_names(Description& description, const Path& path) {
 
 }  // namespace
 
-InputShapes shapes_of(const Description& description) {
-  InputShapes shapes;
-  for (const Port& port : description.inputs) shapes[port.name] = port.shape;
-  return shapes;
+GivenInputs inputs_of(const Description& description) {
+  GivenInputs given{{}, description.fixed_inputs};
+  for (const Port& port : description.inputs) given.shapes[port.name] = port.shape;
+  return given;
 }
 
 ModelOptions to_run(ModelOptions options, std::optional<Stage> stage) {
@@ -74,6 +77,7 @@ ModelOptions to_run(ModelOptions options, std::optional<Stage> stage) {
 void apply_flags(Description& description, const ModelOptions& options, Reporter& reporter) {
   apply_preprocessing_flags(description, options.preprocessing, reporter);
   apply_camera_flags(description, options.camera, reporter);
+  apply_audio_flags(description, options.audio);
   if (options.class_names) set_class_names(description, *options.class_names);
 }
 
@@ -104,14 +108,14 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
 }
 
 void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& reporter) {
-  const InputShapes shapes = options.parse.input_shapes();
+  options.parse.given_inputs();  // A slip in a flag is named before a long read.
   if (is_file(path_ / "model.ewm")) {
     throw Error(
         "wrong-file-kind"_code, cat("`", path_, "` is a folder, not a file"),
         cat("give `", path_ / (last_needed == Stage::compiled ? "model.ewm" : "model.ewa"), "`"));
   }
   refuse_model_folder(path_);
-  std::optional<Model> compiled = open_compiled_model(path_);
+  std::optional<CompiledModel> compiled = open_compiled_model(path_);
   const FileBytes file(path_);
   constexpr int64_t signature_size = 64;
   const bool is_archive = looks_like_archive(file.part(0, signature_size).read());
@@ -124,13 +128,9 @@ void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& r
     const bool runs = options.purpose == Purpose::running;
     contents_ = read_archive(file, path_, runs ? ArchivePart::last_graph : ArchivePart::all);
   } else if (kind == FileKind::source) {
-    contents_.source = {format, std::move(bytes)};
-    parse(shapes, options.parse, reporter);
-    for (const auto& [location, content] : contents_.source.external) {
-      paths_.push_back(path_.parent_path() / location);
-    }
+    read_source_model(*format, std::move(bytes), options.parse, reporter);
   } else {
-    Model model = compiled ? std::move(*compiled) : read_compiled_model(bytes, path_);
+    CompiledModel model = compiled ? std::move(*compiled) : read_compiled_model(bytes, path_);
     if (last_needed != Stage::compiled) {
       throw Error("stage-missing"_code,
                   cat("`", path_, "` is a compiled model, which does not keep the earlier stages"),
@@ -138,7 +138,24 @@ void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& r
     }
     contents_.description = std::move(model.description);
     contents_.graphs[Stage::compiled] = std::move(model.graph);
+    contents_.smaller = std::move(model.smaller);
   }
+  if (options.parse.weights && (format == nullptr || !format->takes_weights)) {
+    throw Error("usage"_code, cat("--weights is given, but `", path_, "` has its own"),
+                "leave it out");
+  }
+}
+
+void ModelFile::read_source_model(const ModelFormat& format, std::string bytes,
+                                  const ParseFlags& flags, Reporter& reporter) {
+  SourceFiles& source = contents_.source = {&format, std::move(bytes)};
+  if (flags.weights && format.takes_weights) {
+    source.external[flags.weights->filename()] = read_file(paths_.emplace_back(*flags.weights));
+  }
+  const std::vector<InputShapes> sizes = flags.input_shapes();
+  parse(flags.given_inputs(), std::span(sizes).first(sizes.size() - 1), flags, reporter);
+  for (const auto& [location, content] : source.external)
+    paths_.push_back(path_.parent_path() / location);
 }
 
 void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,
@@ -213,6 +230,10 @@ void ModelFile::apply_target(Stage last_needed, Reporter& reporter) {
     throw Error("usage"_code, "nodes can be placed only for an NPU",
                 "add --target, or leave out --run-on-cpu, --run-on-npu and --no-rewrite");
   }
+  if (!smaller().empty()) {
+    throw Error("usage"_code, "an NPU's binary has one shape for each input, and several are given",
+                "make a bundle for each shape");
+  }
   if (last_needed == Stage::compiled && last_stage() > Stage::parsed) {
     if (is_made_for_device_) return;
     throw Error("usage"_code,
@@ -247,10 +268,12 @@ const Graph& ModelFile::placed_graph() const {
 
 Model ModelFile::placed() const { return {description(), placed_graph()}; }
 
-void ModelFile::parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter) {
-  Model model = parse_source(contents_.source, path_, shapes, flags, reporter);
+void ModelFile::parse(const GivenInputs& given, std::span<const InputShapes> smaller,
+                      const ParseFlags& flags, Reporter& reporter) {
+  Model model = parse_source(contents_.source, path_, given, flags, reporter);
   contents_.description = std::move(model.description);
   contents_.graphs[Stage::parsed] = std::move(model.graph);
+  add_smaller_sizes(contents_, path_, given, smaller, flags);
 }
 
 void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
@@ -261,19 +284,16 @@ void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
   }
   if (!flags.views && before.views) flags.views = before.views->form;
   flags.keep_outputs |= before.dropped_outputs.empty();
-  InputShapes shapes = flags.input_shapes();
-  if (shapes.empty()) shapes = shapes_of(before);
+  check_inputs(flags);
+  for (const Port& port : before.inputs) {
+    if (port.state) flags.states.push_back(cat(*port.state, "=", port.name));
+  }
   contents_.graphs.clear();
-  parse(shapes, flags, reporter);
+  parse(inputs_of(before),
+        mapped(smaller(), [](const Model& one) { return inputs_of(one.description).shapes; }),
+        flags, reporter);
   Description& after = contents_.description;
-  if (shapes_of(after) != shapes_of(before)) {
-    fail_as_fixed(path_, "its input shapes", "--tensor-shapes");
-  }
-  for (size_t index = 0; index < after.inputs.size(); ++index) {
-    after.inputs[index].preprocessing = before.inputs[index].preprocessing;
-    after.inputs[index].camera = before.inputs[index].camera;
-  }
-  if (after.classes() == before.classes()) after.class_names = before.class_names;
+  after.adopt_statements(before);
   if (before.heads_suffice() && !after.heads_suffice() && flags.cut) {
     reporter.warn("decoder-inferred"_code,
                   cat("with this cut, `", path_, "` no longer describes its boxes"),
@@ -281,16 +301,37 @@ void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
   }
 }
 
+void ModelFile::check_inputs(const ParseFlags& flags) const {
+  const std::vector<Port>& ports = description().inputs;
+  const auto has_port = [&](const std::string& name, const auto& fits) {
+    return std::ranges::any_of(ports,
+                               [&](const Port& port) { return port.name == name && fits(port); });
+  };
+  bool agree = true;
+  for (const InputShapes& size : flags.input_shapes()) {
+    for (const auto& entry : size) {
+      agree &= has_port(entry.first, [&](const Port& port) {
+        return port.shape == entry.second || contains(port.smaller_shapes, entry.second);
+      });
+    }
+  }
+  if (!agree) fail_as_fixed(path_, "its input shapes", "--tensor-shapes");
+  for (const auto& entry : flags.state_outputs()) {
+    agree &= has_port(entry.first, [&](const Port& port) { return port.state == entry.second; });
+  }
+  for (const FixedInput& given : flags.given_inputs().fixed) {
+    agree &= std::ranges::any_of(description().fixed_inputs, [&](const FixedInput& own) {
+      return own.name == given.name && own.values == given.values;
+    });
+  }
+  if (!agree) fail_as_fixed(path_, "its inputs", "--fix-input and --state");
+}
+
 void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
   const Description& parsed = description();
-  const InputShapes fixed = shapes_of(parsed);
-  const InputShapes given = flags.input_shapes();
-  const bool same_shapes = std::ranges::all_of(given, [&](const auto& entry) {
-    return fixed.contains(entry.first) && fixed.at(entry.first) == entry.second;
-  });
-  if (!same_shapes || (!flags.cut && !parsed.cut.empty())) {
-    fail_as_fixed(path_, "its input shapes and its cut", "--tensor-shapes or --no-cut");
-  }
+  check_inputs(flags);
+  if (!flags.cut && !parsed.cut.empty())
+    fail_as_fixed(path_, "its cut and its segments", "--no-cut");
   flags.check();
   if (!flags.names.empty() || flags.zoo ||
       (flags.keep_outputs && !parsed.dropped_outputs.empty()) ||
@@ -298,6 +339,8 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
     fail_as_fixed(path_, "its cut, its outputs and the form of its views",
                   "node names, --zoo, --keep-outputs or --views");
   }
+  if (flags.decoder && parsed.decoders.empty() && !smaller().empty())
+    fail_as_fixed(path_, "the heads of its sizes", "--decoder");
   for (const Task* task : all_tasks()) task->attach(contents_, flags, path_, reporter);
 }
 
@@ -312,9 +355,11 @@ bool ModelFile::adopt_own_scales(Reporter& reporter) {
 Graph ModelFile::source_graph() const {
   SourceFiles source = contents_.source;
   Reporter already_reported;
+  Model model =
+      source.format->import(source, path_, inputs_of(description()), already_reported).model;
+  order_inputs(model, mapped(description().inputs, &Port::name));
   Builder b;
-  b.graph =
-      source.format->import(source, path_, shapes_of(description()), already_reported).model.graph;
+  b.graph = std::move(model.graph);
   const auto& dropped = description().dropped_outputs;
   for (auto output = dropped.rbegin(); output != dropped.rend(); ++output) {
     require(output->index >= 0 && output->index < std::ssize(b.graph.outputs),

@@ -29,6 +29,7 @@ struct ModelOptions {
   Path file;
   ParseFlags parse;
   PreprocessingFlags preprocessing;
+  Audio audio;
   CameraFlags camera;
   TargetFlags device;
   std::optional<Path> class_names;
@@ -39,7 +40,8 @@ struct ModelOptions {
 /// The options for a verb that runs this stage, or by default the fastest form of the last.
 ModelOptions to_run(ModelOptions options, std::optional<Stage> stage = {});
 
-InputShapes shapes_of(const Description& description);
+/// What gives a model with that description from its source.
+GivenInputs inputs_of(const Description& description);
 
 /// Applies the flags for preprocessing, frames and class names.
 void apply_flags(Description& description, const ModelOptions& options, Reporter& reporter);
@@ -84,6 +86,8 @@ class ModelFile {
   /// Adds the quantized stage if the model came with scales, and says whether it did.
   bool adopt_own_scales(Reporter& reporter);
 
+  /// At the first stage.
+  const std::vector<Model>& smaller() const { return contents_.smaller; }
   const SourceFiles& source() const { return contents_.source; }
 
   /// For a verb that adds stages to a source model or an archive.
@@ -94,9 +98,13 @@ class ModelFile {
   const std::vector<Path>& paths() const { return paths_; }
 
  private:
-  void parse(const InputShapes& shapes, const ParseFlags& flags, Reporter& reporter);
+  void parse(const GivenInputs& given, std::span<const InputShapes> smaller,
+             const ParseFlags& flags, Reporter& reporter);
+  void read_source_model(const ModelFormat& format, std::string bytes, const ParseFlags& flags,
+                         Reporter& reporter);
   /// From the source that an archive holds. What was said of its inputs and classes stays.
   void cut_again(ParseFlags flags, Reporter& reporter);
+  void check_inputs(const ParseFlags& flags) const;
   void apply_to_parsed(const ParseFlags& flags, Reporter& reporter);
   void read(const ModelOptions& options, Stage last_needed, Reporter& reporter);
   void check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,

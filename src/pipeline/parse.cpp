@@ -1,6 +1,7 @@
 #include "pipeline/parse.h"
 
 #include "cut/preprocessing.h"
+#include "cut/supplied_inputs.h"
 #include "cut/views.h"
 #include "data/preprocessing_flags.h"
 #include "ir/levels.h"
@@ -30,7 +31,7 @@ void find_unbatched_images(Model& model) {
     const Shape batched = with_rank(port.shape, 4);
     const std::optional<Layout> layout =
         port.shape.rank() == 3 && port.items == 1 ? image_layout(batched) : std::nullopt;
-    if (!layout || as_nchw(batched, *layout)[1] != 3) continue;
+    if (!layout || port.state || as_nchw(batched, *layout)[1] != 3) continue;
     for (const Node& node : model.graph.nodes) {
       if (node.as<Conv>() != nullptr &&
           model.graph.shape(node.inputs[0]) == as_nchw(batched, *layout)) {
@@ -96,20 +97,39 @@ void choose_view_form(Model& model, std::optional<ViewForm> form, Reporter& repo
                       : "--views fold makes it one run, exactly, with grouped convolutions");
 }
 
+/// A state with free axes takes the shape of its output, as it does from the second run on.
+Import import_with_states(SourceFiles& source, const Path& path, GivenInputs given,
+                          const std::map<std::string, std::string>& states, Reporter& reporter) {
+  if (!states.empty()) {
+    Reporter unheard;
+    const Description first = source.format->import(source, path, given, unheard).model.description;
+    for (const auto& [input, output] : states) {
+      const std::optional<size_t> index = first.output_named(output);
+      const auto port = std::ranges::find(first.inputs, input, &Port::name);
+      if (index && port != first.inputs.end() && port->shape.product() == 1)
+        given.shapes.emplace(input, first.outputs[*index].shape);
+    }
+  }
+  return source.format->import(source, path, given, reporter);
+}
+
 }  // namespace
 
-Model parse_source(SourceFiles& source, const Path& path, const InputShapes& shapes,
+Model parse_source(SourceFiles& source, const Path& path, const GivenInputs& given,
                    const ParseFlags& flags, Reporter& reporter) {
   flags.check();
   const std::optional<ZooDefaults> zoo_defaults =
       flags.zoo ? find_zoo_defaults(*flags.zoo, path.stem().string(), reporter) : std::nullopt;
-  Import import = source.format->import(source, path, shapes, reporter);
+  Import import = import_with_states(source, path, given, flags.state_outputs(), reporter);
   Model& model = import.model;
   auto& [description, graph] = model;
   graph.segments = zone_segments();
   for (Node& node : graph.nodes) node.origin.move_to(Zone::network);
 
   state_levels(model);
+  tie_states(description, flags.state_outputs());
+  find_measures(model, reporter);
+  put_supplied_inputs_last(model);
   find_views(model);
   find_unbatched_images(model);
   if (!flags.names.empty()) {

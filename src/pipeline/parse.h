@@ -5,7 +5,7 @@
 namespace edgewise {
 
 /// Imports, simplifies and cuts a source model. `path` finds its weight files and its zoo entry.
-Model parse_source(SourceFiles& source, const Path& path, const InputShapes& shapes,
+Model parse_source(SourceFiles& source, const Path& path, const GivenInputs& given,
                    const ParseFlags& flags, Reporter& reporter);
 
 }  // namespace edgewise

@@ -2,6 +2,7 @@
 
 #include <embedded/pipeline_reference_py.h>
 
+#include "formats/inputs.h"
 #include "host/process.h"
 #include "output/output_files.h"
 #include "tensor/npy.h"
@@ -10,6 +11,7 @@ namespace edgewise {
 
 std::vector<Tensor> run_reference(const SourceFiles& source, const Description& model,
                                   std::span<const Tensor> inputs) {
+  require(!source.format->runtime.empty(), "no open runtime reads such a file");
   const TemporaryFolder folder;
   const Path file = folder.path / "source" / "edgewise-model";
   const char* python = std::getenv("EDGEWISE_PYTHON");
@@ -27,6 +29,13 @@ std::vector<Tensor> run_reference(const SourceFiles& source, const Description& 
   for (size_t i = 0; i < inputs.size(); ++i) {
     files.add(folder.path / cat("input_", i, ".npy"), to_npy(inputs[i].view()));
     words.insert(words.end(), {model.inputs[i].name, model.inputs[i].dtype});
+  }
+  size_t index = inputs.size();
+  for (const FixedInput& fixed : model.fixed_inputs) {
+    const DType dtype =
+        fixed.dtype.find("float") != std::string::npos ? DType::float32 : DType::int64;
+    files.add(folder.path / cat("input_", index++, ".npy"), to_npy(tensor_of(fixed, dtype).view()));
+    words.insert(words.end(), {fixed.name, fixed.dtype});
   }
   Reporter unheard;
   files.commit(unheard);

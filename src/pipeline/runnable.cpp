@@ -1,4 +1,5 @@
 #include "pipeline/runnable.h"
+#include "pipeline/sizes.h"
 
 namespace edgewise {
 
@@ -9,7 +10,8 @@ Runnable::Runnable(const ModelOptions& options, std::optional<Stage> stage,
   if (!bundle_at(options.file)) {
     ModelFile file(to_run(options, stage), reporter, stage.value_or(Stage::compiled));
     const Stage own = stage.value_or(file.default_stage());
-    runner_ = std::make_unique<Runner>(file.release(own), own, fuse);
+    const std::vector<Model> smaller = smaller_sizes_at(file, own);
+    runner_ = std::make_unique<Runner>(file.release(own), own, fuse, smaller);
     paths_ = file.paths();
     return;
   }

@@ -13,14 +13,16 @@ class Runner : public Program {
   Runner(const ModelFile& file, Stage stage, bool fuse = true)
       : Runner(file.at(stage), stage, fuse) {}
   /// For a model at that stage.
-  Runner(Model model, Stage stage, bool fuse = true)
-      : Program(stage < Stage::quantized ? compiled(std::move(model)) : std::move(model), fuse) {}
+  Runner(Model model, Stage stage, bool fuse = true, const std::vector<Model>& smaller = {})
+      : Program(ready(std::move(model), stage), fuse,
+                mapped(smaller, [&](const Model& one) { return ready(one, stage); })) {}
 
   Runner(Model model, ExecutorMaker maker, int sessions)
       : Program(std::move(model), std::move(maker), sessions) {}
 
  private:
-  static Model compiled(Model model) {
+  static Model ready(Model model, Stage stage) {
+    if (stage >= Stage::quantized) return model;
     return {std::move(model.description), compile(model.graph)};
   }
 };

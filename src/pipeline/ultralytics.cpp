@@ -41,7 +41,7 @@ void adopt_ultralytics_metadata(const std::map<std::string, std::string>& metada
   // YOLOv5 writes only these two keys, also for its classifiers, which normalize otherwise.
   const bool yolov5 = metadata.contains("stride") && metadata.contains("names") &&
                       task_of(description).usual_fit == Fit::letterbox;
-  if (!(signed_export || yolov5) || description.inputs.size() != 1 ||
+  if (!(signed_export || yolov5) || description.given_inputs() != 1 ||
       !description.inputs[0].layout) {
     return;
   }

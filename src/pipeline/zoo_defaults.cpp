@@ -33,7 +33,7 @@ void adopt_cut(const ZooDefaults& zoo_defaults, Import& import, Reporter& report
 
 void adopt_preprocessing(const ZooDefaults& zoo_defaults, Description& description,
                          Reporter& reporter) {
-  if (description.inputs.size() != 1 || !description.inputs[0].layout ||
+  if (description.given_inputs() != 1 || !description.inputs[0].layout ||
       zoo_defaults.mean.empty()) {
     return;
   }

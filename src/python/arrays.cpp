@@ -8,9 +8,9 @@ namespace edgewise::python {
 namespace {
 
 constexpr std::pair<DType, int> numpy_types[] = {
-    {DType::float32, NPY_FLOAT32}, {DType::uint8, NPY_UINT8}, {DType::int8, NPY_INT8},
-    {DType::int32, NPY_INT32},     {DType::int64, NPY_INT64}, {DType::boolean, NPY_BOOL},
-    {DType::int64, NPY_LONGLONG}};
+    {DType::float32, NPY_FLOAT32}, {DType::uint8, NPY_UINT8},   {DType::int8, NPY_INT8},
+    {DType::int32, NPY_INT32},     {DType::int64, NPY_INT64},   {DType::boolean, NPY_BOOL},
+    {DType::uint16, NPY_UINT16},   {DType::int64, NPY_LONGLONG}};
 
 PyArrayObject* fields_of(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
@@ -33,11 +33,10 @@ Type type_of(const PyArrayObject* array) {
       return {dtype, Shape(sizes, sizes + PyArray_NDIM(array)), {}};
     }
   }
-  reject("an array is not of float32, uint8, int8, int32, int64 or bool");
+  reject("an array is not of float32, uint8, int8, uint16, int32, int64 or bool");
 }
 
 int number_of(DType dtype) {
-  if (dtype == DType::uint16) return NPY_UINT16;
   for (const auto& [known, number] : numpy_types) {
     if (known == dtype) return number;
   }

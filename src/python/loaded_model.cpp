@@ -55,10 +55,14 @@ Document LoadedModel::describe() const {
 
 void LoadedModel::check(Inputs inputs) const {
   const std::vector<Port>& ports = runner_.model().description.inputs;
-  if (inputs.size() != ports.size()) reject("the model has ", counted(ports.size(), "input"));
-  for (size_t index = 0; index < ports.size(); ++index) {
+  if (inputs.size() != ports.size() && inputs.size() != description().given_inputs()) {
+    reject("the model has ", counted(ports.size(), "input"));
+  }
+  for (size_t index = 0; index < inputs.size(); ++index) {
     const Type& given = inputs[index].type();
-    if (const Type wanted = input_type(index); given != wanted) {
+    const Type wanted = input_type(index);
+    if (given != wanted &&
+        (given.dtype != wanted.dtype || !contains(ports[index].smaller_shapes, given.shape))) {
       throw Error("input-mismatch"_code,
                   cat("the input `", ports[index].name, "` takes ", wanted.dtype, " ", wanted.shape,
                       ", and the array is ", given.dtype, " ", given.shape),
@@ -68,6 +72,9 @@ void LoadedModel::check(Inputs inputs) const {
 }
 
 void LoadedModel::with_session(FunctionRef<void(Session&)> use) {
+  // A state belongs to the model, so its runs take turns.
+  std::unique_lock turn(state_mutex_, std::defer_lock);
+  if (description().has_state()) turn.lock();
   std::unique_ptr<Session> session;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     session = std::move(idle_.back());
@@ -79,10 +86,15 @@ void LoadedModel::with_session(FunctionRef<void(Session&)> use) {
   idle_.push_back(std::move(session));
 }
 
-std::vector<Tensor> LoadedModel::run(Inputs inputs) {
+void LoadedModel::reset_state() {
+  with_session([](Session& session) { session.reset_state(); });
+}
+
+std::vector<Tensor> LoadedModel::run(Inputs inputs, std::span<const ImageSize> sizes) {
   std::vector<Tensor> outputs;
   check(inputs);
   with_session([&](Session& session) {
+    session.measure(placement_of(sizes, 0));
     session.run(inputs, true);
     for (const ConstView& output : session.outputs()) outputs.emplace_back(output);
   });
@@ -96,17 +108,21 @@ Document LoadedModel::predict(Inputs inputs, std::span<const ImageSize> sizes,
   check(inputs);
   with_session([&](Session& session) {
     session.select(options);
+    session.measure(placement_of(sizes, 0));
     session.run(inputs, false);
     for (int32_t item = 0; item < description.batch(); ++item) {
-      std::optional<Placement> placement;
-      if (std::ssize(sizes) == description.batch()) {
-        placement = place(sizes[item], description.inputs[0]);
-      }
+      const std::optional<Placement> placement = placement_of(sizes, item);
       items.push_back(
           cli::sample_json({{}, session.decode(placement, options, item)}, description));
     }
   });
   return Document(std::move(items));
+}
+
+std::optional<Placement> LoadedModel::placement_of(std::span<const ImageSize> sizes,
+                                                   int32_t item) const {
+  if (std::ssize(sizes) != description().batch()) return std::nullopt;
+  return place(sizes[item], runner_.sized_for(sizes[item]).model().description.inputs[0]);
 }
 
 const Description& LoadedModel::decoded_model() const {
@@ -137,7 +153,8 @@ std::unique_ptr<VideoRun> LoadedModel::open_video(const std::string& source,
 Tensor LoadedModel::prepare(size_t input, const Frame& frame) const {
   const Port& port = runner_.model().description.inputs.at(input);
   check_takes_images(port, "an image");
-  return preprocess(frame, port, input_type(input).dtype);
+  const Port& sized = runner_.sized_for(frame.size()).model().description.inputs[input];
+  return preprocess(frame, input == 0 ? sized : port, input_type(input).dtype);
 }
 
 }  // namespace edgewise::python

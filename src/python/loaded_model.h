@@ -15,8 +15,10 @@ class LoadedModel {
   /// As `inspect --json` has it, and the types in which the graph takes its inputs.
   Document describe() const;
 
-  std::vector<Tensor> run(Inputs inputs);
-  /// For each item of a batch, as `run --json` has it. `sizes` are those of its images, if any.
+  void reset_state();
+  /// `sizes` are those of the first input's images, if any.
+  std::vector<Tensor> run(Inputs inputs, std::span<const ImageSize> sizes);
+  /// For each item of a batch, as `run --json` has it.
   Document predict(Inputs inputs, std::span<const ImageSize> sizes, const DecodeOptions& options);
   Document predict(const Frame& frame, const DecodeOptions& options);
   /// One item of an input.
@@ -33,10 +35,12 @@ class LoadedModel {
   /// Throws an Error if it has no decoder.
   const Description& decoded_model() const;
   Type input_type(size_t index) const;
+  std::optional<Placement> placement_of(std::span<const ImageSize> sizes, int32_t item) const;
 
   RunOptions options_;
   Runnable model_;
   const Runner& runner_;
+  std::mutex state_mutex_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_;
 };

@@ -76,8 +76,8 @@ class Command : public Reporter {
   std::string state_;
 };
 
-struct GivenInputs {
-  explicit GivenInputs(const nb::tuple& given) {
+struct GivenArrays {
+  explicit GivenArrays(const nb::tuple& given) {
     arrays.reserve(given.size());
     for (const nb::handle array : given) views.push_back(arrays.emplace_back(array).view());
   }
@@ -92,10 +92,16 @@ auto unlocked(Work work) {
   return work();
 }
 
-nb::list run(LoadedModel& model, const nb::tuple& given) {
-  const GivenInputs inputs(given);
+using Sides = std::vector<std::pair<int64_t, int64_t>>;
+
+std::vector<ImageSize> sizes_of(const Sides& sides) {
+  return mapped(sides, [](const auto& one) { return ImageSize{one.first, one.second}; });
+}
+
+nb::list run(LoadedModel& model, const nb::tuple& given, const Sides& sides) {
+  const GivenArrays inputs(given);
   nb::list arrays;
-  for (Tensor& output : unlocked([&] { return model.run(inputs.views); })) {
+  for (Tensor& output : unlocked([&] { return model.run(inputs.views, sizes_of(sides)); })) {
     arrays.append(to_array(std::move(output)));
   }
   return arrays;
@@ -115,15 +121,12 @@ DecodeOptions decoding(const LoadedModel& model, const Selection& selection) {
   return options;
 }
 
-std::string predict(LoadedModel& model, const nb::tuple& given,
-                    const std::vector<std::pair<int64_t, int64_t>>& sides,
+std::string predict(LoadedModel& model, const nb::tuple& given, const Sides& sides,
                     const Selection& selection) {
-  const GivenInputs inputs(given);
-  std::vector<ImageSize> sizes;
-  sizes.reserve(sides.size());
-  for (const auto& [width, height] : sides) sizes.push_back({width, height});
-  return unlocked(
-      [&] { return to_json(model.predict(inputs.views, sizes, decoding(model, selection))); });
+  const GivenArrays inputs(given);
+  return unlocked([&] {
+    return to_json(model.predict(inputs.views, sizes_of(sides), decoding(model, selection)));
+  });
 }
 
 Frame frame_in(const GivenArray& pixels, const std::string& camera) {
@@ -219,6 +222,7 @@ void define_module(nb::module_& module) {
 
   nb::class_<LoadedModel>(module, "LoadedModel")
       .def("describe", [](const LoadedModel& model) { return to_json(model.describe()); })
+      .def("reset", &LoadedModel::reset_state, Unlocked())
       .def("run", run)
       .def("predict", predict)
       .def("predict_frame", predict_frame)

@@ -42,7 +42,7 @@ uint32_t checksum_of(ByteSource file) {
   return checksum;
 }
 
-Model parse(ByteSource file, const Path& path) {
+CompiledModel parse(ByteSource file, const Path& path) {
   const std::string_view start = file.read(0, sizeof(Header));
   require(looks_like_compiled_model(start), "it does not start as a compiled model does");
   require(start.size() == sizeof(Header), "it is cut off after ", counted(start.size(), "byte"));
@@ -61,10 +61,16 @@ Model parse(ByteSource file, const Path& path) {
   const Document contents =
       from_cbor(file.read(sizeof header, static_cast<int64_t>(header.description_size)));
   const auto read = [&](int64_t offset, int64_t count) { return file.read(first + offset, count); };
-  return read_model(contents.at("description"), contents.at("graph"), {size - first, read});
+  const ByteSource constants{size - first, read};
+  CompiledModel model{read_model(contents.at("description"), contents.at("graph"), constants), {}};
+  if (const Document* smaller = contents.find("smaller")) {
+    model.smaller =
+        read_smaller(*smaller, contents.at("description"), contents.at("graph"), constants);
+  }
+  return model;
 }
 
-Model read_from(ByteSource file, const Path& path) {
+CompiledModel read_from(ByteSource file, const Path& path) {
   try {
     return parse(file, path);
   } catch (const Invalid& cause) {
@@ -80,12 +86,16 @@ bool looks_like_compiled_model(std::string_view bytes) {
   return !bytes.empty() && magic.starts_with(bytes.substr(0, magic.size()));
 }
 
-std::string write_compiled_model(const Model& model) {
+std::string write_compiled_model(const Model& model, std::span<const Model> smaller) {
   ConstantPool constants;
   Document contents;
   contents.add("producer", to_document(program_version()));
   contents.add("description", to_document(model.description));
   contents.add("graph", write_graph(model.graph, constants));
+  if (!smaller.empty()) {
+    put(contents, "smaller",
+        write_smaller(smaller, model.description, contents.at("graph"), constants));
+  }
   const std::string description = to_cbor(contents);
 
   Header header{{}, 0, format_version, description.size(), static_cast<uint64_t>(constants.size())};
@@ -100,12 +110,12 @@ std::string write_compiled_model(const Model& model) {
   return file;
 }
 
-Model read_compiled_model(std::string_view bytes, const Path& path) {
+CompiledModel read_compiled_model(std::string_view bytes, const Path& path) {
   const auto read = [&](int64_t offset, int64_t count) { return bytes.substr(offset, count); };
   return read_from({std::ssize(bytes), read}, path);
 }
 
-std::optional<Model> open_compiled_model(const Path& path) {
+std::optional<CompiledModel> open_compiled_model(const Path& path) {
   std::error_code error;
   const auto size = static_cast<int64_t>(std::filesystem::file_size(path, error));
   if (error) return std::nullopt;

@@ -43,8 +43,13 @@ Document result_json(std::string_view input, const std::optional<Moment>& moment
   if (!model.decoders.empty()) return json;
   Document::List outputs;
   for (const Shape& shape : findings.shapes) {
-    const std::string& name = model.outputs[outputs.size()].name;
-    outputs.emplace_back().add("name", Document(name)).add("shape", to_document(shape));
+    const size_t index = outputs.size();
+    Document& entry = outputs.emplace_back();
+    put(entry, "name", model.outputs[index].name);
+    put(entry, "shape", shape);
+    if (index < findings.values.size() && !findings.values[index].empty()) {
+      put(entry, "values", findings.values[index]);
+    }
   }
   put(json, "outputs", outputs);
   return json;

@@ -32,7 +32,12 @@ class Emulator final : public Executor {
 
 }  // namespace
 
-Program::Program(Model model, bool fuse) : model_(std::move(model)) {
+Program::Program(Model model, bool fuse, std::vector<Model> smaller) : model_(std::move(model)) {
+  for (Model& other : smaller) {
+    other.description.adopt_statements(model_.description);
+    smaller_.push_back(std::make_unique<Program>(std::move(other), fuse));
+    sizes_.insert(sizes_.end() - 1, smaller_.back().get());
+  }
   const auto& nodes = model_.graph.nodes;
   const auto& epilogue = model_.description.epilogue;
   has_opaque_ = (epilogue && !epilogue->undefined.empty()) ||
@@ -48,9 +53,20 @@ Program::Program(Model model, bool fuse) : model_(std::move(model)) {
   }
 }
 
+const Program& Program::sized_for(ImageSize image) const {
+  if (smaller_.empty()) return *this;
+  const std::optional<size_t> index = smaller_shape_for(image, model_.description.inputs[0]);
+  return index && *index < smaller_.size() ? *smaller_[*index] : *this;
+}
+
+int Program::sessions_for(int threads) const {
+  if (model_.description.has_state()) return 1;
+  return sessions_ > 0 ? sessions_ : std::min(threads, 4);
+}
+
 void refuse_opaque(const Model& model, bool all_outputs) {
   const Graph& graph = model.graph;
-  const bool heads_suffice = model.description.heads_suffice() && !all_outputs;
+  const bool heads_suffice = !model.description.runs_to_outputs() && !all_outputs;
   const std::vector<bool> needed = needed_for(graph, heads_suffice ? graph.heads : graph.results());
   std::map<std::string, std::vector<std::string>> by_cause;
   const auto add = [&](const std::string& cause, const std::string& node) {
@@ -76,12 +92,12 @@ void refuse_opaque(const Model& model, bool all_outputs) {
 }
 
 bool takes_one_image(const Description& model) {
-  return model.inputs.size() == 1 && model.inputs[0].preprocessing && model.inputs[0].items == 1;
+  return model.given_inputs() == 1 && model.inputs[0].preprocessing && model.inputs[0].items == 1;
 }
 
 void require_one_image(const Description& model) {
   if (takes_one_image(model)) return;
-  if (model.inputs.size() == 1 && model.inputs[0].layout && !model.inputs[0].preprocessing) {
+  if (model.given_inputs() == 1 && model.inputs[0].layout && !model.inputs[0].preprocessing) {
     throw Error("recipe-unknown"_code,
                 cat("the model has no image preprocessing for `", model.inputs[0].name, "`"),
                 "state it with --color, --mean, --std and --resize");
@@ -98,33 +114,99 @@ std::unique_ptr<Executor> Program::make_executor(int threads) const {
   return std::make_unique<Emulator>(model_.graph);
 }
 
-Session::Session(const Program& program, int threads)
-    : program_(program), model_(program.model_), executor_(program.make_executor(threads)) {}
+Session::Session(const Program& program, int threads) : program_(program), threads_(threads) {
+  choose(program);
+  const auto& [description, graph] = program.model_;
+  for (const ValueId id : std::span(graph.inputs).subspan(description.given_inputs())) {
+    supplied_.push_back({Tensor(graph.type(id)), Tensor(graph.type(id))});
+  }
+  inputs_.reserve(graph.inputs.size());
+  reset_state();
+}
+
+void Session::choose(const Program& size) {
+  std::unique_ptr<Executor>& executor = executors_[current_ = &size];
+  if (!executor) executor = size.make_executor(threads_);
+  executor_ = executor.get();
+}
+
+void Session::reset_state() {
+  const Description& description = model().description;
+  for (size_t index = 0; index < supplied_.size(); ++index) {
+    fill_with_zeros(supplied_[index][turn_].mutable_view(),
+                    description.inputs[description.given_inputs() + index]);
+  }
+}
+
+Inputs Session::completed(Inputs given) {
+  if (supplied_.empty()) return given;
+  const std::vector<Port>& ports = model().description.inputs;
+  const size_t first = ports.size() - supplied_.size();
+  require(given.size() >= first, "expected ", counted(first, "input"));
+  inputs_.assign(given.begin(), given.end());
+  inputs_.resize(ports.size());
+  for (size_t index = first; index < ports.size(); ++index) {
+    if (inputs_[index].data() != nullptr) continue;
+    Tensor& own = supplied_[index - first][turn_];
+    if (!ports[index].state)
+      fill_measures(own.mutable_view(), ports[index].measures, ports[0], placement_);
+    inputs_[index] = own.view();
+  }
+  return inputs_;
+}
+
+void Session::keep_state() {
+  const Description& description = model().description;
+  turn_ = 1 - turn_;
+  for (size_t index = 0; index < supplied_.size(); ++index) {
+    const Port& port = description.inputs[description.given_inputs() + index];
+    if (!port.state) continue;
+    const ConstView next = output(description.output_named(*port.state).value());
+    require(next.shape() == port.shape, "the state `", *port.state, "` has changed its shape");
+    convert_elements(next, supplied_[index][turn_].mutable_view());
+  }
+}
 
 void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
-  if (program_.has_opaque_) refuse_opaque(model_, all_outputs);
-  const bool stops_early = model_.description.heads_suffice() && !all_outputs;
-  executor_->run(inputs, stops_early ? Until::heads : Until::outputs, observer);
-  if (const auto& epilogue = model_.description.epilogue; epilogue && !stops_early) {
-    interpreted_ = interpret(*epilogue, graph_outputs());
+  for (const Program* size : program_.sizes_) {
+    const std::vector<Port>& ports = size->model_.description.inputs;
+    const auto fits = [](const ConstView& view, const Port& port) {
+      return port.is_supplied() || view.shape() == port.shape;
+    };
+    if (size != &program_ && (inputs.size() > ports.size() ||
+                              !std::equal(inputs.begin(), inputs.end(), ports.begin(), fits)))
+      continue;
+    choose(*size);
+    break;
   }
+  const Description& description = model().description;
+  if (current_->has_opaque_) refuse_opaque(model(), all_outputs);
+  const bool stops_early = !all_outputs && !description.runs_to_outputs();
+  executor_->run(completed(inputs), stops_early ? Until::heads : Until::outputs, observer);
+  if (description.epilogue && !stops_early) {
+    interpreted_ = interpret(*description.epilogue, graph_outputs());
+  }
+  keep_state();
 } catch (const Invalid& cause) {
   throw Error("input-mismatch"_code, cat("the model cannot run on this input: ", cause.what()),
               "check the input's values");
 }
 
 ConstView Session::prepare(const Frame& frame) {
-  const Type& type = model_.graph.type(model_.graph.inputs[0]);
+  choose(program_.sized_for(frame.size()));
+  const Port& port = model().description.inputs[0];
+  const Type& type = model().graph.type(model().graph.inputs[0]);
+  measure(place(frame.size(), port));
   if (take_frame(0, frame)) return {type, nullptr};
-  if (!reader_) reader_.emplace(model_.description.inputs[0], type.dtype);
-  return {type, reader_->read(frame, pool()).view().data()};
+  FrameReader& reader = readers_.try_emplace(current_, port, type.dtype).first->second;
+  return {type, reader.read(frame, pool()).view().data()};
 }
 
 Findings Session::predict(const Frame& frame, const DecodeOptions& options) {
   const ConstView input = prepare(frame);
   select(options);
   run(Inputs(&input, 1), false);
-  return decode(place(frame.size(), model_.description.inputs[0]), options);
+  return decode(placement_, options);
 }
 
 std::vector<ConstView> Session::results(std::span<const ValueId> ids) const {
@@ -132,34 +214,57 @@ std::vector<ConstView> Session::results(std::span<const ValueId> ids) const {
 }
 
 ConstView Session::output(size_t index) const {
-  return model_.description.epilogue ? interpreted_[index].view()
-                                     : executor_->result(model_.graph.outputs[index]);
+  return model().description.epilogue ? interpreted_[index].view()
+                                      : executor_->result(model().graph.outputs[index]);
 }
 
 std::vector<ConstView> Session::outputs() const {
-  return model_.description.epilogue ? views_of(interpreted_) : graph_outputs();
+  return model().description.epilogue ? views_of(interpreted_) : graph_outputs();
 }
 
 std::vector<Tensor> Session::planar_heads() const {
   std::vector<Tensor> planar;
   for (const ConstView& view : heads()) {
     Tensor& head = planar.emplace_back(view);
-    if (head.shape().rank() != 4 || model_.graph.layout == Layout::nchw) continue;
+    if (head.shape().rank() != 4 || model().graph.layout == Layout::nchw) continue;
     head = transposed(head, nhwc_to_nchw());
   }
   return planar;
 }
 
+std::vector<Tensor> Session::outputs_to_decode(int32_t item) const {
+  const Description& description = model().description;
+  std::vector<Tensor> reals;
+  if (description.heads_suffice() && !reads_listing(description.decoders)) return reals;
+  for (const ConstView& view : outputs()) {
+    const std::optional<Quantization>& levels = description.outputs[reals.size()].levels;
+    Tensor& real =
+        reals.emplace_back(Tensor(view).item(item, description.batch()).converted(DType::float32));
+    if (!levels) continue;
+    for (float& value : real.mutable_values<float>()) {
+      value = (value - static_cast<float>(levels->zero_point)) * levels->scale();
+    }
+  }
+  return reals;
+}
+
 Findings Session::decode(const std::optional<Placement>& placement, const DecodeOptions& options,
                          int32_t item) const {
-  const Description& description = model_.description;
+  const Description& description = model().description;
   if (std::optional<Findings> findings = executor_->findings()) {
     narrow(*findings, options, placement);
     return std::move(*findings);
   }
   if (description.decoders.empty()) {
     Findings findings;
-    for (const ConstView& output : outputs()) findings.shapes.push_back(output.shape());
+    for (const ConstView& output : outputs()) {
+      constexpr int64_t few = 8;
+      findings.shapes.push_back(output.shape());
+      std::vector<float>& values = findings.values.emplace_back();
+      if (output.elements() > few || description.batch() > 1) continue;
+      const Tensor reals = Tensor(output).converted(DType::float32);
+      append(values, reals.values<float>());
+    }
     return findings;
   }
   if (ChipHeads* unread = executor_->chip_heads()) {
@@ -174,18 +279,9 @@ Findings Session::decode(const std::optional<Placement>& placement, const Decode
         types.emplace_back(view.type().with_shape(one_of(description.batch(), view.shape())));
     view = {type, view.data() + item * type.bytes()};
   }
-  std::vector<Tensor> reals;
-  if (!description.heads_suffice()) {
-    Tensor& real = reals.emplace_back(
-        Tensor(output(0)).item(item, description.batch()).converted(DType::float32));
-    if (const auto& levels = description.outputs[0].levels) {
-      for (float& value : real.mutable_values<float>()) {
-        value = (value - static_cast<float>(levels->zero_point)) * levels->scale();
-      }
-    }
-  }
+  const std::vector<Tensor> reals = outputs_to_decode(item);
   return edgewise::decode(description.decoders,
-                          {views, views_of(reals), model_.graph.layout, placement}, options);
+                          {views, views_of(reals), model().graph.layout, placement}, options);
 }
 
 std::deque<Session> parallel_sessions(const Program& program, int threads) {

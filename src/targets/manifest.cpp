@@ -15,6 +15,7 @@ Document port_json(const Port& port) {
   put(json, "dtype", port.dtype.find("float") != std::string::npos ? "float32" : port.dtype);
   if (port.layout) put(json, "layout", port.layout);
   if (port.levels) put(json, "levels", port.levels);
+  put_supply(json, port);
   return json;
 }
 

@@ -217,8 +217,9 @@ class Splitter {
     }
     for (size_t i = 0; i < graph_.inputs.size(); ++i) {
       const Port& port = model_.description.inputs[i];
-      const auto found =
-          port.preprocessing ? normalization_of(graph_, graph_.inputs[i], port, id) : std::nullopt;
+      const auto found = port.preprocessing && !port.preprocessing->is_deep
+                             ? normalization_of(graph_, graph_.inputs[i], port, id)
+                             : std::nullopt;
       if (found && (tensor.image = combined(port, found->first))) {
         tensor.layout = tensor.file_layout = found->second;
       }
@@ -263,7 +264,11 @@ Model decoder_of(const Description& description, const Chain& chain) {
   own.decoders = description.decoders;
   own.class_names = description.class_names;
   own.views = description.views;
-  for (const Port& port : own.inputs) b.input(port.name, Type::float32(port.shape));
+  for (Port& port : own.inputs) {
+    port.measures.clear();
+    port.state.reset();
+    b.input(port.name, Type::float32(port.shape));
+  }
   const auto pass = [&](const std::string& name, const Shape& shape) {
     own.outputs.push_back(own.inputs.emplace_back(Port{name, shape, "float32", {}, {}}));
     b.graph.outputs.push_back(b.input(name, Type::float32(shape)));

@@ -28,7 +28,11 @@ Table Task::table(const std::string& sample, const Findings& findings,
                   const Description& model) const {
   Table table{sample, {{"output", "shape"}}};
   for (const Shape& shape : findings.shapes) {
-    table.rows.push_back({model.outputs[table.rows.size() - 1].name, cat(shape)});
+    const size_t index = table.rows.size() - 1;
+    table.rows.push_back({model.outputs[index].name, cat(shape)});
+    if (index >= findings.values.size() || findings.values[index].empty()) continue;
+    table.rows[0].resize(3, "values");
+    table.rows.back().push_back(join(findings.values[index], " "));
   }
   return table;
 }

@@ -1,6 +1,7 @@
 #include "tensor/preprocessing.h"
 
 #include <cmath>
+#include <functional>
 
 namespace edgewise {
 
@@ -16,10 +17,13 @@ void check_real_range(const Port& port) {
       static_cast<float>((port.dtype == "int8" ? INT8_MIN : 0) - port.levels->zero_point) * scale;
   const float span = UINT8_MAX * scale;
   const Range given = port.preprocessing->range();
-  require(std::abs(given.low - low) < span / 4 && std::abs(given.high - low - span) < span / 4,
-          "its ", port.dtype, " values stand for ", low, " to ", low + span,
-          ", and the flags give ", given.low, " to ", given.high,
-          "; give what the float model needs, or ", raw, " to pass pixels as they are");
+  // Calibration may have left the upper half of the levels unused.
+  const float used = (given.high - low) / span;
+  const bool is_half_used = std::abs(low) < span / 100 && std::abs(span - 2) < 0.1F;
+  require(std::abs(given.low - low) < span / 4 && used > 0.45F && used < 1.25F, "its ", port.dtype,
+          " values stand for ", low, " to ", low + span, ", and the flags give ", given.low, " to ",
+          given.high, "; give what the float model needs",
+          is_half_used ? ", such as --std 255" : cat(", or ", raw, " to pass pixels as they are"));
 }
 
 }  // namespace
@@ -27,7 +31,8 @@ void check_real_range(const Port& port) {
 Range Preprocessing::range() const {
   std::vector<float> ends;
   for (int channel = 0; channel < channels(); ++channel) {
-    for (const float pixel : {0.0F, 255.0F}) ends.push_back(normalize(pixel, channel));
+    for (const float pixel : {0.0F, is_deep ? 65535.0F : 255.0F})
+      ends.push_back(normalize(pixel, channel));
   }
   const auto [low, high] = std::minmax_element(ends.begin(), ends.end());
   return {*low, *high};
@@ -73,6 +78,14 @@ std::string Normalization::text() const {
                  : cat(", channel order ", join(channel_order, ",")));
 }
 
+std::optional<Layout> Port::map_layout() const {
+  constexpr int64_t most_channels = 16;
+  const Shape item = item_shape();
+  if (layout || item.rank() != 4 || item[0] != 1) return layout;
+  if (std::min(item[1], item[3]) > most_channels || item[2] <= most_channels) return std::nullopt;
+  return item[1] <= item[3] ? Layout::nchw : Layout::nhwc;
+}
+
 bool Port::takes_pixels() const {
   const float least = dtype == "int8" ? INT8_MIN : 0;
   bool exact = true;
@@ -111,6 +124,16 @@ void check_port(const Port& port) {
           " is not an image's");
   require(!port.camera || port.preprocessing, "a camera input has no preprocessing");
   if (port.camera) check_camera(*port.camera);
+  require(port.measures.empty() || std::ssize(port.measures) == port.shape.product(), "`",
+          port.name, "` has the wrong number of measures");
+  require(
+      !port.audio || (port.audio->hop.value_or(1) > 0 && port.audio->sample_rate.value_or(1) > 0),
+      "a hop or a sample rate is not positive");
+  for (const Shape& shape : port.smaller_shapes) {
+    check_shape(shape);
+    require(shape.product() > 0 && std::ranges::equal(shape, port.shape, std::less_equal()),
+            "the shape ", shape, " does not fit into ", port.shape);
+  }
   if (!port.preprocessing) return;
   require(port.layout.has_value(), "the input does not take an image");
   const Preprocessing& preprocessing = *port.preprocessing;
@@ -127,7 +150,10 @@ void check_port(const Port& port) {
                           preprocessing.normalize(0, channel)),
             "--std must not be 0");
   }
-  if (port.dtype.find("float") == std::string::npos && !port.takes_pixels()) check_real_range(port);
+  if (port.dtype.find("float") == std::string::npos && !port.takes_pixels() &&
+      !preprocessing.is_deep) {
+    check_real_range(port);
+  }
   require(preprocessing.pad_value >= 0 && preprocessing.pad_value <= UINT8_MAX,
           "--pad-value must be in 0..255");
   require(

@@ -32,6 +32,7 @@ struct Preprocessing {
   int32_t short_side = 0;  ///< What a centre crop first scales the image's shorter side to.
   int32_t pad_value = 114;
   bool antialias = false;  ///< It resizes as Pillow does, and not as OpenCV.
+  bool is_deep = false;    ///< It takes the values of a 16-bit image as they are stored.
 
   int channels() const { return color == Color::gray ? 1 : 3; }
   bool pads() const { return fit == Fit::letterbox || fit == Fit::letterbox_top_left; }
@@ -59,6 +60,7 @@ struct Preprocessing {
     field("short_side", self.short_side);
     field("pad_value", self.pad_value);
     field("antialias", self.antialias);
+    field("deep", self.is_deep);
   }
 };
 
@@ -81,6 +83,24 @@ struct Normalization {
   }
 };
 
+/// What an element of an input says about the image. `width` and `height` are the input's, in the
+/// image's pixels, and a scale is the input's pixels for one of the image.
+enum class Measure { x_scale, y_scale, width, height, input_width, input_height };
+constexpr auto names(Measure) {
+  return std::array{"x_scale", "y_scale", "width", "height", "input_width", "input_height"};
+}
+
+/// How sound is cut into an input's windows.
+struct Audio {
+  std::optional<int32_t> sample_rate;  ///< Without one, each file's own.
+  std::optional<int32_t> hop;          ///< Without one, windows do not overlap.
+
+  static void fields(auto& self, auto&& field) {
+    field("sample_rate", self.sample_rate);
+    field("hop", self.hop);
+  }
+};
+
 /// An input or output as the user's file declares it.
 struct Port {
   std::string name;
@@ -94,15 +114,23 @@ struct Port {
   int32_t items = 1;    ///< The views or batch items on an input's leading axes.
   bool varies = false;  ///< An output's shape is only a bound, with -1 where none is known.
   std::optional<Camera> camera = {};  ///< The frames that the runtime makes this input from.
+  std::optional<Audio> audio = {};
+  std::vector<Measure> measures = {};      ///< For each element, if it is filled from the image.
+  std::optional<std::string> state = {};   ///< The output that it takes from the run before.
+  std::vector<Shape> smaller_shapes = {};  ///< That the model takes too, smallest first.
 
+  /// Whether the runtime fills it, unless it is given. Such inputs come last.
+  bool is_supplied() const { return state || !measures.empty(); }
+  /// `layout`, or that of a map with more channels than an image has.
+  std::optional<Layout> map_layout() const;
   /// Whether the preprocessing gives exactly the 256 values of the input's 8-bit type.
   bool takes_pixels() const;
   /// The shape of one item, as a batch of 1.
   Shape item_shape() const;
 
-  /// The input's channels, height and width. Needs `layout`.
+  /// The input's channels, height and width. Needs a `map_layout`.
   std::array<int64_t, 3> image_size() const {
-    return as_nchw(item_shape(), *layout).part(1, 4).as<3>();
+    return as_nchw(item_shape(), map_layout().value()).part(1, 4).as<3>();
   }
 
   static void fields(auto& self, auto&& field) {
@@ -116,6 +144,10 @@ struct Port {
     field("items", self.items);
     field("varies", self.varies);
     field("camera", self.camera);
+    field("audio", self.audio);
+    field("measures", self.measures);
+    field("state", self.state);
+    field("smaller_shapes", self.smaller_shapes);
   }
 };
 

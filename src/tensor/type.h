@@ -8,7 +8,7 @@
 namespace edgewise {
 
 /// Element types that graphs compute with. Files' other types are widened when read. Only our
-/// quantizer makes uint16 and int4; an int4 takes a byte in memory.
+/// quantizer makes int4; an int4 takes a byte in memory.
 enum class DType { float32, uint8, int8, int32, int64, boolean, uint16, int4 };
 constexpr auto names(DType) {
   return std::array{"float32", "uint8", "int8", "int32", "int64", "bool", "uint16", "int4"};

@@ -25,10 +25,11 @@ REFUSALS = ("unsupported-operator", "invalid-model")
 TOLERANCES: dict[int, float] = {TensorProto.FLOAT16: 4e-3, TensorProto.BFLOAT16: 3e-2}
 # By pattern of the case's name.
 LEFT_OUT = {
-    r"packaged/.*to_BFLOAT16": "the expected bfloat16 is stored as uint16",
+    r"packaged/.*(to_BFLOAT16|BFLOAT16_to)": "its bfloat16 is stored as uint16",
     r"log1p_near_negative_one_float64": "its input is -1 once it is rounded to float32",
     r"training": "training mode; Edgewise warns and does inference",
-    r"resize_downsample_scales_\w+_align_corners|large_count_include_pad_is_1_ceil_mode_is_True": (
+    r"resize_downsample_scales_\w+_align_corners|large_count_include_pad_is_1_ceil_mode_is_True"
+    r"|maxunpool_export_with_output_shape": (
         "the case and ONNX Runtime disagree; Edgewise follows ONNX Runtime"
     ),
 }
@@ -56,7 +57,14 @@ class Result:
 
 def operators() -> list[str]:
     tables = "".join(path.read_text() for path in (ROOT / "src/onnx_ops").glob("*.cpp"))
-    return sorted(set(re.findall(r'(?:^|\},) +\{"((?:[\w.]+::)?[A-Z]\w+)",', tables, re.MULTILINE)))
+    listed = re.findall(r'(?:^|\},) +\{"((?:[\w.]+::)?[A-Z]\w+)",', tables, re.MULTILINE)
+    return sorted({*listed, "If", "Loop", "Scan"})
+
+
+def unsupported() -> list[str]:
+    return sorted(
+        {one.name for one in onnx.defs.get_all_schemas() if not one.domain} - {*operators()}
+    )
 
 
 def is_one_node_on_tensors(model: onnx.ModelProto) -> bool:
@@ -206,8 +214,11 @@ package {onnx.__version__} generates, up to opset {onnx.defs.onnx_opset_version(
 
 A case passes if it gives the expected outputs both with its first input computed and with every
 input constant. A refusal is an error that says what is not supported. The element types are
-float32, int8, uint8, int32, int64 and bool; float16, bfloat16 and float64 are computed in float32.
+float32, int8, uint8, uint16, int32, int64 and bool; float16, bfloat16 and float64 are computed in
+float32, and int16 in int32.
 LayerNormalization's cases run without the statistics that it gives for training.
+
+**Not supported:** {", ".join(unsupported())}; and all of `ai.onnx.ml` and `ai.onnx.preview`.
 
 `PYTHONPATH=build/release/python build/venv/bin/python tests/cli/node_cases.py` writes this page,
 and a test keeps it current.

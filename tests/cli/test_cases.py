@@ -1,12 +1,10 @@
 """The corpus's hard cases, each as its README says. These run when EDGEWISE_CORPUS is set."""
 
-import json
 import shutil
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
+from cases import Case
 from graphs import scramble
 from harness import (
     assert_close,
@@ -31,29 +29,6 @@ OTHERS = """
     preprocessing_in_graph resize_modes training_mode_export two_inputs video_conv3d
 """
 RUNNABLE = DETECTORS.split() + OTHERS.split()
-
-
-@dataclass
-class Case:
-    folder: Path
-
-    def __post_init__(self):
-        self.model = self.folder / "model.onnx"
-        self.expected = json.loads((self.folder / "expected.json").read_text())
-        self.feeds, self.outputs = self.arrays("")
-
-    def arrays(self, prefix):
-        inputs, outputs = self.expected["inputs"], self.expected["outputs"]
-        feeds = {
-            port["name"]: np.load(self.folder / f"{prefix}input_{i}.npy")
-            for i, port in enumerate(inputs)
-        }
-        return feeds, [
-            np.load(self.folder / f"{prefix}output_{i}.npy") for i in range(len(outputs))
-        ]
-
-    def inspect(self, *flags):
-        return edgewise("inspect", self.model, *flags)
 
 
 @pytest.fixture

@@ -61,9 +61,8 @@ def test_yolov5_in_any_layout(tmp_path, form, hidden):
 def test_yolox(tmp_path, form, classes):
     g, raw = Graph(seed=1), []
     expected = from_rows(oracle(g.save(tmp_path, exp_head(g, classes, raw)), g.feeds)[0][0])
-    assert_detections(
-        g.save(tmp_path, *in_form(g, raw, form)), g, tmp_path, *expected, "--decoder", "yolox"
-    )
+    flags = ["--decoder", "yolox"] + ["--roles", "box,objectness,class"] * (classes == 4)
+    assert_detections(g.save(tmp_path, *in_form(g, raw, form)), g, tmp_path, *expected, *flags)
 
 
 @pytest.mark.parametrize("joined", [False, True])
@@ -76,11 +75,12 @@ def test_yolov8(tmp_path, classes, joined):
     outputs = [g.Concat(*raw[:2], axis=1), g.Concat(*raw[2:], axis=1)] if joined else raw
     model = g.save(tmp_path, *outputs)
     assert "yolov8" in diagnostic(edgewise("inspect", model), "head-not-recognised")["help"]
-    answer = edgewise("inspect", model, "--decoder", "yolov8")
+    flags = ["--decoder", "yolov8"] + ["--roles", "box,class"] * (classes == 64)
+    answer = edgewise("inspect", model, *flags)
     assert [(p["tensor"], p["role"]) for p in answer["cut"]] == list(
         zip(raw, ["box", "class"] * 2, strict=True)
     )
-    assert_detections(model, g, tmp_path, *expected, "--decoder", "yolov8")
+    assert_detections(model, g, tmp_path, *expected, *flags)
 
 
 def test_ssd(tmp_path):

@@ -201,7 +201,7 @@ def test_an_unknown_operator_is_copied(tmp_path):
     assert helper.make_opsetid("org.example", 3) in model.opset_import
 
 
-def test_a_loop_keeps_its_body_and_what_that_reads(tmp_path):
+def test_a_loop_is_unrolled_with_what_its_body_reads(tmp_path):
     g = Graph(opset=13)
     x = g.input(2, 3)
     step, gain = g.Identity(g.Relu(x)), g.tensor(g.noise(3))
@@ -214,7 +214,7 @@ def test_a_loop_keeps_its_body_and_what_that_reads(tmp_path):
     y = g.Loop(np.int64(3), np.bool_(True), x, body=body)
     source = declared(g, tmp_path, g.Tanh(y), **{y: [2, 3]})
     model = exported(source, tmp_path)
-    assert model.opset_import[0].version == 13
+    assert "Loop" not in op_types(model)
     assert_close(run(model, g.feeds), oracle(source, g.feeds))
 
 

@@ -164,7 +164,7 @@ def test_a_cycle_is_refused(tmp_path):
 
 def test_a_tensor_of_an_unsupported_type_matters_only_where_it_is_read(tmp_path):
     g = Graph()
-    x, shorts = g.input(3), g.tensor(np.int16([1, 2, 3]))
+    x, shorts = g.input(3), g.tensor(np.complex64([1, 2, 3]))
     agrees(g, tmp_path, g.Mul(x, g.Cast(g.Abs([-2, 0, 5]), to=1)))
     model = g.save(tmp_path, g.Add(x, g.Cast(shorts, to=1)))
     error = refusal("run", model, *input_flags(g.feeds, tmp_path))

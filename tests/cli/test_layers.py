@@ -96,6 +96,7 @@ def test_only_a_vendors_own_code_names_it():
             found.add(path)
     own = (
         "drivers/",
+        "formats/foreign.cpp",  # It tells their compilers' files.
         "vendors/",
         "python/shims.cpp",
         *(f"python/edgewise/{name}/" for name in folders),

@@ -12,6 +12,11 @@ from test_export_onnx import OPSETS, checked, run
 from test_microsoft_operators import OPERATORS
 
 WITHOUT_CASES = {f"com.microsoft::{name}" for name in OPERATORS}
+# These are in test_control_flow.py.
+WITHOUT_CASES |= {
+    f"Sequence{word}" for word in ("At", "Construct", "Empty", "Erase", "Insert", "Length")
+}
+WITHOUT_CASES |= {"ConcatFromSequence", "MaxRoiPool", "SplitToSequence"}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +43,9 @@ def test_the_operator_page_is_current(results):
 
 def fault_of(case, folder, opset):
     """Null for a case that Edgewise cannot import, and empty for one that comes back right."""
-    inputs, written = node_cases.write_inputs(case, folder, computed=1), folder / "exported.onnx"
+    # A computed size would keep this node at its own opset, which ONNX Runtime lacks.
+    inputs = node_cases.write_inputs(case, folder, computed=int(case.operator != "HammingWindow"))
+    written = folder / "exported.onnx"
     try:
         with warnings.catch_warnings(action="ignore"):
             answer = ew.export(
@@ -49,7 +56,9 @@ def fault_of(case, folder, opset):
     if any(one["code"] == "opaque-operator" for one in answer["diagnostics"]):
         return None
     try:
-        found = run(checked(written), {name: np.load(path) for name, path in inputs.items()})
+        feeds = {name: np.load(path) for name, path in inputs.items()}
+        feeds |= {name: np.int32(own) for name, own in feeds.items() if own.dtype == np.int16}
+        found = run(checked(written), feeds)
     except Exception as error:
         return str(error)
     return "".join(map(node_cases.difference, found, case.outputs))

@@ -197,6 +197,19 @@ std::string changed_tflite(std::string bytes, Random& random) {
   return bytes;
 }
 
+/// One of the numbers in a file that has text. It keeps its length, which a tar file's header has.
+std::string changed_number(std::string bytes, Random& random) {
+  std::vector<size_t> places;
+  for (size_t at = 1; at < bytes.size(); ++at) {
+    if (bytes[at - 1] == ' ' && bytes[at] >= '0' && bytes[at] <= '9') places.push_back(at);
+  }
+  require(!places.empty(), "it has no numbers");
+  const size_t at = one_of(places, random);
+  bytes[at] = static_cast<char>('0' + random() % 10);
+  if (random() % 3 == 0) bytes[at - 1] = "-19"[random() % 3];
+  return bytes;
+}
+
 }  // namespace
 
 std::optional<std::string> with_a_value_changed(std::string_view bytes, Random& random) try {
@@ -204,6 +217,9 @@ std::optional<std::string> with_a_value_changed(std::string_view bytes, Random& 
   if (looks_like_compiled_model(bytes)) return changed_compiled_model(bytes, random);
   if (looks_like_archive(bytes)) return changed_archive(bytes, random);
   if (format_named("tflite")->is_it(bytes)) return changed_tflite(std::string(bytes), random);
+  if (format_named("har")->is_it(bytes) || bytes.find("top:") != std::string_view::npos) {
+    return changed_number(std::string(bytes), random);
+  }
   if (!bytes.starts_with('{')) return changed_onnx(bytes, random);
   Document document = from_json(bytes);
   change(document, random);

@@ -1,4 +1,5 @@
 #include "readers.h"
+#include <fstream>
 #include "data/image_file.h"
 #include "data/noise.h"
 #include "data/yolo_dataset.h"
@@ -41,6 +42,15 @@ void read_model(const Path& path, const Path& /*helpers*/) {
   if (file.kind() == FileKind::source) file.source().format->skeleton(file.source().model);
   run(file, Stage::compiled);
   if (file.last_stage() == Stage::quantized) run(file, Stage::quantized);
+}
+
+/// The network's text, a zero byte, and its weights.
+void read_caffe(const Path& path, const Path& helpers) {
+  const std::string both = read_file(path);
+  const size_t end = std::min(both.find('\0'), both.size());
+  std::ofstream(helpers / "net.prototxt") << both.substr(0, end);
+  std::ofstream(helpers / "net.caffemodel") << both.substr(std::min(end + 1, both.size()));
+  read_model(helpers / "net.prototxt", helpers);
 }
 
 void read_npy(const Path& path, const Path& /*helpers*/) { read_arrays(path); }
@@ -127,7 +137,8 @@ Reader reader_named(std::string_view name) {
       {"onnx", read_model},     {"tflite", read_model}, {"ewa", read_model},
       {"ewm", read_model},      {"npy", read_npy},      {"alls", read_script},
       {"yaml", read_config},    {"query", read_query},  {"labels", read_labels},
-      {"picture", read_pixels}, {"names", read_names}};
+      {"picture", read_pixels}, {"names", read_names},  {"caffe", read_caffe},
+      {"har", read_model}};
   require(readers.contains(name), "there is no reader `", name, "`");
   return readers.at(name);
 }

@@ -23,9 +23,9 @@ from random_graphs import random_graph
 from test_pictures import DEEP_FORMS, FORMS
 
 READERS = ["onnx", "tflite", "ewa", "ewm", "npy", "alls", "yaml", "query", "labels"]
-READERS += ["picture", "names"]
+READERS += ["picture", "names", "caffe", "har"]
 TESTS = "operators import scopes heads views quantized_models tflite_operators tflite_ssd"
-TESTS += " model_script rdk_config"
+TESTS += " model_script rdk_config caffe har"
 LARGEST = 60_000
 ZOO = {"networks": [{"a": n, "b": [n, 1.5, None, "x"], "c": {"d": f"é{n}"}} for n in range(4)]}
 QUERIES = """networks[?a>`1` && !(c.d=='x')].b[::-1] | [0]
@@ -48,9 +48,12 @@ def harvest_tests(root):
         without_corpus = {key: own for key, own in os.environ.items() if key != "EDGEWISE_CORPUS"}
         command = [sys.executable, "-m", "pytest", "-n", "auto", f"--basetemp={written}", *tests]
         subprocess.run(command, cwd=ROOT, env=without_corpus, check=True)
-        for reader in ("onnx", "tflite", "ewa", "ewm", "alls", "yaml"):
+        for reader in ("onnx", "tflite", "ewa", "ewm", "alls", "yaml", "har"):
             for path in Path(written).rglob(f"*.{reader}"):
                 keep(root / reader, path.read_bytes() if path.is_file() else b"")
+        for weights in Path(written).rglob("*.caffemodel"):
+            if (text := weights.with_suffix(".prototxt")).is_file():
+                keep(root / "caffe", text.read_bytes() + b"\0" + weights.read_bytes())
 
 
 def convert_models(root, scratch):

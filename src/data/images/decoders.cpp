@@ -21,7 +21,7 @@ void refuse(std::string_view kind) {
               cat("give an ordinary ", image_formats, " image"));
 }
 
-Image DeepImage::narrowed(std::optional<int> white) const {
+Image DeepImage::narrowed(std::optional<int> white, Depth depth) const {
   const auto for_each_value = [&](auto&& visit) {
     const int step = channels < 3 ? 0 : 1;
     for (size_t at = 0; at < values.size(); at += channels) {
@@ -35,17 +35,18 @@ Image DeepImage::narrowed(std::optional<int> white) const {
     is_widened &= value % 257 == 0;
   });
   // One image cannot tell 14 bits in the dark from 10 in the light, and a set must be read alike.
-  if (!white && !is_widened && brightest < 1 << 14) {
+  if (depth == Depth::scaled && !white && !is_widened && brightest < 1 << 14) {
     throw Error("input-mismatch"_code,
                 cat("its 16-bit values reach only ", brightest,
                     " of 65535, and the file does not say which value is white"),
                 "scale it to 8 or 16 bits as training did, or give the input as a .npy array");
   }
-  const int scale = white >= brightest ? *white : 0;
+  const int scale = depth == Depth::scaled && white >= brightest ? *white : 0;
+  const int shift = depth == Depth::low_byte ? 0 : 8;
   std::vector<uint8_t> levels(brightest + 1);
   for (int value = 0; value <= brightest; ++value) {
     levels[value] =
-        static_cast<uint8_t>(scale > 0 ? (255 * value + scale / 2) / scale : value >> 8);
+        static_cast<uint8_t>(scale > 0 ? (255 * value + scale / 2) / scale : value >> shift);
   }
   Image image = blank_image(size);
   for_each_value([&, at = image.rgb.data()](int value) mutable { *at++ = levels[value]; });

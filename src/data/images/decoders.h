@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/diagnostic.h"
-#include "kernels/pixel/image.h"
+#include "data/image_file.h"
 
 // Each decoder gives an upright image. It throws Invalid for a damaged file, and an Error for a
 // sound one that it cannot use.
@@ -13,9 +13,9 @@ namespace edgewise::images {
 
 Image decode_bmp(std::string_view bytes);
 Image decode_jpeg(std::string_view bytes);
-Image decode_png(std::string_view bytes);
-Image decode_pnm(std::string_view bytes);
-Image decode_tiff(std::string_view bytes);
+Image decode_png(std::string_view bytes, Depth depth);
+Image decode_pnm(std::string_view bytes, Depth depth);
+Image decode_tiff(std::string_view bytes, Depth depth);
 Image decode_webp(std::string_view bytes);
 
 /// The size that a file claims, once it is known to be within the limit.
@@ -32,7 +32,7 @@ struct DeepImage {
   std::vector<uint16_t> values = std::vector<uint16_t>(size.width * size.height * channels);
 
   /// `white` is what the file states, short of 65535. It is passed over if values exceed it.
-  Image narrowed(std::optional<int> white) const;
+  Image narrowed(std::optional<int> white, Depth depth) const;
 };
 
 /// The orientation tag in EXIF data, or 1.

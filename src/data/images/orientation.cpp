@@ -21,7 +21,7 @@ int orientation_in(std::string_view exif) {
 }
 
 Image upright(Image stored, int orientation) {
-  if (orientation < 2 || orientation > 8) return stored;
+  if (orientation < 2 || orientation > 8 || stored.rgb.empty()) return stored;
   const bool transposed = orientation >= 5;
   const bool columns_reversed = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool rows_reversed =

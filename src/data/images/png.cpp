@@ -21,11 +21,12 @@ std::optional<int> stated_white(spng_ctx* png, bool has_colour) {
   return bits < 16 ? std::optional((1 << bits) - 1) : std::nullopt;
 }
 
-Image pixels_of(spng_ctx* png) {
+Image pixels_of(spng_ctx* png, Depth depth) {
   spng_ihdr header{};
   check_png(spng_get_ihdr(png, &header));
   const ImageSize size = checked_size(header.width, header.height);
   if (header.bit_depth < 16) {
+    if (depth != Depth::scaled) return {};
     Image image = blank_image(size);
     check_png(spng_decode_image(png, image.rgb.data(), image.rgb.size(), SPNG_FMT_RGB8, 0));
     return image;
@@ -34,16 +35,16 @@ Image pixels_of(spng_ctx* png) {
   const bool has_alpha = (header.color_type & SPNG_COLOR_TYPE_GRAYSCALE_ALPHA) != 0;
   DeepImage deep{size, (has_colour ? 3 : 1) + (has_alpha ? 1 : 0)};
   check_png(spng_decode_image(png, deep.values.data(), 2 * deep.values.size(), SPNG_FMT_PNG, 0));
-  return deep.narrowed(stated_white(png, has_colour));
+  return deep.narrowed(stated_white(png, has_colour), depth);
 }
 
 }  // namespace
 
-Image decode_png(std::string_view bytes) {
+Image decode_png(std::string_view bytes, Depth depth) {
   const std::unique_ptr<spng_ctx, void (*)(spng_ctx*)> png(spng_ctx_new(0), spng_ctx_free);
   if (!png) throw std::bad_alloc();
   check_png(spng_set_png_buffer(png.get(), bytes.data(), bytes.size()));
-  Image image = pixels_of(png.get());
+  Image image = pixels_of(png.get(), depth);
   spng_exif exif{};
   if (spng_get_exif(png.get(), &exif) != 0) return image;
   return upright(std::move(image), orientation_in({exif.data, exif.length}));

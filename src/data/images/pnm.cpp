@@ -24,7 +24,7 @@ int64_t take_number(std::string_view& text, size_t digits = std::string_view::np
 
 }  // namespace
 
-Image decode_pnm(std::string_view bytes) {
+Image decode_pnm(std::string_view bytes, Depth depth) {
   // P1 to P3 are bits, grey and colour as text, and P4 to P6 the same as bytes.
   const bool is_text = bytes[1] <= '3';
   const bool is_bitmap = bytes[1] == '1' || bytes[1] == '4';
@@ -34,6 +34,7 @@ Image decode_pnm(std::string_view bytes) {
   const ImageSize size = checked_size(width, take_number(bytes));
   const int64_t white = is_bitmap ? 1 : take_number(bytes);
   require(white > 0 && white <= UINT16_MAX, "its maximum value is ", white);
+  if (white <= UINT8_MAX && depth != Depth::scaled) return {};
 
   const int64_t row = width * channels;
   const int64_t value_size = white > UINT8_MAX && !is_text ? 2 : 1;
@@ -55,7 +56,7 @@ Image decode_pnm(std::string_view bytes) {
       deep.values[y * row + x] = static_cast<uint16_t>(is_bitmap ? 1 - value : value);
     }
   }
-  return deep.narrowed(white < UINT16_MAX ? std::optional<int>(white) : std::nullopt);
+  return deep.narrowed(white < UINT16_MAX ? std::optional<int>(white) : std::nullopt, depth);
 }
 
 }  // namespace edgewise::images

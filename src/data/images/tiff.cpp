@@ -113,7 +113,7 @@ std::optional<int> white_of(const Tiff& tiff, int bits) {
 }
 
 /// Grey or RGB of 9 to 16 bits, of which libtiff's own conversion keeps only the high byte.
-Image read_deep(const Tiff& tiff, ImageSize size, ImageSize block, int bits) {
+Image read_deep(const Tiff& tiff, ImageSize size, ImageSize block, int bits, Depth depth) {
   DeepImage deep{size, tiff.field(TIFFTAG_SAMPLESPERPIXEL)};
   const int planes = tiff.field(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? deep.channels : 1;
   const int together = deep.channels / planes;
@@ -136,7 +136,7 @@ Image read_deep(const Tiff& tiff, ImageSize size, ImageSize block, int bits) {
       }
     }
   }
-  Image image = deep.narrowed(white_of(tiff, bits));
+  Image image = deep.narrowed(white_of(tiff, bits), depth);
   if (tiff.field(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MINISWHITE) {
     for (uint8_t& level : image.rgb) level = 255 - level;
   }
@@ -164,7 +164,7 @@ Image read_converted(const Tiff& tiff, ImageSize size, bool has_alpha) {
 
 }  // namespace
 
-Image decode_tiff(std::string_view bytes) {
+Image decode_tiff(std::string_view bytes, Depth depth) {
   const Tiff tiff(bytes);
   while ((tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0) {
     if (TIFFReadDirectory(tiff) == 0) refuse("a camera's raw file, or a TIFF of previews alone");
@@ -189,9 +189,10 @@ Image decode_tiff(std::string_view bytes) {
   }
   const int orientation = tiff.field(TIFFTAG_ORIENTATION);
   const bool is_deep = bits > 8 && (is_grey || kind == PHOTOMETRIC_RGB);
-  return upright(
-      is_deep ? read_deep(tiff, size, block, bits) : read_converted(tiff, size, bands > colours),
-      orientation);
+  if (!is_deep && depth != Depth::scaled) return {};
+  return upright(is_deep ? read_deep(tiff, size, block, bits, depth)
+                         : read_converted(tiff, size, bands > colours),
+                 orientation);
 }
 
 }  // namespace edgewise::images

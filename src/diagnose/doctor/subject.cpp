@@ -19,7 +19,7 @@ ModelOptions to_diagnose(ModelOptions options) {
 Subject::Subject(const ModelOptions& options, Reporter& reporter)
     : file(to_diagnose(options), reporter, Stage::compiled, [&](Description& description) {
         std::vector<Port>& inputs = description.inputs;
-        if (inputs.size() != 1 || !inputs[0].layout) {
+        if (description.given_inputs() != 1 || description.has_state() || !inputs[0].layout) {
           throw Error("input-mismatch"_code,
                       "`doctor` is for a model whose one input takes an image",
                       "`verify` checks any model against --reference and --device-outputs");

@@ -41,6 +41,7 @@ Trials::Outcome Trials::attempt(Session& session, const Image& image, size_t pos
   const Preprocessing& preprocessing = record.preprocessing;
   const auto findings_in = [&](const Image& shown) {
     const Sample sample = sample_for(shown, model(), preprocessing);
+    session.measure(sample.placement);
     session.run(sample.inputs, false);
     return session.decode(sample.placement, decoding);
   };

@@ -18,7 +18,9 @@ constexpr int64_t format_version = 4;
 constexpr std::string_view manifest_member = "edgewise.json";
 constexpr std::string_view constants_member = "constants.bin";
 
-std::string source_member(const ModelFormat& format) { return cat("source/model.", format.name); }
+std::string source_member(const ModelFormat& format) {
+  return cat("source/model", format.extension);
+}
 std::string graph_member(Stage stage) { return cat("graphs/", stage, ".json"); }
 // Numbered, so that no name from a model becomes a path that an unzip tool would follow.
 std::string external_member(size_t index) { return cat("source/external-", index, ".bin"); }
@@ -48,15 +50,15 @@ Archive parse(const FileBytes& file, const Path& path, ArchivePart part) {
     for (const Document& name : manifest.at("external").as<Document::List>()) {
       archive.source.external[name.as<std::string>()] = member(external_member(index++)).read();
     }
-  } else {
+  } else if (manifest.find("smaller") == nullptr) {
     stages = {std::ranges::max(stages)};
   }
+  const FileBytes& constants = member(constants_member);
+  std::string piece;
+  const auto read = [&](int64_t offset, int64_t count) -> std::string_view {
+    return piece = constants.part(offset, count).read();
+  };
   for (const Stage stage : stages) {
-    const FileBytes& constants = member(constants_member);
-    std::string piece;
-    const auto read = [&](int64_t offset, int64_t count) -> std::string_view {
-      return piece = constants.part(offset, count).read();
-    };
     Model model =
         read_model(manifest.at("description"), from_json(member(graph_member(stage)).read()),
                    {constants.size(), read});
@@ -64,6 +66,11 @@ Archive parse(const FileBytes& file, const Path& path, ArchivePart part) {
             "it holds a compiled graph");
     archive.description = std::move(model.description);
     archive.graphs[stage] = std::move(model.graph);
+  }
+  if (const Document* smaller = manifest.find("smaller")) {
+    archive.smaller = read_smaller(*smaller, manifest.at("description"),
+                                   from_json(member(graph_member(Stage::parsed)).read()),
+                                   {constants.size(), read});
   }
   return archive;
 }
@@ -88,6 +95,13 @@ void write_archive(const Archive& archive, Sink sink) {
     members.push_back(
         {graph_member(stage), {texts.emplace_back(to_json(write_graph(graph, constants)))}});
   }
+  Document manifest;
+  put(manifest, "version", format_version);
+  if (!archive.smaller.empty()) {
+    const Document parsed = write_graph(archive.graphs.at(Stage::parsed), constants);
+    put(manifest, "smaller",
+        write_smaller(archive.smaller, archive.description, parsed, constants));
+  }
   members.push_back({std::string(constants_member), constants.pieces()});
   members.push_back({source_member(*archive.source.format), {archive.source.model}});
   std::vector<std::string> external;
@@ -95,8 +109,6 @@ void write_archive(const Archive& archive, Sink sink) {
     members.push_back({external_member(external.size()), {bytes}});
     external.push_back(name);
   }
-  Document manifest;
-  put(manifest, "version", format_version);
   put(manifest, "producer", program_version());
   put(manifest, "stages", stages);
   put(manifest, "external", external);

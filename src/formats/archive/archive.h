@@ -18,7 +18,8 @@ struct Archive {
   SourceFiles source;
   Description description;
   std::map<Stage, Graph> graphs;
-  Document choices = {};  ///< The target and the precisions. Null before version 4.
+  std::vector<Model> smaller = {};  ///< At its inputs' `smaller_shapes`, and at the first stage.
+  Document choices = {};            ///< The target and the precisions. Null before version 4.
 };
 
 /// Also true for the first bytes of one, so that a cut-off file is named as such.

@@ -75,7 +75,7 @@ FileBytes read_member(const Handle& zip, const FileBytes& file, int64_t size,
     const int64_t count = archive_read_data(zip.get(), piece.data(), piece.size());
     const bool is_last = count < std::ssize(piece);
     require(count >= 0 && (is_last ? total + count == size : total + count <= size),
-            "the checksum of `", name, "` does not match");
+            "the checksum or the size of `", name, "` does not match");
     const std::string_view bytes(piece.data(), count);
     if (total == 0 && (in_place.size() != size || in_place.part(0, count).read() != bytes)) {
       if (is_last) return FileBytes::in_memory(std::string(bytes));
@@ -87,10 +87,11 @@ FileBytes read_member(const Handle& zip, const FileBytes& file, int64_t size,
   }
 }
 
-std::map<std::string, FileBytes> read_members(Input& input, int64_t most_growth) {
-  // Only the seekable reader insists on the directory at the end, which a cut-off file lacks.
+using Reader = int (*)(archive*);
+
+std::map<std::string, FileBytes> read_members(Input& input, int64_t most_growth, Reader reader) {
   const Handle zip(archive_read_new(), archive_read_free);
-  check(zip, archive_read_support_format_zip_seekable(zip.get()));
+  check(zip, reader(zip.get()));
   check(zip, archive_read_set_seek_callback(zip.get(), seek));
   require(archive_read_open(zip.get(), &input, nullptr, next_piece, nullptr) == ARCHIVE_OK,
           "it is cut off: the directory at its end is missing");
@@ -111,6 +112,17 @@ std::map<std::string, FileBytes> read_members(Input& input, int64_t most_growth)
     require_within(Ceiling::expansion, total - file_size, "a ZIP file of ", file_size,
                    " bytes unpacks to ", total, " or more");
     members.insert_or_assign(name, read_member(zip, input.file, size, name));
+  }
+}
+
+std::map<std::string, FileBytes> open_members(const FileBytes& file, int64_t most_growth,
+                                              Reader reader) {
+  Input input{file};
+  try {
+    return read_members(input, most_growth, reader);
+  } catch (const Invalid&) {
+    if (input.failure) std::rethrow_exception(input.failure);
+    throw;
   }
 }
 
@@ -141,13 +153,12 @@ void write_zip(const std::vector<ZipMember>& members, Sink sink) {
 }
 
 std::map<std::string, FileBytes> open_zip(const FileBytes& file, int64_t most_growth) {
-  Input input{file};
-  try {
-    return read_members(input, most_growth);
-  } catch (const Invalid&) {
-    if (input.failure) std::rethrow_exception(input.failure);
-    throw;
-  }
+  // Only the seekable reader insists on the directory at the end, which a cut-off file lacks.
+  return open_members(file, most_growth, archive_read_support_format_zip_seekable);
+}
+
+std::map<std::string, FileBytes> open_tar(const FileBytes& file) {
+  return open_members(file, 1, archive_read_support_format_tar);
 }
 
 }  // namespace edgewise

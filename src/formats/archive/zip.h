@@ -22,6 +22,9 @@ void write_zip(const std::vector<ZipMember>& members, Sink sink);
 /// file.
 std::map<std::string, FileBytes> open_zip(const FileBytes& file, int64_t most_growth = 1);
 
+/// The same for an uncompressed tar file.
+std::map<std::string, FileBytes> open_tar(const FileBytes& file);
+
 /// The most by which deflate can shrink a file.
 inline constexpr int64_t deflate_growth = 1032;
 

@@ -64,6 +64,8 @@ std::optional<Tensor> read_tensor(const Proto& proto, ExternalReader external) t
       return read_elements<uint16_t, float>(
           type, raw, narrow, [](uint32_t bits) { return std::bit_cast<float>(bits << 16); });
     case Proto::INT64: return read_elements<int64_t, int64_t>(type, raw, proto.int64_data());
+    case Proto::UINT16: return read_elements<uint16_t, uint16_t>(type, raw, narrow);
+    case Proto::INT16: return read_elements<int16_t, int32_t>(type, raw, narrow);
     case Proto::INT32: return read_elements<int32_t, int32_t>(type, raw, narrow);
     default: return read_elements<uint8_t, uint8_t>(type, raw, narrow);
   }

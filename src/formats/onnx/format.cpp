@@ -2,6 +2,7 @@
 
 #include <embedded/onnx_reference_py.h>
 
+#include "formats/foreign.h"
 #include "formats/protobuf_outline.h"
 
 namespace edgewise::onnx_format {
@@ -61,9 +62,10 @@ File parse(SourceFiles& source, const Path& path) {
   }
 }
 
-Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& shapes,
+Import import_onnx(SourceFiles& source, const Path& path, const GivenInputs& given,
                    Reporter& reporter) {
   File file = parse(source, path);
+  for (const FileNode& node : file.body.nodes) refuse_compiled(path, node.op_type);
   if (file.opset < oldest_opset) {
     throw Error(
         "unsupported-opset"_code,
@@ -71,7 +73,7 @@ Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& sha
         "export it again, or upgrade it with onnx.version_converter");
   }
   try {
-    return import_file(std::move(file), shapes, reporter);
+    return import_file(std::move(file), given, reporter);
   } catch (const Invalid& cause) {
     throw Error("invalid-model"_code, cat("`", path, "` is not a usable model: ", cause.what()),
                 "check it with onnx.checker, or export it again");
@@ -83,6 +85,7 @@ Import import_onnx(SourceFiles& source, const Path& path, const InputShapes& sha
 ModelFormat format() {
   return {
       .name = "onnx",
+      .extension = ".onnx",
       .is_it = is_whole_onnx,
       // Most writers start with field 1, the small IR version. The reader will say what is amiss.
       .may_be = [](std::string_view bytes) { return bytes.starts_with('\x08'); },

@@ -11,11 +11,11 @@ class Importer {
   Importer(File file, Reporter& reporter)
       : file_(std::move(file)), reporter_(reporter), translator_(file_.opset) {}
 
-  Import run(const InputShapes& shapes) {
+  Import run(const GivenInputs& given) {
     require(!file_.body.outputs.empty(), "it has no outputs");
     make_names_unique(file_.body.nodes);
     put_in_running_order(file_.body);
-    add_inputs(shapes);
+    add_inputs(given);
     for (const FileValue& input : file_.inputs) note_facts({&input.name, 1});
     b().limit_folding();
     for (const auto& [name, tensor] : file_.initializers) {
@@ -36,7 +36,7 @@ class Importer {
 
     for (const auto& [name, id] : translator_.values()) {
       const std::string& own = b().graph.values[id].name;
-      if (own != name && !deferred_.contains(name)) result_.aliases[name] = own;
+      if (own != name && !own.empty() && !deferred_.contains(name)) result_.aliases[name] = own;
     }
     result_.metadata = std::move(file_.metadata);
     result_.model.graph = pruned(std::move(b().graph));
@@ -64,17 +64,17 @@ class Importer {
     throw error.at_node(node.name);
   }
 
-  void add_inputs(const InputShapes& shapes) {
+  void add_inputs(const GivenInputs& given) {
     std::vector<DeclaredInput> declared;
     for (const FileValue& input : file_.inputs) {
       const auto element = element_type(input.element_type);
       require(element.has_value(), "the input `", input.name,
-              "` is not a tensor of a supported type");
+              "` is not a tensor of real numbers, integers or booleans");
       declared.push_back({input.name, std::string(element->name), input.shape});
     }
-    std::vector<Port>& ports = result_.model.description.inputs;
+    std::vector<Port> ports;
     try {
-      ports = resolve_inputs(declared, shapes, reporter_);
+      ports = resolve_inputs(declared, given, reporter_);
     } catch (const Error&) {
       // These need no shapes, so the user learns of them in the same run.
       for (const FileNode& node : file_.body.nodes) note_if_unknown(node);
@@ -83,9 +83,8 @@ class Importer {
     }
     for (size_t i = 0; i < ports.size(); ++i) {
       const FileValue& input = file_.inputs[i];
-      translator_.bind(
-          input.name,
-          b().input(input.name, {element_type(input.element_type)->dtype, ports[i].shape, {}}));
+      translator_.bind(input.name, add_input(b(), result_.model.description, ports[i],
+                                             element_type(input.element_type)->dtype, given));
       for (int axis = 0; input.shape && axis < ports[i].shape.rank(); ++axis) {
         const std::string& symbol = (*input.shape)[axis].symbol;
         if (!symbol.empty()) symbols_[symbol] = ports[i].shape[axis];
@@ -204,7 +203,20 @@ class Importer {
     }
   }
 
+  void pass_sequence(const std::string& name, const Sequence& sequence) {
+    FileNode maker{
+        name, sequence.size() > 0 ? "SequenceConstruct" : "SequenceEmpty", {}, {name}, {}};
+    for (int64_t index = 0; index < sequence.size(); ++index) {
+      translator_.bind(maker.inputs.emplace_back(cat(name, "#", index)), sequence.at(b(), index));
+      pass_to_epilogue(maker.inputs.back());
+    }
+    epilogue_.body.nodes.push_back(std::move(maker));
+  }
+
   void pass_to_epilogue(const std::string& name) {
+    const Sequence* sequence = translator_.sequence(name);
+    if (sequence != nullptr && !deferred_.contains(name) && passed_.insert(name).second)
+      return pass_sequence(name, *sequence);
     if (deferred_.contains(name) || !translator_.knows(name) || !passed_.insert(name).second) {
       return;
     }
@@ -213,6 +225,8 @@ class Importer {
   }
 
   Port output_port(const std::string& name) {
+    require(translator_.sequence(name) == nullptr, "the output `", name,
+            "` is a sequence; join it with ConcatFromSequence");
     Port port;
     port.name = name;
     const std::optional<Shape> declared = declared_shape(name);
@@ -287,8 +301,8 @@ class Importer {
 
 }  // namespace
 
-Import import_file(File file, const InputShapes& shapes, Reporter& reporter) {
-  return Importer(std::move(file), reporter).run(shapes);
+Import import_file(File file, const GivenInputs& given, Reporter& reporter) {
+  return Importer(std::move(file), reporter).run(given);
 }
 
 }  // namespace edgewise::onnx_format

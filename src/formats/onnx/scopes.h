@@ -10,10 +10,6 @@ namespace edgewise::onnx_format {
 /// In a function, an attribute whose name starts with this holds the name of one of the caller's.
 inline constexpr char reference_mark = '@';
 
-/// The `op_type` of a node that stands for an input of a subgraph, such as a loop's counter. It has
-/// the attributes `dtype` and `shape`, with -1 for a free size, as far as the file states them.
-inline constexpr std::string_view subgraph_input = "#input";
-
 /// What the nodes read, or the body gives, without making it.
 std::set<std::string> outside_names(const Body& body);
 

@@ -44,14 +44,9 @@ std::vector<Skeleton::Node> nodes_of(const Body& body) {
 
 Skeleton::Tensor tensor_of(const FileValue& value) {
   const auto element = element_type(value.element_type);
-  Skeleton::Tensor tensor{
-      value.name, element ? std::string(element->name) : cat("type ", value.element_type), {}};
-  if (!value.shape) return tensor;
-  tensor.shape.emplace();
-  for (const auto& [size, symbol] : *value.shape) {
-    tensor.shape->push_back(size ? cat(*size) : symbol.empty() ? "?" : symbol);
-  }
-  return tensor;
+  return declared_tensor({value.name,
+                          element ? std::string(element->name) : cat("type ", value.element_type),
+                          value.shape});
 }
 
 }  // namespace

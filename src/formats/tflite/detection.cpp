@@ -1,4 +1,5 @@
 
+#include "formats/selection.h"
 #include "formats/tflite/converters.h"
 
 // TFLite_Detection_PostProcess, which ends SSD and EfficientDet models.
@@ -80,7 +81,7 @@ ValueId detection_post_process(Conversion& c) {
   const SelectDetections select{
       most, settings.real("nms_score_threshold"), settings.real("nms_iou_threshold"),
       settings.flag("use_regular_nms") ? settings.count("detections_per_class", 100) : 0};
-  const ValueId rows = b.add(select, {corners, columns(b, scores, background, classes)});
+  const ValueId rows = add_selection(b, select, corners, columns(b, scores, background, classes));
   const auto column = [&](int64_t index) {
     return b.reshape(columns(b, rows, index, 1), {1, most});
   };

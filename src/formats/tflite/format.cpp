@@ -40,6 +40,7 @@ Skeleton read_skeleton(std::string_view model) {
 ModelFormat format() {
   return {
       .name = "tflite",
+      .extension = ".tflite",
       .is_it =
           [](std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; },
       .import = import_tflite,

@@ -5,7 +5,7 @@
 namespace edgewise::tflite_format {
 
 ModelFormat format();
-Import import_tflite(SourceFiles& source, const Path& path, const InputShapes& shapes,
+Import import_tflite(SourceFiles& source, const Path& path, const GivenInputs& given,
                      Reporter& reporter);
 
 }  // namespace edgewise::tflite_format

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/ceilings.h"
+#include "formats/foreign.h"
 #include "formats/inputs.h"
 #include "formats/tflite/appendix.h"
 #include "formats/tflite/converters.h"
@@ -92,10 +93,10 @@ class Importer {
  public:
   Importer(const File& file, Reporter& reporter) : file_(file), reporter_(reporter) {}
 
-  Import run(const InputShapes& shapes) {
+  Import run(const GivenInputs& given) {
     Import result;
     Description& description = result.model.description;
-    description.inputs = add_inputs(shapes);
+    add_inputs(description, given);
     require_within(Ceiling::nodes, std::ssize(file_.nodes), "the model has ", file_.nodes.size(),
                    " nodes");
     b_.limit_folding();
@@ -131,18 +132,18 @@ class Importer {
     return names;
   }
 
-  std::vector<Port> add_inputs(const InputShapes& shapes) {
+  void add_inputs(Description& description, const GivenInputs& given) {
     std::vector<DeclaredInput> declared;
     declared.reserve(file_.inputs.size());
     for (const TensorId id : file_.inputs) declared.push_back(declared_input(file_.tensors[id]));
-    std::vector<Port> ports = resolve_inputs(declared, shapes, reporter_);
+    std::vector<Port> ports = resolve_inputs(declared, given, reporter_);
     for (size_t i = 0; i < ports.size(); ++i) {
       const TensorId id = file_.inputs[i];
       const std::vector<int32_t>& stored = file_.tensors[id].shape;
       resized_ = resized_ || ports[i].shape != Shape(stored.begin(), stored.end());
-      values_.add_input(id, ports[i].shape);
+      values_.bind_input(
+          id, add_input(b_, description, ports[i], stored_dtype(file_.tensors[id]), given));
     }
-    return ports;
   }
 
   void convert(const FileNode& node) {
@@ -269,11 +270,12 @@ class Importer {
 
 }  // namespace
 
-Import import_tflite(SourceFiles& source, const Path& path, const InputShapes& shapes,
+Import import_tflite(SourceFiles& source, const Path& path, const GivenInputs& given,
                      Reporter& reporter) {
   try {
     const File file = parse_file(source.model);
-    Import import = Importer(file, reporter).run(shapes);
+    for (const FileNode& node : file.nodes) refuse_compiled(path, node.op_type);
+    Import import = Importer(file, reporter).run(given);
     import.metadata = appended_metadata(source.model);
     return import;
   } catch (const Damaged& cause) {

@@ -96,12 +96,11 @@ Tensor dequantized_constant(const FileTensor& tensor) {
   return result;
 }
 
-void Values::add_input(TensorId id, const Shape& shape) {
+void Values::bind_input(TensorId id, ValueId value) {
   const FileTensor& tensor = file_.tensors[id];
   require(!stored_[id] && !tensor.producer, "the input `", tensor.name, "` is given twice");
-  const DType dtype = stored_dtype(tensor);
-  stored_[id] = b_.input(tensor.name, {dtype, shape, {}});
-  if (computed_dtype(tensor) == dtype) computed_[id] = stored_[id];
+  stored_[id] = value;
+  if (computed_dtype(tensor) == stored_dtype(tensor)) computed_[id] = stored_[id];
 }
 
 void Values::bind(TensorId id, ValueId value) {
@@ -136,7 +135,13 @@ ValueId Values::stored(TensorId id) {
   const FileTensor& tensor = file_.tensors[id];
   if (is_quantized(tensor) && is_constant(tensor)) return b_.constant(stored_constant(tensor));
   const std::optional<Levels> levels = levels_of(tensor);
-  return levels ? integers_of(b_, computed(id), *levels) : computed(id);
+  ValueId reals = computed(id);
+  if (!levels) return reals;
+  // After nodes that only move data, nothing else would say what the integers stand for.
+  const Node* last = b_.graph.producer(reals);
+  if (last != nullptr && !last->is(UnaryFunction::fake_quantize))
+    reals = rounded_to(b_, reals, *levels);
+  return integers_of(b_, reals, *levels);
 }
 
 }  // namespace edgewise::tflite_format

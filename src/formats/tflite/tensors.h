@@ -32,7 +32,7 @@ class Values {
   Values(const File& file, Builder& b)
       : file_(file), b_(b), computed_(file.tensors.size()), stored_(file.tensors.size()) {}
 
-  void add_input(TensorId id, const Shape& shape);
+  void bind_input(TensorId id, ValueId value);
   void bind(TensorId id, ValueId value);
 
   /// In its `computed_dtype`. Throws Invalid if nothing gives the tensor.

@@ -54,4 +54,44 @@ Placement place(ImageSize image, const Port& input) {
   return {span(image.width, width), span(image.height, height)};
 }
 
+std::optional<size_t> smaller_shape_for(ImageSize image, const Port& input) {
+  const auto size_of = [&](const Shape& shape) {
+    const Shape planar = as_nchw(with_rank(shape, 4), input.layout.value());
+    return ImageSize{planar[3], planar[2]};
+  };
+  const auto scale_in = [&](ImageSize size) {
+    return std::min(static_cast<double>(size.width) / static_cast<double>(image.width),
+                    static_cast<double>(size.height) / static_cast<double>(image.height));
+  };
+  for (size_t index = 0; index < input.smaller_shapes.size(); ++index) {
+    const ImageSize own = size_of(input.smaller_shapes[index]);
+    const ImageSize largest = size_of(input.shape);
+    // A side that never changes, such as the height of a line of text, is to be filled.
+    const bool has_fixed_side = own.width == largest.width || own.height == largest.height;
+    if (scale_in(own) >= std::min(scale_in(largest), has_fixed_side ? HUGE_VAL : 1)) return index;
+  }
+  return std::nullopt;
+}
+
+void fill_measures(View values, std::span<const Measure> measures, const Port& image,
+                   const std::optional<Placement>& placement) {
+  const auto width = static_cast<float>(image.image_size()[2]);
+  const auto height = static_cast<float>(image.image_size()[1]);
+  const float x = placement ? placement->x.zoom() : 1;
+  const float y = placement ? placement->y.zoom() : 1;
+  const std::array all{1 / x, 1 / y, std::round(width * x), std::round(height * y), width, height};
+  with_element_type(values.type().dtype, [&]<class T>(T) {
+    for (size_t i = 0; i < measures.size(); ++i) {
+      values.as<T>()[i] = static_cast<T>(all[static_cast<size_t>(measures[i])]);
+    }
+  });
+}
+
+void fill_with_zeros(View values, const Port& input) {
+  with_element_type(values.type().dtype, [&]<class T>(T) {
+    std::fill_n(values.as<T>(), values.elements(),
+                static_cast<T>(input.levels ? input.levels->zero_point : 0));
+  });
+}
+
 }  // namespace edgewise

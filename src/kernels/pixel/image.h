@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tensor/preprocessing.h"
+#include "tensor/tensor.h"
 
 namespace edgewise {
 
@@ -42,5 +43,15 @@ struct Placement {
 
 /// Needs the input's preprocessing.
 Placement place(ImageSize image, const Port& input);
+
+/// Which of the input's `smaller_shapes` is the first to hold the image, if any.
+std::optional<size_t> smaller_shape_for(ImageSize image, const Port& input);
+
+/// For an input whose integers stand for real numbers, that is its zero point.
+void fill_with_zeros(View values, const Port& input);
+
+/// The elements of an input that has `measures`, for what is placed in the input `image`.
+void fill_measures(View values, std::span<const Measure> measures, const Port& image,
+                   const std::optional<Placement>& placement);
 
 }  // namespace edgewise

@@ -29,6 +29,7 @@ constexpr std::array<Entry, names(Legalization{}).size()> entries{{
     {legalizations::split_kernel, "a sum of smaller kernels"},
     {legalizations::split_channels, "layers with fewer channels"},
     {legalizations::split_in_steps, "smaller steps"},
+    {legalizations::fold_stride, "a shorter stride on more channels"},
     {legalizations::stride_afterwards, "stride 1 and a slice"},
     {legalizations::fill_dilation, "a plain kernel with zeros"},
     {legalizations::widen_kernel, "a wider kernel"},

@@ -24,6 +24,7 @@ enum class Legalization {
   split_kernel,    ///< A convolution as the sum of two with half the kernel.
   split_channels,  ///< A convolution as two with half the groups or input channels.
   split_in_steps,  ///< A concatenation, expansion, resize, transpose or shuffle as smaller ones.
+  fold_stride,     ///< A convolution with a shorter stride, on its input's phases as channels.
   stride_afterwards,  ///< A window at stride 1, and then a slice.
   fill_dilation,      ///< A dilated kernel as a plain one with zeros.
   widen_kernel,       ///< A transposed convolution with a kernel of twice its stride.
@@ -32,12 +33,12 @@ enum class Legalization {
   unroll              ///< A recurrent layer, step by step.
 };
 constexpr auto names(Legalization) {
-  return std::array{"decompose",     "reshape-to-4d",  "fold-batch",       "to-channel-axis",
-                    "to-last-axis",  "as-conv",        "as-pool",          "as-products",
-                    "as-slices",     "as-transposes",  "pad-first",        "chain-pools",
-                    "split-kernel",  "split-channels", "split-in-steps",   "stride-afterwards",
-                    "fill-dilation", "widen-kernel",   "conv-and-shuffle", "other-block-order",
-                    "unroll"};
+  return std::array{"decompose",         "reshape-to-4d",  "fold-batch",     "to-channel-axis",
+                    "to-last-axis",      "as-conv",        "as-pool",        "as-products",
+                    "as-slices",         "as-transposes",  "pad-first",      "chain-pools",
+                    "split-kernel",      "split-channels", "split-in-steps", "fold-stride",
+                    "stride-afterwards", "fill-dilation",  "widen-kernel",   "conv-and-shuffle",
+                    "other-block-order", "unroll"};
 }
 
 /// What the legalization does, for users: "a chain of smaller pools".

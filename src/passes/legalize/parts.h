@@ -39,6 +39,7 @@ Result conv_and_shuffle(Builder& b, const Node& node);
 Result as_pool(Builder& b, const Node& node);
 Result pad_first(Builder& b, const Node& node);
 Result chain_pools(Builder& b, const Node& node);
+Result fold_stride(Builder& b, const Node& node);
 Result stride_afterwards(Builder& b, const Node& node);
 /// The pool's window with padding where `ceil_mode` lets it hang over.
 Window with_overhang_padded(const Pool& pool, const Shape& input);

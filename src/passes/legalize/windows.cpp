@@ -165,6 +165,35 @@ Result chain_pools(Builder& b, const Node& node) {
   return op->kind == Pooling::average ? scaled(b, y, gain) : y;
 }
 
+Result fold_stride(Builder& b, const Node& node) {
+  const auto* op = node.as<Conv>();
+  if (op == nullptr || op->groups > 1) return std::nullopt;
+  Conv folded = *op;
+  const int axis = op->window.y.stride >= op->window.x.stride ? 2 : 3;
+  Slide& slide = slide_of(folded.window, axis);
+  if (slide.stride == 1 || slide.dilation > 1) return std::nullopt;
+  int32_t phases = 2;
+  while (slide.stride % phases != 0) ++phases;
+  const Slide own{static_cast<int32_t>(ceil_div(slide.kernel, phases)), slide.stride / phases};
+  const auto phases_of = [&](ValueId x, int64_t before, int64_t length) {
+    Pad pad{{0, 0, 0, 0}, {0, 0, 0, 0}, Padding::constant};
+    pad.before[axis] = before;
+    pad.after[axis] = std::max<int64_t>(length * phases - before - b.shape(x)[axis], 0);
+    if (before + pad.after[axis] > 0) x = b.add(pad, {x});
+    std::vector<ValueId> parts(std::min(phases, slide.kernel));
+    for (int32_t phase = 0; phase < std::ssize(parts); ++phase) {
+      parts[phase] =
+          b.slice(x, Slice::whole(b.shape(x)).along(axis, phase, length, length > 1 ? phases : 1));
+    }
+    return parts.size() == 1 ? parts[0] : b.add(Concat{1}, parts);
+  };
+  const int64_t length = (b.shape(node.output)[axis] - 1) * own.stride + own.kernel;
+  const ValueId x = phases_of(node.inputs[0], slide.pad_before, length);
+  const ValueId weights = phases_of(node.inputs[1], 0, own.kernel);
+  slide = own;
+  return b.add(folded, {x, weights, node.inputs[2]});
+}
+
 Result stride_afterwards(Builder& b, const Node& node) {
   Operator op = node.op;
   Window* window = nullptr;

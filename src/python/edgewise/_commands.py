@@ -31,9 +31,14 @@ def _text(value: Any, separator: str = ",") -> str:
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
 
+def _several(value: Any) -> Iterable[Any]:
+    """A list of lists, such as an input's shapes, repeats its flag."""
+    return value if isinstance(value, list | tuple) and all(map(_is_list, value)) else [value]
+
+
 def _values(takes: str, value: Any) -> list[str]:
     if isinstance(value, Mapping):
-        return [f"{name}={_text(own)}" for name, own in value.items()]
+        return [f"{name}={_text(one)}" for name, own in value.items() for one in _several(own)]
     if takes in _JOINED_BY or not _is_list(value):
         return [_text(value, _JOINED_BY.get(takes, ","))]
     if takes == "anchors":

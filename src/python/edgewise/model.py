@@ -43,7 +43,7 @@ def _widened(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         raise error("input-mismatch", f"an input holds values of {array.dtype}", remedy)
     fits = array.dtype.kind == dtype.kind == "f" or (
         array.dtype.kind in "iu"
-        and dtype.kind == "i"
+        and dtype.kind in "iu"
         and dtype.itemsize > 1
         and np.array_equal(array.astype(dtype), array)
     )
@@ -102,7 +102,8 @@ class Model:
         self.device: str = description["device"]
         self._takes_one_image: bool = description["takes_one_image"]
         self._dtypes = [np.dtype(name) for name in description["input_types"]]
-        self._sole_dtype = self._dtypes[0] if len(self._dtypes) == 1 else None
+        self._needed = sum("state" not in port and "measures" not in port for port in self.inputs)
+        self._sole_dtype = self._dtypes[0] if self._needed == 1 else None
 
     def run(self, *inputs: Inputs) -> list[NDArray[Any]]:
         """All outputs. Inputs come in order or as one dict; an array is not preprocessed."""
@@ -110,11 +111,14 @@ class Model:
             # A run leaves the caches cold, so that each call of Python's costs microseconds.
             x = inputs[0] if len(inputs) == 1 else None
             if type(x) is np.ndarray and x.dtype is self._sole_dtype:
-                return self._core.run((x,))
-            ordered = enumerate(self._ordered(inputs))
-            return self._core.run(tuple(self._array(index, own)[0] for index, own in ordered))
+                return self._core.run((x,), ())
+            return self._core.run(*self._arrays(self._ordered(inputs)))
         except Error as failure:
             raise failure from last_failure(failure)
+
+    def reset(self) -> None:
+        """The next run starts with a state of zeros."""
+        self._core.reset()
 
     def predict(self, *inputs: Inputs, **flags: Unpack[SelectionFlags]) -> list[dict[str, Any]]:
         """Detections or classes, best first. In a batch, each says which `item` it is of."""
@@ -153,27 +157,32 @@ class Model:
         self, inputs: Sequence[Inputs], flags: SelectionFlags, every_class: bool = False
     ) -> list[list[dict[str, Any]]]:
         selection, ordered = _selection(flags, every_class), self._ordered(inputs)
-        pictures = _pictures_in(ordered[0]) if self._takes_one_image else None
+        is_one_image = self._takes_one_image and len(ordered) == 1
+        pictures = _pictures_in(ordered[0]) if is_one_image else None
         try:
             if pictures and len(pictures) == 1:
                 text = self._core.predict_frame(pictures[0].pixels, pictures[0]._camera, selection)
             else:
-                prepared = [self._array(index, own) for index, own in enumerate(ordered)]
-                arrays = tuple(array for array, _ in prepared)
-                text = self._core.predict(arrays, prepared[0][1], selection)
+                text = self._core.predict(*self._arrays(ordered), selection)
         except Error as failure:
             raise failure from last_failure(failure)
         return [item.get("detections", item.get("classes")) for item in json.loads(text)]
 
     def _ordered(self, inputs: Sequence[Any]) -> Sequence[Any]:
         is_named = len(inputs) == 1 and isinstance(inputs[0], Mapping)
-        if not is_named and len(inputs) == len(self.inputs):
+        if not is_named and len(inputs) in (len(self.inputs), self._needed):
             return inputs
         names = [port["name"] for port in self.inputs]
-        if is_named and set(inputs[0]) == set(names):
-            return [inputs[0][name] for name in names]
+        if is_named and set(inputs[0]) in (set(names), set(names[: self._needed])):
+            return [inputs[0][name] for name in names[: len(inputs[0])]]
         given = list(inputs[0]) if is_named else len(inputs)
         raise error("input-mismatch", f"the inputs are {names}, not {given}", "give each once")
+
+    def _arrays(
+        self, ordered: Sequence[Any]
+    ) -> tuple[tuple[NDArray[Any], ...], list[tuple[int, int]]]:
+        prepared = [self._array(index, own) for index, own in enumerate(ordered)]
+        return tuple(array for array, _ in prepared), prepared[0][1] if prepared else []
 
     def _array(self, index: int, value: Any) -> tuple[NDArray[Any], list[tuple[int, int]]]:
         """With the sizes of the images that it is made from."""
@@ -185,8 +194,10 @@ class Model:
             return _widened(np.asarray(value), dtype), []
         items = [self._core.prepare(index, one.pixels, one._camera) for one in pictures]
         port = self.inputs[index]
-        count = int(np.prod(port["shape"])) // items[0].size
+        smaller = [own for own in port.get("smaller_shapes", []) if np.prod(own) == items[0].size]
+        shape = smaller[0] if smaller else port["shape"]
+        count = int(np.prod(shape)) // items[0].size
         if len(items) != count:
             message = f"`{port['name']}` takes {count} images at once, not {len(items)}"
             raise error("input-mismatch", message, "give a list with one for each view or item")
-        return np.stack(items).reshape(port["shape"]), [(one.width, one.height) for one in pictures]
+        return np.stack(items).reshape(shape), [(one.width, one.height) for one in pictures]

@@ -6,7 +6,7 @@ namespace edgewise {
 std::optional<Recognition> Classifying::recognise(Model& model, const ParseFlags&,
                                                   Reporter&) const {
   const auto& [description, graph] = model;
-  if (description.inputs.size() != 1 || !description.inputs[0].layout ||
+  if (description.given_inputs() != 1 || !description.inputs[0].layout ||
       graph.outputs.size() != 1 || description.epilogue) {
     return std::nullopt;
   }

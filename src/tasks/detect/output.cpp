@@ -5,6 +5,8 @@ namespace edgewise {
 DecodeOptions Detecting::decoding(DecodeOptions flags, const Description& model) const {
   refuse_flag(flags.iou_threshold && detector_of(model).selection.tail == Tail::topk,
               "--iou-threshold", "this model keeps its best scores and suppresses nothing");
+  refuse_flag(flags.iou_threshold && detector_of(model).listing, "--iou-threshold",
+              "the graph's own selection is run as it is");
   return flags;
 }
 
@@ -13,7 +15,7 @@ Document Detecting::describe(const Description& model) const {
   Document json;
   put(json, "task", detector.task);
   put(json, "classes", detector.classes);
-  put(json, "strides", detector.strides);
+  put(json, "strides", detector.format ? std::vector<int32_t>() : detector.strides);
   put(json, "anchors", detector.anchors);
   put(json, "box_coding", detector.box_coding);
   put(json, "reg_max", detector.reg_max);
@@ -21,7 +23,11 @@ Document Detecting::describe(const Description& model) const {
     if (value) put(json, name, value);
   };
   put_if_set("masks", detector.masks);
-  put_if_set("keypoints", detector.keypoints);
+  if (const auto& points = detector.keypoints) {
+    Document::Map fields = to_document(*points).as<Document::Map>();
+    if (!points->in_anchors) fields.pop_back();
+    put(json, "keypoints", Document(fields));
+  }
   put_if_set("variances", detector.variances);
   if (detector.selection.tail != Tail::dense) put(json, "tail", detector.selection.tail);
   put_if_set("score_threshold", detector.selection.score_threshold);
@@ -32,6 +38,10 @@ Document Detecting::describe(const Description& model) const {
 
 std::string Detecting::summary(const Description& model) const {
   const Detector& detector = detector_of(model);
+  if (detector.format) {
+    return cat("detector with ", counted(detector.classes, "class"), " and a table of ",
+               counted(detector.grids[0].width, "candidate"));
+  }
   std::string boxes = cat(detector.box_coding, " boxes");
   if (detector.box_coding == BoxCoding::dfl) {
     boxes = cat("DFL boxes of ", *detector.reg_max, " bins");

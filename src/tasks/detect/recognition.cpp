@@ -1,6 +1,8 @@
 #include "ir/builder.h"
 #include "tasks/detect/heads/decoders.h"
 #include "tasks/detect/heads/heads.h"
+#include "tasks/detect/heads/output_maps.h"
+#include "tasks/detect/heads/tables.h"
 #include "tasks/detect/task.h"
 
 namespace edgewise {
@@ -8,15 +10,21 @@ namespace {
 
 void note_selection(const RecognisedHeads& heads, Reporter& reporter) {
   const Selection& own = heads.detector.selection;
-  if (heads.selection_unproven) {
+  if (heads.detector.listing) {
+    reporter.note(
+        "tail-selection"_code,
+        "the graph picks its detections in a way of its own, so its tail is run as it is");
+  } else if (heads.selection_unproven) {
     reporter.warn("tail-selection"_code,
                   "the head is recognised, but not the way that the graph then picks its "
                   "detections; decoding suppresses within each class instead",
                   "`run -o DIR` saves the graph's own outputs, to compare with");
   } else if (own.tail == Tail::topk) {
-    reporter.note(
-        "tail-selection"_code,
-        "the graph ends in a top-k, so decoding keeps the best scores and suppresses nothing");
+    reporter.note("tail-selection"_code, heads.detector.format
+                                             ? "each query gives one object, so decoding keeps the "
+                                               "best scores and suppresses nothing"
+                                             : "the graph ends in a top-k, so decoding keeps the "
+                                               "best scores and suppresses nothing");
   } else if (own.tail == Tail::nms) {
     reporter.note(
         "tail-selection"_code,
@@ -27,19 +35,38 @@ void note_selection(const RecognisedHeads& heads, Reporter& reporter) {
   }
 }
 
+std::optional<Heads> queries_without_tail(const Model& model, InputSize input, Evidence& evidence,
+                                          Reporter& reporter) try {
+  Heads heads = read_queries(model, input, {}, &evidence);
+  reporter.note(
+      "decoder-inferred"_code,
+      cat("reading the outputs as a query detector's, ",
+          heads.detector.scoring.background ? "with a softmax whose last class is no object"
+                                            : "with a sigmoid for each class"),
+      "--decoder detr or rt-detr says otherwise");
+  return heads;
+} catch (const Invalid&) {
+  return std::nullopt;
+}
+
 /// The proven heads, or else those of the named decoder.
 std::optional<Heads> find_heads(Model& model, const std::optional<DecoderOptions>& named,
                                 bool keep_outputs, Reporter& reporter) {
   std::vector<RecognisedHeads> found = recognise_detectors(model);
+  const std::optional<InputSize> input = image_input(model.description);
+  if (found.empty() && input && (!named || family_of(named->decoder).coding == BoxCoding::table)) {
+    if (auto tables = recognise_tables(model, *input)) found.push_back(std::move(*tables));
+  }
   if (found.empty()) {
-    if (!named) return std::nullopt;
-    const std::optional<InputSize> input = image_input(model.description);
+    Evidence evidence(model.description, model.graph);
+    if (!named)
+      return input ? queries_without_tail(model, *input, evidence, reporter) : std::nullopt;
     if (!input) {
       throw Error("decoder-mismatch"_code,
                   "--decoder is given, but the model's first input is not an image",
                   "leave it out");
     }
-    return read_as(*named, model, *input, reporter);
+    return read_as(*named, model, *input, evidence, reporter);
   }
   RecognisedHeads main = choose_main_head(model, std::move(found), keep_outputs, reporter);
   if (named && !is_of_family(main.detector, named->decoder)) {
@@ -66,8 +93,10 @@ void attach_decoder(Archive& archive, DecoderOptions options, Reporter& reporter
            (node.is(UnaryFunction::sigmoid) || node.as<Softmax>() != nullptr);
   });
   const std::optional<InputSize> input = image_input(description);
+  const BoxCoding coding = family_of(options.decoder).coding;
+  const bool needs_sigmoids = coding == BoxCoding::anchor || coding == BoxCoding::anchor_exp;
   if (description.heads_suffice() || description.epilogue || !input ||
-      (*options.probabilities && options.decoder == Family::yolov5)) {
+      (*options.probabilities && needs_sigmoids)) {
     throw Error("decoder-mismatch"_code,
                 cat("--decoder ", options.decoder,
                     " cannot read the outputs of this file, whose cut is fixed"),
@@ -75,10 +104,13 @@ void attach_decoder(Archive& archive, DecoderOptions options, Reporter& reporter
   }
 
   Builder outputs;
+  const std::vector<ValueId> with_roles = outputs_with_own_layers(first);
   for (const ValueId id : first.outputs) {
-    outputs.graph.outputs.push_back(outputs.input(first.values[id].name, first.type(id)));
+    const ValueId own = outputs.input(first.values[id].name, first.type(id));
+    if (contains(with_roles, id)) outputs.graph.outputs.push_back(own);
   }
-  const Heads heads = read_as(options, {description, outputs.graph}, *input, reporter);
+  Evidence evidence(description, first, [&](ValueId index) { return first.outputs[index]; });
+  const Heads heads = read_as(options, {description, outputs.graph}, *input, evidence, reporter);
   description.decoders = {heads.detector};
   for (auto& [stage, graph] : archive.graphs) {
     Builder b;
@@ -112,6 +144,11 @@ std::optional<Recognition> Detecting::recognise(Model& model, const ParseFlags& 
   const std::optional<Heads> heads =
       flags.cut ? find_heads(model, named, flags.keep_outputs, reporter) : std::nullopt;
   if (!heads) return std::nullopt;
+  if (heads->detector.format) {
+    return {{heads->detector, heads->values, heads->roles(),
+             "the last layers end here; the host makes a table of boxes of them, which is decoded",
+             true}};
+  }
   return {{heads->detector, heads->values, heads->roles(),
            named ? "these tensors hold the raw values that the named decoder reads"
                  : "these are the last layers before the boxes are decoded, and the decoder "

@@ -6,7 +6,8 @@ namespace {
 
 using B = BinaryFunction;
 
-bool is_byte(DType dtype) { return element_size(dtype) == 1; }
+/// Few operators take such integers.
+bool is_narrow(DType dtype) { return element_size(dtype) <= 2; }
 
 Term extreme(Draft& d, bool largest, const Terms& in, const Type& out) {
   if (d.opset >= (out.is_real() ? 8 : 12)) return d.emit(largest ? "Max" : "Min", in, out);
@@ -72,13 +73,13 @@ Term bitwise_in_parts(Draft& d, BitFunction function, const Terms& in, const Typ
 
 }  // namespace
 
-Term widened(Draft& d, Term x) { return is_byte(d.dtype(x)) ? d.cast(x, DType::int32) : x; }
+Term widened(Draft& d, Term x) { return is_narrow(d.dtype(x)) ? d.cast(x, DType::int32) : x; }
 
 Term spell(Draft& d, const Binary& op, const Terms& in, const Type& out) {
   if (out.dtype == DType::boolean && (op.function == B::minimum || op.function == B::maximum)) {
     return d.emit(op.function == B::minimum ? "And" : "Or", in, out);
   }
-  if (is_byte(out.dtype)) {
+  if (is_narrow(out.dtype)) {
     return d.cast(d.apply(op, {widened(d, in[0]), widened(d, in[1])}), out.dtype);
   }
   switch (op.function) {
@@ -107,9 +108,11 @@ Term spell(Draft& d, const Cast& op, const Terms& in, const Type& out) {
   Term x = in[0];
   if (d.dtype(x) == op.to) return x;
   // Ours saturates, and ONNX leaves open what becomes of a float that is out of range.
-  if (d.type(x).is_real() && (op.to == DType::uint8 || op.to == DType::int8)) {
+  if (d.type(x).is_real() && is_narrow(op.to) && op.to != DType::boolean) {
     const float low = op.to == DType::int8 ? INT8_MIN : 0;
-    x = d.apply(Unary{{UnaryFunction::clip, low, low + UINT8_MAX}}, {x});
+    x = d.apply(
+        Unary{{UnaryFunction::clip, low, op.to == DType::uint16 ? UINT16_MAX : low + UINT8_MAX}},
+        {x});
   }
   return d.emit("Cast", {x}, out, {{"to", element_code(op.to)}});
 }
@@ -129,7 +132,7 @@ Term spell(Draft& d, const Compare& op, const Terms& in, const Type& out) {
 
 Term spell(Draft& d, const Select& op, const Terms& in, const Type& out) {
   d.require_opset(9, "Where");
-  if (!is_byte(out.dtype)) return d.emit("Where", in, out);
+  if (!is_narrow(out.dtype)) return d.emit("Where", in, out);
   return d.cast(d.apply(op, {in[0], widened(d, in[1]), widened(d, in[2])}), out.dtype);
 }
 

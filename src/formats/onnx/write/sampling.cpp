@@ -111,4 +111,10 @@ Term spell(Draft& d, const RoiAlign& op, const Terms& in, const Type& out) {
   return d.emit("RoiAlign", in, out, attributes);
 }
 
+Term spell(Draft& d, const RoiPool& op, const Terms& in, const Type& out) {
+  return d.emit(
+      "MaxRoiPool", in, out,
+      {{"pooled_shape", std::vector<int64_t>{op.rows, op.columns}}, {"spatial_scale", op.scale}});
+}
+
 }  // namespace edgewise::onnx_format

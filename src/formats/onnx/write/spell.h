@@ -61,6 +61,7 @@ Term spell(Draft& d, const GridSample& op, const Terms& in, const Type& out);
 // sampling.cpp
 Term spell(Draft& d, const Resize& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const RoiAlign& op, const Terms& in, const Type& out);
+Term spell(Draft& d, const RoiPool& op, const Terms& in, const Type& out);
 
 // quantized.cpp
 Term quantize_linear(Draft& d, Term x, const Quantization& levels, DType stored = DType::uint8);

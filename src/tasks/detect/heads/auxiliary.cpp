@@ -3,18 +3,6 @@
 namespace edgewise {
 namespace {
 
-/// For each value, whether it is one of `sources` or is computed from one.
-std::vector<bool> downstream_of(const Graph& graph, std::span<const ValueId> sources) {
-  std::vector<bool> reached(graph.values.size());
-  for (const ValueId id : sources) reached[id] = true;
-  for (const Node& node : graph.nodes) {
-    if (std::ranges::any_of(node.inputs, [&](ValueId id) { return reached[id]; })) {
-      reached[node.output] = true;
-    }
-  }
-  return reached;
-}
-
 /// An auxiliary branch either has a stem of its own besides the main one, or else it leaves the
 /// network early and so costs less.
 auto claim_to_be_main(const Graph& graph, const RecognisedHeads& heads) {

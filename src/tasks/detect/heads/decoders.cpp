@@ -4,43 +4,54 @@
 
 #include "cut/views.h"
 #include "tasks/detect/heads/output_maps.h"
+#include "tasks/detect/heads/tables.h"
 
 namespace edgewise {
 namespace {
 
 class HeadReader {
  public:
-  HeadReader(const DecoderOptions& options, const Model& model, InputSize input)
-      : options_(options), model_(model), input_(input), family_(family_of(options.decoder)) {
+  HeadReader(const DecoderOptions& options, const Model& model, InputSize input, Evidence* evidence)
+      : clues{evidence},
+        options_(options),
+        model_(model),
+        input_(input),
+        family_(family_of(options.decoder)) {
     adopt_plans();
   }
 
-  std::set<std::string> assumed;
+  Clues clues;
 
   /// Without anchors if the options have none.
   Heads read() {
+    if (family_.coding == BoxCoding::table)
+      return read_queries(model_, input_, options_.decoder, nullptr);
     const Graph& graph = model_.graph;
     Network network(graph);
     network.grow();
     const std::vector<OutputSource> near = output_sources(graph, nullptr);
     const std::vector<OutputSource> far = output_sources(graph, &network);
-    const bool near_are_maps = std::ranges::all_of(near, [&](const OutputSource& source) {
+    if (far == near) return read_from(near);
+    const auto is_map = [&](const OutputSource& source) {
       return graph.type(source.value).is_real() && graph.shape(source.value).rank() == 4;
-    });
+    };
     // Otherwise the tail may decode in some way, and its results must not be decoded again.
-    if (!near_are_maps && far != near) {
-      try {
-        Heads heads = read_from(far);
-        assumed.insert("the last layers are the head, whatever the graph computes after them");
-        return heads;
-      } catch (const Invalid&) {
-        assumed.clear();
-      }
-    }
-    return read_from(near);
+    const bool near_first = std::ranges::all_of(near, is_map);
+    if (std::optional<Heads> heads = near_first ? attempt(near) : std::nullopt) return *heads;
+    std::optional<Heads> heads = attempt(far);
+    if (!heads) return read_from(near);
+    clues.assumed.insert("the last layers are the head, whatever the graph computes after them");
+    return *heads;
   }
 
  private:
+  std::optional<Heads> attempt(std::span<const OutputSource> sources) try {
+    return read_from(sources);
+  } catch (const Invalid&) {
+    clues.assumed.clear();
+    return std::nullopt;
+  }
+
   /// What the flags say of the levels replaces the family's habits.
   void adopt_plans() {
     if (!options_.strides.empty()) {
@@ -76,14 +87,16 @@ class HeadReader {
     if (const size_t given = anchors_of(level, levels).size()) return static_cast<int64_t>(given);
     const int64_t narrowest = std::min(scale.maps.front().channels, scale.maps.back().channels);
     if (family_.coding == BoxCoding::pixels) return narrowest;
-    require(family_.coding != BoxCoding::prior, "--anchors does not give each of the ",
+    if (options_.decoder == Family::scrfd)
+      return std::ranges::min(mapped(scale.maps, &HeadMap::channels));
+    require(!family_.plans.empty(), "--anchors does not give each of the ",
             counted(levels, "level"), " its anchors");
     return family_.plans[0][0].anchors;
   }
 
   /// Prototypes are a finest scale of one map that is unlike the others.
   std::optional<HeadMap> take_prototypes(std::vector<Scale>& scales) const {
-    const bool may_have = options_.decoder == Family::yolov5 || options_.decoder == Family::yolov8;
+    const bool may_have = contains(family_.extras, Role::mask_coefficients);
     if (!may_have || scales.size() < 2 || scales[0].maps.size() > 1) return std::nullopt;
     const HeadMap map = scales[0].maps[0];
     if (scales[1].maps.size() == 1 && scales[1].maps[0].channels == map.channels) {
@@ -97,7 +110,7 @@ class HeadReader {
     Grid& grid = level.grids[0];
     const std::array sizes{grid.width, grid.height};
     if (options_.strides.empty()) {
-      for (size_t axis = 0; axis < 2 && family_.coding == BoxCoding::prior; ++axis) {
+      for (size_t axis = 0; axis < 2 && options_.decoder == Family::ssd; ++axis) {
         grid.step[axis] = static_cast<float>(input_[axis]) / static_cast<float>(sizes[axis]);
       }
       return;
@@ -124,21 +137,66 @@ class HeadReader {
       require(options_.anchors.empty() || std::ssize(anchors) == count,
               "--anchors does not give each of the ", counted(scales.size(), "level"),
               " its anchors");
+      check_listed_anchors(scales[0], anchor_count(scales[0], 0, scales.size()));
+      state_roles(scales[index], scales[0], heads);
       Detector level =
           read_level(family_, scales[index], count,
-                     prototypes ? static_cast<int32_t>(prototypes->channels) : 0, assumed);
+                     prototypes ? static_cast<int32_t>(prototypes->channels) : 0, clues);
       if (!anchors.empty()) level.anchors.emplace().emplace_back(anchors.begin(), anchors.end());
       apply_strides(level, index, scales.size());
       take_as_probabilities_if_usual(level, scales[index]);
       require(heads.add_level(level), "stride ", level.strides[0],
               " has other classes or bins than the strides before it");
     }
+    // The original RetinaFace has its classes before its anchors, and boxes of another kind.
+    require(options_.decoder != Family::retinaface ||
+                std::ranges::none_of(sources,
+                                     [](const OutputSource& source) {
+                                       return source.activation && source.columns == 0;
+                                     }),
+            "its scores are not a list of candidates");
     heads.number_heads();
     heads.detector.batch = batch_at_ends(model_);
     require(!prototypes || heads.detector.masks,
             "the finest output is not a level, and no tensor holds its mask coefficients");
     if (prototypes) heads.values.push_back(prototypes->value);
     return heads;
+  }
+
+  /// Lists whose rows are all the same part of their maps' channels show the anchors of a cell.
+  static void check_listed_anchors(const Scale& scale, int64_t anchors) {
+    const auto listed = [](const HeadMap& map) {
+      return map.anchors == 0 && map.listed_columns > 0 && map.channels % map.listed_columns == 0
+                 ? map.channels / map.listed_columns
+                 : 1;
+    };
+    const int64_t count = listed(scale.maps[0]);
+    require(count == 1 || count == anchors || scale.maps.size() == 1 ||
+                !std::ranges::all_of(scale.maps,
+                                     [&](const HeadMap& map) { return listed(map) == count; }),
+            "they have ", count, " candidates for each cell");
+  }
+
+  /// The finest level has the most evidence, so others that are like it follow it.
+  void state_roles(Scale& scale, const Scale& finest, const Heads& heads) const {
+    if (!options_.roles.empty()) {
+      require(options_.roles.size() == scale.maps.size(), "--roles names ",
+              counted(options_.roles.size(), "tensor"), ", and stride ", scale.stride, " has ",
+              scale.maps.size());
+      for (size_t index = 0; index < scale.maps.size(); ++index)
+        scale.maps[index].stated = options_.roles[index];
+      return;
+    }
+    if (heads.detector.grids.empty() ||
+        !std::ranges::equal(scale.maps, finest.maps, {}, &HeadMap::channels, &HeadMap::channels))
+      return;
+    for (size_t index = 0; index < scale.maps.size(); ++index) {
+      const HeadMap& like = finest.maps[index];
+      for (const Strip& strip : heads.detector.grids[0].strips) {
+        if (strip.head == like.value && strip.first == like.place.first)
+          scale.maps[index].stated = strip.role;
+      }
+    }
   }
 
   /// Where no layer and no activation shows what the scores are, the family's custom decides.
@@ -148,7 +206,7 @@ class HeadReader {
         scale.maps, [&](const HeadMap& map) { return map.value == id && map.activation; });
     if (activated || comes_from_layer(Dataflow(model_.graph), id)) return;
     const bool probabilities = options_.probabilities.value_or(family_.gives_probabilities);
-    assumed.insert(cat("the scores are ", probabilities ? "probabilities" : "logits"));
+    clues.assumed.insert(cat("the scores are ", probabilities ? "probabilities" : "logits"));
     if (probabilities) level.scoring.activation = Activation::none;
   }
 
@@ -159,20 +217,60 @@ class HeadReader {
 };
 
 /// Nearly any maps can be read as some head, so only a family's usual form is worth a hint.
-bool is_typical(const Detector& detector, Family decoder, std::span<const OutputSource> sources) {
+bool is_typical(const Heads& heads, Family decoder, const Graph& graph) {
+  const std::vector<OutputSource> sources = output_sources(graph, nullptr);
+  const Detector& detector = heads.detector;
+  if (detector.format) return true;
   const auto any = [&](const auto& has) { return std::ranges::any_of(sources, has); };
   const bool softmax =
       any([](const OutputSource& source) { return source.activation == Activation::softmax; });
   const bool split = any([](const OutputSource& source) { return source.channels.has_value(); });
+  const Grid& grid = detector.grids[0];
+  const ValueId boxes = heads.values[grid.find(Role::box)->head];
+  const bool is_shared = grid.find(Role::box)->head == grid.find(Role::classes)->head;
+  const bool is_layers_own = comes_from_layer(Dataflow(graph), boxes);
+  // A tail that works on the boxes has a formula of its own.
+  if (!any([&](const OutputSource& source) { return source.value == boxes; }) &&
+      decoder != Family::rtmdet)
+    return false;
   if (decoder == Family::fastestdet) return softmax && sources.size() == 3;
   if (detector.strides.size() == 1) return false;
-  if (decoder == Family::nanodet || decoder == Family::nanodet_plus) return detector.reg_max == 8;
-  if (decoder == Family::yolov8) {
-    return detector.reg_max == 16 ||
-           (detector.reg_max == 1 && detector.task == DetectorTask::detect);
+  switch (decoder) {
+    case Family::nanodet:
+    case Family::nanodet_plus: return detector.reg_max == 8;
+    case Family::picodet: return detector.reg_max == 8 && !is_shared;
+    case Family::ppyoloe: return detector.reg_max == 17 && !is_shared;
+    case Family::yolov8:
+      return (detector.reg_max == 16 && (!is_shared || split || !is_layers_own)) ||
+             (detector.reg_max == 1 && detector.task == DetectorTask::detect);
+    case Family::yolox: return !is_shared && !detector.keypoints;
+    case Family::yolov5_face: return detector.classes == 1 && detector.keypoints;
+    case Family::yolo_fastest_v2: return softmax;
+    case Family::rtmdet: return !is_shared;
+    case Family::scrfd: return grid.anchors > 1 && detector.classes == 1;
+    case Family::yunet:
+    case Family::blazeface: return detector.keypoints && detector.classes == 1;
+    case Family::retinaface:
+      return detector.keypoints && detector.classes == 1 && sources[0].columns > 0;
+    default: return !split;
   }
-  const bool has_faces = decoder == Family::yunet || decoder == Family::blazeface;
-  return !split && has_faces == detector.keypoints.has_value();
+}
+
+/// Whether, as in a trained head with anchors, each one's objectness is low and its shifts are not.
+bool shows_anchors(const Heads& heads, Evidence& evidence) {
+  const Grid& grid = heads.detector.grids[0];
+  for (int32_t anchor = 0; anchor < grid.anchors; ++anchor) {
+    const auto typical = [&](Role role, int64_t channels) {
+      Strip place = *grid.find(role);
+      place.first += anchor * place.anchor_step;
+      return evidence
+          .typical_logit({heads.values[place.head], channels, grid.height, grid.width, place})
+          .value_or(NAN);
+    };
+    if (!(typical(Role::objectness, 1) < -2 && std::abs(typical(Role::box, 2)) < 1.5F))
+      return false;
+  }
+  return true;
 }
 
 void warn_of_odd_anchors(const std::vector<std::vector<Anchor>>& levels, Reporter& reporter) {
@@ -206,37 +304,43 @@ void warn_of_odd_anchors(const std::vector<std::vector<Anchor>>& levels, Reporte
   throw Error(
       "anchors-missing"_code,
       cat("--decoder ", decoder, " needs anchors, and a model without its tail does not hold them"),
-      decoder == Family::ssd ? "give each level's prior sizes in pixels, such as --anchors "
-                               "'10,10,16,16,24,24;32,32,48,48'"
-                             : "give those of training in pixels, finest stride first; YOLOv5's "
-                               "stock ones are --anchors "
-                               "'10,13,16,30,33,23;30,61,62,45,59,119;116,90,156,198,373,326'");
+      decoder == Family::retinaface
+          ? "give each level's prior sizes in pixels; RetinaFace's stock ones are --anchors "
+            "'16,16,32,32;64,64,128,128;256,256,512,512'"
+      : decoder == Family::ssd ? "give each level's prior sizes in pixels, such as --anchors "
+                                 "'10,10,16,16,24,24;32,32,48,48'"
+                               : "give those of training in pixels, finest stride first; YOLOv5's "
+                                 "stock ones are --anchors "
+                                 "'10,13,16,30,33,23;30,61,62,45,59,119;116,90,156,198,373,326'");
 }
 
 }  // namespace
 
 Heads read_as(const DecoderOptions& options, const Model& model, InputSize input,
-              Reporter& reporter) {
+              Evidence& evidence, Reporter& reporter) {
   const BoxCoding coding = family_of(options.decoder).coding;
   if (needs_anchors(coding) && options.anchors.empty()) ask_for_anchors(options.decoder);
   warn_of_odd_anchors(options.anchors, reporter);
-  HeadReader reader(options, model, input);
+  HeadReader reader(options, model, input, &evidence);
   try {
     require(needs_anchors(coding) || options.anchors.empty(), "that family has no anchor sizes");
     Heads heads = reader.read();
     if (coding == BoxCoding::prior) {
-      reader.assumed.insert("the variances are 0.1 and 0.2, and the first class is the background");
+      reader.clues.assumed.insert(
+          "the variances are 0.1 and 0.2, and the first class is the background");
     }
+    if (coding == BoxCoding::anchor_exp) reader.clues.assumed.insert("`scale_x_y` is 1");
     if (options.decoder == Family::nanodet && model.graph.outputs.size() == 1) {
-      reader.assumed.insert(
+      reader.clues.assumed.insert(
           "boxes refer to the cells' centres (for NanoDet-Plus, use --decoder nanodet-plus)");
     }
-    reporter.note(
-        "decoder-inferred"_code,
-        cat("reading the outputs as ", options.decoder, " with ",
-            counted(heads.detector.classes, "class"), " and strides ", heads.detector.strides,
-            reader.assumed.empty() ? "" : ", assuming that ", join(reader.assumed, "; ")),
-        "no tail confirms this, so check the boxes on an image");
+    reporter.note("decoder-inferred"_code,
+                  cat("reading the outputs as ", options.decoder, " with ",
+                      counted(heads.detector.classes, "class"),
+                      heads.detector.format ? "" : cat(" and strides ", heads.detector.strides),
+                      reader.clues.assumed.empty() ? "" : ", assuming that ",
+                      join(reader.clues.assumed, "; ")),
+                  "no tail confirms this, so check the boxes on an image");
     return heads;
   } catch (const Invalid& cause) {
     std::vector<Shape> shapes = mapped(model.description.outputs, &Port::shape);
@@ -250,24 +354,34 @@ Heads read_as(const DecoderOptions& options, const Model& model, InputSize input
 }
 
 std::vector<Family> decoders_that_fit(const Model& model, InputSize input) {
-  const std::vector<OutputSource> sources = output_sources(model.graph, nullptr);
   std::vector<Family> fitting;
+  std::optional<Heads> with_anchors;
   for (size_t index = 0; index < names(Family{}).size(); ++index) {
     const DecoderOptions options{static_cast<Family>(index), {}, {}};
     try {
-      const Detector detector = HeadReader(options, model, input).read().detector;
-      if (is_typical(detector, options.decoder, sources)) fitting.push_back(options.decoder);
+      const Heads heads = HeadReader(options, model, input, nullptr).read();
+      if (!is_typical(heads, options.decoder, model.graph)) continue;
+      fitting.push_back(options.decoder);
+      if (options.decoder == Family::yolov5) with_anchors = heads;
     } catch (const Invalid&) {
       // It is not of this family.
     }
+  }
+  const auto lacks_anchors = [](Family family) { return !needs_anchors(family_of(family).coding); };
+  if (Evidence evidence(model.description, model.graph);
+      with_anchors && std::ranges::any_of(fitting, lacks_anchors) &&
+      shows_anchors(*with_anchors, evidence)) {
+    std::erase_if(fitting, lacks_anchors);
   }
   return fitting;
 }
 
 bool is_of_family(const Detector& detector, Family decoder) {
-  const BoxCoding coding =
-      detector.box_coding == BoxCoding::distance ? BoxCoding::dfl : detector.box_coding;
-  return coding == family_of(decoder).coding;
+  const auto kind = [](BoxCoding coding) {
+    return coding == BoxCoding::distance || coding == BoxCoding::exp_distance ? BoxCoding::dfl
+                                                                              : coding;
+  };
+  return kind(detector.box_coding) == kind(family_of(decoder).coding);
 }
 
 void check_agreement(const DecoderOptions& options, const Detector& detector) {

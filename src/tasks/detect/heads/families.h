@@ -22,15 +22,26 @@ struct FamilyTraits {
   bool anchors_adjacent = false;     ///< In a flat list, a cell's anchors are adjacent rows.
   /// The usual levels, tried in turn for a flat list of candidates.
   std::vector<std::vector<LevelPlan>> plans = {};
+  std::vector<Role> extras = {};  ///< What one further tensor may hold.
+  int32_t landmarks = 0;          ///< In a shared tensor.
+  bool counts_pixels = false;     ///< Its distances are not in strides.
+  bool may_lack_objectness = false;
+  bool shares_classes = false;  ///< A cell's anchors have one set of class scores.
 
   bool has(Role role) const { return contains(order, role); }
 };
 
 FamilyTraits family_of(Family decoder);
 
+/// What helps to tell a scale's tensors apart, and what had to be guessed.
+struct Clues {
+  Evidence* evidence = nullptr;  ///< Without it, the family's order decides.
+  std::set<std::string> assumed = {};
+};
+
 /// Reads one scale's maps as a detector of that one stride, without its anchors' sizes. `masks` is
-/// the number of prototypes, if any. Adds what it has to guess to `assumed`. Throws Invalid.
+/// the number of prototypes, if any. Throws Invalid, or an Error if roles are open.
 Detector read_level(const FamilyTraits& family, const Scale& scale, int64_t anchors, int32_t masks,
-                    std::set<std::string>& assumed);
+                    Clues& clues);
 
 }  // namespace edgewise

@@ -73,6 +73,15 @@ std::vector<int32_t> parse_strides(const std::vector<std::string>& words) {
   return strides;
 }
 
+std::vector<Role> parse_roles(const std::vector<std::string>& words) {
+  const std::string text = lowercase(join(words, ","));
+  return mapped(split(text, ','), [](std::string_view word) {
+    const std::optional<Role> role = enum_named<Role>(trim(word));
+    require(role.has_value(), "`", word, "` is not a role");
+    return *role;
+  });
+}
+
 template <class Result>
 Result read_flag(std::string_view flag, const std::vector<std::string>& words,
                  Result (*parse)(const std::vector<std::string>&), const char* help) {
@@ -87,11 +96,11 @@ Result read_flag(std::string_view flag, const std::vector<std::string>& words,
 }  // namespace
 
 std::optional<DecoderOptions> decoder_options(const ParseFlags& flags) {
-  if (!flags.decoder && !(flags.anchors.empty() && flags.strides.empty())) {
-    throw Error(
-        "usage"_code,
-        "--anchors and --strides are for a model without its tail, whose head --decoder must name",
-        cat("add --decoder with one of ", join(names(Family{})), ", or leave them out"));
+  if (!flags.decoder && !(flags.anchors.empty() && flags.strides.empty() && flags.roles.empty())) {
+    throw Error("usage"_code,
+                "--anchors, --strides and --roles are for a model without its tail, whose head "
+                "--decoder must name",
+                cat("add --decoder with one of ", join(names(Family{})), ", or leave them out"));
   }
   const std::optional<Family> family = enum_named<Family>(flags.decoder.value_or(""));
   if (!family) return std::nullopt;
@@ -99,7 +108,10 @@ std::optional<DecoderOptions> decoder_options(const ParseFlags& flags) {
            read_flag("--anchors", flags.anchors, parse_anchors,
                      "write widths and heights in pixels, with a semicolon between "
                      "strides: '10,13,16,30;30,61,62,45'"),
-           read_flag("--strides", flags.strides, parse_strides, "write them as 8,16,32")}};
+           read_flag("--strides", flags.strides, parse_strides, "write them as 8,16,32"),
+           read_flag("--roles", flags.roles, parse_roles,
+                     "name box, class, objectness, keypoints, angle and mask_coefficients, such as "
+                     "class,box")}};
 }
 
 }  // namespace edgewise

@@ -102,7 +102,7 @@ std::vector<CutPoint> Heads::roles() const {
       if (!seen[strip.head]) point = {{}, {}, strip.role, detector.strides[level], {}};
       seen[strip.head] = true;
       if (point.role != strip.role) point.role = Role::all;
-      if (point.stride != detector.strides[level]) point.stride.reset();
+      if (point.stride != detector.strides[level] || detector.format) point.stride.reset();
     }
   }
   if (detector.masks) points.back() = {{}, {}, Role::mask_prototypes, {}, {}};

@@ -16,6 +16,8 @@ struct HeadMap {
   Strip place;          ///< Of its first channel; the role and the head are not set.
   int64_t anchors = 0;  ///< Above 0 if they have an axis of their own; `channels` are then one's.
   std::optional<Activation> activation = {};  ///< What the graph goes on to apply.
+  int64_t listed_columns = 0;                 ///< Of the list that the graph makes of it, if any.
+  std::optional<Role> stated = {};            ///< By the user.
 
   /// All of an NCHW tensor.
   static HeadMap whole(ValueId value, const Shape& shape);

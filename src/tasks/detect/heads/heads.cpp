@@ -140,7 +140,7 @@ class Recogniser {
 }  // namespace
 
 std::optional<InputSize> image_input(const Description& description) {
-  if (description.inputs.empty() || !description.inputs[0].layout) return std::nullopt;
+  if (description.inputs.empty() || !description.inputs[0].map_layout()) return std::nullopt;
   const auto [channels, height, width] = description.inputs[0].image_size();
   return InputSize{width, height};
 }

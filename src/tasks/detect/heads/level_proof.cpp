@@ -16,24 +16,29 @@ float tidy(float x, float noise) {
 
 /// The codings that a reading's channels allow.
 std::vector<Detector> with_each_coding(const Detector& reading) {
+  if (reading.format) return {reading};
   std::vector<Detector> list;
-  const auto add = [&](BoxCoding coding, float offset) -> Detector& {
+  const auto add = [&](BoxCoding coding, float offset, float gain = 1) -> Detector& {
     Detector& copy = list.emplace_back(reading);
     copy.box_coding = coding;
     copy.grids[0].offset = {offset, offset};
+    copy.grids[0].gain = gain;
     if (coding != BoxCoding::dfl && coding != BoxCoding::distance) copy.reg_max.reset();
     return copy;
   };
   const bool has_bins = reading.reg_max > 1;
-  for (const float offset : {0.5F, 0.0F}) {
-    if (reading.grids[0].anchors == 1) add(has_bins ? BoxCoding::dfl : BoxCoding::distance, offset);
-  }
+  const float pixel = 1 / reading.grids[0].step[0];
+  for (const float offset : {0.5F, 0.0F})
+    add(has_bins ? BoxCoding::dfl : BoxCoding::distance, offset);
   if (has_bins) return list;
   for (const float offset : {0.0F, 0.5F}) {
+    add(BoxCoding::distance, offset, pixel);
+    for (const float gain : {1.0F, pixel}) add(BoxCoding::exp_distance, offset, gain);
     if (reading.grids[0].anchors == 1) add(BoxCoding::exp, offset);
   }
   add(BoxCoding::anchor, 0);
-  add(BoxCoding::anchor_exp, 0);
+  // Darknet's `scale_x_y`.
+  for (const float gain : {1.0F, 1.05F, 1.1F, 1.2F, 2.0F}) add(BoxCoding::anchor_exp, 0, gain);
   for (const bool y_first : {false, true}) add(BoxCoding::prior, 0.5F).y_first = y_first;
   return list;
 }
@@ -102,13 +107,15 @@ std::optional<LevelProver::Place> LevelProver::locate(
 
 std::optional<LevelProver::Place> LevelProver::locate_values(
     const Grid& grid, int64_t columns,
-    FunctionRef<float(int64_t candidate, int32_t column)> expected) const {
+    FunctionRef<float(int64_t candidate, int32_t column)> expected, float unit,
+    float tolerance) const {
   const float first = expected(0, 0);
   return locate(grid, columns, [&](const Place& place) {
     const auto holds = [&](int64_t candidate, int32_t column, float value) {
       return std::abs(
-                 place.matrix->at(random_.results, place.row(candidate), place.column + column) -
-                 value) <= 1e-5F;
+                 place.matrix->at(random_.results, place.row(candidate), place.column + column) /
+                     unit -
+                 value) <= tolerance;
     };
     if (!holds(0, 0, first)) return false;
     for (int64_t i = 0; i < grid.cells() * grid.anchors; ++i) {
@@ -120,28 +127,43 @@ std::optional<LevelProver::Place> LevelProver::locate_values(
   });
 }
 
-bool LevelProver::prove_scores(const Detector& reading) const {
+bool LevelProver::has_scores(const Detector& reading, float unit) const {
   const Grid& grid = reading.grids[0];
   const Level level = level_of(reading);
-  if (grid.find(Role::objectness) == nullptr) {
-    return locate_values(grid, reading.classes,
-                         [&](int64_t i, int32_t c) { return level.class_probability(i, c); })
-        .has_value();
-  }
+  const auto finds = [&](int64_t columns, FunctionRef<float(int64_t, int32_t)> expected) {
+    // Under a root, tails add a little to keep the gradient finite. A quantized unit is rounded.
+    const float tolerance = unit > 1 && tail_.is_quantized()  ? 0.01F
+                            : reading.scoring.class_power < 1 ? 1e-4F
+                                                              : 1e-5F;
+    return locate_values(grid, columns, expected, unit, tolerance).has_value();
+  };
+  const auto objectness = [&](int64_t i, int32_t) { return level.objectness(i); };
+  const auto probability = [&](int64_t i, int32_t c) { return level.class_probability(i, c); };
+  if (finds(reading.classes, [&](int64_t i, int32_t c) { return level.score(i, c); })) return true;
+  if (grid.find(Role::objectness) == nullptr || reading.scoring.class_power != 1) return false;
   // With one class, only their order tells objectness from class. In a product it does not matter.
-  return locate_values(grid, reading.classes + 1,
-                       [&](int64_t i, int32_t c) {
-                         return c == 0 ? level.objectness(i) : level.class_probability(i, c - 1);
-                       }) ||
-         locate_values(grid, reading.classes,
-                       [&](int64_t i, int32_t c) { return level.score(i, c); });
+  return finds(reading.classes + 1,
+               [&](int64_t i, int32_t c) {
+                 return c == 0 ? objectness(i, 0) : probability(i, c - 1);
+               }) ||
+         (reading.keypoints && finds(1, objectness) && finds(reading.classes, probability));
+}
+
+bool LevelProver::prove_scores(Detector& reading) const {
+  // A root comes first, since the tail also holds the product under it.
+  for (const float power : {0.5F, 1.0F}) {
+    if (power != 1 && reading.grids[0].find(Role::objectness) == nullptr) continue;
+    reading.scoring.objectness_power = reading.scoring.class_power = power;
+    if (has_scores(reading, 1) || has_scores(reading, 100)) return true;
+  }
+  return false;
 }
 
 /// With all logits zero, a box has its anchor's size, and lies at its prior's centre.
 void LevelProver::fit_anchors(Detector& reading, const Place& place, const BoxFormat& format) {
   Grid& grid = reading.grids[0];
   const auto box_in = [&](std::span<const Tensor> results, int64_t candidate) {
-    return format.read(results, *place.matrix, place.row(candidate), place.column);
+    return box_at(format, results, *place.matrix, place.row(candidate), place.column);
   };
   std::vector<Anchor>& anchors = reading.anchors.emplace().emplace_back();
   while (std::ssize(anchors) < grid.anchors) {
@@ -180,7 +202,7 @@ std::optional<float> LevelProver::box_error(const Detector& reading, const Place
     const RotatedBox ours = reading.angle ? level.rotated_box(i)
                                           : RotatedBox{(left + right) / 2, (top + bottom) / 2,
                                                        right - left, bottom - top};
-    const auto theirs = format.read(random_.results, *place.matrix, place.row(i), place.column);
+    const auto theirs = box_at(format, random_.results, *place.matrix, place.row(i), place.column);
     const float magnitude =
         std::abs(ours[0]) + std::abs(ours[1]) + std::abs(ours[2]) + std::abs(ours[3]);
     for (size_t k = 0; k < theirs.size(); ++k) {
@@ -192,7 +214,7 @@ std::optional<float> LevelProver::box_error(const Detector& reading, const Place
 }
 
 bool LevelProver::prove_boxes(Detector& reading) {
-  const std::vector<BoxFormat> formats = BoxFormat::all(input_);
+  const std::vector<BoxFormat> formats = all_box_formats(input_);
   std::optional<float> least_error;
   for (Detector& coded : with_each_coding(reading)) {
     std::optional<float> error;
@@ -227,7 +249,8 @@ bool LevelProver::prove_keypoints(Detector& reading) {
     };
     const int64_t telling = telling_candidate(level, Role::keypoints, 0);
     const float shift = (value(random_.results, telling, 0) - value(at_zero(), telling, 0)) *
-                        unit[0] / grid.step[0];
+                        unit[0] /
+                        (coding.in_anchors ? level.anchor_size(telling, 0) : grid.step[0]);
     const float gain = shift / level.raw(Role::keypoints, telling, 0);
     const float offset = value(at_zero(), 0, 0) * unit[0] / grid.step[0];
     coding.gain = tidy(gain, noise);
@@ -245,18 +268,19 @@ bool LevelProver::prove_keypoints(Detector& reading) {
     }
     return true;
   };
-  return locate(grid, reading.channels(Role::keypoints),
-                [&](const Place& place) {
-                  return fits(place, {1, 1}) || fits(place, {static_cast<float>(input_[0]),
-                                                             static_cast<float>(input_[1])});
-                })
-      .has_value();
+  const auto fits_a_unit = [&](const Place& place) {
+    return fits(place, {1, 1}) ||
+           fits(place, {static_cast<float>(input_[0]), static_cast<float>(input_[1])});
+  };
+  if (locate(grid, reading.channels(Role::keypoints), fits_a_unit)) return true;
+  coding.in_anchors = true;
+  return reading.anchors && locate(grid, reading.channels(Role::keypoints), fits_a_unit);
 }
 
 std::optional<Detector> LevelProver::prove(Detector reading, int64_t first_row) {
   first_row_ = first_row;
-  if (!prove_scores(reading) || (reading.keypoints && !prove_keypoints(reading)) ||
-      !prove_boxes(reading)) {
+  if (!prove_scores(reading) || !prove_boxes(reading) ||
+      (reading.keypoints && !prove_keypoints(reading))) {
     return std::nullopt;
   }
   const Grid& grid = reading.grids[0];

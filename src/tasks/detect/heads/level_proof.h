@@ -33,13 +33,15 @@ class LevelProver {
 
   std::optional<Place> locate(const Grid& grid, int64_t columns,
                               FunctionRef<bool(const Place&)> accept) const;
-  std::optional<Place> locate_values(
-      const Grid& grid, int64_t columns,
-      FunctionRef<float(int64_t candidate, int32_t column)> expected) const;
+  std::optional<Place> locate_values(const Grid& grid, int64_t columns,
+                                     FunctionRef<float(int64_t candidate, int32_t column)> expected,
+                                     float unit = 1, float tolerance = 1e-5F) const;
   Level level_of(const Detector& reading) const { return {reading, 0, heads_, Layout::nchw}; }
   std::span<const Tensor> at_zero();
 
-  bool prove_scores(const Detector& reading) const;
+  /// `unit` is what the tail gives for a probability of 1.
+  bool has_scores(const Detector& reading, float unit) const;
+  bool prove_scores(Detector& reading) const;
   bool prove_boxes(Detector& reading);
   bool prove_keypoints(Detector& reading);
   /// The sum of the boxes' relative errors, if all are within the tolerance.

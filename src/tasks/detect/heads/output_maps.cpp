@@ -121,12 +121,37 @@ bool comes_from_layer(const Dataflow& flow, ValueId id) {
   return node != nullptr && (node->as<Conv>() != nullptr || node->as<ConvTranspose>() != nullptr);
 }
 
+std::vector<ValueId> outputs_with_own_layers(const Graph& graph) {
+  const Network network(graph);
+  const std::vector<ValueId> ends = network.ends();
+  const auto ends_of = [&](ValueId id) { return needed_for(graph, {&id, 1}, ends); };
+  std::vector<ValueId> kept;
+  for (const ValueId id : graph.outputs) {
+    const std::vector<bool> own = ends_of(id);
+    const bool reduces = std::ranges::any_of(graph.nodes, [&](const Node& node) {
+      return own[node.output] && !network.contains(node.output) && node.as<Reduce>() != nullptr;
+    });
+    const auto holds_it = [&](ValueId other) {
+      const std::vector<bool> theirs =
+          other != id && graph.type(other).elements() >= graph.type(id).elements() &&
+                  (own[other] || graph.type(other).elements() > graph.type(id).elements())
+              ? ends_of(other)
+              : std::vector<bool>(own.size());
+      return std::ranges::all_of(ends, [&](ValueId end) { return !own[end] || theirs[end]; });
+    };
+    if (!reduces || std::ranges::none_of(graph.outputs, holds_it)) kept.push_back(id);
+  }
+  return kept;
+}
+
 std::vector<OutputSource> output_sources(const Graph& graph, const Network* network) {
   const Dataflow flow(graph);
   std::vector<OutputSource> sources;
   std::vector<OutputSource> pending;
-  for (auto id = graph.outputs.rbegin(); id != graph.outputs.rend(); ++id) {
-    pending.push_back({*id, {}, {}});
+  const std::vector<ValueId> outputs = outputs_with_own_layers(graph);
+  for (auto id = outputs.rbegin(); id != outputs.rend(); ++id) {
+    const Shape& shape = graph.shape(*id);
+    pending.push_back({*id, {}, {}, shape.rank() == 2 || shape.rank() == 3 ? shape.back() : 0});
   }
   std::set<std::pair<ValueId, int64_t>> seen;
   while (!pending.empty()) {
@@ -147,7 +172,8 @@ std::vector<OutputSource> output_sources(const Graph& graph, const Network* netw
     for (auto id = node->inputs.rbegin(); id != node->inputs.rend(); ++id) {
       const bool splits_map = comes_from_layer(flow, *id);
       pending.push_back({*id, next.activation,
-                         splits_map ? channels_taken(*node, graph.shape(*id)) : std::nullopt});
+                         splits_map ? channels_taken(*node, graph.shape(*id)) : std::nullopt,
+                         next.columns});
     }
   }
   return sources;
@@ -167,7 +193,7 @@ std::vector<HeadMap> as_maps(std::span<const OutputSource> sources, const Model&
   });
   std::vector<HeadMap> maps;
   std::set<ValueId> whole;
-  for (const auto& [id, activation, channels] : sources) {
+  for (const auto& [id, activation, channels, columns] : sources) {
     const bool split = channels && family.coding == BoxCoding::dfl;
     if (!split && !whole.insert(id).second) continue;
     const Shape shape = shape_of(id);
@@ -179,6 +205,7 @@ std::vector<HeadMap> as_maps(std::span<const OutputSource> sources, const Model&
                            ? std::vector{HeadMap::whole(id, shape)}
                            : maps_by_shape(id, shape, input, family, channels_last)) {
       map.activation = activation;
+      map.listed_columns = columns;
       if (split) {
         map.place.first += channels->first * map.place.channel_step;
         map.channels = channels->second;

@@ -9,9 +9,13 @@ struct OutputSource {
   ValueId value = 0;
   std::optional<Activation> activation;                 ///< Applied on the way to the output.
   std::optional<std::pair<int64_t, int64_t>> channels;  ///< The first, and how many.
+  int64_t columns = 0;                                  ///< Of the output, if that is a list.
 
   bool operator==(const OutputSource& other) const = default;
 };
+
+/// Without those that only sum up another, as some NPUs' exports do with the classes' scores.
+std::vector<ValueId> outputs_with_own_layers(const Graph& graph);
 
 /// In the order that the outputs hold them. The search passes through rearrangements, sigmoids and
 /// softmaxes, or with `network` through all of the tail.

@@ -10,13 +10,6 @@
 namespace edgewise {
 namespace {
 
-Shape long_axes(const Shape& shape) {
-  Shape sizes;
-  std::copy_if(shape.begin(), shape.end(), std::back_inserter(sizes),
-               [](int64_t size) { return size != 1; });
-  return sizes;
-}
-
 /// Only the elements of one item, whether or not the tensor has the batch's axis.
 Tensor last_item(const Tensor& tensor, int32_t batch) {
   const Shape sizes = long_axes(tensor.shape());
@@ -36,6 +29,13 @@ bool picks_candidates(const Node& node, const Graph& graph) {
 
 }  // namespace
 
+Shape long_axes(const Shape& shape) {
+  Shape sizes;
+  std::copy_if(shape.begin(), shape.end(), std::back_inserter(sizes),
+               [](int64_t size) { return size != 1; });
+  return sizes;
+}
+
 std::vector<Sheet> matrices_in(std::span<const Tensor> tensors) {
   std::vector<Sheet> matrices;
   for (size_t index = 0; index < tensors.size(); ++index) {
@@ -48,7 +48,7 @@ std::vector<Sheet> matrices_in(std::span<const Tensor> tensors) {
   return matrices;
 }
 
-std::vector<BoxFormat> BoxFormat::all(InputSize input) {
+std::vector<BoxFormat> all_box_formats(InputSize input) {
   std::vector<BoxFormat> formats;
   for (const bool y_first : {false, true}) {
     for (const bool corners : {false, true}) {
@@ -60,22 +60,27 @@ std::vector<BoxFormat> BoxFormat::all(InputSize input) {
   return formats;
 }
 
-std::array<float, 4> BoxFormat::read(std::span<const Tensor> tensors, const Sheet& matrix,
-                                     int64_t row, int64_t column) const {
-  std::array<float, 4> box{};
-  for (int axis = 0; axis < 2; ++axis) {
-    const int64_t own = column + (y_first ? 1 - axis : axis);
-    const float first = matrix.at(tensors, row, own) * unit[axis];
-    const float second = matrix.at(tensors, row, own + 2) * unit[axis];
-    box[axis] = corners ? (first + second) / 2 : first;
-    box[axis + 2] = corners ? second - first : second;
-  }
-  return box;
+std::array<float, 4> centred(const Box& box) {
+  return {(box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1]};
+}
+
+std::array<float, 4> box_at(const BoxFormat& format, std::span<const Tensor> tensors,
+                            const Sheet& matrix, int64_t row, int64_t column) {
+  const auto at = [&](int64_t further) { return matrix.at(tensors, row, column + further); };
+  return centred(format.box({at(0), at(1), at(2), at(3)}));
 }
 
 TailProber::TailProber(const Model& model, std::span<const ValueId> ends, int32_t batch)
     : model_(model), batch_(batch) {
-  const Graph& graph = model.graph;
+  // An input that is filled from the image is a constant, as for an image of the input's size.
+  Graph graph = model.graph;
+  for (size_t index = 0; index < graph.inputs.size(); ++index) {
+    const std::vector<Port>& ports = model.description.inputs;
+    if (ports[index].measures.empty()) continue;
+    Value& value = graph.values[graph.inputs[index]];
+    fill_measures(value.constant.emplace(value.type).mutable_view(), ports[index].measures,
+                  ports[0], {});
+  }
   std::vector<bool> known(graph.values.size());
   for (const ValueId id : ends) known[id] = true;
   const auto is_known = [&](ValueId id) { return known[id] || graph.constant(id) != nullptr; };
@@ -104,7 +109,7 @@ TailProber::TailProber(const Model& model, std::span<const ValueId> ends, int32_
     }
   }
   if (selects_) outputs.insert(outputs.end(), tables.rbegin(), tables.rend());
-  tail_ = subgraph(graph, ends, outputs);
+  tail_ = subgraph(std::move(graph), ends, outputs);
   // Rounding is no part of a head's formulas, and it would saturate on random logits.
   for (Node& node : tail_.nodes) {
     if (node.is(UnaryFunction::fake_quantize)) node.op = Unary{};

@@ -20,18 +20,15 @@ struct Sheet {
 /// Each float tensor in both orientations.
 std::vector<Sheet> matrices_in(std::span<const Tensor> tensors);
 
-/// How four adjacent columns spell a box.
-struct BoxFormat {
-  bool corners = false;  ///< Two corners, not centre and size.
-  bool y_first = false;
-  Point unit{1, 1};  ///< In pixels: 1, or the input's size for boxes in 0..1.
+std::vector<BoxFormat> all_box_formats(InputSize input);
 
-  static std::vector<BoxFormat> all(InputSize input);
+/// Centre x and y, width and height.
+std::array<float, 4> centred(const Box& box);
+/// The same, in pixels, of the box that four adjacent columns spell.
+std::array<float, 4> box_at(const BoxFormat& format, std::span<const Tensor> tensors,
+                            const Sheet& matrix, int64_t row, int64_t column);
 
-  /// Centre x and y, width and height, in pixels.
-  std::array<float, 4> read(std::span<const Tensor> tensors, const Sheet& matrix, int64_t row,
-                            int64_t column) const;
-};
+Shape long_axes(const Shape& shape);
 
 /// One run of a tail. With a batch, it holds the last item alone.
 struct Probe {

@@ -46,6 +46,16 @@ class Enumerator {
         }
       }
     }
+    // Heads with keypoints in the same map find few classes, such as faces or people.
+    constexpr int64_t most_classes = 3;
+    for (int64_t anchors = 1; anchors <= most_anchors; ++anchors) {
+      for (int64_t classes = 1; classes <= most_classes; ++classes) {
+        const int64_t points = map.per_anchor(anchors) - 5 - classes;
+        if (points < 4) continue;
+        add(anchors, {&map, 0, 4}, {&map, 4, 1}, {&map, 5, classes}, {&map, 5 + classes, points});
+        add(anchors, {&map, 0, 4}, {&map, 4, 1}, {&map, 5 + points, classes}, {&map, 5, points});
+      }
+    }
     for (int64_t box = 4; box < map.channels && box <= 4 * most_bins; box += 4) {
       const int64_t classes = map.channels - box;
       add(1, {&map, 0, box}, {}, {&map, box, classes}, {});

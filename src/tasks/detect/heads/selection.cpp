@@ -13,51 +13,96 @@ namespace {
 /// range. Bins near zero give wide boxes as they are.
 std::tuple<int64_t, float, float> overlapping_boxes(const Detector& detector) {
   if (detector.box_coding == BoxCoding::dfl) return {4, 0, 0};
-  if (detector.box_coding == BoxCoding::distance) return {0, 1, 4};
+  const float stride = 1 / detector.grids[0].gain;
+  if (detector.box_coding == BoxCoding::distance) return {0, stride, 4 * stride};
+  if (detector.box_coding == BoxCoding::exp_distance)
+    return {0, std::log(stride), std::log(4 * stride)};
   const float unit = detector.variances ? 1 / (*detector.variances)[2] : 1;
   return {2, unit, 2 * unit};
 }
 
-/// Logits in which `count` neighbouring candidates stand out, with one or both of the last two
+/// Makes logits in which some neighbouring candidates stand out, with one or both of the last two
 /// classes.
-std::vector<Tensor> planted(const Detector& detector, const TailProber& tail,
-                            std::span<const ValueId> ends, int64_t count) {
-  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
-  std::minstd_rand random;
-  const auto between = [&](float low, float high) {
-    return low + (high - low) * static_cast<float>(random()) /
-                     static_cast<float>(std::minstd_rand::max());
-  };
-  std::vector<Tensor> logits = tail.logits(0.7F);
-  for (Tensor& tensor : logits) tensor = tensor.item(0, tail.batch());
-  const std::vector<ConstView> heads = views_by_value(ends, logits);
-  const int64_t channels = detector.channels(Role::classes);
-  const auto [first_box_channel, least_size, most_size] = overlapping_boxes(detector);
-  constexpr float never = -20;
-  for (size_t index = 0; index < detector.grids.size(); ++index) {
-    const Level level(detector, index, heads, Layout::nchw);
-    const bool has_objectness = detector.grids[index].find(Role::objectness) != nullptr;
-    for (int64_t i = 0; i < level.candidates(); ++i) {
-      // The tensors are our own.
-      const auto value = [&](Role role, int64_t channel) -> float& {
-        return const_cast<float&>(level.raw(role, i, channel));
-      };
-      for (int64_t c = 0; c < channels; ++c) value(Role::classes, c) = never;
-      if (detector.scoring.background) value(Role::classes, 0) = 0;
-      if (has_objectness) value(Role::objectness, 0) = never;
-      if (2 * i < level.candidates() - count || count == 0) continue;
-      --count;
-      if (has_objectness) value(Role::objectness, 0) = between(4, 6);
-      for (int64_t c = first_box_channel; c < 4; ++c) {
-        value(Role::box, c) = between(least_size, most_size);
+class Planter {
+ public:
+  Planter(const Detector& detector, InputSize input) : detector_(detector), input_(input) {}
+
+  std::vector<Tensor> plant(const TailProber& tail, std::span<const ValueId> ends, int64_t count) {
+    std::vector<Tensor> logits = tail.logits(0.7F);
+    for (Tensor& tensor : logits) tensor = tensor.item(0, tail.batch());
+    const std::vector<ConstView> heads = views_by_value(ends, logits);
+    for (size_t index = 0; index < detector_.grids.size(); ++index) {
+      const Level level(detector_, index, heads, Layout::nchw);
+      has_objectness_ = detector_.grids[index].find(Role::objectness) != nullptr;
+      for (int64_t i = 0; i < level.candidates(); ++i) {
+        clear(level, i);
+        if (2 * i < level.candidates() - count || count == 0) continue;
+        --count;
+        raise(level, i);
       }
-      const int64_t pair = std::min(detector.classes, 2);
-      value(Role::classes, channels - 1 - i % pair) = between(-3, 4);
-      if (i % 3 == 0) value(Role::classes, channels - 1 - (i + 1) % pair) = between(1, 4);
+    }
+    return logits;
+  }
+
+ private:
+  static float& value(const Level& level, Role role, int64_t candidate, int64_t channel) {
+    return const_cast<float&>(level.raw(role, candidate, channel));  // The tensors are our own.
+  }
+
+  float between(float low, float high) {
+    return low + (high - low) * static_cast<float>(random_()) /
+                     static_cast<float>(std::minstd_rand::max());
+  }
+
+  float as_stored(float logit) const {
+    return detector_.scoring.activation == Activation::none ? 1 / (1 + std::exp(-logit)) : logit;
+  }
+
+  void clear(const Level& level, int64_t i) const {
+    const float never = as_stored(-20);
+    const Scoring& scoring = detector_.scoring;
+    for (int64_t c = 0; c < detector_.channels(Role::classes); ++c)
+      value(level, Role::classes, i, c) = never;
+    if (scoring.background)
+      value(level, Role::classes, i, scoring.background_last ? detector_.classes : 0) = 0;
+    if (has_objectness_) value(level, Role::objectness, i, 0) = never;
+  }
+
+  void raise(const Level& level, int64_t i) {
+    const auto set_class = [&](int64_t turn, float logit) {
+      const int64_t last = detector_.scoring.first_class() + detector_.classes - 1;
+      value(level, Role::classes, i, last - turn % std::min(detector_.classes, 2)) =
+          as_stored(logit);
+    };
+    // The best has two classes, so that no suppression can hide whether both count.
+    const bool is_best = std::exchange(is_first_, false);
+    if (has_objectness_) value(level, Role::objectness, i, 0) = is_best ? 7 : between(4, 6);
+    set_class(i, is_best ? 5 : between(-3, 4));
+    if (is_best || i % 3 == 0) set_class(i + 1, is_best ? 4.8F : between(1, 4));
+    if (detector_.format) return plant_in_table(level, i, *detector_.format);
+    const auto [first_channel, least, most] = overlapping_boxes(detector_);
+    for (int64_t c = first_channel; c < 4; ++c)
+      value(level, Role::box, i, c) = between(least, most);
+  }
+
+  void plant_in_table(const Level& level, int64_t i, const BoxFormat& format) {
+    for (int axis = 0; axis < 2; ++axis) {
+      const float side = static_cast<float>(input_[axis]) / format.unit[axis];
+      const float centre = between(0.3F, 0.7F) * side;
+      const float size = between(0.2F, 0.5F) * side;
+      const int channel = format.y_first ? 1 - axis : axis;
+      value(level, Role::box, i, channel) = format.corners ? centre - size / 2 : centre;
+      value(level, Role::box, i, channel + 2) = format.corners ? centre + size / 2 : size;
     }
   }
-  return logits;
-}
+
+  const Detector& detector_;
+  InputSize input_;
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
+  std::minstd_rand random_;
+  bool has_objectness_ = false;
+  bool is_first_ = true;
+};
 
 /// One run of the whole tail, to compare selections with.
 struct Trial {
@@ -77,24 +122,27 @@ class RowFinder {
       for (int64_t column = 0;
            column < matrix.columns && shown.size() >= std::min<size_t>(found.size(), 2); ++column) {
         const std::optional<std::vector<int64_t>> rows = rows_of(shown, matrix, column, threshold);
-        if (rows && has_boxes(shown, *rows, matrix.rows)) return matrix.rows;
+        if (rows && find_boxes(shown, *rows, matrix.rows)) return matrix.rows;
       }
     }
     return std::nullopt;
   }
 
-  bool holds(const Detection& found) const {
+  /// Where the outputs have that detection, which is the best, if they do.
+  std::optional<Listing> listing_of(const Detection& found) const {
     for (const Sheet& matrix : trial_.matrices) {
       for (int64_t index = 0; index < matrix.rows * matrix.columns; ++index) {
         const int64_t row = index / matrix.columns;
-        if (std::abs(matrix.at(trial_.outputs, row, index % matrix.columns) - found.score) <=
-                1e-5F &&
-            has_boxes({&found, 1}, {&row, 1}, matrix.rows)) {
-          return true;
+        if (std::abs(matrix.at(trial_.outputs, row, index % matrix.columns) - found.score) > 1e-5F)
+          continue;
+        if (std::optional<Listing> listing = find_boxes({&found, 1}, {&row, 1}, matrix.rows)) {
+          listing->score = column_of(matrix, index % matrix.columns);
+          find_labels(*listing, row, matrix.rows, found.class_index);
+          return listing;
         }
       }
     }
-    return false;
+    return std::nullopt;
   }
 
  private:
@@ -121,9 +169,6 @@ class RowFinder {
       return std::equal(ours.begin(), ours.end(), theirs.begin(),
                         [&](float a, float b) { return std::abs(a - b) <= tolerance; });
     };
-    const auto centred = [](const Box& b) {
-      return std::array{(b[0] + b[2]) / 2, (b[1] + b[3]) / 2, b[2] - b[0], b[3] - b[1]};
-    };
     if (const auto& box = found.rotated_box) {
       return matches({(*box)[0], (*box)[1], (*box)[2], (*box)[3]});
     }
@@ -134,19 +179,47 @@ class RowFinder {
     return matches(centred(found.box)) || matches(centred(clipped));
   }
 
-  bool has_boxes(std::span<const Detection> found, std::span<const int64_t> rows,
-                 int64_t row_count) const {
+  static Listing::Column column_of(const Sheet& matrix, int64_t column) {
+    return {static_cast<int32_t>(matrix.tensor), static_cast<int32_t>(column),
+            static_cast<int32_t>(matrix.columns), matrix.row_step < matrix.column_step};
+  }
+
+  /// A listing with only its boxes.
+  std::optional<Listing> find_boxes(std::span<const Detection> found, std::span<const int64_t> rows,
+                                    int64_t row_count) const {
     for (const Sheet& matrix : trial_.matrices) {
       for (int64_t column = 0; matrix.rows == row_count && column + 4 <= matrix.columns; ++column) {
-        for (const BoxFormat& format : BoxFormat::all(input_)) {
+        for (const BoxFormat& format : all_box_formats(input_)) {
           const auto in_row = [&](const Detection& d, int64_t row) {
-            return same_box(d, format.read(trial_.outputs, matrix, row, column));
+            return same_box(d, box_at(format, trial_.outputs, matrix, row, column));
           };
-          if (std::equal(found.begin(), found.end(), rows.begin(), in_row)) return true;
+          if (std::equal(found.begin(), found.end(), rows.begin(), in_row))
+            return Listing{{}, column_of(matrix, column), {}, 0, format};
         }
       }
     }
-    return false;
+    return std::nullopt;
+  }
+
+  /// Two classes were planted, so theirs is a column of whole numbers that has them both.
+  void find_labels(Listing& listing, int64_t row, int64_t row_count, int32_t class_index) const {
+    for (const Sheet& matrix : trial_.matrices) {
+      for (int64_t column = 0; matrix.rows == row_count && column < matrix.columns; ++column) {
+        const float own = matrix.at(trial_.outputs, row, column);
+        const float first = own - static_cast<float>(class_index);
+        bool is_whole = first == 0 || first == 1;
+        bool has_other = false;
+        for (int64_t other = 0; other < row_count && is_whole; ++other) {
+          const float label = matrix.at(trial_.outputs, other, column);
+          is_whole = label == std::round(label) && label <= own + 1;
+          has_other |= std::abs(label - own) == 1;
+        }
+        if (!is_whole || !has_other) continue;
+        listing.label = column_of(matrix, column);
+        listing.first_label = static_cast<int32_t>(first);
+        return;
+      }
+    }
   }
 
   const Trial& trial_;
@@ -194,7 +267,7 @@ SelectionProof prove_selection(Detector& detector, const Model& model, const Tai
   leave_out_background(detector, tail.graph());
   const Selection stated = stated_selection(model, tail.graph());
   const float threshold = stated.score_threshold.value_or(0.01F);
-  Trial trial{planted(detector, tail, ends, planted_candidates), {}, {}};
+  Trial trial{Planter(detector, input).plant(tail, ends, planted_candidates), {}, {}};
   try {
     trial.outputs = tail.final_outputs(trial.logits);
   } catch (const Error&) {
@@ -226,8 +299,18 @@ SelectionProof prove_selection(Detector& detector, const Model& model, const Tai
   }
   const std::vector<Detection> best =
       detect(detector, heads, Layout::nchw, {threshold, {}, 1, false});
-  const bool gives_best = !best.empty() && RowFinder(trial, input).holds(best[0]);
-  return gives_best || !tail.is_complete() ? SelectionProof::open : SelectionProof::contradicted;
+  std::optional<Listing> listing =
+      best.empty() ? std::nullopt : RowFinder(trial, input).listing_of(best[0]);
+  if (!listing) return tail.is_complete() ? SelectionProof::contradicted : SelectionProof::open;
+  if (detector.task != DetectorTask::detect || detector.batch > 1 ||
+      (!listing->label && detector.classes > 1))
+    return SelectionProof::open;
+  listing->is_zoomed = std::ranges::any_of(model.description.inputs, [](const Port& port) {
+    return contains(port.measures, Measure::x_scale) || contains(port.measures, Measure::width);
+  });
+  detector.listing = listing;
+  detector.selection.score_threshold = stated.score_threshold;
+  return SelectionProof::listed;
 }
 
 }  // namespace edgewise

@@ -6,7 +6,8 @@ namespace edgewise {
 
 enum class SelectionProof {
   proven,
-  open,          ///< The tail cannot be run, or it gives our best detection but then picks others.
+  listed,        ///< It picks in a way of its own, and the detector now reads its rows.
+  open,          ///< The tail cannot be run, or its rows cannot be read.
   contradicted,  ///< It changes scores or boxes as it picks, so the decoder would be wrong.
 };
 
