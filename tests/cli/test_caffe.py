@@ -46,14 +46,15 @@ def unpool(net, x):
 LAYERS = {
     "convolution": of(
         "Convolution",
-        "convolution_param { num_output: 6 kernel_h: 3 kernel_w: 2 pad_h: 2 pad_w: 1 stride: 2 group: 2 dilation: 2"
-        ' weight_filler { type: "xavier" } engine: CAFFE } param { lr_mult: 1 }',
+        "convolution_param { num_output: 6 kernel_h: 3 kernel_w: 2 pad_h: 2 pad_w: 1 stride: 2"
+        ' group: 2 dilation: 2 weight_filler { type: "xavier" } engine: CAFFE } param { lr_mult: 1 }',
         (6, 2, 3, 2),
         (6,),
     ),
     "deconvolution": of(
         "Deconvolution",
-        "convolution_param { num_output: 6 kernel_size: 4 stride: 2 pad: 1 group: 2 bias_term: false }",
+        "convolution_param { num_output: 6 kernel_size: 4 stride: 2 pad: 1 group: 2"
+        " bias_term: false }",
         (4, 3, 4, 4),
     ),
     "max pool": pool("pool: MAX kernel_size: 3 stride: 2"),
@@ -103,7 +104,10 @@ LAYERS = {
     "in place": lambda net, x: net.Dropout(
         net.ReLU(net.conv(x, 4, 3), in_place=True), in_place=True
     ),
-    **{kind: of(kind) for kind in "AbsVal BNLL ELU ReLU ReLU6 Sigmoid Softmax TanH".split()},
+    **{
+        kind: of(kind)
+        for kind in ["AbsVal", "BNLL", "ELU", "ReLU", "ReLU6", "Sigmoid", "Softmax", "TanH"]
+    },
 }
 
 
@@ -371,7 +375,8 @@ def test_trained_models(corpus, tmp_path, name):
     assert_close(found, expected)
     config = tmp_path / "config.yaml"
     config.write_text(
-        f"model_parameters:\n  prototxt: {model}\n  caffe_model: {model.with_suffix('.caffemodel')}\n"
+        f"model_parameters:\n  prototxt: {model}\n"
+        f"  caffe_model: {model.with_suffix('.caffemodel')}\n"
         "  march: bayes-e\ninput_parameters:\n  input_type_rt: rgb\n  input_type_train: rgb\n"
         "  input_layout_train: NCHW\n  input_layout_rt: NHWC\n  norm_type: data_mean_and_scale\n"
         "  mean_value: 127.5\n  scale_value: 0.0078125\n"

@@ -21,15 +21,31 @@ from harness import (
     saved_outputs,
 )
 
-DETECTORS = """
-    classes_first_equal_shapes darknet_without_tail four_channel_detector nms_every_class
-    pixel_distances_nms pose_joined_maps pose_keypoints_first priors_with_landmarks
-    root_of_two_scores scale_factor_input score_sum_masks score_sum_outputs scores_in_percent
-    two_per_cell_faces
-""".split()
-OPERATORS = """
-    col2im counted_loop deformable_conv max_unpool split_to_sequence stft_front_end uint16_input
-""".split()
+DETECTORS = [
+    "classes_first_equal_shapes",
+    "darknet_without_tail",
+    "four_channel_detector",
+    "nms_every_class",
+    "pixel_distances_nms",
+    "pose_joined_maps",
+    "pose_keypoints_first",
+    "priors_with_landmarks",
+    "root_of_two_scores",
+    "scale_factor_input",
+    "score_sum_masks",
+    "score_sum_outputs",
+    "scores_in_percent",
+    "two_per_cell_faces",
+]
+OPERATORS = [
+    "col2im",
+    "counted_loop",
+    "deformable_conv",
+    "max_unpool",
+    "split_to_sequence",
+    "stft_front_end",
+    "uint16_input",
+]
 
 
 @pytest.fixture
