@@ -38,14 +38,13 @@ class Trial:
         self.reference = self.data.scored(self.expected)
         accuracy = self.reference.on(np.arange(len(self.expected)))
         print(f"\n{self.model.name}: {accuracy:.2f} in float, on ONNX Runtime")
-        print(
-            "| Quantizer | Loss | 95% interval | Agreement | Seconds | MiB | In int8 | Held out |"
-        )
+        print("| Quantizer | Loss | 95% interval | Drift, tuned half | Other half |", end="")
+        print(" Seconds | MiB | In int8 | Held out |")
 
     def show(self, title: str, answers: Sequence[Answer], cost: Finished, rest: str = "") -> None:
         loss, low, high = loss_of(self.data.scored(answers), self.reference, len(answers))
-        agreement = self.data.agreement(answers, self.expected)
-        figures = f"{loss:.2f} | {low:.1f} to {high:.1f} | {agreement:.1f}%"
+        tuned, other = self.data.drifts(answers, self.expected)
+        figures = f"{loss:.2f} | {low:.1f} to {high:.1f} | {tuned:.1f} | {other:.1f}"
         print(
             f"| {title} | {figures} | {cost.seconds:.1f} | {cost.peak_mib:.0f} |{rest}", flush=True
         )
@@ -57,7 +56,7 @@ class Trial:
 
     def ours(self, flags: str) -> None:
         done = self.convert(*shlex.split(flags))
-        decoding = [word for pair in DECODING.items() for word in pair]
+        decoding = [word for pair in DECODING.items() for word in pair if self.model.decoder]
         run = edgewise(self.program, "run", self.folder / "model.ewm", self.data.folder, *decoding)
         held = done.answer["held_out_snr_db"]
         rest = f" {100 * done.answer['int8_mac_share']:.1f}% | {f'{held:.1f} dB' if held else ''} |"

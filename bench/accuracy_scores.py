@@ -110,8 +110,11 @@ class Dataset:
     def scored(self, answers: Sequence[Answer]) -> Scored:
         if not self.model.decoder:
             return Top1([a == b for a, b in zip(answers, self.labels.values(), strict=True)])
+        return self.against(self.truth, answers)
+
+    def entries(self, answers: Sequence[Answer]) -> list[dict[str, Any]]:
         categories = sorted(self.truth.cats)
-        found = [
+        return [
             {
                 "image_id": image,
                 "category_id": categories[int(label)],
@@ -121,27 +124,26 @@ class Dataset:
             for image, rows in zip(sorted(self.truth.imgs), answers, strict=True)
             for left, top, right, bottom, score, label in rows.tolist()
         ]
-        if not found:
+
+    def against(self, truth: COCO, answers: Sequence[Answer]) -> Scored:
+        if not (found := self.entries(answers)):
             return Top1([False] * len(answers))
         with contextlib.redirect_stdout(io.StringIO()):
-            evaluation = COCOeval(self.truth, self.truth.loadRes(found), "bbox")
+            evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
             evaluation.params.areaRng = evaluation.params.areaRng[:1]
             evaluation.evaluate()
         return AveragePrecision(evaluation)
 
-    def agreement(self, answers: Sequence[Answer], expected: Sequence[Answer]) -> float:
-        """The same best class, or the float boxes above 0.25 that are found at an IoU of 0.75."""
-        if not self.model.decoder:
-            return 100 * float(np.mean(np.equal(answers, expected)))
-        found = []
-        for rows, theirs in zip(answers, expected, strict=True):
-            for box in theirs[theirs[:, 4] > 0.25]:
-                rivals = rows[rows[:, 5] == box[5]]
-                sides = np.minimum(rivals[:, 2:4], box[2:4]) - np.maximum(rivals[:, :2], box[:2])
-                shared = sides.clip(0).prod(1)
-                areas = (rivals[:, 2:4] - rivals[:, :2]).prod(1) + (box[2:4] - box[:2]).prod()
-                found.append(np.any(shared >= 0.75 * (areas - shared)))
-        return 100 * float(np.mean(found))
+    def drifts(self, answers: Sequence[Answer], expected: Sequence[Answer]) -> list[float]:
+        """100 less the score against float's confident answers, on even and on odd pictures."""
+        scored: Scored
+        if self.model.decoder:
+            with contextlib.redirect_stdout(io.StringIO()):
+                labels = self.truth.loadRes(self.entries([a[a[:, 4] > 0.3] for a in expected]))
+            scored = self.against(labels, answers)
+        else:
+            scored = Top1([a == b for a, b in zip(answers, expected, strict=True)])
+        return [100 - scored.on(np.arange(first, len(answers), 2)) for first in (0, 1)]
 
 
 def loss_of(found: Scored, expected: Scored, count: int) -> tuple[float, float, float]:

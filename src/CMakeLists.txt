@@ -44,7 +44,9 @@ set_property(SOURCE base/version.cpp PROPERTY COMPILE_OPTIONS
 # GCC vectorizes loops of unknown length only at -O3.
 set(hot $<$<CONFIG:Release>:-O3> $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>)
 sources_in(hot_sources kernels runtime/steps)
-set_source_files_properties(${hot_sources} decode/chip_heads.cpp device/image_feed.cpp ir/operator.cpp
+set_source_files_properties(${hot_sources} decode/blobs.cpp decode/chip_heads.cpp decode/dense_map.cpp
+                            decode/reductions.cpp decode/text.cpp device/image_feed.cpp ir/operator.cpp
+                            ir/ops/grid_sample.cpp
                             tensor/native.cpp PROPERTIES COMPILE_OPTIONS "${hot}"
                             SKIP_PRECOMPILE_HEADERS ON)
 # The library must stay small, and these run only while a model is read or a call passes.
@@ -54,7 +56,8 @@ list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp
      base/document_patch.cpp base/files.cpp
      base/json.cpp base/rewrite_log.cpp base/spawn.cpp runtime/results.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
-     runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
+     decode/embedding.cpp decode/findings.cpp decode/output.cpp decode/pixel_decoders.cpp
+     runtime/long_lines.cpp runtime/second_stage.cpp runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
                             SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE kernels/portable/kernels.cpp PROPERTY COMPILE_OPTIONS "")

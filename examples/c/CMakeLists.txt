@@ -9,6 +9,9 @@ target_link_libraries(detect Edgewise::runtime)
 add_executable(camera camera.c)
 target_link_libraries(camera Edgewise::runtime)
 
+add_executable(read read.c)
+target_link_libraries(read Edgewise::runtime)
+
 # A plug-in needs only the header.
 add_library(squash MODULE squash.c)
 target_include_directories(squash PRIVATE

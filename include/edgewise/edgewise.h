@@ -95,10 +95,10 @@ EW_API size_t ew_model_input_count(const ew_model* model);
 EW_API const ew_tensor* ew_model_input(const ew_model* model, size_t index);
 EW_API size_t ew_model_output_count(const ew_model* model);
 EW_API const ew_tensor* ew_model_output(const ew_model* model, size_t index);
-/* What ew_decode reads, for one image: a detector's heads in NCHW, or a classifier's scores. */
+/* What ew_decode reads, for one image: the heads in NCHW, or a classifier's scores. */
 EW_API size_t ew_model_head_count(const ew_model* model);
 EW_API const ew_tensor* ew_model_head(const ew_model* model, size_t index);
-/* 0 for a model that is neither a detector nor a classifier. */
+/* 0 for a model whose results have no classes. */
 EW_API size_t ew_model_class_count(const ew_model* model);
 EW_API const char* ew_model_label(const ew_model* model, size_t class_index);
 
@@ -163,7 +163,7 @@ EW_API const ew_tensor* ew_output(ew_context* context, size_t index);
 EW_API ew_status ew_copy_output(ew_context* context, size_t index, ew_dtype dtype, void* data,
                                 size_t capacity);
 
-/* Detections and classes */
+/* Results */
 
 typedef enum ew_option {
   EW_SCORE_THRESHOLD = 1,
@@ -179,12 +179,16 @@ EW_API ew_status ew_set_option(ew_context* context, ew_option option, double val
 /* Keeps only these, by name or number and with commas. Null keeps all. */
 EW_API ew_status ew_set_classes(ew_context* context, const char* classes);
 
+/* Runs a second model on the crop of each detection. Null stops that. It closes an open video. */
+EW_API ew_status ew_set_then(ew_context* context, const ew_model* model);
+
 typedef struct ew_keypoint {
   float x, y;
   float visibility; /* 1 if the model gives none. */
 } ew_keypoint;
 
-/* Positions are in the frame's pixels, or without a frame in the input's. */
+/* A detection, a class, a class's region with its share for a score, a line of text, or an
+ * embedding. Positions are in the frame's pixels, or without a frame in the input's. */
 typedef struct ew_result {
   int32_t item; /* Of a batch. */
   int32_t class_index;
@@ -196,8 +200,13 @@ typedef struct ew_result {
   size_t keypoint_count;
   const int64_t* mask_runs; /* Column by column, the pixels outside and inside in turn. */
   size_t mask_run_count;
-  int64_t track;       /* From 1 on with EW_TRACK, and otherwise 0. */
-  float smooth_box[4]; /* Where the track's filter has the object. */
+  int64_t track;        /* From 1 on with EW_TRACK, and otherwise 0. */
+  float smooth_box[4];  /* Where the track's filter has the object. */
+  const float* polygon; /* Null, or x and y of four corners, clockwise from the top left. */
+  const char* text;     /* Null, or UTF-8. */
+  const float* embedding;
+  size_t embedding_size;
+  const struct ew_result* then; /* The second model's best result in the crop, or null. */
 } ew_result;
 
 /* Runs as far as the results need, and decodes. */
@@ -226,7 +235,11 @@ EW_API ew_status ew_decode(ew_context* context, const ew_head* heads, size_t cou
 EW_API size_t ew_result_count(const ew_context* context);
 EW_API const ew_result* ew_result_at(const ew_context* context, size_t index);
 
-/* The same as JSON: a list with an entry of `results` for each item. Null on failure. */
+/* An item's maps, as [height, width] at the frame's size: uint8 "classes" and "matte", and float32
+ * "depth". Null past the last. */
+EW_API const ew_tensor* ew_result_map(const ew_context* context, size_t item, size_t index);
+
+/* The results as JSON: a list with an entry of `results` for each item. Null on failure. */
 EW_API const char* ew_results_json(ew_context* context);
 
 /* Video, through the program ffmpeg */

@@ -105,6 +105,7 @@ class Context {
   void set_option(ew_option option, double value) { check(ew_set_option(get(), option, value)); }
 
   void set_classes(const std::string& classes) { check(ew_set_classes(get(), classes.c_str())); }
+  void set_then(const Model& model) { check(ew_set_then(get(), model.get())); }
 
   void run() { check(ew_run(get())); }
 
@@ -129,6 +130,11 @@ class Context {
                                 int32_t height = 0) {
     check(ew_decode(get(), heads.data(), heads.size(), width, height));
     return results();
+  }
+
+  /// Null past the last.
+  const ew_tensor* map(size_t index = 0, size_t item = 0) {
+    return ew_result_map(get(), item, index);
   }
 
   void open_video(const std::string& source) { check(ew_video_open(get(), source.c_str())); }

@@ -22,6 +22,7 @@ For run:
   --jsonl               print one JSON object for each frame
   --track               follow objects from frame to frame, and number them
   --classes A[,B...]    keep only these, by name or number
+  --then MODEL          run a second model on the crop of each detection
   --score-threshold X, --iou-threshold X, --max-detections N
   --frame-size WxH      what a camera is asked for
   --input-type FORMAT   with that size, standard input has such raw frames, as nv12
@@ -61,6 +62,7 @@ void apply(int flag, std::string_view value, Arguments& arguments) {
     case 'k': arguments.video.tracks = true; break;
     case 'l': arguments.json_lines = true; break;
     case 'm': decode.classes = decode.max_detections.emplace(count_in(value)); break;
+    case 'n': arguments.then = value; break;
     case 'o': arguments.output = value; break;
     case 'p': capi::load_plugin(value); break;
     case 'r': arguments.runs = count_in(value); break;
@@ -90,7 +92,7 @@ void check_words(Arguments& arguments) {
 }  // namespace
 
 std::optional<Arguments> read_arguments(std::span<char*> words) try {
-  constexpr std::array<option, 17> flags{{{"classes", 1, nullptr, 'c'},
+  constexpr std::array<option, 18> flags{{{"classes", 1, nullptr, 'c'},
                                           {"device", 1, nullptr, 'd'},
                                           {"frame-size", 1, nullptr, 'z'},
                                           {"help", 0, nullptr, 'h'},
@@ -103,6 +105,7 @@ std::optional<Arguments> read_arguments(std::span<char*> words) try {
                                           {"plugin", 1, nullptr, 'p'},
                                           {"runs", 1, nullptr, 'r'},
                                           {"score-threshold", 1, nullptr, 's'},
+                                          {"then", 1, nullptr, 'n'},
                                           {"threads", 1, nullptr, 't'},
                                           {"track", 0, nullptr, 'k'},
                                           {"version", 0, nullptr, 'v'}}};

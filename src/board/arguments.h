@@ -10,6 +10,7 @@ struct Arguments {
   std::optional<RunDevice> device;
   VideoOptions video;
   std::vector<std::string> classes;
+  std::optional<Path> then;
   std::optional<Path> output;
   int runs = 50;
   bool json = false;

@@ -9,6 +9,7 @@
 #include "device/deployed.h"
 #include "device/frame_timing.h"
 #include "runtime/results.h"
+#include "runtime/second_stage.h"
 #include "video/play.h"
 
 namespace edgewise::board {
@@ -32,8 +33,10 @@ std::string line_for(const VideoFrame& frame, const std::string& input, const De
   for (const Detection& found : frame.findings.detections) {
     parts.push_back(cat(found.track ? cat("#", *found.track, " ") : "",
                         model.label(found.class_index), " ", fixed_text(found.score, 2), " ",
-                        mapped(found.box, [](float edge) { return fixed_text(edge, 0); })));
+                        mapped(found.box, [](float edge) { return fixed_text(edge, 0); }),
+                        found.then ? " " + found.then->caption : ""));
   }
+  if (parts.empty()) parts = {caption_of(frame.findings, model)};
   return printable(cat(input, " frame ", frame.index, ": ", join(parts)));
 }
 
@@ -54,6 +57,12 @@ class Command {
   void run() {
     VideoOptions options = arguments_.video;
     options.decode.only = classes_named(arguments_.classes, model_.description());
+    std::optional<Deployed> second;
+    std::optional<SecondStage> stage;
+    if (const std::optional<Path>& path = arguments_.then) {
+      second.emplace(*path, bundle_at(*path) ? arguments_.device : std::nullopt);
+      options.decode.then = &stage.emplace(model_.description(), *second->program);
+    }
     for (const std::string& source : std::span(arguments_.words).subspan(2)) run(source, options);
   }
 
@@ -103,7 +112,7 @@ class Command {
       path = *folder / annotated_name(source);
       const auto letterer = [&](int32_t class_index, const std::string& before,
                                 const std::string& after, double zoom) {
-        return dotted(before + model.label(class_index) + after, zoom);
+        return dotted(before + (class_index < 0 ? "" : model.label(class_index)) + after, zoom);
       };
       annotation = {cat(path, ".part"), letterer, keep};
     }

@@ -131,6 +131,7 @@ ew_status ew_set_input(ew_context* context, size_t index, ew_dtype dtype, const 
     feed.borrowed = static_cast<const std::byte*>(data);
     std::fill(feed.is_set.begin(), feed.is_set.end(), true);
     std::fill(feed.placements.begin(), feed.placements.end(), std::nullopt);
+    if (index == 0) context->pixels.reset();
     context->has_outputs = false;
   });
 }
@@ -152,6 +153,9 @@ ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_
     feed.is_misaligned = context->has_outputs = false;
     feed.is_set[item] = true;
     feed.placements[item] = place(pixels.size(), port);
+    context->pixels.reset();
+    if (context->session.needs_pixels(pixels.size(), context->options))
+      context->pixels = to_image(pixels);
     feed.is_taken = context->session.take_frame(index, pixels);
     if (feed.is_taken) return;
     if (!feed.reader) feed.reader.emplace(port, type.dtype);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capi/model.h"
+#include "runtime/second_stage.h"
 #include "video/video_run.h"
 
 namespace edgewise::capi {
@@ -21,9 +22,9 @@ struct Feed {
 
 /// What an ew_result points into.
 struct ResultParts {
-  std::optional<RotatedBox> rotated_box;
   std::vector<ew_keypoint> keypoints;
   std::vector<int64_t> mask_runs;
+  ew_result then{};
 };
 
 }  // namespace edgewise::capi
@@ -46,13 +47,17 @@ struct ew_context {
   std::vector<ew_tensor> outputs;
 
   edgewise::DecodeOptions options;
+  std::shared_ptr<const edgewise::capi::LoadedModel> second_model;
+  std::unique_ptr<edgewise::SecondStage> second_stage;
+  std::optional<edgewise::Image> pixels;  ///< Of the frame, where the results need them.
   edgewise::YuvStandard standard = edgewise::YuvStandard::bt601;
   std::optional<edgewise::Tracker> tracker;
   edgewise::ChipHeads given_heads;
   std::vector<edgewise::Findings> findings;  ///< For each item.
   std::string json;
   std::vector<ew_result> results;
-  std::vector<edgewise::capi::ResultParts> result_parts;
+  std::deque<edgewise::capi::ResultParts> result_parts;
+  std::vector<std::vector<ew_tensor>> maps;  ///< For each item.
 
   std::optional<edgewise::VideoRun> video;
   std::optional<ew_video_frame> video_frame;

@@ -3,6 +3,7 @@
 #include "capi/boundary.h"
 #include "capi/context.h"
 #include "capi/heads.h"
+#include "capi/tensors.h"
 
 using namespace edgewise;
 using namespace edgewise::capi;
@@ -14,51 +15,58 @@ const Description& start_results(ew_context& context) {
   const Description& description = context.loaded->description();
   if (description.decoders.empty()) {
     throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
-                "call ew_run and read its outputs, or convert it with --decoder");
+                "call ew_run and read its outputs, or convert it with --decoder or --task");
   }
   return description;
 }
 
-ew_result& add_result(ew_context& context, int32_t item, int32_t class_index, float score) {
-  context.result_parts.emplace_back();
-  ew_result& result = context.results.emplace_back();
-  result.item = item;
-  result.class_index = class_index;
-  result.label = context.loaded->labels[class_index].c_str();
-  result.score = score;
-  return result;
+void describe_detection(const Detection& found, ResultParts& parts, ew_result& result) {
+  std::ranges::copy(found.box, std::begin(result.box));
+  std::ranges::copy(found.smooth_box, std::begin(result.smooth_box));
+  result.track = found.track.value_or(0);
+  if (found.rotated_box) result.rotated_box = found.rotated_box->data();
+  if (found.polygon) result.polygon = found.polygon->front().data();
+  for (const auto& [position, visibility] : found.keypoints) {
+    parts.keypoints.push_back({position[0], position[1], visibility.value_or(1)});
+  }
+  if (found.mask) parts.mask_runs = found.mask->runs();
+  result.keypoints = parts.keypoints.data();
+  result.keypoint_count = parts.keypoints.size();
+  result.mask_runs = parts.mask_runs.data();
+  result.mask_run_count = parts.mask_runs.size();
 }
 
-void add_findings(ew_context& context, int32_t item, const Findings& findings) {
-  for (const auto& [class_index, score] : findings.classes) {
-    add_result(context, item, class_index, score);
-  }
-
+/// They point into `findings` and the context.
+std::vector<ew_result> results_of(const Findings& findings, const LoadedModel& model, int32_t item,
+                                  ew_context& context) {
+  std::vector<ew_result> results;
+  const auto add = [&](int32_t class_index, float score, bool is_named) -> ew_result& {
+    ew_result& result = results.emplace_back();
+    result.item = item;
+    result.class_index = class_index;
+    result.label = is_named ? model.labels.at(class_index).c_str() : "";
+    result.score = score;
+    return result;
+  };
+  for (const auto& [class_index, score] : findings.classes) add(class_index, score, true);
   for (const Detection& found : findings.detections) {
-    ew_result& result = add_result(context, item, found.class_index, found.score);
-    result.track = found.track.value_or(0);
-    std::ranges::copy(found.smooth_box, std::begin(result.smooth_box));
-    std::copy(found.box.begin(), found.box.end(), std::begin(result.box));
+    ew_result& result = add(found.class_index, found.score, true);
+    describe_detection(found, context.result_parts.emplace_back(), result);
+    if (!found.then) continue;
     ResultParts& parts = context.result_parts.back();
-    parts.rotated_box = found.rotated_box;
-    for (const auto& [position, visibility] : found.keypoints) {
-      parts.keypoints.push_back({position[0], position[1], visibility.value_or(1)});
-    }
-    if (found.mask) parts.mask_runs = found.mask->runs();
+    const std::vector inner =
+        results_of(found.then->findings, *context.second_model, item, context);
+    if (!inner.empty()) result.then = &(parts.then = inner[0]);
   }
-}
-
-/// Once the parts no longer move.
-void link_parts(ew_context& context) {
-  for (size_t index = 0; index < context.results.size(); ++index) {
-    ew_result& result = context.results[index];
-    const ResultParts& parts = context.result_parts[index];
-    result.rotated_box = parts.rotated_box ? parts.rotated_box->data() : nullptr;
-    result.keypoints = parts.keypoints.data();
-    result.keypoint_count = parts.keypoints.size();
-    result.mask_runs = parts.mask_runs.data();
-    result.mask_run_count = parts.mask_runs.size();
+  if (!findings.maps.empty() && !finds_objects(model.description().decoders)) {
+    for (const auto& [class_index, share] : findings.maps[0].regions) add(class_index, share, true);
   }
+  if (findings.line) add(0, findings.line->score, false).text = findings.line->text.c_str();
+  if (!findings.embedding.empty()) {
+    add(0, 1, false).embedding = findings.embedding.data();
+    results.back().embedding_size = findings.embedding.size();
+  }
+  return results;
 }
 
 DecodeOptions decoding_of(const ew_context& context) {
@@ -76,14 +84,17 @@ void ew_context::clear_results() {
   findings.clear();
   results.clear();
   result_parts.clear();
+  maps.clear();
   video_frame.reset();
 }
 
 void ew_context::publish_results() {
   for (int32_t item = 0; item < std::ssize(findings); ++item) {
-    add_findings(*this, item, findings[item]);
+    append(results, results_of(findings[item], *loaded, item, *this));
+    maps.push_back(mapped(findings[item].maps, [](const PixelMap& map) {
+      return describe(map.name, map.values.type(), map.values.view().data());
+    }));
   }
-  link_parts(*this);
 }
 
 ew_status ew_set_option(ew_context* context, ew_option option, double value) {
@@ -126,17 +137,34 @@ ew_status ew_set_classes(ew_context* context, const char* classes) {
   });
 }
 
+ew_status ew_set_then(ew_context* context, const ew_model* model) {
+  return guarded([&] {
+    const Description& first = required(context, "context").loaded->description();
+    auto stage =
+        model != nullptr ? std::make_unique<SecondStage>(first, *model->loaded->program) : nullptr;
+    context->clear_results();
+    context->video.reset();
+    context->second_stage = std::move(stage);
+    context->second_model = model != nullptr ? model->loaded : nullptr;
+    context->options.then = context->second_stage.get();
+  });
+}
+
 ew_status ew_predict(ew_context* context) {
   return guarded([&] {
     const Description& description = start_results(required(context, "context"));
     const DecodeOptions options = decoding_of(*context);
+    require_of_caller(options.then == nullptr || context->pixels,
+                      "a second model needs a frame, set after ew_set_then");
     context->session.select(options);
     context->run(false);
     const auto& placements = context->feeds.at(0).placements;
     const bool is_placed = std::ssize(placements) == description.batch();
     for (int32_t item = 0; item < description.batch(); ++item) {
-      add_item(*context,
-               context->session.decode(is_placed ? placements[item] : std::nullopt, options, item));
+      Findings findings =
+          context->session.decode(is_placed ? placements[item] : std::nullopt, options, item);
+      if (context->pixels) context->session.complete(Frame(*context->pixels), options, findings);
+      add_item(*context, std::move(findings));
     }
     context->publish_results();
   });
@@ -164,7 +192,7 @@ ew_status ew_decode(ew_context* context, const ew_head* heads, size_t count, int
     }
     auto item = Decodable::from_chip(given.views(), count - head_count, Layout::nhwc, placement);
     item.unread = &given;
-    add_item(*context, decode(description.decoders, item, decoding_of(*context)));
+    add_item(*context, description.decode(item, decoding_of(*context)));
     context->publish_results();
   });
 }
@@ -175,6 +203,11 @@ size_t ew_result_count(const ew_context* context) {
 
 const ew_result* ew_result_at(const ew_context* context, size_t index) {
   return context != nullptr ? item_or_null(context->results, index) : nullptr;
+}
+
+const ew_tensor* ew_result_map(const ew_context* context, size_t item, size_t index) {
+  const auto* maps = context != nullptr ? item_or_null(context->maps, item) : nullptr;
+  return maps != nullptr ? item_or_null(*maps, index) : nullptr;
 }
 
 const char* ew_results_json(ew_context* context) {

@@ -58,6 +58,8 @@ Document as_json(const BuildResult& result) {
   if (result.quantization) {
     put(json, "int8_mac_share", result.quantization->int8_mac_share);
     put(json, "calibration_samples", result.quantization->samples);
+    const std::optional<Drift>& drift = result.quantization->drift;
+    put(json, "drift", drift ? std::optional(100 - drift->agreement) : std::nullopt);
     put(json, "snr_db", result.quantization->snr_db);
     put(json, "held_out_samples", result.quantization->held_out);
     put(json, "held_out_snr_db", result.quantization->held_out_db);
@@ -108,6 +110,8 @@ Document as_json(const RunResult& result) {
 Document as_json(const EvalResult& result) {
   Document json;
   for (const auto& [name, percent] : result.metrics) put(json, name, percent);
+  if (!result.class_overlaps.empty()) put(json, "iou", result.class_overlaps);
+  if (result.is_against_float) put(json, "against", "float");
   put(json, "samples", result.samples);
   if (result.device) put(json, "device", result.device);
   if (result.in_float.empty()) return json;

@@ -58,6 +58,7 @@ void print(std::ostream& out, const BuildResult& result) {
   if (!result.comparison.outputs.empty()) print(out, describe(result.comparison.outputs));
   if (result.verdict) print(out, compare(std::span(&*result.verdict, 1)));
   if (result.quantization) {
+    if (result.quantization->drift) out << '\n' << result.quantization->drift_in_words << '\n';
     for (const Table& table : describe(*result.quantization)) print(out, table);
   }
   print_files(out, result.files);
@@ -80,7 +81,7 @@ void print(std::ostream& out, const Inspection& result) {
 void print(std::ostream& out, const SampleResult& sample, const Description& description) {
   if (const auto& [frame, time] = sample.moment; time) {
     out << "frame " << frame << " at " << fixed_text(*time, 2)
-        << " s: " << printable(task_of(description).caption(sample.findings, description)) << '\n';
+        << " s: " << printable(caption_of(sample.findings, description)) << '\n';
     return;
   }
   for (const Task* task : tasks_of(description)) {
@@ -96,7 +97,9 @@ void print(std::ostream& out, const RunResult& result) {
 
 void print(std::ostream& out, const EvalResult& result) {
   print(out, result.device);
-  Table table{cat("Accuracy on ", counted(result.samples, "image")), {{"metric", "percent"}}};
+  Table table{cat(result.is_against_float ? "Against the float model, on " : "Accuracy on ",
+                  counted(result.samples, "image")),
+              {{"metric", "percent"}}};
   for (const auto& [name, percent] : result.metrics) {
     table.rows.push_back({name, fixed_text(percent, 2)});
   }
@@ -107,6 +110,12 @@ void print(std::ostream& out, const EvalResult& result) {
     table.rows[i + 1].push_back(fixed_text(in_float - result.metrics[i].second, 2));
   }
   print(out, table);
+  Table classes{"Classes", {{"label", "IoU"}}};
+  for (size_t i = 0; i < result.class_overlaps.size(); ++i) {
+    if (const auto own = result.class_overlaps[i])
+      classes.rows.push_back({result.class_labels[i], fixed_text(*own, 2)});
+  }
+  if (classes.rows.size() > 1) print(out, classes);
   Table worst{"Images that lost the most", {{"quantized", "float", "image"}}};
   for (const auto& [input, quantized, in_float] : result.worst) {
     worst.rows.push_back({fixed_text(quantized, 1), fixed_text(in_float, 1), input});

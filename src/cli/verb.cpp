@@ -113,6 +113,20 @@ void Verb::model(ModelOptions& options, bool file_required) {
           Takes::class_names);
   plugins(options);
   ParseFlags& parse = options.parse;
+  const auto add_tasks = [&parse](const std::string& value) {
+    std::string words = lowercase(value);
+    std::ranges::replace(words, '_', '-');
+    for (const std::string_view word : split(words, ',')) {
+      require(contains(task_names(), trim(word)), "--task takes one of ", join(task_names()),
+              ", not `", word, "`");
+      parse.tasks.emplace_back(trim(word));
+    }
+  };
+  declare(option("--task", Takes::texts, "NAME[,...]",
+                 "What the outputs mean, where the graph cannot show it: " + join(task_names()),
+                 add_tasks),
+          Takes::texts, task_names())
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   app_.option_defaults()->group("The cut before postprocessing (automatic by default)");
   list("--start-node-names", Takes::nodes, "NAME...", parse.names.starts,
        "Nodes or tensors at which the network starts");
@@ -143,7 +157,7 @@ void Verb::model(ModelOptions& options, bool file_required) {
       text("--std", "A[,B,C]", options.preprocessing.deviation, "Divides the pixels after --mean"),
       Takes::numbers);
   declare(text("--resize", "MODE", options.preprocessing.resize,
-               "stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE"),
+               "stretch, letterbox, letterbox-top-left, line or center-crop:SHORT_SIDE"),
           Takes::text, names(Fit{}));
   integer("--pad-value", options.preprocessing.pad_value, 0, UINT8_MAX,
           "The letterbox's fill value (114)");
@@ -275,7 +289,7 @@ void Verb::quantization(QuantizeFlags& flags) {
   list("--precision", Takes::pairs, "NAME=KIND", flags.precisions,
        "For a node, a tensor or a pattern: " + join(names(Precision{})));
   number("--max-loss", flags.max_loss, 0, 100,
-         "Use mixed precision to lose at most X points of top-1 or mAP");
+         "Use mixed precision to lose at most X points of the metric");
   text("--images", "DIR", flags.images, "The images on which the loss is measured");
   text("--labels", "FILE", flags.labels, "Their labels, as for `eval`");
   app_.option_defaults()->group("Options");
@@ -300,8 +314,8 @@ void Verb::samples(std::vector<std::string>& target, const char* besides) {
 void Verb::labelled_images(LabelPaths& paths, std::optional<int32_t>& offset) {
   text("--images", "DIR", paths.images, "The images")->required();
   text("--labels", "PATH", paths.labels,
-       "A COCO instances file, a folder of YOLO's text files, lines of `file class-index`, or the "
-       "images' own class folders");
+       "A COCO instances file, a folder of YOLO's text files, masks or depths, lines of `file "
+       "label`, or the images' own class folders");
   integer("--label-offset", offset, 0, INT32_MAX,
           "Added to a classifier's labels, as 1 for a background class");
 }
@@ -314,16 +328,16 @@ void Verb::device(std::optional<RunDevice>& target) {
   choice("--device", "DEVICE", target, "Where a bundle's NPU segments run (the first that can)");
 }
 
-void Verb::decoding(DecodeOptions& options) {
-  const auto fallback = [](const auto& own, const char* usual) {
-    return own ? cat(" (", *own, ")") : cat(" (the graph's own, or ", usual, ")");
+void Verb::decoding(DecodeOptions& options, const DecodeOptions& usual) {
+  const auto fallback = [](const auto& own, const char* plain) {
+    return own ? cat(" (", *own, ")") : cat(" (the graph's own, or ", plain, ")");
   };
   number("--score-threshold", options.score_threshold, 0, 1,
-         "Keep detections that score higher" + fallback(options.score_threshold, "0.25"));
+         "Keep detections that score higher" + fallback(usual.score_threshold, "0.25"));
   number("--iou-threshold", options.iou_threshold, 0, 1,
-         "Suppress boxes of a class that overlap more" + fallback(options.iou_threshold, "0.45"));
+         "Suppress boxes of a class that overlap more" + fallback(usual.iou_threshold, "0.45"));
   integer("--max-detections", options.max_detections, 1, INT32_MAX,
-          "The most detections or classes per image" + fallback(options.max_detections, "300"));
+          "The most detections or classes per image" + fallback(usual.max_detections, "300"));
 }
 
 CLI::Option* Verb::option(const std::string& name, Takes takes, const char* value_name,

@@ -144,7 +144,7 @@ class Verb {
   void labelled_images(LabelPaths& paths, std::optional<int32_t>& offset);
   void stage(std::optional<Stage>& target);
   void device(std::optional<RunDevice>& target);
-  void decoding(DecodeOptions& options);
+  void decoding(DecodeOptions& options, const DecodeOptions& usual = {});
 
   /// Has this verb call `verb`, and gives the options that it will get, for the flags to fill.
   template <class Result, class Options, class... Rest>

@@ -1,4 +1,5 @@
 #include "cli/verb.h"
+#include "tasks/list.h"
 
 namespace edgewise::cli {
 namespace {
@@ -105,6 +106,7 @@ void declare_run(Verb verb) {
   verb.flag("--track", options.tracks, true, "Follow objects from frame to frame, and number them");
   verb.list("--classes", Takes::classes, "A[,B...]", options.classes,
             "Keep only these, by name or number");
+  verb.text("--then", "FILE", options.then, "A second model, to run on the crop of each detection");
   verb.text("--dump-layers", "DIR", options.dump_layers, "Write every named tensor here");
   verb.stage(options.stage);
   verb.device(options.device);
@@ -121,7 +123,7 @@ void declare_eval(Verb verb) {
   verb.flag("--compare", options.compare, true, "Show the float model beside the quantized one");
   verb.stage(options.stage);
   verb.device(options.device);
-  verb.decoding(options.decode);
+  verb.decoding(options.decode, all_tasks().front()->scoring({}));
   verb.threads(options.threads);
 }
 
@@ -313,8 +315,7 @@ void declare_verbs(Grammar& grammar) {
       {grammar, "toolchain", "List or install the vendors' compilers", "install rk3588"});
   declare_run({grammar, "run", "Run a model on images, arrays or a video",
                "out/model.ewm street.jpg -o result"});
-  declare_eval({grammar, "eval",
-                "Measure top-1 and top-5, or the mAP of boxes, masks and keypoints",
+  declare_eval({grammar, "eval", "Measure the task's metric, such as top-1, mAP or mIoU",
                 "out/model.ewm --images val/ --labels instances_val.json"});
   declare_analyze({grammar, "analyze",
                    "Find the layers with the most quantization error, and a fix",

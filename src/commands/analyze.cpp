@@ -26,7 +26,7 @@ Analysis analyze_model(const AnalyzeOptions& options, Reporter& reporter) {
   const Graph quantized = job.file.at(Stage::quantized).graph;
   const SampleSet samples = job.samples->spread(options.samples);
   const int threads = job.options.threads;
-  const Judge judge = task_of(real.description).judge(real);
+  const Judge judge = judge_of(real);
   // Each costs half a run of the model, so one for every layer would make the time quadratic.
   const size_t most_runs = 6 * static_cast<size_t>(std::max(options.top, AnalyzeOptions().top));
 

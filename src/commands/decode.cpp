@@ -107,9 +107,10 @@ RunResult decode_dumps(const DecodeDumpsOptions& options, ResultSink deliver, Re
 
   const Path input = options.image.value_or(options.dumps.front());
   OutputFiles files({input});
-  if (options.output && image) {
-    files.add(*options.output / cat(input.stem(), ".annotated.png"),
-              to_png(annotated(std::move(*image), findings, description)));
+  if (options.output) {
+    for (const auto& [ending, bytes] : files_of(findings, std::move(image), description)) {
+      files.add(*options.output / cat(input.stem(), ending), bytes);
+    }
   }
   deliver({input, std::move(findings)}, description);
   return {files.commit(reporter)};

@@ -133,6 +133,24 @@ void note_turned_ports(const Model& model, Reporter& reporter) {
                 cat("in the TFLite file, these are channels-last: ", join(ports)));
 }
 
+void warn_of_fused_sums(const Graph& graph, Reporter& reporter) {
+  const Dataflow flow(graph);
+  const auto count = std::ranges::count_if(graph.nodes, [&](const Node& node) {
+    if (!traits_of(node.op).integer_sums || !graph.type(node.inputs[0]).is_quantized())
+      return false;
+    const Node* next = &node;
+    while (next != nullptr && !graph.type(next->output).is_quantized())
+      next = flow.sole_consumer(next->output);
+    return next != nullptr && next != &node;
+  });
+  if (count == 0) return;
+  reporter.warn(
+      "sums-fused"_code,
+      cat("the sums of ", counted(count, "layer"),
+          " are not rounded before what follows, so LiteRT and ONNX Runtime run those in float"),
+      "give --calib, and the model is quantized again for them");
+}
+
 BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat format,
                         Reporter& reporter) {
   if (options.opset && format == ExportFormat::tflite) {
@@ -146,7 +164,7 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   std::optional<QuantizationSummary> summary;
   if (stage == Stage::quantized && (job.samples || job.file.last_stage() < stage)) {
     job.file.forget_after(Stage::parsed);
-    summary = quantize(job, reporter, format == ExportFormat::tflite ? Sums::rounded : Sums::fused);
+    summary = quantize(job, reporter, Sums::rounded);
   } else if (job.target().chip != nullptr && !job.file.is_made_for_device() &&
              stage > Stage::parsed && job.file.last_stage() >= stage) {
     misuse(cat("the ", stage, " stage of `", job.options.model.file,
@@ -157,6 +175,8 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   result.quantization = summary;
   if (!summary) job.options.quantize.refuse_as_unused("nothing is quantized without --calib");
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
+  if (stage == Stage::quantized && !summary && !has_own_scales(job.file.placed().graph))
+    warn_of_fused_sums(model.graph, reporter);
   const std::map<std::string, std::string> metadata = metadata_to_carry(model.description);
   if (format == ExportFormat::tflite) {
     files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}) +

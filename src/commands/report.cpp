@@ -88,6 +88,7 @@ void add_quantization(const Job& job, const std::optional<QuantizationSummary>& 
   }
   if (summary) {
     loss.snr_db = summary->snr_db;
+    loss.drift = summary->drift;
     loss.estimate_for = summary->estimate_for;
     for (Table& table : describe(*summary)) page.tables.push_back(std::move(table));
   } else if (job.samples && loss.int8_share && job.file.kind() == FileKind::archive) {
@@ -98,7 +99,7 @@ void add_quantization(const Job& job, const std::optional<QuantizationSummary>& 
   } catch (const Invalid& cause) {
     reporter.note("report-incomplete"_code, cat("the report lacks some figures: ", cause.what()));
   }
-  page.accuracy = accuracy_of(loss);
+  page.accuracy = accuracy_of(loss, task_of(job.file.description()));
 }
 
 void redact(const BuildOptions& options, Page& page) {

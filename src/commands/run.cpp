@@ -23,13 +23,15 @@ void add_outputs(Session& session, const Sample& sample, const Description& mode
 }
 
 /// Gives those of the last item.
-Findings deliver_items(const Session& session, const Sample& sample, const Description& model,
+Findings deliver_items(Session& session, const Sample& sample, const Description& model,
                        const DecodeOptions& decode, FunctionRef<void(SampleResult&)> deliver) {
   const int32_t items = sample.one_item || model.decoders.empty() ? 1 : model.batch();
   SampleResult result;
   for (int32_t item = 0; item < items; ++item) {
     result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
               session.decode(sample.placement, decode, item)};
+    if (sample.image && items == 1)
+      session.complete(sample.image->frame(), decode, result.findings);
     result.moment.time = sample.time;
     for (Shape& shape : result.findings.shapes) {
       if (sample.one_item) shape = one_of(model.batch(), shape);
@@ -37,6 +39,17 @@ Findings deliver_items(const Session& session, const Sample& sample, const Descr
     deliver(result);
   }
   return std::move(result.findings);
+}
+
+Runnable opened_second(const RunOptions& options, Reporter& reporter) try {
+  ModelOptions own;
+  own.file = options.then.value();
+  return {own, {}, bundle_at(own.file) ? options.device : std::nullopt, true, reporter};
+} catch (const Error& error) {
+  if (error.diagnostics().front().code != "free-axes"_code) throw;
+  throw Error(
+      "free-axes"_code, cat("for --then, ", error.what()),
+      "flags are for the first model, so `parse` or `convert` the second with --tensor-shapes");
 }
 
 RunResult run_video(const Runnable& model, const RunOptions& options, ResultSink deliver,
@@ -72,6 +85,12 @@ RunResult run_video(const Runnable& model, const RunOptions& options, ResultSink
 
 }  // namespace
 
+SecondModel::SecondModel(const RunOptions& options, const Description& first, Reporter& reporter)
+    : model(opened_second(options, reporter)), stage(first, model.runner()) {
+  const Description& own = model.runner().model().description;
+  task_of(own).decoding({}, own);
+}
+
 VideoOptions video_options(const RunOptions& options, const Description& model) {
   const CameraFlags& camera = options.model.camera;
   VideoOptions own{task_of(model).decoding(options.decode, model),
@@ -86,9 +105,15 @@ VideoOptions video_options(const RunOptions& options, const Description& model) 
   return own;
 }
 
-RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter) {
+RunResult run_model(const RunOptions& given, ResultSink deliver, Reporter& reporter) {
+  RunOptions options = given;
   const Runnable model(options.model, options.stage, options.device, !options.dump_layers,
                        reporter);
+  std::optional<SecondModel> second;
+  if (options.then) {
+    options.decode.then =
+        &second.emplace(options, model.runner().model().description, reporter).stage;
+  }
   if (std::ranges::any_of(options.samples, is_video)) {
     return run_video(model, options, deliver, reporter);
   }
@@ -122,6 +147,11 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
       return samples.size() == 1 ? folder : folder / stems[index];
     };
     guard.check(sample, reporter);
+    if (second && !sample.image) {
+      throw Error("input-mismatch"_code,
+                  cat("--then crops images, and `", sample.name, "` is already preprocessed"),
+                  "give the image itself");
+    }
     int layer = 0;
     const auto dump = [&](ValueId id, ConstView stored) {
       const Value& value = session.model().graph.values[id];
@@ -133,13 +163,13 @@ RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& rep
     if (samples.begins_series(index)) session.reset_state();
     session.run(samples.without_state(sample), writes,
                 options.dump_layers ? Observer(dump) : Observer());
+    if (options.output)
+      add_outputs(session, sample, description, own_folder(*options.output), files);
     const Findings findings = deliver_items(session, sample, description, decode, pass_on);
     if (!options.output) return;
-
-    add_outputs(session, sample, description, own_folder(*options.output), files);
-    if (sample.image && !description.decoders.empty()) {
-      files.add(*options.output / cat(stems[index], ".annotated.png"),
-                to_png(annotated(sample.image->pixels(), findings, description)));
+    const auto pixels = sample.image ? std::optional(sample.image->pixels()) : std::nullopt;
+    for (const auto& [ending, bytes] : files_of(findings, pixels, description)) {
+      files.add(*options.output / cat(stems[index], ending), bytes);
     }
   });
   return {files.commit(reporter), model.device()};

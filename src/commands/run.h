@@ -2,6 +2,7 @@
 
 #include "pipeline/runnable.h"
 #include "runtime/results.h"
+#include "runtime/second_stage.h"
 #include "video/video_run.h"
 
 namespace edgewise {
@@ -14,6 +15,7 @@ struct RunOptions {
   DecodeOptions decode;
   std::vector<std::string> classes;  ///< By name or number.
   bool tracks = false;
+  std::optional<Path> then;
   Trust trust = Trust::no;
   std::optional<Path> output;
   std::optional<Path> dump_layers;
@@ -33,6 +35,14 @@ struct RunResult {
   std::vector<Path> files;
   std::optional<RunDevice> device = {};
   std::optional<VideoSummary> video = {};
+};
+
+/// The model of --then.
+struct SecondModel {
+  SecondModel(const RunOptions& options, const Description& first, Reporter& reporter);
+
+  Runnable model;
+  SecondStage stage;
 };
 
 /// With the flags checked against the model.

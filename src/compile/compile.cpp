@@ -197,6 +197,13 @@ class Compiler {
     }
     if (const auto* shuffle = node.as<Shuffle>()) return lower_shuffle(*shuffle, x);
     if (reader_ == Reader::file && node.as<ConvTranspose>() != nullptr) return turn_around(node);
+    if (const auto* op = node.as<GridSample>(); op != nullptr && reader_ == Reader::runtime) {
+      GridSample turned = *op;
+      turned.channels_last = true;
+      const ValueId grid = in_order(node.inputs[1], natural_order(node.inputs[1]));
+      return {emit(turned, {in_order(x, nchw_to_nhwc()), grid}, source_.type(node.output)),
+              nchw_to_nhwc()};
+    }
     const Permutation preferred = preferred_order(node);
     std::vector<ValueId> inputs;
     if (const std::optional<Operator> op = reordered(node.op, preferred)) {

@@ -7,16 +7,20 @@
 
 namespace edgewise {
 
-void cut_tail(Model& model, const std::optional<Recognition>& found) {
+void cut_tail(Model& model, std::span<const Recognition> found) {
   auto& [description, graph] = model;
   Network network(graph);
-  if (!found || !found->lie_in_tail) network.extend_to(graph.heads);
+  std::vector<CutPoint> roles;
+  for (const Recognition& own : found) {
+    if (!own.lie_in_tail)
+      network.extend_to(std::span(graph.heads).subspan(roles.size(), own.heads.size()));
+    append(roles, own.roles);
+  }
   network.grow(graph.heads);
   std::vector<CutPoint> points;
-  for (size_t i = 0; found && i < found->roles.size(); ++i) {
+  for (size_t i = 0; i < roles.size(); ++i) {
     if (!network.contains(graph.heads[i])) continue;
-    points.push_back(
-        network.describe(graph.heads[i], found->roles[i].role, found->roles[i].stride));
+    points.push_back(network.describe(graph.heads[i], roles[i].role, roles[i].stride));
   }
   if (!description.cut.empty()) {
     for (CutPoint& given : description.cut) {
@@ -37,7 +41,7 @@ void cut_tail(Model& model, const std::optional<Recognition>& found) {
   description.cut = std::move(points);
   description.cut_reason = graph.heads.empty() ? "the last layers with weights end here; what "
                                                  "follows is not a known head, and runs as it is"
-                                               : found.value().reason;
+                                               : found[0].reason;
   for (Node& node : graph.nodes) {
     if (!network.contains(node.output)) node.origin.move_to(Zone::tail);
   }

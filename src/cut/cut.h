@@ -16,7 +16,7 @@ struct Recognition {
 /// Moves the nodes after the network into the tail. The network reaches the graph's heads, which
 /// are those of `found`. A cut that the description already has, from the user's names, stays and
 /// gains its roles.
-void cut_tail(Model& model, const std::optional<Recognition>& found);
+void cut_tail(Model& model, std::span<const Recognition> found);
 
 /// Turns the graph's zones into segments: what no NPU can run goes to the host, and what treats
 /// items alike repeats.

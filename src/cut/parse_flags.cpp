@@ -117,9 +117,9 @@ std::map<std::string, std::string> ParseFlags::state_outputs() const {
 }
 
 void ParseFlags::check() const {
-  if (!cut && (decoder || !names.empty())) {
+  if (!cut && (decoder || !tasks.empty() || !names.empty())) {
     throw Error("usage"_code,
-                "--no-cut contradicts --decoder, --start-node-names and --end-node-names",
+                "--no-cut contradicts --task, --decoder, --start-node-names and --end-node-names",
                 "leave out one or the other");
   }
 }

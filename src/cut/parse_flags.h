@@ -15,6 +15,7 @@ struct ParseFlags {
   bool cut = true;
   bool keep_outputs = false;
   std::optional<ViewForm> views;
+  std::vector<std::string> tasks;
   std::optional<std::string> decoder;  ///< One of a task's `families`.
   std::vector<std::string> anchors;
   std::vector<std::string> strides;

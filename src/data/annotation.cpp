@@ -2,8 +2,10 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include "data/image_file.h"
 #include "data/images/lettering.h"
 #include "runtime/results.h"
+#include "tensor/npy.h"
 
 namespace edgewise {
 namespace {
@@ -28,6 +30,15 @@ Lettering stroked(const std::string& ascii, double zoom) {
   return line;
 }
 
+std::string class_palette() {
+  std::string colours(3, '\0');
+  for (int32_t index = 1; index < most_map_classes; ++index) {
+    for (const float level : Painter::rgb_of(index))
+      colours += static_cast<char>(static_cast<int>(level));
+  }
+  return colours;
+}
+
 }  // namespace
 
 Letterer letterer_for(const Description& model) {
@@ -35,18 +46,39 @@ Letterer letterer_for(const Description& model) {
   return [&model, needs_fonts](int32_t class_index, const std::string& before,
                                const std::string& after, double zoom) {
     constexpr size_t longest = 400;
-    const std::string name = printable(model.label(class_index).substr(0, longest));
-    if (needs_fonts) {
-      if (auto line = images::lettered(before + name + after, cvRound(14 * zoom))) return *line;
+    const bool is_text = class_index < 0;
+    std::string name = printable((is_text ? before : model.label(class_index)).substr(0, longest));
+    const auto whole = [&] { return is_text ? name : before + name + after; };
+    if (is_text ? !is_ascii(name) : needs_fonts) {
+      if (auto line = images::lettered(whole(), cvRound(14 * zoom))) return *line;
     }
     // A name that no font can show gives way to the class's number.
-    return stroked(cat(before, is_ascii(name) ? name : cat("class ", class_index), after), zoom);
+    if (!is_ascii(name)) name = is_text ? "?" : cat("class ", class_index);
+    return stroked(whole(), zoom);
   };
 }
 
 Image annotated(Image image, const Findings& findings, const Description& model) {
   draw(Frame(image), findings, model, letterer_for(model));
   return image;
+}
+
+std::vector<std::pair<std::string, std::string>> files_of(const Findings& findings,
+                                                          std::optional<Image> image,
+                                                          const Description& model) {
+  std::vector<std::pair<std::string, std::string>> files;
+  for (const PixelMap& map : findings.maps) {
+    if (map.kind == MapKind::depth) {
+      files.emplace_back(cat(".", map.name, ".npy"), to_npy(map.values.view()));
+    } else {
+      files.emplace_back(cat(".", map.name, ".png"),
+                         to_png(map.values, map.kind == MapKind::classes ? class_palette() : ""));
+    }
+  }
+  if (image && !model.decoders.empty()) {
+    files.emplace_back(".annotated.png", to_png(annotated(std::move(*image), findings, model)));
+  }
+  return files;
 }
 
 Image shrunk(Image image, int64_t longest_side) {

@@ -14,7 +14,9 @@ namespace fs = std::filesystem;
 
 bool is_drawn_on(const Path& path) {
   const std::string name = path.filename();
-  return name.ends_with(".annotated.png") || name.ends_with(".preview.png");
+  return std::ranges::any_of(
+      std::array{".annotated.png", ".preview.png", ".classes.png", ".classes_1.png", ".matte.png"},
+      [&](const char* ending) { return name.ends_with(ending); });
 }
 
 /// Ours are samples only where there are no others, as when one model's outputs feed the next. So

@@ -27,6 +27,10 @@ struct Truth {
   Numbering numbering = Numbering::stated;
   std::vector<LabelledObject> objects = {};
   std::optional<ImageSize> size = {};  ///< Of the image that was labelled, if that is stated.
+  std::string text = {};
+  /// A value for each pixel: in a file, which is read only when it is needed, or the float model's.
+  std::optional<Path> file = {};
+  std::optional<Tensor> values = {};
 
   /// Gives the objects the model's classes for the data set's, and drops those that have none.
   void adopt(const ClassMatch& match);

@@ -11,12 +11,7 @@ float area(const Box& box) {
   return std::max(box[2] - box[0], 0.0F) * std::max(box[3] - box[1], 0.0F);
 }
 
-/// Twice the signed area of the triangle.
-float turn(const Point& a, const Point& b, const Point& c) {
-  return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
-}
-
-/// The part of a convex polygon on the inner side of the edge from `a` to `b`.
+/// The part of a polygon on the inner side of the edge from `a` to `b`.
 std::vector<Point> clipped(const std::vector<Point>& polygon, const Point& a, const Point& b) {
   std::vector<Point> inside;
   for (size_t i = 0; i < polygon.size(); ++i) {
@@ -46,7 +41,12 @@ Box BoxFormat::box(const std::array<float, 4>& numbers) const {
   return result;
 }
 
-std::array<Point, 4> corners_of(const RotatedBox& box) {
+Quad corners_of(const Box& box) {
+  const auto [left, top, right, bottom] = box;
+  return {{{left, top}, {right, top}, {right, bottom}, {left, bottom}}};
+}
+
+Quad corners_of(const RotatedBox& box) {
   const auto corner = [&](float along, float across) {
     const float x = along * box[2] / 2;
     const float y = across * box[3] / 2;
@@ -56,9 +56,39 @@ std::array<Point, 4> corners_of(const RotatedBox& box) {
   return {corner(-1, -1), corner(1, -1), corner(1, 1), corner(-1, 1)};
 }
 
-Box enclosing(const RotatedBox& box) {
-  Box bounds{box[0], box[1], box[0], box[1]};
-  for (const auto& [x, y] : corners_of(box)) {
+Quad from_top_left(Quad corners) {
+  std::ranges::sort(corners);
+  if (corners[0][1] > corners[1][1]) std::swap(corners[0], corners[1]);
+  if (corners[2][1] > corners[3][1]) std::swap(corners[2], corners[3]);
+  return {corners[0], corners[2], corners[3], corners[1]};
+}
+
+float distance(const Point& a, const Point& b) {
+  return std::sqrt((a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]));
+}
+
+float turn(const Point& a, const Point& b, const Point& c) {
+  return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
+}
+
+float area_of(std::span<const Point> polygon) {
+  float sum = 0;
+  for (size_t i = 2; i < polygon.size(); ++i)
+    sum += turn(polygon[0], polygon[i - 1], polygon[i]) / 2;
+  return std::abs(sum);
+}
+
+float shared_area(std::span<const Point> polygon, const Quad& convex) {
+  std::vector<Point> common(polygon.begin(), polygon.end());
+  for (size_t i = 0; i < convex.size(); ++i) {
+    common = clipped(common, convex[i], convex[(i + 1) % convex.size()]);
+  }
+  return area_of(common);
+}
+
+Box enclosing(const Quad& corners) {
+  Box bounds{corners[0][0], corners[0][1], corners[0][0], corners[0][1]};
+  for (const auto& [x, y] : corners) {
     bounds = {std::min(bounds[0], x), std::min(bounds[1], y), std::max(bounds[2], x),
               std::max(bounds[3], y)};
   }
@@ -73,16 +103,7 @@ float overlap(const Box& a, const Box& b) {
 
 float overlap(const RotatedBox& a, const RotatedBox& b) {
   if (std::min({a[2], a[3], b[2], b[3]}) <= 0) return 0;
-  const std::array<Point, 4> own = corners_of(a);
-  const std::array<Point, 4> other = corners_of(b);
-  std::vector<Point> common(own.begin(), own.end());
-  for (size_t i = 0; i < other.size(); ++i) {
-    common = clipped(common, other[i], other[(i + 1) % other.size()]);
-  }
-  float shared = 0;
-  for (size_t i = 2; i < common.size(); ++i) {
-    shared += turn(common[0], common[i - 1], common[i]) / 2;
-  }
+  const float shared = shared_area(corners_of(a), corners_of(b));
   return std::min(shared / (a[2] * a[3] + b[2] * b[3] - shared), 1.0F);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 namespace edgewise {
 
@@ -11,6 +12,9 @@ using Box = std::array<float, 4>;
 using RotatedBox = std::array<float, 5>;
 
 using Point = std::array<float, 2>;
+
+/// Corners in order around a shape.
+using Quad = std::array<Point, 4>;
 
 /// How four numbers spell a box.
 struct BoxFormat {
@@ -28,9 +32,19 @@ struct BoxFormat {
   }
 };
 
-/// In order around the box.
-std::array<Point, 4> corners_of(const RotatedBox& box);
-Box enclosing(const RotatedBox& box);
+Quad corners_of(const Box& box);
+Quad corners_of(const RotatedBox& box);
+Box enclosing(const Quad& corners);
+inline Box enclosing(const RotatedBox& box) { return enclosing(corners_of(box)); }
+/// Clockwise from the upper of the two that lie furthest left.
+Quad from_top_left(Quad corners);
+
+float distance(const Point& a, const Point& b);
+/// Twice the triangle's area, which is positive if it runs clockwise in an image.
+float turn(const Point& a, const Point& b, const Point& c);
+float area_of(std::span<const Point> polygon);
+/// `convex` runs clockwise.
+float shared_area(std::span<const Point> polygon, const Quad& convex);
 
 /// Intersection over union; 0 if either is empty.
 float overlap(const Box& a, const Box& b);

@@ -21,6 +21,7 @@ struct Classifier {
   }
   void decode(const Decodable& item, const DecodeOptions& options, Findings& findings) const;
   static void put_findings(Document& json, const Findings& findings, Labels labels);
+  static std::string caption(const Findings& findings, Labels labels);
   static void draw(Painter& painter, const Findings& findings);
 
   static void fields(auto& self, auto&& field) {

@@ -3,11 +3,15 @@
 #include <variant>
 #include "decode/classifier.h"
 #include "decode/detector.h"
+#include "decode/embedding.h"
+#include "decode/pixel_decoders.h"
+#include "decode/text.h"
+#include "decode/text_boxes.h"
 
 namespace edgewise {
 
 /// Every kind of decoder. Each is a plain struct with `fields`, `classes`, `decode`, `draw`,
-/// `put_findings`, which adds its keys to an entry of `results`, and:
+/// `caption`, `put_findings`, which adds its keys to an entry of `results`, and:
 ///
 ///   key          its name in files and in JSON
 ///   tasks        what a bundle's manifest may call it; with several, it has a field `task`
@@ -15,7 +19,8 @@ namespace edgewise {
 ///                if not, it reads the one output, in the shape that `shape_read` gives
 ///
 /// It may have a `batch`, `selects_results`, and an `upgrade` for older files.
-using Decoder = std::variant<Detector, Classifier>;
+using Decoder = std::variant<Detector, SemanticDecoder, MatteDecoder, DepthDecoder, TextBoxDecoder,
+                             TextDecoder, EmbeddingDecoder, Classifier>;
 
 /// Calls `visit` with an empty decoder of each kind.
 void for_each_kind_of_decoder(auto&& visit) {
@@ -39,15 +44,14 @@ inline bool reads_listing(std::span<const Decoder> decoders) {
 
 /// Whether their findings have boxes.
 inline bool finds_objects(std::span<const Decoder> decoders) {
-  return std::ranges::any_of(
-      decoders, [](const Decoder& one) { return std::holds_alternative<Detector>(one); });
+  return std::ranges::any_of(decoders, [](const Decoder& one) {
+    return std::holds_alternative<Detector>(one) || std::holds_alternative<TextBoxDecoder>(one);
+  });
 }
 
-inline Findings decode(std::span<const Decoder> decoders, const Decodable& item,
-                       const DecodeOptions& options) {
-  Findings findings;
-  for_each_decoder(decoders, [&](const auto& own) { own.decode(item, options, findings); });
-  return findings;
+/// Whether they read a line of text.
+inline bool reads_text(std::span<const Decoder> decoders) {
+  return !decoders.empty() && std::holds_alternative<TextDecoder>(decoders[0]);
 }
 
 }  // namespace edgewise

@@ -223,11 +223,4 @@ void narrow(Findings& findings, const DecodeOptions& options,
   }
 }
 
-void mirror(Findings& findings, int64_t width) {
-  const auto side = static_cast<float>(width);
-  for (Detection& found : findings.detections) {
-    found.box = {side - found.box[2], found.box[1], side - found.box[0], found.box[3]};
-  }
-}
-
 }  // namespace edgewise

@@ -235,6 +235,7 @@ struct Detector {
   void check(std::span<const Shape> heads, Layout layout) const;
   void decode(const Decodable& item, const DecodeOptions& options, Findings& findings) const;
   static void put_findings(Document& json, const Findings& findings, Labels labels);
+  static std::string caption(const Findings& findings, Labels labels);
   static void draw(Painter& painter, const Findings& findings);
 
   static void fields(auto& self, auto&& field) {

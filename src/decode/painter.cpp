@@ -44,12 +44,16 @@ Painter::Painter(const Frame& frame, const Letterer& letterer)
       line_(std::lrint(2 * zoom_)) {}
 
 /// Light colours, for black text. The golden ratio keeps neighbouring classes far apart in hue.
-Painter::Colour Painter::colour_of(int32_t class_index, float brightness) const {
+Pixel Painter::rgb_of(int32_t class_index) {
   const auto channel = [&](int third) {
     const double turns = 0.381966 * class_index + third / 3.0;
-    return brightness * static_cast<float>(185 + 70 * std::cos(2 * std::numbers::pi * turns));
+    return static_cast<float>(185 + 70 * std::cos(2 * std::numbers::pi * turns));
   };
-  const Pixel own = frame_.from_rgb()({channel(1), channel(0), channel(2)});
+  return {channel(1), channel(0), channel(2)};
+}
+
+Painter::Colour Painter::colour_of(const Pixel& rgb) const {
+  const Pixel own = frame_.from_rgb()(rgb);
   const auto level = [&](int c) { return static_cast<uint8_t>(std::min(own[c] + 0.5F, 255.0F)); };
   return {level(0), level(1), level(2)};
 }
@@ -73,6 +77,18 @@ void Painter::blend(int64_t x, int64_t y, const Colour& colour, int share) {
     if (((x & own.x_shift) | (y & own.y_shift)) != 0) continue;
     auto& level = const_cast<uint8_t&>(own.row(y)[own.column(x)]);
     level = static_cast<uint8_t>((level * (256 - share) + colour[c] * share) >> 8);
+  }
+}
+
+void Painter::overlay(const Tensor& levels, const Tints& tints) {
+  const std::vector colours = mapped(tints, [&](const Tint& tint) { return colour_of(tint.rgb); });
+  const auto [height, width] = levels.shape().as<2>();
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x) {
+      const uint8_t level = levels.view().as<uint8_t>()[y * width + x];
+      const auto share = static_cast<int>(256 * tints[level].opacity);
+      if (share > 0) blend(x, y, colours[level], share);
+    }
   }
 }
 
@@ -118,7 +134,7 @@ void Painter::disc(int64_t x, int64_t y, int64_t radius, const Colour& colour) {
 }
 
 void Painter::dot(const Point& centre, int32_t class_index) {
-  disc(pixel_at(centre[0]), pixel_at(centre[1]), line_ + 2, colour_of(class_index, 0));
+  disc(pixel_at(centre[0]), pixel_at(centre[1]), line_ + 2, colour_of(Pixel{}));
   disc(pixel_at(centre[0]), pixel_at(centre[1]), line_ + 1, colour_of(class_index));
 }
 
@@ -126,13 +142,22 @@ int64_t Painter::caption(int32_t class_index, float score, std::optional<int64_t
                          const Point& corner, bool above) {
   const Lettering words = letterer_(class_index, track ? cat("#", *track, " ") : "",
                                     cat(" ", fixed_text(score, 2)), zoom_);
+  return stamp(words, class_index, corner, above);
+}
+
+void Painter::write(const std::string& text, int32_t class_index, const Point& corner, bool above) {
+  if (!text.empty()) stamp(letterer_(-1, text, "", zoom_), class_index, corner, above);
+}
+
+int64_t Painter::stamp(const Lettering& words, int32_t class_index, const Point& corner,
+                       bool above) {
   const int64_t width = words.width + 2 * line_;
   const int64_t height = words.height + line_;
   const int64_t left =
       std::max<int64_t>(0, std::min(pixel_at(corner[0]) - line_ / 2, frame_.size().width - width));
   const int64_t top = pixel_at(corner[1]) - (above && pixel_at(corner[1]) >= height ? height : 0);
   fill(left, top, width, height, colour_of(class_index));
-  const Colour black = colour_of(class_index, 0);
+  const Colour black = colour_of(Pixel{});
   for (int y = 0; y < words.height; ++y) {
     for (int x = 0; x < words.width; ++x) {
       const int ink = words.ink[y * words.width + x];

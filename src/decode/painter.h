@@ -14,7 +14,8 @@ struct Lettering {
   std::vector<uint8_t> ink = std::vector<uint8_t>(static_cast<size_t>(width) * height);
 };
 
-/// Writes a class's name between `before` and `after`. `zoom` is 1 for an image of 640 pixels.
+/// Writes a class's name, unless its index is negative, between `before` and `after`. `zoom` is 1
+/// for an image of 640 pixels.
 using Letterer = std::function<Lettering(int32_t class_index, const std::string& before,
                                          const std::string& after, double zoom)>;
 
@@ -27,6 +28,16 @@ class Painter {
   /// The frame's memory must be writable.
   Painter(const Frame& frame, const Letterer& letterer);
 
+  static Pixel rgb_of(int32_t class_index);
+  ImageSize size() const { return frame_.size(); }
+
+  struct Tint {
+    Pixel rgb;
+    float opacity;
+  };
+  using Tints = std::array<Tint, 256>;
+  /// From the top left corner on, gives each pixel the tint of its byte.
+  void overlay(const Tensor& levels, const Tints& tints);
   void tint(const Mask& mask, int32_t class_index);
   void outline(std::span<const Point> corners, int32_t class_index);
   void dot(const Point& centre, int32_t class_index);
@@ -34,11 +45,15 @@ class Painter {
   /// Gives the lower edge.
   int64_t caption(int32_t class_index, float score, std::optional<int64_t> track,
                   const Point& corner, bool above);
+  /// Likewise for any text.
+  void write(const std::string& text, int32_t class_index, const Point& corner, bool above);
 
  private:
   using Colour = std::array<uint8_t, 3>;  ///< In the frame's components.
 
-  Colour colour_of(int32_t class_index, float brightness = 1) const;
+  Colour colour_of(const Pixel& rgb) const;
+  Colour colour_of(int32_t class_index) const { return colour_of(rgb_of(class_index)); }
+  int64_t stamp(const Lettering& words, int32_t class_index, const Point& corner, bool above);
   void fill(int64_t left, int64_t top, int64_t width, int64_t height, const Colour& colour);
   /// `share` is in 256ths. Of pixels that share a value, only the first changes it.
   void blend(int64_t x, int64_t y, const Colour& colour, int share);

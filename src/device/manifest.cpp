@@ -27,19 +27,28 @@ Preprocessing preprocessing_in(const Document& values) {
   return preprocessing;
 }
 
-void read_decoder(const Document& decoder, Manifest& results) {
-  if (decoder.is<std::nullptr_t>()) return;
+Decoder decoder_in(const Document& decoder) {
   const auto task = read_field<std::string>(decoder, "task");
-  std::vector<Decoder>& decoders = results.description.decoders;
+  std::optional<Decoder> found;
   for_each_kind_of_decoder([&]<class Kind>(const Kind&) {
     if (!contains(Kind::tasks, task)) return;
     Document::Map own = decoder.as<Document::Map>();
     std::erase_if(own, [&](const auto& entry) {
       return entry.first.starts_with("head") || (entry.first == "task" && Kind::tasks.size() == 1);
     });
-    decoders.emplace_back(from_document<Kind>(Document(own)));
+    found = from_document<Kind>(Document(own));
   });
-  require(!decoders.empty(), "the task `", task, "` is unknown");
+  require(found.has_value(), "the task `", task, "` is unknown");
+  return std::move(*found);
+}
+
+void read_decoders(const Document& manifest, Manifest& results) {
+  const Document& decoder = manifest.at("decoder");
+  if (decoder.is<std::nullptr_t>()) return;
+  std::vector<Decoder>& decoders = results.description.decoders = {decoder_in(decoder)};
+  if (const Document* more = manifest.find("more_decoders")) {
+    append(decoders, mapped(more->as<Document::List>(), decoder_in));
+  }
   if (reads_heads(decoders[0])) {
     results.heads = read_field<std::vector<std::string>>(decoder, "heads");
     results.head_shapes = read_field<std::vector<Shape>>(decoder, "head_shapes");
@@ -85,7 +94,7 @@ Manifest results_in(const Document& manifest) {
     check_port(port);
   }
   check_supplied_inputs(description);
-  read_decoder(manifest.at("decoder"), results);
+  read_decoders(manifest, results);
   description.class_names = read_field<std::vector<std::string>>(manifest, "class_names");
   description.dropped_outputs = read_field<std::vector<DroppedOutput>>(manifest, "dropped_outputs");
   results.arch = read_field<std::string>(manifest, "arch");

@@ -162,8 +162,8 @@ class SelfTest {
     const DeviceNms& nms = segment.device_io.nms.value();
     const std::vector<ConstView> heads =
         mapped(bundle_.shell().graph.heads, [&](ValueId id) { return in_float_.result(id); });
-    const Findings expected = decode(bundle_.description().decoders, {heads, {}},
-                                     {nms.score_threshold, nms.iou_threshold, {}});
+    const Findings expected =
+        bundle_.description().decode({heads, {}}, {nms.score_threshold, nms.iou_threshold, {}});
     return {segment.stem(),
             "float",
             "boxes",

@@ -68,6 +68,11 @@ std::vector<Trace> trace_values(const Graph& real, const Graph& quantized,
   return traces;
 }
 
+/// The user knows a gain by its activation.
+const Node& as_known(const Node& node, const Dataflow& flow) {
+  return node.as<Gain>() != nullptr ? *flow.producer(node.inputs[0]) : node;
+}
+
 double distortion_from(const std::optional<Impact>& impact) {
   return impact ? distortion_of(impact->results) : 0;
 }
@@ -99,7 +104,7 @@ std::vector<Trace> trace_layers(const Graph& real, const Graph& quantized, const
   std::vector<Trace> traces = trace_values(real, quantized, ids, samples, threads);
   for (size_t i = 0; i < ids.size(); ++i) {
     const Node& node = *flow.producer(ids[i]);
-    const Node* layer = flow.producer(node.inputs[0]);
+    const Node* layer = flow.producer(as_known(node, flow).inputs[0]);
     if (layer != nullptr && !std::binary_search(ids.begin(), ids.end(), layer->output) &&
         traits_of(layer->op).integer_sums) {
       traces[i].nodes = layer->origin.sources;
@@ -126,7 +131,7 @@ std::vector<LayerError> measure_layers(const Judge& judge, const Graph& real,
       const Node* node = flow.producer(site.value);
       const bool has_name = node != nullptr && !node->origin.sources.empty();
       layer.node = has_name ? node->origin.sources.front() : layer.tensor;
-      layer.op = node != nullptr ? operator_label(node->op) : "input";
+      layer.op = node != nullptr ? operator_label(as_known(*node, flow).op) : "input";
       seen.push_back(site.seen);
     }
     (site.weights ? layers.back().weights : layers.back().activations) = std::move(impact);

@@ -30,6 +30,13 @@ Tensor stored_as(const Tensor& tensor, const Type& storage) {
   return result;
 }
 
+Tensor in_steps_of(const Type& result, const Tensor& gains) {
+  Tensor steps(dequantized(gains).view());
+  for (float& gain : steps.mutable_values<float>())
+    gain /= result.is_quantized() ? result.quantization->scale() : 1;
+  return steps;
+}
+
 Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& output) {
   stop_if_cancelled();
   const bool on_integers = std::holds_alternative<Lookup>(op) ||
@@ -37,6 +44,12 @@ Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& 
   std::vector<Tensor> operands;
   for (const Tensor& input : inputs) operands.push_back(on_integers ? input : dequantized(input));
   if (!inputs.empty() && normalizes_levels(op, inputs[0].type())) operands[0] = inputs[0];
+  if (std::holds_alternative<Gain>(op) && output.is_quantized()) {
+    for (const size_t index : {1, 2}) operands[index] = in_steps_of(output, operands[index]);
+    const Type steps{output.dtype, output.shape,
+                     Quantization{{1}, output.quantization->zero_point}};
+    return {output, stored_as(evaluate(op, operands, Type::float32(output.shape)), steps).bytes()};
+  }
   Tensor result(output.is_quantized() && !on_integers ? Type::float32(output.shape) : output);
   evaluate_plain(op, views_of(operands), result.mutable_view());
   return stored_as(result, output);

@@ -13,6 +13,8 @@ using Observer = FunctionRef<void(ValueId, ConstView)>;
 
 /// `tensor` stored as `storage` is: quantized, dequantized or as it was.
 Tensor stored_as(const Tensor& tensor, const Type& storage);
+/// A Gain's constants, in the units that its result is stored in.
+Tensor in_steps_of(const Type& result, const Tensor& gains);
 Tensor dequantized(const Tensor& tensor);
 
 Tensor evaluate(const Operator& op, std::span<const Tensor> inputs, const Type& output);

@@ -51,10 +51,16 @@ std::vector<Port> Description::decoded_outputs() const {
   return ports;
 }
 
+Findings Description::decode(Decodable item, const DecodeOptions& options) const {
+  item.class_names = class_names;
+  Findings findings;
+  for_each_decoder(decoders, [&](const auto& own) { own.decode(item, options, findings); });
+  return findings;
+}
+
 int32_t Description::classes() const {
-  int32_t most = 0;
-  for_each_decoder(decoders, [&](const auto& own) { most = std::max(most, own.classes); });
-  return most;
+  return decoders.empty() ? 0
+                          : std::visit([](const auto& own) { return own.classes; }, decoders[0]);
 }
 
 std::string Description::label(int32_t class_index) const {
@@ -149,8 +155,9 @@ void check_supplied_inputs(const Description& description) {
 void check_decoders(const Description& description, std::span<const Shape> heads, Layout layout) {
   for_each_decoder(description.decoders, [&]<class Kind>(const Kind& own) {
     if constexpr (Kind::reads_heads) own.check(heads, layout);
-    require(Kind::reads_heads || description.outputs.size() == 1, "a ", Kind::key,
-            " has one output");
+    require(
+        Kind::reads_heads || (description.outputs.size() == 1 && description.decoders.size() == 1),
+        "a ", Kind::key, " has one output");
   });
 }
 

@@ -91,7 +91,9 @@ struct Description {
   std::optional<size_t> output_named(std::string_view name) const;
   /// The outputs that decoders read, in the shapes that those take for one item.
   std::vector<Port> decoded_outputs() const;
-  /// The most that any of its decoders has.
+  Findings decode(Decodable item, const DecodeOptions& options) const;
+
+  /// Those of its first decoder, which the class names belong to.
   int32_t classes() const;
   /// The class's name, or its number.
   std::string label(int32_t class_index) const;

@@ -11,6 +11,7 @@
 #include "ir/ops/conv.h"
 #include "ir/ops/conv_transpose.h"
 #include "ir/ops/expand.h"
+#include "ir/ops/gain.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/grid_sample.h"
 #include "ir/ops/indexed.h"
@@ -39,11 +40,12 @@
 namespace edgewise {
 
 /// Every operator. ops/common.h says what one consists of. Files store its name, not its position.
-using Operator = std::variant<Binary, Bitwise, Cast, Compare, Concat, Conv, ConvTranspose, Expand,
-                              Gather, GatherElements, GatherSlices, GridSample, LayerNorm, Lookup,
-                              MatMul, Opaque, Pad, Pool, PrefixScan, Recurrent, Reduce, Reshape,
-                              Resize, RoiAlign, RoiPool, ScatterElements, ScatterSlices, Select,
-                              SelectDetections, Shuffle, Slice, Softmax, TopK, Transpose, Unary>;
+using Operator =
+    std::variant<Binary, Bitwise, Cast, Compare, Concat, Conv, ConvTranspose, Expand, Gain, Gather,
+                 GatherElements, GatherSlices, GridSample, LayerNorm, Lookup, MatMul, Opaque, Pad,
+                 Pool, PrefixScan, Recurrent, Reduce, Reshape, Resize, RoiAlign, RoiPool,
+                 ScatterElements, ScatterSlices, Select, SelectDetections, Shuffle, Slice, Softmax,
+                 TopK, Transpose, Unary>;
 
 std::string_view operator_name(const Operator& op);
 /// The operator's name, or for a family such as Unary the member's: `conv`, `silu`, `max_pool`.

@@ -117,9 +117,50 @@ template <class Real>
   return x * (n / (n + 2.0F));
 }
 
-/// Calls `use` with `f` as a callable on Real. Returns false for a function that needs libm.
+/// SiLU, GELU and hard swish are a ReLU less |x| times a gate that fades. With a parabola or its
+/// square for the gate, they are nearly as quick as a table, and err far less than a rounding to 8
+/// bits does. Stored models depend on these numbers.
+struct Bend {
+  float reach;  ///< |x| counts up to here.
+  float parabola[3];
+  bool is_squared;
+};
+
+/// Null for other functions. SiLU's errs by 0.005 up to |x| = 3 and by 0.02 beyond, GELU's by
+/// 0.005.
+[[gnu::always_inline]] inline const Bend* bend_of(UnaryFunction function) {
+  static constexpr Bend of_silu{5.803227F, {0.01884548F, -0.2235863F, 0.7198929F}, true};
+  static constexpr Bend of_gelu{2.784428F, {0.05023962F, -0.3928242F, 0.7381571F}, true};
+  static constexpr Bend of_hard_swish{3, {0, -1.0F / 6, 0.5F}, false};
+  if (function == UnaryFunction::silu) return &of_silu;
+  if (function == UnaryFunction::hard_swish) return &of_hard_swish;
+  return function == UnaryFunction::gelu || function == UnaryFunction::gelu_tanh ? &of_gelu
+                                                                                 : nullptr;
+}
+
+[[gnu::always_inline]] inline const Bend* bend_in(const Pointwise& f) {
+  return f.alpha == 1 ? bend_of(f.function) : nullptr;
+}
+
+/// `multiply_add(sum, a, b)` rounds once.
+template <class Real, class MultiplyAdd>
+[[gnu::always_inline]] inline Real bent(Real x, const Bend& bend, MultiplyAdd multiply_add) {
+  using Bits = typename BitsOf<Real>::type;
+  constexpr uint32_t sign = uint32_t{1} << 31;
+  // Negative, so that the last step adds.
+  const Real t = larger(__builtin_bit_cast(Real, __builtin_bit_cast(Bits, x) | sign),
+                        splat<Real>(-bend.reach));
+  Real gate = multiply_add(splat<Real>(-bend.parabola[1]), t, splat<Real>(bend.parabola[0]));
+  gate = multiply_add(splat<Real>(bend.parabola[2]), t, gate);
+  if (bend.is_squared) gate *= gate;
+  return multiply_add(larger(Real{}, x), t, gate);
+}
+
+/// Calls `use` with `f` as a callable on Real. Returns false for a Bend, and for a function that
+/// needs libm.
 template <class Real, class Use>
 [[gnu::always_inline]] inline bool with_formula(const Pointwise& f, Use&& use) {
+  if (bend_in(f) != nullptr) return false;
   const float alpha = f.alpha;
   const float beta = f.beta;
   switch (f.function) {

@@ -55,7 +55,8 @@ constexpr auto names(UnaryFunction) {
 }
 
 /// A function of one real number. `fake_quantize` rounds to the uint8 levels that have the scale
-/// `alpha` and the zero point `beta`.
+/// `alpha` and the zero point `beta`. With an `alpha` of 1, one that has a Bend is computed by
+/// that.
 struct Pointwise {
   UnaryFunction function = UnaryFunction::identity;
   float alpha = 0;  ///< The slope of leaky_relu and hard_sigmoid, elu's factor, clip's lower bound.

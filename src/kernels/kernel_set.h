@@ -39,8 +39,10 @@ struct Store {
   Encoding encoding;
   const uint8_t* table = nullptr;         ///< For 8-bit results.
   const Pointwise* activation = nullptr;  ///< For float ones.
-  Encoding activated;                     ///< After either.
-  Source residual;                        ///< Added, if it has data. It may be the output's memory.
+  const float* gains = nullptr;  ///< After a Bend, in whole vectors: to the units of `activated`.
+  const float* offsets = nullptr;
+  Encoding activated;  ///< After either.
+  Source residual;     ///< Added, if it has data. It may be the output's memory.
   int64_t residual_pitch = 0;
   const Pointwise* last_activation = nullptr;
   Destination output;
@@ -162,6 +164,17 @@ struct Blend {
   int64_t channels = 0;
 };
 
+/// A row of a bilinear resize, from the rows above and below it. Each of those is floats: first the
+/// left neighbour of every element, then the right one. So are the `shares` of both.
+struct RowBlend {
+  const float* upper = nullptr;
+  const float* lower = nullptr;
+  const float* shares = nullptr;
+  float upper_share = 0;
+  float lower_share = 0;
+  int64_t length = 0;
+};
+
 /// A row of a model's input from a frame's bytes: each component is blended and rounded, and
 /// each channel is `(clamped and rounded matrix product - mean) / deviation`.
 struct PixelRow {
@@ -215,12 +228,16 @@ struct KernelSet {
   /// `(x + offset) * gains + biases`.
   void (*normalize)(Source x, float offset, const float* gains, const float* biases, Destination y,
                     int64_t count) = nullptr;
+  /// `x * gains + offsets`, rounded once, in the units of `y`.
+  void (*gain)(Source x, const float* gains, const float* offsets, Destination y,
+               int64_t count) = nullptr;
   void (*softmax)(const Rows& floats) = nullptr;  ///< Of each column.
   void (*unary)(const Pointwise& f, Source x, Destination y, int64_t count) = nullptr;
   void (*binary)(BinaryFunction f, Source a, Source b, Destination y, int64_t count) = nullptr;
   void (*maximum)(const Patch& patch, Destination y) = nullptr;
   void (*average)(const Patch& patch, float divisor, Destination y) = nullptr;
   void (*blend)(const Blend& blend, Destination y) = nullptr;
+  void (*blend_rows)(const RowBlend& rows, Destination y) = nullptr;
   void (*convert_pixels)(const PixelRow& row) = nullptr;
 };
 

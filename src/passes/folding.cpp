@@ -42,6 +42,28 @@ Result fold_affine_into_conv(Rewriter& r, const Node& node) {
   return r.add(conv->op, {conv->inputs[0], weights, bias});
 }
 
+/// (x W + b) * c, as a transformer's layer scale is.
+Result fold_scale_into_dense(Rewriter& r, const Node& node) {
+  const auto scale = with_constant(r, node);
+  const auto sum =
+      scale && scale->function == B::multiply ? r.mergeable<Binary>(scale->x) : std::nullopt;
+  const auto bias = sum && sum->is(B::add) ? with_constant(r, *sum) : std::nullopt;
+  const auto dense = bias ? r.mergeable<MatMul>(bias->x) : std::nullopt;
+  if (!dense || r.graph.constant(dense->inputs[1]) == nullptr ||
+      r.shape(dense->inputs[1]).rank() != 2)
+    return std::nullopt;
+  const int64_t columns = r.shape(dense->inputs[1]).back();
+  const Shape shape = r.shape(scale->constant);
+  if (shape.product() != columns || shape.rank() == 0 || shape.back() != columns)
+    return std::nullopt;
+  r.absorb(*dense);
+  r.absorb(*sum);
+  const ValueId gains = r.reshape(scale->constant, {columns});
+  const ValueId product =
+      r.add(dense->op, {dense->inputs[0], r.binary(B::multiply, dense->inputs[1], gains)});
+  return r.binary(B::add, product, r.binary(B::multiply, bias->constant, gains));
+}
+
 Result fold_pad_into_conv(Rewriter& r, const Node& node) {
   if (node.as<Conv>() == nullptr) return std::nullopt;
   const std::optional<Node> source = r.mergeable<Pad>(node.inputs[0]);

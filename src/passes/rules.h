@@ -11,8 +11,13 @@ using Result = std::optional<ValueId>;
 // activations.cpp
 Result fuse_activation(Rewriter& r, const Node& node);
 
+// attention.cpp
+Result drop_empty_mask(Rewriter& r, const Node& node);
+Result drop_softmax_guard(Rewriter& r, const Node& node);
+
 // folding.cpp
 Result fold_affine_into_conv(Rewriter& r, const Node& node);
+Result fold_scale_into_dense(Rewriter& r, const Node& node);
 Result fold_pad_into_conv(Rewriter& r, const Node& node);
 Result fold_channel_order_into_conv(Rewriter& r, const Node& node);
 Result fold_transpose_into_dense(Rewriter& r, const Node& node);

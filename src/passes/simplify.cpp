@@ -12,6 +12,8 @@ Graph simplify(Graph graph) {
   };
   constexpr std::array fusion{
       Rule{"fuse-activation", fuse_activation},
+      Rule{"drop-empty-mask", drop_empty_mask},
+      Rule{"drop-softmax-guard", drop_softmax_guard},
       Rule{"fuse-layer-norm", fuse_layer_norm},
       Rule{"fuse-keras-layer-norm", fuse_keras_layer_norm},
       Rule{"transpose-as-reshape", transpose_as_reshape},
@@ -22,6 +24,7 @@ Graph simplify(Graph graph) {
   constexpr std::array folding{
       Rule{"fold-affine-into-conv", fold_affine_into_conv},
       Rule{"fold-affine-into-layer-norm", fold_affine_into_layer_norm},
+      Rule{"fold-scale-into-dense", fold_scale_into_dense},
       Rule{"fold-pad-into-conv", fold_pad_into_conv},
       Rule{"fold-channel-order-into-conv", fold_channel_order_into_conv},
       Rule{"fold-transpose-into-dense", fold_transpose_into_dense},

@@ -2,6 +2,7 @@
 
 #include "pipeline/simulator.h"
 #include "targets/device_form.h"
+#include "tasks/list.h"
 #include "tensor/npy.h"
 #include "vendors/list.h"
 
@@ -29,6 +30,7 @@ BundleFile::BundleFile(const ModelOptions& options, Reporter& reporter)
               const ListedSegment& segment) { return toolchain_part(folder, segment, plugins); }) {
   const ParseFlags& parse = options.parse;
   if (!parse.names.empty() || !parse.tensor_shapes.empty() || parse.decoder || !parse.cut ||
+      named_tasks_of(description()).size() < parse.tasks.size() ||
       !options.device.fit.is_default()) {
     throw Error("usage"_code,
                 cat("`", folder(), "` is a bundle, so its shapes, cut and placement are fixed"),

@@ -2,6 +2,7 @@
 
 #include "base/reflect.h"
 #include "formats/json.h"
+#include "tasks/list.h"
 
 namespace edgewise {
 namespace {
@@ -28,6 +29,8 @@ std::map<std::string, std::string> metadata_to_carry(const Description& descript
     if (port.preprocessing) put(inputs, port.name, CarriedInput{port.preprocessing, port.camera});
   }
   if (inputs.is<Document::Map>()) metadata[inputs_key] = to_json(inputs);
+  if (const auto tasks = named_tasks_of(description); !tasks.empty())
+    metadata[carried_tasks_key] = join(tasks, ",");
   if (!description.class_names.empty()) {
     metadata[names_key] = to_json(to_document(description.class_names));
   }

@@ -13,6 +13,49 @@ struct Judged {
   std::vector<std::string> names;  ///< Only for --compare.
 };
 
+Findings findings_in(const Sample& sample, Session& session, const EvalOptions& options) {
+  const DecodeOptions decode = task_of(session.model().description).scoring(options.decode);
+  session.run(sample.inputs, false);
+  Findings findings = session.decode(sample.placement, decode);
+  if (sample.image) session.complete(sample.image->frame(), decode, findings);
+  return findings;
+}
+
+EvalResult result_of(const Scoreboard& board, size_t samples, Metrics metrics,
+                     const Description& model) {
+  EvalResult result{samples, std::move(metrics)};
+  result.class_overlaps = board.class_overlaps();
+  for (int32_t i = 0; i < std::ssize(result.class_overlaps); ++i)
+    result.class_labels.push_back(model.label(i));
+  return result;
+}
+
+EvalResult against_float(const Runner& runner, const Runner& in_float, const EvalOptions& options,
+                         Reporter& reporter) {
+  const Description& model = runner.model().description;
+  const Task& task = task_of(model);
+  SampleSet samples =
+      samples_to_evaluate(runner.model(), options.data.images, options.trust, reporter);
+  samples.take_least_shapes();
+  const std::unique_ptr<Scoreboard> board = task.scoreboard(model, {}, reporter);
+  board->is_against_float = true;
+  board->resize(samples.size());
+  PerThread<Session> ours(options.threads);
+  PerThread<Session> theirs(options.threads);
+  const auto run_one = [&](size_t index, const Sample& sample, int thread) {
+    board->add(index, findings_in(sample, ours.of(thread, runner, 1), options),
+               task.as_truth(findings_in(sample, theirs.of(thread, in_float, 1), options)));
+  };
+  const size_t count =
+      for_each_sample(samples, options.threads, "evaluating", reporter, run_one).size();
+  Metrics metrics = board->metrics(samples.size(), count);
+  if (metrics.front().first != "agreement")
+    metrics.emplace(metrics.begin(), "agreement", metrics.front().second);
+  EvalResult result = result_of(*board, count, std::move(metrics), model);
+  result.is_against_float = true;
+  return result;
+}
+
 class Evaluator {
  public:
   Evaluator(const Model& model, const EvalOptions& options, Reporter& reporter)
@@ -40,9 +83,8 @@ class Evaluator {
     samples_.take_least_shapes();
     const auto run_one = [&](size_t index, const Sample& sample, int thread) {
       guard.check(sample, reporter_);
-      Session& session = sessions.of(thread, runner, 1);
-      session.run(sample.inputs, false);
-      const Findings findings = session.decode(sample.placement, options_.decode);
+      const Findings findings = findings_in(sample, sessions.of(thread, runner, 1), options_);
+
       if (options_.compare) judged.names[index] = sample.name;
       score(findings, sample, index, *judged.board);
     };
@@ -116,11 +158,16 @@ void check_has_metric(const Description& description, const EvalOptions& options
   if (task_of(description).metric.empty()) {
     throw Error("no-metric"_code,
                 cat("no decoder is known for the outputs of `", options.model.file, "`"),
-                "save its outputs with `edgewise run -o DIR`, and score those");
+                "name its --task or --decoder, or save its outputs with `edgewise run -o DIR` and "
+                "score those");
   }
 }
 
 }  // namespace
+
+bool lacks_labels(const EvalOptions& options, const Description& model) {
+  return !options.data.labels && !model.decoders.empty() && !task_of(model).finds_own_labels;
+}
 
 EvalOptions evaluation_for(const BuildOptions& build) {
   EvalOptions options;
@@ -135,16 +182,21 @@ EvalResult evaluate(const Runner& runner, const EvalOptions& options, Reporter& 
   check_has_metric(runner.model().description, options);
   Evaluator evaluator(runner.model(), options, reporter);
   const Judged judged = evaluator.run(runner, "evaluating");
-  return {judged.readable.size(), evaluator.metrics(judged)};
+  return result_of(*judged.board, judged.readable.size(), evaluator.metrics(judged),
+                   runner.model().description);
 }
 
 EvalResult evaluate(const Runner& runner, const Runner& in_float, const EvalOptions& options,
                     Reporter& reporter) {
   check_has_metric(runner.model().description, options);
+  if (lacks_labels(options, runner.model().description))
+    return against_float(runner, in_float, options, reporter);
   Evaluator evaluator(in_float.model(), options, reporter);
   const Judged before = evaluator.run(in_float, "evaluating in float");
   const Judged after = evaluator.run(runner, "evaluating");
-  EvalResult result{after.readable.size(), evaluator.metrics(after), evaluator.metrics(before)};
+  EvalResult result = result_of(*after.board, after.readable.size(), evaluator.metrics(after),
+                                runner.model().description);
+  result.in_float = evaluator.metrics(before);
   if (!options.compare) return result;
   for (const size_t i : after.readable) {
     ImageLoss loss{after.names[i], after.board->own_score(i), before.board->own_score(i)};

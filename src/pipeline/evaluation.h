@@ -14,7 +14,7 @@ struct EvalOptions {
   Trust trust = Trust::no;
   std::optional<Stage> stage;
   std::optional<RunDevice> device;
-  DecodeOptions decode{.score_threshold = 0.001F, .iou_threshold = 0.65F, .max_detections = 100};
+  DecodeOptions decode;
   int threads = available_threads();
 };
 
@@ -38,7 +38,13 @@ struct EvalResult {
   Metrics in_float = {};
   std::vector<ImageLoss> worst = {};
   std::optional<RunDevice> device = {};
+  std::vector<std::optional<double>> class_overlaps = {};
+  std::vector<std::string> class_labels = {};
+  bool is_against_float = false;
 };
+
+/// Whether the float model's results must stand in for labels.
+bool lacks_labels(const EvalOptions& options, const Description& model);
 
 /// On the labelled images of --images and --labels.
 EvalOptions evaluation_for(const BuildOptions& build);

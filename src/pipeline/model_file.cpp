@@ -40,8 +40,14 @@ FitOptions with_placement(FitOptions kept, const FitOptions& given) {
   return kept;
 }
 
+bool asks_for_other_tasks(const ParseFlags& flags, const Description& model) {
+  const std::vector<std::string> own = named_tasks_of(model);
+  return !std::ranges::all_of(flags.tasks,
+                              [&](const std::string& task) { return contains(own, task); });
+}
+
 void set_class_names(Description& description, const Path& path) {
-  description.class_names = read_class_names(path, description.classes());
+  description.class_names = task_of(description).class_names_in(path, description);
   for (const Task* task : all_tasks()) {
     if (description.decoders.empty()) task->recognise_by_names(description);
   }
@@ -89,8 +95,9 @@ ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last
   forget_after(std::max(last_needed, Stage::parsed));
 
   if (kind_ != FileKind::source) {
-    const bool asks_for_a_cut =
-        !options.parse.names.empty() || (!options.parse.cut && !description().cut.empty());
+    const bool asks_for_a_cut = !options.parse.names.empty() ||
+                                asks_for_other_tasks(options.parse, description()) ||
+                                (!options.parse.cut && !description().cut.empty());
     if (asks_for_a_cut && last_needed != Stage::compiled) {
       cut_again(options.parse, reporter);
     } else {
@@ -283,6 +290,7 @@ void ModelFile::cut_again(ParseFlags flags, Reporter& reporter) {
                   "give --calib to quantize it again");
   }
   if (!flags.views && before.views) flags.views = before.views->form;
+  if (flags.tasks.empty() && flags.cut) flags.tasks = named_tasks_of(before);
   flags.keep_outputs |= before.dropped_outputs.empty();
   check_inputs(flags);
   for (const Port& port : before.inputs) {
@@ -339,6 +347,8 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
     fail_as_fixed(path_, "its cut, its outputs and the form of its views",
                   "node names, --zoo, --keep-outputs or --views");
   }
+  if (asks_for_other_tasks(flags, parsed))
+    fail_as_fixed(path_, "its cut and its results", "--task");
   if (flags.decoder && parsed.decoders.empty() && !smaller().empty())
     fail_as_fixed(path_, "the heads of its sizes", "--decoder");
   for (const Task* task : all_tasks()) task->attach(contents_, flags, path_, reporter);

@@ -42,29 +42,27 @@ void find_unbatched_images(Model& model) {
 }
 
 void note_no_decoder(const Model& model, Reporter& reporter) {
-  const std::vector<std::string> fitting = families_that_fit(model);
-  if (fitting.empty() && model.description.cut.empty()) return;
-  reporter.note(
-      "head-not-recognised"_code,
-      "found no tail that decodes a known head, so results are the raw outputs",
-      fitting.empty()
-          ? "`run -o DIR` saves them; docs/detectors.md describes the heads"
-          : cat("if it is a detector without its tail, name it with --decoder; the shapes fit ",
-                join(fitting)));
+  const std::vector<std::string> families = families_that_fit(model);
+  const bool takes_image = !model.description.inputs.empty() && model.description.inputs[0].layout;
+  const std::vector<std::string> tasks =
+      takes_image && families.empty() ? tasks_that_fit(model) : std::vector<std::string>();
+  if (families.empty() && tasks.empty() && model.description.cut.empty()) return;
+  std::string help = "`run -o DIR` saves them; docs/detectors.md describes the heads";
+  if (!families.empty()) {
+    help = "if it is a detector without its tail, name it with --decoder; the shapes fit " +
+           join(families);
+  } else if (!tasks.empty()) {
+    help = "say what the output means with --task " + join(tasks, " or --task ");
+  }
+  reporter.note("head-not-recognised"_code,
+                "found no tail that decodes a known head, so results are the raw outputs", help);
 }
 
-void find_decoder_and_cut(Model& model, const ParseFlags& flags, Reporter& reporter) {
-  std::optional<Recognition> found;
-  for (const Task* task : all_tasks()) {
-    if ((found = task->recognise(model, flags, reporter))) break;
-  }
-  if (found) {
-    model.description.decoders = {found->decoder};
-    model.graph.heads = found->heads;
-    if (!found->heads.empty()) model.graph = pruned(std::move(model.graph));
-  }
+void find_decoder_and_cut(Model& model, const ParseFlags& flags, const Metadata& metadata,
+                          Reporter& reporter) {
+  const std::vector<Recognition> found = recognise_tasks(model, flags, metadata, reporter);
   if (flags.cut) cut_tail(model, found);
-  if (found) return;
+  if (!found.empty()) return;
   if (flags.cut) return note_no_decoder(model, reporter);
   reporter.note("head-not-recognised"_code,
                 "with --no-cut no head is decoded, so results are the raw outputs",
@@ -140,10 +138,11 @@ Model parse_source(SourceFiles& source, const Path& path, const GivenInputs& giv
   }
   lift_preprocessing(model, reporter);
   graph = simplify(std::move(graph));
-  find_decoder_and_cut(model, flags, reporter);
+  find_decoder_and_cut(model, flags, import.metadata, reporter);
   place_segments(model);
   choose_view_form(model, flags.views, reporter);
 
+  task_of(description).adopt(import.metadata, description, reporter);
   adopt_ultralytics_metadata(import.metadata, description, reporter);
   adopt_carried_metadata(import.metadata, description, reporter);
   if (zoo_defaults) adopt_preprocessing(*zoo_defaults, description, reporter);

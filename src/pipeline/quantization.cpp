@@ -1,6 +1,7 @@
 #include "pipeline/quantization.h"
 
 #include "data/sample_checks.h"
+#include "pipeline/drift.h"
 #include "pipeline/evaluation.h"
 #include "quantize/kept_scales.h"
 #include "quantize/requests.h"
@@ -52,6 +53,13 @@ void check_quantization(const Graph& graph, const QuantizationSummary& summary,
                       " dB SQNR", summary.finds_nothing ? ", and it finds nothing" : "",
                       summary.estimate_for ? ", as an estimate for " + *summary.estimate_for : ""),
                   "check the preprocessing, and find the layers at fault with `edgewise analyze`");
+  } else if (summary.is_damaged) {
+    reporter.warn(
+        "quantization-loss"_code,
+        cat("the int8 model is far from the float one",
+            summary.estimate_for ? ", as an estimate for " + *summary.estimate_for : "", ". ",
+            summary.drift_in_words),
+        "bound the loss with --max-loss, or find the layers at fault with `edgewise analyze`");
   }
 }
 
@@ -139,8 +147,14 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
   const QuantizeFlags& flags = job.options.quantize;
   if (!flags.max_loss) return std::nullopt;
   const EvalOptions options = evaluation_for(job.options);
+  if (!flags.labels && !lacks_labels(options, model.description)) {
+    throw Error("usage"_code, "for this model, --max-loss, --images and --labels go together",
+                "give all three, with images other than those that you report accuracy on");
+  }
   const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
     const Runner runner({model.description, graph}, Stage::optimized);
+    if (!options.data.labels)
+      return evaluate(runner, Runner(model, Stage::optimized), options, to).metrics.front().second;
     return evaluate(runner, options, to).metrics.front().second;
   };
   const double in_float = accuracy(model.graph, reporter);
@@ -164,8 +178,17 @@ QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& report
   add_requests(job, options);
   if (sums == Sums::rounded) options.skipped.push_back(Technique::fusion);
   const std::optional<LossLimit> limit = limit_for(job, model, reporter);
-  Quantized result = quantize_model(model, task_of(model.description).judge(model), *job.samples,
-                                    options, limit, reporter);
+  const Task& task = task_of(model.description);
+  const DriftMeter meter(model, *job.samples, held_out_of(*job.samples, options.effort),
+                         options.threads);
+  DriftLimit drift_limit = task.tolerance;
+  drift_limit.of = [&](const Graph& graph) {
+    const std::optional<Drift> drift = meter.of(graph);
+    return drift ? std::optional(100 - drift->agreement) : std::nullopt;
+  };
+  Quantized result =
+      quantize_model(model, judge_of(model), *job.samples, options, limit, drift_limit, reporter);
+  const std::optional<Drift> drift = meter.of(result.graph);
   auto& graphs = job.file.archive().graphs;
   graphs[Stage::optimized] = std::move(result.real);
   verify(graphs[Stage::quantized] = std::move(result.graph));
@@ -181,6 +204,10 @@ QuantizationSummary calibrate_and_quantize(Job& job, Sums sums, Reporter& report
     summary.for_vendor = beyond_configs(job, model.graph, asked, already_reported);
   }
   keep_requests(job, model.graph, options, result.raised);
+  if ((summary.drift = drift)) {
+    summary.drift_in_words = sentence_for(*drift, task);
+    summary.is_damaged = 100 - drift->agreement > 2 * task.tolerance.damaging;
+  }
   summary.samples = job.samples->size();
   summary.held_out = result.held_out;
   summary.held_out_db = result.held_out_db;

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "pipeline/job.h"
 #include "quantize/quantizer.h"
+#include "tasks/task.h"
 
 namespace edgewise {
 
@@ -14,16 +15,19 @@ struct QuantizationSummary {
   /// The target, unless it computes with our very integers.
   std::optional<std::string> estimate_for;
   bool finds_nothing = false;  ///< Where the float detector is sure of some objects.
+  std::optional<Drift> drift;
+  std::string drift_in_words;  ///< A sentence.
+  bool is_damaged = false;
   size_t held_out = 0;
   std::optional<double> held_out_db;
   std::vector<Attempt> attempts;
   std::vector<Raised> raised;
-  std::optional<double> loss;  ///< With --max-loss, in points of top-1 or mAP.
+  std::optional<double> loss;  ///< With --max-loss, in points of the metric.
   std::vector<PrecisionRequest>
       for_vendor;  ///< As `precisions_for_vendor`, with those that were promoted.
 };
 
-/// What an activation may read. TFLite's integer layers cannot give it their unrounded sums.
+/// What an activation may read. Other runtimes' integer layers cannot give it their unrounded sums.
 enum class Sums { fused, rounded };
 
 /// Adds the optimized and quantized stages to the job's file, by its target's scheme, and keeps the

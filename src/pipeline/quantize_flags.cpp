@@ -29,7 +29,7 @@ PrecisionRequest request_in(std::string_view word) {
 
 void QuantizeFlags::check(bool measured) const {
   const bool only_measures = !max_loss && images && measured;
-  if (!only_measures && (max_loss ? !images || !labels : images || labels)) {
+  if (!only_measures && (max_loss ? !images : images || labels)) {
     throw Error("usage"_code, "--max-loss, --images and --labels go together",
                 "give all three, with images other than those that you report accuracy on");
   }

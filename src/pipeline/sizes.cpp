@@ -3,6 +3,7 @@
 #include "compile/compile.h"
 #include "passes/passes.h"
 #include "pipeline/parse.h"
+#include "quantize/fusion.h"
 #include "quantize/kept_scales.h"
 #include "quantize/resize.h"
 
@@ -52,7 +53,10 @@ std::vector<Model> smaller_sizes_at(const ModelFile& file, Stage stage) {
       if (Reporter unheard; has_own_scales(graph)) {
         if (stage >= Stage::quantized) graph = keep_scales(graph, unheard);
       } else if (last > Stage::parsed) {
-        graph = with_shapes_of(file.at(last).graph, real, graph);
+        const Graph made = file.at(last).graph;
+        const bool has_gains = std::ranges::any_of(made.nodes, &Node::as<Gain>);
+        graph = has_gains ? with_shapes_of(made, with_gains(real, {}), with_gains(graph, {}))
+                          : with_shapes_of(made, real, graph);
       }
     } catch (const Invalid& cause) {
       fail_on_size(description, cause.what());

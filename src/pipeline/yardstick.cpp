@@ -1,5 +1,6 @@
 #include "pipeline/yardstick.h"
 
+#include "pipeline/drift.h"
 #include "tasks/list.h"
 
 namespace edgewise {
@@ -13,7 +14,7 @@ constexpr float likely_score = 0.2F;
 
 Yardstick::Yardstick(const Program& in_float, const Samples& samples, int threads)
     : description_(in_float.model().description), threads_(threads) {
-  if (!description_.decoders.empty()) judge_ = task_of(description_).judge(in_float.model());
+  if (!description_.decoders.empty()) judge_ = judge_of(in_float.model());
   Session session(in_float, threads);
   for (const std::vector<Tensor>& inputs : samples) {
     expected_.push_back(results_of(session, inputs, true));
@@ -48,6 +49,9 @@ Fidelity Yardstick::measure(const Program& other, const Samples& samples, bool b
   std::vector<Difference> parts(judge_ ? judge_->parts.size() : description_.outputs.size());
   size_t results = 0;
   size_t shared = 0;
+  // Results that cannot be counted are held against float's by the task's metric.
+  std::optional<DriftCount> drift;
+  if (judge_ && !task.finds_own_labels) drift.emplace(description_, samples.size());
   Session session(other, threads_);
   for (size_t index = 0; index < samples.size(); ++index) {
     const Results& expected = expected_[index];
@@ -60,6 +64,7 @@ Fidelity Yardstick::measure(const Program& other, const Samples& samples, bool b
         shared += again;
       }
     }
+    if (drift) drift->add(index, found.confident[0], expected.confident[0]);
     if (judge_ && by_tensors) judge_->compare(found.judged, expected.judged, parts);
     for (size_t i = 0; !judge_ && i < found.judged.size(); ++i) {
       // A list of chosen results has no place for each value.
@@ -74,6 +79,7 @@ Fidelity Yardstick::measure(const Program& other, const Samples& samples, bool b
     fidelity.sqnr_db = decibels(distortion_of(parts));
     fidelity.agreement = std::max(std::ranges::min(mapped(parts, &Difference::cosine)), 0.0);
   }
+  if (drift) fidelity.agreement = std::max(drift->result().value().agreement / 100, 0.0);
   if (results > 0) fidelity.agreement = static_cast<double>(shared) / static_cast<double>(results);
   return fidelity;
 }

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "kernels/pixel/frame_reader.h"
 #include "pipeline/at_cut.h"
+#include "tasks/list.h"
 
 namespace edgewise::python {
 namespace {
@@ -34,7 +35,9 @@ Runnable runnable_for(const RunOptions& options, bool ends_at_cut, Reporter& rep
 LoadedModel::LoadedModel(const RunOptions& options, bool ends_at_cut, Reporter& reporter)
     : options_(options),
       model_(runnable_for(options, ends_at_cut, reporter)),
-      runner_(model_.runner()) {}
+      runner_(model_.runner()) {
+  if (options.then) second_.emplace(options, description(), reporter);
+}
 
 Type LoadedModel::input_type(size_t index) const {
   const Graph& graph = runner_.model().graph;
@@ -101,22 +104,21 @@ std::vector<Tensor> LoadedModel::run(Inputs inputs, std::span<const ImageSize> s
   return outputs;
 }
 
-Document LoadedModel::predict(Inputs inputs, std::span<const ImageSize> sizes,
-                              const DecodeOptions& options) {
+std::vector<Findings> LoadedModel::predict(Inputs inputs, std::span<const ImageSize> sizes,
+                                           const DecodeOptions& options) {
   const Description& description = decoded_model();
-  Document::List items;
+  require(options.then == nullptr, "`then` crops an image, so it takes no array");
+  std::vector<Findings> items;
   check(inputs);
   with_session([&](Session& session) {
     session.select(options);
     session.measure(placement_of(sizes, 0));
     session.run(inputs, false);
     for (int32_t item = 0; item < description.batch(); ++item) {
-      const std::optional<Placement> placement = placement_of(sizes, item);
-      items.push_back(
-          cli::sample_json({{}, session.decode(placement, options, item)}, description));
+      items.push_back(session.decode(placement_of(sizes, item), options, item));
     }
   });
-  return Document(std::move(items));
+  return items;
 }
 
 std::optional<Placement> LoadedModel::placement_of(std::span<const ImageSize> sizes,
@@ -129,17 +131,18 @@ const Description& LoadedModel::decoded_model() const {
   const Description& description = runner_.model().description;
   if (description.decoders.empty()) {
     throw Error("head-not-recognised"_code, "no decoder is known for the model's outputs",
-                "call `run` and read its outputs, or name its head with `decoder`");
+                "call `run` and read its outputs, or name its `task` or its `decoder`");
   }
+  task_of(description).decoding({}, description);
   return description;
 }
 
-Document LoadedModel::predict(const Frame& frame, const DecodeOptions& options) {
+Findings LoadedModel::predict(const Frame& frame, const DecodeOptions& options) {
   const Description& description = decoded_model();
   require_one_image(description);
   Findings findings;
   with_session([&](Session& session) { findings = session.predict(frame, options); });
-  return Document(Document::List{result_json({}, {}, findings, description)});
+  return findings;
 }
 
 std::unique_ptr<VideoRun> LoadedModel::open_video(const std::string& source,

@@ -18,14 +18,16 @@ class LoadedModel {
   void reset_state();
   /// `sizes` are those of the first input's images, if any.
   std::vector<Tensor> run(Inputs inputs, std::span<const ImageSize> sizes);
-  /// For each item of a batch, as `run --json` has it.
-  Document predict(Inputs inputs, std::span<const ImageSize> sizes, const DecodeOptions& options);
-  Document predict(const Frame& frame, const DecodeOptions& options);
+  /// For each item of a batch.
+  std::vector<Findings> predict(Inputs inputs, std::span<const ImageSize> sizes,
+                                const DecodeOptions& options);
+  Findings predict(const Frame& frame, const DecodeOptions& options);
   /// One item of an input.
   Tensor prepare(size_t input, const Frame& frame) const;
   std::unique_ptr<VideoRun> open_video(const std::string& source, const DecodeOptions& options,
                                        bool tracks) const;
 
+  const SecondStage* second_stage() const { return second_ ? &second_->stage : nullptr; }
   const Description& description() const { return runner_.model().description; }
 
  private:
@@ -40,6 +42,7 @@ class LoadedModel {
   RunOptions options_;
   Runnable model_;
   const Runner& runner_;
+  std::optional<SecondModel> second_;
   std::mutex state_mutex_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_;

@@ -117,27 +117,46 @@ DecodeOptions decoding(const LoadedModel& model, const Selection& selection) {
   DecodeOptions options{score, iou, most};
   options.classes = most.value_or(options.classes);
   options.every_class = every_class;
+  options.then = model.second_stage();
   options.only = classes_named(classes, model.description());
   return options;
 }
 
-std::string predict(LoadedModel& model, const nb::tuple& given, const Sides& sides,
-                    const Selection& selection) {
+/// An entry of `results`, and its maps by name.
+nb::tuple entry_of(const Document& json, const Findings& findings) {
+  const nb::dict maps;
+  for (const PixelMap& map : findings.maps) maps[map.name.c_str()] = to_array(map.values);
+  return nb::make_tuple(to_json(json), maps);
+}
+
+nb::tuple entry_of(const LoadedModel& model, const Findings& findings) {
+  Document json;
+  put_findings(json, findings, model.description());
+  return entry_of(json, findings);
+}
+
+nb::list predict(LoadedModel& model, const nb::tuple& given, const Sides& sides,
+                 const Selection& selection) {
   const GivenArrays inputs(given);
-  return unlocked([&] {
-    return to_json(model.predict(inputs.views, sizes_of(sides), decoding(model, selection)));
-  });
+  nb::list entries;
+  for (const Findings& findings : unlocked([&] {
+         return model.predict(inputs.views, sizes_of(sides), decoding(model, selection));
+       })) {
+    entries.append(entry_of(model, findings));
+  }
+  return entries;
 }
 
 Frame frame_in(const GivenArray& pixels, const std::string& camera) {
   return {from_document<Camera>(from_json(camera)), pixels.bytes()};
 }
 
-std::string predict_frame(LoadedModel& model, nb::handle given, const std::string& camera,
-                          const Selection& selection) {
+nb::tuple predict_frame(LoadedModel& model, nb::handle given, const std::string& camera,
+                        const Selection& selection) {
   const GivenArray pixels(given);
-  return unlocked(
-      [&] { return to_json(model.predict(frame_in(pixels, camera), decoding(model, selection))); });
+  return entry_of(model, unlocked([&] {
+                    return model.predict(frame_in(pixels, camera), decoding(model, selection));
+                  }));
 }
 
 /// Its threads may call operators in Python, so it is closed without the interpreter's lock.
@@ -174,7 +193,7 @@ nb::object Video::next(bool pixels) const {
   Document json =
       result_json(run->name(), Moment{frame->index, frame->time}, frame->findings, description);
   put(json, "dropped", run->summary().dropped);
-  return nb::make_tuple(to_json(json),
+  return nb::make_tuple(entry_of(json, frame->findings),
                         pixels ? pixels_of([&] { return to_image(frame->pixels()); }) : nb::none());
 }
 

@@ -2,18 +2,6 @@
 
 namespace edgewise {
 
-void fuse_activations(Plan& plan, const Graph& graph, Fused which) {
-  const Dataflow flow(graph);
-  std::erase_if(plan.groups, [&](const ScaleGroup& group) {
-    const Node* producer = flow.producer(group.members.front());
-    const UnaryFunction f = group.consumer.function;
-    const bool is_chosen = f == UnaryFunction::leaky_relu || f == UnaryFunction::hard_swish ||
-                           (f == UnaryFunction::silu && which == Fused::also_silu);
-    return is_chosen && !group.pinned && group.members.size() == 1 && producer != nullptr &&
-           producer->as<Conv>() != nullptr;
-  });
-}
-
 std::vector<ValueId> products_around(const ScaleGroup& group, const Plan& plan,
                                      const Dataflow& flow) {
   std::vector<ValueId> products;

@@ -18,6 +18,7 @@ Type storage_of(const ScaleGroup& group, const Scheme& scheme) {
 }  // namespace
 
 Graph apply_plan(const Graph& graph, const Plan& plan) {
+  const Dataflow flow(graph);
   Builder b;
   b.graph = graph;
   b.graph.nodes.clear();
@@ -32,6 +33,10 @@ Graph apply_plan(const Graph& graph, const Plan& plan) {
     if (plan.scheme.coverage == Coverage::everything && graph.device(node) == Device::npu &&
         b.type(node.output).is_quantized()) {
       quantize_constants(b, node);
+    }
+    if (const Node* reader = flow.sole_consumer(node.output);
+        reader != nullptr && reader->as<Gain>() != nullptr) {
+      std::get<Unary>(node.op).alpha = 1;  // By its Bend.
     }
     const DType weights = plan.products[node.output].dtype;
     const bool integer = weights != DType::float32 && b.type(node.inputs[0]).is_quantized();

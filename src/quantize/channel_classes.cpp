@@ -112,6 +112,7 @@ class Labeller {
   Labels follow(const Node& node, size_t index) {
     const ValueId x = node.inputs[0];
     if (node.as<Conv>() != nullptr) return start(node, index, 1, channels_of(x));
+    if (node.as<Gain>() != nullptr) return start(node, index, node.as<Gain>()->axis, {});
     if (const auto* norm = node.as<LayerNorm>(); norm != nullptr &&
                                                  graph_.constant(node.inputs[1]) != nullptr &&
                                                  graph_.constant(node.inputs[2]) != nullptr) {
@@ -177,7 +178,7 @@ class Labeller {
           label = numbers[label];
           if (label == ChannelClasses::fixed) continue;
           is_free = true;
-          if (layer.reads.empty()) result.from_norm[label] = true;
+          if (graph_.nodes[layer.node].as<LayerNorm>() != nullptr) result.from_norm[label] = true;
         }
       }
       if (is_free) result.layers.push_back(std::move(layer));

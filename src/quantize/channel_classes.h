@@ -9,7 +9,7 @@ namespace edgewise {
 struct ChannelClasses {
   static constexpr int32_t fixed = -1;
 
-  /// A Conv, or a LayerNorm, which only gives channels.
+  /// A Conv, or a gain or a LayerNorm, which only give channels.
   struct Layer {
     size_t node = 0;
     std::vector<int32_t> reads;  ///< The class of each channel.

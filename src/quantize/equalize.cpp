@@ -5,6 +5,7 @@
 
 #include "base/per_thread.h"
 #include "compile/compile.h"
+#include "quantize/filters.h"
 #include "quantize/node_runner.h"
 #include "runtime/engine.h"
 
@@ -118,8 +119,12 @@ std::vector<ChannelPeaks> measure_channels(const Graph& graph, const ChannelClas
   for (size_t index = 0; index < all.size(); ++index) {
     const Layer& layer = classes.layers[index];
     all[index] = {std::vector<float>(layer.reads.size()), std::vector<float>(layer.gives.size())};
-    if (layer.reads.empty()) continue;
+    if (graph.nodes[layer.node].as<LayerNorm>() != nullptr) continue;
     const Node& conv = *compiled.graph.producer(compiled.holders[graph.nodes[layer.node].output]);
+    if (conv.as<Gain>() != nullptr) {
+      watches[compiled.graph.producer(conv.inputs[0])->inputs[0]].push_back(&all[index].given);
+      continue;
+    }
     watches[conv.inputs[0]].push_back(&all[index].read);
     watches[conv.output].push_back(&all[index].given);
   }
@@ -140,7 +145,9 @@ std::vector<ChannelPeaks> measure_channels(const Graph& graph, const ChannelClas
 Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
                             std::span<const ChannelPeaks> peaks, double strength, bool of_norms) {
   // A channel that a ReLU kept quiet on these samples may wake on others.
-  constexpr double quiet_share = 0.25;
+  constexpr double quiet_share = 0.15;
+  // And any may go higher, so none is raised all the way.
+  constexpr double headroom = 1.5;
   // The weights before a channel of zeros grow by as much, and may have to fit float16.
   constexpr double empty_share = 0.01;
   std::vector<double> floors(classes.count);
@@ -163,9 +170,11 @@ Factors balance_activations(const Graph& graph, const ChannelClasses& classes,
     }
     const std::vector<double> shares =
         wanted_shares(graph, layer, own, peaks[index].given, strength);
+    const bool stays = lies_on_a_grid(*graph.constant(graph.nodes[layer.node].inputs[1]));
     // Of several readers' requests, the largest widens none of their tensors.
     for (size_t c = 0; c < own.size(); ++c) {
-      raise(factors, layer.reads[c], own[c] / top / shares[c]);
+      const double factor = own[c] / top / shares[c];
+      raise(factors, layer.reads[c], stays ? 1 : std::clamp(1.0, factor, headroom * factor));
     }
   }
   for (int32_t index = 0; index < classes.count; ++index) {

@@ -177,4 +177,14 @@ bool restore_filters(Builder& b, Node& conv) {
   return filters.replace(quantization);
 }
 
+bool lies_on_a_grid(const Tensor& weights) {
+  const std::span filter = weights.values<float>().first(weights.elements() / weights.shape()[0]);
+  float step = 0;
+  for (const float weight : filter) step = std::max(step, std::abs(weight) / INT8_MAX);
+  return weights.shape()[1] > 1 && filter.size() >= 8 && step > 0 &&
+         std::ranges::all_of(filter, [&](float weight) {
+           return std::abs(weight / step - std::nearbyint(weight / step)) < 0.1F;
+         });
+}
+
 }  // namespace edgewise

@@ -34,4 +34,7 @@ void quantize_filters(Builder& b, Node& conv, DType dtype, bool per_channel);
 /// grid.
 bool restore_filters(Builder& b, Node& conv);
 
+/// Whether a dense layer's weights have been quantized before, so that rounding them loses nothing.
+bool lies_on_a_grid(const Tensor& weights);
+
 }  // namespace edgewise

@@ -25,7 +25,8 @@ bool tolerates_8_bits(const Graph& graph, const Node& node) {
            (binary->function != BinaryFunction::divide || by_constant);
   }
   const Traits traits = traits_of(node.op);
-  return traits.moves_data || (traits.spatial && !traits.integer_sums);
+  return node.as<Gain>() != nullptr || traits.moves_data ||
+         (traits.spatial && !traits.integer_sums);
 }
 
 /// The levels that TFLite prescribes for the node's output, if any.

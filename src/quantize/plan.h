@@ -42,13 +42,6 @@ struct Plan {
 /// and attention's probabilities, get 16 bits where the scheme has them.
 Plan make_plan(const Graph& graph, const Scheme& scheme = {});
 
-/// Leaky ReLU and hard swish take no longer than a table does. SiLU takes longer.
-enum class Fused { cheap, also_silu };
-
-/// Leaves a convolution's sums unrounded where such an activation alone reads them, so that only
-/// its result is rounded. A pinned tensor stays.
-void fuse_activations(Plan& plan, const Graph& graph, Fused which);
-
 /// The products that compute the group's tensors, be it through a fused node, or that read them.
 std::vector<ValueId> products_around(const ScaleGroup& group, const Plan& plan,
                                      const Dataflow& flow);

@@ -144,6 +144,16 @@ std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8
   return taken;
 }
 
+std::vector<Promotion> sufficient(std::span<const Promotion> ranked, double wanted) {
+  double total = 0;
+  for (const Promotion& promotion : ranked) total += promotion.impact;
+  std::vector<Promotion> taken;
+  for (double left = total; taken.size() < ranked.size() && left > wanted * total;) {
+    left -= taken.emplace_back(ranked[taken.size()]).impact;
+  }
+  return taken;
+}
+
 std::vector<Promotion> timely(const Graph& real, const Plan& plan, std::vector<Promotion> ranked,
                               double spare_time, double wanted) {
   constexpr size_t most_weighed = 96;  // Each step prices them all, since neighbours share costs.

@@ -25,6 +25,9 @@ std::vector<Promotion> rank_promotions(const Graph& real, const Plan& plan,
 std::vector<Promotion> affordable(std::span<const Promotion> ranked, double int8_share,
                                   double wanted);
 
+/// The first ones, until only the `wanted` share of the impact is left, whatever they cost.
+std::vector<Promotion> sufficient(std::span<const Promotion> ranked, double wanted);
+
 /// The same for a chip whose latency is modelled, as far as that grows by at most `spare_time`.
 std::vector<Promotion> timely(const Graph& real, const Plan& plan, std::vector<Promotion> ranked,
                               double spare_time, double wanted);

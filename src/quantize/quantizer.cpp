@@ -4,7 +4,9 @@
 
 #include "quantize/calibrate.h"
 #include "quantize/equalize.h"
+#include "quantize/filters.h"
 #include "quantize/fit_network.h"
+#include "quantize/fusion.h"
 #include "quantize/promotion.h"
 #include "quantize/requests.h"
 
@@ -20,12 +22,13 @@ struct Budget {
   int64_t fit_bytes;
   int64_t rows_per_weight;
   size_t impact_samples;
-  double goal_db;  ///< Below this, layers are promoted.
+  double goal_db;     ///< Below this, layers are promoted unless the results plainly agree.
+  double strictness;  ///< Divides the drift that is noticed.
 };
 
-constexpr std::array<Budget, 3> budgets{{{4, 4, 0, 0, 0, 0, 0, 0},
-                                         {16, 8, 32, 64e9, int64_t{640} << 20, 4, 4, 18},
-                                         {32, 32, 128, 1e12, int64_t{2} << 30, 32, 16, 26}}};
+constexpr std::array<Budget, 3> budgets{{{4, 4, 0, 0, 0, 0, 0, 0, 1},
+                                         {16, 8, 32, 64e9, int64_t{512} << 20, 4, 4, 18, 1},
+                                         {32, 32, 128, 1e12, int64_t{2} << 30, 32, 16, 26, 2.5}}};
 
 /// Every fourth sample is held out, unless they are too few.
 std::pair<SampleSet, SampleSet> divided(const SampleSet& samples, size_t most_held) {
@@ -46,21 +49,20 @@ std::pair<SampleSet, SampleSet> divided(const SampleSet& samples, size_t most_he
 class Quantizer {
  public:
   Quantizer(const Model& model, const Judge& judge, const SampleSet& samples,
-            const QuantizeOptions& options, Reporter& reporter)
+            const QuantizeOptions& options, const DriftLimit& drift, Reporter& reporter)
       : options_(options),
+        drift_(drift),
         budget_(budgets[static_cast<size_t>(options.effort)]),
         reporter_(reporter),
         samples_(samples),
         sets_(divided(samples, budget_.held_out)),
-        judge_(judge),
-        plan_(make_plan(model.graph, options.scheme)) {
-    result_.real = model.graph;
+        judge_(judge) {
+    const bool fuses = options.tries(Technique::fusion);
+    result_.real = fuses ? with_gains(model.graph, options.scheme) : model.graph;
     result_.held_out = samples.size() - sets_.first.size();
-    grant_requests(plan_, model.graph, options, reporter);
-    if (options.tries(Technique::fusion)) {
-      fuse_activations(plan_, model.graph,
-                       options.effort == Effort::max ? Fused::also_silu : Fused::cheap);
-    }
+    plan_ = make_plan(result_.real, options.scheme);
+    grant_requests(plan_, result_.real, options, reporter);
+    if (fuses) fuse_layers(plan_, result_.real);
   }
 
   Quantized run(const std::optional<LossLimit>& limit) {
@@ -106,6 +108,16 @@ class Quantizer {
     Plan plan = plan_;
     calibrate(plan, real, sets_.first.spread(budget_.trial_samples), options_.ranges,
               options_.threads, reporter_);
+    // Error feedback will remove most of a dense layer's own noise, so that must not decide.
+    const bool feeds_back = options_.effort != Effort::fast &&
+                            options_.tries(Technique::error_feedback) &&
+                            options_.scheme.weights_per_channel;
+    for (const Node& node : real.nodes) {
+      DType& weights = plan.products[node.output].dtype;
+      if (feeds_back && weights == DType::int8 && node.as<Conv>() != nullptr &&
+          real.shape(node.inputs[1])[1] > 1)
+        weights = DType::float32;
+    }
     return distortion(apply_plan(real, plan));
   }
 
@@ -152,13 +164,12 @@ class Quantizer {
           result_.real, classes, sets_.first.spread(2 * budget_.trial_samples), options_.threads);
       std::vector<Factors> candidates;
       for (const double strength : {0.5, 0.25, 0.75}) {
-        candidates.push_back(balance_activations(result_.real, classes, peaks, strength, of_norms));
+        Factors factors = balance_activations(result_.real, classes, peaks, strength, of_norms);
+        if (gains_a_bit(result_.real, classes, peaks, factors))
+          candidates.push_back(std::move(factors));
         if (options_.effort != Effort::max) break;
       }
-      if (options_.effort == Effort::max ||
-          gains_a_bit(result_.real, classes, peaks, candidates[0])) {
-        try_factors(technique, classes, candidates);
-      }
+      if (!candidates.empty()) try_factors(technique, classes, candidates);
     }
   }
 
@@ -200,7 +211,12 @@ class Quantizer {
     const bool thorough = options_.effort == Effort::max;
     FitMethod method{true, options_.tries(Technique::refit), pair_safe_tolerance(),
                      budget_.rows_per_weight};
-    for (const double reach : {1.0, 1.0 / 3}) {
+    int64_t on_a_grid = 0;
+    for (const Node& node : result_.real.nodes) {
+      if (node.as<Conv>() != nullptr)
+        on_a_grid += lies_on_a_grid(*result_.real.constant(node.inputs[1])) ? 1 : -1;
+    }
+    for (const double reach : on_a_grid > 0 ? std::array{1.0 / 3, 1.0} : std::array{1.0, 1.0 / 3}) {
       if (!options_.tries(Technique::error_feedback) || (method_ && !thorough)) break;
       method.reach = reach;
       try_method(method.refit ? Technique::refit : Technique::error_feedback, method);
@@ -239,19 +255,43 @@ class Quantizer {
     }
   }
 
+  std::optional<double> drift_of(const Graph& graph) const {
+    return drift_.of ? drift_.of(graph) : std::nullopt;
+  }
+
+  bool try_promotions(std::span<const Promotion> taken) {
+    if (taken.empty()) return false;
+    Graph graph = build(promoted(plan_, result_.real, taken), method_);
+    if (!improves(Technique::promotion, distortion(graph))) return false;
+    adopt(std::move(graph), taken);
+    return true;
+  }
+
+  /// Drift grows as the root of the distortion does.
   void promote() {
     // A chip's latency is modelled, so there a higher goal cannot cost more than this share.
     const double spare_time = decibels(least_) < budgets[1].goal_db ? 0.1 : 0.08;
     const bool is_timed = plan_.scheme.latency != nullptr;
-    const double goal = std::pow(10, -(is_timed ? budgets.back() : budget_).goal_db / 10);
-    if (least_ <= goal) return;
-    const double wanted = goal / least_ / 2;
-    const std::vector<Promotion> taken =
-        is_timed ? timely(result_.real, plan_, promotions(false), spare_time, wanted)
-                 : affordable(promotions(false), cost_of(result_.graph).int8_share(), wanted);
-    if (taken.empty()) return;
-    Graph graph = build(promoted(plan_, result_.real, taken), method_);
-    if (improves(Technique::promotion, distortion(graph))) adopt(std::move(graph), taken);
+    const Budget& budget = is_timed ? budgets.back() : budget_;
+    std::optional<double> drift = drift_of(result_.graph);
+    double excess = std::pow(drift.value_or(0) * budget.strictness / drift_.noticed, 2);
+    // A few samples may show only part of the drift that much distortion brings.
+    if (!drift || excess > 0.1)
+      excess = std::max(excess, least_ * std::pow(10, budget.goal_db / 10));
+    if (excess <= 1) return;
+    const double plain = least_;
+    const std::vector<Promotion> ranked = promotions(false);
+    if (try_promotions(
+            is_timed ? timely(result_.real, plan_, ranked, spare_time, 0.5 / excess)
+                     : affordable(ranked, cost_of(result_.graph).int8_share(), 0.5 / excess))) {
+      drift = drift_of(result_.graph);
+    }
+    constexpr int most_rounds = 3;
+    double wanted = 1;
+    for (int round = 0; round < most_rounds && drift > drift_.damaging; ++round) {
+      wanted = std::min(wanted, least_ / plain) * std::pow(drift_.damaging / *drift, 2) * 0.6;
+      if (try_promotions(sufficient(ranked, wanted))) drift = drift_of(result_.graph);
+    }
   }
 
   /// Doubles the number of promotions until the loss is within the limit, then bisects.
@@ -282,6 +322,7 @@ class Quantizer {
   }
 
   const QuantizeOptions& options_;
+  const DriftLimit& drift_;
   const Budget& budget_;
   Reporter& reporter_;
   const SampleSet& samples_;
@@ -302,8 +343,8 @@ SampleSet held_out_of(const SampleSet& samples, Effort effort) {
 
 Quantized quantize_model(const Model& model, const Judge& judge, const SampleSet& samples,
                          const QuantizeOptions& options, const std::optional<LossLimit>& limit,
-                         Reporter& reporter) {
-  return Quantizer(model, judge, samples, options, reporter).run(limit);
+                         const DriftLimit& drift, Reporter& reporter) {
+  return Quantizer(model, judge, samples, options, drift, reporter).run(limit);
 }
 
 }  // namespace edgewise

@@ -37,6 +37,14 @@ struct LossLimit {
   std::function<double(const Graph&)> of;
 };
 
+/// How far a quantized graph's results may be from float's, in points of the task's agreement.
+struct DriftLimit {
+  double noticed = 0;   ///< Beyond it, more bits are worth a little time.
+  double damaging = 0;  ///< Beyond it, they are worth any.
+  /// Null where the results have no such measure.
+  std::function<std::optional<double>(const Graph&)> of = {};
+};
+
 struct Quantized {
   Graph real;  ///< The float graph, equalized.
   Graph graph;
@@ -54,6 +62,6 @@ SampleSet held_out_of(const SampleSet& samples, Effort effort);
 /// CPU and for any number of threads.
 Quantized quantize_model(const Model& model, const Judge& judge, const SampleSet& samples,
                          const QuantizeOptions& options, const std::optional<LossLimit>& limit,
-                         Reporter& reporter);
+                         const DriftLimit& drift, Reporter& reporter);
 
 }  // namespace edgewise

@@ -1,5 +1,7 @@
 #include "report/answers.h"
 
+#include <cctype>
+#include "pipeline/drift.h"
 #include "report/verdict.h"
 
 namespace edgewise {
@@ -71,7 +73,7 @@ Answer fit_of_failure(std::span<const Diagnostic> errors) {
   return answer;
 }
 
-Answer accuracy_of(const LossFacts& facts) {
+Answer accuracy_of(const LossFacts& facts, const Task& task) {
   if (!facts.int8_share) {
     return {Tone::plain, "Not quantized yet", {"Give `--calib` to measure it."}};
   }
@@ -83,15 +85,22 @@ Answer accuracy_of(const LossFacts& facts) {
                   loss < 0 ? " gained" : " lost"),
               {cat(fixed_text(score->quantized, 2), " against ", fixed_text(score->in_float, 2),
                    " in float, on ", counted(score->images, "image"), ".")}};
+  } else if (facts.drift) {
+    const std::string words = task.in_words(*facts.drift);
+    answer = {
+        tone_of(100 - facts.drift->agreement, task.tolerance.damaging / 2, task.tolerance.damaging),
+        words.substr(0, words.find(", ")),
+        {}};
+    answer.headline[0] = static_cast<char>(std::toupper(answer.headline[0]));
   } else if (facts.snr_db) {
     answer = {tone_of(-*facts.snr_db, -16, -10),
               cat(fixed_text(*facts.snr_db, 1), " dB SQNR"),
               {"In the worst output, against float. Under 10 dB, results are usually wrong."}};
   }
-  if (facts.found_in_float > 0) {
-    answer.details.push_back(cat(facts.found_again, " of ", facts.found_in_float,
-                                 " float results survive quantization, on ",
-                                 counted(facts.images, "calibration image"), "."));
+  if (facts.drift) {
+    answer.details.push_back(sentence_for(*facts.drift, task));
+    if (facts.snr_db)
+      answer.details.push_back(cat(fixed_text(*facts.snr_db, 1), " dB SQNR in the worst output."));
   }
   answer.details.push_back(cat(percent(*facts.int8_share), " of the MACs are in int8."));
   if (facts.estimate_for) {

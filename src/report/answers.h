@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/page.h"
+#include "tasks/task.h"
 
 // The words of the report's first screen.
 
@@ -24,11 +25,9 @@ struct LossFacts {
   std::optional<Score> score;
   std::optional<double> snr_db;
   std::optional<std::string> estimate_for;
-  size_t images = 0;
-  size_t found_in_float = 0;  ///< Detections, or best classes.
-  size_t found_again = 0;
+  std::optional<Drift> drift;
 };
 
-Answer accuracy_of(const LossFacts& facts);
+Answer accuracy_of(const LossFacts& facts, const Task& task);
 
 }  // namespace edgewise

@@ -14,6 +14,12 @@ std::string type_text(const Skeleton::Tensor& tensor) {
              tensor.values ? cat(" = ", *tensor.values) : "");
 }
 
+/// A fitted activation is one kernel with the gain that follows it.
+const Node& kernel_end(const Dataflow& flow, const Node& node) {
+  const Node* reader = flow.sole_consumer(node.output);
+  return reader != nullptr && reader->as<Gain>() != nullptr ? *reader : node;
+}
+
 std::string precision_of(const Graph& graph, const Node& node) {
   const bool sums = traits_of(node.op).integer_sums;
   const Type& type = graph.type(sums ? node.inputs[0] : node.output);
@@ -200,12 +206,13 @@ void Drawing::add_placement(const Model& placed, const Verdict* verdict) {
 }
 
 void Drawing::add_precisions(const Graph& quantized) {
+  const Dataflow flow(quantized);
   for (const Node& node : quantized.nodes) {
     for (const std::string& source : node.origin.sources) {
       Box* box = find(source);
       // A layer speaks for the conversions around it.
       if (box != nullptr && (!box->precision || traits_of(node.op).integer_sums)) {
-        box->precision = precision_of(quantized, node);
+        box->precision = precision_of(quantized, kernel_end(flow, node));
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include "data/noise.h"
 #include "diagnose/layer_errors.h"
+#include "pipeline/drift.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/timing.h"
 #include "quantize/kept_scales.h"
@@ -38,7 +39,7 @@ void add_times(const Runner& runner, const Sample& sample, int runs, Page& page)
 }
 
 void add_images(const Job& job, const Runner& in_float, const Runner& quantized,
-                const SampleSet& samples, Page& page, LossFacts& loss) {
+                const SampleSet& samples, Page& page) {
   const Description& description = job.file.description();
   Session before(in_float, job.options.threads);
   Session after(quantized, job.options.threads);
@@ -49,17 +50,10 @@ void add_images(const Job& job, const Runner& in_float, const Runner& quantized,
       session.run(sample.inputs, false);
       return session.decode(sample.placement, {});
     };
-    const Findings expected = findings_of(before);
-    const Findings found = findings_of(after);
-    const auto [in_all, again] = task_of(description).found_again(expected, found);
-    ++loss.images;
-    loss.found_in_float += in_all;
-    loss.found_again += again;
-    if (!job.options.shows_images) continue;
     const Image image = sample.image->pixels();
     page.images.push_back({Path(sample.name).filename(),
-                           {image, expected, description},
-                           {image, found, description}});
+                           {image, findings_of(before), description},
+                           {image, findings_of(after), description}});
   }
 }
 
@@ -83,12 +77,22 @@ void measure_for_page(const Job& job, Page& page, LossFacts& loss, Reporter& rep
   if (job.file.kind() == FileKind::compiled || !loss.int8_share) return;
   const Model real = job.file.at(Stage::optimized);
   if (has_own_scales(real.graph)) return;
-  if (job.samples && !has_undefined(real.graph)) add_layers(job, real.graph, page);
-  const bool has_labels = job.options.quantize.images.has_value();
-  if (!has_labels && (!job.samples || real.description.decoders.empty())) return;
+  if (job.samples && !has_undefined(real.graph)) {
+    add_layers(job, real.graph, page);
+    if (!loss.drift) {
+      loss.drift = DriftMeter(real, *job.samples, held_out_of(*job.samples, Effort::fast),
+                              job.options.threads)
+                       .of(job.file.at(Stage::quantized).graph);
+    }
+  }
+  const bool shows_images =
+      job.options.shows_images && job.samples && !real.description.decoders.empty();
+  const bool has_labels =
+      job.options.quantize.images && !lacks_labels(evaluation_for(job.options), real.description);
+  if (!has_labels && !shows_images) return;
   const Runner in_float(real, Stage::optimized);
   if (has_labels) loss.score = score_of(job, in_float, compiled, reporter);
-  if (job.samples) add_images(job, in_float, compiled, job.samples->spread(count), page, loss);
+  if (shows_images) add_images(job, in_float, compiled, job.samples->spread(count), page);
 }
 
 }  // namespace edgewise

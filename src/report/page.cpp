@@ -9,6 +9,7 @@
 #include "data/annotation.h"
 #include "data/image_file.h"
 #include "formats/json.h"
+#include "runtime/results.h"
 #include "tasks/list.h"
 
 namespace edgewise {
@@ -53,7 +54,7 @@ std::string data_of(const Page& page) {
 }  // namespace
 
 Shown::Shown(const Image& image, const Findings& findings, const Description& description)
-    : caption(task_of(description).caption(findings, description)) {
+    : caption(caption_of(findings, description)) {
   if (caption.empty()) caption = "nothing found";
   constexpr int64_t longest_side = 720;
   address = "data:image/jpeg;base64," +

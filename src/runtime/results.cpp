@@ -18,10 +18,20 @@ std::vector<int32_t> classes_called(std::string_view word, const Description& mo
   return found;
 }
 
+/// The class names are the first decoder's.
+void with_labels(const Description& model, auto&& visit) {
+  bool is_first = true;
+  const auto label = [&](int32_t index) { return is_first ? model.label(index) : cat(index); };
+  for_each_decoder(model.decoders, [&](const auto& own) {
+    visit(own, label);
+    is_first = false;
+  });
+}
+
 [[noreturn]] void fail_on_class(std::string_view word, const Description& model) {
   const std::span names(model.class_names);
   throw Error("usage"_code, cat("the model has no class `", word, "`"),
-              model.classes() == 0 ? "it has no decoder, so leave out --classes"
+              model.classes() == 0 ? "it has no classes, so leave out --classes"
                                    : cat("give a number from 0 to ", model.classes() - 1,
                                          names.empty() ? "" : ", or a name such as ",
                                          join(names.first(std::min<size_t>(names.size(), 5)))));
@@ -37,10 +47,23 @@ Document result_json(std::string_view input, const std::optional<Moment>& moment
     put(json, "frame", moment->frame);
     put(json, "time", moment->time);
   }
-  const auto label = [&](int32_t index) { return model.label(index); };
-  for_each_decoder(model.decoders,
-                   [&](const auto& own) { own.put_findings(json, findings, label); });
-  if (!model.decoders.empty()) return json;
+  put_findings(json, findings, model);
+  return json;
+}
+
+std::string caption_of(const Findings& findings, const Description& model) {
+  std::vector<std::string> parts;
+  with_labels(model, [&](const auto& own, Labels labels) {
+    parts.push_back(own.caption(findings, labels));
+  });
+  std::erase(parts, "");
+  return join(parts, "; ");
+}
+
+void put_findings(Document& json, const Findings& findings, const Description& model) {
+  with_labels(model,
+              [&](const auto& own, Labels labels) { own.put_findings(json, findings, labels); });
+  if (!model.decoders.empty()) return;
   Document::List outputs;
   for (const Shape& shape : findings.shapes) {
     const size_t index = outputs.size();
@@ -52,7 +75,6 @@ Document result_json(std::string_view input, const std::optional<Moment>& moment
     }
   }
   put(json, "outputs", outputs);
-  return json;
 }
 
 void draw(const Frame& frame, const Findings& findings, const Description& model,

@@ -12,6 +12,11 @@ struct Moment {
   std::optional<double> time = {};  ///< In seconds from a video's first frame.
 };
 
+/// Adds their keys to an entry of `results`.
+void put_findings(Document& json, const Findings& findings, const Description& model);
+/// A few words for people.
+std::string caption_of(const Findings& findings, const Description& model);
+
 /// An entry of `results`.
 Document result_json(std::string_view input, const std::optional<Moment>& moment,
                      const Findings& findings, const Description& model);

@@ -1,6 +1,8 @@
 #include "runtime/session.h"
 
 #include "onnx_ops/interpreter.h"
+#include "runtime/long_lines.h"
+#include "runtime/second_stage.h"
 
 namespace edgewise {
 namespace {
@@ -203,10 +205,22 @@ ConstView Session::prepare(const Frame& frame) {
 }
 
 Findings Session::predict(const Frame& frame, const DecodeOptions& options) {
+  if (is_long_line(frame.size(), program_.model().description)) return read_long_line(frame, *this);
   const ConstView input = prepare(frame);
   select(options);
   run(Inputs(&input, 1), false);
-  return decode(placement_, options);
+  Findings findings = decode(placement_, options);
+  complete(frame, options, findings);
+  return findings;
+}
+
+bool Session::needs_pixels(ImageSize image, const DecodeOptions& options) const {
+  return options.then != nullptr || is_long_line(image, program_.model().description);
+}
+
+void Session::complete(const Frame& frame, const DecodeOptions& options, Findings& findings) {
+  if (is_long_line(frame.size(), program_.model().description)) findings = predict(frame, options);
+  if (options.then != nullptr) options.then->read_crops(frame, findings.detections, pool());
 }
 
 std::vector<ConstView> Session::results(std::span<const ValueId> ids) const {
@@ -268,8 +282,8 @@ Findings Session::decode(const std::optional<Placement>& placement, const Decode
     return findings;
   }
   if (ChipHeads* unread = executor_->chip_heads()) {
-    return edgewise::decode(description.decoders,
-                            {unread->views(), {}, Layout::nhwc, placement, true, unread}, options);
+    return description.decode({unread->views(), {}, Layout::nhwc, placement, true, unread},
+                              options);
   }
   std::vector<ConstView> views = heads();
   std::vector<Type> types;
@@ -280,8 +294,7 @@ Findings Session::decode(const std::optional<Placement>& placement, const Decode
     view = {type, view.data() + item * type.bytes()};
   }
   const std::vector<Tensor> reals = outputs_to_decode(item);
-  return edgewise::decode(description.decoders,
-                          {views, views_of(reals), model().graph.layout, placement}, options);
+  return description.decode({views, views_of(reals), model().graph.layout, placement}, options);
 }
 
 std::deque<Session> parallel_sessions(const Program& program, int threads) {

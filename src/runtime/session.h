@@ -79,10 +79,17 @@ class Session {
   /// Prepares, runs and decodes.
   Findings predict(const Frame& frame, const DecodeOptions& options);
 
+  /// Whether decoded findings are not complete without another look at the image. `complete` takes
+  /// it, and may run the model again.
+  bool needs_pixels(ImageSize image, const DecodeOptions& options) const;
+  void complete(const Frame& frame, const DecodeOptions& options, Findings& findings);
+
   // As in Executor.
   bool take_frame(size_t input, const Frame& frame) { return executor_->take_frame(input, frame); }
   void select(const DecodeOptions& options) { executor_->select(options); }
   ThreadPool* pool() { return executor_->pool(); }
+
+  const Program& program() const { return program_; }
 
   // Of the last run.
   const Model& model() const { return current_->model_; }

@@ -27,17 +27,27 @@ Document preprocessing_json(std::span<const Port> inputs) {
   return json;
 }
 
-Document decoder_json(const Description& description, const Chain& chain) {
+Document decoder_json(const Decoder& decoder) {
   Document json;
-  for_each_decoder(description.decoders, [&](const auto& own) {
-    const Document fields = to_document(own);
-    if (own.tasks.size() == 1) put(json, "task", own.tasks[0]);
-    for (const auto& [name, value] : fields.as<Document::Map>()) json.add(name, value);
-    if (!own.reads_heads) return;
-    put(json, "heads", chain.heads);
-    put(json, "head_shapes", chain.head_shapes);
-  });
+  std::visit(
+      [&](const auto& own) {
+        const Document fields = to_document(own);
+        if (own.tasks.size() == 1) put(json, "task", own.tasks[0]);
+        for (const auto& [name, value] : fields.as<Document::Map>()) json.add(name, value);
+      },
+      decoder);
   return json;
+}
+
+/// The first lists the heads of all.
+void put_decoders(Document& json, std::span<const Decoder> decoders, const Chain& chain) {
+  Document first = decoders.empty() ? Document() : decoder_json(decoders[0]);
+  if (!decoders.empty() && reads_heads(decoders[0])) {
+    put(first, "heads", chain.heads);
+    put(first, "head_shapes", chain.head_shapes);
+  }
+  put(json, "decoder", first);
+  if (decoders.size() > 1) put(json, "more_decoders", mapped(decoders.subspan(1), decoder_json));
 }
 
 Document segment_json(const Piece& piece) {
@@ -68,7 +78,7 @@ Document manifest_of(const Target& target, const Description& description, const
   put(json, "dropped_outputs", description.dropped_outputs);
   put(json, "preprocessing", preprocessing_json(description.inputs));
   put(json, "segments", mapped(chain.pieces, segment_json));
-  put(json, "decoder", decoder_json(description, chain));
+  put_decoders(json, description.decoders, chain);
   put(json, "decoder_file",
       description.decoders.empty() ? std::nullopt : std::optional(decoder_name));
   put(json, "class_names", description.class_names);

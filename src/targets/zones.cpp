@@ -107,6 +107,38 @@ void pull_into_network(Graph& graph, std::span<const std::string> names) {
   }
 }
 
+/// In DETR's family a top-k picks the queries, and each layer after it samples the maps. The host
+/// would have to step in for every one, so it takes them all if they are the smaller part.
+void leave_queries_to_the_host(Graph& graph) {
+  constexpr double largest_share = 0.3;
+  const auto is_network = [&](const Node& node) { return graph.device(node) == Device::npu; };
+  const auto choice = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+    return is_network(node) && node.as<TopK>() != nullptr;
+  });
+  if (choice == graph.nodes.end()) return;
+  const std::vector<bool> follows = downstream_of(graph, {&choice->output, 1});
+  int64_t macs = 0;
+  bool samples = false;
+  for (const Node& node : graph.nodes) {
+    if (!follows[node.output]) continue;
+    macs += count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
+    samples |= node.as<GridSample>() != nullptr;
+  }
+  if (!samples ||
+      static_cast<double>(macs) > largest_share * static_cast<double>(cost_of(graph).macs))
+    return;
+  const Dataflow flow(graph);
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const auto readers = flow.consumers(node->output);
+    const bool only_prepares =
+        (traits_of(node->op).moves_data || node->as<Reduce>() != nullptr) && !readers.empty() &&
+        std::ranges::all_of(readers,
+                            [](const Node* one) { return one->origin.zone() == Zone::tail; });
+    if (is_network(*node) && (follows[node->output] || only_prepares))
+      node->origin.move_to(Zone::tail);
+  }
+}
+
 /// With `early`, host nodes that need nothing from the NPU run before it.
 Graph segmented(Graph graph, bool early) {
   std::vector<Segment> kinds(graph.values.size());
@@ -162,6 +194,7 @@ Graph in_zones(const Model& model, const FitOptions& options) {
     }
   }
   graph.segments = zone_segments(items);
+  if (options.rewrite) leave_queries_to_the_host(graph);
   pull_into_network(graph, options.run_on_npu);
   return graph;
 }

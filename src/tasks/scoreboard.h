@@ -25,7 +25,9 @@ class Scoreboard {
   /// From 0 to 1. Unlike a metric it changes smoothly, so that a few samples can tell two runs
   /// apart.
   virtual double smooth_score(size_t index) const = 0;
-  virtual Confusion confusion() const = 0;
+  virtual Confusion confusion() const { return {}; }
+  /// Each class's IoU, where that is measured; null for a class that is nowhere.
+  virtual std::vector<std::optional<double>> class_overlaps() const { return {}; }
 
   /// The `label_offset` that the results plainly show.
   virtual int32_t likely_offset(std::span<const Truth> /*truths*/, Reporter& /*reporter*/) const {
@@ -35,6 +37,7 @@ class Scoreboard {
   virtual int64_t votes_for_offset(std::span<const Truth> /*truths*/) const { return 0; }
 
   int32_t label_offset = 0;
+  bool is_against_float = false;  ///< Its results stand in for labels.
 };
 
 }  // namespace edgewise

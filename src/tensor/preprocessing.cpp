@@ -47,7 +47,8 @@ void Preprocessing::set_resize(std::string_view text) {
   const std::optional<Fit> named = enum_named<Fit>(parts[0]);
   const int64_t side = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
   require(named && (named == Fit::center_crop ? side > 0 && side <= UINT16_MAX : parts.size() == 1),
-          "--resize takes stretch, letterbox, letterbox-top-left or center-crop:SHORT_SIDE, not `",
+          "--resize takes stretch, letterbox, letterbox-top-left, line or center-crop:SHORT_SIDE, "
+          "not `",
           text, "`");
   fit = *named;
   short_side = static_cast<int32_t>(side);

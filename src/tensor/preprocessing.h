@@ -17,10 +17,11 @@ constexpr PixelFormat format_of(Color color) {
   return color == Color::rgb ? PixelFormat::rgb : PixelFormat::bgr;
 }
 
-/// How an image of any size becomes one of the input's size.
-enum class Fit { stretch, letterbox, letterbox_top_left, center_crop };
+/// How an image of any size becomes one of the input's size. A `line` fills its height, and is
+/// padded on the right or squeezed.
+enum class Fit { stretch, letterbox, letterbox_top_left, center_crop, line };
 constexpr auto names(Fit) {
-  return std::array{"stretch", "letterbox", "letterbox-top-left", "center-crop"};
+  return std::array{"stretch", "letterbox", "letterbox-top-left", "center-crop", "line"};
 }
 
 /// The preprocessing that turns an image into a model's input.
@@ -35,7 +36,7 @@ struct Preprocessing {
   bool is_deep = false;    ///< It takes the values of a 16-bit image as they are stored.
 
   int channels() const { return color == Color::gray ? 1 : 3; }
-  bool pads() const { return fit == Fit::letterbox || fit == Fit::letterbox_top_left; }
+  bool pads() const { return fit != Fit::stretch && fit != Fit::center_crop; }
 
   float normalize(float pixel, size_t channel) const {
     return (pixel - mean[channel % mean.size()]) / deviation[channel % deviation.size()];

@@ -47,7 +47,8 @@ LAYERS = {
     "convolution": of(
         "Convolution",
         "convolution_param { num_output: 6 kernel_h: 3 kernel_w: 2 pad_h: 2 pad_w: 1 stride: 2"
-        ' group: 2 dilation: 2 weight_filler { type: "xavier" } engine: CAFFE } param { lr_mult: 1 }',
+        ' group: 2 dilation: 2 weight_filler { type: "xavier" } engine: CAFFE }'
+        " param { lr_mult: 1 }",
         (6, 2, 3, 2),
         (6,),
     ),

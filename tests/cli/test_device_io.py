@@ -31,7 +31,7 @@ def test_a_channels_last_output_is_stated_as_it_is(tmp_path, target, last):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_tflite_segmenter_gives_its_classes_last(corpus, tmp_path, target):
-    io = exported(corpus / "tflite/deeplabv3_257.tflite", target, tmp_path)[-1]
+    io = exported(corpus / "tflite/deeplabv3_257.tflite", target, tmp_path, "--no-cut")[-1]
     assert [described(y) for y in io["outputs"]] == [([1, 257, 257, 21], "nhwc", "nhwc")]
 
 

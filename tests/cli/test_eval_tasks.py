@@ -16,6 +16,11 @@ def test_yolo_labels_score_as_the_same_in_coco(demo, tmp_path):
     path = rough_labels(demo, tmp_path / "labels.json", 0)
     labels = json.loads(path.read_text())
     labels["annotations"] = [one for one in labels["annotations"] if not one["iscrowd"]]
+    # Equal scores go by the images' ids, and without ids by their names.
+    for one in labels["images"]:
+        one["id"] = 200 - one["id"]
+    for one in labels["annotations"]:
+        one["image_id"] = 200 - one["image_id"]
     path.write_text(json.dumps(labels))
     ids = [category["id"] for category in labels["categories"]]
     shutil.copytree(PICTURES, tmp_path / "images/val")

@@ -12,6 +12,7 @@ from graphs import Graph
 from harness import (
     DEMO,
     assert_close,
+    diagnostic,
     edgewise,
     oracle,
     refusal,
@@ -305,13 +306,28 @@ def test_onnx_models(corpus, tmp_path):
 
 @pytest.mark.parametrize("opset", [11, 13, 21])
 def test_qdq_computes_what_the_emulator_does(demo, tmp_path, opset):
-    model = exported(demo / "model.ewa", tmp_path, kind="qdq", opset=opset)
+    archive = tmp_path / "rounded.ewa"
+    samples = ("--calib", DEMO / "calibration")
+    edgewise("optimize", demo / "model.ewa", *samples, "--skip", "fusion", "-o", archive)
+    model = exported(archive, tmp_path, kind="qdq", opset=opset)
     (port,) = onnxruntime.InferenceSession(DEMO / "shapes.onnx").get_inputs()
     feeds = {port.name: np.random.default_rng(0).random(port.shape, np.float32)}
     (found,) = run(model, feeds)
-    (quantized,) = run_on(demo / "model.ewa", feeds, tmp_path, "--stage", "quantized")
+    (quantized,) = run_on(archive, feeds, tmp_path, "--stage", "quantized")
     (unrounded,) = oracle(DEMO / "shapes.onnx", feeds)
     assert snr_db(found, quantized) > snr_db(unrounded, quantized) + 10
+
+
+def test_qdq_of_fused_layers_is_as_accurate_as_the_emulator(demo, tmp_path):
+    """It has the exact SiLU in place of the fitted one, so single roundings fall otherwise."""
+    answer = edgewise("export", demo / "model.ewa", "--format", "qdq", "-o", tmp_path / "a.onnx")
+    assert "--calib" in diagnostic(answer, "sums-fused")["help"]
+    (port,) = onnxruntime.InferenceSession(DEMO / "shapes.onnx").get_inputs()
+    feeds = {port.name: np.random.default_rng(0).random(port.shape, np.float32)}
+    (found,) = oracle(tmp_path / "a.onnx", feeds)
+    (quantized,) = run_on(demo / "model.ewa", feeds, tmp_path, "--stage", "quantized")
+    (unrounded,) = oracle(DEMO / "shapes.onnx", feeds)
+    assert abs(snr_db(found, unrounded) - snr_db(quantized, unrounded)) < 2
 
 
 def test_onnx_runtime_fuses_qdq(tmp_path):
@@ -320,8 +336,7 @@ def test_onnx_runtime_fuses_qdq(tmp_path):
     x = g.MaxPool(g.Add(x, g.conv(x, 8, 8, 3)), kernel_shape=[2, 2])
     source = g.save(tmp_path, g.conv(g.Relu(g.conv(x, 8, 8, 3, group=8)), 8, 2))
     np.save(tmp_path / "samples.npy", g.noise(32, 4, 8, 8))
-    edgewise("convert", source, "--calib", tmp_path / "samples.npy", "-o", tmp_path / "out")
-    exported(tmp_path / "out/model.ewa", tmp_path, kind="qdq")
+    exported(source, tmp_path, "--calib", tmp_path / "samples.npy", kind="qdq")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(tmp_path / "fused.onnx")

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from graphs import Graph
-from harness import codes, edgewise, refusal, run_on, saved_outputs
+from harness import codes, diagnostic, edgewise, refusal, run_on, saved_outputs
 
 
 def mirror(folder, *shape, **metadata):
@@ -112,7 +112,7 @@ def test_an_unknown_recipe_stops_and_names_the_flags(tmp_path):
     error = refusal("run", model, tmp_path / "p.png")
     assert error["code"] == "recipe-unknown"
     assert all(flag in error["help"] for flag in ("--color", "--mean", "--std", "--resize"))
-    (note,) = edgewise("run", model, tmp_path / "p.png", "--std", "255")["diagnostics"]
+    note = diagnostic(edgewise("run", model, tmp_path / "p.png", "--std", "255"), "recipe-defaults")
     assert "assuming --color rgb --mean 0 --resize stretch" in note["message"]
 
 

@@ -106,9 +106,8 @@ def test_only_a_vendors_own_code_names_it():
 
 
 def test_only_a_tasks_own_code_names_its_decoder():
-    kinds = re.search(r"using Decoder = std::variant<(.*)>", FILES["decode/decoder.h"])[1].split(
-        ", "
-    )
+    variant = re.search(r"using Decoder =\s+std::variant<([^>]*)>", FILES["decode/decoder.h"])
+    kinds = re.findall(r"\w+", variant[1])
     tasks = re.findall(r"struct (\w+) final : Task", "".join(FILES.values()))
     assert len(tasks) == len(kinds)
     found = files_whose_code_has(rf"({'|'.join(kinds + tasks)}|detector_of)")

@@ -118,13 +118,26 @@ def rolled(g, x, channels, layers):
 
 
 def one_bad_tensor(g, before=0, after=0):
-    """Equalization cannot pass the sigmoid, and the depthwise layer n3 has few multiply-adds."""
+    """Equalization cannot pass the ELU, and the depthwise layer n3 has few multiply-adds."""
     factors = np.logspace(0, 3, 32).reshape(-1, 1, 1, 1)
     x = g.Conv(
         rolled(g, g.input(1, 64, 8, 8), 64, before), g.noise(32, 64, 1, 1, scale=0.1) * factors
     )
-    x = g.Conv(g.Mul(x, g.Sigmoid(x)), g.noise(32, 1, 3, 3, scale=0.3) / factors, group=32)
+    x = g.Conv(g.Elu(g.Identity(x)), g.noise(32, 1, 3, 3, scale=0.3) / factors, group=32)
     return g.conv(rolled(g, g.Tanh(x), 32, after), 32, 16, 3)
+
+
+@pytest.mark.parametrize("activation", ["silu", "HardSwish"])
+def test_channels_are_equalized_through_a_smooth_activation(tmp_path, activation):
+    def uneven(g):
+        factors = np.logspace(0, 1.3, 32).reshape(-1, 1, 1, 1)
+        x = g.Conv(g.input(1, 64, 8, 8), g.noise(32, 64, 1, 1, scale=0.1) * factors)
+        x = g.Mul(x, g.Sigmoid(x)) if activation == "silu" else g.HardSwish(x)
+        return g.conv(g.Conv(x, g.noise(32, 1, 3, 3, scale=0.3) / factors, group=32), 32, 16, 3)
+
+    plain = Converted(tmp_path / "a", uneven, "--skip", "promotion,equalization")
+    model = Converted(tmp_path / "b", uneven, "--skip", "promotion")
+    assert model.snr_db() > plain.snr_db() + 6
 
 
 def test_the_sensitive_tensors_are_promoted(tmp_path):

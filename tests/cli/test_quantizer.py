@@ -61,7 +61,8 @@ def test_entropy_ranges_survive_the_spike_at_a_clips_bound(tmp_path):
 
 
 def test_sixteen_bits_everywhere_count_as_quantized(tmp_path):
-    assert codes(Converted(tmp_path, half_small, "--activation-bits", 16).answer) == []
+    answer = Converted(tmp_path, half_small, "--activation-bits", 16).answer
+    assert codes(answer) == ["head-not-recognised"]
 
 
 def test_cross_layer_equalization_serves_one_scale_for_a_layer(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -69,7 +70,7 @@ def test_a_conversions_page_answers_first_and_then_shows_its_figures(show, demo)
     assert studio.texts("#summary h2") == ["Does it fit?", "What accuracy is lost?", "What next?"]
     summary = page.locator("#summary").bounding_box()
     assert summary["y"] + summary["height"] < page.viewport_size["height"] / 2
-    assert "dB SQNR" in studio.texts(".headline")[1]
+    assert re.fullmatch(r"Finds [\d.]+% of float's objects", studio.texts(".headline")[1])
     assert "detections" in in_shell(
         studio.copied("#summary").replace("IMAGE", str(DEMO / "scene.jpg")), demo.parent
     )

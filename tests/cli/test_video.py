@@ -54,7 +54,9 @@ def served(send):
 
 
 @pytest.mark.parametrize("ending", ["mp4", "MOV", "mkv", "avi", "ts", "h264", "webm", "y4m"])
-def test_each_frame_gets_what_opencvs_picture_of_it_does(model, tmp_path, ending):
+def test_each_frame_gets_what_opencvs_picture_of_it_does(tmp_path, ending):
+    # In float, lest a rounding turn the two decoders' small differences into another box.
+    edgewise("compile", DEMO / "shapes.onnx", *DEMO_RECIPE, "-o", model := tmp_path / "a.ewm")
     video = scene_video(tmp_path / f"a.{ending.lower()}", 6, "-q:v", 2, filters="scroll=h=0.004")
     video = video.rename(tmp_path / f"-i 100%d it's: a.{ending}")
     lines, messages = run_lines(model, video)

@@ -20,7 +20,8 @@ def compiled(model, array, *flags):
     answer = edgewise("convert", model, "--calib", model.parent / "x.npy", *flags, *FAST, "-o", out)
     np.save(model.parent / "probe.npy", centred(pixels()[:1]).astype("f4").transpose(0, 3, 1, 2))
     edgewise("run", out / "model.ewm", model.parent / "probe.npy", "-o", model.parent / "run")
-    return codes(answer), np.load(model.parent / "run/output_0.npy")
+    said = [code for code in codes(answer) if code != "head-not-recognised"]
+    return said, np.load(model.parent / "run/output_0.npy")
 
 
 @pytest.mark.parametrize("divisor", [1, 255])

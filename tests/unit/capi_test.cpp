@@ -34,7 +34,7 @@ std::string doubling() {
 }
 
 /// A head of 2x3 cells of 8 pixels, with four distances and two classes, for 24x16 images.
-std::string detector(bool classifies_too = false) {
+std::string detector() {
   const Shape head{1, 6, 2, 3};
   Description description;
   description.inputs = {
@@ -55,8 +55,6 @@ std::string detector(bool classifies_too = false) {
   Builder b;
   b.input("picture", Type::float32(description.inputs[0].shape));
   b.graph.outputs = b.graph.heads = {b.input("head", Type::float32(head))};
-  // Each of the head's 36 values is then also the score of a class.
-  if (classifies_too) description.decoders.emplace_back(Classifier{36, false});
   return compiled(std::move(description), b);
 }
 
@@ -182,23 +180,6 @@ TEST(CApi, DecodesItsOwnHeadsForAFrame) {
   expect_the_dog(context.predict(), 2, 2);
   context.set_option(EW_SCORE_THRESHOLD, 0.8);
   EXPECT_TRUE(context.predict().empty());
-}
-
-TEST(CApi, EachOfAModelsDecodersGivesItsResults) {
-  const ew::Model model = load(detector(true));
-  ew::Context context(model);
-  Floats head(36, -9);
-  std::fill_n(head.begin(), 24, 0.5F);
-  head.back() = std::log(3.0F);
-  const Floats image(size_t{3} * 16 * 24);
-  context.set_input(0, image.data(), image.size());
-  context.set_input(1, head.data(), head.size());
-  context.set_option(EW_MAX_RESULTS, 1);
-  const std::vector<ew_result> results = context.predict();
-  ASSERT_EQ(results.size(), 2U);
-  EXPECT_EQ(results[0].class_index, 35);
-  EXPECT_STREQ(results[0].label, "35");
-  expect_the_dog({results[1]}, 1, 0);
 }
 
 TEST(CApi, DecodesAChipsPaddedIntegers) {

@@ -90,6 +90,49 @@ TEST(Fusion, RandomNetworksKeepTheirBits) {
   EXPECT_GT(views, 100);
 }
 
+TEST(Fusion, ABendAndItsGainKeepTheirBits) {
+  using U = UnaryFunction;
+  int fused = 0;
+  for (unsigned seed = 0; seed < 120; ++seed) {
+    RandomGraph g(seed);
+    const int64_t filters = std::array{3, 16, 40, 70}[seed % 4];
+    const auto layer = [&](ValueId x) { return g.conv(Conv{}, x, filters, true); };
+    const ValueId first = layer(g.feed({1, 8, 5, 7}, true));
+    const ValueId sums = layer(g.add(Unary{}, {first}, g.storage(true)));
+    g.graph.values[sums].type = Type::float32(g.shape(sums));
+    const ValueId bent = g.unary(std::array{U::silu, U::gelu, U::hard_swish}[seed % 3], sums, 1);
+    std::vector<float> line(filters);
+    for (int64_t i = 0; i < filters; ++i) line[i] = 0.3F + 0.07F * static_cast<float>(i * 7 % 11);
+    const ValueId gains = g.constant(Tensor::floats({1, filters, 1, 1}, line));
+    const Type wide{DType::uint16, {}, Quantization{{0.0007F}, 900}};
+    const Type stored =
+        std::array{g.storage(true), wide, Type{}, Type{}, g.storage(true)}[seed % 5];
+    ValueId result = g.add(Gain{1}, {bent, gains, gains}, stored);
+    if (seed % 5 > 2) result = g.add(Binary{}, {result, first}, g.storage(true));
+    g.graph.outputs = {result};
+    ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
+    const Engine engine(compile(g.graph));
+    for (const Launch& launch : engine.launches()) fused += launch.fused.gain != nullptr;
+  }
+  EXPECT_EQ(fused, 120);
+}
+
+TEST(Fusion, ABendStaysCloseToItsFunction) {
+  using U = UnaryFunction;
+  for (const auto& [function, error] :
+       {std::pair{U::silu, 0.02}, {U::gelu, 0.005}, {U::hard_swish, 1e-5}}) {
+    for (int step = -2000; step <= 2000; ++step) {
+      const float x = static_cast<float>(step) / 100;
+      const double gate = function == U::silu   ? 1 / (1 + std::exp(-x))
+                          : function == U::gelu ? std::erfc(-x / std::sqrt(2.0)) / 2
+                                                : std::clamp(x / 6 + 0.5, 0.0, 1.0);
+      ASSERT_NEAR(scalar::apply({function, 1}, x), x * gate,
+                  std::abs(x) <= 3 ? std::min(error, 0.005) : error)
+          << x;
+    }
+  }
+}
+
 TEST(Fusion, AHeadKeepsItsBitsWhenTheTailIsSkipped) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     Network g(seed);

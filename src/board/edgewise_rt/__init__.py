@@ -37,8 +37,21 @@ class _VideoFrame(ctypes.Structure):
     _fields_ = (("index", ctypes.c_int64), ("time", c_double), ("dropped", ctypes.c_int64))
 
 
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        *[(name, c_int32) for name in ("dtype", "rank")],
+        *[(name, ctypes.c_int64 * 8) for name in ("shape", "strides")],
+        ("size", c_size_t),
+        ("scale", ctypes.c_float),
+        *[(name, c_int32) for name in ("zero_point", "varies")],
+        ("data", c_void_p),
+    )
+
+
 _library = ctypes.CDLL("libedgewise_rt.so.1")
 _library.ew_last_error.restype = POINTER(c_char_p * 3)
+_library.ew_result_map.restype = POINTER(_Tensor)
 _library.ew_results_json.restype = c_char_p
 
 
@@ -68,6 +81,7 @@ class Model:
         device: str | None = None,
         threads: int = 0,
         classes: str | int | Sequence[str | int] | None = None,
+        then: Path | None = None,
         **options: float,
     ) -> None:
         self._context, model = c_void_p(), c_void_p()
@@ -81,6 +95,11 @@ class Model:
         _check(status)
         for name, value in options.items():
             _check(_library.ew_set_option(self._context, c_int(_OPTIONS[name]), c_double(value)))
+        if then is not None:
+            _check(_library.ew_model_load(os.fsencode(then), byref(model)))
+            status = _library.ew_set_then(self._context, model)
+            _library.ew_model_free(model)
+            _check(status)
         if classes is not None:
             listed = [classes] if isinstance(classes, (str, int)) else classes
             _check(_library.ew_set_classes(self._context, ",".join(map(str, listed)).encode()))
@@ -89,7 +108,7 @@ class Model:
         free(getattr(self, "_context", None))
 
     def predict(self, pixels: Any, format: str, *, full_range: bool = False) -> list[Answer]:
-        """Detections or classes, for bytes as OpenCV shapes them: `predict(frame, "bgr")`."""
+        """Detections, classes or else one entry, for bytes as OpenCV shapes them."""
         view = memoryview(pixels)
         height, width, channels = (*(view.shape or ()), 1, 1, 1)[:3]
         if view.format != "B" or view.ndim not in (2, 3) or _CHANNELS.get(format) != channels:
@@ -106,7 +125,7 @@ class Model:
         _check(_library.ew_set_frame(self._context, c_size_t(0), c_size_t(0), byref(frame)))
         _check(_library.ew_predict(self._context))
         entry = self._entry()
-        return list(entry["detections" if "detections" in entry else "classes"])
+        return list(entry.get("detections", entry.get("classes", [entry])))
 
     def stream(self, source: Path) -> Generator[Answer, None, None]:
         """Each frame's entry of `results`, for an image, a video, a camera, a URL or `-`."""
@@ -124,7 +143,17 @@ class Model:
     def _entry(self) -> Answer:
         text = _library.ew_results_json(self._context)
         _check(text is None)
-        return dict(json.loads(text)[0])
+        entry = dict(json.loads(text)[0])
+        maps: dict[str, Any] = {}
+        while found := _library.ew_result_map(self._context, c_size_t(0), c_size_t(len(maps))):
+            own = found.contents
+            values = memoryview(ctypes.string_at(own.data, own.size))
+            shape = own.shape[:2]
+            is_float = own.dtype == 1
+            maps[own.name.decode()] = (
+                values.cast("f", shape) if is_float else values.cast("B", shape)
+            )
+        return {**entry, "maps": maps} if maps else entry
 
 
 def run(model: Path, source: Path, **options: Any) -> Generator[Answer, None, None]:

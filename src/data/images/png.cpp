@@ -21,11 +21,27 @@ std::optional<int> stated_white(spng_ctx* png, bool has_colour) {
   return bits < 16 ? std::optional((1 << bits) - 1) : std::nullopt;
 }
 
+Image indices_of(spng_ctx* png, ImageSize size, int bits) {
+  const int64_t pitch = (size.width * bits + 7) / 8;
+  std::vector<uint8_t> packed(pitch * size.height);
+  check_png(spng_decode_image(png, packed.data(), packed.size(), SPNG_FMT_PNG, 0));
+  Image image = blank_image(size);
+  for (int64_t at = 0; at < size.width * size.height; ++at) {
+    const int64_t bit = at % size.width * bits;
+    const int byte = packed[at / size.width * pitch + bit / 8];
+    std::fill_n(&image.rgb[3 * at], 3, byte >> (8 - bits - bit % 8) & ((1 << bits) - 1));
+  }
+  return image;
+}
+
 Image pixels_of(spng_ctx* png, Depth depth) {
   spng_ihdr header{};
   check_png(spng_get_ihdr(png, &header));
   const ImageSize size = checked_size(header.width, header.height);
   if (header.bit_depth < 16) {
+    if (depth == Depth::indices && header.color_type == SPNG_COLOR_TYPE_INDEXED) {
+      return indices_of(png, size, header.bit_depth);
+    }
     if (depth != Depth::scaled) return {};
     Image image = blank_image(size);
     check_png(spng_decode_image(png, image.rgb.data(), image.rgb.size(), SPNG_FMT_RGB8, 0));

@@ -34,16 +34,18 @@ void subtract_rows(const uint8_t* __restrict row, const uint8_t* __restrict abov
   for (; at < size; ++at) difference[at] = row[at] - above[at];
 }
 
-}  // namespace
+enum class ColourType : char { grey = 0, rgb = 2, indexed = 3 };
 
-std::string to_png(const Image& image) {
-  using namespace std::string_view_literals;
+std::string png_of(const uint8_t* pixels, ImageSize image, ColourType type,
+                   std::string_view palette) {
   constexpr uint8_t filter_up = 2;
-  constexpr auto plain_rgb_of_8_bits = "\x08\x02\0\0\0"sv;
+  const size_t pitch = (type == ColourType::rgb ? 3 : 1) * image.width;
   std::string file = "\x89PNG\r\n\x1a\n";
-  file.reserve(image.rgb.size() / 2);
+  file.reserve(pitch * image.height / 2);
   add_chunk(file, "IHDR",
-            cat(big_endian(image.width), big_endian(image.height), plain_rgb_of_8_bits));
+            cat(big_endian(image.width), big_endian(image.height),
+                std::string{8, static_cast<char>(type), 0, 0, 0}));
+  if (!palette.empty()) add_chunk(file, "PLTE", palette);
 
   const auto stream = std::make_unique<isal_zstream>();
   std::vector<uint8_t> tables(ISAL_DEF_LVL1_DEFAULT);
@@ -53,12 +55,11 @@ std::string to_png(const Image& image) {
   stream->level_buf = tables.data();
   stream->level_buf_size = tables.size();
 
-  const size_t pitch = 3 * image.width;
   const std::vector<uint8_t> black(pitch);
   std::vector<uint8_t> line(1 + pitch, filter_up);
   std::string packed(size_t{1} << 18, '\0');
   for (int64_t y = 0; y < image.height; ++y) {
-    const uint8_t* row = &image.rgb[y * pitch];
+    const uint8_t* row = pixels + y * pitch;
     subtract_rows(row, y == 0 ? black.data() : row - pitch, pitch, &line[1]);
     stream->next_in = line.data();
     stream->avail_in = line.size();
@@ -74,6 +75,17 @@ std::string to_png(const Image& image) {
   }
   add_chunk(file, "IEND", "");
   return file;
+}
+
+}  // namespace
+
+std::string to_png(const Image& image) {
+  return png_of(image.rgb.data(), image.size(), ColourType::rgb, {});
+}
+
+std::string to_png(const Tensor& levels, std::string_view palette) {
+  return png_of(levels.view().as<uint8_t>(), {levels.shape()[1], levels.shape()[0]},
+                palette.empty() ? ColourType::grey : ColourType::indexed, palette);
 }
 
 }  // namespace edgewise

@@ -107,6 +107,7 @@ std::vector<Preprocessing> with_each_resize(const Preprocessing& base, const Por
   };
   const int32_t grey = Preprocessing().pad_value;
   add(Fit::stretch, 0, grey);
+  if (port.image_size()[2] >= 3 * port.image_size()[1]) add(Fit::line, 0, 128);
   for (const int32_t pad_value : {grey, 0}) {
     add(Fit::letterbox, 0, pad_value);
     add(Fit::letterbox_top_left, 0, pad_value);

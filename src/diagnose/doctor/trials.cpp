@@ -63,6 +63,10 @@ Trials::Outcome Trials::attempt(Session& session, const Image& image, size_t pos
   } else {
     record.board->add(position, outcome.findings, set_.truths[index].in_pixels(image.size()));
   }
+  for (Findings* findings : {&outcome.findings, &outcome.mirrored}) {
+    constexpr ImageSize thumbnail{48, 48};  // Thousands are kept.
+    for (PixelMap& map : findings->maps) map.values = resampled(map.values, thumbnail);
+  }
   return outcome;
 }
 
@@ -81,7 +85,7 @@ void Trials::extend(std::span<const Preprocessing> preprocessings, size_t count)
     lacking.emplace_back(at, own.size());
     first = std::min(first, own.size());
     own.resize(count);
-    if (records_[at].board) records_[at].board->resize(count);
+    records_[at].board->resize(count);
   }
   // With fewer images than threads, the threads share each run instead.
   const int sharing = count - first < static_cast<size_t>(threads_) ? threads_ : 1;
@@ -122,10 +126,9 @@ std::vector<double> Trials::scores(const Preprocessing& preprocessing) const {
     if (set_.ranked_by == RankedBy::reference) {
       scores[i] = own.snr_db;
     } else if (set_.ranked_by == RankedBy::confidence) {
-      // A model that is fed nonsense may be sure too, but then of the same for every image.
       const size_t other = i ^ 1U;
-      scores[i] = task_.agreement(own.findings, own.mirrored) -
-                  (other < all.size() ? task_.agreement(own.findings, all[other].mirrored) : 0);
+      scores[i] = task_.confidence(own.findings, own.mirrored,
+                                   other < all.size() ? &all[other].mirrored : nullptr);
     } else {
       scores[i] = record.board->smooth_score(i);
     }

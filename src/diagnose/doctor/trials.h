@@ -41,7 +41,7 @@ class Trials {
   struct Record {
     Preprocessing preprocessing;
     std::vector<Outcome> outcomes;
-    std::unique_ptr<Scoreboard> board;  ///< With labels.
+    std::unique_ptr<Scoreboard> board;
   };
 
   Outcome attempt(Session& session, const Image& image, size_t position,

@@ -44,23 +44,48 @@ Resize::Taps taps_at(const GridSample& op, float coordinate, int64_t pixels) {
   return taps;
 }
 
+std::array<int64_t, 4> planar(const GridSample& op, const Shape& shape) {
+  const auto [n, first, second, third] = shape.as<4>();
+  return op.channels_last ? std::array{n, third, first, second}
+                          : std::array{n, first, second, third};
+}
+
+/// In the order of Resize::blend.
+void blend_pixels(const float* image, int64_t width, const Resize::Taps& y, const Resize::Taps& x,
+                  std::span<float> sums) {
+  std::ranges::fill(sums, 0);
+  for (int row = 0; row < y.count; ++row) {
+    for (int column = 0; column < x.count; ++column) {
+      const float* pixel = image + (y.index[row] * width + x.index[column]) * std::ssize(sums);
+      const float weight = y.weight[row] * x.weight[column];
+      for (size_t c = 0; c < sums.size(); ++c) sums[c] += pixel[c] * weight;
+    }
+  }
+}
+
 }  // namespace
 
-Type GridSample::infer(Types in) {
+Type GridSample::infer(Types in) const {
   for (const Type& type : in) require_float(type);
-  const auto [n, channels, height, width] = in[0].shape.as<4>();
+  const auto [n, channels, height, width] = planar(*this, in[0].shape);
   const auto [grids, rows, columns, coordinates] = in[1].shape.as<4>();
   require(grids == n && coordinates == 2 && height > 0 && width > 0, "a grid of shape ",
           in[1].shape, " does not fit an input of shape ", in[0].shape);
-  return Type::float32({n, channels, rows, columns});
+  return Type::float32(channels_last ? Shape{n, rows, columns, channels}
+                                     : Shape{n, channels, rows, columns});
 }
 
 void GridSample::evaluate(Inputs in, View output) const {
-  const auto [n, channels, height, width] = in[0].shape().as<4>();
-  const int64_t points = output.shape()[2] * output.shape()[3];
+  const auto [n, channels, height, width] = planar(*this, in[0].shape());
+  const int64_t points = in[1].shape()[1] * in[1].shape()[2];
   for (int64_t point = 0; point < n * points; ++point) {
     const Resize::Taps x = taps_at(*this, in[1].as<float>()[2 * point], width);
     const Resize::Taps y = taps_at(*this, in[1].as<float>()[2 * point + 1], height);
+    if (channels_last) {
+      blend_pixels(in[0].as<float>() + point / points * height * width * channels, width, y, x,
+                   {output.as<float>() + point * channels, static_cast<size_t>(channels)});
+      continue;
+    }
     const int64_t first_plane = point / points * channels;
     float* result = output.as<float>() + point % points;
     for (int64_t plane = first_plane; plane < first_plane + channels; ++plane) {

@@ -17,14 +17,16 @@ struct GridSample {
   Interpolation interpolation = Interpolation::linear;
   Surround surround = Surround::zeros;
   bool aligns_corners = false;  ///< -1 and 1 are the outer pixels' centres, not their edges.
+  bool channels_last = false;   ///< In the images and the result, as the runtime has them.
 
   static void fields(auto& self, auto&& field) {
     field("interpolation", self.interpolation);
     field("surround", self.surround);
     field("aligns_corners", self.aligns_corners);
+    field("channels_last", self.channels_last);
   }
 
-  static Type infer(Types in);
+  Type infer(Types in) const;
   void evaluate(Inputs in, View output) const;
 };
 

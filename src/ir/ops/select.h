@@ -21,16 +21,23 @@ struct Select {
 
   static void evaluate(Inputs in, View output) {
     const Shape& shape = output.shape();
-    const int64_t size = element_size(output.type().dtype);
     std::array<Strides, 3> strides;
     for (size_t i = 0; i < strides.size(); ++i) {
       strides[i] = broadcast_strides(in[i].shape(), shape);
     }
-    for (int64_t i = 0; i < output.elements(); ++i) {
-      const size_t chosen = in[0].as<uint8_t>()[offset_of(i, shape, strides[0])] != 0 ? 1 : 2;
-      std::memcpy(output.data() + i * size,
-                  in[chosen].data() + offset_of(i, shape, strides[chosen]) * size, size);
-    }
+    const int64_t length = shape.rank() > 0 ? shape.back() : 1;
+    const auto step = [&](size_t i) { return shape.rank() > 0 ? strides[i].back() : 0; };
+    with_element_type(output.type().dtype, [&]<class T>(T) {
+      for (int64_t first = 0; first < output.elements(); first += length) {
+        const uint8_t* holds = in[0].as<uint8_t>() + offset_of(first, shape, strides[0]);
+        const T* yes = in[1].as<T>() + offset_of(first, shape, strides[1]);
+        const T* no = in[2].as<T>() + offset_of(first, shape, strides[2]);
+        const std::array steps{step(0), step(1), step(2)};
+        T* row = output.as<T>() + first;
+        for (int64_t i = 0; i < length; ++i)
+          row[i] = holds[i * steps[0]] != 0 ? yes[i * steps[1]] : no[i * steps[2]];
+      }
+    });
   }
 };
 

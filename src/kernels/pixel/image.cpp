@@ -35,6 +35,10 @@ Placement place(ImageSize image, const Port& input) {
     return {{image.width, width, 0}, {image.height, height, 0}};
   }
 
+  if (preprocessing.fit == Fit::line) {
+    const int64_t natural = (image.width * height + image.height - 1) / image.height;
+    return {{image.width, std::min(natural, width), 0}, {image.height, height, 0}};
+  }
   const auto ratio = [](int64_t a, int64_t b) {
     return static_cast<double>(a) / static_cast<double>(b);
   };

@@ -46,6 +46,10 @@ double apply_with_libm(const Pointwise& f, double x) {
 float apply(const Pointwise& f, float x) {
   float y = 0;
   if (formulas::with_formula<float>(f, [&](auto formula) { y = formula(x); })) return y;
+  if (const formulas::Bend* bend = formulas::bend_in(f)) {
+    return formulas::bent(x, *bend,
+                          [](float sum, float a, float b) { return std::fma(a, b, sum); });
+  }
   return static_cast<float>(apply_with_libm(f, x));
 }
 

@@ -38,7 +38,12 @@ class Finisher {
                             ? load<Floats>(store.multipliers + v * Isa::lanes)
                             : formulas::splat<Floats>(1);
     });
-    if (store.activation != nullptr && store.residual.data == nullptr) take_as_clamp();
+    if (store.gains != nullptr) {
+      bend_ = formulas::bend_in(*store.activation);
+      store_.activation = nullptr;
+    } else if (store.activation != nullptr && store.residual.data == nullptr) {
+      take_as_clamp();
+    }
     if (store.table != nullptr) table_ = typename Isa::Table(store.table);
   }
 
@@ -50,7 +55,21 @@ class Finisher {
       return __builtin_convertvector(sums[row * Vectors + v], Floats) * multipliers[v];
     };
     if (is_plain_) return write(steps, rows, store_.table != nullptr);
-    if (store_.table != nullptr) {
+    if (bend_ != nullptr) {
+      const formulas::Bend bend = *bend_;
+      Floats gains[Vectors];
+      Floats offsets[Vectors];
+      unrolled<Vectors>([&](int v) {
+        gains[v] = load<Floats>(store_.gains + v * Isa::lanes);
+        offsets[v] = load<Floats>(store_.offsets + v * Isa::lanes);
+      });
+      const auto gained = [&](int row, int v) {
+        return Isa::FloatSums::multiply_add(offsets[v], bent<Isa>(steps(row, v), bend), gains[v]);
+      };
+      if (store_.activated.quantized && !store_.activated.wide)
+        return write_bytes(gained, rows, false);
+      settle(gained, rows.count, {});
+    } else if (store_.table != nullptr) {
       look_up(steps, rows.count);
     } else {
       settle(steps, rows.count, store_.encoding);
@@ -129,6 +148,14 @@ class Finisher {
         store_steps<Isa>(steps(row, v), {to, y.encoding}, v * Isa::lanes, count_in(v));
       });
     }
+    write_bytes(steps, rows, through_table);
+  }
+
+  template <class Steps>
+  void write_bytes(Steps steps, const RowList& rows, bool through_table) const {
+    const Destination y = store_.output;
+    const int64_t pitch = store_.output_pitch;
+    const int64_t columns = columns_;
     const int32_t zero = (through_table ? store_.encoding : y.encoding).zero_point;
     rows.for_each_line([&](int begin, int end, int64_t first) {
       std::byte* to = y.data + first * pitch;
@@ -197,6 +224,7 @@ class Finisher {
   Floats reals_[RowList::most * Vectors];
   typename Isa::Table table_;
   Store store_;
+  const formulas::Bend* bend_ = nullptr;
   int64_t columns_;
   bool is_plain_;
   float low_ = -__builtin_inff();

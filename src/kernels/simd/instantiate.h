@@ -77,12 +77,14 @@ consteval KernelSet instantiate(const char* name) {
   KernelSet set = integer_kernels<Isa>(name);
   set.float_product = product_kernel<Isa, typename Isa::FloatSums>();
   set.normalize = normalize<Isa>;
+  set.gain = gain<Isa>;
   set.softmax = softmax<Isa>;
   set.unary = unary<Isa>;
   set.binary = binary<Isa>;
   set.maximum = maximum<Isa>;
   set.average = average<Isa>;
   set.blend = blend<Isa>;
+  set.blend_rows = blend_rows<Isa>;
   set.convert_pixels = convert_pixels<Isa>;
   return set;
 }
@@ -104,12 +106,14 @@ consteval KernelSet extend(const char* name) {
   borrow<Isa, Base, &Set::float_product, &ProductKernel::depthwise>(product.depthwise);
   borrow<Isa, Base, &Set::float_product, &ProductKernel::exercise>(product.exercise);
   borrow<Isa, Base, &Set::normalize>(set.normalize);
+  borrow<Isa, Base, &Set::gain>(set.gain);
   borrow<Isa, Base, &Set::softmax>(set.softmax);
   borrow<Isa, Base, &Set::unary>(set.unary);
   borrow<Isa, Base, &Set::binary>(set.binary);
   borrow<Isa, Base, &Set::maximum>(set.maximum);
   borrow<Isa, Base, &Set::average>(set.average);
   borrow<Isa, Base, &Set::blend>(set.blend);
+  borrow<Isa, Base, &Set::blend_rows>(set.blend_rows);
   borrow<Isa, Base, &Set::convert_pixels>(set.convert_pixels);
   return set;
 }

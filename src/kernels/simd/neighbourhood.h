@@ -62,4 +62,21 @@ template <class Isa>
   });
 }
 
+template <class Isa>
+[[gnu::flatten]] void blend_rows(const RowBlend& given, Destination y) {
+  using Floats = typename Isa::Floats;
+  const RowBlend rows = given;
+  for_each_vector<Isa::lanes>(rows.length, [=](int64_t index, int64_t count) {
+    const auto read = [&](const float* row, int side) {
+      return load_up_to<Isa, Floats>(row + side * rows.length + index, count * word_size);
+    };
+    Floats sum{};
+    unrolled<4>([&](int tap) {
+      sum += read(tap < 2 ? rows.upper : rows.lower, tap % 2) *
+             ((tap < 2 ? rows.upper_share : rows.lower_share) * read(rows.shares, tap % 2));
+    });
+    store_reals<Isa>(sum, y, index, count);
+  });
+}
+
 }  // namespace edgewise::kernels::simd

@@ -39,6 +39,13 @@ template <class Isa>
 
 template <class Isa>
 [[gnu::flatten]] void lookup(const uint8_t* entries, const Rows& rows) {
+  if (rows.length == 1) {
+    const Rows own = rows;
+    for (int64_t i = 0; i < own.count; ++i)
+      own.to[i * own.to_pitch] =
+          std::byte{entries[static_cast<uint8_t>(own.from[i * own.from_pitch])]};
+    return;
+  }
   const typename Isa::Table table(entries);
   for_each_piece<4 * Isa::lanes, 1>(rows, [&](const std::byte* from, std::byte* to, int64_t count) {
     store_up_to<Isa>(table.lookup(load_up_to<Isa>(from, count)), to, count);

@@ -70,6 +70,11 @@ def _selection(flags: SelectionFlags, every_class: bool = False) -> _core.Select
     return score, iou, most, every_class, names
 
 
+def _entry(given: _core.Entry) -> dict[str, Any]:
+    entry: dict[str, Any] = json.loads(given[0])
+    return entry | {"maps": given[1]} if given[1] else entry
+
+
 class Tracker:
     """ByteTrack, for detections from anywhere. They should include scores down to 0.1."""
 
@@ -121,11 +126,18 @@ class Model:
         self._core.reset()
 
     def predict(self, *inputs: Inputs, **flags: Unpack[SelectionFlags]) -> list[dict[str, Any]]:
-        """Detections or classes, best first. In a batch, each says which `item` it is of."""
+        """Detections or classes, best first, or else the one entry that `results` gives.
+
+        In a batch, each says which `item` it is of.
+        """
         items = self._predict(inputs, flags)
         if len(items) == 1:
             return items[0]
         return [found | {"item": item} for item, own in enumerate(items) for found in own]
+
+    def results(self, *inputs: Inputs, **flags: Unpack[SelectionFlags]) -> list[dict[str, Any]]:
+        """Each item's entry of `results`, with any `maps` as arrays by name."""
+        return self._results(inputs, flags)
 
     def stream(
         self,
@@ -142,7 +154,7 @@ class Model:
         video = _core.Video(self._core, os.fsencode(source), _selection(flags), track)
         try:
             while frame := video.next(pixels):
-                yield json.loads(frame[0]) | ({"pixels": frame[1]} if pixels else {})
+                yield _entry(frame[0]) | ({"pixels": frame[1]} if pixels else {})
         finally:
             video.close()
 
@@ -156,17 +168,25 @@ class Model:
     def _predict(
         self, inputs: Sequence[Inputs], flags: SelectionFlags, every_class: bool = False
     ) -> list[list[dict[str, Any]]]:
+        entries = self._results(inputs, flags, every_class)
+        return [entry.get("detections", entry.get("classes", [entry])) for entry in entries]
+
+    def _results(
+        self, inputs: Sequence[Inputs], flags: SelectionFlags, every_class: bool = False
+    ) -> list[dict[str, Any]]:
         selection, ordered = _selection(flags, every_class), self._ordered(inputs)
         is_one_image = self._takes_one_image and len(ordered) == 1
         pictures = _pictures_in(ordered[0]) if is_one_image else None
         try:
             if pictures and len(pictures) == 1:
-                text = self._core.predict_frame(pictures[0].pixels, pictures[0]._camera, selection)
+                items = [
+                    self._core.predict_frame(pictures[0].pixels, pictures[0]._camera, selection)
+                ]
             else:
-                text = self._core.predict(*self._arrays(ordered), selection)
+                items = self._core.predict(*self._arrays(ordered), selection)
         except Error as failure:
             raise failure from last_failure(failure)
-        return [item.get("detections", item.get("classes")) for item in json.loads(text)]
+        return [_entry(item) for item in items]
 
     def _ordered(self, inputs: Sequence[Any]) -> Sequence[Any]:
         is_named = len(inputs) == 1 and isinstance(inputs[0], Mapping)

@@ -55,11 +55,21 @@ class CopyStep : public Step {
       std::byte* to = call.output.data() + piece.to_offset;
       if (from == to || piece.length == 0) continue;  // It was made where it belongs.
       share_rows(call, {from, piece.from_pitch, to, piece.to_pitch, piece.rows, piece.length},
-                 [&](const kernels::Rows& rows) { kernels_.copy(rows); });
+                 [&](const kernels::Rows& rows) { copy(rows); });
     }
   }
 
  private:
+  /// A shuffle's channels come one by one.
+  void copy(const kernels::Rows& rows) const {
+    const int64_t size = rows.length;
+    if ((size != 1 && size != 2 && size != 4) || rows.from_pitch % size != 0 ||
+        rows.to_pitch % size != 0)
+      return kernels_.copy(rows);
+    kernels::copy_strided({rows.count}, size, rows.from, {rows.from_pitch / size}, rows.to,
+                          {rows.to_pitch / size});
+  }
+
   struct Piece {
     int64_t from_offset;
     int64_t to_offset;

@@ -17,6 +17,17 @@ class PixelStep : public Step {
                              output_encoding_};
       for (int64_t row = begin; row < end; ++row) {
         const std::byte* image = call.inputs[0].data() + row / height * in_[1] * row_bytes_;
+        if constexpr (std::is_same_v<Op, Resize>) {
+          const int64_t at = row % height;
+          if (row > begin && at > 0 && op_.keeps_scale() &&
+              taps_[0][at].index[0] == taps_[0][at - 1].index[0]) {
+            const int64_t bytes = std::ssize(taps_[1]) * output_pitch_;
+            kernels_.copy({y.data - bytes, output_pitch_, y.data, output_pitch_,
+                           std::ssize(taps_[1]), dense_pitch(call.output.type())});
+            y.data += bytes;
+            continue;
+          }
+        }
         for (const auto& x_taps : taps_[1]) {
           static_cast<const Derived*>(this)->make_pixel(image, taps_[0][row % height], x_taps, y);
           y.data += output_pitch_;
@@ -113,6 +124,8 @@ class ResizeStep : public PixelStep<ResizeStep, Resize> {
 
 std::unique_ptr<Step> make_pool_step(const Site& site) { return std::make_unique<PoolStep>(site); }
 std::unique_ptr<Step> make_resize_step(const Site& site) {
+  if (site.node.as<Resize>()->interpolation == Interpolation::linear)
+    return make_bilinear_step(site);
   return std::make_unique<ResizeStep>(site);
 }
 

@@ -30,7 +30,8 @@ class PlainStep : public Step {
 
 bool converts_operands(const Operator& op) {
   return std::holds_alternative<Unary>(op) || std::holds_alternative<Binary>(op) ||
-         std::holds_alternative<Pool>(op) || std::holds_alternative<Resize>(op);
+         std::holds_alternative<Gain>(op) || std::holds_alternative<Pool>(op) ||
+         std::holds_alternative<Resize>(op);
 }
 
 bool takes_pitches(const Graph& graph, const Node& node) {
@@ -54,6 +55,7 @@ std::unique_ptr<Step> make_step(const Site& site) {
   if (node.as<Pool>()) return make_pool_step(site);
   if (node.as<Resize>()) return make_resize_step(site);
   if (node.as<Unary>()) return make_unary_step(site);
+  if (node.as<Gain>()) return make_gain_step(site);
   if (node.as<Lookup>()) return make_lookup_step(site);
   if (node.as<Binary>() && site.output().is_real()) return make_binary_step(site);
   if (normalizes_levels(node.op, site.input(0))) return make_level_step(site);

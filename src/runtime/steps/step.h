@@ -43,12 +43,13 @@ class Step {
 /// The nodes that a Conv applies to its sums before it stores them, in this order. Any may be null.
 struct Fused {
   const Node* activation = nullptr;  ///< A Unary or a Lookup.
+  const Node* gain = nullptr;
   const Node* sum = nullptr;
   const Node* last_activation = nullptr;  ///< A Unary.
   ValueId residual = 0;                   ///< What the sum adds.
 
   ValueId result(const Node& conv) const {
-    for (const Node* node : {last_activation, sum, activation}) {
+    for (const Node* node : {last_activation, sum, gain, activation}) {
       if (node != nullptr) return node->output;
     }
     return conv.output;
@@ -101,7 +102,9 @@ std::unique_ptr<Step> make_conv_step(const Site& site);
 std::unique_ptr<Step> make_matmul_step(const Site& site);
 std::unique_ptr<Step> make_pool_step(const Site& site);
 std::unique_ptr<Step> make_resize_step(const Site& site);
+std::unique_ptr<Step> make_bilinear_step(const Site& site);
 std::unique_ptr<Step> make_unary_step(const Site& site);
+std::unique_ptr<Step> make_gain_step(const Site& site);
 std::unique_ptr<Step> make_lookup_step(const Site& site);
 std::unique_ptr<Step> make_copy_step(const Site& site);
 std::unique_ptr<Step> make_transpose_step(const Site& site);

@@ -3,11 +3,11 @@
 namespace edgewise {
 
 /// A model that takes an image and gives one row of scores.
-std::optional<Recognition> Classifying::recognise(Model& model, const ParseFlags&,
+std::optional<Recognition> Classifying::recognise(Model& model, const ParseFlags& flags,
                                                   Reporter&) const {
   const auto& [description, graph] = model;
-  if (description.given_inputs() != 1 || !description.inputs[0].layout ||
-      graph.outputs.size() != 1 || description.epilogue) {
+  if (!flags.tasks.empty() || !description.decoders.empty() || description.given_inputs() != 1 ||
+      !description.inputs[0].layout || graph.outputs.size() != 1 || description.epilogue) {
     return std::nullopt;
   }
   const Type& output = graph.type(graph.outputs[0]);
@@ -54,7 +54,7 @@ void Classifying::note_decoding(const Description& model, Reporter& reporter) co
                 model.decoded_outputs()[0].shape[1] == 1
                     ? "treating the output as the second class's logit, and showing its sigmoid"
                     : "treating the output as class logits, and showing their softmax",
-                "`run -o DIR` saves the output as it is");
+                "`run -o DIR` saves the output as it is; for an embedding, give --task embedding");
 }
 
 Document Classifying::describe(const Description& model) const {
@@ -72,12 +72,6 @@ Table Classifying::table(const std::string& sample, const Findings& findings,
     table.rows.push_back({model.label(class_index), fixed_text(score, 3)});
   }
   return table;
-}
-
-std::string Classifying::caption(const Findings& findings, const Description& model) const {
-  if (findings.classes.empty()) return {};
-  return cat(model.label(findings.classes[0].class_index), " ",
-             fixed_text(findings.classes[0].score, 2));
 }
 
 }  // namespace edgewise

@@ -9,6 +9,8 @@ struct Classifying final : Task {
   Classifying() {
     metric = "top-1";
     usual_fit = Fit::center_crop;
+    finds_own_labels = true;
+    tolerance = {6, 30};
   }
 
   // In task.cpp.
@@ -19,7 +21,6 @@ struct Classifying final : Task {
   Document describe(const Description&) const override;
   std::string summary(const Description&) const override;
   Table table(const std::string&, const Findings&, const Description&) const override;
-  std::string caption(const Findings&, const Description&) const override;
 
   // In errors.cpp.
   Judge judge(const Model&) const override;
@@ -33,6 +34,12 @@ struct Classifying final : Task {
   void check_label_offset(int32_t, std::span<const Truth>, const Description&) const override;
   std::unique_ptr<Scoreboard> scoreboard(const Description&, std::span<const Truth>,
                                          Reporter&) const override;
+  Truth as_truth(const Findings& findings) const override {
+    return {.class_index = findings.classes.empty() ? -1 : findings.classes[0].class_index};
+  }
+  std::string in_words(const Drift& drift) const override {
+    return cat("gives float's class for ", fixed_text(drift.agreement, 1), "% of the samples");
+  }
   double chance(const Description& model) const override { return 100.0 / model.classes(); }
 };
 

@@ -120,6 +120,10 @@ HeadValues read_heads(const Dumps& dumps, std::span<const Wanted> heads,
 void Detecting::describe_heads(const Description& model, std::span<Wanted> heads) const {
   const Detector& detector = detector_of(model);
   for (size_t i = 0; i < heads.size(); ++i) {
+    const bool is_own = std::ranges::any_of(detector.grids, [&](const Grid& grid) {
+      return std::ranges::count(grid.strips, i, &Strip::head) > 0;
+    });
+    if (!is_own && model.decoders.size() > 1) continue;
     heads[i].is_before_sigmoid = detector.scoring.activation == Activation::sigmoid;
     heads[i].explain = [detector, i](const Dump& dump, std::optional<DumpType> type,
                                      const Wanted& own) {
@@ -135,6 +139,8 @@ Findings Detecting::decode_dumps(const Dumps& dumps, std::span<const Wanted> wan
                                  const Description& model, const DecodeOptions& options,
                                  const std::optional<Placement>& placement,
                                  Reporter& reporter) const {
+  if (model.decoders.size() > 1)
+    return Task::decode_dumps(dumps, wanted, model, options, placement, reporter);
   const auto [detector, heads] = read_heads(dumps, wanted, model, reporter);
   return {detect(detector, views_of(heads), Layout::nchw, options, placement), {}, {}};
 }

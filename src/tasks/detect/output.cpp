@@ -64,26 +64,22 @@ Table Detecting::table(const std::string& sample, const Findings& findings,
               {{"label", "score", "left", "top", "right", "bottom"}}};
   if (detector_of(model).angle) table.rows[0].emplace_back("centre, size, radians");
   const bool is_tracked = !findings.detections.empty() && findings.detections[0].track;
+  if (!findings.detections.empty() && findings.detections[0].then)
+    table.rows[0].emplace_back("then");
   if (is_tracked) table.rows[0].emplace(table.rows[0].begin(), "track");
   for (const Detection& found : findings.detections) {
     std::vector<std::string>& row = table.rows.emplace_back();
     row = {model.label(found.class_index), fixed_text(found.score, 2)};
     if (is_tracked) row.insert(row.begin(), cat(found.track.value()));
     for (const float coordinate : found.box) row.push_back(fixed_text(coordinate, 1));
-    if (!found.rotated_box) continue;
-    const auto [x, y, width, height, angle] = *found.rotated_box;
-    row.push_back(cat(fixed_text(x, 1), ",", fixed_text(y, 1), " ", fixed_text(width, 1), "x",
-                      fixed_text(height, 1), " ", fixed_text(angle, 3)));
+    if (found.rotated_box) {
+      const auto [x, y, width, height, angle] = *found.rotated_box;
+      row.push_back(cat(fixed_text(x, 1), ",", fixed_text(y, 1), " ", fixed_text(width, 1), "x",
+                        fixed_text(height, 1), " ", fixed_text(angle, 3)));
+    }
+    if (found.then) row.push_back(found.then->caption.empty() ? "see --json" : found.then->caption);
   }
   return table;
-}
-
-std::string Detecting::caption(const Findings& findings, const Description& model) const {
-  std::map<int32_t, int> counts;
-  for (const Detection& found : findings.detections) ++counts[found.class_index];
-  return join(mapped(counts, [&](const auto& entry) {
-    return cat(entry.second, " × ", model.label(entry.first));
-  }));
 }
 
 }  // namespace edgewise

@@ -1,4 +1,5 @@
 #include <mutex>
+#include "data/coco_labels.h"
 #include "tasks/detect/labels/average_precision.h"
 #include "tasks/detect/labels/label_files.h"
 #include "tasks/detect/task.h"
@@ -81,8 +82,40 @@ Truths Detecting::read_labels(const ImageSet& images, const LabelPaths& paths,
   if (!paths.labels || is_folder(*paths.labels)) {
     return read_yolo_labels(images, paths.labels, paths.dataset, model, reporter);
   }
-  return paired(images, read_coco_labels(*paths.labels, images, model, reporter), *paths.labels,
+  const Detector& detector = detector_of(model);
+  ObjectParts parts{detector.masks.has_value(), detector.angle.has_value()};
+  if (detector.keypoints) parts.keypoints = detector.keypoints->count;
+  const auto match = [&](std::span<const Category> categories, std::string_view what) {
+    return match_classes(categories, what, model, reporter);
+  };
+  return paired(images, read_coco_labels(*paths.labels, images, parts, match), *paths.labels,
                 reporter);
+}
+
+DecodeOptions Detecting::scoring(DecodeOptions flags) const {
+  flags.score_threshold = flags.score_threshold.value_or(0.001F);
+  flags.iou_threshold = flags.iou_threshold.value_or(0.65F);
+  flags.max_detections = flags.max_detections.value_or(100);
+  return flags;
+}
+
+Truth Detecting::as_truth(const Findings& findings) const {
+  constexpr float confident = 0.3F;
+  Truth truth;
+  for (const Detection& found : findings.detections) {
+    if (found.score <= confident) continue;
+    const auto [left, top, right, bottom] = found.box;
+    truth.objects.push_back({found.class_index, {left, top, right - left, bottom - top}});
+    if (found.rotated_box)
+      truth.objects.back().outlines = {as_polygon(corners_of(*found.rotated_box))};
+  }
+  return truth;
+}
+
+std::string Detecting::in_words(const Drift& drift) const {
+  const double share = static_cast<double>(drift.found_again) / static_cast<double>(drift.results);
+  return cat("finds ", fixed_text(100 * share, 1), "% of float's objects, with a mAP of ",
+             fixed_text(drift.agreement, 1), " against them");
 }
 
 std::unique_ptr<Scoreboard> Detecting::scoreboard(const Description& model,

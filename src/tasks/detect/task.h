@@ -6,7 +6,11 @@ namespace edgewise {
 
 /// Boxes, with any masks, keypoints or angles.
 struct Detecting final : Task {
-  Detecting() { metric = "mAP"; }
+  Detecting() {
+    metric = "mAP";
+    finds_own_labels = true;
+    tolerance = {6, 25};
+  }
 
   // In recognition.cpp.
   std::vector<std::string> families() const override;
@@ -26,6 +30,9 @@ struct Detecting final : Task {
                      Reporter&) const override;
   std::unique_ptr<Scoreboard> scoreboard(const Description&, std::span<const Truth>,
                                          Reporter&) const override;
+  DecodeOptions scoring(DecodeOptions) const override;
+  Truth as_truth(const Findings&) const override;
+  std::string in_words(const Drift&) const override;
 
   // In device_heads.cpp.
   void describe_heads(const Description&, std::span<Wanted>) const override;
@@ -38,7 +45,6 @@ struct Detecting final : Task {
   Document describe(const Description&) const override;
   std::string summary(const Description&) const override;
   Table table(const std::string&, const Findings&, const Description&) const override;
-  std::string caption(const Findings&, const Description&) const override;
 };
 
 inline const Detector& detector_of(const Description& model) { return *model.decoder<Detector>(); }

@@ -83,6 +83,10 @@ Term spell(Draft& d, const Softmax& op, const Terms& in, const Type& out) {
   return d.transpose(d.apply(Softmax{last}, {d.transpose(in[0], swap)}), swap);
 }
 
+Term spell(Draft& d, const Gain& /*op*/, const Terms& in, const Type& /*out*/) {
+  return d.binary(B::add, d.binary(B::multiply, in[0], in[1]), in[2]);
+}
+
 Term spell(Draft& d, const LayerNorm& op, const Terms& in, const Type& out) {
   if (d.opset >= 17 && op.axis == out.shape.rank() - 1) {
     const Shape line{out.shape.back()};

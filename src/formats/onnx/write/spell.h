@@ -29,6 +29,7 @@ Term spell(Draft& d, const Recurrent& op, const Terms& in, const Type& out);
 Term gemm(Draft& d, Term x, Term weights, Term bias);
 
 // reductions.cpp
+Term spell(Draft& d, const Gain& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const LayerNorm& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const PrefixScan& op, const Terms& in, const Type& out);
 Term spell(Draft& d, const Reduce& op, const Terms& in, const Type& out);

@@ -51,6 +51,10 @@ TensorId spell(const Softmax& op, const Spelling& s) {
   return s.d.transpose(result, order);
 }
 
+TensorId spell(const Gain& /*op*/, const Spelling& s) {
+  return s.d.map("ADD", s.d.map("MUL", s.reals(), s.reals(1)), s.reals(2));
+}
+
 TensorId spell(const LayerNorm& op, const Spelling& s) {
   Draft& d = s.d;
   const auto mean = [&](TensorId x) { return reduced(d, "MEAN", x, {op.axis}, Type{}); };

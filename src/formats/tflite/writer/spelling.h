@@ -39,6 +39,7 @@ TensorId spell(const ConvTranspose& op, const Spelling& s);
 TensorId spell(const Pool& op, const Spelling& s);
 TensorId spell(const Resize& op, const Spelling& s);
 
+TensorId spell(const Gain& op, const Spelling& s);
 TensorId spell(const LayerNorm& op, const Spelling& s);
 TensorId spell(const MatMul& op, const Spelling& s);
 TensorId spell(const PrefixScan& op, const Spelling& s);

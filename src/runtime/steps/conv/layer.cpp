@@ -1,4 +1,5 @@
 #include "runtime/steps/conv/layer.h"
+#include "ir/emulator.h"
 
 #include <numeric>
 
@@ -29,6 +30,7 @@ kernels::Store store_for(const Site& site) {
       store.table = graph.constant(fused.activation->inputs[1])->view().as<uint8_t>();
     }
   }
+  if (fused.gain != nullptr) store.activated = encoding_of(graph.type(fused.gain->output));
   if (fused.sum != nullptr) {
     store.residual.encoding = encoding_of(graph.type(fused.residual));
     store.residual_pitch = site.pitch(fused.residual);
@@ -36,6 +38,7 @@ kernels::Store store_for(const Site& site) {
   if (fused.last_activation != nullptr) store.last_activation = fused.last_activation->as<Unary>();
   const ValueId result = fused.result(site.node);
   store.output.encoding = encoding_of(graph.type(result));
+  if (fused.gain != nullptr && fused.sum == nullptr) store.output.encoding.scale = 1;
   store.output_pitch = site.pitch(result);
   return store;
 }
@@ -73,6 +76,13 @@ Layer::Layer(const Site& site, const kernels::ProductKernel& kernel, const Arran
   const bool wide = site.input(0).dtype == DType::uint16;
   start_sums(site, wide ? wide_centre : kernel.centre);
 
+  if (const Node* gain = site.fused.gain) {
+    for (const size_t index : {1, 2}) {
+      const Tensor& given = *site.graph.constant(gain->inputs[index]);
+      append(gains_, in_steps_of(site.graph.type(gain->output), given).values<float>());
+      gains_.resize(gains_.size() + kernel.max_columns);
+    }
+  }
   for (int64_t group = 0; group < groups; ++group) {
     for (int64_t index = 0; index < layout_.blocks(); ++index) {
       const auto block = layout_.block(index);
@@ -154,6 +164,10 @@ kernels::Store Layer::store(const Call& call, const Block& block, int64_t pixel)
   kernels::Store store = store_;
   if (!multipliers_.empty()) {
     store.multipliers = &multipliers_[(block.filters.initial - initial_.data()) / word_size];
+  }
+  if (!gains_.empty()) {
+    store.gains = &gains_[block.first_filter];
+    store.offsets = store.gains + gains_.size() / 2;
   }
   store.output.data = call.output.data() + pixel * store.output_pitch +
                       block.first_filter * size_of(store.output.encoding);

@@ -49,6 +49,7 @@ class Layer {
   AlignedBuffer weights_;
   AlignedBuffer initial_;
   AlignedBuffer initial_high_;
+  std::vector<float> gains_;  ///< And then the offsets.
   std::vector<float> multipliers_;
   std::vector<Block> blocks_;
   kernels::Store store_;  ///< Without addresses in the arena.

@@ -85,6 +85,10 @@ TailProber::TailProber(const Model& model, std::span<const ValueId> ends, int32_
   for (const ValueId id : ends) known[id] = true;
   const auto is_known = [&](ValueId id) { return known[id] || graph.constant(id) != nullptr; };
   std::vector<ValueId> tables;
+  std::ranges::copy_if(ends, std::back_inserter(tables), [&](ValueId id) {
+    return is_table(graph.type(id), batch) && graph.shape(id).rank() > 0 &&
+           graph.shape(id).back() == 4;  // Boxes may need no step.
+  });
   selects_ = model.description.epilogue.has_value();
   for (const Node& node : graph.nodes) {
     if (known[node.output]) quantized_ = quantized_ || node.is(UnaryFunction::fake_quantize);

@@ -3,9 +3,8 @@
 #include <unordered_set>
 
 #include "base/reflect.h"
+#include "data/coco_labels.h"
 #include "formats/text_file.h"
-#include "tasks/detect/labels/label_files.h"
-#include "tasks/detect/task.h"
 
 namespace edgewise {
 namespace {
@@ -63,7 +62,7 @@ class ById {
 /// Takes the file item by item, in whatever order its lists come.
 class CocoReader {
  public:
-  CocoReader(const ImageSet& images, const Description& model) : model_(model) {
+  CocoReader(const ImageSet& images, const ObjectParts& parts) : parts_(parts) {
     for (const std::string& path : images.paths) wanted_.insert(loose_file_name(path));
   }
 
@@ -78,11 +77,11 @@ class CocoReader {
     }
   }
 
-  NamedTruths finish(const Path& path, Reporter& reporter) {
+  NamedTruths finish(const Path& path, CategoryMatcher matcher) {
     images_.check_listed(path, "image_id", "images");
     categories_.check_listed(path, "category_id", "categories");
     check_box_form(path);
-    const ClassMatch match = classes_by_slot(path, reporter);
+    const ClassMatch match = classes_by_slot(path, matcher);
     NamedTruths truths;
     for (auto& [id, place, annotations, image] : images_.entries) {
       image.truth.id = parse_integer(id).value_or(*place);
@@ -133,7 +132,7 @@ class CocoReader {
     ++image.annotations;
     ++categories_.entries[category].annotations;
     if (!image.value.is_wanted) return;
-    image.value.truth.objects.push_back(coco_object(item, detector_of(model_)));
+    image.value.truth.objects.push_back(coco_object(item, parts_));
     image.value.truth.objects.back().class_index = static_cast<int32_t>(category);
   }
 
@@ -161,7 +160,7 @@ class CocoReader {
   }
 
   /// Their order is that of their ids, or where those are words, that of the list.
-  ClassMatch classes_by_slot(const Path& path, Reporter& reporter) const {
+  ClassMatch classes_by_slot(const Path& path, CategoryMatcher matcher) const {
     const auto& entries = categories_.entries;
     std::vector<size_t> order(entries.size());
     std::iota(order.begin(), order.end(), 0);
@@ -176,14 +175,13 @@ class CocoReader {
       categories.push_back(entries[slot].value);
       categories.back().is_used = entries[slot].annotations > 0;
     }
-    const ClassMatch in_order =
-        match_classes(categories, cat("categories in `", path, "`"), model_, reporter);
+    const ClassMatch in_order = matcher(categories, cat("categories in `", path, "`"));
     ClassMatch by_slot = in_order;
     for (size_t i = 0; i < order.size(); ++i) by_slot.classes[order[i]] = in_order.classes[i];
     return by_slot;
   }
 
-  const Description& model_;
+  const ObjectParts& parts_;
   std::unordered_set<std::string> wanted_;
   std::map<std::string, size_t> counts_;
   ById<CocoImage> images_;
@@ -192,9 +190,9 @@ class CocoReader {
 
 }  // namespace
 
-NamedTruths read_coco_labels(const Path& path, const ImageSet& images, const Description& model,
-                             Reporter& reporter) try {
-  CocoReader reader(images, model);
+NamedTruths read_coco_labels(const Path& path, const ImageSet& images, const ObjectParts& parts,
+                             CategoryMatcher match) try {
+  CocoReader reader(images, parts);
   const Document rest = stream_json(path, [&](std::string_view list, const Document& item) {
     reader.take(list, item);
     return true;
@@ -203,7 +201,7 @@ NamedTruths read_coco_labels(const Path& path, const ImageSet& images, const Des
   for (const char* list : {"images", "annotations", "categories"}) {
     require(rest.at(list).is<Document::List>(), "`", list, "` is not a list");
   }
-  return reader.finish(path, reporter);
+  return reader.finish(path, match);
 } catch (const Invalid& cause) {
   throw Error("invalid-labels"_code,
               cat("`", path, "` is not a COCO instances file: ", cause.what()),

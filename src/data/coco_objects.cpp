@@ -1,4 +1,4 @@
-#include "tasks/detect/labels/label_files.h"
+#include "data/coco_labels.h"
 
 #include <cmath>
 #include <numbers>
@@ -62,9 +62,7 @@ std::optional<Polygon> rotated_outline(const Document& annotation, std::array<do
                           degrees->number() * std::numbers::pi / 180};
   RotatedBox turned{};
   std::copy(values.begin(), values.end(), turned.begin());
-  Polygon outline;
-  for (const auto [x, y] : corners_of(turned)) outline.insert(outline.end(), {x, y});
-  return outline;
+  return as_polygon(corners_of(turned));
 }
 
 }  // namespace
@@ -82,14 +80,14 @@ double coco_number(const Document& value) {
   return *number;
 }
 
-LabelledObject coco_object(const Document& annotation, const Detector& detector) {
+LabelledObject coco_object(const Document& annotation, const ObjectParts& parts) {
   const auto numbers = [&](std::string_view key) {
     const Document* list = coco_field(annotation, key);
     return list != nullptr ? coco_numbers(*list, key) : std::vector<double>();
   };
   LabelledObject object;
   const std::vector<double> bbox = numbers("bbox");
-  const bool needs_shape = detector.masks || detector.angle;
+  const bool needs_shape = parts.masks || parts.angle;
   if (const Document* segmentation = coco_field(annotation, "segmentation");
       segmentation != nullptr && (needs_shape || bbox.empty())) {
     read_segmentation(*segmentation, object);
@@ -98,17 +96,16 @@ LabelledObject coco_object(const Document& annotation, const Detector& detector)
   if (!needs_shape) object = {.box = object.box};
   if (const std::optional<Polygon> outline = rotated_outline(annotation, object.box)) {
     object.box = box_around(*outline);
-    if (detector.angle) object.outlines = {*outline};
+    if (parts.angle) object.outlines = {*outline};
   }
   if (const Document* crowd = coco_field(annotation, "iscrowd")) {
     object.crowd = coco_number(*crowd) != 0;
   }
-  if (!detector.keypoints) return object;
+  if (!parts.keypoints) return object;
   if (const Document* area = coco_field(annotation, "area")) object.area = coco_number(*area);
   const std::vector<double> values = numbers("keypoints");
-  require(values.empty() || std::ssize(values) == int64_t{3} * detector.keypoints->count,
-          "an object has ", values.size() / 3, " keypoints, and the model ",
-          detector.keypoints->count);
+  require(values.empty() || std::ssize(values) == int64_t{3} * *parts.keypoints, "an object has ",
+          values.size() / 3, " keypoints, and the model ", *parts.keypoints);
   for (size_t at = 0; at < values.size(); at += 3) {
     object.keypoints.push_back({values[at], values[at + 1], values[at + 2]});
   }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tasks/task.h"
+
+namespace edgewise {
+
+/// A depth for each pixel.
+struct EstimatingDepth final : Task {
+  EstimatingDepth() {
+    name = "depth";
+    needs = "a map of one channel in the input's proportions";
+    metric = "delta1";
+    usual_fit = Fit::stretch;
+    tolerance = {0.8, 1.1};
+  }
+
+  std::optional<Recognition> recognise(Model&, const ParseFlags&, Reporter&) const override;
+  Judge judge(const Model&) const override;
+  std::unique_ptr<Scoreboard> scoreboard(const Description&, std::span<const Truth>,
+                                         Reporter&) const override;
+  Truth as_truth(const Findings&) const override;
+  std::string in_words(const Drift&) const override;
+  Document describe(const Description&) const override;
+  std::string summary(const Description&) const override;
+  Truths read_labels(const ImageSet&, const LabelPaths&, const Description&,
+                     Reporter&) const override;
+  double agreement(const Findings&, const Findings&) const override;
+  bool is_stated_in(const Metadata&) const override;
+};
+
+}  // namespace edgewise
