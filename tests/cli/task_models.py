@@ -78,13 +78,16 @@ def ink_finder(path, height=96, width=256):
     return saved(g, path, g.Sigmoid(logits))
 
 
-def colour_reader(path, width=64, softmax=True, **metadata):
+def colour_reader(path, width=64, softmax=True, height=16, **metadata):
     """Reads each 8 columns of blue, green or red as a class, and any grey as the blank."""
     g = Graph()
     colours = 20 * (np.eye(3) - 1 / 3)
     weights = np.vstack([np.zeros(3), colours, np.zeros(3)]).astype(np.float32)
-    means = g.AveragePool(g.input(1, 3, 16, width), kernel_shape=[16, 8], strides=[16, 8])
-    steps = g.Transpose(g.Reshape(means, [1, 3, width // 8]), perm=[0, 2, 1])
+    x = g.input(
+        1, 3, height, 64 if isinstance(width, str) else width, declared=[1, 3, height, width]
+    )
+    means = g.AveragePool(x, kernel_shape=[height, 8], strides=[height, 8])
+    steps = g.Transpose(g.Reshape(means, [1, 3, -1]), perm=[0, 2, 1])
     logits = g.Add(g.MatMul(steps, weights.T.copy()), np.float32([5, 0, 0, 0, -9]))
     return saved(g, path, g.Softmax(logits, axis=2) if softmax else logits, **metadata)
 

@@ -3,6 +3,7 @@
 A `shell` block needs a vendor's tool or a board, or is another test's.
 """
 
+import itertools
 import json
 import os
 import re
@@ -13,10 +14,12 @@ import cv2
 import numpy as np
 import onnx
 import pytest
+import task_models
 from frames import letterboxed, nv12, unit_input
 from graphs import Graph
 from harness import DEMO, PROGRAM, ROOT, oracle
 from native import BUILD, call
+from test_tables import queries
 from videos import scene_video
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -64,6 +67,37 @@ def write_classifier(folder):
         shutil.copy(DEMO / "scene.jpg", folder / "by-class" / name)
 
 
+def write_tasks(folder):
+    task_models.segmenter(folder / "deeplab.onnx")
+    task_models.matter(folder / "selfie.onnx")
+    task_models.depth_estimator(folder / "depth.onnx")
+    task_models.embedder(folder / "embedder.onnx")
+    grey = cv2.imread(DEMO / "scene.jpg", cv2.IMREAD_GRAYSCALE)
+    for name, values in [("masks", grey // 64), ("depths", grey.astype(np.uint16) * 200 + 1)]:
+        (folder / name).mkdir()
+        cv2.imwrite(folder / name / "scene.png", values)
+    g = Graph()
+    onnx.save(g.model(*queries(g, [0, 0, 0, 5])), folder / "detr.onnx")
+    (folder / "config.json").write_text(json.dumps({"id2label": dict(enumerate(NAMES))}))
+
+
+def write_text(folder):
+    task_models.ink_finder(folder / "det.onnx", 736, 736)
+    task_models.colour_reader(folder / "rec.onnx", "width", height=48, character="b\ng\nr")
+    for path in (folder / "det.onnx", folder / "rec.onnx"):
+        model = onnx.load(path)
+        model.graph.input[0].name = model.graph.node[0].input[0] = "x"
+        onnx.save(model, path)
+    page = np.full((736, 736, 3), 255, np.uint8)
+    page[80:96, 60:188] = task_models.coloured_line("rgbr")
+    cv2.imwrite(folder / "page.jpg", page)
+    (folder / "lines").mkdir()
+    words = ["".join(letters) for letters in itertools.product("bgr", repeat=2)]
+    for word in words:
+        cv2.imwrite(folder / f"lines/{word}.png", task_models.coloured_line(word))
+    (folder / "rec_gt.txt").write_text("".join(f"lines/{word}.png\t{word}\n" for word in words))
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
@@ -87,6 +121,8 @@ def files(tmp_path_factory):
     write_labels(folder)
     write_surround(folder)
     write_classifier(folder)
+    write_tasks(folder)
+    write_text(folder)
     return folder
 
 

@@ -125,7 +125,7 @@ class Model:
         _check(_library.ew_set_frame(self._context, c_size_t(0), c_size_t(0), byref(frame)))
         _check(_library.ew_predict(self._context))
         entry = self._entry()
-        return list(entry.get("detections", entry.get("classes", [entry])))
+        return next((entry[key] for key in ("detections", "classes") if key in entry), [entry])
 
     def stream(self, source: Path) -> Generator[Answer, None, None]:
         """Each frame's entry of `results`, for an image, a video, a camera, a URL or `-`."""
