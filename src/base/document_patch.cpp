@@ -7,8 +7,9 @@ namespace edgewise {
 namespace {
 
 std::vector<const Document*> parts_of(const Document& whole) {
-  if (whole.is<Document::List>())
+  if (whole.is<Document::List>()) {
     return mapped(whole.as<Document::List>(), [](const Document& item) { return &item; });
+  }
   if (!whole.is<Document::Map>()) return {};
   return mapped(whole.as<Document::Map>(), [](const auto& entry) { return &entry.second; });
 }
@@ -33,7 +34,7 @@ Document patch_between(const Document& base, const Document& other) {
     const Document own = patch_between(*before[index], *after[index]);
     if (!own.is<std::nullptr_t>()) changes.emplace_back(Document::List{to_document(index), own});
   }
-  return changes.empty() ? patch : patch.add("at", Document(std::move(changes)));
+  return changes.empty() ? patch : patch.add("at", Document(changes));
 }
 
 Document patched(const Document& base, const Document& patch) {
@@ -41,7 +42,7 @@ Document patched(const Document& base, const Document& patch) {
   if (const Document* whole = patch.find("is")) return *whole;
   Document::List parts = mapped(parts_of(base), [](const Document* part) { return *part; });
   for (const Document& change : patch.at("at").as<Document::List>()) {
-    const Document::List& pair = change.as<Document::List>();
+    const auto& pair = change.as<Document::List>();
     require(pair.size() == 2 && from_document<size_t>(pair[0]) < parts.size(),
             "a patch does not fit");
     Document& part = parts[from_document<size_t>(pair[0])];

@@ -154,8 +154,9 @@ ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_
     feed.is_set[item] = true;
     feed.placements[item] = place(pixels.size(), port);
     context->pixels.reset();
-    if (context->session.needs_pixels(pixels.size(), context->options))
+    if (context->session.needs_pixels(pixels.size(), context->options)) {
       context->pixels = to_image(pixels);
+    }
     feed.is_taken = context->session.take_frame(index, pixels);
     if (feed.is_taken) return;
     if (!feed.reader) feed.reader.emplace(port, type.dtype);

@@ -79,8 +79,9 @@ Document as_json(const Verification& result) {
 void print(std::ostream& out, const Verification& result) {
   print(out, result.device, result.runtime);
   for (const SegmentTest& test : result.self_test) out << test.text() << '\n';
-  if (result.changes && result.changes->empty())
+  if (result.changes && result.changes->empty()) {
     out << "The parser has kept all axes, nodes and end nodes.\n";
+  }
   for (const ParserChange& change : result.changes.value_or(std::vector<ParserChange>())) {
     const bool lists_nodes = change.kind == ChangeKind::dropped_nodes;
     out << printable(

@@ -112,8 +112,9 @@ void print(std::ostream& out, const EvalResult& result) {
   print(out, table);
   Table classes{"Classes", {{"label", "IoU"}}};
   for (size_t i = 0; i < result.class_overlaps.size(); ++i) {
-    if (const auto own = result.class_overlaps[i])
+    if (const auto own = result.class_overlaps[i]) {
       classes.rows.push_back({result.class_labels[i], fixed_text(*own, 2)});
+    }
   }
   if (classes.rows.size() > 1) print(out, classes);
   Table worst{"Images that lost the most", {{"quantized", "float", "image"}}};

@@ -31,8 +31,9 @@ EvalResult evaluate_model(const EvalOptions& options, Reporter& reporter) {
   const Runnable model(options.model, options.stage, options.device, true, reporter);
   const Description& description = model.runner().model().description;
   const bool needs_float = options.compare || lacks_labels(options, description);
-  if (Reporter already_reported; needs_float && !is_bundle)
+  if (Reporter already_reported; needs_float && !is_bundle) {
     return beside_float(options, already_reported);
+  }
   if (needs_float && model.device() == RunDevice::cpu) {
     throw Error("usage"_code,
                 cat("for a bundle, ", options.compare ? "--compare" : "`eval` without --labels",

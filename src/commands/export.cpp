@@ -136,11 +136,13 @@ void note_turned_ports(const Model& model, Reporter& reporter) {
 void warn_of_fused_sums(const Graph& graph, Reporter& reporter) {
   const Dataflow flow(graph);
   const auto count = std::ranges::count_if(graph.nodes, [&](const Node& node) {
-    if (!traits_of(node.op).integer_sums || !graph.type(node.inputs[0]).is_quantized())
+    if (!traits_of(node.op).integer_sums || !graph.type(node.inputs[0]).is_quantized()) {
       return false;
+    }
     const Node* next = &node;
-    while (next != nullptr && !graph.type(next->output).is_quantized())
+    while (next != nullptr && !graph.type(next->output).is_quantized()) {
       next = flow.sole_consumer(next->output);
+    }
     return next != nullptr && next != &node;
   });
   if (count == 0) return;
@@ -175,8 +177,9 @@ BuildResult export_file(Job& job, const ExportOptions& options, ExportFormat for
   result.quantization = summary;
   if (!summary) job.options.quantize.refuse_as_unused("nothing is quantized without --calib");
   const Model model = stage == Stage::parsed ? job.file.placed() : job.file.at(stage);
-  if (stage == Stage::quantized && !summary && !has_own_scales(job.file.placed().graph))
+  if (stage == Stage::quantized && !summary && !has_own_scales(job.file.placed().graph)) {
     warn_of_fused_sums(model.graph, reporter);
+  }
   const std::map<std::string, std::string> metadata = metadata_to_carry(model.description);
   if (format == ExportFormat::tflite) {
     files.add(job.output(), write_tflite({model.description, channels_last(model.graph)}) +

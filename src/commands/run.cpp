@@ -30,8 +30,9 @@ Findings deliver_items(Session& session, const Sample& sample, const Description
   for (int32_t item = 0; item < items; ++item) {
     result = {items == 1 ? sample.name : cat(sample.name, "[", item, "]"),
               session.decode(sample.placement, decode, item)};
-    if (sample.image && items == 1)
+    if (sample.image && items == 1) {
       session.complete(sample.image->frame(), decode, result.findings);
+    }
     result.moment.time = sample.time;
     for (Shape& shape : result.findings.shapes) {
       if (sample.one_item) shape = one_of(model.batch(), shape);
@@ -39,6 +40,13 @@ Findings deliver_items(Session& session, const Sample& sample, const Description
     deliver(result);
   }
   return std::move(result.findings);
+}
+
+void require_image(const Sample& sample) {
+  if (sample.image) return;
+  throw Error("input-mismatch"_code,
+              cat("--then crops images, and `", sample.name, "` is already preprocessed"),
+              "give the image itself");
 }
 
 Runnable opened_second(const RunOptions& options, Reporter& reporter) try {
@@ -147,11 +155,7 @@ RunResult run_model(const RunOptions& given, ResultSink deliver, Reporter& repor
       return samples.size() == 1 ? folder : folder / stems[index];
     };
     guard.check(sample, reporter);
-    if (second && !sample.image) {
-      throw Error("input-mismatch"_code,
-                  cat("--then crops images, and `", sample.name, "` is already preprocessed"),
-                  "give the image itself");
-    }
+    if (second) require_image(sample);
     int layer = 0;
     const auto dump = [&](ValueId id, ConstView stored) {
       const Value& value = session.model().graph.values[id];
@@ -163,8 +167,9 @@ RunResult run_model(const RunOptions& given, ResultSink deliver, Reporter& repor
     if (samples.begins_series(index)) session.reset_state();
     session.run(samples.without_state(sample), writes,
                 options.dump_layers ? Observer(dump) : Observer());
-    if (options.output)
+    if (options.output) {
       add_outputs(session, sample, description, own_folder(*options.output), files);
+    }
     const Findings findings = deliver_items(session, sample, description, decode, pass_on);
     if (!options.output) return;
     const auto pixels = sample.image ? std::optional(sample.image->pixels()) : std::nullopt;

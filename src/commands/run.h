@@ -48,6 +48,6 @@ struct SecondModel {
 /// With the flags checked against the model.
 VideoOptions video_options(const RunOptions& options, const Description& model);
 
-RunResult run_model(const RunOptions& options, ResultSink deliver, Reporter& reporter);
+RunResult run_model(const RunOptions& given, ResultSink deliver, Reporter& reporter);
 
 }  // namespace edgewise

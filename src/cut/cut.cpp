@@ -12,8 +12,9 @@ void cut_tail(Model& model, std::span<const Recognition> found) {
   Network network(graph);
   std::vector<CutPoint> roles;
   for (const Recognition& own : found) {
-    if (!own.lie_in_tail)
+    if (!own.lie_in_tail) {
       network.extend_to(std::span(graph.heads).subspan(roles.size(), own.heads.size()));
+    }
     append(roles, own.roles);
   }
   network.grow(graph.heads);

@@ -22,8 +22,9 @@ class SizeProbe {
         tables.push_back(node.output);
       }
       for (const ValueId id : node.inputs) {
-        if (!follows[id] && graph.constant(id) == nullptr && !contains(inputs, id))
+        if (!follows[id] && graph.constant(id) == nullptr && !contains(inputs, id)) {
           inputs.push_back(id);
+        }
       }
     }
     part_ = subgraph(graph, inputs, tables);
@@ -32,8 +33,9 @@ class SizeProbe {
     for (const Type& type : part_.types(part_.inputs)) {
       Tensor& tensor = values_.emplace_back(type);
       if (type.dtype != DType::float32) continue;
-      for (float& value : tensor.mutable_values<float>())
+      for (float& value : tensor.mutable_values<float>()) {
         value = 1.5F + static_cast<float>(random() % 1024) / 1024;
+      }
     }
   }
 
@@ -69,8 +71,9 @@ class SizeProbe {
       std::array<int64_t, 4> votes{};
       for (int64_t i = 0; i < before.elements(); ++i) {
         const float old = before.values<float>()[i];
-        if (old != 0)
+        if (old != 0) {
           votes[i / step % 4] += std::abs(after.values<float>()[i] / old - factor) < 0.02F ? 1 : -1;
+        }
       }
       for (size_t column = 0; column < 4; ++column) {
         if (votes[column] > 0) found[column] = factor;
@@ -90,8 +93,9 @@ std::vector<size_t> small_inputs_of_the_tail(const Model& model) {
   std::vector<size_t> found;
   for (size_t index = 0; index < graph.inputs.size(); ++index) {
     const ValueId id = graph.inputs[index];
-    if (graph.type(id).elements() == 2 && !in_network[id] && !description.inputs[index].state)
+    if (graph.type(id).elements() == 2 && !in_network[id] && !description.inputs[index].state) {
       found.push_back(index);
+    }
   }
   return found;
 }
@@ -120,8 +124,9 @@ std::vector<std::vector<Measure>> measures_of(const Graph& graph,
     if (all[input][0] < Measure::width) continue;
     probe.set(input, std::array{side, side});
     if (!has_scale && probe.effect(input, 0) != Point{1, 1}) continue;
-    for (Measure& own : all[input])
+    for (Measure& own : all[input]) {
       own = own == Measure::width ? Measure::input_width : Measure::input_height;
+    }
   }
   return all;
 }
@@ -162,8 +167,10 @@ void find_measures(Model& model, Reporter& reporter) try {
   const std::vector<size_t> small = small_inputs_of_the_tail(model);
   const auto image = std::ranges::find_if(
       ports, [](const Port& port) { return port.map_layout() && !port.state; });
-  if (small.empty() || small.size() + 1 != model.description.given_inputs() || image == ports.end())
+  if (small.empty() || small.size() + 1 != model.description.given_inputs() ||
+      image == ports.end()) {
     return;
+  }
   const auto all = measures_of(
       model.graph, mapped(small, [&](size_t index) { return model.graph.inputs[index]; }), *image);
   for (size_t i = 0; i < small.size(); ++i) {

@@ -33,8 +33,9 @@ Lettering stroked(const std::string& ascii, double zoom) {
 std::string class_palette() {
   std::string colours(3, '\0');
   for (int32_t index = 1; index < most_map_classes; ++index) {
-    for (const float level : Painter::rgb_of(index))
+    for (const float level : Painter::rgb_of(index)) {
       colours += static_cast<char>(static_cast<int>(level));
+    }
   }
   return colours;
 }

@@ -28,9 +28,10 @@ Tensor deep_input(const Tensor& image, const Port& input) {
                      own.mutable_view().data()),
              scaled, {static_cast<int>(x.scaled), static_cast<int>(y.scaled)}, 0, 0,
              preprocessing.antialias && x.scaled < columns ? cv::INTER_AREA : cv::INTER_LINEAR);
-  if (preprocessing.color != Color::rgb)
+  if (preprocessing.color != Color::rgb) {
     cv::cvtColor(scaled, scaled,
                  preprocessing.color == Color::gray ? cv::COLOR_RGB2GRAY : cv::COLOR_RGB2BGR);
+  }
   const auto [channels, height, width] = input.image_size();
   Tensor values(Type::float32({1, height, width, channels}));
   for (int64_t i = 0; i < values.elements(); ++i) {

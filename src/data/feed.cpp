@@ -223,8 +223,9 @@ void Feed::normalize(Form form, const Preprocessing& preprocessing) {
 
 Port Feed::port_for(ImageSize image) const {
   Port own = port;
-  if (const auto index = takes_least_shape ? smaller_shape_for(image, port) : std::nullopt)
+  if (const auto index = takes_least_shape ? smaller_shape_for(image, port) : std::nullopt) {
     own.shape = port.smaller_shapes[*index];
+  }
   return own;
 }
 
@@ -263,8 +264,9 @@ Tensor Feed::read(const Item& item, std::optional<SampleImage>& image) const {
     fill_with_zeros(zeros.mutable_view(), port);
     return zeros;
   }
-  if (source.own_shape)
+  if (source.own_shape) {
     return padded(stored(item).reshaped(*source.own_shape).converted(type.dtype));
+  }
   const std::optional<RawPixels>& pixels = form == Form::pixels ? format.pixels : values_as_pixels_;
   return (pixels ? from_pixels(stored(item), *pixels, port) : stored(item)).converted(type.dtype);
 }

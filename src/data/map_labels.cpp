@@ -23,7 +23,7 @@ std::string image_named_by(Path file, const std::set<std::string>& stems) {
     if (stems.contains(stem) || !stem.ends_with(ending)) continue;
     const std::string rest = stem.substr(0, stem.size() - ending.size());
     return file.replace_filename(
-        rest + (stems.contains(rest + "_leftimg8bit") ? "_leftimg8bit.png" : ".png"));
+        cat(rest, stems.contains(rest + "_leftimg8bit") ? "_leftimg8bit.png" : ".png"));
   }
   return file;
 }
@@ -52,11 +52,13 @@ Truths read_map_labels(const ImageSet& images, const Path& folder, Reporter& rep
   NamedTruths truths;
   for (const Path& file : files_below(folder)) {
     if ((!is_image_file(file) && !is_array_file(file)) ||
-        samples.contains(absolute(file).lexically_normal()))
+        samples.contains(absolute(file).lexically_normal())) {
       continue;
+    }
     if (file.filename().string().ends_with(".annotated.png") ||
-        file.stem().string().starts_with("output_"))
+        file.stem().string().starts_with("output_")) {
       continue;
+    }
     const std::string name = image_named_by(file.lexically_relative(folder), stems);
     const auto [entry, is_new] = truths.try_emplace(name, Truth{.file = file});
     if (is_new) continue;

@@ -43,8 +43,9 @@ SampleSet::SampleSet(const Model& model, std::span<const std::string> arguments,
 
 SampleSet::SampleSet(const Model& model, std::span<const RawFolder> folders, Reporter& reporter)
     : SampleSet(model) {
-  for (size_t i = 0; i < std::min(feeds_.size(), folders.size()); ++i)
+  for (size_t i = 0; i < std::min(feeds_.size(), folders.size()); ++i) {
     feeds_[i].add(folders[i], reporter);
+  }
   pair_up(model, Items::grouped);
 }
 
@@ -89,8 +90,9 @@ std::span<Feed> SampleSet::feeds_for(std::string_view& argument) {
           exists && feeds_.size() > 1 ? first_npz(argument) : std::nullopt) {
     const auto arrays = ArrayFile::all_in(*npz);
     if (std::ranges::all_of(
-            names, [&](std::string_view name) { return arrays.contains(std::string(name)); }))
+            names, [&](std::string_view name) { return arrays.contains(std::string(name)); })) {
       return feeds_;
+    }
     // A lone array would otherwise feed every input.
     for (const Feed& feed : needed) {
       const ArrayFile named(*npz, feed.port.name,
@@ -206,8 +208,9 @@ void SampleSet::carry_state(const Program& program, int threads) {
     for (size_t input = 0; input < feeds_.size(); ++input) {
       const std::optional<std::string>& output = model.inputs[input].state;
       if (!output || !feeds_[input].is_supplied()) continue;
-      if (index > 0 && !begins_series(index))
+      if (index > 0 && !begins_series(index)) {
         sample.inputs[input] = Tensor(session.output(model.output_named(*output).value()));
+      }
       states[input].push_back(sample.inputs[input]);
     }
     session.run(sample.inputs, true);

@@ -19,8 +19,9 @@ std::optional<std::array<int64_t, 2>> window_of(const Port& port) {
   const Shape sizes = with_rank(squeezed(port.item_shape()), 2);
   const int64_t channels = std::min(sizes[0], sizes[1]);
   if (port.is_supplied() || sizes.rank() > 2 || channels < 1 || channels > most_channels ||
-      sizes.product() < channels * least_length)
+      sizes.product() < channels * least_length) {
     return std::nullopt;
+  }
   return {{channels, sizes.product() / channels}};
 }
 

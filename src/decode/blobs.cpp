@@ -70,8 +70,9 @@ std::vector<std::vector<Point>> blobs_above(const Tensor& map, float floor) {
     for (size_t other = above; runs[other].y < y && runs[other].first <= last + 1; ++other) {
       parents[root(other)] = root(at);
     }
-    if (at > 0 && runs[at - 1].y == y && runs[at - 1].last + 1 >= first)
+    if (at > 0 && runs[at - 1].y == y && runs[at - 1].last + 1 >= first) {
       parents[root(at - 1)] = root(at);
+    }
   }
   std::vector<std::vector<Point>> blobs(runs.size());
   for (size_t at = 0; at < runs.size(); ++at) {

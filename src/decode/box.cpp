@@ -73,8 +73,9 @@ float turn(const Point& a, const Point& b, const Point& c) {
 
 float area_of(std::span<const Point> polygon) {
   float sum = 0;
-  for (size_t i = 2; i < polygon.size(); ++i)
+  for (size_t i = 2; i < polygon.size(); ++i) {
     sum += turn(polygon[0], polygon[i - 1], polygon[i]) / 2;
+  }
   return std::abs(sum);
 }
 

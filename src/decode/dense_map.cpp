@@ -192,8 +192,9 @@ class Chooser {
     if (first == last) return;
     rivals_.clear();
     for (int32_t channel = 0; channel < cells_.channels; ++channel) {
-      if (left_[channel] >= left_[last] && right_[channel] >= right_[first])
+      if (left_[channel] >= left_[last] && right_[channel] >= right_[first]) {
         rivals_.push_back(channel);
+      }
     }
     for (size_t x = begin; x < end; ++x) {
       float peak = -HUGE_VALF;

@@ -97,9 +97,9 @@ Tensor resampled(const Tensor& map, ImageSize size);
 /// What is not set here is as in the user's graph, or else 0.25, 0.45 and 300.
 /// Rotated boxes may have a ProbIoU of 0.7, as in Ultralytics.
 struct DecodeOptions {
-  std::optional<float> score_threshold;
-  std::optional<float> iou_threshold;
-  std::optional<int32_t> max_detections;
+  std::optional<float> score_threshold = {};
+  std::optional<float> iou_threshold = {};
+  std::optional<int32_t> max_detections = {};
   size_t classes = 5;  ///< How many of a classifier's are listed.
   bool masks = true;
   bool every_class = false;        ///< As in Selection, even if the graph keeps only the best.

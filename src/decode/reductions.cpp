@@ -45,8 +45,9 @@ int64_t sum_of(std::span<const uint8_t> values) {
   int64_t total = 0;
   for (size_t at = 0; at < values.size(); at += block) {
     uint16_t own = 0;
-    for (const uint8_t value : values.subspan(at, std::min(block, values.size() - at)))
+    for (const uint8_t value : values.subspan(at, std::min(block, values.size() - at))) {
       own += value;
+    }
     total += own;
   }
   return total;

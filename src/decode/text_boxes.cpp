@@ -17,8 +17,9 @@ constexpr int32_t most_lines = 1000;
 
 /// As PaddleOCR casts them, but for the error of a sine.
 Quad truncated(Quad corners) {
-  for (Point& corner : corners)
+  for (Point& corner : corners) {
     corner = {std::trunc(corner[0] + 1e-3F), std::trunc(corner[1] + 1e-3F)};
+  }
   return corners;
 }
 

@@ -34,8 +34,9 @@ class ParserComparison {
         parsed_(std::move(parsed)),
         own_(own),
         graph_(source_.model.graph) {
-    for (const SourceNode& node : parsed_.nodes)
+    for (const SourceNode& node : parsed_.nodes) {
       named_.insert(node.originals.begin(), node.originals.end());
+    }
     for (const Port& output : parsed_.model.description.outputs) {
       const auto layer = std::ranges::find_if(parsed_.nodes, [&](const SourceNode& node) {
         return contains(node.outputs, output.name);
@@ -53,14 +54,16 @@ class ParserComparison {
   std::vector<ParserChange> changes() const {
     std::vector<ParserChange> all;
     for (const Port& port : parsed_.model.description.inputs) {
-      if (const auto index = input_for(port))
+      if (const auto index = input_for(port)) {
         compare_shapes(own_.inputs[*index].name, own_.inputs[*index].shape, port.shape, all);
+      }
     }
     for (size_t index = 0; index < ends_.size(); ++index) {
       const Shape& own = graph_.shape(ends_[index]->output);
       const Shape& theirs = parsed_.model.description.outputs[index].shape;
-      if (own.product() != theirs.product())
+      if (own.product() != theirs.product()) {
         compare_shapes(name_of(*ends_[index]), own, theirs, all);
+      }
     }
     add_dropped(all);
     const std::vector<std::string> theirs =
@@ -148,19 +151,22 @@ class ParserComparison {
       const bool counts = needed[node.output] ? !traits_of(node.op).moves_data : is_layer;
       std::vector<std::string>& list = needed[node.output] ? before : after;
       if (counts && !named_.contains(name_of(node)) &&
-          (list.empty() || list.back() != name_of(node)))
+          (list.empty() || list.back() != name_of(node))) {
         list.push_back(name_of(node));
+      }
     }
-    if (!before.empty())
+    if (!before.empty()) {
       all.push_back(
           {ChangeKind::dropped_nodes,
            cat("none of its layers is made of ", counted(before.size(), "node"), " before its end"),
            before});
-    if (!after.empty())
+    }
+    if (!after.empty()) {
       all.push_back({ChangeKind::dropped_nodes,
                      cat("it leaves out ", counted(after.size(), "layer"),
                          " with weights, which the host would have to run"),
                      after});
+    }
   }
 
   Import source_;

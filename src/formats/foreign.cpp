@@ -136,8 +136,9 @@ std::optional<ForeignKind> protobuf_kind(std::string_view bytes) {
     return {{"a PaddlePaddle model", from_paddle}};
   }
   // Its graph is a protobuf message, with the BPU's instructions inside.
-  if (holds(bytes.substr(0, 1 << 20), "HBDK"))
+  if (holds(bytes.substr(0, 1 << 20), "HBDK")) {
     return {{"already compiled for a D-Robotics BPU", from_compiler}};
+  }
   if (is_graph_def(top)) return {{"a frozen TensorFlow graph", from_graph_def}};
   // Layers have a name and a type: a string in field 100's, and a number in older field 2's.
   if ((top.message(100).has_bytes(1) && top.message(100).has_bytes(2)) ||

@@ -70,8 +70,9 @@ Shape least_shape(const DeclaredInput& input, int64_t elements) {
     shape.push_back(dimension.size.value_or(1));
   }
   check_shape(shape);
-  if (last_free && shape.product() > 0)
+  if (last_free && shape.product() > 0) {
     shape[*last_free] = std::max<int64_t>(elements / shape.product(), 1);
+  }
   return shape;
 }
 

@@ -43,8 +43,9 @@ void LayerImporter::add(const SourceNode& node, std::string_view type, std::stri
     const std::vector<ValueId> outputs = convert(std::move(inputs));
     require(outputs.size() >= node.outputs.size(), "it gives only ",
             counted(outputs.size(), "tensor"));
-    for (size_t index = 0; index < node.outputs.size(); ++index)
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
       bind(node.outputs[index], outputs[index]);
+    }
   } catch (const onnx_format::Unsupported& cause) {
     fail("unsupported-operator"_code, cause);
   } catch (const Invalid& cause) {

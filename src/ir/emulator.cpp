@@ -32,8 +32,9 @@ Tensor stored_as(const Tensor& tensor, const Type& storage) {
 
 Tensor in_steps_of(const Type& result, const Tensor& gains) {
   Tensor steps(dequantized(gains).view());
-  for (float& gain : steps.mutable_values<float>())
+  for (float& gain : steps.mutable_values<float>()) {
     gain /= result.is_quantized() ? result.quantization->scale() : 1;
+  }
   return steps;
 }
 

@@ -24,14 +24,31 @@ template <class Real>
   return value - Real{};  // Unlike adding zero, this keeps the sign of -0 and compiles to nothing.
 }
 
-/// Both give `b` if either is NaN, as the x86 instructions do.
-template <class Real>
-[[gnu::always_inline]] inline Real smaller(Real a, Real b) {
+/// Both give `b` if either is NaN, as the x86 instructions do. GCC misses those beside a constant.
+template <bool Larger, class Real>
+[[gnu::always_inline]] inline Real extreme(Real a, Real b) {
+#if defined(__AVX2__) && !defined(__clang__)
+  if constexpr (requires { __builtin_ia32_maxps256(a, b); }) {
+    return Larger ? __builtin_ia32_maxps256(a, b) : __builtin_ia32_minps256(a, b);
+  }
+#endif
+#if defined(__AVX512F__) && !defined(__clang__)
+  if constexpr (requires { __builtin_ia32_maxps512_mask(a, b, a, -1, 4); }) {
+    constexpr int usual_rounding = 4;
+    return Larger ? __builtin_ia32_maxps512_mask(a, b, a, -1, usual_rounding)
+                  : __builtin_ia32_minps512_mask(a, b, a, -1, usual_rounding);
+  }
+#endif
+  if constexpr (Larger) return a > b ? a : b;
   return a < b ? a : b;
 }
 template <class Real>
+[[gnu::always_inline]] inline Real smaller(Real a, Real b) {
+  return extreme<false>(a, b);
+}
+template <class Real>
 [[gnu::always_inline]] inline Real larger(Real a, Real b) {
-  return a > b ? a : b;
+  return extreme<true>(a, b);
 }
 
 /// Keeps NaN.

@@ -145,7 +145,7 @@ struct Rows {
   int64_t length = 0;
 };
 
-/// A rectangle of pixels of `channels` elements each.
+/// A rectangle of pixels of `channels` elements each, and `count` such beside each other.
 struct Patch {
   Source first;
   int64_t rows = 0;
@@ -153,6 +153,24 @@ struct Patch {
   int64_t row_bytes = 0;
   int64_t column_bytes = 0;
   int64_t channels = 0;
+  int64_t count = 1;
+  int64_t step = 0;
+  int64_t output_pitch = 0;
+};
+
+/// How each 16 bytes of a row are put together: from `pieces` windows of 16 bytes, each with a
+/// mask that has the index of a byte or 0x80. The last 16 end with the row.
+struct Picks {
+  static constexpr int64_t size = 16;
+
+  const int64_t* windows = nullptr;
+  const uint8_t* masks = nullptr;
+  int64_t pieces = 0;
+};
+
+struct LevelSums {
+  uint64_t sum = 0;
+  uint64_t squares = 0;
 };
 
 /// Pixels to be added up, each times its weight.
@@ -220,6 +238,10 @@ struct KernelSet {
   winograd::Kernel winograd;
   void (*copy)(const Rows& bytes) = nullptr;
   void (*widen)(const Rows& bytes) = nullptr;  ///< To int16.
+  /// From uint16 to int16 around 32768, in elements of two or four bytes.
+  void (*centre)(const Rows& levels, int64_t element_bytes) = nullptr;
+  void (*pick)(const Picks& picks, const Rows& bytes) = nullptr;
+  LevelSums (*sum_levels)(const uint16_t* levels, int64_t count) = nullptr;
   void (*lookup)(const uint8_t* table, const Rows& bytes) = nullptr;
   /// Makes a word of `operands` from each byte and those at the same place in further `layers`,
   /// which lie `offsets[i]` after the first. May write a vector past each row.

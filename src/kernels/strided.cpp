@@ -21,8 +21,9 @@ void copy_elements(const Walk& walk, const std::byte* from, std::byte* to) {
       return;
     }
     if (from_step == 2 * Size && to_step == Size) {  // Known steps let it be vectorized.
-      for (int64_t i = 0; i < length; ++i)
+      for (int64_t i = 0; i < length; ++i) {
         std::memcpy(target + i * Size, source + 2 * i * Size, Size);
+      }
       return;
     }
 #pragma GCC unroll 4

@@ -33,8 +33,9 @@ class Translator::Loop {
     const bool has_condition = !inputs[1].empty();
     const int64_t most = inputs[0].empty() ? INT64_MAX : known(inputs[0]);
     const ValueId always = b_.cast(integer_scalar(b_, 1), DType::boolean);
-    for (size_t index = 2; index < parameters_.size(); ++index)
+    for (size_t index = 2; index < parameters_.size(); ++index) {
       carried_.push_back(t_.bound_to(inputs[index]));
+    }
     bool goes_on = !has_condition || known(inputs[1]) != 0;
     for (int64_t round = 0; round < most && goes_on; ++round) {
       t_.bind(parameters_[0], integer_scalar(b_, round));
@@ -53,8 +54,9 @@ class Translator::Loop {
                 body_->outputs.size() + scanned >= parameters_.size(),
             "`num_scan_inputs` does not fit its body");
     const size_t states = parameters_.size() - scanned;
-    for (size_t index = 0; index < states; ++index)
+    for (size_t index = 0; index < states; ++index) {
       carried_.push_back(t_.bound_to(c_.node.inputs[index]));
+    }
     const Integers axes = listed("scan_input_axes", scanned);
     const Integers backwards = listed("scan_input_directions", scanned);
     std::optional<int64_t> length;
@@ -95,17 +97,20 @@ class Translator::Loop {
     stop_if_cancelled();
     t_.unrolled_ += std::ssize(body_->nodes);
     require_within(Ceiling::nodes, t_.unrolled_, "its loops have ", t_.unrolled_, " nodes or more");
-    for (size_t index = 0; index < carried_.size(); ++index)
+    for (size_t index = 0; index < carried_.size(); ++index) {
       t_.bind_to(parameters_[first_input + index], carried_[index]);
+    }
     for (const FileNode& inner : body_->nodes) {
       if (inner.op_type != subgraph_input) t_.convert(inner);
     }
     const auto outputs = std::span(body_->outputs).subspan(first_output);
-    for (size_t index = 0; index < carried_.size(); ++index)
+    for (size_t index = 0; index < carried_.size(); ++index) {
       carried_[index] = t_.bound_to(outputs[index]);
+    }
     gathered_.resize(outputs.size() - carried_.size());
-    for (size_t index = 0; index < gathered_.size(); ++index)
+    for (size_t index = 0; index < gathered_.size(); ++index) {
       gathered_[index].push_back(t_.find(outputs[carried_.size() + index]));
+    }
   }
 
   std::vector<Bound> results(Integers axes, Integers backwards, size_t first_output) {

@@ -8,8 +8,9 @@ namespace {
 
 Bound sequence_of_inputs(Conversion& c, const Sequence& /*given*/) {
   Sequence sequence;
-  for (size_t index = 0; index < c.inputs.size(); ++index)
+  for (size_t index = 0; index < c.inputs.size(); ++index) {
     sequence.insert(c.b, sequence.size(), c.input(index));
+  }
   return sequence;
 }
 

@@ -76,9 +76,10 @@ ValueId short_time_transform(Conversion& c) {
   const int64_t frames = slide.positions(samples);
   const int64_t bins = c.flag("onesided", true) ? length / 2 + 1 : length;
   ValueId basis = b.constant(fourier_basis(bins, length, parts, length, false));
-  if (c.has_input(2))
+  if (c.has_input(2)) {
     basis = b.binary(BinaryFunction::multiply, basis,
                      b.reshape(b.constant(c.constant(2)), {length, 1}));
+  }
   const ValueId filters = b.reshape(moved_axis(b, basis, 3, 2), {2 * bins, parts, length, 1});
   const ValueId x =
       b.reshape(moved_axis(b, b.reshape(c.float_input(), shape), 2, 1), {n, parts, samples, 1});

@@ -219,8 +219,9 @@ ValueId maxima_positions(Conversion& c, const Pool& op, ValueId x) {
                    (count - 1) * slide.stride + slide.extent() - slide.pad_before - size, filler);
       if (axis == 3) map = b.reshape(map, with_last_axis(b.shape(map)));
       std::vector<ValueId> taps(slide.kernel);
-      for (int64_t tap = 0; tap < slide.kernel; ++tap)
+      for (int64_t tap = 0; tap < slide.kernel; ++tap) {
         taps[tap] = sliced(b, map, axis, tap * slide.dilation, count, slide.stride);
+      }
       map = joined(b, taps, 4);
     }
     return map;
@@ -336,8 +337,9 @@ ValueId deformable_conv(Conversion& c) {
   ValueId x =
       b.add(GridSample{},
             {b.reshape(c.float_input(), {n * groups, channels / groups, height, width}), grid});
-  if (c.has_input(4))
+  if (c.has_input(4)) {
     x = b.binary(B::multiply, x, b.reshape(c.input(4), {n * groups, 1, taps * rows, columns}));
+  }
   return b.add(Conv{{}, groups_of(c)},
                {b.reshape(x, {n, channels * taps, rows, columns}),
                 b.reshape(c.input(1), {filters[0], filters[1] * taps, 1, 1}),

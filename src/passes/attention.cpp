@@ -40,8 +40,9 @@ Result drop_softmax_guard(Rewriter& r, const Node& node) {
   const std::optional<Node> negation = r.before<Compare>(node.inputs[0]);
   const std::optional<Node> test = negation ? r.before<Compare>(negation->inputs[0]) : std::nullopt;
   if (!softmax || !test || r.result_type() != r.type(softmax->output) ||
-      !is_unmasked(r, softmax->inputs[0]))
+      !is_unmasked(r, softmax->inputs[0])) {
     return std::nullopt;
+  }
   const Tensor* other = r.graph.constant(negation->inputs[1]);
   if (test->as<Compare>()->comparison != Comparison::equal ||
       negation->as<Compare>()->comparison != Comparison::equal ||

@@ -50,12 +50,14 @@ Result fold_scale_into_dense(Rewriter& r, const Node& node) {
   const auto bias = sum && sum->is(B::add) ? with_constant(r, *sum) : std::nullopt;
   const auto dense = bias ? r.mergeable<MatMul>(bias->x) : std::nullopt;
   if (!dense || r.graph.constant(dense->inputs[1]) == nullptr ||
-      r.shape(dense->inputs[1]).rank() != 2)
+      r.shape(dense->inputs[1]).rank() != 2) {
     return std::nullopt;
+  }
   const int64_t columns = r.shape(dense->inputs[1]).back();
   const Shape shape = r.shape(scale->constant);
-  if (shape.product() != columns || shape.rank() == 0 || shape.back() != columns)
+  if (shape.product() != columns || shape.rank() == 0 || shape.back() != columns) {
     return std::nullopt;
+  }
   r.absorb(*dense);
   r.absorb(*sum);
   const ValueId gains = r.reshape(scale->constant, {columns});

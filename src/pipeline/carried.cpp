@@ -29,8 +29,9 @@ std::map<std::string, std::string> metadata_to_carry(const Description& descript
     if (port.preprocessing) put(inputs, port.name, CarriedInput{port.preprocessing, port.camera});
   }
   if (inputs.is<Document::Map>()) metadata[inputs_key] = to_json(inputs);
-  if (const auto tasks = named_tasks_of(description); !tasks.empty())
+  if (const auto tasks = named_tasks_of(description); !tasks.empty()) {
     metadata[carried_tasks_key] = join(tasks, ",");
+  }
   if (!description.class_names.empty()) {
     metadata[names_key] = to_json(to_document(description.class_names));
   }

@@ -25,8 +25,9 @@ EvalResult result_of(const Scoreboard& board, size_t samples, Metrics metrics,
                      const Description& model) {
   EvalResult result{samples, std::move(metrics)};
   result.class_overlaps = board.class_overlaps();
-  for (int32_t i = 0; i < std::ssize(result.class_overlaps); ++i)
+  for (int32_t i = 0; i < std::ssize(result.class_overlaps); ++i) {
     result.class_labels.push_back(model.label(i));
+  }
   return result;
 }
 
@@ -49,8 +50,9 @@ EvalResult against_float(const Runner& runner, const Runner& in_float, const Eva
   const size_t count =
       for_each_sample(samples, options.threads, "evaluating", reporter, run_one).size();
   Metrics metrics = board->metrics(samples.size(), count);
-  if (metrics.front().first != "agreement")
+  if (metrics.front().first != "agreement") {
     metrics.emplace(metrics.begin(), "agreement", metrics.front().second);
+  }
   EvalResult result = result_of(*board, count, std::move(metrics), model);
   result.is_against_float = true;
   return result;
@@ -189,8 +191,9 @@ EvalResult evaluate(const Runner& runner, const EvalOptions& options, Reporter& 
 EvalResult evaluate(const Runner& runner, const Runner& in_float, const EvalOptions& options,
                     Reporter& reporter) {
   check_has_metric(runner.model().description, options);
-  if (lacks_labels(options, runner.model().description))
+  if (lacks_labels(options, runner.model().description)) {
     return against_float(runner, in_float, options, reporter);
+  }
   Evaluator evaluator(in_float.model(), options, reporter);
   const Judged before = evaluator.run(in_float, "evaluating in float");
   const Judged after = evaluator.run(runner, "evaluating");

@@ -82,8 +82,9 @@ void Job::read_samples(Reporter& reporter) {
   const Trust trust = options.trust;
   check_samples(*samples, file.description(), trust, options.threads, reporter);
   Model parsed = file.at(Stage::parsed);
-  if (parsed.description.has_state())
+  if (parsed.description.has_state()) {
     samples->carry_state(Runner(parsed, Stage::parsed), options.threads);
+  }
   if (has_own_scales(parsed.graph)) return;
   check_batch_norm(file, *samples, trust, options.threads, reporter);
   if (parsed.description.decoders.empty() || has_undefined(parsed.graph)) return;

@@ -161,8 +161,9 @@ void ModelFile::read_source_model(const ModelFormat& format, std::string bytes,
   }
   const std::vector<InputShapes> sizes = flags.input_shapes();
   parse(flags.given_inputs(), std::span(sizes).first(sizes.size() - 1), flags, reporter);
-  for (const auto& [location, content] : source.external)
+  for (const auto& [location, content] : source.external) {
     paths_.push_back(path_.parent_path() / location);
+  }
 }
 
 void ModelFile::check_scales(std::span<const Port> undescribed, Purpose purpose, Stage last_needed,
@@ -338,8 +339,9 @@ void ModelFile::check_inputs(const ParseFlags& flags) const {
 void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
   const Description& parsed = description();
   check_inputs(flags);
-  if (!flags.cut && !parsed.cut.empty())
+  if (!flags.cut && !parsed.cut.empty()) {
     fail_as_fixed(path_, "its cut and its segments", "--no-cut");
+  }
   flags.check();
   if (!flags.names.empty() || flags.zoo ||
       (flags.keep_outputs && !parsed.dropped_outputs.empty()) ||
@@ -347,10 +349,12 @@ void ModelFile::apply_to_parsed(const ParseFlags& flags, Reporter& reporter) {
     fail_as_fixed(path_, "its cut, its outputs and the form of its views",
                   "node names, --zoo, --keep-outputs or --views");
   }
-  if (asks_for_other_tasks(flags, parsed))
+  if (asks_for_other_tasks(flags, parsed)) {
     fail_as_fixed(path_, "its cut and its results", "--task");
-  if (flags.decoder && parsed.decoders.empty() && !smaller().empty())
+  }
+  if (flags.decoder && parsed.decoders.empty() && !smaller().empty()) {
     fail_as_fixed(path_, "the heads of its sizes", "--decoder");
+  }
   for (const Task* task : all_tasks()) task->attach(contents_, flags, path_, reporter);
 }
 

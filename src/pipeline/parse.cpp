@@ -104,8 +104,9 @@ Import import_with_states(SourceFiles& source, const Path& path, GivenInputs giv
     for (const auto& [input, output] : states) {
       const std::optional<size_t> index = first.output_named(output);
       const auto port = std::ranges::find(first.inputs, input, &Port::name);
-      if (index && port != first.inputs.end() && port->shape.product() == 1)
+      if (index && port != first.inputs.end() && port->shape.product() == 1) {
         given.shapes.emplace(input, first.outputs[*index].shape);
+      }
     }
   }
   return source.format->import(source, path, given, reporter);

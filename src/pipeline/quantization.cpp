@@ -153,8 +153,9 @@ std::optional<LossLimit> limit_for(const Job& job, const Model& model, Reporter&
   }
   const auto accuracy = [options, &model](const Graph& graph, Reporter& to) {
     const Runner runner({model.description, graph}, Stage::optimized);
-    if (!options.data.labels)
+    if (!options.data.labels) {
       return evaluate(runner, Runner(model, Stage::optimized), options, to).metrics.front().second;
+    }
     return evaluate(runner, options, to).metrics.front().second;
   };
   const double in_float = accuracy(model.graph, reporter);

@@ -30,13 +30,15 @@ void add_smaller_sizes(Archive& archive, const Path& path, GivenInputs given,
         archive.smaller
             .emplace_back(parse_source(archive.source, path, given, flags, already_reported))
             .description;
-    if (own.classes() != largest.classes() || own.outputs.size() != largest.outputs.size())
+    if (own.classes() != largest.classes() || own.outputs.size() != largest.outputs.size()) {
       fail_on_size(own, "its results are of another kind");
+    }
     for (size_t index = 0; index < own.inputs.size(); ++index) {
       Port& port = largest.inputs[index];
       if (own.inputs[index].shape == port.shape) continue;
-      if (port.is_supplied() || port.items > 1 || own.inputs[index].layout != port.layout)
+      if (port.is_supplied() || port.items > 1 || own.inputs[index].layout != port.layout) {
         fail_on_size(own, "a state, a batch and the channels must keep their size");
+      }
       port.smaller_shapes.push_back(own.inputs[index].shape);
     }
   }

@@ -18,8 +18,9 @@ const Node* layer_behind(const Graph& graph, const Dataflow& flow, ValueId id) {
     if (from.rank() != 4 || to.rank() == 0 || from.back() != to.back()) return nullptr;
     node = sole_producer(node->inputs[0]);
     if (node == nullptr || node->as<Transpose>() == nullptr ||
-        node->as<Transpose>()->order != nchw_to_nhwc())
+        node->as<Transpose>()->order != nchw_to_nhwc()) {
       return nullptr;
+    }
     node = sole_producer(node->inputs[0]);
   }
   return node != nullptr && node->as<Conv>() != nullptr ? node : nullptr;
@@ -28,8 +29,9 @@ const Node* layer_behind(const Graph& graph, const Dataflow& flow, ValueId id) {
 /// The layer whose kernel gives that value, before any residual.
 const Node* kernel_behind(const Graph& graph, const Dataflow& flow, ValueId id) {
   const Node* node = flow.producer(id);
-  if (node == nullptr || node->as<Gain>() == nullptr || flow.sole_consumer(id) == nullptr)
+  if (node == nullptr || node->as<Gain>() == nullptr || flow.sole_consumer(id) == nullptr) {
     return layer_behind(graph, flow, id);
+  }
   return layer_behind(graph, flow, flow.producer(node->inputs[0])->inputs[0]);
 }
 
@@ -86,9 +88,10 @@ Graph with_gains(const Graph& graph, const Scheme& scheme) {
     const Gain op{layer->output == node.inputs[0] ? 1 : shape.rank() - 1};
     b.origin = node.origin;
     Node gain{op, {b.add(node.op, node.inputs)}, node.output, node.origin};
-    for (const float start : {1.0F, 0.0F})
+    for (const float start : {1.0F, 0.0F}) {
       gain.inputs.push_back(
           b.constant(Tensor::floats(op.line_of(shape), std::vector(shape[op.axis], start))));
+    }
     while (reader != nullptr && is_stored[reader->output] && absorb(b, gain, *reader)) {
       is_absorbed[gain.output] = true;
       reader = flow.sole_consumer(gain.output);

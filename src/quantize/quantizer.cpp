@@ -115,8 +115,9 @@ class Quantizer {
     for (const Node& node : real.nodes) {
       DType& weights = plan.products[node.output].dtype;
       if (feeds_back && weights == DType::int8 && node.as<Conv>() != nullptr &&
-          real.shape(node.inputs[1])[1] > 1)
+          real.shape(node.inputs[1])[1] > 1) {
         weights = DType::float32;
+      }
     }
     return distortion(apply_plan(real, plan));
   }
@@ -165,8 +166,9 @@ class Quantizer {
       std::vector<Factors> candidates;
       for (const double strength : {0.5, 0.25, 0.75}) {
         Factors factors = balance_activations(result_.real, classes, peaks, strength, of_norms);
-        if (gains_a_bit(result_.real, classes, peaks, factors))
+        if (gains_a_bit(result_.real, classes, peaks, factors)) {
           candidates.push_back(std::move(factors));
+        }
         if (options_.effort != Effort::max) break;
       }
       if (!candidates.empty()) try_factors(technique, classes, candidates);
@@ -213,8 +215,9 @@ class Quantizer {
                      budget_.rows_per_weight};
     int64_t on_a_grid = 0;
     for (const Node& node : result_.real.nodes) {
-      if (node.as<Conv>() != nullptr)
+      if (node.as<Conv>() != nullptr) {
         on_a_grid += lies_on_a_grid(*result_.real.constant(node.inputs[1])) ? 1 : -1;
+      }
     }
     for (const double reach : on_a_grid > 0 ? std::array{1.0 / 3, 1.0} : std::array{1.0, 1.0 / 3}) {
       if (!options_.tries(Technique::error_feedback) || (method_ && !thorough)) break;
@@ -276,8 +279,9 @@ class Quantizer {
     std::optional<double> drift = drift_of(result_.graph);
     double excess = std::pow(drift.value_or(0) * budget.strictness / drift_.noticed, 2);
     // A few samples may show only part of the drift that much distortion brings.
-    if (!drift || excess > 0.1)
+    if (!drift || excess > 0.1) {
       excess = std::max(excess, least_ * std::pow(10, budget.goal_db / 10));
+    }
     if (excess <= 1) return;
     const double plain = least_;
     const std::vector<Promotion> ranked = promotions(false);

@@ -99,8 +99,9 @@ Answer accuracy_of(const LossFacts& facts, const Task& task) {
   }
   if (facts.drift) {
     answer.details.push_back(sentence_for(*facts.drift, task));
-    if (facts.snr_db)
+    if (facts.snr_db) {
       answer.details.push_back(cat(fixed_text(*facts.snr_db, 1), " dB SQNR in the worst output."));
+    }
   }
   answer.details.push_back(cat(percent(*facts.int8_share), " of the MACs are in int8."));
   if (facts.estimate_for) {

@@ -49,13 +49,15 @@ Fused fuse_into(const Node& conv, const Graph& graph, const Dataflow& flow,
   if (next != nullptr && is_activation(*next, graph)) take(fused.activation);
   if (next != nullptr && is_gain_of_bend(*next, *last, graph)) take(fused.gain);
   const bool is_rounded = graph.type(last->output).is_quantized();
-  if (next == nullptr || !next->is(BinaryFunction::add) || (fused.gain != nullptr && is_rounded))
+  if (next == nullptr || !next->is(BinaryFunction::add) || (fused.gain != nullptr && is_rounded)) {
     return fused;
+  }
   const ValueId other = next->inputs[pending[next->inputs[0]] ? 1 : 0];
   const Shape& shape = graph.shape(next->output);
   if (pending[other] || graph.shape(next->inputs[0]) != shape ||
-      graph.shape(next->inputs[1]) != shape)
+      graph.shape(next->inputs[1]) != shape) {
     return fused;
+  }
   fused.residual = other;
   take(fused.sum);
   if (next != nullptr && next->as<Unary>() != nullptr && !graph.type(last->output).is_quantized()) {

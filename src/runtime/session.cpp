@@ -150,8 +150,9 @@ Inputs Session::completed(Inputs given) {
   for (size_t index = first; index < ports.size(); ++index) {
     if (inputs_[index].data() != nullptr) continue;
     Tensor& own = supplied_[index - first][turn_];
-    if (!ports[index].state)
+    if (!ports[index].state) {
       fill_measures(own.mutable_view(), ports[index].measures, ports[0], placement_);
+    }
     inputs_[index] = own.view();
   }
   return inputs_;
@@ -176,8 +177,9 @@ void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
       return port.is_supplied() || view.shape() == port.shape;
     };
     if (size != &program_ && (inputs.size() > ports.size() ||
-                              !std::equal(inputs.begin(), inputs.end(), ports.begin(), fits)))
+                              !std::equal(inputs.begin(), inputs.end(), ports.begin(), fits))) {
       continue;
+    }
     choose(*size);
     break;
   }

@@ -125,8 +125,9 @@ void leave_queries_to_the_host(Graph& graph) {
     samples |= node.as<GridSample>() != nullptr;
   }
   if (!samples ||
-      static_cast<double>(macs) > largest_share * static_cast<double>(cost_of(graph).macs))
+      static_cast<double>(macs) > largest_share * static_cast<double>(cost_of(graph).macs)) {
     return;
+  }
   const Dataflow flow(graph);
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const auto readers = flow.consumers(node->output);
@@ -134,8 +135,9 @@ void leave_queries_to_the_host(Graph& graph) {
         (traits_of(node->op).moves_data || node->as<Reduce>() != nullptr) && !readers.empty() &&
         std::ranges::all_of(readers,
                             [](const Node* one) { return one->origin.zone() == Zone::tail; });
-    if (is_network(*node) && (follows[node->output] || only_prepares))
+    if (is_network(*node) && (follows[node->output] || only_prepares)) {
       node->origin.move_to(Zone::tail);
+    }
   }
 }
 

@@ -56,8 +56,9 @@ std::vector<Recognition> recognise_tasks(Model& model, const ParseFlags& flags,
   for (const Task* task : all_tasks()) {
     const bool is_stated = task->is_stated_in(metadata) ||
                            (!carried.empty() && contains(split(carried, ','), task->name));
-    if (is_stated && flags.tasks.empty() && flags.cut && !flags.decoder)
+    if (is_stated && flags.tasks.empty() && flags.cut && !flags.decoder) {
       stated.tasks.emplace_back(task->name);
+    }
   }
   std::vector<Recognition> all;
   for (const Task* task : all_tasks()) {

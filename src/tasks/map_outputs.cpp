@@ -67,16 +67,19 @@ class TailWalk {
         node.is(UnaryFunction::identity)) {
       return true;
     }
-    if (const auto* resize = node.as<Resize>())
+    if (const auto* resize = node.as<Resize>()) {
       return passes(*resize, graph_.shape(node.inputs[0]));
+    }
     if (stripped_ == Stripped::resize) return false;
     if (const auto* best = node.as<TopK>()) {
       return best->k == 1 && best->largest && restart(graph_.shape(node.inputs[0]).back());
     }
     if (const auto* test = node.as<Compare>()) {
       const std::optional<float> floor = graph_.number(node.inputs[0]);
-      if (test->comparison == Comparison::equal || (floor != 0.0F && floor != 0.5F) || !restart(1))
+      if (test->comparison == Comparison::equal || (floor != 0.0F && floor != 0.5F) ||
+          !restart(1)) {
         return false;
+      }
       if (floor == 0.0F) own_.map.sigmoid = Squash::after_resize;
       return true;
     }
@@ -128,8 +131,9 @@ class TailWalk {
     size_ = shape->size;
     channels_ = shape->channels;
     DenseMap& map = own_.map;
-    if (map.size[0] == 0)
+    if (map.size[0] == 0) {
       map.size = {static_cast<int32_t>(size_->width), static_cast<int32_t>(size_->height)};
+    }
     map.axes = shape->axes;
     map.channels = static_cast<int32_t>(shape->channels);
     own_.head = id;
@@ -169,8 +173,9 @@ std::vector<MapOutput> map_outputs(const Model& model, Stripped stripped) {
   std::vector<MapOutput> maps;
   const auto* detector = description.decoder<Detector>();
   if (description.inputs.empty() || !description.inputs[0].map_layout() ||
-      (detector != nullptr && detector->masks))
+      (detector != nullptr && detector->masks)) {
     return maps;
+  }
   for (const size_t index : free_outputs(model)) {
     const bool has_levels = !description.epilogue && description.outputs[index].levels;
     std::optional<MapOutput> own;

@@ -31,8 +31,9 @@ void check_real_range(const Port& port) {
 Range Preprocessing::range() const {
   std::vector<float> ends;
   for (int channel = 0; channel < channels(); ++channel) {
-    for (const float pixel : {0.0F, is_deep ? 65535.0F : 255.0F})
+    for (const float pixel : {0.0F, is_deep ? 65535.0F : 255.0F}) {
       ends.push_back(normalize(pixel, channel));
+    }
   }
   const auto [low, high] = std::minmax_element(ends.begin(), ends.end());
   return {*low, *high};

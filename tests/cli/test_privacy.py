@@ -38,7 +38,7 @@ def test_the_report(home, monkeypatch, is_absolute):
         page = (home / "out/report.html").read_text()
         assert_private(page, home)
         assert "SAMPLE" in page
-        assert "calibration image" in page
+        assert "s objects" in page  # What it found in the images is counted.
 
     edgewise("convert", *words, "--calib", f"{at}scans", "--with-pictures", "-o", f"{at}out")
     page = (home / "out/report.html").read_text()

@@ -191,6 +191,20 @@ TEST_P(Kernels, Transpositions) {
   });
 }
 
+TEST_P(Kernels, ShufflesAndStridedSlices) {
+  sweep(400, [](RandomGraph& g) {
+    const auto few = [&] { return g.one_of({1, 2, 3, 4, 12, 24}); };
+    const Shape shape{g.one_of({1, 3, 40}), few(), g.one_of({1, 9, 50}), few(), g.between(1, 3)};
+    const ValueId x = g.feed(shape, quantized());
+    if (g.between(0, 1) == 0) return g.transpose(x, g.order(5));
+    const int32_t axis = g.between(1, 4);
+    const int32_t step = g.one_of({-2, -1, 2, 3});
+    const Slice op = Slice::whole(shape).along(axis, step < 0 ? shape[axis] - 1 : 0,
+                                               ceil_div(shape[axis], std::abs(step)), step);
+    return g.add(op, {x}, g.type(x));
+  });
+}
+
 TEST_P(Kernels, ActivationsOfExtremeValues) {
   sweep(100, [](RandomGraph& g) {
     constexpr std::array values{0.0F,    -0.0F, 1e-40F, 88.5F,     -88.5F,    104.5F,

@@ -10,8 +10,9 @@ namespace {
 std::vector<Point> prior_sizes(const Parameters& p) {
   std::vector<double> ratios{1};
   for (const double ratio : p.numbers("aspect_ratio")) {
-    if (std::ranges::any_of(ratios, [&](double known) { return std::abs(known - ratio) < 1e-6; }))
+    if (std::ranges::any_of(ratios, [&](double known) { return std::abs(known - ratio) < 1e-6; })) {
       continue;
+    }
     ratios.push_back(ratio);
     if (p.flag("flip")) ratios.push_back(1 / ratio);
   }
@@ -75,8 +76,9 @@ ValueId decoded_corners(const Conversion& c, int64_t count) {
   ValueId shifts = b.reshape(c.bottom(), {count, 4});
   if (!p.flag("variance_encoded_in_target")) shifts = b.binary(B::multiply, shifts, priors(1));
   const ValueId size = b.binary(B::subtract, half(priors(0), 2), half(priors(0), 0));
-  if (p.word("code_type") == "CORNER_SIZE")
+  if (p.word("code_type") == "CORNER_SIZE") {
     shifts = b.binary(B::multiply, shifts, joined(b, {size, size}, 1));
+  }
   if (p.word("code_type") != "CENTER_SIZE") return b.binary(B::add, shifts, priors(0));
   const ValueId middle = b.binary(B::add, half(priors(0), 0), scaled(b, size, 0.5F));
   const ValueId centre = b.binary(B::add, b.binary(B::multiply, half(shifts, 0), size), middle);

@@ -165,8 +165,9 @@ std::vector<Parameters> Parameters::messages(const std::string& field) const {
 
 std::vector<std::string> Parameters::words(const std::string& field) const {
   const Field& own = field_of(*message_, field);
-  if (own.enum_type() != nullptr)
+  if (own.enum_type() != nullptr) {
     return {message_->GetReflection()->GetEnum(*message_, &own)->name()};
+  }
   return values_of<std::string>(*message_, own, &pb::Reflection::GetString);
 }
 
@@ -224,8 +225,9 @@ Net parse_net(std::string_view text) {
   require(sizes.empty() || sizes.size() == 4 * names.size(),
           "it does not have four `input_dim` for each input");
   if (sizes.empty()) add_declared(net, names, top.messages("input_shape"));
-  for (size_t at = 0; at < sizes.size(); at += 4)
+  for (size_t at = 0; at < sizes.size(); at += 4) {
     net.inputs.push_back(declared(names[at / 4], std::span(sizes).subspan(at, 4)));
+  }
   require(!top.has("layer") || !top.has("layers"), "it mixes `layer` with the older `layers`");
   for (const Parameters& layer : top.messages(top.has("layer") ? "layer" : "layers")) {
     if (!is_for_testing(layer)) continue;

@@ -54,8 +54,9 @@ const Converters& all_converters() {
   static const Converters all = [] {
     Converters table;
     for (const auto group :
-         {arithmetic_converters, detection_converters, movement_converters, spatial_converters})
+         {arithmetic_converters, detection_converters, movement_converters, spatial_converters}) {
       table.merge(group());
+    }
     return table;
   }();
   return all;
@@ -97,8 +98,9 @@ Import import_caffe(SourceFiles& source, const Path& path, const GivenInputs& gi
   }
   read_weights(source, path);
   const auto& [name, bytes] = *source.external.begin();
-  if (const auto kind = foreign_kind(bytes); kind && !kind->what.ends_with("Caffe model"))
+  if (const auto kind = foreign_kind(bytes); kind && !kind->what.ends_with("Caffe model")) {
     refuse(name, *kind);
+  }
   const auto weights = parsed(parse_weights, bytes, name, "copy or download it again");
   LayerImporter importer;
   free_declared_shapes(net, given, reporter);

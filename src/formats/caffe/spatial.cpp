@@ -9,8 +9,9 @@ Integers per_axis(const Conversion& c, const Parameters& p, const std::string& n
   const auto own = [&](const char* side) {
     return p.has(name + side) ? p.integer(name + side) : fallback;
   };
-  if (name != "dilation" && (p.has(name + "_h") || p.has(name + "_w")))
+  if (name != "dilation" && (p.has(name + "_h") || p.has(name + "_w"))) {
     return {own("_h"), own("_w")};
+  }
   Integers values = p.has(all) ? p.integers(all) : Integers{fallback};
   if (values.size() == 1) values.resize(std::max(c.shape().rank() - 2, 1), values[0]);
   return values;
@@ -73,10 +74,11 @@ Tops pooling(const Conversion& c) {
   Tops tops = pooled(c, p.word("pool"), attributes,
                      !is_global && p.flag("ceil_mode") && p.word("round_mode") == "CEIL",
                      std::max<size_t>(c.layer.node.outputs.size(), 1));
-  if (tops.size() > 1)
+  if (tops.size() > 1) {
     tops[1] =
         c.b.cast(c.b.binary(B::modulo, tops[1], onnx_format::integer_scalar(c.b, height * width)),
                  DType::float32);
+  }
   return tops;
 }
 
@@ -120,8 +122,9 @@ Tops upsample(const Conversion& c) {
   };
   const int64_t height = side("_h", rows);
   const int64_t width = side("_w", columns);
-  if (c.bottoms.size() == 1)
+  if (c.bottoms.size() == 1) {
     return {resized(c, height, width, Interpolation::nearest, Coordinates::asymmetric)};
+  }
   const Shape planes{n, channels, rows * columns};
   const ValueId blank = zeros(c.b, {n, channels, height * width});
   const ValueId places = c.b.reshape(c.b.cast(c.bottom(1), DType::int64), planes);

@@ -39,10 +39,12 @@ Layer read_layer(const Document& layers, const std::string& name, const Document
               read_field<std::string>(entry, "type"),
               Document(Document::Map{}),
               read_field<std::vector<Shape>>(entry, "output_shapes")};
-  if (entry.find("original_names") != nullptr)
+  if (entry.find("original_names") != nullptr) {
     layer.node.originals = read_field<Names>(entry, "original_names");
-  if (const Document* own = entry.find("params"))
+  }
+  if (const Document* own = entry.find("params")) {
     layer.parameters = Document(own->as<Document::Map>());
+  }
   require(!layer.shapes.empty(), "it has no output shape");
   if (!splits(entry)) layer.shapes.resize(1);
   for (Shape& shape : layer.shapes) {
@@ -52,8 +54,9 @@ Layer read_layer(const Document& layers, const std::string& name, const Document
     layer.node.outputs.push_back(splits(entry) ? cat(name, ":", layer.node.outputs.size()) : name);
   }
   std::map<std::string, int64_t> turns;
-  for (const std::string& input : read_field<Names>(entry, "input"))
+  for (const std::string& input : read_field<Names>(entry, "input")) {
     layer.node.inputs.push_back(tensor_for(layers, input, name, turns[input]++));
+  }
   return layer;
 } catch (const Invalid& cause) {
   reject("in the layer `", name, "`, ", cause.what());
@@ -83,8 +86,9 @@ void read_network(const Document& network, File& file) {
   }
   order.outputs = file.outputs;
   onnx_format::put_in_running_order(order);
-  for (const onnx_format::FileNode& node : order.nodes)
+  for (const onnx_format::FileNode& node : order.nodes) {
     file.layers.push_back(by_name.at(node.name));
+  }
 }
 
 }  // namespace
@@ -109,8 +113,10 @@ File parse_file(std::string_view bytes) {
   read_network(from_json(network->read()), file);
   // An archive may be saved without its weights.
   constexpr int64_t empty_zip = 22;
-  if (const FileBytes* weights = named("params"); weights != nullptr && weights->size() > empty_zip)
+  if (const FileBytes* weights = named("params");
+      weights != nullptr && weights->size() > empty_zip) {
     file.arrays = open_zip(*weights, deflate_growth);
+  }
   return file;
 }
 

@@ -25,7 +25,7 @@ struct Conversion {
   Shape shape() const { return b.shape(input()); }
   Shape result() const { return planar(layer.shapes[0]); }
   template <class T>
-  T stated(std::string_view name, T fallback) const {
+  T stated(std::string_view name, const T& fallback) const {
     return layer.parameters.find(name) != nullptr ? read_field<T>(layer.parameters, name)
                                                   : fallback;
   }
@@ -61,8 +61,9 @@ onnx_format::Attributes window_of(const Conversion& c, const Integers& kernel) {
   const int64_t columns = (kernel[1] - 1) * dilations[1];
   require_support(padding == "VALID" || padding == "SAME" || padding == "SAME_TENSORFLOW",
                   "the padding ", padding);
-  if (padding == "SAME")
+  if (padding == "SAME") {
     attributes["pads"] = Integers{rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
+  }
   if (padding == "SAME_TENSORFLOW") attributes["auto_pad"] = std::string("SAME_UPPER");
   return attributes;
 }
@@ -110,8 +111,9 @@ ValueId resize(const Conversion& c) {
   Resize op{{onnx_format::small_integer(height), onnx_format::small_integer(width)},
             {ratio(height, 2), ratio(width, 3)}};
   if (is_linear) op.interpolation = Interpolation::linear;
-  if (is_linear && mode != "disabled")
+  if (is_linear && mode != "disabled") {
     op.coordinates = mode == "align_corners" ? Coordinates::align_corners : Coordinates::half_pixel;
+  }
   return c.b.add(op, {c.input()});
 }
 

@@ -215,8 +215,9 @@ class Importer {
 
   void pass_to_epilogue(const std::string& name) {
     const Sequence* sequence = translator_.sequence(name);
-    if (sequence != nullptr && !deferred_.contains(name) && passed_.insert(name).second)
+    if (sequence != nullptr && !deferred_.contains(name) && passed_.insert(name).second) {
       return pass_sequence(name, *sequence);
+    }
     if (deferred_.contains(name) || !translator_.knows(name) || !passed_.insert(name).second) {
       return;
     }

@@ -139,8 +139,9 @@ ValueId Values::stored(TensorId id) {
   if (!levels) return reals;
   // After nodes that only move data, nothing else would say what the integers stand for.
   const Node* last = b_.graph.producer(reals);
-  if (last != nullptr && !last->is(UnaryFunction::fake_quantize))
+  if (last != nullptr && !last->is(UnaryFunction::fake_quantize)) {
     reals = rounded_to(b_, reals, *levels);
+  }
   return integers_of(b_, reals, *levels);
 }
 

@@ -16,10 +16,15 @@ inline kernels::Walk broadcast_walk(const Shape& a, const Shape& b, const Shape&
 template <class In, class Out, class Combine>
 void combine_broadcast(Inputs in, View output, Combine combine) {
   const kernels::Walk walk = broadcast_walk(in[0].shape(), in[1].shape(), output.shape());
+  const int64_t length = walk.row_length();
+  const int64_t a_step = walk.first.back();
+  const int64_t b_step = walk.second.back();
   walk.for_each_row(0, walk.rows(), [&](int64_t row, int64_t a, int64_t b) {
-    for (int64_t i = 0; i < walk.row_length(); ++i) {
-      output.as<Out>()[row * walk.row_length() + i] = static_cast<Out>(combine(
-          in[0].as<In>()[a + i * walk.first.back()], in[1].as<In>()[b + i * walk.second.back()]));
+    const In* left = in[0].as<In>() + a;
+    const In* right = in[1].as<In>() + b;
+    Out* y = output.as<Out>() + row * length;
+    for (int64_t i = 0, end = length; i < end; ++i) {
+      y[i] = static_cast<Out>(combine(left[i * a_step], right[i * b_step]));
     }
   });
 }

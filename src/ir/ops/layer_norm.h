@@ -63,17 +63,11 @@ struct LayerNorm {
   };
 
   /// From the exact sums of the line's levels and of their squares.
-  Normalizer normalizer(std::span<const uint16_t> line, double scale) const {
-    uint64_t sum = 0;
-    uint64_t squares = 0;
-    for (const uint32_t level : line) {
-      sum += level;
-      squares += static_cast<uint64_t>(level * level);
-    }
-    const uint64_t zero = sum / line.size();
-    const auto count = static_cast<double>(line.size());
-    const double rest = static_cast<double>(sum % line.size()) / count;
-    const uint64_t around_zero = squares - zero * (sum + sum % line.size());
+  Normalizer normalizer(uint64_t sum, uint64_t squares, uint64_t size, double scale) const {
+    const uint64_t zero = sum / size;
+    const auto count = static_cast<double>(size);
+    const double rest = static_cast<double>(sum % size) / count;
+    const uint64_t around_zero = squares - zero * (sum + sum % size);
     const double variance = static_cast<double>(around_zero) / count - rest * rest;
     const double factor = scale / std::sqrt(variance * scale * scale + epsilon);
     return {static_cast<int32_t>(zero), static_cast<float>(factor),
@@ -82,14 +76,20 @@ struct LayerNorm {
 
   void evaluate_levels(Inputs in, View output) const {
     const auto [outer, size, inner] = AroundAxis(output.shape(), axis);
-    std::vector<uint16_t> levels(size);
     for (int64_t line = 0; line < outer * inner && size > 0; ++line) {
       const int64_t first = line / inner * size * inner + line % inner;
-      for (int64_t i = 0; i < size; ++i) levels[i] = in[0].as<uint16_t>()[first + i * inner];
-      const auto [zero, factor, offset] = normalizer(levels, in[0].type().quantization->scale());
+      const uint16_t* x = in[0].as<uint16_t>() + first;
+      uint64_t sum = 0;
+      uint64_t squares = 0;
+      for (int64_t i = 0; i < size; ++i) {
+        sum += x[i * inner];
+        squares += uint64_t{x[i * inner]} * x[i * inner];
+      }
+      const auto [zero, factor, offset] =
+          normalizer(sum, squares, size, in[0].type().quantization->scale());
       for (int64_t i = 0; i < size; ++i) {
         output.as<float>()[first + i * inner] =
-            (static_cast<float>(levels[i] - zero) * factor + offset) * in[1].as<float>()[i] +
+            (static_cast<float>(x[i * inner] - zero) * factor + offset) * in[1].as<float>()[i] +
             in[2].as<float>()[i];
       }
     }

@@ -34,8 +34,9 @@ struct Select {
         const T* no = in[2].as<T>() + offset_of(first, shape, strides[2]);
         const std::array steps{step(0), step(1), step(2)};
         T* row = output.as<T>() + first;
-        for (int64_t i = 0; i < length; ++i)
+        for (int64_t i = 0; i < length; ++i) {
           row[i] = holds[i * steps[0]] != 0 ? yes[i * steps[1]] : no[i * steps[2]];
+        }
       }
     });
   }

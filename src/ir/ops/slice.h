@@ -52,13 +52,19 @@ struct Slice {
     return in[0].with_shape(shape);
   }
 
-  void evaluate(Inputs in, View output) const {
-    Strides strides = dense_strides(in[0].shape());
+  /// Turns the input's strides into the slice's, and gives its first element.
+  int64_t walk(Strides& strides) const {
     int64_t first = 0;
     for (int axis = 0; axis < strides.rank(); ++axis) {
       first += starts[axis] * strides[axis];
       strides[axis] *= steps[axis];
     }
+    return first;
+  }
+
+  void evaluate(Inputs in, View output) const {
+    Strides strides = dense_strides(in[0].shape());
+    const int64_t first = walk(strides);
     gather_strided(in[0], first, strides, output);
   }
 };

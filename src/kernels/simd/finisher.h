@@ -66,8 +66,9 @@ class Finisher {
       const auto gained = [&](int row, int v) {
         return Isa::FloatSums::multiply_add(offsets[v], bent<Isa>(steps(row, v), bend), gains[v]);
       };
-      if (store_.activated.quantized && !store_.activated.wide)
+      if (store_.activated.quantized && !store_.activated.wide) {
         return write_bytes(gained, rows, false);
+      }
       settle(gained, rows.count, {});
     } else if (store_.table != nullptr) {
       look_up(steps, rows.count);
@@ -208,10 +209,13 @@ class Finisher {
       if (store_.activation != nullptr && store_.activated.quantized) {
         settle(steps_for(store_.activated), rows.count, store_.activated);
       }
-      const Source x = store_.residual;
       const int64_t columns = columns_;
-      for_each_in(rows, x.data, store_.residual_pitch, [&](int row, int v, const std::byte* from) {
-        real(row, v) += load_reals<Isa>({from, x.encoding}, v * Isa::lanes, count_in(columns, v));
+      with_encoding(store_.residual.encoding, [&](const Encoding known) {
+        for_each_in(
+            rows, store_.residual.data, store_.residual_pitch,
+            [&](int row, int v, const std::byte* from) {
+              real(row, v) += load_reals<Isa>({from, known}, v * Isa::lanes, count_in(columns, v));
+            });
       });
     }
     if (store_.last_activation != nullptr) {

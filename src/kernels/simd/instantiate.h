@@ -77,6 +77,9 @@ consteval KernelSet instantiate(const char* name) {
   KernelSet set = integer_kernels<Isa>(name);
   set.float_product = product_kernel<Isa, typename Isa::FloatSums>();
   set.normalize = normalize<Isa>;
+  set.centre = centre<Isa>;
+  set.pick = pick<Isa>;
+  set.sum_levels = sum_levels<Isa>;
   set.gain = gain<Isa>;
   set.softmax = softmax<Isa>;
   set.unary = unary<Isa>;
@@ -106,6 +109,9 @@ consteval KernelSet extend(const char* name) {
   borrow<Isa, Base, &Set::float_product, &ProductKernel::depthwise>(product.depthwise);
   borrow<Isa, Base, &Set::float_product, &ProductKernel::exercise>(product.exercise);
   borrow<Isa, Base, &Set::normalize>(set.normalize);
+  borrow<Isa, Base, &Set::centre>(set.centre);
+  borrow<Isa, Base, &Set::pick>(set.pick);
+  borrow<Isa, Base, &Set::sum_levels>(set.sum_levels);
   borrow<Isa, Base, &Set::gain>(set.gain);
   borrow<Isa, Base, &Set::softmax>(set.softmax);
   borrow<Isa, Base, &Set::unary>(set.unary);

@@ -16,38 +16,52 @@ template <class Visit>
   }
 }
 
-template <class Isa>
-[[gnu::flatten]] void maximum(const Patch& patch, Destination y) {
-  using Floats = typename Isa::Floats;
-  using Bytes = typename Isa::Bytes;
-  const Encoding& x = patch.first.encoding;
-  if (x.quantized && y.encoding.quantized && !x.wide && !y.encoding.wide &&
-      x.scale == y.encoding.scale && x.zero_point == y.encoding.zero_point) {
-    return for_each_vector<sizeof(Bytes)>(patch.channels, [&](int64_t index, int64_t count) {
-      Bytes best{};
-      for_each_pixel(patch, [&](const Source& pixel) {
-        best = formulas::larger(load_up_to<Isa>(pixel.data + index, count), best);
-      });
-      store_up_to<Isa>(best, y.data + index, count);
-    });
+/// Calls `body(patch, y, index, count)` for each `Lanes` channels of each patch.
+template <int64_t Lanes, class Body>
+[[gnu::always_inline]] inline void for_each_patch(Patch patch, Destination y, Body body) {
+  for (; patch.count > 0;
+       --patch.count, patch.first.data += patch.step, y.data += patch.output_pitch) {
+    for_each_vector<Lanes>(patch.channels,
+                           [&](int64_t index, int64_t count) { body(patch, y, index, count); });
   }
-  for_each_vector<Isa::lanes>(patch.channels, [&](int64_t index, int64_t count) {
-    auto best = formulas::splat<Floats>(-__builtin_inff());
-    for_each_pixel(patch, [&](const Source& pixel) {
-      best = formulas::larger(load_reals<Isa>(pixel, index, count), best);
-    });
-    store_reals<Isa>(best, y, index, count);
-  });
 }
 
 template <class Isa>
-[[gnu::flatten]] void average(const Patch& patch, float divisor, Destination y) {
-  for_each_vector<Isa::lanes>(patch.channels, [&](int64_t index, int64_t count) {
-    typename Isa::Floats sum{};
-    for_each_pixel(patch,
-                   [&](const Source& pixel) { sum += load_reals<Isa>(pixel, index, count); });
-    store_reals<Isa>(sum / divisor, y, index, count);
-  });
+[[gnu::flatten]] void maximum(const Patch& patches, Destination output) {
+  using Floats = typename Isa::Floats;
+  using Bytes = typename Isa::Bytes;
+  const Encoding& from = patches.first.encoding;
+  const Encoding& to = output.encoding;
+  if (from.quantized && to.quantized && !from.wide && !to.wide && from.scale == to.scale &&
+      from.zero_point == to.zero_point) {
+    return for_each_patch<sizeof(Bytes)>(
+        patches, output, [](const Patch& patch, Destination y, int64_t index, int64_t count) {
+          Bytes best{};
+          for_each_pixel(patch, [&](const Source& pixel) {
+            best = formulas::larger(load_up_to<Isa>(pixel.data + index, count), best);
+          });
+          store_up_to<Isa>(best, y.data + index, count);
+        });
+  }
+  for_each_patch<Isa::lanes>(
+      patches, output, [](const Patch& patch, Destination y, int64_t index, int64_t count) {
+        auto best = formulas::splat<Floats>(-__builtin_inff());
+        for_each_pixel(patch, [&](const Source& pixel) {
+          best = formulas::larger(load_reals<Isa>(pixel, index, count), best);
+        });
+        store_reals<Isa>(best, y, index, count);
+      });
+}
+
+template <class Isa>
+[[gnu::flatten]] void average(const Patch& patches, float divisor, Destination output) {
+  for_each_patch<Isa::lanes>(
+      patches, output, [=](const Patch& patch, Destination y, int64_t index, int64_t count) {
+        typename Isa::Floats sum{};
+        for_each_pixel(patch,
+                       [&](const Source& pixel) { sum += load_reals<Isa>(pixel, index, count); });
+        store_reals<Isa>(sum / divisor, y, index, count);
+      });
 }
 
 template <class Isa>

@@ -38,12 +38,59 @@ template <class Isa>
 }
 
 template <class Isa>
+[[gnu::flatten]] void centre(const Rows& levels, int64_t element_bytes) {
+  using Shorts = typename Isa::Shorts;
+  Rows rows = levels;
+  rows.length *= 2;
+  if (element_bytes == 2) {
+    return for_each_piece<sizeof(Shorts), 1>(
+        rows, [](const std::byte* from, std::byte* to, int64_t count) {
+          store_up_to<Isa>(load_up_to<Isa, Shorts>(from, count) ^ INT16_MIN, to, count);
+        });
+  }
+  for_each_piece<2 * Isa::lanes, 2>(rows, [](const std::byte* from, std::byte* to, int64_t count) {
+    if (count == 2 * Isa::lanes) return store(Isa::widen_halves(from) ^ -INT16_MIN, to);
+    const auto part = Isa::load_first(from, count);
+    store_up_to<Isa>(Isa::widen_halves(&part) ^ -INT16_MIN, to, 2 * count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void pick(const Picks& given, const Rows& bytes) {
+  using Piece = uint8_t __attribute__((vector_size(Picks::size)));
+  const auto picked = [](const std::byte* window, const uint8_t* mask) {
+    if constexpr (requires { Isa::pick(window, mask); }) {
+      return Piece(Isa::pick(window, mask));
+    } else {
+      Piece own{};
+      for (int i = 0; i < Picks::size; ++i) {
+        own[i] = mask[i] < Picks::size ? uint8_t(window[mask[i]]) : 0;
+      }
+      return own;
+    }
+  };
+  const Picks picks = given;
+  for (Rows rows = bytes; rows.count > 0;
+       --rows.count, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
+    int64_t index = 0;
+    for (int64_t at = 0; at < rows.length; at += Picks::size) {
+      Piece all{};
+      for (const int64_t end = index + picks.pieces; index < end; ++index) {
+        all |= picked(rows.from + picks.windows[index], picks.masks + index * Picks::size);
+      }
+      store(all, rows.to + (at + Picks::size < rows.length ? at : rows.length - Picks::size));
+    }
+  }
+}
+
+template <class Isa>
 [[gnu::flatten]] void lookup(const uint8_t* entries, const Rows& rows) {
   if (rows.length == 1) {
     const Rows own = rows;
-    for (int64_t i = 0; i < own.count; ++i)
+    for (int64_t i = 0; i < own.count; ++i) {
       own.to[i * own.to_pitch] =
           std::byte{entries[static_cast<uint8_t>(own.from[i * own.from_pitch])]};
+    }
     return;
   }
   const typename Isa::Table table(entries);

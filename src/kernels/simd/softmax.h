@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/simd/pointwise.h"
 #include "kernels/simd/vectors.h"
 
 namespace edgewise::kernels::simd {
@@ -21,10 +22,19 @@ template <class Isa>
       peak = formulas::larger(read(rows.from + i * rows.from_pitch), peak);
     }
     Floats total{};
-    for (int64_t i = 0; i < rows.count; ++i) {
-      const Floats exponential = formulas::exp(read(rows.from + i * rows.from_pitch) - peak);
-      write(exponential, rows.to + i * rows.to_pitch);
-      total += exponential;
+    constexpr int64_t together = 32;
+    for (int64_t first = 0; first < rows.count; first += together) {
+      const auto height =
+          static_cast<int>(rows.count - first < together ? rows.count - first : together);
+      Floats own[together];
+      for (int i = 0; i < height; ++i) {
+        own[i] = read(rows.from + (first + i) * rows.from_pitch) - peak;
+      }
+      apply_in_place<Isa>({UnaryFunction::exp}, own, height);
+      for (int i = 0; i < height; ++i) {
+        write(own[i], rows.to + (first + i) * rows.to_pitch);
+        total += own[i];
+      }
     }
     for (int64_t i = 0; i < rows.count; ++i) {
       write(read(rows.to + i * rows.to_pitch) / total, rows.to + i * rows.to_pitch);

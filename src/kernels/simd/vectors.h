@@ -166,17 +166,12 @@ template <class Isa>
   store_steps<Isa>(y.encoding.quantized ? values / y.encoding.scale : values, y, index, count);
 }
 
-/// Calls `use` with a function that gives an encoding back. Where all these hold bytes, which is
-/// the rule, the compiler then knows that, and leaves the tests out of loops.
+/// Calls `use` with the encoding, whose kind the compiler then knows.
 template <class Use>
-[[gnu::always_inline]] inline void knowing_bytes(const Encoding& a, const Encoding& b,
-                                                 const Encoding& c, Use use) {
-  if (a.quantized && b.quantized && c.quantized && !a.wide && !b.wide && !c.wide) {
-    return use([](const Encoding& own) {
-      return Encoding{true, own.scale, own.zero_point, false};
-    });
-  }
-  use([](const Encoding& own) { return own; });
+[[gnu::always_inline]] inline void with_encoding(const Encoding& own, Use use) {
+  if (!own.quantized) return use(Encoding{});
+  if (own.wide) return use(Encoding{true, own.scale, own.zero_point, true});
+  use(Encoding{true, own.scale, own.zero_point, false});
 }
 
 /// Calls `body(index, count)` for each vector's worth of `total` elements. The whole vectors get a

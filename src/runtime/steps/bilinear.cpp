@@ -38,12 +38,10 @@ class BilinearStep : public Step {
   }
 
   void run(const Call& call) const override {
-    const int64_t rows = out_[0] * out_[1];
-    const int64_t tasks = std::clamp<int64_t>(call.output.elements() / 16384, 1, call.pool.size());
-    call.pool.for_each_in_place(tasks, [&](int64_t task, int thread) {
-      blend(call, rows * task / tasks, rows * (task + 1) / tasks,
-            reinterpret_cast<float*>(call.scratch_of(thread)));
-    });
+    call.share(out_[0] * out_[1], call.output.elements(),
+               [&](int64_t begin, int64_t end, int thread) {
+                 blend(call, begin, end, reinterpret_cast<float*>(call.scratch_of(thread)));
+               });
   }
 
  private:
@@ -59,11 +57,13 @@ class BilinearStep : public Step {
       kernels_.unary({}, {row + x * pitch_, input_encoding_},
                      {reinterpret_cast<std::byte*>(line + x * channels), {}}, together * channels);
     }
-    if (channels == 1)
+    if (channels == 1) {
       return void(std::ranges::transform(sources_, to, [line](int32_t at) { return line[at]; }));
+    }
     for (const int32_t source : sources_) {
-      for (int64_t c = 0; c < channels; c += piece)
+      for (int64_t c = 0; c < channels; c += piece) {
         std::memcpy(to + c, line + source + c, piece * word_size);
+      }
       to += channels;
     }
   }
@@ -74,8 +74,9 @@ class BilinearStep : public Step {
     std::array<int64_t, 2> held{-1, -1};
     const auto spread_of = [&](int64_t row) {
       float* own = scratch + row % 2 * spread_size();
-      if (std::exchange(held[row % 2], row) != row)
+      if (std::exchange(held[row % 2], row) != row) {
         spread(call.inputs[0].data() + row * in_[2] * pitch_, line, own);
+      }
       return own;
     };
     for (int64_t row = begin; row < end; ++row) {

@@ -64,8 +64,9 @@ class CopyStep : public Step {
   void copy(const kernels::Rows& rows) const {
     const int64_t size = rows.length;
     if ((size != 1 && size != 2 && size != 4) || rows.from_pitch % size != 0 ||
-        rows.to_pitch % size != 0)
+        rows.to_pitch % size != 0) {
       return kernels_.copy(rows);
+    }
     kernels::copy_strided({rows.count}, size, rows.from, {rows.from_pitch / size}, rows.to,
                           {rows.to_pitch / size});
   }

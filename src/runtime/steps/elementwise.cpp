@@ -97,8 +97,9 @@ class BinaryStep : public Step {
     if (tiled_rows_ > 0) {
       ConstView& shared = operands[walk_.first[0] == 0 ? 0 : 1];
       const int64_t bytes = shared.type().bytes();
-      for (int64_t row = 0; row < tiled_rows_; ++row)
+      for (int64_t row = 0; row < tiled_rows_; ++row) {
         std::memcpy(call.scratch + row * bytes, shared.data(), bytes);
+      }
       shared = {shared.type(), call.scratch};
       return call.share(walk_.rows(), call.output.elements(), [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end; row += tiled_rows_) {
@@ -137,8 +138,9 @@ class GainStep : public Step {
       const Tensor* given = site.graph.constant(site.node.inputs[1 + i]);
       require(given != nullptr, "a gain is not constant");
       const Tensor line = in_steps_of(site.output(), *given);
-      for (int64_t at = 0; at < round_up(1024, period); ++at)
+      for (int64_t at = 0; at < round_up(1024, period); ++at) {
         constants_[i].push_back(line.values<float>()[at / inner % size]);
+      }
     }
   }
 

@@ -9,8 +9,8 @@ namespace {
 
 using kernels::word_size;
 
-/// Goes through the lines along the operator's axis. `Derived` has `normalize(call, levels, y)`,
-/// which gets a copy of the line that it may overwrite.
+/// Goes through the lines along the operator's axis. `Derived` has `normalize(call, levels, spare,
+/// y)`, where `spare` has room for a line, and may be `levels`.
 template <class Derived, class Op>
 class LineStep : public Step {
  public:
@@ -18,11 +18,8 @@ class LineStep : public Step {
 
   void run(const Call& call) const override {
     const int64_t lines = axis_.outer * axis_.inner;
-    const int64_t tasks = std::min<int64_t>(lines, call.pool.size());
-    call.pool.for_each_in_place(tasks, [&](int64_t task, int thread) {
-      for (int64_t line = lines * task / tasks; line < lines * (task + 1) / tasks; ++line) {
-        run_line(call, line, call.scratch_of(thread));
-      }
+    call.share(lines, call.output.elements(), [&](int64_t begin, int64_t end, int thread) {
+      for (int64_t line = begin; line < end; ++line) run_line(call, line, call.scratch_of(thread));
     });
   }
 
@@ -36,7 +33,7 @@ class LineStep : public Step {
     for (size_t i = 1; i < site.node.inputs.size(); ++i) require_float(site.input(i));
   }
 
-  static kernels::Source source(std::span<uint16_t> levels, float scale, int32_t zero) {
+  static kernels::Source source(std::span<const uint16_t> levels, float scale, int32_t zero) {
     return {std::as_bytes(levels).data(), {true, scale, zero, true}};
   }
 
@@ -50,13 +47,13 @@ class LineStep : public Step {
     const int64_t first = line / inner * size * inner + line % inner;
     const uint16_t* x = call.inputs[0].as<uint16_t>() + first;
     const std::span levels(reinterpret_cast<uint16_t*>(scratch), size);
-    if (inner == 1) std::copy_n(x, size, levels.begin());
     for (int64_t i = 0; inner > 1 && i < size; ++i) levels[i] = x[i * inner];
 
     const int64_t bytes = element_size(call.output.type().dtype);
     std::byte* y = call.output.data() + first * bytes;
     std::byte* dense = inner == 1 ? y : scratch + size * word_size;
-    static_cast<const Derived*>(this)->normalize(call, levels, {dense, output_encoding_});
+    static_cast<const Derived*>(this)->normalize(
+        call, {inner == 1 ? x : levels.data(), levels.size()}, levels, {dense, output_encoding_});
     for (int64_t i = 0; inner > 1 && i < size; ++i) {
       std::copy_n(dense + i * bytes, bytes, y + i * inner * bytes);
     }
@@ -66,28 +63,46 @@ class LineStep : public Step {
   kernels::Encoding output_encoding_;
 };
 
+/// An exponential depends only on how far its level lies below the line's peak.
 class LevelSoftmaxStep : public LineStep<LevelSoftmaxStep, Softmax> {
  public:
-  explicit LevelSoftmaxStep(const Site& site) : LineStep(site) {}
+  explicit LevelSoftmaxStep(const Site& site) : LineStep(site) {
+    constexpr float vanishing = 12.5F;  // From here on, all round to 0.
+    exponentials_.resize(std::lrint(std::fmin(vanishing / scale_, UINT16_MAX - 1)) + 2);
+    std::iota(exponentials_.begin(), exponentials_.end(), 0);
+    kernels_.unary({UnaryFunction::exp}, source(exponentials_, -scale_, 0),
+                   {std::as_writable_bytes(std::span(exponentials_)).data(),
+                    {true, Softmax::exponential_step, 0, true}},
+                   std::ssize(exponentials_));
+  }
 
-  void normalize(const Call& /*call*/, std::span<uint16_t> levels, kernels::Destination y) const {
+  void normalize(const Call& /*call*/, std::span<const uint16_t> levels, std::span<uint16_t> spare,
+                 kernels::Destination y) const {
     uint16_t peak = 0;
     for (const uint16_t level : levels) peak = std::max(peak, level);
-    const kernels::Destination in_place{std::as_writable_bytes(levels).data(),
-                                        {true, Softmax::exponential_step, 0, true}};
-    kernels_.unary({UnaryFunction::exp}, source(levels, scale_, peak), in_place,
-                   std::ssize(levels));
-    const int64_t total = std::accumulate(levels.begin(), levels.end(), int64_t{0});
-    kernels_.unary({}, source(levels, 1 / static_cast<float>(total), 0), y, std::ssize(levels));
+    const auto last = static_cast<uint16_t>(exponentials_.size() - 1);
+    std::ranges::transform(levels, spare.begin(), [=](uint16_t level) {
+      return std::min(static_cast<uint16_t>(peak - level), last);
+    });
+    const uint16_t* table = exponentials_.data();
+    int64_t total = 0;
+#pragma GCC unroll 8
+    for (uint16_t& level : spare) total += level = table[level];
+    kernels_.unary({}, source(spare, 1 / static_cast<float>(total), 0), y, std::ssize(levels));
   }
+
+ private:
+  std::vector<uint16_t> exponentials_;
 };
 
 class LayerNormStep : public LineStep<LayerNormStep, LayerNorm> {
  public:
   explicit LayerNormStep(const Site& site) : LineStep(site) {}
 
-  void normalize(const Call& call, std::span<uint16_t> levels, kernels::Destination y) const {
-    const auto [zero, factor, offset] = op_.normalizer(levels, scale_);
+  void normalize(const Call& call, std::span<const uint16_t> levels, std::span<uint16_t> /*spare*/,
+                 kernels::Destination y) const {
+    const auto [sum, squares] = kernels_.sum_levels(levels.data(), std::ssize(levels));
+    const auto [zero, factor, offset] = op_.normalizer(sum, squares, levels.size(), scale_);
     kernels_.normalize(source(levels, factor, zero), offset, call.inputs[1].as<float>(),
                        call.inputs[2].as<float>(), y, std::ssize(levels));
   }

@@ -23,9 +23,8 @@ class SoftmaxStep : public Step {
     const bool turns = axis_.inner == 1;
     const int64_t groups = ceil_div(turns ? axis_.outer : axis_.inner, together);
     const int64_t total = turns ? groups : groups * axis_.outer;
-    const int64_t tasks = std::min<int64_t>(total, call.pool.size());
-    call.pool.for_each_in_place(tasks, [&](int64_t task, int thread) {
-      for (int64_t index = total * task / tasks; index < total * (task + 1) / tasks; ++index) {
+    call.share(total, call.output.elements(), [&](int64_t begin, int64_t end, int thread) {
+      for (int64_t index = begin; index < end; ++index) {
         if (turns) {
           along_rows(call, index * together, call.scratch_of(thread));
         } else {

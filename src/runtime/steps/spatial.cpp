@@ -6,7 +6,7 @@ namespace edgewise::runtime {
 namespace {
 
 /// Makes each output pixel from a few input pixels. The operator's `taps` are tabulated once, and
-/// `Derived` has `make_pixel(image, y_taps, x_taps, output)`.
+/// `Derived` has `make_row(image, y_taps, output)`.
 template <class Derived, class Op>
 class PixelStep : public Step {
  public:
@@ -28,10 +28,8 @@ class PixelStep : public Step {
             continue;
           }
         }
-        for (const auto& x_taps : taps_[1]) {
-          static_cast<const Derived*>(this)->make_pixel(image, taps_[0][row % height], x_taps, y);
-          y.data += output_pitch_;
-        }
+        static_cast<const Derived*>(this)->make_row(image, taps_[0][row % height], y);
+        y.data += std::ssize(taps_[1]) * output_pitch_;
       }
     });
   }
@@ -60,29 +58,50 @@ class PixelStep : public Step {
   kernels::Encoding output_encoding_;
   int64_t pitch_;
   int64_t row_bytes_;
-
- private:
   int64_t output_pitch_;
   std::array<std::vector<typename Op::Taps>, 2> taps_;
 };
 
 class PoolStep : public PixelStep<PoolStep, Pool> {
  public:
-  explicit PoolStep(const Site& site) : PixelStep(site) {}
-
-  void make_pixel(const std::byte* image, const Pool::Taps& y, const Pool::Taps& x,
-                  kernels::Destination output) const {
-    const kernels::Patch patch{
-        .first = {image + y.first * row_bytes_ + x.first * pitch_, input_encoding_},
-        .rows = y.count,
-        .columns = x.count,
-        .row_bytes = op_.window.y.dilation * row_bytes_,
-        .column_bytes = op_.window.x.dilation * pitch_,
-        .channels = in_[3],
-    };
-    if (op_.kind == Pooling::max) return kernels_.maximum(patch, output);
-    kernels_.average(patch, static_cast<float>(y.divisor * x.divisor), output);
+  explicit PoolStep(const Site& site) : PixelStep(site) {
+    for (const Pool::Taps& x : taps_[1]) {
+      if (!runs_.empty()) {
+        auto& [first, count] = runs_.back();
+        if (x.count == first.count && x.divisor == first.divisor &&
+            x.first == first.first + count * op_.window.x.stride) {
+          ++count;
+          continue;
+        }
+      }
+      runs_.emplace_back(x, 1);
+    }
   }
+
+  void make_row(const std::byte* image, const Pool::Taps& y, kernels::Destination output) const {
+    for (const auto& [x, count] : runs_) {
+      const kernels::Patch patch{
+          .first = {image + y.first * row_bytes_ + x.first * pitch_, input_encoding_},
+          .rows = y.count,
+          .columns = x.count,
+          .row_bytes = op_.window.y.dilation * row_bytes_,
+          .column_bytes = op_.window.x.dilation * pitch_,
+          .channels = in_[3],
+          .count = count,
+          .step = op_.window.x.stride * pitch_,
+          .output_pitch = output_pitch_,
+      };
+      if (op_.kind == Pooling::max) {
+        kernels_.maximum(patch, output);
+      } else {
+        kernels_.average(patch, static_cast<float>(y.divisor * x.divisor), output);
+      }
+      output.data += count * output_pitch_;
+    }
+  }
+
+ private:
+  std::vector<std::pair<Pool::Taps, int64_t>> runs_;  ///< Of pixels whose windows are alike.
 };
 
 class ResizeStep : public PixelStep<ResizeStep, Resize> {
@@ -91,8 +110,26 @@ class ResizeStep : public PixelStep<ResizeStep, Resize> {
       : PixelStep(site),
         copied_bytes_(op_.keeps_scale() && site.input(0).stored_like(site.output())
                           ? dense_pitch(site.output())
-                          : 0) {}
+                          : 0),
+        repeats_(copied_bytes_ > 0 ? std::ssize(taps_[1]) / in_[2] : 0) {
+    for (int64_t x = 0; repeats_ > 0 && x < std::ssize(taps_[1]); ++x) {
+      if (taps_[1][x].index[0] != x / repeats_) repeats_ = 0;
+    }
+  }
 
+  void make_row(const std::byte* image, const Resize::Taps& y, kernels::Destination output) const {
+    for (int64_t phase = 0; phase < repeats_; ++phase) {
+      kernels_.copy({image + y.index[0] * row_bytes_, pitch_, output.data + phase * output_pitch_,
+                     repeats_ * output_pitch_, in_[2], copied_bytes_});
+    }
+    if (repeats_ > 0) return;
+    for (const Resize::Taps& x : taps_[1]) {
+      make_pixel(image, y, x, output);
+      output.data += output_pitch_;
+    }
+  }
+
+ private:
   void make_pixel(const std::byte* image, const Resize::Taps& y, const Resize::Taps& x,
                   kernels::Destination output) const {
     const auto offset = [&](int row, int column) {
@@ -116,16 +153,17 @@ class ResizeStep : public PixelStep<ResizeStep, Resize> {
                    output);
   }
 
- private:
   int64_t copied_bytes_;  ///< Of a pixel, if it is only copied.
+  int64_t repeats_;       ///< Of each pixel in a row, if that is all there is to do.
 };
 
 }  // namespace
 
 std::unique_ptr<Step> make_pool_step(const Site& site) { return std::make_unique<PoolStep>(site); }
 std::unique_ptr<Step> make_resize_step(const Site& site) {
-  if (site.node.as<Resize>()->interpolation == Interpolation::linear)
+  if (site.node.as<Resize>()->interpolation == Interpolation::linear) {
     return make_bilinear_step(site);
+  }
   return std::make_unique<ResizeStep>(site);
 }
 

@@ -62,6 +62,10 @@ std::unique_ptr<Step> make_step(const Site& site) {
   if (node.as<Softmax>()) return make_softmax_step(site);
   check_plain_operands(site);
   if (node.as<Concat>() || stretch_of(site.graph, node)) return make_copy_step(site);
+  if (node.as<LayerNorm>()) return make_layer_norm_step(site);
+  if (node.as<Transpose>() || node.as<Slice>()) {
+    if (auto step = make_pick_step(site)) return step;
+  }
   if (node.as<Transpose>()) return make_transpose_step(site);
   return std::make_unique<PlainStep>(site);
 }

@@ -18,14 +18,23 @@ struct Call {
 
   std::byte* scratch_of(int thread) const { return scratch + thread * scratch_stride; }
 
-  /// Calls `work(begin, end)` on ranges that cover `count` items, on several threads if the
-  /// `elements` that they come to are worth the hand-over.
+  /// Calls `work(begin, end)`, or with a thread too, on ranges that cover `count` items, on several
+  /// threads if the `elements` that they come to are worth the hand-over. Each thread gets several,
+  /// so that a slow core does not set the pace.
   template <class Work>
   void share(int64_t count, int64_t elements, Work work) const {
     constexpr int64_t elements_per_task = 16384;
-    const int64_t tasks = std::clamp<int64_t>(elements / elements_per_task, 1, pool.size());
-    pool.for_each_in_place(
-        tasks, [&](int64_t task, int) { work(count * task / tasks, count * (task + 1) / tasks); });
+    const int64_t threads = pool.size();
+    int64_t tasks = std::clamp<int64_t>(std::min(elements / elements_per_task, count), 1,
+                                        threads > 1 ? 4 * threads : 1);
+    if (tasks > threads) tasks -= tasks % threads;
+    pool.for_each_in_place(tasks, [&](int64_t task, int thread) {
+      if constexpr (std::is_invocable_v<Work, int64_t, int64_t>) {
+        work(count * task / tasks, count * (task + 1) / tasks);
+      } else {
+        work(count * task / tasks, count * (task + 1) / tasks, thread);
+      }
+    });
   }
 };
 
@@ -108,8 +117,11 @@ std::unique_ptr<Step> make_gain_step(const Site& site);
 std::unique_ptr<Step> make_lookup_step(const Site& site);
 std::unique_ptr<Step> make_copy_step(const Site& site);
 std::unique_ptr<Step> make_transpose_step(const Site& site);
+/// For a Transpose or a Slice, if it moves only a few bytes at a time. Otherwise null.
+std::unique_ptr<Step> make_pick_step(const Site& site);
 std::unique_ptr<Step> make_binary_step(const Site& site);
 std::unique_ptr<Step> make_softmax_step(const Site& site);
+std::unique_ptr<Step> make_layer_norm_step(const Site& site);
 /// For a node that `normalizes_levels`.
 std::unique_ptr<Step> make_level_step(const Site& site);
 

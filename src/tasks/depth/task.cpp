@@ -137,8 +137,9 @@ std::optional<Recognition> EstimatingDepth::recognise(Model& model, const ParseF
                                                       Reporter&) const {
   if (!is_asked(flags)) return std::nullopt;
   for (const MapOutput& output : map_outputs(model, Stripped::resize)) {
-    if (output.map.channels == 1)
+    if (output.map.channels == 1) {
       return reading(DepthDecoder{output.map}, {output.head}, map_cut_reason);
+    }
   }
   return std::nullopt;
 }

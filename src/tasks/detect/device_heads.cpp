@@ -139,8 +139,9 @@ Findings Detecting::decode_dumps(const Dumps& dumps, std::span<const Wanted> wan
                                  const Description& model, const DecodeOptions& options,
                                  const std::optional<Placement>& placement,
                                  Reporter& reporter) const {
-  if (model.decoders.size() > 1)
+  if (model.decoders.size() > 1) {
     return Task::decode_dumps(dumps, wanted, model, options, placement, reporter);
+  }
   const auto [detector, heads] = read_heads(dumps, wanted, model, reporter);
   return {detect(detector, views_of(heads), Layout::nchw, options, placement), {}, {}};
 }

@@ -64,8 +64,9 @@ Table Detecting::table(const std::string& sample, const Findings& findings,
               {{"label", "score", "left", "top", "right", "bottom"}}};
   if (detector_of(model).angle) table.rows[0].emplace_back("centre, size, radians");
   const bool is_tracked = !findings.detections.empty() && findings.detections[0].track;
-  if (!findings.detections.empty() && findings.detections[0].then)
+  if (!findings.detections.empty() && findings.detections[0].then) {
     table.rows[0].emplace_back("then");
+  }
   if (is_tracked) table.rows[0].emplace(table.rows[0].begin(), "track");
   for (const Detection& found : findings.detections) {
     std::vector<std::string>& row = table.rows.emplace_back();

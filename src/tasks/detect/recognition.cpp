@@ -59,8 +59,9 @@ std::optional<Heads> find_heads(Model& model, const std::optional<DecoderOptions
   }
   if (found.empty()) {
     Evidence evidence(model.description, model.graph);
-    if (!named)
+    if (!named) {
       return input ? queries_without_tail(model, *input, evidence, reporter) : std::nullopt;
+    }
     if (!input) {
       throw Error("decoder-mismatch"_code,
                   "--decoder is given, but the model's first input is not an image",

@@ -106,8 +106,9 @@ Truth Detecting::as_truth(const Findings& findings) const {
     if (found.score <= confident) continue;
     const auto [left, top, right, bottom] = found.box;
     truth.objects.push_back({found.class_index, {left, top, right - left, bottom - top}});
-    if (found.rotated_box)
+    if (found.rotated_box) {
       truth.objects.back().outlines = {as_polygon(corners_of(*found.rotated_box))};
+    }
   }
   return truth;
 }

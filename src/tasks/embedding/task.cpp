@@ -27,8 +27,10 @@ class CosineBoard final : public Tally {
 std::optional<ValueId> before_normalizing(const Graph& graph, ValueId output) {
   const Dataflow flow(graph);
   const Node* last = flow.computing_producer(output);
-  if (last == nullptr || !(last->is(BinaryFunction::divide) || last->is(BinaryFunction::multiply)))
+  if (last == nullptr ||
+      !(last->is(BinaryFunction::divide) || last->is(BinaryFunction::multiply))) {
     return std::nullopt;
+  }
   bool has_root = false;
   bool has_sum = false;
   for (const Node* node = flow.producer(last->inputs[1]); node != nullptr;) {
@@ -52,8 +54,9 @@ std::optional<Recognition> MakingEmbeddings::recognise(Model& model, const Parse
   const auto& [description, graph] = model;
   const bool takes_image = description.given_inputs() == 1 && description.inputs[0].layout;
   if (!is_asked(flags) &&
-      !(flags.cut && flags.tasks.empty() && takes_image && description.outputs.size() == 1))
+      !(flags.cut && flags.tasks.empty() && takes_image && description.outputs.size() == 1)) {
     return std::nullopt;
+  }
   std::optional<ValueId> tokens;
   const auto read = [&, &heads = graph.heads](ValueId head, int64_t size) {
     return reading(EmbeddingDecoder{static_cast<int32_t>(heads.size()), static_cast<int32_t>(size)},

@@ -16,10 +16,11 @@ Tensor alpha_in(const Path& file, ImageSize size) {
   const float peak = std::ranges::max(values.values<float>());
   const float white = peak <= 1 ? 1 : std::max(label.white, 255.0F);
   Tensor alpha({DType::uint8, values.shape(), {}});
-  std::ranges::transform(
-      values.values<float>(), alpha.mutable_view().as<uint8_t>(), [&](float value) {
-        return static_cast<uint8_t>(std::fmin(std::fmax(value / white, 0), 1) * UINT8_MAX + 0.5);
-      });
+  std::ranges::transform(values.values<float>(), alpha.mutable_view().as<uint8_t>(),
+                         [&](float value) {
+                           return static_cast<uint8_t>(
+                               std::lround(std::fmin(std::fmax(value / white, 0), 1) * UINT8_MAX));
+                         });
   return alpha;
 }
 
@@ -70,8 +71,9 @@ ClassMatch match_foreground(std::span<const Category> categories, std::string_vi
   if (!contains(match.classes, UINT8_MAX)) {
     throw Error("labels-unmatched"_code, cat("none of the ", what, " is `", wanted, "`"), help);
   }
-  if (!is_alone && model.class_names.empty())
+  if (!is_alone && model.class_names.empty()) {
     reporter.note("labels-unmatched"_code, "taking `person` for the foreground", help);
+  }
   return match;
 }
 

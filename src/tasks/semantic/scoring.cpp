@@ -65,8 +65,9 @@ class OverlapBoard final : public Tally {
 
   Counts count(const Findings& findings, const Truth& truth) const override {
     const PixelMap& map = findings.map(MapKind::classes);
-    if (truth.file)
+    if (truth.file) {
       return shared(map.values, classes_in(*truth.file, map.size(), classes_), classes_);
+    }
     return shared(map.values, truth.values ? *truth.values : painted(truth, map.size()), classes_);
   }
 

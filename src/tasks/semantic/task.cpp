@@ -62,8 +62,9 @@ std::optional<Recognition> Segmenting::recognise(Model& model, const ParseFlags&
   SemanticDecoder decoder{std::max(outputs[0].map.channels, 2), {}};
   for (MapOutput& output : outputs) {
     output.map.index += static_cast<int32_t>(decoder.maps.size());
-    if (output.is_unbounded && output.map.sigmoid == Squash::none)
+    if (output.is_unbounded && output.map.sigmoid == Squash::none) {
       output.map.sigmoid = Squash::after_resize;
+    }
     decoder.maps.push_back(output.map);
   }
   return reading(decoder, mapped(outputs, &MapOutput::head), map_cut_reason);
@@ -73,8 +74,9 @@ Judge Segmenting::judge(const Model& model) const {
   return judge_by(model, "classes",
                   [maps = model.description.decoder<SemanticDecoder>()->maps](
                       const Decodable& found, const Decodable& expected, Difference& sum) {
-                    for (const DenseMap& map : maps)
+                    for (const DenseMap& map : maps) {
                       compare_classes(map.cells(found), map.cells(expected), sum);
+                    }
                   });
 }
 
@@ -95,8 +97,9 @@ std::string Segmenting::summary(const Description& model) const {
 
 Table Segmenting::table(const std::string& sample, const Findings& findings,
                         const Description& model) const {
-  if (model.decoders.size() > 1 || findings.maps.size() > 1)
+  if (model.decoders.size() > 1 || findings.maps.size() > 1) {
     return Task::table(sample, findings, model);
+  }
   Table table{sample, {{"label", "percent of the pixels"}}};
   for (const auto [class_index, share] : findings.maps[0].regions) {
     table.rows.push_back({model.label(class_index), fixed_text(100 * share, 1)});

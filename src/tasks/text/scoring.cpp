@@ -48,8 +48,9 @@ class LineBoard final : public Tally {
   Metrics rate(const Counts& sums) const override {
     const double errors = percent(sums[2], std::max(sums[3], 1.0));
     Metrics metrics{{"accuracy", percent(sums[0], sums[1])}, {"cer", errors}};
-    if (is_against_float)
+    if (is_against_float) {
       metrics.emplace(metrics.begin(), "agreement", std::max(100 - errors, 0.0));
+    }
     return metrics;
   }
 };

@@ -80,8 +80,9 @@ std::optional<Recognition> ReadingText::recognise(Model& model, const ParseFlags
                                                   Reporter&) const {
   const auto& [description, graph] = model;
   if (!is_asked(flags) || !description.decoders.empty()) return std::nullopt;
-  if (std::ranges::any_of(map_outputs(model, Stripped::resize), &MapOutput::is_fine))
+  if (std::ranges::any_of(map_outputs(model, Stripped::resize), &MapOutput::is_fine)) {
     return std::nullopt;
+  }
   const Dataflow flow(graph);
   for (const size_t index : free_outputs(model)) {
     ValueId head = graph.outputs[index];
@@ -117,8 +118,9 @@ void ReadingText::adopt(const Metadata& metadata, Description& model, Reporter& 
   model.class_names = characters_in(plain_text(metadata.at(characters_key)), model.classes());
   Port& port = model.inputs[0];
   if (model.class_names.empty() || !port.layout || port.image_size()[0] != 3 ||
-      port.dtype != "float32")
+      port.dtype != "float32") {
     return;
+  }
   port.preprocessing = {Color::bgr, {127.5F}, {127.5F}, Fit::line, 0, 128};
   reporter.note("recipe-inferred"_code, cat("this is one of PaddleOCR's recognisers: taking its ",
                                             counted(model.classes() - 1, "character"),

@@ -58,8 +58,9 @@ Truth text_regions_in(std::string_view json) {
   Truth truth;
   for (const Document& region : regions.as<Document::List>()) {
     Polygon outline;
-    for (const auto& point : read_field<std::vector<std::array<double, 2>>>(region, "points"))
+    for (const auto& point : read_field<std::vector<std::array<double, 2>>>(region, "points")) {
       append(outline, point);
+    }
     require(outline.size() >= 6, "a region has fewer than three points");
     const std::string text = region.find("transcription") != nullptr
                                  ? read_field<std::string>(region, "transcription")

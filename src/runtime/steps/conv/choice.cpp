@@ -18,11 +18,36 @@ bool is_pair_safe(const Tensor& weights) {
   return true;
 }
 
+/// Whether no input of 16 bits can take a sum beyond an int32.
+bool sums_stay_narrow(const Site& site) {
+  const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
+  const auto biases = site.graph.constant(site.node.inputs[2])->values<int32_t>();
+  const int64_t depth = Conv::depth(weights.type());
+  const int32_t weight_zero = weights.type().quantization->zero_point;
+  const int64_t below = site.input(0).quantization->zero_point;
+  const int64_t above = UINT16_MAX - below;
+  for (int64_t filter = 0; filter < std::ssize(biases); ++filter) {
+    int32_t rising = 0;
+    int32_t falling = 0;
+    for (const int8_t weight : weights.values<int8_t>().subspan(filter * depth, depth)) {
+      rising += std::max(weight - weight_zero, 0);
+      falling += std::max(weight_zero - weight, 0);
+    }
+    if (biases[filter] + rising * above + falling * below > INT32_MAX ||
+        biases[filter] - rising * below - falling * above < INT32_MIN) {
+      return false;
+    }
+  }
+  return true;
+}
+
 NamedKernel kernel_for(const Site& site) {
   const kernels::KernelSet& all = site.kernels;
   const auto& quantization = site.input(1).quantization;
   if (!quantization) return {all.float_product, "float"};
-  if (site.input(0).dtype == DType::uint16) return {all.wide_product, "wide"};
+  if (site.input(0).dtype == DType::uint16) {
+    return {sums_stay_narrow(site) ? all.int16_product : all.wide_product, "wide"};
+  }
   if (quantization->zero_point != 0) return {all.int16_product, "int16"};
   if (all.int8_product.operands == Operands::byte_quads) return {all.int8_product, "int8"};
   if (is_depthwise(site)) return {all.int16_product, "int16"};
@@ -39,6 +64,37 @@ double direct_cost(const Site& site, const kernels::ProductKernel& kernel) {
 }
 
 }  // namespace
+
+int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel) {
+  const auto is_dense = [&](ValueId id) {
+    return site.pitch(id) == dense_pitch(site.graph.type(id));
+  };
+  if (!is_dense(site.fused.result(site.node)) ||
+      (site.fused.sum != nullptr && !is_dense(site.fused.residual))) {
+    return 1;
+  }
+  const Conv& op = *site.node.as<Conv>();
+  const int64_t filters = site.output().shape[3];
+  int64_t most = 1;
+  if (is_depthwise(site)) {
+    if (op.window.x.stride == 1) most = 8;
+  } else if (op.groups == 1 && op.window.x.dilation == 1 && site.input(0).is_quantized()) {
+    // Each pixel's filters pass over the others' inputs with zeros, so only idle lanes are free.
+    most = kernel.lanes / std::max<int64_t>(filters, 1);
+  }
+  // In vectors, and half of one for each block of columns.
+  const auto cost = [&](int64_t pixels) {
+    const int64_t columns = pixels * filters;
+    return static_cast<double>(2 * ceil_div(columns, kernel.lanes) +
+                               ceil_div(columns, kernel.max_columns)) /
+           static_cast<double>(pixels);
+  };
+  int64_t best = 1;
+  for (int64_t pixels = 2; pixels <= most; ++pixels) {
+    if (site.output().shape[2] % pixels == 0 && cost(pixels) < 0.9 * cost(best)) best = pixels;
+  }
+  return best;
+}
 
 std::unique_ptr<Step> make_conv_step(const Site& site) {
   const NamedKernel named = kernel_for(site);

@@ -18,6 +18,7 @@ class DepthwiseStep : public Step {
         out_(site.output().shape),
         per_word_(operands_per_word(kernel.operands)),
         stacks_(ceil_div(window_.y.kernel, per_word_)),
+        together_(pixels_together(site, kernel)),
         stager_(site, 1),
         layer_(site, kernel, arrangement(), 1),
         line_bytes_(round_up(stager_.row_bytes() * word_size, buffer_alignment) +
@@ -65,7 +66,7 @@ class DepthwiseStep : public Step {
 
  private:
   Arrangement arrangement() const {
-    Arrangement result{stacks_ * window_.x.kernel, per_word_, {}};
+    Arrangement result{stacks_ * window_.x.kernel, per_word_, {}, together_};
     for (int64_t run = 0; run < result.runs; ++run) {
       for (int64_t place = 0; place < per_word_; ++place) {
         const int64_t y = run / window_.x.kernel * per_word_ + place;
@@ -85,11 +86,13 @@ class DepthwiseStep : public Step {
                      &row_offsets_[top], std::min(per_word_, window_.y.kernel - top),
                      kernel_.operands);
     }
+    const int64_t width = out_[2] / together_;
     for (const Layer::Block& block : layer_.blocks()) {
-      kernels::Product product{{words + block.first_filter * word_size, rows * out_[2],
-                                window_.x.stride * out_[3] * word_size, out_[2], line_bytes_},
-                               block.filters,
-                               layer_.store(call, block, first_row * out_[2])};
+      kernels::Product product{
+          {words + block.first_filter * word_size, rows * width,
+           together_ * window_.x.stride * out_[3] * word_size, width, line_bytes_},
+          block.filters,
+          layer_.store(call, block, first_row * width)};
       product.filters.run_offsets = run_offsets_.data();
       kernel_.depthwise(product);
     }
@@ -101,6 +104,7 @@ class DepthwiseStep : public Step {
   Shape out_;
   int64_t per_word_;
   int64_t stacks_;  ///< The words that a column of the kernel takes.
+  int64_t together_;
   Stager stager_;
   Layer layer_;
   int64_t line_bytes_;  ///< Of the words for one row of output, in one stack.

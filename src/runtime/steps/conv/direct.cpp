@@ -24,22 +24,25 @@ class DirectStep : public Step {
         taps_per_run_(
             site.node.as<Conv>()->groups == 1 && window_.x.dilation == 1 ? window_.x.kernel : 1),
         group_bytes_(site.input(1).shape[1] * element_bytes_),
+        together_(pixels_together(site, kernel_)),
         stager_(site, element_bytes_),
         staged_(needs_staging(site)),
-        layer_(site, kernel_, Arrangement::by_taps(site.input(1).shape, taps_per_run_),
-               depthwise_ ? 1 : site.node.as<Conv>()->groups) {
+        layer_(site, kernel_, arrangement(site), depthwise_ ? 1 : site.node.as<Conv>()->groups) {
     const int64_t pixel_bytes = staged_ ? stager_.pixel_bytes() : pitch_;
     const int64_t row_bytes = staged_ ? stager_.row_bytes() : in_[2] * pitch_;
     for (int64_t tap = 0; tap < window_.taps(); tap += taps_per_run_) {
       run_offsets_.push_back(tap / window_.x.kernel * window_.y.dilation * row_bytes +
                              tap % window_.x.kernel * window_.x.dilation * pixel_bytes);
     }
-    pixels_ = {nullptr, 0, window_.x.stride * pixel_bytes, out_[2], window_.y.stride * row_bytes};
+    out_[2] /= together_;
+    out_[3] *= together_;
+    pixels_ = {nullptr, 0, together_ * window_.x.stride * pixel_bytes, out_[2],
+               window_.y.stride * row_bytes};
     if (!staged_ && window_.taps() == 1 && window_.x.stride == 1 && window_.y.stride == 1) {
       // The pixels are one list, which bands may divide anywhere.
-      in_ = {1, in_.part(0, 3).product(), 1, in_[3]};
+      in_ = {1, in_.part(0, 3).product() / together_, together_, in_[3]};
       out_ = {1, in_[1], 1, out_[3]};
-      pixels_ = {nullptr, 0, pitch_, INT64_MAX, pitch_};
+      pixels_ = {nullptr, 0, together_ * pitch_, INT64_MAX, together_ * pitch_};
     }
     plan_bands();
   }
@@ -65,10 +68,18 @@ class DirectStep : public Step {
   }
 
  private:
+  Arrangement arrangement(const Site& site) const {
+    Arrangement result = Arrangement::by_taps(site.input(1).shape, taps_per_run_);
+    result.pixels = together_;
+    if (!depthwise_) result.shift = window_.x.stride * in_[3];
+    return result;
+  }
+
   bool needs_staging(const Site& site) const {
     const DType dtype = site.input(0).dtype;
-    const bool reads_past_runs = depthwise_ || group_bytes_ * taps_per_run_ % word_size != 0;
-    const bool has_gaps = taps_per_run_ > 1 && pitch_ != stager_.pixel_bytes();
+    const int64_t taps = taps_per_run_ + (together_ - 1) * window_.x.stride;
+    const bool reads_past_runs = depthwise_ || group_bytes_ * taps % word_size != 0;
+    const bool has_gaps = taps > 1 && pitch_ != stager_.pixel_bytes();
     return window_.y.pads() || window_.x.pads() || reads_past_runs || has_gaps ||
            element_bytes_ != element_size(dtype) || dtype == DType::uint16;
   }
@@ -114,6 +125,7 @@ class DirectStep : public Step {
   int64_t element_bytes_;
   int64_t taps_per_run_;
   int64_t group_bytes_;
+  int64_t together_;
   Stager stager_;
   bool staged_;
   Layer layer_;

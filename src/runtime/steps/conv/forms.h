@@ -17,6 +17,9 @@ inline bool is_depthwise(const Site& site) {
          channels > 1;
 }
 
+/// How many neighbouring pixels of the output are best made as one.
+int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel);
+
 /// For any convolution but a depthwise one of bytes.
 std::unique_ptr<Step> make_direct_step(const Site& site, const NamedKernel& kernel);
 

@@ -40,6 +40,17 @@ kernels::Store store_for(const Site& site) {
   store.output.encoding = encoding_of(graph.type(result));
   if (fused.gain != nullptr && fused.sum == nullptr) store.output.encoding.scale = 1;
   store.output_pitch = site.pitch(result);
+  // Where the lowest level is 0, saturation does the work of a ReLU.
+  const kernels::Encoding& levels = store.output.encoding;
+  const auto is_idle = [&](const Pointwise* f) {
+    return f != nullptr && f->function == UnaryFunction::relu && levels.quantized &&
+           levels.zero_point == 0;
+  };
+  if (is_idle(store.last_activation)) store.last_activation = nullptr;
+  if (is_idle(store.activation) && fused.sum == nullptr &&
+      graph.type(result).stored_like(site.output())) {
+    store.activation = nullptr;
+  }
   return store;
 }
 
@@ -60,8 +71,10 @@ Arrangement Arrangement::by_taps(const Shape& weights, int64_t taps_per_run) {
 Layer::Layer(const Site& site, const kernels::ProductKernel& kernel, const Arrangement& arrangement,
              int64_t groups)
     : groups_(groups),
-      filters_(site.output().shape[3] / groups),
-      layout_(kernel, arrangement.runs, arrangement.run_length, filters_),
+      own_filters_(site.output().shape[3]),
+      filters_(own_filters_ / groups * arrangement.pixels),
+      layout_(kernel, arrangement.runs,
+              arrangement.run_length + (arrangement.pixels - 1) * arrangement.shift, filters_),
       weights_(weight_bytes()),
       initial_(layout_.padded_columns() * groups * word_size),
       initial_high_(
@@ -73,13 +86,18 @@ Layer::Layer(const Site& site, const kernels::ProductKernel& kernel, const Arran
     case Operands::int16_pairs: pack<int8_t, int16_t>(weights, arrangement); break;
     default: pack<int8_t, int8_t>(weights, arrangement);
   }
-  const bool wide = site.input(0).dtype == DType::uint16;
-  start_sums(site, wide ? wide_centre : kernel.centre);
+  const bool wide = &kernel == &site.kernels.wide_product;
+  start_sums(site, site.input(0).dtype == DType::uint16 ? wide_centre : kernel.centre, wide);
+  store_.output_pitch *= arrangement.pixels;
+  store_.residual_pitch *= arrangement.pixels;
 
   if (const Node* gain = site.fused.gain) {
     for (const size_t index : {1, 2}) {
       const Tensor& given = *site.graph.constant(gain->inputs[index]);
-      append(gains_, in_steps_of(site.graph.type(gain->output), given).values<float>());
+      const Tensor line = in_steps_of(site.graph.type(gain->output), given);
+      for (int64_t pixel = 0; pixel < arrangement.pixels; ++pixel) {
+        append(gains_, line.values<float>());
+      }
       gains_.resize(gains_.size() + kernel.max_columns);
     }
   }
@@ -127,7 +145,8 @@ void Layer::pack(const Tensor& weights, const Arrangement& arrangement) {
       columns.assign(block.bytes / sizeof(Operand), 0);
       for (int64_t column = 0; column < block.columns; ++column) {
         const int64_t filter = group * filters_ + block.first_column + column;
-        arrange(weights.view().as<Stored>() + filter * depth, &columns[column * column_size]);
+        arrange(weights.view().as<Stored>() + filter % own_filters_ * depth,
+                &columns[column * column_size + filter / own_filters_ * arrangement.shift]);
       }
       layout_.pack_columns(block, std::as_bytes(std::span(columns)).data(),
                            weights_.data() + group * layout_.bytes());
@@ -135,14 +154,15 @@ void Layer::pack(const Tensor& weights, const Arrangement& arrangement) {
   }
 }
 
-void Layer::start_sums(const Site& site, int32_t centre) {
+void Layer::start_sums(const Site& site, int32_t centre, bool in_two_parts) {
   const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
   const Tensor& bias = *site.graph.constant(site.node.inputs[2]);
   const kernels::Encoding input = encoding_of(site.input(0));
   const int64_t depth = Conv::depth(weights.type());
   if (input.quantized) multipliers_.resize(layout_.padded_columns() * groups_);
-  for (int64_t filter = 0; filter < filters_ * groups_; ++filter) {
-    const int64_t slot = filter / filters_ * layout_.padded_columns() + filter % filters_;
+  for (int64_t column = 0; column < filters_ * groups_; ++column) {
+    const int64_t slot = column / filters_ * layout_.padded_columns() + column % filters_;
+    const int64_t filter = column % own_filters_;
     if (!input.quantized) {
       reinterpret_cast<float*>(initial_.data())[slot] = bias.values<float>()[filter];
       continue;
@@ -151,7 +171,7 @@ void Layer::start_sums(const Site& site, int32_t centre) {
     const auto own = weights.values<int8_t>().subspan(filter * depth, depth);
     const int64_t total = std::accumulate(own.begin(), own.end(), 0) - depth * zero_of(weights);
     const int64_t sum = bias.values<int32_t>()[filter] - total * (input.zero_point - centre);
-    if (input.wide) {
+    if (in_two_parts) {
       start_wide_sum(sum, initial_.data(), initial_high_.data(), slot);
     } else {
       reinterpret_cast<int32_t*>(initial_.data())[slot] = static_cast<int32_t>(sum);

@@ -14,6 +14,9 @@ struct Arrangement {
   int64_t run_length = 0;
   /// Where the weight for each place of each run is in the filter, or `unused`.
   std::vector<int32_t> sources;
+  /// Neighbouring pixels that count as one with further filters, so that thin layers fill vectors.
+  int64_t pixels = 1;
+  int64_t shift = 0;  ///< The places in a run from one of those to the next.
 
   /// Runs of `taps_per_run` taps, each with all its channels.
   static Arrangement by_taps(const Shape& weights, int64_t taps_per_run);
@@ -35,16 +38,18 @@ class Layer {
   std::span<const Block> blocks() const { return blocks_; }
   int64_t weight_bytes() const { return layout_.bytes() * groups_; }
 
-  /// For a block's sums from `pixel` on, counted through the whole batch.
+  /// For a block's sums from `pixel` on, counted through the whole batch in the arrangement's
+  /// units.
   kernels::Store store(const Call& call, const Block& block, int64_t pixel) const;
 
  private:
   template <class Stored, class Operand>
   void pack(const Tensor& weights, const Arrangement& arrangement);
-  void start_sums(const Site& site, int32_t centre);
+  void start_sums(const Site& site, int32_t centre, bool in_two_parts);
 
   int64_t groups_;
-  int64_t filters_;  ///< In each group.
+  int64_t own_filters_;
+  int64_t filters_;  ///< In each group, for all of the arrangement's pixels.
   kernels::PackedLayout layout_;
   AlignedBuffer weights_;
   AlignedBuffer initial_;

@@ -5,18 +5,6 @@
 #include "base/aligned_buffer.h"
 
 namespace edgewise::runtime {
-namespace {
-
-template <class To>
-void centre_wide(const kernels::Rows& rows) {
-  for (int64_t row = 0; row < rows.count; ++row) {
-    const auto* from = reinterpret_cast<const uint16_t*>(rows.from + row * rows.from_pitch);
-    std::transform(from, from + rows.length, reinterpret_cast<To*>(rows.to + row * rows.to_pitch),
-                   [](uint16_t level) { return static_cast<To>(level ^ wide_centre); });
-  }
-}
-
-}  // namespace
 
 Stager::Stager(const Site& site, int64_t element_bytes, int64_t least_width)
     : kernels_(site.kernels),
@@ -50,7 +38,7 @@ void Stager::pad(std::byte* to, int64_t pixels) const {
 void Stager::convert(const std::byte* from, std::byte* to) const {
   kernels::Rows pixels{from, pitch_, to, pixel_bytes_, in_[2], in_[3]};
   if (encoding_.wide) {
-    element_bytes_ == 2 ? centre_wide<uint16_t>(pixels) : centre_wide<uint32_t>(pixels);
+    kernels_.centre(pixels, element_bytes_);
   } else if (encoding_.quantized && element_bytes_ == 2) {
     kernels_.widen(pixels);
   } else {

@@ -24,8 +24,9 @@ class HeadReader {
 
   /// Without anchors if the options have none.
   Heads read() {
-    if (family_.coding == BoxCoding::table)
+    if (family_.coding == BoxCoding::table) {
       return read_queries(model_, input_, options_.decoder, nullptr);
+    }
     const Graph& graph = model_.graph;
     Network network(graph);
     network.grow();
@@ -87,8 +88,9 @@ class HeadReader {
     if (const size_t given = anchors_of(level, levels).size()) return static_cast<int64_t>(given);
     const int64_t narrowest = std::min(scale.maps.front().channels, scale.maps.back().channels);
     if (family_.coding == BoxCoding::pixels) return narrowest;
-    if (options_.decoder == Family::scrfd)
+    if (options_.decoder == Family::scrfd) {
       return std::ranges::min(mapped(scale.maps, &HeadMap::channels));
+    }
     require(!family_.plans.empty(), "--anchors does not give each of the ",
             counted(levels, "level"), " its anchors");
     return family_.plans[0][0].anchors;
@@ -183,18 +185,21 @@ class HeadReader {
       require(options_.roles.size() == scale.maps.size(), "--roles names ",
               counted(options_.roles.size(), "tensor"), ", and stride ", scale.stride, " has ",
               scale.maps.size());
-      for (size_t index = 0; index < scale.maps.size(); ++index)
+      for (size_t index = 0; index < scale.maps.size(); ++index) {
         scale.maps[index].stated = options_.roles[index];
+      }
       return;
     }
     if (heads.detector.grids.empty() ||
-        !std::ranges::equal(scale.maps, finest.maps, {}, &HeadMap::channels, &HeadMap::channels))
+        !std::ranges::equal(scale.maps, finest.maps, {}, &HeadMap::channels, &HeadMap::channels)) {
       return;
+    }
     for (size_t index = 0; index < scale.maps.size(); ++index) {
       const HeadMap& like = finest.maps[index];
       for (const Strip& strip : heads.detector.grids[0].strips) {
-        if (strip.head == like.value && strip.first == like.place.first)
+        if (strip.head == like.value && strip.first == like.place.first) {
           scale.maps[index].stated = strip.role;
+        }
       }
     }
   }
@@ -231,8 +236,9 @@ bool is_typical(const Heads& heads, Family decoder, const Graph& graph) {
   const bool is_layers_own = comes_from_layer(Dataflow(graph), boxes);
   // A tail that works on the boxes has a formula of its own.
   if (!any([&](const OutputSource& source) { return source.value == boxes; }) &&
-      decoder != Family::rtmdet)
+      decoder != Family::rtmdet) {
     return false;
+  }
   if (decoder == Family::fastestdet) return softmax && sources.size() == 3;
   if (detector.strides.size() == 1) return false;
   switch (decoder) {
@@ -267,8 +273,9 @@ bool shows_anchors(const Heads& heads, Evidence& evidence) {
           .typical_logit({heads.values[place.head], channels, grid.height, grid.width, place})
           .value_or(NAN);
     };
-    if (!(typical(Role::objectness, 1) < -2 && std::abs(typical(Role::box, 2)) < 1.5F))
+    if (!(typical(Role::objectness, 1) < -2 && std::abs(typical(Role::box, 2)) < 1.5F)) {
       return false;
+    }
   }
   return true;
 }

@@ -39,8 +39,9 @@ std::optional<float> Evidence::typical_logit(const HeadMap& map) {
   const Strides steps{map.place.anchor_step, map.place.channel_step, map.place.row_step,
                       map.place.column_step};
   std::vector<float> values(shape.product());
-  for (int64_t i = 0; i < std::ssize(values); ++i)
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
     values[i] = all[map.place.first + offset_of(i, shape, steps)];
+  }
   if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return std::nullopt;
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);

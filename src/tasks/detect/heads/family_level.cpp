@@ -37,8 +37,9 @@ class LevelReader {
   void add(Role role, const HeadMap& map, int64_t first, int64_t count) {
     const bool is_shared = role == Role::classes && family_.shares_classes;
     level_.grids[0].strips.push_back(map.strip(role, first, is_shared ? 1 : anchors_));
-    if (role == Role::box && (has_bins() || family_.coding == BoxCoding::distance))
+    if (role == Role::box && (has_bins() || family_.coding == BoxCoding::distance)) {
       level_.reg_max = static_cast<int32_t>(count / 4);
+    }
     if (role == Role::classes) level_.classes = static_cast<int32_t>(count);
     if (role == Role::classes && map.activation && family_.coding == BoxCoding::prior) {
       level_.scoring.activation = *map.activation;
@@ -82,8 +83,9 @@ class LevelReader {
       clues_.assumed.insert("the third tensor of each stride holds the angles of rotated boxes");
     } else {
       level_.keypoints = keypoints_in(static_cast<int32_t>(count));
-      if (family_.coding != BoxCoding::exp && family_.coding != BoxCoding::pixels)
+      if (family_.coding != BoxCoding::exp && family_.coding != BoxCoding::pixels) {
         level_.task = DetectorTask::pose;
+      }
     }
     add(*role, map, first, count);
   }
@@ -152,9 +154,10 @@ class LevelReader {
             "say what a stride's tensors hold, in the order of the outputs, such as --roles "
             "box,class or --roles class,box");
       }
-      if (chosen)
+      if (chosen) {
         clues_.assumed.insert(
             "of tensors with like shapes, the one with far lower values holds the scores");
+      }
     }
     const auto at = rest_.begin() + static_cast<int64_t>(chosen.value_or(rivals[0]));
     const HeadMap map = *at;
@@ -164,8 +167,10 @@ class LevelReader {
 
   int fitness_for_boxes(const HeadMap& map) const {
     const int64_t count = channels(map);
-    if ((map.activation == Activation::sigmoid && family_.coding != BoxCoding::anchor) || count < 4)
+    if ((map.activation == Activation::sigmoid && family_.coding != BoxCoding::anchor) ||
+        count < 4) {
       return 0;
+    }
     if (count == int64_t{4} * family_.bins || family_.coding == BoxCoding::pixels) return 3;
     // Two or three bins would say next to nothing.
     if (!has_bins() || count % 4 != 0 || (count > 4 && count < 16)) return 0;

@@ -28,8 +28,9 @@ std::vector<Detector> with_each_coding(const Detector& reading) {
   };
   const bool has_bins = reading.reg_max > 1;
   const float pixel = 1 / reading.grids[0].step[0];
-  for (const float offset : {0.5F, 0.0F})
+  for (const float offset : {0.5F, 0.0F}) {
     add(has_bins ? BoxCoding::dfl : BoxCoding::distance, offset);
+  }
   if (has_bins) return list;
   for (const float offset : {0.0F, 0.5F}) {
     add(BoxCoding::distance, offset, pixel);

@@ -15,8 +15,9 @@ std::tuple<int64_t, float, float> overlapping_boxes(const Detector& detector) {
   if (detector.box_coding == BoxCoding::dfl) return {4, 0, 0};
   const float stride = 1 / detector.grids[0].gain;
   if (detector.box_coding == BoxCoding::distance) return {0, stride, 4 * stride};
-  if (detector.box_coding == BoxCoding::exp_distance)
+  if (detector.box_coding == BoxCoding::exp_distance) {
     return {0, std::log(stride), std::log(4 * stride)};
+  }
   const float unit = detector.variances ? 1 / (*detector.variances)[2] : 1;
   return {2, unit, 2 * unit};
 }
@@ -25,6 +26,7 @@ std::tuple<int64_t, float, float> overlapping_boxes(const Detector& detector) {
 /// classes.
 class Planter {
  public:
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
   Planter(const Detector& detector, InputSize input) : detector_(detector), input_(input) {}
 
   std::vector<Tensor> plant(const TailProber& tail, std::span<const ValueId> ends, int64_t count) {
@@ -61,10 +63,12 @@ class Planter {
   void clear(const Level& level, int64_t i) const {
     const float never = as_stored(-20);
     const Scoring& scoring = detector_.scoring;
-    for (int64_t c = 0; c < detector_.channels(Role::classes); ++c)
+    for (int64_t c = 0; c < detector_.channels(Role::classes); ++c) {
       value(level, Role::classes, i, c) = never;
-    if (scoring.background)
+    }
+    if (scoring.background) {
       value(level, Role::classes, i, scoring.background_last ? detector_.classes : 0) = 0;
+    }
     if (has_objectness_) value(level, Role::objectness, i, 0) = never;
   }
 
@@ -81,8 +85,9 @@ class Planter {
     if (is_best || i % 3 == 0) set_class(i + 1, is_best ? 4.8F : between(1, 4));
     if (detector_.format) return plant_in_table(level, i, *detector_.format);
     const auto [first_channel, least, most] = overlapping_boxes(detector_);
-    for (int64_t c = first_channel; c < 4; ++c)
+    for (int64_t c = first_channel; c < 4; ++c) {
       value(level, Role::box, i, c) = between(least, most);
+    }
   }
 
   void plant_in_table(const Level& level, int64_t i, const BoxFormat& format) {
@@ -98,7 +103,6 @@ class Planter {
 
   const Detector& detector_;
   InputSize input_;
-  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): the same file must give the same result.
   std::minstd_rand random_;
   bool has_objectness_ = false;
   bool is_first_ = true;
@@ -133,8 +137,10 @@ class RowFinder {
     for (const Sheet& matrix : trial_.matrices) {
       for (int64_t index = 0; index < matrix.rows * matrix.columns; ++index) {
         const int64_t row = index / matrix.columns;
-        if (std::abs(matrix.at(trial_.outputs, row, index % matrix.columns) - found.score) > 1e-5F)
+        if (std::abs(matrix.at(trial_.outputs, row, index % matrix.columns) - found.score) >
+            1e-5F) {
           continue;
+        }
         if (std::optional<Listing> listing = find_boxes({&found, 1}, {&row, 1}, matrix.rows)) {
           listing->score = column_of(matrix, index % matrix.columns);
           find_labels(*listing, row, matrix.rows, found.class_index);
@@ -193,8 +199,9 @@ class RowFinder {
           const auto in_row = [&](const Detection& d, int64_t row) {
             return same_box(d, box_at(format, trial_.outputs, matrix, row, column));
           };
-          if (std::equal(found.begin(), found.end(), rows.begin(), in_row))
+          if (std::equal(found.begin(), found.end(), rows.begin(), in_row)) {
             return Listing{{}, column_of(matrix, column), {}, 0, format};
+          }
         }
       }
     }
@@ -303,8 +310,9 @@ SelectionProof prove_selection(Detector& detector, const Model& model, const Tai
       best.empty() ? std::nullopt : RowFinder(trial, input).listing_of(best[0]);
   if (!listing) return tail.is_complete() ? SelectionProof::contradicted : SelectionProof::open;
   if (detector.task != DetectorTask::detect || detector.batch > 1 ||
-      (!listing->label && detector.classes > 1))
+      (!listing->label && detector.classes > 1)) {
     return SelectionProof::open;
+  }
   listing->is_zoomed = std::ranges::any_of(model.description.inputs, [](const Port& port) {
     return contains(port.measures, Measure::x_scale) || contains(port.measures, Measure::width);
   });

@@ -73,15 +73,19 @@ std::optional<RecognisedHeads> prove_queries(const Model& model, InputSize input
   const std::vector<ValueId> ends = pair.ends();
   const TailProber tail(model, ends, 1);
   // Any table can pass through a tail as it is.
-  if (!tail.has_tables() || !(tail.selects() || follows_sigmoid(Dataflow(model.graph), pair.boxes)))
+  if (!tail.has_tables() ||
+      !(tail.selects() || follows_sigmoid(Dataflow(model.graph), pair.boxes))) {
     return std::nullopt;
+  }
   RecognisedHeads heads{pair.heads(model.graph, in_shares(input), scoring)};
   Detector& detector = heads.detector;
-  if (detector.classes < 1 || !LevelProver(tail, ends, input).prove(detector, 0))
+  if (detector.classes < 1 || !LevelProver(tail, ends, input).prove(detector, 0)) {
     return std::nullopt;
+  }
   if (tail.selects() &&
-      prove_selection(detector, model, tail, ends, input) > SelectionProof::listed)
+      prove_selection(detector, model, tail, ends, input) > SelectionProof::listed) {
     return std::nullopt;
+  }
   if (detector.selection.tail == Tail::dense) detector.selection.tail = Tail::topk;
   return heads;
 } catch (const Invalid&) {
@@ -98,8 +102,9 @@ std::optional<RecognisedHeads> recognise_queries(const Model& model, InputSize i
     const Shape sizes = long_axes(graph.shape(node.output));
     if ((!is_softmax && !node.is(UnaryFunction::sigmoid)) || network.contains(node.output) ||
         sizes.rank() == 0 || columns_of(graph, node.inputs[0], sizes[0]) == 0 ||
-        !follows_dense_layer(graph, flow, node.inputs[0]))
+        !follows_dense_layer(graph, flow, node.inputs[0])) {
       continue;
+    }
     const std::vector<bool> from_scores = downstream_of(graph, node.inputs);
     for (const Node& other : graph.nodes) {
       const TablePair pair{other.output, node.inputs[0], sizes[0]};
@@ -109,10 +114,12 @@ std::optional<RecognisedHeads> recognise_queries(const Model& model, InputSize i
                           });
       if (network.contains(pair.boxes) || from_scores[pair.boxes] || is_raw ||
           graph.shape(pair.boxes).rank() == 0 || graph.shape(pair.boxes).back() != 4 ||
-          columns_of(graph, pair.boxes, pair.rows) != 4 || --trials < 0)
+          columns_of(graph, pair.boxes, pair.rows) != 4 || --trials < 0) {
         continue;
-      if (auto heads = prove_queries(model, input, pair, is_softmax ? with_no_object : Scoring()))
+      }
+      if (auto heads = prove_queries(model, input, pair, is_softmax ? with_no_object : Scoring())) {
         return heads;
+      }
     }
   }
   return std::nullopt;
@@ -123,8 +130,9 @@ std::optional<TablePair> suppressed_tables(const Model& model) {
   const Graph& graph = model.graph;
   std::optional<TablePair> pair;
   for (const Node& node : graph.nodes) {
-    if (node.as<SelectDetections>() != nullptr)
+    if (node.as<SelectDetections>() != nullptr) {
       pair = {node.inputs[0], node.inputs[1], graph.shape(node.inputs[0])[0]};
+    }
   }
   if (const auto& epilogue = model.description.epilogue) {
     const auto node = std::ranges::find(epilogue->body.nodes, "NonMaxSuppression",
@@ -158,8 +166,9 @@ BoxFormat format_of_table(const Graph& graph, ValueId boxes, InputSize input) {
       part, mapped(part.types(part.inputs), [](const Type& type) { return Tensor(type); }))[0];
   const std::span numbers = table.values<float>();
   BoxFormat format{.corners = true};
-  for (size_t at = 0; at < numbers.size(); at += 4)
+  for (size_t at = 0; at < numbers.size(); at += 4) {
     format.corners &= numbers[at] <= numbers[at + 2] && numbers[at + 1] <= numbers[at + 3];
+  }
   std::array<int64_t, 2> returns{};
   float farthest = 0;
   std::array<float, 4> last{};
@@ -167,8 +176,9 @@ BoxFormat format_of_table(const Graph& graph, ValueId boxes, InputSize input) {
     const auto box =
         centred(format.box({numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3]}));
     farthest = std::max({farthest, box[0], box[1]});
-    for (size_t axis = 0; axis < 2; ++axis)
+    for (size_t axis = 0; axis < 2; ++axis) {
       returns[axis] += box[axis] < last[axis] - farthest / 2 ? 1 : 0;
+    }
     last = box;
   }
   const auto side = static_cast<float>(std::max(input[0], input[1]));
