@@ -52,7 +52,7 @@ set_source_files_properties(${hot_sources} decode/blobs.cpp decode/chip_heads.cp
 # The library must stay small, and these run only while a model is read or a call passes.
 sources_in(cold_sources capi device drivers onnx_ops video)
 list(REMOVE_ITEM cold_sources device/image_feed.cpp)
-list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/diagnostic.cpp
+list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/cores.cpp base/diagnostic.cpp
      base/document_patch.cpp base/files.cpp
      base/json.cpp base/rewrite_log.cpp base/spawn.cpp runtime/results.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp

@@ -1,7 +1,5 @@
 #include "base/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -10,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/cores.h"
 #include "base/supervisor.h"
 
 namespace edgewise {
@@ -41,13 +40,7 @@ struct alignas(64) Queue {
 
 }  // namespace
 
-int available_threads() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-}
+int available_threads() { return static_cast<int>(fast_cores().size()); }
 
 class ThreadPool::Workers {
  public:

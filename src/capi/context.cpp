@@ -159,12 +159,13 @@ ew_status ew_set_frame(ew_context* context, size_t index, size_t item, const ew_
     }
     feed.is_taken = context->session.take_frame(index, pixels);
     if (feed.is_taken) return;
-    if (!feed.reader) feed.reader.emplace(port, type.dtype);
-    if (!feed.own) feed.own.emplace(type);
+    if (!feed.reader) feed.reader.emplace(context->session.reader_for(sized, index));
     const Tensor& values = feed.reader->read(pixels, context->session.pool());
     if (port.items == 1) {
-      feed.own = values.reshaped(type.shape);  // It shares the reader's memory.
+      // It shares the reader's memory.
+      feed.own = values.type().is_quantized() ? values : values.reshaped(type.shape);
     } else {
+      if (!feed.own) feed.own.emplace(type);
       const std::string_view bytes = values.bytes();
       bytes.copy(feed.own->mutable_view().as<char>() + item * bytes.size(), bytes.size());
     }

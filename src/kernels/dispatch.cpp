@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/cores.h"
 #include "base/diagnostic.h"
 
 #ifdef __x86_64__
@@ -45,7 +46,11 @@ std::vector<const KernelSet*> supported_kernels() {
   if (avx512) sets.push_back(&avx512_kernels);
   if (avx2) sets.push_back(&avx2_kernels);
 #elif defined(__aarch64__)
-  if (has_dotprod()) sets.push_back(&neon_dotprod_kernels);
+  if (has_dotprod()) {
+    static const bool in_order = issue_in_order(fast_cores());
+    sets = {&neon_dotprod_kernels, &neon_in_order_kernels};
+    if (in_order) std::swap(sets[0], sets[1]);
+  }
   sets.push_back(&neon_kernels);
 #endif
   sets.push_back(&portable_kernels);

@@ -61,6 +61,8 @@ struct Filters {
   int64_t words_per_run = 0;
   int64_t columns = 0;
   int64_t upcoming_bytes = 0;  ///< Of the weights right after these, to be fetched meanwhile.
+
+  static constexpr int64_t slack = 64;  ///< So many bytes after the weights may be read.
 };
 
 /// Pixels in lines of `width`. Steps are in bytes.
@@ -77,6 +79,20 @@ struct Product {
   Pixels rows;
   Filters filters;
   Store store;
+  const int32_t* row_terms = nullptr;  ///< If set, one is added to each row's integer sums.
+};
+
+/// A pass of a depthwise layer along its lines of pixels. A channel has no neighbours to share a
+/// word with, so each word is made of up to four `layers` of elements that lie above each other. It
+/// serves several `taps`: at one pixel, and at those before it.
+struct Sweep {
+  static constexpr int most_taps = 5;
+
+  int64_t offset = 0;  ///< From a pixel to the first element of its first tap.
+  int64_t layer_step = 0;
+  int layers = 0;
+  int taps = 0;
+  bool wide = false;  ///< The elements are int16, not bytes.
 };
 
 enum class Operands {
@@ -94,15 +110,19 @@ enum class Operands {
 struct ProductKernel {
   /// Every column multiplies the same input words. Takes at most `max_columns` columns.
   void (*dense)(const Product&) = nullptr;
-  /// Column c multiplies word c of each run. May read a vector past the last column.
+  /// Column c multiplies word c of each run. May read a vector past the last column. For floats
+  /// and wide sums.
   void (*depthwise)(const Product&) = nullptr;
+  /// The same for other integers, with the sweeps' taps as its runs. Takes whole lines.
+  void (*sweep)(const Product&, const Sweep* sweeps) = nullptr;
   /// Multiplies in registers only, to show the CPU's peak. Returns its count of multiply-adds.
   int64_t (*exercise)(int64_t rounds) = nullptr;
   Operands operands = Operands::floats;
   int64_t lanes = 0;
   int64_t max_columns = 0;
-  int32_t centre = 0;  ///< What the kernel takes off each input byte.
-  float cost = 1;      ///< The time for a vector of words, in fused multiply-adds.
+  int32_t centre = 0;        ///< What the kernel takes off each input byte.
+  bool takes_lowest = true;  ///< Whether a weight may be -128.
+  float cost = 1;            ///< The time for a vector of words, in fused multiply-adds.
 };
 
 /// Winograd's F(4x4, 3x3) on integers: a tile of 6x6 pixels gives 4x4 sums by 36 products for each
@@ -221,7 +241,8 @@ struct PixelRow {
   float mean[3] = {};
   float deviation[3] = {};
   float* output = nullptr;
-  uint8_t* bytes = nullptr;  ///< If set, it gets the pixels as they are, and `output` nothing.
+  uint8_t* bytes = nullptr;  ///< If set, it gets the pixels, and `output` nothing.
+  Encoding levels;           ///< Unless it quantizes, `bytes` are not normalized.
   int64_t channel_step = 0;  ///< In elements.
   int64_t pixel_step = 0;
 };
@@ -243,10 +264,6 @@ struct KernelSet {
   void (*pick)(const Picks& picks, const Rows& bytes) = nullptr;
   LevelSums (*sum_levels)(const uint16_t* levels, int64_t count) = nullptr;
   void (*lookup)(const uint8_t* table, const Rows& bytes) = nullptr;
-  /// Makes a word of `operands` from each byte and those at the same place in further `layers`,
-  /// which lie `offsets[i]` after the first. May write a vector past each row.
-  void (*stack)(const Rows& bytes, const int64_t* offsets, int64_t layers,
-                Operands operands) = nullptr;
   /// `(x + offset) * gains + biases`.
   void (*normalize)(Source x, float offset, const float* gains, const float* biases, Destination y,
                     int64_t count) = nullptr;
@@ -271,5 +288,6 @@ extern const KernelSet avx512_vnni_kernels;
 extern const KernelSet avx512_vbmi_kernels;
 extern const KernelSet neon_kernels;
 extern const KernelSet neon_dotprod_kernels;
+extern const KernelSet neon_in_order_kernels;
 
 }  // namespace edgewise::kernels

@@ -1,6 +1,26 @@
 #include "runtime/engine.h"
 
+#include <cstring>
+
 namespace edgewise::runtime {
+namespace {
+
+std::optional<QuantizedInput> find_quantized_input(const Graph& graph) {
+  if (graph.inputs.empty() || graph.type(graph.inputs[0]).dtype != DType::float32) return {};
+  const Dataflow flow(graph);
+  const Node* quantizer = flow.sole_consumer(graph.inputs[0]);
+  if (quantizer == nullptr || !quantizer->is(UnaryFunction::identity) ||
+      graph.type(quantizer->output).dtype != DType::uint8) {
+    return {};
+  }
+  const Node* next = flow.sole_consumer(quantizer->output);
+  const auto* transpose = next != nullptr ? next->as<Transpose>() : nullptr;
+  const bool is_transposed = transpose != nullptr && transpose->order == nchw_to_nhwc();
+  return QuantizedInput{(is_transposed ? next : quantizer)->output, quantizer->output,
+                        is_transposed};
+}
+
+}  // namespace
 
 Engine::Engine(Graph graph, const EngineOptions& options)
     : graph_(std::move(graph)), options_(options) {
@@ -12,6 +32,10 @@ Engine::Engine(Graph graph, const EngineOptions& options)
   memory_ = place_values(graph_, launches_, options.fuse);
   make_steps();
   heads_need_ = needed_for(graph_, graph_.heads);
+  const auto input = options.fuse ? find_quantized_input(graph_) : std::nullopt;
+  if (input && memory_.pitches[input->value] == dense_pitch(graph_.type(input->value))) {
+    quantized_input_ = input;
+  }
 }
 
 void Engine::make_steps() {
@@ -55,7 +79,11 @@ void Context::bind(Inputs inputs) {
   const Graph& graph = engine_.graph_;
   require(inputs.size() == graph.inputs.size(), "expected ", graph.inputs.size(), " inputs, found ",
           inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
+  const QuantizedInput* quantized = engine_.quantized_input();
+  const bool is_quantized =
+      quantized != nullptr && inputs[0].type() == graph.type(quantized->value);
+  levels_ = is_quantized ? inputs[0].data() : nullptr;
+  for (size_t i = is_quantized ? 1 : 0; i < inputs.size(); ++i) {
     const Type& expected = graph.type(graph.inputs[i]);
     require(inputs[i].type() == expected, "input ", i, " must be ", expected.dtype, expected.shape,
             ", not ", inputs[i].type().dtype, inputs[i].shape());
@@ -67,10 +95,14 @@ void Context::run_launch(size_t index) {
   const Step* step = engine_.steps_[index].get();
   if (step == nullptr) return;
   const Launch& launch = engine_.launches_[index];
-  operands_.clear();
-  for (const ValueId id : launch.inputs) operands_.push_back(result(id));
   const View output(engine_.graph_.type(launch.output),
                     arena_.data() + engine_.memory_.places[launch.output].offset);
+  if (const QuantizedInput* given = engine_.quantized_input(); levels_ != nullptr) {
+    if (launch.output == given->value) std::memcpy(output.data(), levels_, output.type().bytes());
+    if (launch.output == given->value || launch.output == given->on_the_way) return;
+  }
+  operands_.clear();
+  for (const ValueId id : launch.inputs) operands_.push_back(result(id));
   step->run({operands_, output, pool_, scratch_.data(), engine_.scratch_bytes_});
 }
 

@@ -13,6 +13,13 @@ struct EngineOptions {
   Winograd winograd = Winograd::where_faster;
 };
 
+/// Where a graph begins by quantizing its first input, a run may take that input quantized.
+struct QuantizedInput {
+  ValueId value = 0;
+  ValueId on_the_way = 0;      ///< Or `value`, if no other lies between.
+  bool is_transposed = false;  ///< From NCHW to NHWC.
+};
+
 /// A compiled graph made ready for this CPU: kernels chosen, weights packed, the arena planned.
 /// It never changes, so any number of contexts can share it.
 class Engine {
@@ -27,6 +34,10 @@ class Engine {
   const kernels::KernelSet& kernels() const { return *options_.kernels; }
   int64_t arena_bytes() const { return memory_.arena_bytes; }
   int64_t live_bytes() const { return memory_.live_bytes; }
+
+  const QuantizedInput* quantized_input() const {
+    return quantized_input_ ? &*quantized_input_ : nullptr;
+  }
 
   std::span<const Launch> launches() const { return launches_; }
   std::string_view kernel_of(size_t launch) const {
@@ -45,6 +56,7 @@ class Engine {
   std::vector<std::unique_ptr<Step>> steps_;  ///< For each launch; null if it is idle.
   std::vector<bool> heads_need_;              ///< For each value.
   int64_t scratch_bytes_ = 0;
+  std::optional<QuantizedInput> quantized_input_;
 };
 
 /// The memory and threads for running an engine. After its construction, nothing is allocated.
@@ -69,6 +81,7 @@ class Context final : public Executor {
   AlignedBuffer scratch_;
   std::vector<const std::byte*> bases_;  ///< Of the inputs and constants.
   std::vector<ConstView> operands_;
+  const std::byte* levels_ = nullptr;  ///< The QuantizedInput, if this run was given it.
 };
 
 }  // namespace edgewise::runtime

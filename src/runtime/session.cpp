@@ -196,14 +196,33 @@ void Session::run(Inputs inputs, bool all_outputs, Observer observer) try {
               "check the input's values");
 }
 
+FrameReader Session::reader_for(const Program& size, size_t input) const {
+  const auto& [description, graph] = size.model_;
+  Port port = description.inputs[input];
+  const runtime::Engine* engine = size.engine();
+  // With several sizes, the input's own shape has to choose among them.
+  const runtime::QuantizedInput* quantized =
+      engine != nullptr && program_.smaller_.empty() ? engine->quantized_input() : nullptr;
+  if (quantized == nullptr || input != 0 || port.items != 1 || port.levels ||
+      port.item_shape() != graph.shape(graph.inputs[0]) ||
+      (quantized->is_transposed && port.layout != Layout::nchw)) {
+    return {port, graph.type(graph.inputs[input]).dtype};
+  }
+  const Type& levels = graph.type(quantized->value);
+  port.shape = levels.shape;
+  if (quantized->is_transposed) port.layout = Layout::nhwc;
+  return {port, levels};
+}
+
 ConstView Session::prepare(const Frame& frame) {
   choose(program_.sized_for(frame.size()));
   const Port& port = model().description.inputs[0];
   const Type& type = model().graph.type(model().graph.inputs[0]);
   measure(place(frame.size(), port));
   if (take_frame(0, frame)) return {type, nullptr};
-  FrameReader& reader = readers_.try_emplace(current_, port, type.dtype).first->second;
-  return {type, reader.read(frame, pool()).view().data()};
+  if (!readers_.contains(current_)) readers_.emplace(current_, reader_for(*current_, 0));
+  const ConstView values = readers_.at(current_).read(frame, pool()).view();
+  return values.type().is_quantized() ? values : ConstView(type, values.data());
 }
 
 Findings Session::predict(const Frame& frame, const DecodeOptions& options) {

@@ -73,6 +73,9 @@ class Session {
   /// The next run starts with a state of zeros.
   void reset_state();
 
+  /// What it reads may be quantized already, which `run` takes as it is.
+  FrameReader reader_for(const Program& size, size_t input) const;
+
   // For a model that `takes_one_image`.
   /// The input for `run`, until the next call.
   ConstView prepare(const Frame& frame);

@@ -60,6 +60,15 @@ def test_the_unit_tests_pass(cpu, shard, monkeypatch):
     assert re.search(rb"\[  PASSED  \] [1-9]", on_arm(cpu, "unit_tests"))
 
 
+@pytest.mark.parametrize("shard", range(2))
+def test_the_products_for_cores_that_issue_in_order(shard, monkeypatch):
+    monkeypatch.setenv("GTEST_TOTAL_SHARDS", "2")
+    monkeypatch.setenv("GTEST_SHARD_INDEX", str(shard))
+    monkeypatch.setenv("EDGEWISE_ISA", "neon-dotprod-in-order")
+    chosen = "--gtest_filter=Kernels.*Convolution*/int8:Kernels.MatMul*/int8"
+    assert re.search(rb"\[  PASSED  \] [1-9]", on_arm("cortex-a76", "unit_tests", chosen))
+
+
 @each_cpu
 def test_a_quantized_model_gives_the_same_bytes(cpu, demo, tmp_path):
     assert_same_bytes_as_here(cpu, demo / "model.ewm", tmp_path)

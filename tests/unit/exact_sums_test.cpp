@@ -37,6 +37,9 @@ TEST(ExactSums, LargestOperandsNeitherSaturateNorOverflow) {
       EXPECT_EQ(emulate(b.graph, inputs)[0].values<float>()[0],
                 static_cast<float>(depth * 255 * weight));
       EXPECT_TRUE(runtime_equals_emulator(b.graph, inputs));
+      // Kernels for signed bytes read this as -128.
+      EXPECT_TRUE(
+          runtime_equals_emulator(b.graph, std::array{Tensor(Type::float32({1, depth, 1, 1}))}));
     }
   }
 }

@@ -94,6 +94,17 @@ TEST_P(Kernels, DepthwiseConvolution) {
   sweep(300, [](RandomGraph& g) { return random_conv(g, edgy_channels(g), 1, 1); });
 }
 
+TEST_P(Kernels, DepthwiseConvolutionWithLargeKernels) {
+  sweep(40, [](RandomGraph& g) {
+    const auto slide = [&] {
+      return Slide{g.between(4, 11), g.between(1, 2), g.between(1, 2), 2, 1};
+    };
+    const Conv op{{slide(), slide()}, g.one_of({2, 8, 21})};
+    const Shape shape{1, op.groups, op.window.y.extent() + 2, g.between(21, 80)};
+    return g.conv(op, g.feed(shape, quantized()), op.groups, quantized());
+  });
+}
+
 TEST_P(Kernels, ConvolutionOverSeveralBands) {
   sweep(12, [](RandomGraph& g) {
     const int32_t groups = g.one_of({1, 40});
@@ -115,6 +126,30 @@ TEST_P(Kernels, MatMul) {
     if (storage.quantization) storage.quantization->scales[0] *= static_cast<float>(depth);
     return g.add(MatMul{}, {a, b}, storage);
   });
+}
+
+TEST_P(Kernels, MatMulWithMoreColumnsThanTheCacheHolds) {
+  sweep(1, [](RandomGraph& g) {
+    const ValueId a = g.feed({1, 101, 600}, quantized());
+    g.mixes_precisions = false;
+    return g.add(MatMul{}, {a, g.feed({1, 600, 270}, quantized())});
+  });
+}
+
+TEST(Masks, ChooseAmongFloats) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    RandomGraph g(seed);
+    const auto operand = [&] {
+      const ValueId x = g.feed(g.between(0, 2) == 0 ? Shape{1} : Shape{3, 37});
+      for (float& value : g.feeds.back().mutable_values<float>()) {
+        value = value > 3 ? NAN : std::round(value);
+      }
+      return x;
+    };
+    const ValueId holds = g.add(Compare{static_cast<Comparison>(seed % 3)}, {operand(), operand()});
+    g.graph.outputs = {g.add(Select{}, {holds, operand(), operand()})};
+    ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
+  }
 }
 
 TEST_P(Kernels, Pooling) {

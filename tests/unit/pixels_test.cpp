@@ -1,5 +1,6 @@
 #include <random>
 
+#include "ir/emulator.h"
 #include "kernels/pixel/frame_reader.h"
 #include "support.h"
 
@@ -32,6 +33,13 @@ TEST(Pixels, EveryInstructionSetGivesTheSameBits) {
         FrameReader(port, DType::float32, *kernels::supported_kernels().back()).read(frame);
     for (const kernels::KernelSet* set : tested_kernels()) {
       ASSERT_TRUE(FrameReader(port, DType::float32, *set).read(frame).bytes() == expected.bytes())
+          << set->name << ", seed " << seed;
+    }
+    const Type levels{DType::uint8, port.shape,
+                      seed % 3 == 0 ? Quantization{{1 / 57.5F}, 100} : Quantization{{0.015F}, 90}};
+    const Tensor quantized = stored_as(expected, levels);
+    for (const kernels::KernelSet* set : tested_kernels()) {
+      ASSERT_TRUE(FrameReader(port, levels, *set).read(frame).bytes() == quantized.bytes())
           << set->name << ", seed " << seed;
     }
     Port plain = port;

@@ -1,8 +1,14 @@
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
+#include "base/cores.h"
 #include "compile/compile.h"
+#include "ir/emulator.h"
 #include "runtime/arena.h"
 #include "runtime/engine.h"
 #include "support.h"
@@ -98,6 +104,20 @@ TEST(Runtime, SkipsTheTailEvenIfAHeadIsDequantizedAfterIt) {
   EXPECT_FALSE(makes_the_output(Until::heads));
 }
 
+TEST(Runtime, TakesAnImageThatIsQuantizedAlready) {
+  RandomGraph g(1);
+  const ValueId x = g.feed({1, 3, 9, 11});
+  const Type levels = g.storage(true, g.shape(x));
+  g.graph.outputs = {g.conv({{{3}, {3}}}, g.add(Unary{}, {x}, levels), 5)};
+  const Engine engine(compile(g.graph));
+  ASSERT_NE(engine.quantized_input(), nullptr);
+  Context context(engine, 1);
+  const std::vector given{transposed(stored_as(g.feeds[0], levels), nchw_to_nhwc())};
+  context.run(views_of(given));
+  EXPECT_EQ(Tensor(context.result(engine.graph().outputs[0])).bytes(),
+            emulate(g.graph, g.feeds)[0].bytes());
+}
+
 TEST(Runtime, RefusesAnInputOfTheWrongShape) {
   RandomGraph g = every_step(false);
   const Engine engine(compile(g.graph));
@@ -128,6 +148,24 @@ TEST(Arena, AChainNeedsTwoBuffers) {
   for (int64_t step = 0; step < 50; ++step) buffers.push_back({640, step, step + 1});
   EXPECT_EQ(most_alive(buffers), 1280);
   EXPECT_EQ(plan_arena(buffers).bytes, 1280);
+}
+
+TEST(Cores, TheLittleOnesCountOnlyWithoutBigOnes) {
+  const std::string folder = cat(testing::TempDir(), "cores", getpid());
+  const std::array capacities{414, 414, 1002, 1024};
+  for (int core = 0; core < 4; ++core) {
+    const std::string own = cat(folder, "/cpu", core);
+    std::filesystem::create_directories(own + "/regs/identification");
+    std::ofstream(own + "/cpu_capacity") << capacities[core] << '\n';
+    std::ofstream(own + "/regs/identification/midr_el1")
+        << (core < 2 ? "0x00000000412fd050\n" : "0x00000000414fd0b0\n");
+  }
+  EXPECT_EQ(fast_cores_among({0, 1, 2, 3}, folder), std::vector({2, 3}));
+  EXPECT_EQ(fast_cores_among({0, 1}, folder), std::vector({0, 1}));
+  EXPECT_TRUE(issue_in_order(std::array{0, 1}, folder));
+  EXPECT_FALSE(issue_in_order(std::array{1, 2}, folder));
+  std::filesystem::remove_all(folder);
+  EXPECT_EQ(fast_cores_among({0, 3}, folder), std::vector({0, 3}));
 }
 
 TEST(ThreadPool, RunsEachTaskOnceInEveryRound) {

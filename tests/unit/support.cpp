@@ -60,8 +60,8 @@ ValueId RandomGraph::conv(const Conv& op, ValueId x, int64_t filters, bool quant
     while (std::ssize(quantization.scales) < filters) {
       quantization.scales.push_back(amplitude / static_cast<float>(between(100, 200)));
     }
-    // Weights of up to 64 are pair-safe.
-    const int32_t top = mixes_precisions ? one_of({7, 64, 130}) : 130;
+    // Weights of up to 64 are pair-safe, and some kernels take no -128.
+    const int32_t top = mixes_precisions ? one_of({7, 64, 130}) : one_of({127, 127, 130});
     weights = Tensor({top == 7 ? DType::int4 : DType::int8, shape, quantization},
                      reals(shape, static_cast<float>(top)).converted(DType::int8).bytes());
     bias = reals({filters}, 3000).converted(DType::int32);

@@ -27,6 +27,19 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
   static uint8x16_t pick(const void* bytes, const void* indices) {
     return vqtbl1q_u8(simd::load<uint8x16_t>(bytes), simd::load<uint8x16_t>(indices));
   }
+  template <int Layers, int Room>
+  static Ints stacked(const std::byte* from, int64_t step) {
+    Ints layers{};
+    simd::unrolled<Layers>([&](int i) { layers[i] = simd::load<int32_t>(from + i * step); });
+    constexpr auto source = [](int byte) {
+      return byte % Room == 0 ? byte % 4 / Room * 4 + byte / 4 : 0x80;
+    };
+    const auto indices = [&]<int... I>(std::integer_sequence<int, I...>) {
+      return Bytes{static_cast<uint8_t>(source(I))...};
+    }
+    (std::make_integer_sequence<int, sizeof(Bytes)>{});
+    return Ints(vqtbl1q_u8(uint8x16_t(layers), uint8x16_t(indices)));
+  }
   static Ints widen_halves(const void* from) {
     return Ints(vmovl_u16(simd::load<uint16x4_t>(from)));
   }
@@ -100,6 +113,27 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
       const int32x4_t half =
           vmlal_laneq_s16(int32x4_t(sum), vget_low_s16(unzipped(w)), int16x8_t(x), 2 * Lane);
       return Ints(vmlal_high_laneq_s16(half, unzipped(w), int16x8_t(x), 2 * Lane + 1));
+    }
+  };
+
+  /// Two products of bytes fit an int16, unless both are of -128 and -128.
+  struct Int8Sums {
+    using Vector = Ints;
+    static constexpr Operands operands = Operands::byte_quads;
+    static constexpr float cost = 3.75F;
+    static constexpr int tile_sums = 16;
+    static constexpr bool takes_lowest = false;
+    static constexpr int32_t centre = 128;
+    static Ints centred(Ints x) { return Ints(Bytes(x) ^ centre); }
+    static Ints multiply_add(Ints sum, Ints x, Ints w) {
+      const auto inputs = int8x16_t(Int16Sums::unzipped(x));
+      const auto weights = int8x16_t(Int16Sums::unzipped(w));
+      const int16x8_t first = vmull_s8(vget_low_s8(inputs), vget_low_s8(weights));
+      return Ints(vpadalq_s16(int32x4_t(sum), vmlal_high_s8(first, inputs, weights)));
+    }
+    template <int Lane>
+    static Ints multiply_add_lane(Ints sum, Ints x, Ints w) {
+      return multiply_add(sum, Ints(vdupq_laneq_s32(int32x4_t(x), Lane)), w);
     }
   };
 };

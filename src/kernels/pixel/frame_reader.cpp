@@ -60,6 +60,33 @@ FrameReader::FrameReader(const Port& input, DType dtype, const kernels::KernelSe
       columns_(6, ColumnPlan(input.image_size()[2])),
       fractions_(input.image_size()[2]) {}
 
+FrameReader::FrameReader(const Port& input, const Type& levels, const kernels::KernelSet& kernels)
+    : FrameReader(input, DType::uint8, kernels) {
+  gives_pixels_ = true;
+  levels_ = {true, levels.quantization->scale(), levels.quantization->zero_point};
+  reals_ = Tensor(Type::float32({0}));
+  result_ = Tensor(levels);
+  target_.first = result_.mutable_view().as<uint8_t>();
+  // Most often, quantizing just undoes the normalization.
+  bool is_idle = true;
+  for (int64_t c = 0; c < input.preprocessing->channels(); ++c) {
+    for (int pixel = 0; is_idle && pixel <= UINT8_MAX; ++pixel) {
+      is_idle = level_of(static_cast<float>(pixel), c) == pixel;
+    }
+  }
+  if (is_idle) levels_ = {};
+}
+
+uint8_t FrameReader::level_of(float pixel, int64_t channel) const {
+  if (!levels_.quantized) {
+    return static_cast<uint8_t>(std::lrint(target_.from_rgb({pixel, pixel, pixel})[channel]));
+  }
+  const float real = input_.preprocessing->normalize(pixel, channel);
+  std::byte level{};
+  kernels_.unary({}, {reinterpret_cast<const std::byte*>(&real), {}}, {&level, levels_}, 1);
+  return std::to_integer<uint8_t>(level);
+}
+
 void FrameReader::redirect(const Bytes& bytes) {
   target_ = bytes;
   forget();
@@ -87,6 +114,7 @@ void FrameReader::plan(const Frame& frame, const Placement& placement) {
   row_.pixel_step = target_.strides[3];
   if (gives_pixels_) {
     row_.bytes = target_.first + first * row_.pixel_step;
+    row_.levels = levels_;
   } else {
     row_.output = reals_.mutable_view().as<float>() + first * row_.pixel_step;
   }
@@ -107,8 +135,7 @@ void FrameReader::pad() {
       }
     };
     if (gives_pixels_) {
-      fill(target_.first,
-           static_cast<uint8_t>(std::lrint(target_.from_rgb({grey, grey, grey})[c])));
+      fill(target_.first, level_of(grey, c));
     } else {
       fill(reals_.mutable_view().as<float>(), input_.preprocessing->normalize(grey, c));
     }

@@ -17,6 +17,11 @@ class FrameReader {
   FrameReader(const Port& input, DType dtype,
               const kernels::KernelSet& kernels = kernels::selected_kernels());
 
+  /// Gives the input's floats quantized, with the bits that a graph would give them. `levels` is of
+  /// uint8, and has the input's shape.
+  FrameReader(const Port& input, const Type& levels,
+              const kernels::KernelSet& kernels = kernels::selected_kernels());
+
   /// The next call overwrites the result.
   const Tensor& read(const Frame& given, ThreadPool* pool = nullptr);
 
@@ -35,12 +40,14 @@ class FrameReader {
   /// All that stays while frames keep their form.
   void plan(const Frame& frame, const Placement& placement);
   void pad();
+  uint8_t level_of(float pixel, int64_t channel) const;
   void read_row(const Frame& frame, const Span& span, int64_t y) const;
   void store_integers();
 
   Port input_;
   const kernels::KernelSet& kernels_;
-  bool gives_pixels_;  ///< As bytes, so that it needs no floats.
+  bool gives_pixels_;         ///< As bytes, so that it needs no floats.
+  kernels::Encoding levels_;  ///< As in PixelRow.
   Tensor reals_;
   Tensor result_;
   Bytes target_;                     ///< Its strides also serve the floats.

@@ -4,6 +4,7 @@
 #include "kernels/simd/pixels.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/softmax.h"
+#include "kernels/simd/sweep.h"
 #include "kernels/simd/wide_product.h"
 #include "kernels/simd/winograd.h"
 
@@ -17,15 +18,26 @@ consteval ProductKernel product_facts() {
                        .max_columns = Isa::lanes * Isa::tile_vectors,
                        .cost = Sums::cost};
   if constexpr (requires { Sums::centre; }) kernel.centre = Sums::centre;
+  if constexpr (requires { Sums::takes_lowest; }) kernel.takes_lowest = Sums::takes_lowest;
+  return kernel;
+}
+
+template <class Isa, class Sums>
+consteval ProductKernel dense_kernel() {
+  ProductKernel kernel = product_facts<Isa, Sums>();
+  kernel.dense = dense<Isa, Sums>;
+  kernel.exercise = exercise<Isa, Sums>;
   return kernel;
 }
 
 template <class Isa, class Sums>
 consteval ProductKernel product_kernel() {
-  ProductKernel kernel = product_facts<Isa, Sums>();
-  kernel.dense = dense<Isa, Sums>;
-  kernel.depthwise = depthwise<Isa, Sums>;
-  kernel.exercise = exercise<Isa, Sums>;
+  ProductKernel kernel = dense_kernel<Isa, Sums>();
+  if constexpr (Sums::operands == Operands::floats) {
+    kernel.depthwise = depthwise<Isa, Sums>;
+  } else {
+    kernel.sweep = sweep<Isa, Sums>;
+  }
   return kernel;
 }
 
@@ -34,14 +46,14 @@ consteval ProductKernel int8_kernel() {
   if constexpr (requires { typename Isa::Int8Sums; }) {
     return product_kernel<Isa, typename Isa::Int8Sums>();
   } else {
-    return product_kernel<Isa, WideningSums<Isa>>();
+    return dense_kernel<Isa, WideningSums<Isa>>();
   }
 }
 
 template <class Isa>
 consteval ProductKernel pair_safe_kernel() {
   if constexpr (requires { typename Isa::PairSafeSums; }) {
-    return product_kernel<Isa, typename Isa::PairSafeSums>();
+    return dense_kernel<Isa, typename Isa::PairSafeSums>();
   } else {
     return int8_kernel<Isa>();
   }
@@ -49,7 +61,7 @@ consteval ProductKernel pair_safe_kernel() {
 
 template <class Isa>
 consteval ProductKernel wide_kernel() {
-  ProductKernel kernel = product_kernel<Isa, typename Isa::Int16Sums>();
+  ProductKernel kernel = dense_kernel<Isa, typename Isa::Int16Sums>();
   kernel.dense = wide_product<Isa, false>;
   kernel.depthwise = wide_product<Isa, true>;
   return kernel;
@@ -67,7 +79,6 @@ consteval KernelSet integer_kernels(const char* name) {
   set.copy = copy<Isa>;
   set.widen = widen<Isa>;
   set.lookup = lookup<Isa>;
-  set.stack = stack<Isa>;
   return set;
 }
 

@@ -105,9 +105,15 @@ template <class Isa>
         const float* m = row.matrix[c];
         return whole(parts[0] * m[0] + parts[1] * m[1] + parts[2] * m[2] + m[3]);
       };
-      if (row.bytes != nullptr) return store_pixels<Isa>(row, pixel, first + index, count);
+      const auto normalized = [&](int c) { return (pixel(c) - row.mean[c]) / row.deviation[c]; };
+      const auto level = [&](int c) {
+        if (!row.levels.quantized) return pixel(c);
+        return biased_steps(normalized(c) / row.levels.scale, row.levels) -
+               (formulas::rounding_bias - static_cast<float>(row.levels.zero_point));
+      };
+      if (row.bytes != nullptr) return store_pixels<Isa>(row, level, first + index, count);
       for (int c = 0; c < row.channels; ++c) {
-        const Floats values = (pixel(c) - row.mean[c]) / row.deviation[c];
+        const Floats values = normalized(c);
         float* to = row.output + c * row.channel_step + (first + index) * row.pixel_step;
         if (row.pixel_step == 1) {
           store_up_to<Isa>(values, to, count * word_size);

@@ -11,6 +11,8 @@
 //
 //   multiply_add_lane<L>     the same with word L of the input in every lane
 //   centre, centred          what must be taken off each input byte, and a function that does so
+//   takes_lowest             see ProductKernel
+//   add_whole_tile           its own inner loop, for the tiles for which it returns true
 //   tile_sums                if it needs more registers beside the sums than the others do
 
 namespace edgewise::kernels::simd {
@@ -189,7 +191,13 @@ template <class Isa, class Vector, int Most, int Vectors, class Sum>
   Vector sums[RowList::most * Vectors];
   int waiting = 0;
   for_each_tile<Most>(p.rows, [&](int64_t first, int count, const std::byte* const* rows) {
-    sum(rows, count, sums + waiting * Vectors);
+    Vector* own = sums + waiting * Vectors;
+    sum(rows, count, own);
+    if constexpr (std::is_same_v<Vector, typename Isa::Ints>) {
+      for (int r = 0; p.row_terms != nullptr && r < count; ++r) {
+        unrolled<Vectors>([&](int v) { own[r * Vectors + v] += p.row_terms[first + r]; });
+      }
+    }
     waiting += count;
     if (waiting <= 3 * Most && first + count < p.rows.count) return;
     finish(sums, {first + count - waiting, waiting});
@@ -208,6 +216,9 @@ template <class Isa, class Sums, int Vectors>
 [[gnu::always_inline]] inline void sum_tile(const Filters& f, const std::byte* const* rows,
                                             int count, Lookahead ahead,
                                             typename Sums::Vector* result) {
+  if constexpr (requires { Sums::add_whole_tile; }) {
+    if (Sums::add_whole_tile(f, rows, count, Vectors, result)) return;
+  }
   with_constant<tile_rows<Isa, Sums, Vectors>>(
       count, [&](auto height) { Tile<Isa, Sums, height, Vectors>::dense(f, rows, ahead, result); });
 }

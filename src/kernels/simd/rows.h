@@ -70,17 +70,22 @@ template <class Isa>
     }
   };
   const Picks picks = given;
-  for (Rows rows = bytes; rows.count > 0;
-       --rows.count, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
-    int64_t index = 0;
-    for (int64_t at = 0; at < rows.length; at += Picks::size) {
-      Piece all{};
-      for (const int64_t end = index + picks.pieces; index < end; ++index) {
-        all |= picked(rows.from + picks.windows[index], picks.masks + index * Picks::size);
+  constexpr int many = 5;
+  with_constant<many>(picks.pieces, [&](auto few) {
+    const int64_t pieces = few < many ? few : picks.pieces;
+    for (Rows rows = bytes; rows.count > 0;
+         --rows.count, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
+      const int64_t* windows = picks.windows;
+      const uint8_t* masks = picks.masks;
+      for (int64_t at = 0; at < rows.length; at += Picks::size) {
+        Piece all{};
+        for (int64_t i = 0; i < pieces; ++i, masks += Picks::size) {
+          all |= picked(rows.from + *windows++, masks);
+        }
+        store(all, rows.to + (at + Picks::size < rows.length ? at : rows.length - Picks::size));
       }
-      store(all, rows.to + (at + Picks::size < rows.length ? at : rows.length - Picks::size));
     }
-  }
+  });
 }
 
 template <class Isa>
@@ -96,28 +101,6 @@ template <class Isa>
   const typename Isa::Table table(entries);
   for_each_piece<4 * Isa::lanes, 1>(rows, [&](const std::byte* from, std::byte* to, int64_t count) {
     store_up_to<Isa>(table.lookup(load_up_to<Isa>(from, count)), to, count);
-  });
-}
-
-template <class Isa>
-[[gnu::flatten]] void stack(const Rows& rows, const int64_t* layer_offsets, int64_t layers,
-                            Operands operands) {
-  const int bits = operands == Operands::byte_quads ? 8 : 16;
-  with_constant<4>(layers, [&](auto constant) {
-    constexpr int depth = constant;
-    int64_t offsets[depth];
-    unrolled<depth>([&](int layer) { offsets[layer] = layer_offsets[layer]; });
-    for_each_piece<Isa::lanes, word_size>(rows, [&](const std::byte* from, std::byte* to,
-                                                    int64_t count) {
-      typename Isa::Ints words{};
-      unrolled<depth>([&](int layer) {
-        const std::byte* own = from + offsets[layer];
-        const auto part = count < Isa::lanes ? Isa::load_first(own, count) : typename Isa::Bytes{};
-        words |= (count < Isa::lanes ? Isa::widen(&part) : Isa::widen(own))
-                 << layer * (depth > 2 ? 8 : bits);
-      });
-      store(words, to);
-    });
   });
 }
 

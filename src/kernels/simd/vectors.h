@@ -20,6 +20,7 @@
 //   to_levels                     rounds four Floats, adds a zero point and saturates to Bytes
 //   Table                         256 bytes, with a `lookup` for a register of indices
 //   pick                          optional: 16 bytes by their indices, with 0 for 0x80
+//   stacked                       optional: see sweep.h
 //   FloatSums, Int16Sums          see product.h
 //   Int8Sums, PairSafeSums        optional: the same for bytes, in general or for such weights
 

@@ -20,6 +20,10 @@ struct Avx2 {
 
   static Bytes load_first(const void* from, int64_t bytes) {
     if (bytes == 16) return Bytes(_mm256_zextsi128_si256(simd::load<__m128i>(from)));
+    if (bytes % word_size == 0) {
+      const Ints wanted = Ints{0, 4, 8, 12, 16, 20, 24, 28} < static_cast<int32_t>(bytes);
+      return Bytes(_mm256_maskload_epi32(static_cast<const int*>(from), __m256i(wanted)));
+    }
     return simd::ThroughMemory<Bytes>::load_first(from, bytes);
   }
   static void store_first(Bytes part, void* to, int64_t bytes) {
@@ -29,6 +33,31 @@ struct Avx2 {
   static Ints widen(const void* from) { return Ints(_mm256_cvtepu8_epi32(_mm_loadu_si64(from))); }
   static __m128i pick(const void* bytes, const void* indices) {
     return _mm_shuffle_epi8(simd::load<__m128i>(bytes), simd::load<__m128i>(indices));
+  }
+  /// Broadcasts cost no more than loads. They put two layers into both halves, for one shuffle.
+  template <int Layers, int Room>
+  static Ints stacked(const std::byte* from, int64_t step) {
+    const auto layer = [&](int i) {
+      return _mm256_set1_epi64x(simd::load<int64_t>(from + i * step));
+    };
+    Ints words{};
+    simd::unrolled<(Layers + 1) / 2>([&](auto pair) {
+      constexpr int first = 2 * pair;
+      constexpr bool has_second = first + 1 < Layers;
+      constexpr auto source = [](int byte) {
+        if (byte % 4 == first * Room) return byte / 4;
+        return has_second && byte % 4 == (first + 1) * Room ? 8 + byte / 4 : 0x80;
+      };
+      const auto indices = [&]<int... I>(std::integer_sequence<int, I...>) {
+        return Bytes{static_cast<uint8_t>(source(I))...};
+      }
+      (std::make_integer_sequence<int, sizeof(Bytes)>{});
+      const __m256i both = has_second
+                               ? _mm256_blend_epi32(layer(first), layer(first + 1), 0b11001100)
+                               : layer(first);
+      words |= Ints(_mm256_shuffle_epi8(both, __m256i(indices)));
+    });
+    return words;
   }
   static Ints widen_halves(const void* from) {
     return Ints(_mm256_cvtepu16_epi32(simd::load<__m128i>(from)));

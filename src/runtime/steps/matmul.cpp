@@ -1,4 +1,5 @@
-#include "base/aligned_buffer.h"
+#include <numeric>
+
 #include "kernels/packing.h"
 #include "runtime/steps/step.h"
 
@@ -7,146 +8,177 @@ namespace {
 
 using kernels::word_size;
 
-/// A product of two activations. Each task packs one block of the right matrix's columns and
-/// takes the left matrix's rows past it. Products with constant weights are lowered to
-/// convolutions.
+/// A product of two activations. Each task packs as many of the right matrix's columns as the cache
+/// holds, and takes bands of the left matrix's rows past them. Products with constant weights are
+/// lowered to convolutions.
+///
+/// Integers are multiplied less a centre, which lets them fit an `Operand`. Where that is not their
+/// zero point, a term for each column or each row makes up for it.
 template <class Left, class Right, class Operand>
 class MatMulStep : public Step {
  public:
   MatMulStep(const Site& site, const kernels::ProductKernel& kernel)
-      : kernel_(kernel),
+      : kernels_(site.kernels),
+        kernel_(kernel),
         rows_(site.output().shape[site.output().shape.rank() - 2]),
         depth_(site.input(0).shape.back()),
         columns_(site.output().shape.back()),
-        layout_(kernel, 1, depth_, columns_),
+        row_bytes_(round_up(depth_ * int64_t{sizeof(Operand)}, word_size)),
+        group_columns_(
+            round_up(std::max<int64_t>(std::min(columns_, cache_bytes / (row_bytes_ + 1)), 1),
+                     kernel.max_columns)),
         left_zero_(encoding_of(site.input(0)).zero_point),
-        left_centre_(wide ? wide_centre : left_zero_),
+        left_centre_(wide ? wide_centre : kernel.centre),
         right_zero_(encoding_of(site.input(1)).zero_point),
+        right_centre_(in_bytes ? 128 : right_zero_),
         output_encoding_(encoding_of(site.output())),
         output_size_(element_size(site.output().dtype)),
-        zeros_(kernel.max_columns * word_size),
         multipliers_(kernel.max_columns,
                      integer ? sum_multiplier(site.input(0), site.input(1), 0, site.output()) : 1) {
   }
 
   std::string_view kernel() const override {
     if (wide) return "matmul wide";
+    if (in_bytes) return "matmul int8";
     return integer ? "matmul int16" : "matmul float";
   }
 
-  int64_t scratch_bytes() const override { return row_bytes() * (kernel_.max_columns + band_rows); }
+  int64_t scratch_bytes() const override {
+    return (row_bytes_ + 2 * word_size) * group_columns_ + row_bytes_ * band_rows;
+  }
 
   void run(const Call& call) const override {
     const Shape& shape = call.output.shape();
-    call.pool.for_each_in_place(
-        MatMul::batch_of(shape).product() * layout_.blocks(), [&](int64_t task, int thread) {
-          const int64_t matrix = task / layout_.blocks();
-          const auto start_in = [&](ConstView operand, int64_t size) {
-            return MatMul::matrix_for(matrix, operand.shape(), shape) * size;
-          };
-          const auto block = layout_.block(task % layout_.blocks());
-          multiply(
-              call.inputs[0].as<Left>() + start_in(call.inputs[0], rows_ * depth_),
-              call.inputs[1].as<Right>() + start_in(call.inputs[1], depth_ * columns_) +
-                  block.first_column,
-              block.columns,
-              call.output.data() + (matrix * rows_ * columns_ + block.first_column) * output_size_,
-              call.scratch_of(thread));
-        });
+    const int64_t groups = ceil_div(columns_, group_columns_);
+    const int64_t packings = MatMul::batch_of(shape).product() * groups;
+    const int64_t threads = call.pool.size();
+    const int64_t parts = packings >= 4 * threads ? 1 : threads / std::gcd(threads, packings);
+    call.pool.for_each_in_place(packings * parts, [&](int64_t task, int thread) {
+      const int64_t matrix = task / parts / groups;
+      const int64_t column = task / parts % groups * group_columns_;
+      const int64_t row = rows_ * (task % parts) / parts;
+      const auto start_in = [&](ConstView operand, int64_t size) {
+        return MatMul::matrix_for(matrix, operand.shape(), shape) * size;
+      };
+      multiply(call.inputs[0].as<Left>() + start_in(call.inputs[0], rows_ * depth_) + row * depth_,
+               rows_ * (task % parts + 1) / parts - row,
+               call.inputs[1].as<Right>() + start_in(call.inputs[1], depth_ * columns_) + column,
+               std::min(group_columns_, columns_ - column),
+               call.output.data() + ((matrix * rows_ + row) * columns_ + column) * output_size_,
+               call.scratch_of(thread));
+    });
   }
 
  private:
   static constexpr bool integer = std::is_integral_v<Left>;
   static constexpr bool wide = std::is_same_v<Left, uint16_t>;
-  static constexpr int64_t most_columns = 64;
-  static constexpr int64_t band_rows = 48;
+  static constexpr bool in_bytes = std::is_same_v<Operand, int8_t>;
+  static constexpr int64_t cache_bytes = 128 << 10;
+  static constexpr int64_t band_rows = 96;
+  static_assert(band_rows * word_size >= kernels::Filters::slack);
 
-  int64_t row_bytes() const { return layout_.words_per_run() * word_size; }
-
-  template <class Stored>
-  static Operand centred(Stored value, int32_t zero) {
-    return static_cast<Operand>(value - static_cast<Stored>(zero));
-  }
-
-  /// Floats are read where they are; integers are centred into `scratch`.
+  /// Where the kernel can read them: in place, or else in `scratch`.
   const std::byte* left_rows(const Left* left, int64_t rows, std::byte* scratch) const {
-    if (!integer) return reinterpret_cast<const std::byte*>(left);
-    for (int64_t row = 0; row < rows; ++row, left += depth_) {
-      std::transform(left, left + depth_, reinterpret_cast<Operand*>(scratch + row * row_bytes()),
-                     [zero = left_centre_](Left value) { return centred(value, zero); });
+    const auto* first = reinterpret_cast<const std::byte*>(left);
+    const int64_t pitch = depth_ * int64_t{sizeof(Left)};
+    if (!wide && pitch == row_bytes_ && sizeof(Left) == sizeof(Operand)) return first;
+    const kernels::Rows all{first, pitch, scratch, row_bytes_, rows, depth_};
+    if (wide) {
+      kernels_.centre(all, sizeof(Operand));
+    } else {
+      (in_bytes ? kernels_.copy : kernels_.widen)(all);
     }
     return scratch;
   }
 
-  /// What centring the left operands elsewhere than at their zero point leaves out of each sum.
   void start_sums(const Right* right, int64_t columns, std::byte* low, std::byte* high) const {
-    std::array<int32_t, most_columns> totals{};
-    for (int64_t k = 0; k < depth_; ++k, right += columns_) {
+    auto* totals = reinterpret_cast<int32_t*>(low);
+    std::fill_n(totals, group_columns_, 0);
+    std::fill_n(reinterpret_cast<int32_t*>(high), group_columns_, 0);
+    if constexpr (integer) {
+      for (int64_t k = 0; k < depth_; ++k, right += columns_) {
+        for (int64_t column = 0; column < columns; ++column) totals[column] += right[column];
+      }
       for (int64_t column = 0; column < columns; ++column) {
-        totals[column] += centred(right[column], right_zero_);
+        const int64_t term =
+            (totals[column] - depth_ * right_centre_) * (left_centre_ - left_zero_);
+        totals[column] = static_cast<int32_t>(term);
+        if (wide) start_wide_sum(term, low, high, column);
       }
     }
-    for (int64_t column = 0; column < most_columns; ++column) {
-      start_wide_sum(int64_t{totals[column]} * (left_centre_ - left_zero_), low, high, column);
-    }
   }
 
-  void multiply(const Left* left, const Right* right, int64_t columns, std::byte* output,
-                std::byte* scratch) const {
-    kernels::PackedLayout(kernel_, 1, depth_, columns)
-        .pack_rows(scratch, [=, stride = columns_, zero = right_zero_](int64_t k, int64_t column) {
-          return centred(right[k * stride + column], zero);
-        });
+  int32_t row_term(const Left* row) const {
+    const int64_t total = std::accumulate(row, row + depth_, int32_t{0});
+    return static_cast<int32_t>((total - depth_ * left_zero_) * (right_centre_ - right_zero_));
+  }
+
+  void multiply(const Left* left, int64_t rows, const Right* right, int64_t columns,
+                std::byte* output, std::byte* scratch) const {
+    std::byte* low = scratch;
+    std::byte* high = low + group_columns_ * word_size;
+    std::byte* packed = high + group_columns_ * word_size;
+    const kernels::PackedLayout layout(kernel_, 1, depth_, columns);
+    layout.pack_rows(packed, [=, stride = columns_, centre = static_cast<Right>(right_centre_)](
+                                 int64_t k, int64_t column) {
+      return static_cast<Operand>(right[k * stride + column] - centre);
+    });
+    start_sums(right, columns, low, high);
+
     constexpr int64_t only_run = 0;
-    kernels::Product product{
-        {.step = row_bytes()},
-        {scratch, zeros_.data(), nullptr, &only_run, 1, layout_.words_per_run(), columns},
-        {}};
-    std::array<std::array<int32_t, most_columns>, 2> starts;
-    if constexpr (wide) {
-      auto* low = reinterpret_cast<std::byte*>(starts[0].data());
-      auto* high = reinterpret_cast<std::byte*>(starts[1].data());
-      start_sums(right, columns, low, high);
-      product.filters.initial = low;
-      product.filters.initial_high = high;
-    }
+    std::array<int32_t, band_rows> row_terms;
+    kernels::Product product{{.step = row_bytes_}, {}, {}, in_bytes ? row_terms.data() : nullptr};
     product.store.multipliers = multipliers_.data();
     product.store.output_pitch = columns_ * output_size_;
-    for (int64_t first = 0; first < rows_; first += band_rows) {
-      product.rows.count = std::min(band_rows, rows_ - first);
-      product.rows.first = left_rows(left + first * depth_, product.rows.count,
-                                     scratch + row_bytes() * kernel_.max_columns);
-      product.store.output = {output + first * product.store.output_pitch, output_encoding_};
-      kernel_.dense(product);
+    for (int64_t first = 0; first < rows; first += band_rows, left += band_rows * depth_) {
+      product.rows.count = std::min(band_rows, rows - first);
+      product.rows.first =
+          left_rows(left, product.rows.count, packed + row_bytes_ * group_columns_);
+      if constexpr (in_bytes) {
+        for (int64_t r = 0; r < product.rows.count; ++r) row_terms[r] = row_term(left + r * depth_);
+      }
+      for (int64_t index = 0; index < layout.blocks(); ++index) {
+        const auto block = layout.block(index);
+        const int64_t slot = block.first_column * word_size;
+        product.filters = {packed + block.byte_offset, low + slot,   high + slot, &only_run, 1,
+                           layout.words_per_run(),     block.columns};
+        product.store.output = {output + (first * columns_ + block.first_column) * output_size_,
+                                output_encoding_};
+        kernel_.dense(product);
+      }
     }
   }
 
+  const kernels::KernelSet& kernels_;
   const kernels::ProductKernel& kernel_;
   int64_t rows_;
   int64_t depth_;
   int64_t columns_;
-  kernels::PackedLayout layout_;
+  int64_t row_bytes_;      ///< Of a left row or a right column, as the kernel reads it.
+  int64_t group_columns_;  ///< Packed at once.
   int32_t left_zero_;
-  int32_t left_centre_;  ///< What is taken off the left operands, so that they fit an int16.
+  int32_t left_centre_;
   int32_t right_zero_;
+  int32_t right_centre_;
   kernels::Encoding output_encoding_;
   int64_t output_size_;
-  AlignedBuffer zeros_;
   std::vector<float> multipliers_;
 };
 
 }  // namespace
 
 std::unique_ptr<Step> make_matmul_step(const Site& site) {
+  const kernels::KernelSet& all = site.kernels;
+  if (!site.input(0).is_quantized()) {
+    return std::make_unique<MatMulStep<float, float, float>>(site, all.float_product);
+  }
   if (site.input(0).dtype == DType::uint16) {
-    return std::make_unique<MatMulStep<uint16_t, uint8_t, int16_t>>(site,
-                                                                    site.kernels.wide_product);
+    return std::make_unique<MatMulStep<uint16_t, uint8_t, int16_t>>(site, all.wide_product);
   }
-  if (site.input(0).is_quantized()) {
-    return std::make_unique<MatMulStep<uint8_t, uint8_t, int16_t>>(site,
-                                                                   site.kernels.int16_product);
+  if (all.int8_product.operands == kernels::Operands::byte_quads && all.int8_product.takes_lowest) {
+    return std::make_unique<MatMulStep<uint8_t, uint8_t, int8_t>>(site, all.int8_product);
   }
-  return std::make_unique<MatMulStep<float, float, float>>(site, site.kernels.float_product);
+  return std::make_unique<MatMulStep<uint8_t, uint8_t, int16_t>>(site, all.int16_product);
 }
 
 }  // namespace edgewise::runtime

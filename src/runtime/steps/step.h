@@ -119,6 +119,8 @@ std::unique_ptr<Step> make_copy_step(const Site& site);
 std::unique_ptr<Step> make_transpose_step(const Site& site);
 /// For a Transpose or a Slice, if it moves only a few bytes at a time. Otherwise null.
 std::unique_ptr<Step> make_pick_step(const Site& site);
+/// For a Compare or a Select of floats, if each operand is whole or a single value. Otherwise null.
+std::unique_ptr<Step> make_mask_step(const Site& site);
 std::unique_ptr<Step> make_binary_step(const Site& site);
 std::unique_ptr<Step> make_softmax_step(const Site& site);
 std::unique_ptr<Step> make_layer_norm_step(const Site& site);

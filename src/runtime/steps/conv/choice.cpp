@@ -48,11 +48,14 @@ NamedKernel kernel_for(const Site& site) {
   if (site.input(0).dtype == DType::uint16) {
     return {sums_stay_narrow(site) ? all.int16_product : all.wide_product, "wide"};
   }
-  if (quantization->zero_point != 0) return {all.int16_product, "int16"};
+  const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
+  if (quantization->zero_point != 0 ||
+      (!all.int8_product.takes_lowest && std::ranges::count(weights.values<int8_t>(), -128) > 0)) {
+    return {all.int16_product, "int16"};
+  }
   if (all.int8_product.operands == Operands::byte_quads) return {all.int8_product, "int8"};
   if (is_depthwise(site)) return {all.int16_product, "int16"};
-  if (all.pair_safe_product.operands == Operands::byte_quads &&
-      is_pair_safe(*site.graph.constant(site.node.inputs[1]))) {
+  if (all.pair_safe_product.operands == Operands::byte_quads && is_pair_safe(weights)) {
     return {all.pair_safe_product, "pair-safe"};
   }
   return {all.int8_product, "int16"};
@@ -89,18 +92,19 @@ int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel) 
                                ceil_div(columns, kernel.max_columns)) /
            static_cast<double>(pixels);
   };
+  // Sweeps share fewer words among such pixels.
+  const double worthwhile = is_depthwise(site) && kernel.sweep != nullptr ? 0.7 : 0.9;
   int64_t best = 1;
   for (int64_t pixels = 2; pixels <= most; ++pixels) {
-    if (site.output().shape[2] % pixels == 0 && cost(pixels) < 0.9 * cost(best)) best = pixels;
+    if (site.output().shape[2] % pixels == 0 && cost(pixels) < worthwhile * cost(best))
+      best = pixels;
   }
   return best;
 }
 
 std::unique_ptr<Step> make_conv_step(const Site& site) {
   const NamedKernel named = kernel_for(site);
-  if (is_depthwise(site) && site.input(0).dtype == DType::uint8) {
-    return make_depthwise_step(site, named.kernel);
-  }
+  if (is_depthwise(site) && named.kernel.sweep != nullptr) return make_depthwise_step(site, named);
   const bool pays =
       site.winograd == Winograd::always || (site.winograd == Winograd::where_faster &&
                                             winograd_cost(site) < direct_cost(site, named.kernel));

@@ -5,48 +5,30 @@
 namespace edgewise::runtime {
 namespace {
 
-using kernels::word_size;
-
-/// A channel has no neighbours to share a word with, so each word is made of pixels that lie above
-/// each other. One multiplication then takes up to four of a kernel's rows.
+/// Takes the kernel in sweeps, each of some of its rows, and of the columns that lie one step of
+/// the output apart.
 class DepthwiseStep : public Step {
  public:
-  DepthwiseStep(const Site& site, const kernels::ProductKernel& kernel)
-      : kernels_(site.kernels),
-        kernel_(kernel),
+  DepthwiseStep(const Site& site, const NamedKernel& named)
+      : kernel_(named.kernel),
+        name_(cat("depthwise ", named.name)),
         window_(site.node.as<Conv>()->window),
         out_(site.output().shape),
-        per_word_(operands_per_word(kernel.operands)),
-        stacks_(ceil_div(window_.y.kernel, per_word_)),
-        together_(pixels_together(site, kernel)),
-        stager_(site, 1),
-        layer_(site, kernel, arrangement(), 1),
-        line_bytes_(round_up(stager_.row_bytes() * word_size, buffer_alignment) +
-                    int64_t{buffer_alignment}) {
+        element_bytes_(element_size(site.input(0).dtype)),
+        together_(pixels_together(site, kernel_)),
+        stager_(site, element_bytes_),
+        layer_(site, kernel_, plan_sweeps(), 1) {
     constexpr int64_t first_cache_bytes = 20 << 10;
     constexpr int64_t band_bytes = 64 << 10;
     constexpr int64_t least_pixels = 48;
-    lines_ = std::min(out_[1], std::max(first_cache_bytes / (stacks_ * line_bytes_),
+    lines_ = std::min(out_[1], std::max(first_cache_bytes / (line_step() + stager_.row_bytes()),
                                         ceil_div(least_pixels, out_[2])));
-    const int64_t fitting_rows = band_bytes / (stager_.row_bytes() * window_.y.stride);
-    band_rows_ = std::min(out_[1], round_up(std::max(fitting_rows, window_.y.extent()), lines_));
-    for (int64_t y = 0; y < window_.y.kernel; ++y) {
-      row_offsets_.push_back(y * window_.y.dilation * stager_.row_bytes());
-    }
-    for (int64_t stack = 0; stack < stacks_; ++stack) {
-      for (int64_t x = 0; x < window_.x.kernel; ++x) {
-        run_offsets_.push_back(stack * lines_ * line_bytes_ +
-                               x * window_.x.dilation * out_[3] * word_size);
-      }
-    }
+    band_rows_ = std::min(
+        out_[1], round_up(std::max(band_bytes / line_step(), 2 * window_.y.extent()), lines_));
   }
 
-  std::string_view kernel() const override {
-    return per_word_ == 4 ? "depthwise int8" : "depthwise int16";
-  }
-  int64_t scratch_bytes() const override {
-    return stager_.bytes_for(band_rows_) + stacks_ * lines_ * line_bytes_;
-  }
+  std::string_view kernel() const override { return name_; }
+  int64_t scratch_bytes() const override { return stager_.bytes_for(band_rows_); }
 
   void run(const Call& call) const override {
     const int64_t bands =
@@ -57,66 +39,79 @@ class DepthwiseStep : public Step {
       std::byte* staged = call.scratch_of(thread);
       stager_.stage(call, image, rows.first, rows.count, staged);
       for (int64_t row = 0; row < rows.count; row += lines_) {
-        convolve(call, staged + row * window_.y.stride * stager_.row_bytes(),
-                 image * out_[1] + rows.first + row, std::min(lines_, rows.count - row),
-                 staged + stager_.bytes_for(band_rows_));
+        convolve(call, staged + row * line_step(), image * out_[1] + rows.first + row,
+                 std::min(lines_, rows.count - row));
       }
     });
   }
 
  private:
-  Arrangement arrangement() const {
-    Arrangement result{stacks_ * window_.x.kernel, per_word_, {}, together_};
-    for (int64_t run = 0; run < result.runs; ++run) {
-      for (int64_t place = 0; place < per_word_; ++place) {
-        const int64_t y = run / window_.x.kernel * per_word_ + place;
-        const auto tap = static_cast<int32_t>(y * window_.x.kernel + run % window_.x.kernel);
-        result.sources.push_back(y < window_.y.kernel ? tap : Arrangement::unused);
+  int64_t line_step() const { return window_.y.stride * stager_.row_bytes(); }
+
+  /// The kernel's columns, in lists that one sweep can take.
+  std::vector<std::vector<int64_t>> columns_of_sweeps() const {
+    std::vector<std::vector<int64_t>> lists;
+    for (int64_t x = 0; x < window_.x.kernel; ++x) {
+      const auto list = std::ranges::find_if(lists, [&](const std::vector<int64_t>& own) {
+        return (x - own.back()) * window_.x.dilation == together_ * window_.x.stride &&
+               std::ssize(own) < kernels::Sweep::most_taps;
+      });
+      (list != lists.end() ? *list : lists.emplace_back()).push_back(x);
+    }
+    return lists;
+  }
+
+  Arrangement plan_sweeps() {
+    const int64_t per_word = operands_per_word(kernel_.operands);
+    const int64_t layer_step = window_.y.dilation * stager_.row_bytes();
+    const std::vector<std::vector<int64_t>> lists = columns_of_sweeps();
+    Arrangement result{
+        ceil_div(window_.y.kernel, per_word) * window_.x.kernel, per_word, {}, together_};
+    for (int64_t top = 0; top < window_.y.kernel; top += per_word) {
+      for (const std::vector<int64_t>& columns : lists) {
+        sweeps_.push_back(
+            {top * layer_step + columns[0] * window_.x.dilation * stager_.pixel_bytes(), layer_step,
+             static_cast<int>(std::min(per_word, window_.y.kernel - top)),
+             static_cast<int>(columns.size()), element_bytes_ == 2});
+        for (const int64_t x : columns) {
+          for (int64_t y = top; y < top + per_word; ++y) {
+            const auto tap = static_cast<int32_t>(y * window_.x.kernel + x);
+            result.sources.push_back(y < window_.y.kernel ? tap : Arrangement::unused);
+          }
+        }
       }
     }
     return result;
   }
 
-  void convolve(const Call& call, const std::byte* input, int64_t first_row, int64_t rows,
-                std::byte* words) const {
-    for (int64_t stack = 0; stack < stacks_; ++stack) {
-      const int64_t top = stack * per_word_;
-      kernels_.stack({input, window_.y.stride * stager_.row_bytes(),
-                      words + stack * lines_ * line_bytes_, line_bytes_, rows, stager_.row_bytes()},
-                     &row_offsets_[top], std::min(per_word_, window_.y.kernel - top),
-                     kernel_.operands);
-    }
+  void convolve(const Call& call, const std::byte* input, int64_t first_row, int64_t rows) const {
     const int64_t width = out_[2] / together_;
+    const int64_t step = together_ * window_.x.stride * stager_.pixel_bytes();
     for (const Layer::Block& block : layer_.blocks()) {
-      kernels::Product product{
-          {words + block.first_filter * word_size, rows * width,
-           together_ * window_.x.stride * out_[3] * word_size, width, line_bytes_},
-          block.filters,
-          layer_.store(call, block, first_row * width)};
-      product.filters.run_offsets = run_offsets_.data();
-      kernel_.depthwise(product);
+      kernel_.sweep(
+          {{input + block.first_filter * element_bytes_, rows * width, step, width, line_step()},
+           block.filters,
+           layer_.store(call, block, first_row * width)},
+          sweeps_.data());
     }
   }
 
-  const kernels::KernelSet& kernels_;
   const kernels::ProductKernel& kernel_;
+  std::string name_;
   Window window_;
   Shape out_;
-  int64_t per_word_;
-  int64_t stacks_;  ///< The words that a column of the kernel takes.
+  int64_t element_bytes_;
   int64_t together_;
   Stager stager_;
+  std::vector<kernels::Sweep> sweeps_;
   Layer layer_;
-  int64_t line_bytes_;  ///< Of the words for one row of output, in one stack.
-  int64_t lines_ = 1;   ///< The rows of output that are stacked at a time.
+  int64_t lines_ = 1;  ///< The rows of output whose input stays in the first cache.
   int64_t band_rows_ = 1;
-  std::vector<int64_t> row_offsets_;
-  std::vector<int64_t> run_offsets_;
 };
 
 }  // namespace
 
-std::unique_ptr<Step> make_depthwise_step(const Site& site, const kernels::ProductKernel& kernel) {
+std::unique_ptr<Step> make_depthwise_step(const Site& site, const NamedKernel& kernel) {
   return std::make_unique<DepthwiseStep>(site, kernel);
 }
 

@@ -20,11 +20,11 @@ inline bool is_depthwise(const Site& site) {
 /// How many neighbouring pixels of the output are best made as one.
 int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel);
 
-/// For any convolution but a depthwise one of bytes.
-std::unique_ptr<Step> make_direct_step(const Site& site, const NamedKernel& kernel);
+/// For a depthwise convolution whose kernel can `sweep`.
+std::unique_ptr<Step> make_depthwise_step(const Site& site, const NamedKernel& kernel);
 
-/// For a depthwise convolution of bytes.
-std::unique_ptr<Step> make_depthwise_step(const Site& site, const kernels::ProductKernel& kernel);
+/// For any other convolution.
+std::unique_ptr<Step> make_direct_step(const Site& site, const NamedKernel& kernel);
 
 /// Whether the layer has the form for Winograd's method, and no input can overflow its sums.
 bool winograd_is_exact(const Site& site);

@@ -75,7 +75,7 @@ Layer::Layer(const Site& site, const kernels::ProductKernel& kernel, const Arran
       filters_(own_filters_ / groups * arrangement.pixels),
       layout_(kernel, arrangement.runs,
               arrangement.run_length + (arrangement.pixels - 1) * arrangement.shift, filters_),
-      weights_(weight_bytes()),
+      weights_(weight_bytes() + kernels::Filters::slack),
       initial_(layout_.padded_columns() * groups * word_size),
       initial_high_(
           site.input(0).dtype == DType::uint16 ? layout_.padded_columns() * groups * word_size : 0),
