@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from speed_form import PeerError
 
 MAGIC = "7767517"
 TYPE_TAGS = {"float32": 0, "int8": 0x000D4B38}
@@ -38,7 +39,7 @@ def blob_sizes(layer: Layer) -> list[tuple[int, bool]]:
     """The count of each blob's values, and whether it is tagged. A count of 0 is no blob."""
     param = layer.param
     match layer.kind:
-        case "Convolution" | "ConvolutionDepthWise":
+        case "Convolution" | "ConvolutionDepthWise" | "Deconvolution" | "DeconvolutionDepthWise":
             return [(param(6), True), (param(0) * param(5), False)]
         case "InnerProduct":
             return [(param(2), True), (param(0) * param(1), False)]
@@ -48,6 +49,10 @@ def blob_sizes(layer: Layer) -> list[tuple[int, bool]]:
             return [(param(2), True), (param(0), False)] * 4
         case "LayerNorm":
             return [(param(0) * param(2, 1), False)] * 2
+        case "BatchNorm":
+            return [(param(0), False)] * 4
+        case "PReLU":
+            return [(param(0), False)]
         case "MemoryData":
             return [(math.prod(param(key, 1) for key in (0, 1, 2, 11)), False)]
     return []
@@ -67,7 +72,7 @@ def read(path: Path) -> list[Layer]:
                 layer.blobs.append(Blob(words[position - count : position], tagged))
         layers.append(layer)
     if position != len(words):
-        raise ValueError(f"{path.name} has a layer whose weights are not known here")
+        raise PeerError(f"{path.name} has a layer whose weights are not known here")
     return layers
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from accuracy_models import Array
 from ncnn_file import CONVOLUTIONS, Blob, Layer
+from speed_form import PeerError
 
 CALIBRATED = (*CONVOLUTIONS, "InnerProduct")
 # ncnn2table chooses by KL divergence. The choice has no bearing on speed.
@@ -17,8 +18,8 @@ def input_scales(file: Path, layers: Sequence[Layer], samples: Array) -> dict[st
 
     net = ncnn.Net()
     net.opt.lightmode = net.opt.use_fp16_storage = False
-    net.load_param(str(file))
-    net.load_model(str(file.with_suffix(".bin")))
+    if net.load_param(str(file)) or net.load_model(str(file.with_suffix(".bin"))):
+        raise PeerError("ncnn cannot load what pnnx wrote")
     reach = {layer.inputs[0]: 1e-6 for layer in layers if layer.kind in CALIBRATED}
     for sample in samples:
         with net.create_extractor() as extractor:

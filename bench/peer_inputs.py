@@ -1,6 +1,6 @@
 """What other quantizers are given: a plain float model, its tail, and samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ def nodes_after(model: Path, tensors: set[str]) -> list[str]:
     return names
 
 
-def for_peers(source: Path, folder: Path) -> Path:
+def for_peers(source: Path, folder: Path, shape: Sequence[int] = ()) -> Path:
     """In float32, and at an opset that has scales for each channel."""
     model = onnx.load(source)
     graph = model.graph
@@ -41,8 +41,16 @@ def for_peers(source: Path, folder: Path) -> Path:
     del graph.input[:], graph.value_info[:]
     graph.input.extend(inputs)
     for value in [*graph.input, *graph.output]:
-        value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
-    if model.opset_import[0].version < 13:
+        if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16:
+            value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    for axis, size in zip(graph.input[0].type.tensor_type.shape.dim, shape, strict=False):
+        axis.dim_value = size
+    for index, node in enumerate(graph.node):
+        node.name = node.name or f"node{index}"
+    opsets = {opset.domain: opset.version for opset in model.opset_import}  # Paddle repeats them.
+    del model.opset_import[:]
+    model.opset_import.extend(onnx.helper.make_opsetid(*pair) for pair in opsets.items())
+    if opsets[""] < 13:
         model.ir_version = max(model.ir_version, 7)
         model = version_converter.convert_version(model, 13)
     onnx.save(model, folder / "float.onnx")

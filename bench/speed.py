@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import speed_litert
+import speed_mnn
 import speed_ncnn
 import speed_onnxruntime
 import speed_openvino
@@ -22,7 +23,7 @@ from speed_models import MODELS
 from speed_plot import plot
 from speed_race import Peer, race
 from speed_report import report
-from speed_results import ORT_FLOAT, ORT_INT8, Result
+from speed_results import OPENVINO_FLOAT, ORT_FLOAT, ORT_INT8, Result
 from speed_workload import FOLDER, Workload
 
 PEERS = {
@@ -31,7 +32,9 @@ PEERS = {
     "openvino": Peer("OpenVINO", "openvino", speed_openvino.forms),
     "litert": Peer("LiteRT", "ai-edge-litert", speed_litert.forms),
     "ncnn": Peer("ncnn", "ncnn", speed_ncnn.forms),
+    "mnn": Peer("MNN", "MNN", speed_mnn.forms),
     "ort-float": Peer(ORT_FLOAT, "onnxruntime", speed_onnxruntime.float_forms),
+    "openvino-float": Peer(OPENVINO_FLOAT, "openvino", speed_openvino.float_forms),
 }
 # OpenVINO, NNCF and ONNX Runtime would otherwise report their use.
 NO_TELEMETRY = {"CI": "true", "NNCF_CI": "1", "ORT_DISABLE_TELEMETRY": "1"}
@@ -107,14 +110,14 @@ def main() -> None:
         results.append(race(work, peers, threads, options.rounds, environment, with_float))
 
     title = f"{processor()}{' as AVX2' * options.as_avx2}, Edgewise with {results[0].isa} kernels"
-    int8_peers = [peer.name for peer in peers if peer.name != ORT_FLOAT]
-    tables = report(results, int8_peers, threads)
+    names = [peer.name for peer in peers]
+    tables = report(results, names, threads)
     text = f"# {title}\n\n{conditions(results, peers, options.rounds)}\n\n{tables}\n"
     print(text)
     stem = FOLDER / ("speed_as_avx2" if options.as_avx2 else "speed")
     stem.with_suffix(".md").write_text(text)
     stem.with_suffix(".json").write_text(json.dumps(list(map(dataclasses.asdict, results))))
-    plot(results, int8_peers, threads, title, stem.with_suffix(".png"))
+    plot(results, names, threads, title, stem.with_suffix(".png"))
     print(f"wrote {stem}.md, .json and .png", file=sys.stderr)
 
 

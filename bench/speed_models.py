@@ -1,75 +1,105 @@
 """The models of the speed benchmark."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import accuracy_models
 import numpy as np
-from accuracy_models import IMAGENET_MEAN, IMAGENET_STD, Array, Model
+import speed_exports
+from accuracy_models import Array
+
+IMAGENET = "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
+CROPPED = f"{IMAGENET} --resize center-crop:256"
+CACHE = Path("build/models")
+# A third of the convolutional models, on which no kernel is tuned.
+HELD_OUT = {
+    "resnet50",
+    "efficientnet_b0",
+    "yolov8n_seg",
+    "nanodet_m_320",
+    "yunet_n_320",
+    "scrfd_500m",
+    "ppocr_cls",
+}
 
 
-def calibration_folder(model: Model, corpus: Path) -> Path:
-    return corpus / ("coco" if model.decoder else "imagenet") / "calibration"
-
-
-def pictures_of(model: Model, folder: Path, count: int) -> Array:
-    return np.concatenate([model.prepared(p)[0] for p in sorted(folder.glob("*.jpg"))[:count]])
-
-
-@dataclass(frozen=True)
-class Untrained(Model):
-    """A timm network with seeded random weights, so that no download is needed."""
-
-    def file(self, corpus: Path, cache: Path) -> Path:
-        path = cache / f"{self.name}_untrained.onnx"
-        if path.exists():
-            return path
-        import timm
-        import torch
-
-        torch.manual_seed(0)
-        network = timm.create_model(self.weights, exportable=True)
-        for layer in network.modules():
-            if isinstance(layer, torch.nn.BatchNorm2d):
-                layer.momentum = 1.0
-                # With half of all units off, a random network amplifies rounding at every layer.
-                torch.nn.init.uniform_(layer.weight, 0.5, 1.0)
-                torch.nn.init.uniform_(layer.bias, 0.5, 1.5)
-        pictures = torch.from_numpy(pictures_of(self, calibration_folder(self, corpus), 32))
-        with torch.no_grad():
-            network.train()(pictures)  # Sets the statistics of the batch normalizations.
-        cache.mkdir(parents=True, exist_ok=True)
-        torch.onnx.export(network.eval(), (pictures[:1],), path, dynamo=False, opset_version=17)
-        return path
-
-
-def is_convolutional(model: Model) -> bool:
-    return model.weights != accuracy_models.VIT
-
-
-def scores_in(model: Model, output: Array) -> Array:
-    """Leaves out boxes and the classes' common offset, either of which would drown the scores."""
-    if model.decoder:
-        return model.decoder([output], model.side)[1]
+def centred(output: Array) -> Array:
     return np.asarray(output - output.mean(), np.float32)
 
 
-SHARED = {model.name: model for model in accuracy_models.MODELS}
+@dataclass(frozen=True)
+class Timed:
+    name: str
+    file: Callable[[Path], Path]
+    """From the corpus."""
+    words: str
+    samples: str = "coco"
+    """A folder of the corpus, or `tokens`."""
+    scores: Callable[[Array], Array] = centred
+    """Leaves out boxes or the first output's offset, either of which would drown the scores."""
+    convolutional: bool = True
+    untrained: bool = False
+
+    def flags(self) -> list[str]:
+        return self.words.split()
+
+
+def in_corpus(name: str, words: str, folder: str = "onnx", samples: str = "coco") -> Timed:
+    return Timed(name, lambda corpus: corpus / folder / f"{name}.onnx", words, samples)
+
+
+def shared(name: str) -> Timed:
+    (model,) = (one for one in accuracy_models.MODELS if one.name == name)
+    file, words = partial(model.file, cache=CACHE), " ".join(model.flags())
+    decoder = model.decoder
+    if decoder is None:
+        return Timed(name, file, words, "imagenet", convolutional=name != "vit_b16")
+    if decoder is accuracy_models.nanodet:
+        return Timed(name, file, words)
+    return Timed(name, file, words, scores=lambda output: decoder([output], model.side)[1])
+
+
+def untrained(name: str, network: str, convolutional: bool = True) -> Timed:
+    file = partial(speed_exports.untrained, network, CACHE / f"{name}_untrained.onnx")
+    return Timed(name, file, CROPPED, "imagenet", centred, convolutional, untrained=True)
+
+
+def transformer(name: str, export: Callable[[Path], None], words: str, samples: str) -> Timed:
+    def file(_: Path) -> Path:
+        if not (path := CACHE / f"{name}.onnx").exists():
+            export(path)
+        return path
+
+    return Timed(name, file, words, samples, convolutional=False)
+
+
 MODELS = [
-    SHARED["resnet18"],
-    SHARED["resnet50"],
-    Untrained(
-        "mobilenetv2",
-        224,
-        "center-crop:256",
-        mean=IMAGENET_MEAN,
-        std=IMAGENET_STD,
-        weights="mobilenetv2_100",
+    shared("resnet18"),
+    shared("resnet50"),
+    untrained("mobilenetv2", "mobilenetv2_100"),
+    untrained("mobilenetv3", "mobilenetv3_large_100"),
+    untrained("efficientnet_b0", "efficientnet_b0"),
+    in_corpus(
+        "squeezenet1_1",
+        "--color bgr --mean 104,117,123 --resize center-crop:256",
+        samples="imagenet",
     ),
-    Model("squeezenet1_1", 227, "center-crop:256", "bgr", mean=(104, 117, 123), std=(1,)),
-    SHARED["yolov8n"],
-    SHARED["yolo11n"],
-    SHARED["yolov5n_fp16"],
-    SHARED["yolox_nano"],
-    SHARED["vit_b16"],
+    *map(shared, ["yolov8n", "yolo11n", "yolov5n_fp16", "yolox_nano", "nanodet_m_320"]),
+    in_corpus("yolov8n_seg", "--std 255 --resize letterbox"),
+    in_corpus("fastestdet", "--color bgr --std 255"),
+    in_corpus("ultraface_rfb_320", "--mean 127 --std 128"),
+    in_corpus("yunet_n_320", "--color bgr --std 1"),
+    in_corpus("scrfd_500m", "--mean 127.5 --std 128", "more"),
+    in_corpus("selfie_segmentation", "--task matte --std 255"),
+    in_corpus("tcmonodepth", "--task depth --std 1", "more"),
+    in_corpus("espcn_x3", "--color gray --std 255"),
+    in_corpus("ppocrv3_det_en", f"--tensor-shapes x=[1,3,480,480] --color bgr {IMAGENET}"),
+    in_corpus("ppocr_cls", "--tensor-shapes x=[1,3,48,192] --color bgr --mean 127.5 --std 127.5"),
+    untrained("vit_s16", "vit_small_patch16_224", convolutional=False),
+    shared("vit_b16"),
+    transformer("dinov2_small", speed_exports.dinov2, f"--task embedding {CROPPED}", "imagenet"),
+    transformer("minilm", speed_exports.minilm, "", "tokens"),
+    transformer("detr", speed_exports.detr, IMAGENET, "coco"),
 ]

@@ -61,7 +61,9 @@ def tail_constants(work: Workload) -> set[bytes]:
     return {onnx.numpy_helper.to_array(t).tobytes() for t in graph.initializer if t.name in names}
 
 
-def write(work: Workload, path: Path) -> None:
+def write(work: Workload, quantizes: bool, path: Path) -> None:
+    if not work.model.convolutional:
+        raise PeerError("our script converts only convolutional models for it")
     with tempfile.TemporaryDirectory() as scratch:
         run_pnnx(work.float_onnx, Path(scratch))
         float_file = Path(scratch, "model.ncnn.param")
@@ -70,6 +72,8 @@ def write(work: Workload, path: Path) -> None:
         replace_focus(layers, Path(scratch, "model.pnnx.param").read_text())
         if unknown := {layer.kind for layer in layers if "." in layer.kind}:
             raise PeerError(f"pnnx finds no ncnn layer for {', '.join(sorted(unknown))}")
+        if not quantizes:
+            return ncnn_file.write(layers, path)
         ncnn_file.write(layers, float_file)
         scales = ncnn_int8.input_scales(float_file, layers, work.peer_samples)
     tail = tail_constants(work)
@@ -77,14 +81,19 @@ def write(work: Workload, path: Path) -> None:
         if layer.blobs and layer.blobs[0].values.tobytes() not in tail:
             ncnn_int8.quantize_layer(layer, scales)
     ncnn_int8.fuse_requantization(layers, scales)
-    ncnn_file.write(layers, path)
+    return ncnn_file.write(layers, path)
 
 
 def forms(work: Workload) -> list[Form]:
     modules = [__name__, ncnn_file.__name__, ncnn_int8.__name__]
-    file = partial(work.made_by_peer, "ncnn.param", partial(write, work), modules, "ncnn", "pnnx")
+
+    def made(name: str, quantizes: bool) -> Path:
+        return work.made_by_peer(name, partial(write, work, quantizes), modules, "ncnn", "pnnx")
+
+    file = partial(made, "ncnn.param", True)
     return [
         Form("default", file),
         Form("no Winograd", file, json.dumps({"use_winograd_convolution": False})),
         Form("bf16 storage", file, json.dumps({"use_bf16_storage": True})),
+        Form("float", partial(made, "ncnn_float.param", False)),
     ]

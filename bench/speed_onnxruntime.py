@@ -10,7 +10,6 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantType
 from peer_inputs import Calibration
 from speed_form import Form
-from speed_models import is_convolutional
 from speed_workload import Workload
 
 
@@ -30,14 +29,15 @@ def write_static(work: Workload, weights: QuantType, seven_bits: bool, path: Pat
             weight_type=weights,
             nodes_to_exclude=work.tail_in(folded),
             # A transformer's residual stream does not survive 8 bits.
-            op_types_to_quantize=None if is_convolutional(work.model) else ["Conv", "MatMul"],
+            op_types_to_quantize=None if work.model.convolutional else ["Conv", "MatMul"],
         )
 
 
 def write_dynamic(work: Workload, weights: QuantType, seven_bits: bool, path: Path) -> None:
     from onnxruntime.transformers import optimizer
 
-    fused = optimizer.optimize_model(str(work.float_onnx), model_type="vit", opt_level=0)
+    kind = "bert" if work.model.samples == "tokens" else "vit"
+    fused = optimizer.optimize_model(str(work.float_onnx), model_type=kind, opt_level=0)
     fused.model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     quantization.quantize_dynamic(
         fused.model,
@@ -52,7 +52,7 @@ def write_dynamic(work: Workload, weights: QuantType, seven_bits: bool, path: Pa
 
 def int8_forms(work: Workload, weights: QuantType) -> list[Form]:
     writers: dict[str, Callable[[Workload, QuantType, bool, Path], None]] = {"static": write_static}
-    if not is_convolutional(work.model):
+    if not work.model.convolutional:
         writers["dynamic"] = write_dynamic
 
     def form(method: str, seven_bits: bool) -> Form:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from speed_form import Form
-from speed_models import is_convolutional
 from speed_workload import Workload
 
 
@@ -26,7 +25,7 @@ def write(work: Workload, seven_bits: bool, path: Path) -> None:
 
     nncf.set_log_level(logging.ERROR)
     model = openvino.Core().read_model(work.float_onnx)
-    convolutional = is_convolutional(work.model)
+    convolutional = work.model.convolutional
     overflow_fix = nncf.OverflowFix.ENABLE if seven_bits else None
     quantized = nncf.quantize(
         model,
@@ -50,4 +49,9 @@ def forms(work: Workload) -> list[Form]:
         Form("f32 hint", usual, "f32"),
         Form("default precision", usual),
         Form("f32 hint, 7-bit weights", narrow, "f32", last_resort=True),
+        Form("unquantized, default precision", lambda: work.float_onnx),
     ]
+
+
+def float_forms(work: Workload) -> list[Form]:
+    return [Form("float32", lambda: work.float_onnx, "f32")]

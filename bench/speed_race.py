@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from speed_contenders import Contender, Launcher, Ours, Worker
 from speed_form import Form, PeerError
-from speed_models import Untrained, is_convolutional
+from speed_models import HELD_OUT
 from speed_results import LEAST_SNR_DB, ORT_INT8, OURS, OURS_FLOAT, Entry, Result
 from speed_workload import Workload
 
@@ -40,11 +40,11 @@ def best_form(launcher: Launcher, forms: list[Form], threads: int) -> Worker:
         try:
             if not (form.last_resort and right()):
                 workers.append(launcher.start(form, threads))
-        except PeerError as error:
+        except Exception as error:  # The peers' tools raise whatever they like.
             print(f"{launcher.engine}, {form.name}: {error}", file=sys.stderr)
             errors.append(error)
     if not workers:
-        raise errors[0]
+        raise PeerError(str(errors[0]).partition("\n")[0])
     heats = {worker: [worker.ready["ms"]] for worker in right()}
     for worker in list(heats) * 2 if len(heats) > 1 else []:
         heats[worker].append(worker.median_ms(runs_for(worker.ready["ms"])))
@@ -60,7 +60,9 @@ class Race:
     def __init__(self, work: Workload, threads: Sequence[int], workers: ExitStack) -> None:
         self.work, self.threads, self.workers = work, threads, workers
         model = work.model
-        self.result = Result(model.name, is_convolutional(model), isinstance(model, Untrained))
+        self.result = Result(
+            model.name, model.convolutional, model.untrained, model.name in HELD_OUT
+        )
         # By name and threads: the contender, and the runs of its turn.
         self.lanes: dict[tuple[str, int], tuple[Contender, int]] = {}
 

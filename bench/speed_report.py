@@ -3,9 +3,14 @@
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 
-from speed_results import LEAST_SNR_DB, ORT_FLOAT, ORT_INT8, OURS, OURS_FLOAT, Result
+from speed_results import FLOAT_PEERS, LEAST_SNR_DB, ORT_INT8, OURS, OURS_FLOAT, Result
 
-MEAN = "Geometric mean, convolutional"
+GROUPS: dict[str, Callable[[Result], bool]] = {
+    "convolutional": lambda result: result.convolutional,
+    "those tuned on": lambda result: result.convolutional and not result.held_out,
+    "those held out": lambda result: result.held_out,
+    "transformers": lambda result: not result.convolutional,
+}
 MIB = 2**20
 Ratio = Callable[[Result], float | None]
 
@@ -21,7 +26,7 @@ def on_threads(count: int) -> str:
 
 
 def label(result: Result) -> str:
-    return result.model + " (random weights)" * result.untrained
+    return result.model + " (random weights)" * result.untrained + " (held out)" * result.held_out
 
 
 def ratio_text(ratio: float | None) -> str:
@@ -29,12 +34,16 @@ def ratio_text(ratio: float | None) -> str:
 
 
 def mean_text(results: Sequence[Result], ratio: Ratio) -> str:
-    ratios = [ratio(result) for result in results if result.convolutional]
+    ratios = [ratio(result) for result in results]
     known = [value for value in ratios if value is not None]
     if not known:
         return "-"
     partly = f" ({len(known)} of {len(ratios)})" * (len(known) < len(ratios))
     return ratio_text(statistics.geometric_mean(known)) + partly
+
+
+def groups_of(results: Sequence[Result]) -> list[tuple[str, list[Result]]]:
+    return [(f"Geometric mean, {name}", list(filter(has, results))) for name, has in GROUPS.items()]
 
 
 def ms_text(result: Result, name: str, threads: int) -> str:
@@ -64,7 +73,8 @@ def speedups(results: Sequence[Result], peers: Sequence[str], threads: int) -> s
         [label(r), *(ratio_text(ratio(r)) for ratio in ratios), r.fastest(peers, threads) or "-"]
         for r in results
     ]
-    rows.append([MEAN, *(mean_text(results, ratio) for ratio in ratios), ""])
+    for name, group in groups_of(results):
+        rows.append([name, *(mean_text(group, ratio) for ratio in ratios), ""])
     note = "The peer's time over ours, as the median of the rounds' ratios. Above 1, we are faster."
     header = [*peers, "Fastest ORT", "Fastest peer", "Which is"]
     return table(f"int8 speed-up, {on_threads(threads)}", note, header, rows)
@@ -84,15 +94,16 @@ def gains(results: Sequence[Result], peers: Sequence[str], threads: int) -> str:
 
 def floats(results: Sequence[Result], threads: int) -> str:
     def speedup(result: Result) -> float | None:
-        return result.speedup([ORT_FLOAT], threads, OURS_FLOAT)
+        return result.speedup(FLOAT_PEERS, threads, OURS_FLOAT)
 
     def row(result: Result) -> list[str]:
-        times = [ms_text(result, name, threads) for name in (OURS_FLOAT, ORT_FLOAT)]
+        times = [ms_text(result, name, threads) for name in (OURS_FLOAT, *FLOAT_PEERS)]
         share = result.share_of_peak(OURS_FLOAT, "float", threads)
         return [label(result), *times, ratio_text(speedup(result)), f"{share:.0%}"]
 
-    rows = [*map(row, results), [MEAN, "", "", mean_text(results, speedup), ""]]
-    header = [OURS, "ORT", "Speed-up", "Our share of peak"]
+    means = ([name, "", "", "", mean_text(own, speedup), ""] for name, own in groups_of(results))
+    rows = [*map(row, results), *means]
+    header = [OURS, *FLOAT_PEERS, "Speed-up", "Our share of peak"]
     return table(f"Float latency, {on_threads(threads)}", "Milliseconds.", header, rows)
 
 
@@ -133,7 +144,7 @@ def answers(results: Sequence[Result], names: Sequence[str]) -> str:
 
     note = (
         "Signal to noise of the scores against ONNX Runtime's float, in dB, and the fastest form\n"
-        f"that reaches {LEAST_SNR_DB:.0f} dB. Below that, a peer is ranked only if all are."
+        f"that reaches {LEAST_SNR_DB:.0f} dB. Below that, a peer is not ranked."
     )
     rows = ([label(result), *(cell(result, name) for name in names)] for result in results)
     return table("Answers and forms", note, names, rows)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 OURS = "Edgewise"
 OURS_FLOAT = "Edgewise float"
 ORT_FLOAT = "ORT float"
+OPENVINO_FLOAT = "OpenVINO float"
+FLOAT_PEERS = (ORT_FLOAT, OPENVINO_FLOAT)
 ORT_INT8 = ("ORT u8s8", "ORT u8u8")
-NOT_INT8_PEERS = (OURS, OURS_FLOAT, ORT_FLOAT)
 # Below this, the error is more than half as large as the scores themselves.
 LEAST_SNR_DB = 6.0
 
@@ -42,6 +43,7 @@ class Result:
     model: str
     convolutional: bool
     untrained: bool
+    held_out: bool
     entries: dict[str, Entry] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     isa: str = ""
@@ -51,12 +53,8 @@ class Result:
     peak_gmacs: dict[str, float] = field(default_factory=dict)
 
     def ranked(self, names: Iterable[str]) -> list[str]:
-        """Those whose answers are right, or all where int8 defeats every peer."""
-        any_right = any(
-            entry.right for name, entry in self.entries.items() if name not in NOT_INT8_PEERS
-        )
-        timed = [name for name in names if name in self.entries]
-        return [name for name in timed if self.entries[name].right or not any_right]
+        """Those whose answers are right."""
+        return [name for name in names if name in self.entries and self.entries[name].right]
 
     def fastest(self, names: Iterable[str], threads: int) -> str | None:
         return min(self.ranked(names), key=lambda n: self.entries[n].ms(threads), default=None)

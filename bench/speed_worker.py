@@ -89,14 +89,40 @@ def import_ncnn() -> Load:
             setattr(net.opt, option, value)
         if net.load_param(str(file)) or net.load_model(str(file.with_suffix(".bin"))):
             sys.exit("ncnn cannot load the file")
+        names = sorted(net.output_names())
 
         def run(sample: Any) -> Any:
             with net.create_extractor() as extractor:
                 extractor.input("in0", ncnn.Mat(sample[0]))
-                status, output = extractor.extract("out0")
-            if status != 0:
-                sys.exit(f"ncnn fails with status {status}")
-            return output
+                statuses, outputs = zip(*map(extractor.extract, names), strict=True)
+            if any(statuses):
+                sys.exit(f"ncnn fails with status {min(statuses)}")
+            return outputs[0]
+
+        return run
+
+    return load
+
+
+def import_mnn() -> Load:
+    import MNN
+
+    def load(file: Path, threads: int, setting: str) -> Run:
+        inputs, outputs = json.loads(file.with_name("ports.json").read_text())
+        manager = MNN.nn.create_runtime_manager(({"numThread": threads, **json.loads(setting)},))
+        module = MNN.nn.load_module_from_file(
+            str(file), inputs, outputs, runtime_manager=manager, shape_mutable=False
+        )
+
+        def run(sample: Any) -> Any:
+            is_real = sample.dtype == np.float32
+            values, dtype = (
+                (sample, MNN.expr.float) if is_real else (np.int32(sample), MNN.expr.int)
+            )
+            (output, *_) = module.forward(
+                [MNN.expr.const(values, sample.shape, MNN.expr.NCHW, dtype)]
+            )
+            return np.array(MNN.expr.convert(output, MNN.expr.NCHW).read())
 
         return run
 
@@ -104,6 +130,7 @@ def import_ncnn() -> Load:
 
 
 ENGINES = {
+    "MNN": import_mnn,
     "onnxruntime": import_onnxruntime,
     "openvino": import_openvino,
     "ai-edge-litert": import_litert,
@@ -136,7 +163,7 @@ def main() -> None:
 
     load = ENGINES[options.engine]()
     samples = np.load(options.samples)
-    if options.file.suffix == ".tflite":
+    if options.file.suffix == ".tflite" and samples.ndim == 4 and samples.shape[3] > 4:
         samples = np.ascontiguousarray(samples.transpose(0, 2, 3, 1))
     sample = samples[:1]
 

@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
-from accuracy_models import Array, Model
+import speed_exports
+from accuracy_models import Array
 from command import edgewise
 from peer_inputs import for_peers, nodes_after
 from speed_cache import cached, code_of, digest
-from speed_models import calibration_folder, pictures_of, scores_in
+from speed_models import Timed
 
 FOLDER = Path("build/bench")
 # Few, because of the peers only speed and sanity are asked.
@@ -22,19 +24,32 @@ CHECKED_PICTURES = 4
 
 
 class Workload:
-    def __init__(self, program: Path, model: Model, corpus: Path, keep_models: bool) -> None:
+    def __init__(self, program: Path, model: Timed, corpus: Path, keep_models: bool) -> None:
         self.program, self.model, self.keep_models = program, model, keep_models
         self.folder = FOLDER / model.name
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.source = model.file(corpus, Path("build/models"))
-        self.calibration = calibration_folder(model, corpus)
-        self.peer_samples = pictures_of(model, self.calibration, PEER_PICTURES)
+        self.source = model.file(corpus)
         self.key = (digest(self.source), model.flags())
-
-        checked = pictures_of(model, self.calibration.with_name("eval"), CHECKED_PICTURES)
+        self.peer_samples: Any
+        if model.samples == "tokens":
+            self.calibration = self.folder / "tokens.npy"
+            np.save(self.calibration, samples := speed_exports.tokens())
+            self.peer_samples, checked = samples[:PEER_PICTURES], samples[-CHECKED_PICTURES:]
+        else:
+            self.calibration = corpus / model.samples / "calibration"
+            self.peer_samples = self.inputs_from(self.calibration, PEER_PICTURES)
+            checked = self.inputs_from(self.calibration.with_name("eval"), CHECKED_PICTURES)
         self.checks, self.sample = self.folder / "checks.npy", self.folder / "sample.npy"
         np.save(self.checks, checked)
         np.save(self.sample, checked[:1])
+
+    def inputs_from(self, folder: Path, count: int) -> Any:
+        pictures = sorted(folder.glob("*.jpg"))[:count]
+        with tempfile.TemporaryDirectory() as scratch:
+            arguments = (self.source, *pictures, *self.model.flags(), "-o", scratch)
+            edgewise(self.program, "preprocess", *arguments)
+            arrays = [np.load(file) for file in sorted(Path(scratch).rglob("*.npy"))]
+        return np.array([array.reshape(array.shape[-3:]) for array in arrays], np.float32)
 
     def made_by_edgewise(self, name: str, write: Callable[[Path], object], *key: object) -> Path:
         whole_key = (self.key, digest(self.program), key)
@@ -50,7 +65,8 @@ class Workload:
 
     def int8_model(self) -> Path:
         def write(path: Path) -> None:
-            flags = (*self.model.flags(), "--calib", self.calibration)
+            trust = ["--trust-samples"] * self.model.untrained
+            flags = (*self.model.flags(), *trust, "--calib", self.calibration)
             edgewise(self.program, "convert", self.source, *flags, "-o", path.parent)
 
         pictures = [digest(path) for path in sorted(self.calibration.glob("*.jpg"))]
@@ -78,7 +94,10 @@ class Workload:
     @cached_property
     def float_onnx(self) -> Path:
         key = (self.key, code_of("peer_inputs"), version("onnx"))
-        return cached(self.folder / "float.onnx", key, lambda p: for_peers(self.source, p.parent))
+        shape = self.peer_samples[:1].shape
+        return cached(
+            self.folder / "float.onnx", key, lambda p: for_peers(self.source, p.parent, shape)
+        )
 
     def tail_in(self, model: Path) -> list[str]:
         return nodes_after(model, self.cut)
@@ -98,7 +117,7 @@ class Workload:
         if outputs.size != self.expected.size or not np.isfinite(outputs).all():
             return -np.inf
         signal, found = (
-            np.array([scores_in(self.model, output) for output in each], np.float64)
+            np.array([self.model.scores(output) for output in each], np.float64)
             for each in (self.expected, outputs.reshape(self.expected.shape))
         )
         with np.errstate(divide="ignore"):

@@ -70,7 +70,10 @@ instruction_set(x86/avx_vnni -mavx2 -mfma -mavxvnni)
 instruction_set(x86/avx512 -mavx512bw -mavx512vl)
 instruction_set(x86/avx512_vnni -mavx512bw -mavx512vl -mavx512vnni)
 instruction_set(x86/avx512_vbmi -mavx512bw -mavx512vl -mavx512vnni -mavx512vbmi)
-instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod)
+# GCC would load a tile's weights all at once, and spill the sums for them.
+set(in_source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+instruction_set(arm/neon ${in_source_order})
+instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod ${in_source_order})
 add_united_sources(edgewise_rt_objects ${runtime_sources})
 
 add_executable(edgewise-rt)

@@ -114,7 +114,7 @@ EW_API ew_status ew_model_place(const ew_model* model, int32_t width, int32_t he
 
 typedef struct ew_context ew_context;
 
-/* With 0 threads, it uses all processors. */
+/* With 0 threads, it uses one for each fast core. */
 EW_API ew_status ew_context_create(const ew_model* model, int32_t threads, ew_context** context);
 EW_API void ew_context_free(ew_context* context);
 

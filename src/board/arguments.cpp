@@ -16,7 +16,7 @@ constexpr std::string_view usage = R"(Runs a bundle or a .ewm on a board.
   edgewise-rt verify BUNDLE         tests whether the chip computes what it should
 
   --device npu|cpu      where a bundle's NPU segments run (the NPU, if this machine has one)
-  --threads N           (all processors)
+  --threads N           (all fast cores)
   --plugin FILE.so      defines custom operators
 For run:
   --jsonl               print one JSON object for each frame

@@ -138,7 +138,7 @@ class Verb {
   void calibration(BuildOptions& options, const std::string& help);
   void quantization(QuantizeFlags& flags);
   void trust(Trust& target);
-  void threads(int& target, const char* fallback = "all processors");
+  void threads(int& target, const char* fallback = "all fast cores");
   void samples(std::vector<std::string>& target, const char* besides = "");
   void json_lines();
   void labelled_images(LabelPaths& paths, std::optional<int32_t>& offset);

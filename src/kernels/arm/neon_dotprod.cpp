@@ -1,4 +1,5 @@
 #include "kernels/arm/in_order.h"
+#include "kernels/arm/neon.h"
 
 namespace edgewise::kernels {
 namespace {
@@ -22,13 +23,13 @@ struct NeonDotprod : Neon {
 };
 
 struct InOrderSums : NeonDotprod::Int8Sums {
-  static constexpr int side = InOrderTile::side;
+  static constexpr int side = 4;
   static constexpr int tile_sums = side * side;
 
   static bool add_whole_tile(const Filters& f, const std::byte* const* rows, int count, int vectors,
                              Vector* result) {
     if (count != side || vectors != side || f.words_per_run % Neon::lanes != 0) return false;
-    InOrderTile::sum(f, rows, result);
+    sum_tile_in_order(f, rows, result);
     return true;
   }
 };

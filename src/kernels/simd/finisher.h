@@ -66,10 +66,11 @@ class Finisher {
       const auto gained = [&](int row, int v) {
         return Isa::FloatSums::multiply_add(offsets[v], bent<Isa>(steps(row, v), bend), gains[v]);
       };
-      if (store_.activated.quantized && !store_.activated.wide) {
-        return write_bytes(gained, rows, false);
-      }
+      // A pass of its own: with the rounding, the chains would be too long to overlap.
       settle(gained, rows.count, {});
+      if (store_.activated.quantized && !store_.activated.wide) {
+        return write_bytes([this](int row, int v) { return real(row, v); }, rows, false);
+      }
     } else if (store_.table != nullptr) {
       look_up(steps, rows.count);
     } else {

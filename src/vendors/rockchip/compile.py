@@ -30,6 +30,8 @@ PORTS = ("InputOperator", "OutputOperator")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # The toolkit prints these errors, and builds a model that is wrong.
 MISCOMPILED = re.compile(r".*(?:exceeds the limit|only support dilations).*")
+# One of its own rewrites has crashed, as that for attention does on DETR's constant queries.
+BROKEN_RULE = re.compile(r"You can add disable_rules=\['(\w+)'\]")
 
 
 def check(status: int, step: str) -> None:
@@ -241,6 +243,7 @@ class Rockchip(driver.Compiler):
             mean_values=normalization(segment.inputs, "mean", 0),
             std_values=normalization(segment.inputs, "std", 1),
             quantized_algorithm=route if route in self.routes[:3] else "normal",
+            disable_rules=self.settings.get("disabled_rules", []),
         )
         check(status, "take the settings")
         model = self.module("onnx").load(str(segment.model))
@@ -260,12 +263,24 @@ class Rockchip(driver.Compiler):
         check(status, f"build {segment.stem}")
         return toolkit
 
+    def past_broken_rules(self, segment: driver.Segment, log: Path) -> Any:
+        try:
+            return self.quantized(segment)
+        except Exception:
+            sys.stdout.flush()
+            disabled = set(self.settings.get("disabled_rules", []))
+            broken = set(BROKEN_RULE.findall(log.read_text(encoding="utf-8", errors="replace")))
+            if broken <= disabled:
+                raise
+        self.settings["disabled_rules"] = sorted(disabled | broken)
+        return self.past_broken_rules(segment, log)
+
     def build(self, segment: driver.Segment) -> driver.Built:
         log = self.options.output / f"{segment.stem}.log"
+        path = self.options.output / f"{segment.stem}.rknn"
         try:
             with printing_to(log):
-                toolkit = self.toolkits[segment.stem] = self.quantized(segment)
-                path = self.options.output / f"{segment.stem}.rknn"
+                toolkit = self.toolkits[segment.stem] = self.past_broken_rules(segment, log)
                 check(toolkit.export_rknn(str(path)), f"write {path.name}")
         finally:
             text = log.read_text(encoding="utf-8", errors="replace")
