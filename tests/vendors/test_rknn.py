@@ -69,6 +69,19 @@ def test_the_simulator_gives_what_is_estimated(tmp_path, habit):
     builds.assert_as_estimated(model, tmp_path, "rk3588", *flags)
 
 
+def test_a_rule_that_crashes_the_toolkit_is_left_out(tmp_path):
+    def constant_queries(g, x):
+        maps = g.Reshape(g.conv(x, 8, 64, 3, 2), [1, 2, 32, 64])
+        weights = g.Softmax(g.MatMul(g.noise(1, 2, 16, 32, scale=0.1), maps), axis=-1)
+        values = g.Transpose(g.Reshape(g.conv(x, 8, 64, 3, 2), [1, 2, 32, 64]), perm=[0, 1, 3, 2])
+        return g.conv(g.MatMul(weights, values), 2, 8)
+
+    environment("rknn")
+    model, *flags = model_with(constant_queries, tmp_path)
+    builds.assert_as_estimated(model, tmp_path, "rk3588", *flags)
+    assert "disable_rules" in (tmp_path / "bundle/compiled/build.log").read_text()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["onnx/fastestdet.onnx", "tflite/blazeface_short.tflite"])
 def test_float16_layers_give_what_is_estimated(corpus, tmp_path, name):

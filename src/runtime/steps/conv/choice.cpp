@@ -96,8 +96,9 @@ int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel) 
   const double worthwhile = is_depthwise(site) && kernel.sweep != nullptr ? 0.7 : 0.9;
   int64_t best = 1;
   for (int64_t pixels = 2; pixels <= most; ++pixels) {
-    if (site.output().shape[2] % pixels == 0 && cost(pixels) < worthwhile * cost(best))
+    if (site.output().shape[2] % pixels == 0 && cost(pixels) < worthwhile * cost(best)) {
       best = pixels;
+    }
   }
   return best;
 }
