@@ -8,8 +8,8 @@ from pathlib import Path
 # The function, LLVM's model of the core, and the SDOTs that the core can start in a cycle. The
 # Neoverse N1 is the Cortex-A76's twin, and has the truer model.
 LOOPS = [
-    (r"NeonDotprod::Int8Sums, 5, 4>::dense", "neoverse-n1", 2),
-    (r"NeonDotprod::Int8Sums, 5, 4>::dense", "cortex-a55", 1),
+    (r"DotSums, 5, 4>::dense", "neoverse-n1", 2),
+    (r"DotSums, 5, 4>::dense", "cortex-a55", 1),
     (r"sum_tile_in_order", "cortex-a55", 1),
 ]
 ITERATIONS = 200

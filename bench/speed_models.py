@@ -12,6 +12,7 @@ from accuracy_models import Array
 
 IMAGENET = "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
 CROPPED = f"{IMAGENET} --resize center-crop:256"
+SIGNED = "--mean 127.5 --std 127.5"
 CACHE = Path("build/models")
 # A third of the convolutional models, on which no kernel is tuned.
 HELD_OUT = {
@@ -22,6 +23,8 @@ HELD_OUT = {
     "yunet_n_320",
     "scrfd_500m",
     "ppocr_cls",
+    "deeplabv3_257",
+    "mobilenet_v1_025_224",
 }
 
 
@@ -47,7 +50,8 @@ class Timed:
 
 
 def in_corpus(name: str, words: str, folder: str = "onnx", samples: str = "coco") -> Timed:
-    return Timed(name, lambda corpus: corpus / folder / f"{name}.onnx", words, samples)
+    suffix = "tflite" if folder == "tflite" else "onnx"
+    return Timed(name, lambda corpus: corpus / folder / f"{name}.{suffix}", words, samples)
 
 
 def shared(name: str) -> Timed:
@@ -96,7 +100,13 @@ MODELS = [
     in_corpus("tcmonodepth", "--task depth --std 1", "more"),
     in_corpus("espcn_x3", "--color gray --std 255"),
     in_corpus("ppocrv3_det_en", f"--tensor-shapes x=[1,3,480,480] --color bgr {IMAGENET}"),
-    in_corpus("ppocr_cls", "--tensor-shapes x=[1,3,48,192] --color bgr --mean 127.5 --std 127.5"),
+    in_corpus("ppocr_cls", f"--tensor-shapes x=[1,3,48,192] --color bgr {SIGNED}"),
+    in_corpus("ppocrv4_rec", f"--tensor-shapes x=[1,3,48,320] --color bgr {SIGNED}", "more"),
+    in_corpus("deeplabv3_257", SIGNED, "tflite"),
+    in_corpus("blazeface_short", SIGNED, "tflite"),
+    in_corpus("mobilenet_v1_025_224", f"{SIGNED} --resize center-crop:224", "tflite", "imagenet"),
+    in_corpus("resnet8_cifar10", "--std 1", "tflite", "imagenet"),
+    in_corpus("vww_96", "--std 255", "tflite"),
     untrained("vit_s16", "vit_small_patch16_224", convolutional=False),
     shared("vit_b16"),
     transformer("dinov2_small", speed_exports.dinov2, f"--task embedding {CROPPED}", "imagenet"),

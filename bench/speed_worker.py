@@ -138,6 +138,12 @@ ENGINES = {
 }
 
 
+def samples_for(file: Path, samples: Any) -> Any:
+    if file.suffix == ".tflite" and samples.ndim == 4 and samples.shape[3] > 4:
+        return np.ascontiguousarray(samples.transpose(0, 2, 3, 1))
+    return samples
+
+
 def peak_bytes() -> int:
     """Unlike ru_maxrss, this does not start from the parent's peak."""
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
@@ -162,9 +168,7 @@ def main() -> None:
     os.dup2(2, 1)  # What a library prints must not pass for a reply.
 
     load = ENGINES[options.engine]()
-    samples = np.load(options.samples)
-    if options.file.suffix == ".tflite" and samples.ndim == 4 and samples.shape[3] > 4:
-        samples = np.ascontiguousarray(samples.transpose(0, 2, 3, 1))
+    samples = samples_for(options.file, np.load(options.samples))
     sample = samples[:1]
 
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak that the imports left.

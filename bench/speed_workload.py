@@ -94,10 +94,16 @@ class Workload:
     @cached_property
     def float_onnx(self) -> Path:
         key = (self.key, code_of("peer_inputs"), version("onnx"))
-        shape = self.peer_samples[:1].shape
-        return cached(
-            self.folder / "float.onnx", key, lambda p: for_peers(self.source, p.parent, shape)
-        )
+
+        def write(path: Path) -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                source = self.source
+                if source.suffix == ".tflite":
+                    source = Path(scratch, "exported.onnx")
+                    edgewise(self.program, "export", self.source, "--format", "onnx", "-o", source)
+                for_peers(source, path.parent, self.peer_samples[:1].shape)
+
+        return cached(self.folder / "float.onnx", key, write)
 
     def tail_in(self, model: Path) -> list[str]:
         return nodes_after(model, self.cut)

@@ -57,23 +57,34 @@ list(APPEND cold_sources base/cbor.cpp base/ceilings.cpp base/cores.cpp base/dia
      base/json.cpp base/rewrite_log.cpp base/spawn.cpp runtime/results.cpp
      ir/custom.cpp ir/model.cpp ir/onnx_node.cpp ir/serialize.cpp runtime/model_file.cpp
      decode/embedding.cpp decode/findings.cpp decode/output.cpp decode/pixel_decoders.cpp
-     runtime/long_lines.cpp runtime/second_stage.cpp runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
+     runtime/attention.cpp runtime/long_lines.cpp runtime/second_stage.cpp runtime/session.cpp tensor/camera.cpp tensor/preprocessing.cpp)
+if(EDGEWISE_RUNTIME_ONLY)
+  # Only the toolchain goes through a graph again and again, or runs whole models in the emulator.
+  list(APPEND cold_sources ir/builder.cpp ir/emulator.cpp ir/epilogue.cpp ir/graph.cpp ir/levels.cpp
+       ir/segments.cpp runtime/arena.cpp runtime/memory_plan.cpp runtime/schedule.cpp)
+  set_property(SOURCE ir/operator.cpp PROPERTY COMPILE_OPTIONS "")
+endif()
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>
                             SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE kernels/portable/kernels.cpp PROPERTY COMPILE_OPTIONS "")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")  # Where no CPU needs them.
+  set_property(SOURCE kernels/portable/kernels.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endif()
 function(instruction_set name)
   set_property(SOURCE kernels/${name}.cpp APPEND PROPERTY COMPILE_OPTIONS ${ARGN}
                "$<$<CONFIG:Release>:-fno-exceptions;-fno-asynchronous-unwind-tables>")
 endfunction()
-instruction_set(x86/avx2 -mavx2 -mfma)
-instruction_set(x86/avx_vnni -mavx2 -mfma -mavxvnni)
-instruction_set(x86/avx512 -mavx512bw -mavx512vl)
-instruction_set(x86/avx512_vnni -mavx512bw -mavx512vl -mavx512vnni)
-instruction_set(x86/avx512_vbmi -mavx512bw -mavx512vl -mavx512vnni -mavx512vbmi)
+# GCC would put each of the chains that kernels/simd/four.h interleaves back in one piece.
+set(interleaved $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+set(avx2 -mavx2 -mfma)
+set(avx512 -mavx512bw -mavx512vl)
+instruction_set(x86/avx2 ${avx2} ${interleaved})
+instruction_set(x86/avx_vnni ${avx2} -mavxvnni)
+instruction_set(x86/avx512 ${avx512} ${interleaved})
+instruction_set(x86/avx512_vnni ${avx512} -mavx512vnni)
+instruction_set(x86/avx512_vbmi ${avx512} -mavx512vnni -mavx512vbmi)
 # GCC would load a tile's weights all at once, and spill the sums for them.
-set(in_source_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
-instruction_set(arm/neon ${in_source_order})
-instruction_set(arm/neon_dotprod -march=armv8.2-a+dotprod ${in_source_order})
+instruction_set(arm/neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 add_united_sources(edgewise_rt_objects ${runtime_sources})
 
 add_executable(edgewise-rt)

@@ -27,8 +27,11 @@ bool has_avx_vnni() {
 }
 #elif defined(__aarch64__) && defined(__linux__)
 bool has_dotprod() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+// HWCAP2_I8MM, which older headers lack.
+bool has_i8mm() { return (getauxval(AT_HWCAP2) >> 13 & 1) != 0; }
 #elif defined(__aarch64__)
 bool has_dotprod() { return false; }
+bool has_i8mm() { return false; }
 #endif
 
 }  // namespace
@@ -50,6 +53,7 @@ std::vector<const KernelSet*> supported_kernels() {
     static const bool in_order = issue_in_order(fast_cores());
     sets = {&neon_dotprod_kernels, &neon_in_order_kernels};
     if (in_order) std::swap(sets[0], sets[1]);
+    if (has_i8mm()) sets.insert(sets.begin(), &neon_i8mm_kernels);
   }
   sets.push_back(&neon_kernels);
 #endif

@@ -24,6 +24,11 @@ template <class Real>
   return value - Real{};  // Unlike adding zero, this keeps the sign of -0 and compiles to nothing.
 }
 
+template <class Condition, class Real>
+[[gnu::always_inline]] inline Real choose(Condition holds, Real yes, Real no) {
+  return holds ? yes : no;
+}
+
 /// Both give `b` if either is NaN, as the x86 instructions do. GCC misses those beside a constant.
 template <bool Larger, class Real>
 [[gnu::always_inline]] inline Real extreme(Real a, Real b) {
@@ -61,6 +66,8 @@ template <class Real>
 inline constexpr float rounding_bias = 0x1.8p23F;
 inline constexpr uint32_t rounding_bias_bits = __builtin_bit_cast(uint32_t, rounding_bias);
 
+inline constexpr float exp_vanishes = -104;  ///< From here down, `exp` gives 0.
+
 /// e^x as 2^n * e^r with |r| <= ln(2) / 2, where seven Taylor terms reach float precision.
 template <class Real>
 [[gnu::always_inline]] inline Real exp(Real x) {
@@ -68,7 +75,7 @@ template <class Real>
   constexpr float log2_e = 0x1.715476p0F;
   constexpr float ln2_head = 0x1.62e4p-1F;  // Short, so that its product with n is exact.
   constexpr float ln2_tail = 0x1.7f7d1cp-20F;
-  x = clamp(x, -104.0F, 89.0F);
+  x = clamp(x, exp_vanishes, 89.0F);
   const Real biased = x * log2_e + rounding_bias;
   const Real n = biased - rounding_bias;
   const Real r = x - n * ln2_head - n * ln2_tail;
@@ -98,7 +105,7 @@ template <class Real>
   const Real shortfall =
       square * (square * 14.0F + 315.0F) / ((square * 15.0F + 420.0F) * square + 945.0F);
   const Real magnitude = 1.0F - 2.0F / (exp(larger(x, -x) * 2.0F) + 1.0F);
-  return square < 0.5F ? x * (1.0F - shortfall) : (x < 0 ? -magnitude : magnitude);
+  return choose(square < 0.5F, x * (1.0F - shortfall), choose(x < 0.0F, -magnitude, magnitude));
 }
 
 /// The normal distribution's tail beyond |x| is t * exp(P(t) - x * x / 2), with P fitted to 6e-8.
@@ -116,7 +123,7 @@ template <class Real>
   fitted = fitted * t + 0.999412348F;
   fitted = fitted * t - 1.95863241F;
   const Real tail = t * exp(fitted - x * x * 0.5F);
-  return x * (x < 0 ? tail : 1.0F - tail);
+  return x * choose(x < 0.0F, tail, 1.0F - tail);
 }
 
 /// (1 + tanh(u)) / 2 is the sigmoid of 2u.
@@ -183,7 +190,9 @@ template <class Real, class Use>
   switch (f.function) {
     case UnaryFunction::identity: use([](Real x) { return x; }); break;
     case UnaryFunction::relu: use([](Real x) { return larger(Real{}, x); }); break;
-    case UnaryFunction::leaky_relu: use([=](Real x) { return x < 0 ? x * alpha : x; }); break;
+    case UnaryFunction::leaky_relu:
+      use([=](Real x) { return choose(x < 0.0F, x * alpha, x); });
+      break;
     case UnaryFunction::clip: use([=](Real x) { return clamp(x, alpha, beta); }); break;
     case UnaryFunction::sigmoid: use([](Real x) { return sigmoid(x); }); break;
     case UnaryFunction::tanh: use([](Real x) { return tanh(x); }); break;
@@ -218,7 +227,9 @@ template <class Real, class Use>
     case BinaryFunction::divide: use([](Real a, Real b) { return a / b; }); break;
     case BinaryFunction::minimum: use([](Real a, Real b) { return smaller(b, a); }); break;
     case BinaryFunction::maximum: use([](Real a, Real b) { return larger(b, a); }); break;
-    case BinaryFunction::prelu: use([](Real a, Real b) { return a < 0 ? a * b : a; }); break;
+    case BinaryFunction::prelu:
+      use([](Real a, Real b) { return choose(a < 0.0F, a * b, a); });
+      break;
     default: return false;
   }
   return true;

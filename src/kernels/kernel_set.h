@@ -16,7 +16,14 @@ struct Encoding {
   float scale = 1;
   int32_t zero_point = 0;
   bool wide = false;  ///< The integers have 16 bits, not 8.
+
+  [[gnu::always_inline]] bool operator==(const Encoding&) const = default;
 };
+
+[[gnu::always_inline]] constexpr int64_t size_of(const Encoding& encoding) {
+  if (!encoding.quantized) return sizeof(float);
+  return encoding.wide ? 2 : 1;
+}
 
 struct Source {
   const std::byte* data = nullptr;
@@ -32,19 +39,36 @@ struct Destination {
 /// Products read their inputs in 32-bit words: one float, two int16 or four 8-bit integers.
 inline constexpr int64_t word_size = 4;
 
-/// What becomes of finished sums on their way to memory, in this order. The pointers are those of
-/// the first row and column. A pitch is the bytes from one row to the next.
+/// Something that a product does to its results before it stores them.
+struct PostOp {
+  enum class Kind {
+    function,
+    table,  ///< From 8 bits to 8 bits, and only as the first. Its operand is the 256 entries.
+    gain,   ///< Its operand is whole vectors of gains, to the units of `result`, then of offsets.
+    add,
+    multiply
+  };
+
+  Kind kind = Kind::function;
+  Pointwise function = {};
+  Encoding operand = {};
+  bool repeats = false;  ///< One element of the operand stands for all.
+  int64_t pitch = 0;     ///< The bytes from one row of the operand to the next.
+  Encoding result = {};
+};
+
+/// What becomes of finished sums on their way to memory. The pointers are those of the first row
+/// and column.
 struct Store {
+  static constexpr int most_ops = 5;
+
   const float* multipliers = nullptr;  ///< From an integer sum to the units of `encoding`.
   Encoding encoding;
-  const uint8_t* table = nullptr;         ///< For 8-bit results.
-  const Pointwise* activation = nullptr;  ///< For float ones.
-  const float* gains = nullptr;  ///< After a Bend, in whole vectors: to the units of `activated`.
-  const float* offsets = nullptr;
-  Encoding activated;  ///< After either.
-  Source residual;     ///< Added, if it has data. It may be the output's memory.
-  int64_t residual_pitch = 0;
-  const Pointwise* last_activation = nullptr;
+  const PostOp* ops = nullptr;
+  int op_count = 0;
+  const std::byte* operands[most_ops] = {};  ///< One may be the output's memory.
+  float low = -__builtin_inff();             ///< A float output is clamped last.
+  float high = __builtin_inff();
   Destination output;
   int64_t output_pitch = 0;
 };
@@ -79,19 +103,23 @@ struct Product {
   Pixels rows;
   Filters filters;
   Store store;
-  const int32_t* row_terms = nullptr;  ///< If set, one is added to each row's integer sums.
+  /// If set, one is added to each row's integer sums. A split product has one for each plane.
+  const int32_t* row_terms = nullptr;
+  int64_t low_plane = 0;  ///< For a split product: from the inputs' high bytes to their low ones.
 };
 
 /// A pass of a depthwise layer along its lines of pixels. A channel has no neighbours to share a
-/// word with, so each word is made of up to four `layers` of elements that lie above each other. It
-/// serves several `taps`: at one pixel, and at those before it.
+/// word with, so words are made of the `layers` of elements that lie above each other. Each serves
+/// several `taps`: at one pixel, and at those before it.
 struct Sweep {
   static constexpr int most_taps = 5;
 
   int64_t offset = 0;  ///< From a pixel to the first element of its first tap.
   int64_t layer_step = 0;
-  int layers = 0;
+  int64_t tap_step = 0;
+  int layers = 0;  ///< As many as a word holds, at most. Or three, with three taps.
   int taps = 0;
+  int advance = 1;  ///< The taps that the next pixel does not share. More only for three by three.
   bool wide = false;  ///< The elements are int16, not bytes.
 };
 
@@ -125,8 +153,8 @@ struct ProductKernel {
   float cost = 1;            ///< The time for a vector of words, in fused multiply-adds.
 };
 
-/// Winograd's F(4x4, 3x3) on integers: a tile of 6x6 pixels gives 4x4 sums by 36 products for each
-/// channel, where the direct form takes 144. Arithmetic wraps, so a sum is exact if it lies within
+/// Winograd's F(4x4, 3x3): a tile of 6x6 pixels gives 4x4 sums by 36 products for each
+/// channel, where the direct form takes 144. Integers wrap, so their sum is exact if it lies within
 /// `sum_limit` before its initial value is added.
 namespace winograd {
 
@@ -136,7 +164,8 @@ inline constexpr int64_t sum_limit = int64_t{1} << 25;
 /// Bytes after each point's weights. Without them, all 36 could fall into one set of the cache.
 inline constexpr int64_t gap = 64;
 
-/// Transformed inputs, as [tile][point][channel] int16, for an image of `height` by `width` sums.
+/// Transformed inputs, as [tile][point][channel] int16 or floats, for an image of `height` by
+/// `width` sums.
 struct Tiles {
   std::byte* data = nullptr;
   int64_t point_bytes = 0;  ///< Whole vectors.
@@ -145,9 +174,9 @@ struct Tiles {
 };
 
 struct Kernel {
-  /// `image` is uint8, padded to whole tiles. May read a vector past its last pixel.
+  /// `image` is uint8 or floats, padded to whole tiles. May read a vector past its last pixel.
   void (*transform_input)(const Pixels& image, const Tiles& tiles) = nullptr;
-  /// From nine runs of int8 pairs to 36 of int16 pairs.
+  /// From nine runs to 36: of floats, or from int8 pairs to int16 pairs.
   void (*transform_weights)(const Filters& filters, std::byte* transformed) = nullptr;
   /// Takes transformed weights. The store has a row for each pixel.
   void (*multiply)(const Tiles& tiles, const Filters& filters, const Store& store) = nullptr;
@@ -256,13 +285,22 @@ struct KernelSet {
   /// As that, for weights whose neighbours in a word's halves never add up to more than 128.
   ProductKernel pair_safe_product;
   ProductKernel wide_product;  ///< For int16 inputs and weights of nine bits; it cannot overflow.
+  /// The same as two of `int8_product`, for uint16 inputs that are split into planes of bytes. It
+  /// has no function unless that is faster.
+  ProductKernel split_product;
   winograd::Kernel winograd;
+  winograd::Kernel float_winograd;
   void (*copy)(const Rows& bytes) = nullptr;
   void (*widen)(const Rows& bytes) = nullptr;  ///< To int16.
   /// From uint16 to int16 around 32768, in elements of two or four bytes.
   void (*centre)(const Rows& levels, int64_t element_bytes) = nullptr;
+  void (*split)(const Rows& levels, int64_t low_plane) = nullptr;
   void (*pick)(const Picks& picks, const Rows& bytes) = nullptr;
   LevelSums (*sum_levels)(const uint16_t* levels, int64_t count) = nullptr;
+  /// Gives each level the table's entry for how far it lies below the highest, up to `last`.
+  /// Returns their sum.
+  int64_t (*look_below_peak)(const uint16_t* table, uint16_t last, const uint16_t* levels,
+                             uint16_t* entries, int64_t count) = nullptr;
   void (*lookup)(const uint8_t* table, const Rows& bytes) = nullptr;
   /// `(x + offset) * gains + biases`.
   void (*normalize)(Source x, float offset, const float* gains, const float* biases, Destination y,
@@ -289,5 +327,6 @@ extern const KernelSet avx512_vbmi_kernels;
 extern const KernelSet neon_kernels;
 extern const KernelSet neon_dotprod_kernels;
 extern const KernelSet neon_in_order_kernels;
+extern const KernelSet neon_i8mm_kernels;
 
 }  // namespace edgewise::kernels

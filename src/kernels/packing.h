@@ -67,15 +67,17 @@ class PackedLayout {
     std::memset(packed, 0, bytes());
     for (int64_t index = 0; index < blocks_; ++index) {
       const Block b = block(index);
-      auto* to = reinterpret_cast<Operand*>(packed + b.byte_offset);
+      auto* __restrict to = reinterpret_cast<Operand*>(packed + b.byte_offset);
       for (int64_t first = 0; first < run_length_; first += per_word) {
-        const int64_t last = run_length_ - 1;
-        for (int64_t column = 0; column < b.columns; ++column) {
-          for (int64_t i = 0; i < per_word; ++i) {
-            const Operand value = weight(std::min(first + i, last), b.first_column + column);
-            to[column * per_word + i] = first + i <= last ? value : 0;
+        // With a constant count, the compiler takes many columns at once.
+        const auto interleave = [&](int64_t count) {
+          for (int64_t column = 0; column < b.columns; ++column) {
+            for (int64_t i = 0; i < count; ++i) {
+              to[column * per_word + i] = weight(first + i, b.first_column + column);
+            }
           }
-        }
+        };
+        first + per_word <= run_length_ ? interleave(per_word) : interleave(run_length_ - first);
         to += round_up(b.columns, lanes_) * per_word;
       }
     }

@@ -416,7 +416,8 @@ Model ModelFile::at(Stage stage) const {
     return {description(), stage == Stage::compiled ? compile(quantized) : quantized};
   }
   if (stage == Stage::compiled) {
-    return {description(), compile(at(std::max(last_stage(), Stage::optimized)).graph)};
+    return {description(),
+            compile(with_winograd(at(std::max(last_stage(), Stage::optimized)).graph))};
   }
   throw Error("stage-missing"_code, cat("`", path_, "` has not been quantized"),
               "quantize it first, with `edgewise optimize --calib PATH`");

@@ -5,9 +5,9 @@ namespace {
 
 std::string label_of(const runtime::Launch& launch) {
   std::vector<std::string> labels;
-  const runtime::Fused& fused = launch.fused;
-  for (const Node* node : {launch.node, fused.activation, fused.sum, fused.last_activation}) {
-    if (node != nullptr) labels.push_back(operator_label(node->op));
+  for (const Node* node : launch.nodes()) {
+    if (node->as<Gain>() == nullptr || node == launch.node)
+      labels.push_back(operator_label(node->op));
   }
   return join(labels, "+");
 }
@@ -30,11 +30,15 @@ std::vector<LayerTime> profile_layers(const runtime::Engine& engine, const Sampl
   std::vector<LayerTime> layers;
   for (const runtime::Launch& launch : engine.launches()) {
     const Node& node = *launch.node;
-    const int64_t macs = count_macs(node.op, graph.types(node.inputs), graph.type(node.output));
+    int64_t macs = 0;
+    for (const Node* own : launch.nodes()) {
+      macs += count_macs(own->op, graph.types(own->inputs), graph.type(own->output));
+    }
     const double ms = summarize(times[layers.size()]).median;
     layers.push_back({node.origin.sources.empty() ? "" : node.origin.sources.front(),
-                      label_of(launch), graph.shape(node.output), macs, ms,
-                      std::string(engine.kernel_of(layers.size()))});
+                      label_of(launch),
+                      graph.shape((launch.parts.empty() ? node : *launch.parts.back().node).output),
+                      macs, ms, std::string(engine.kernel_of(layers.size()))});
     if (!peak || macs == 0) continue;
     const double most = graph.type(node.inputs[0]).is_quantized() ? peak->int8 : peak->float32;
     layers.back().peak_share = static_cast<double>(macs) / ms / 1e6 / most / threads;

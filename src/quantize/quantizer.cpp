@@ -280,7 +280,8 @@ class Quantizer {
     double excess = std::pow(drift.value_or(0) * budget.strictness / drift_.noticed, 2);
     // A few samples may show only part of the drift that much distortion brings, and 4-bit
     // weights show little on the samples that they were fitted to.
-    if (!drift || excess > 0.1 || options_.weight_bits == 4) {
+    const bool has_nibbles = contains(mapped(plan_.products, &ProductPlan::dtype), DType::int4);
+    if (!drift || excess > 0.1 || has_nibbles) {
       excess = std::max(excess, least_ * std::pow(10, budget.goal_db / 10));
     }
     if (excess <= 1) return;

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/attention.h"
+
 namespace edgewise::runtime {
 namespace {
 
@@ -29,6 +31,7 @@ Engine::Engine(Graph graph, const EngineOptions& options)
     require(!type.is_quantized(), "a result is still quantized");
   }
   launches_ = schedule(graph_, options.fuse);
+  if (options.fuse) launches_ = join_attention(graph_, std::move(launches_), options_.band_bytes);
   memory_ = place_values(graph_, launches_, options.fuse);
   make_steps();
   heads_need_ = needed_for(graph_, graph_.heads);
@@ -50,8 +53,11 @@ void Engine::make_steps() {
     std::unique_ptr<Step>& step = steps_.emplace_back();
     if (is_idle) continue;
     const Node& node = *launch.node;
-    step = make_step(
-        {graph_, node, *options_.kernels, launch.fused, memory_.pitches, options_.winograd});
+    const kernels::KernelSet& kernels = *options_.kernels;
+    step =
+        launch.parts.empty()
+            ? make_step({graph_, node, kernels, launch.fused, memory_.pitches, options_.winograd})
+            : make_attention_step(graph_, launch, kernels, options_.band_bytes);
     scratch_bytes_ = std::max(scratch_bytes_, round_up(step->scratch_bytes(), buffer_alignment));
     if (node.as<Conv>() != nullptr && --readers[node.inputs[1]] == 0) {
       graph_.values[node.inputs[1]].constant.reset();

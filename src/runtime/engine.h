@@ -11,6 +11,7 @@ struct EngineOptions {
   const kernels::KernelSet* kernels = &kernels::selected_kernels();
   bool fuse = true;  ///< Off for an observer, which must see every value on its own.
   Winograd winograd = Winograd::where_faster;
+  int64_t band_bytes = 256 << 10;  ///< Of attention's scores, that stay in the cache.
 };
 
 /// Where a graph begins by quantizing its first input, a run may take that input quantized.

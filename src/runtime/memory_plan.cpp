@@ -115,15 +115,18 @@ class Placer {
     std::iota(merged.begin(), merged.end(), 0);
     for (int64_t index = 0; index < std::ssize(launches_); ++index) {
       const Launch& launch = launches_[index];
-      if (launch.fused.sum == nullptr || is_placed(launch.output)) continue;
-      const ValueId residual = launch.fused.residual;
-      const ValueId base = merged[places_[residual].base];
-      const int64_t bytes = graph_.type(launch.output).bytes();
-      if (buffers[base].last != index || buffers[base].bytes != bytes ||
-          graph_.type(residual).bytes() != bytes ||
-          merged[places_[launch.inputs[0]].base] == base) {
-        continue;
-      }
+      const Type& result = graph_.type(launch.output);
+      const auto base_of = [&](ValueId id) { return merged[places_[id].base]; };
+      const auto residual = std::ranges::find_if(launch.fused, [&](const Fused& fused) {
+        if (!fused.operand) return false;
+        const Type& type = graph_.type(*fused.operand);
+        const ValueId base = base_of(*fused.operand);
+        return buffers[base].last == index && buffers[base].bytes == result.bytes() &&
+               type.bytes() == result.bytes() && type.elements() == result.elements() &&
+               std::ranges::count(launch.inputs, base, base_of) == 1;
+      });
+      if (residual == launch.fused.end() || is_placed(launch.output)) continue;
+      const ValueId base = base_of(residual->operand.value());
       buffers[base].last = std::exchange(buffers[launch.output], {}).last;
       merged[launch.output] = base;
     }

@@ -7,9 +7,15 @@ namespace edgewise::runtime {
 /// A node, with those that its step does as well.
 struct Launch {
   const Node* node = nullptr;
-  Fused fused;
-  std::vector<ValueId> inputs;  ///< The node's, and then any residual.
+  std::vector<Fused> fused;
+  std::vector<ValueId> inputs;  ///< The node's, and then the operands of the fused ones.
   ValueId output = 0;
+  /// If there are any, it stands for these, which are an attention. `node` is the first one's, and
+  /// `inputs` are all that they read from outside.
+  std::vector<Launch> parts = {};
+
+  /// All that it computes, in order.
+  std::vector<const Node*> nodes() const;
 };
 
 /// In running order.

@@ -61,12 +61,15 @@ def test_the_unit_tests_pass(cpu, shard, monkeypatch):
 
 
 @pytest.mark.parametrize("shard", range(2))
-def test_the_products_for_cores_that_issue_in_order(shard, monkeypatch):
+@pytest.mark.parametrize(
+    ("cpu", "kernels"), [("cortex-a76", "neon-dotprod-in-order"), ("max", "neon-i8mm")]
+)
+def test_the_products_of_their_own_that_some_cores_have(cpu, kernels, shard, monkeypatch):
     monkeypatch.setenv("GTEST_TOTAL_SHARDS", "2")
     monkeypatch.setenv("GTEST_SHARD_INDEX", str(shard))
-    monkeypatch.setenv("EDGEWISE_ISA", "neon-dotprod-in-order")
+    monkeypatch.setenv("EDGEWISE_ISA", kernels)
     chosen = "--gtest_filter=Kernels.*Convolution*/int8:Kernels.MatMul*/int8"
-    assert re.search(rb"\[  PASSED  \] [1-9]", on_arm("cortex-a76", "unit_tests", chosen))
+    assert re.search(rb"\[  PASSED  \] [1-9]", on_arm(cpu, "unit_tests", chosen))
 
 
 @each_cpu

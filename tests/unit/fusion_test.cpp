@@ -1,8 +1,9 @@
 #include "compile/compile.h"
+#include "ir/emulator.h"
 #include "support.h"
 
-// What the runtime does across nodes: work fused into a convolution's store, and values that live
-// inside others.
+// What the runtime does across nodes: work fused into a product's store, attention in bands, and
+// values that live inside others.
 
 namespace edgewise::runtime {
 namespace {
@@ -82,7 +83,8 @@ TEST(Fusion, RandomNetworksKeepTheirBits) {
     const Engine engine(compile(g.graph));
     for (size_t index = 0; index < engine.launches().size(); ++index) {
       const Launch& launch = engine.launches()[index];
-      sums += launch.fused.sum != nullptr;
+      sums += static_cast<int>(std::ranges::count_if(
+          launch.fused, [](const Fused& own) { return own.operand.has_value(); }));
       views += engine.kernel_of(index) == "view" && launch.node->as<Reshape>() == nullptr;
     }
   }
@@ -112,9 +114,84 @@ TEST(Fusion, ABendAndItsGainKeepTheirBits) {
     g.graph.outputs = {result};
     ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
     const Engine engine(compile(g.graph));
-    for (const Launch& launch : engine.launches()) fused += launch.fused.gain != nullptr;
+    for (const Launch& launch : engine.launches())
+      fused += launch.fused.size() > 1 && launch.fused[1].node->as<Gain>() != nullptr;
   }
   EXPECT_EQ(fused, 120);
+}
+
+/// Appends elementwise nodes, whose other operands have all of the shape's axes or only some.
+ValueId with_post_ops(RandomGraph& g, ValueId x, int count, bool quantized) {
+  for (int i = 0; i < count; ++i) {
+    const Type stored = g.storage(quantized && g.between(0, 1) == 0);
+    Shape shape = g.shape(x);
+    const int32_t kind = g.between(0, 5);
+    if (kind < 2) {
+      using U = UnaryFunction;
+      const U function = std::array{U::relu, U::clip, U::sigmoid, U::identity}[g.between(0, 3)];
+      x = g.add(Unary{{function, -0.5F, 1.5F}}, {x}, stored);
+      continue;
+    }
+    const int32_t kept = g.one_of({15, 15, 0, 2, 8, 12, 9});
+    for (int axis = 0; axis < 4; ++axis) shape[axis] = (kept >> axis & 1) != 0 ? shape[axis] : 1;
+    const ValueId other =
+        g.constant(stored_as(g.reals(shape, 2), g.storage(quantized && g.between(0, 1) == 0)));
+    const Binary op{kind < 4 ? BinaryFunction::add : BinaryFunction::multiply};
+    x = g.add(op, g.between(0, 1) == 0 ? std::vector{x, other} : std::vector{other, x}, stored);
+  }
+  return x;
+}
+
+TEST(Fusion, AnyProductTakesAListOfPostOps) {
+  std::array<size_t, 2> longest{};
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    RandomGraph g(seed);
+    const bool quantized = seed % 3 > 0;
+    const int64_t columns = g.one_of({1, 3, 8, 21, 70});
+    const ValueId x = g.feed({g.between(1, 2), columns, g.between(1, 5), 8}, quantized);
+    const Conv op{{three, three}, g.one_of({1, static_cast<int32_t>(columns)})};
+    const ValueId product =
+        seed % 2 == 0 ? g.conv(op, x, columns, quantized && g.between(0, 1) == 0)
+                      : g.add(MatMul{}, {x, g.feed({8, columns}, quantized)}, g.storage(quantized));
+    g.mixes_precisions = seed % 3 == 2;
+    g.graph.outputs = {with_post_ops(g, product, g.between(1, 7), quantized)};
+    ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
+    const Engine engine(compile(g.graph));
+    for (const Launch& launch : engine.launches()) {
+      longest[seed % 2] = std::max(longest[seed % 2], launch.fused.size());
+    }
+  }
+  EXPECT_EQ(longest, (std::array<size_t, 2>{kernels::Store::most_ops, kernels::Store::most_ops}));
+}
+
+TEST(Fusion, AttentionKeepsItsBitsInBands) {
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    RandomGraph g(seed);
+    const bool quantized = seed % 3 > 0;
+    const int64_t heads = g.between(1, 3);
+    const int64_t keys = g.one_of({5, 37});
+    const ValueId queries = g.feed({g.between(1, 2), heads, g.one_of({1, 7, 101}), 6}, quantized);
+    const auto right = [&](int64_t rows, int64_t columns) {
+      return g.feed({1, g.between(0, 1) == 0 ? 1 : heads, rows, columns}, quantized);
+    };
+    const Type wide{DType::uint16, {}, Quantization{{0.001F}, 30000}};
+    const ValueId scores = g.add(MatMul{}, {queries, right(6, keys)}, quantized ? wide : Type{});
+    ValueId shares =
+        g.add(Softmax{3}, {with_post_ops(g, scores, g.between(0, 2), quantized)},
+              quantized ? Type{DType::uint16, {}, Quantization{{1.0F / 65535}, 0}} : Type{});
+    if (seed % 6 == 0) {
+      const ValueId is_number = g.add(Compare{}, {shares, shares});
+      shares = g.add(Select{}, {is_number, shares, g.constant(g.reals({1}))});
+    }
+    const ValueId mixed = g.add(MatMul{}, {shares, right(keys, 9)}, g.storage(quantized));
+    g.graph.outputs = {with_post_ops(g, mixed, g.between(0, 1), quantized)};
+    const bool is_seen = seed % 10 == 9;
+    if (is_seen) g.graph.outputs.push_back(scores);
+    ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
+    const Engine engine(compile(g.graph), {.band_bytes = 1});
+    if (std::ranges::any_of(engine.graph().nodes, &Node::as<Lookup>)) continue;
+    EXPECT_EQ(contains(kernel_names(engine), "attention"), !is_seen) << "seed " << seed;
+  }
 }
 
 TEST(Fusion, ABendStaysCloseToItsFunction) {

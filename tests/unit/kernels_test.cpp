@@ -77,6 +77,20 @@ TEST_P(Kernels, ThreeByThreeConvolution) {
   });
 }
 
+TEST(Winograd, OfFloatsHasItsOwnBitsAndStaysCloseToThePlainSums) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    RandomGraph g(seed);
+    const auto three = [&] { return Slide{3, 1, 1, g.between(0, 2), g.between(0, 2)}; };
+    const Conv op{{three(), three()}};
+    const int32_t channels = seed == 0 ? 200 : edgy_channels(g);
+    g.graph.outputs = {g.conv(op, g.feed(image_for(g, op.window, channels)), edgy_channels(g))};
+    Graph tiled = g.graph;
+    std::get<Conv>(tiled.nodes.back().op).winograd = true;
+    ASSERT_TRUE(runtime_equals_emulator(tiled, g.feeds)) << "seed " << seed;
+    ASSERT_LT(largest_error(g.graph, tiled, g.feeds), 2e-4) << "seed " << seed;
+  }
+}
+
 TEST_P(Kernels, ConvolutionWithMoreWeightsThanTheCacheHolds) {
   sweep(3, [](RandomGraph& g) {
     const ValueId x = g.feed({1, g.one_of({130, 200}), g.between(3, 8), 7}, quantized());
@@ -147,7 +161,8 @@ TEST(Masks, ChooseAmongFloats) {
       return x;
     };
     const ValueId holds = g.add(Compare{static_cast<Comparison>(seed % 3)}, {operand(), operand()});
-    g.graph.outputs = {g.add(Select{}, {holds, operand(), operand()})};
+    const ValueId fails = g.add(Compare{}, {holds, g.constant(Tensor({DType::boolean, {1}, {}}))});
+    g.graph.outputs = {g.add(Select{}, {seed % 2 == 0 ? holds : fails, operand(), operand()})};
     ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
   }
 }
@@ -205,6 +220,16 @@ TEST_P(Kernels, Softmax) {
         g.feed({g.one_of({1, 5, 200}), edgy_channels(g), g.one_of({1, 4, 17})}, quantized());
     return g.add(Softmax{g.between(0, 2)}, {x}, g.storage(sometimes_quantized(g)));
   });
+}
+
+TEST(Masks, LeaveASoftmaxItsBits) {
+  RandomGraph g(1);
+  const ValueId x = g.feed({40, 21});
+  for (float& value : g.feeds.back().mutable_values<float>()) {
+    value = value < -2 ? -HUGE_VALF : value < 0 ? value * 8 - 90 : value;
+  }
+  g.graph.outputs = {g.add(Softmax{1}, {x})};
+  EXPECT_TRUE(runtime_equals_emulator(g.graph, g.feeds));
 }
 
 TEST_P(Kernels, LayerNorm) {

@@ -46,6 +46,7 @@ RandomGraph every_step(bool quantized) {
             g.type(x));
   x = g.add(Pad{{0, 0, 1, 1}, {0, 0, 1, 1}, Padding::reflect}, {x}, g.type(x));
   x = g.add(MatMul{}, {x, g.transpose(x, {0, 1, 3, 2})});
+  x = g.add(MatMul{}, {g.add(Softmax{3}, {x}), g.constant(g.reals({34, 3}))});
   x = g.add(Softmax{1}, {g.slice(x, Slice::whole(g.shape(x)).along(1, 2, 20))});
   g.graph.outputs = {g.add(Reduce{Reduction::sum, 2}, {x})};
   return g;
@@ -54,7 +55,8 @@ RandomGraph every_step(bool quantized) {
 TEST(Runtime, InferenceAllocatesNothing) {
   for (const bool quantized : {false, true}) {
     const RandomGraph g = every_step(quantized);
-    const Engine engine(compile(g.graph));
+    const Engine engine(compile(g.graph), {.band_bytes = 1});
+    EXPECT_TRUE(contains(kernel_names(engine), "attention"));
     const std::vector<ConstView> inputs = views_of(g.feeds);
     for (const int threads : {1, 2}) {
       const size_t at_start = allocations;

@@ -101,7 +101,8 @@ testing::AssertionResult runtime_equals_emulator(const Graph& graph,
   };
   for (const kernels::KernelSet* kernels : tested_kernels()) {
     for (const auto winograd : {runtime::Winograd::always, runtime::Winograd::never}) {
-      const runtime::Engine engine(compiled, {.kernels = kernels, .winograd = winograd});
+      const runtime::Engine engine(compiled,
+                                   {.kernels = kernels, .winograd = winograd, .band_bytes = 1});
       const std::vector<std::string> names = kernel_names(engine);
       for (const int threads : {1, 2}) {
         if (!differs(engine, threads)) continue;

@@ -17,10 +17,20 @@ struct Conv {
 
   Window window;
   int32_t groups = 1;
+  /// Float sums are made by Winograd's method instead, which rounds otherwise.
+  bool winograd = false;
 
   static void fields(auto& self, auto&& field) {
     field("window", self.window);
     field("groups", self.groups);
+    field("winograd", self.winograd);
+  }
+
+  bool suits_winograd() const {
+    const auto suits = [](const Slide& s) {
+      return s.kernel == 3 && s.stride == 1 && s.dilation == 1;
+    };
+    return groups == 1 && suits(window.y) && suits(window.x);
   }
 
   static int64_t depth(const Type& weights) { return weights.shape.part(1, 4).product(); }
@@ -42,6 +52,8 @@ struct Conv {
             "the kernel size differs from the weights' shape ", in[1].shape);
     require(in[2].shape == Shape{filters}, "a bias of shape ", in[2].shape, " does not fit ",
             filters, " filters");
+    require(!winograd || (suits_winograd() && !in[1].is_quantized()),
+            "the layer does not suit Winograd's method");
     if (in[1].is_quantized()) {
       require(in[0].holds_activations() && in[1].holds_weights() && in[2].dtype == DType::int32 &&
                   fits_int32(in[1]),
@@ -53,6 +65,7 @@ struct Conv {
   }
 
   void evaluate(Inputs in, View output) const {
+    if (winograd) return convolve_by_winograd(in, output);
     if (!in[1].type().is_quantized()) {
       return convolve<float, float>(in, output.shape(), [&](float sum, int64_t, int64_t index) {
         output.as<float>()[index] = sum;
@@ -67,6 +80,8 @@ struct Conv {
   }
 
  private:
+  void convolve_by_winograd(Inputs in, View output) const;
+
   /// Lists the operands under the window at (y, x), in the order of summation. Padding is zero.
   template <class Operand>
   void gather(ConstView from, int64_t first_plane, int64_t planes, const Window& w, int64_t y,

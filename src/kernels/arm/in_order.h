@@ -25,6 +25,7 @@ namespace {
   int64_t next = 0;
   asm volatile(
       R"(
+.arch armv8.2-a+dotprod
 .macro turn lane, now, soon, far, a, b, c, d, beside:vararg
   ins   v\soon\().d[1], x1\soon
   sdot  v\a\().4s, v\now\().16b, v4.4b[\lane]

@@ -5,7 +5,7 @@
 #include "kernels/simd/instantiate.h"
 
 namespace edgewise::kernels {
-namespace {  // Each file that includes this is built with other flags, and needs its own copy.
+namespace {
 
 using NeonBytes = uint8_t __attribute__((vector_size(16)));
 
@@ -19,26 +19,28 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
   static constexpr int tile_vectors = 4;
   static constexpr int tile_sums = 20;  // Each row's words take a register too.
   static constexpr bool prefetches = false;
+  static constexpr bool stacks_four = true;
 
   static Ints widen(const void* from) {
-    const uint8x8_t bytes = vreinterpret_u8_u32(vdup_n_u32(simd::load<uint32_t>(from)));
-    return Ints(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
+    constexpr uint8_t none = 0x80;
+    const Bytes spread{0, none, none, none, 1, none, none, none,
+                       2, none, none, none, 3, none, none, none};
+    return Ints(vqtbl1q_u8(uint8x16_t(Ints{simd::load<int32_t>(from)}), uint8x16_t(spread)));
   }
   static uint8x16_t pick(const void* bytes, const void* indices) {
     return vqtbl1q_u8(simd::load<uint8x16_t>(bytes), simd::load<uint8x16_t>(indices));
   }
-  template <int Layers, int Room>
-  static Ints stacked(const std::byte* from, int64_t step) {
-    Ints layers{};
-    simd::unrolled<Layers>([&](int i) { layers[i] = simd::load<int32_t>(from + i * step); });
-    constexpr auto source = [](int byte) {
-      return byte % Room == 0 ? byte % 4 / Room * 4 + byte / 4 : 0x80;
+  /// Of 16 channels, each with a byte of every layer. Those beyond `Layers` repeat one.
+  template <int Layers, class Centre>
+  static simd::Four<Ints> stacked_quads(const std::byte* from, int64_t step, Centre centred) {
+    const auto layer = [&](int i) {
+      return uint8x16_t(centred(simd::load<Ints>(from + (i < Layers ? i : 0) * step)));
     };
-    const auto indices = [&]<int... I>(std::integer_sequence<int, I...>) {
-      return Bytes{static_cast<uint8_t>(source(I))...};
-    }
-    (std::make_integer_sequence<int, sizeof(Bytes)>{});
-    return Ints(vqtbl1q_u8(uint8x16_t(layers), uint8x16_t(indices)));
+    const uint8x16x2_t near = vzipq_u8(layer(0), layer(1));
+    const uint8x16x2_t far = Layers > 2 ? vzipq_u8(layer(2), layer(3)) : near;
+    const uint16x8x2_t low = vzipq_u16(uint16x8_t(near.val[0]), uint16x8_t(far.val[0]));
+    const uint16x8x2_t high = vzipq_u16(uint16x8_t(near.val[1]), uint16x8_t(far.val[1]));
+    return {{Ints(low.val[0]), Ints(low.val[1]), Ints(high.val[0]), Ints(high.val[1])}};
   }
   static Ints widen_halves(const void* from) {
     return Ints(vmovl_u16(simd::load<uint16x4_t>(from)));
@@ -49,18 +51,25 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
   static Shorts signed_to_shorts(const void* from) {
     return Shorts(vmovl_s8(simd::load<int8x8_t>(from)));
   }
-  static Bytes narrow_to_halves(Ints x) { return Bytes(vuzp1q_u16(uint16x8_t(x), uint16x8_t(x))); }
+  static Bytes to_halves(Floats first, Floats second, int32_t zero) {
+    const auto rounded = [&](Floats steps) {
+      return vqaddq_s32(vcvtnq_s32_f32(vmaxnmq_f32(float32x4_t(steps), vdupq_n_f32(-65536))),
+                        vdupq_n_s32(zero));
+    };
+    return Bytes(vqmovun_high_s32(vqmovun_s32(rounded(first)), rounded(second)));
+  }
 
-  /// A conversion saturates, but gives 0 for NaN, which must become the lowest level.
+  /// Rounds by the bias, since a conversion takes two slots of the one pipe that can do it. The
+  /// clamp makes NaN the lowest level.
   static Bytes to_levels(const Floats (&steps)[4], int32_t zero) {
     const auto rounded = [&](int i) {
-      return vcvtnq_s32_f32(vmaxnmq_f32(float32x4_t(steps[i]), vdupq_n_f32(-256)));
+      const float32x4_t above =
+          vmaxnmq_f32(float32x4_t(steps[i]), vdupq_n_f32(static_cast<float>(-zero)));
+      return uint16x8_t(vminq_f32(above, vdupq_n_f32(static_cast<float>(UINT8_MAX - zero))) +
+                        formulas::rounding_bias);
     };
-    const auto pair = [&](int i) {
-      return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(rounded(i)), rounded(i + 1)),
-                        vdupq_n_s16(static_cast<int16_t>(zero)));
-    };
-    return Bytes(vqmovun_high_s16(vqmovun_s16(pair(0)), pair(2)));
+    const auto pair = [&](int i) { return uint8x16_t(vuzp1q_u16(rounded(i), rounded(i + 1))); };
+    return Bytes(vuzp1q_u8(pair(0), pair(2))) + static_cast<uint8_t>(zero);
   }
 
   /// tbx looks up 64 entries, and leaves the lanes whose index is beyond them.

@@ -119,10 +119,10 @@ void FrameReader::plan(const Frame& frame, const Placement& placement) {
     row_.output = reals_.mutable_view().as<float>() + first * row_.pixel_step;
   }
   set_channels(row_, frame.to_rgb(), target_.from_rgb, *input_.preprocessing);
-  if (input_.preprocessing->pads()) pad();
+  if (input_.preprocessing->pads()) pad(placement);
 }
 
-void FrameReader::pad() {
+void FrameReader::pad(const Placement& placement) {
   const auto [channels, height, width] = input_.image_size();
   const auto [item, plane, row, step] = target_.strides.as<4>();
   const auto grey = static_cast<float>(input_.preprocessing->pad_value);
@@ -131,7 +131,11 @@ void FrameReader::pad() {
                           auto* first, auto value) {
       for (int64_t y = 0; y < height; ++y) {
         auto* own = first + c * plane + y * row;
-        for (int64_t x = 0; x < width; ++x) own[x * step] = value;
+        const bool is_beside =
+            y >= placement.y.offset && y < placement.y.offset + placement.y.scaled;
+        const int64_t left = is_beside ? std::max<int64_t>(placement.x.offset, 0) : width;
+        for (int64_t x = 0; x < left; ++x) own[x * step] = value;
+        for (int64_t x = left + row_.count; x < width; ++x) own[x * step] = value;
       }
     };
     if (gives_pixels_) {

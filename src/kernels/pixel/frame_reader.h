@@ -39,7 +39,7 @@ class FrameReader {
  private:
   /// All that stays while frames keep their form.
   void plan(const Frame& frame, const Placement& placement);
-  void pad();
+  void pad(const Placement& placement);
   uint8_t level_of(float pixel, int64_t channel) const;
   void read_row(const Frame& frame, const Span& span, int64_t y) const;
   void store_integers();

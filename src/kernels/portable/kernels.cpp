@@ -31,8 +31,11 @@ struct Portable : simd::ThroughMemory<PortableBytes> {
   static Ints widen_halves(const void* from) { return widened<Ints, uint16_t>(from); }
   static Shorts to_shorts(const void* from) { return widened<Shorts, uint8_t>(from); }
   static Shorts signed_to_shorts(const void* from) { return widened<Shorts, int8_t>(from); }
-  static Bytes narrow_to_halves(Ints x) {
-    return Bytes(__builtin_shufflevector(Shorts(x), Shorts(x), 0, 2, 4, 6, 0, 2, 4, 6));
+  static Bytes to_halves(Floats first, Floats second, int32_t zero) {
+    const auto levels = [&](Floats steps) {
+      return Shorts(simd::levels_of<Portable>(steps, {true, 1, zero, true}));
+    };
+    return Bytes(__builtin_shufflevector(levels(first), levels(second), 0, 2, 4, 6, 8, 10, 12, 14));
   }
 
   static Bytes to_levels(const Floats (&steps)[4], int32_t zero) {

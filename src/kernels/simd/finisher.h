@@ -29,70 +29,51 @@ class Finisher {
  public:
   using Floats = typename Isa::Floats;
 
-  Finisher(const Store& store, int64_t columns)
-      : store_(store),
-        columns_(columns),
-        is_plain_(store.activation == nullptr && store.residual.data == nullptr) {
+  /// The store must outlive it.
+  Finisher(const Store& store, int64_t columns) : store_(store), columns_(columns) {
     unrolled<Vectors>([&](int v) {
       multipliers_[v] = store.multipliers != nullptr
                             ? load<Floats>(store.multipliers + v * Isa::lanes)
                             : formulas::splat<Floats>(1);
     });
-    if (store.gains != nullptr) {
-      bend_ = formulas::bend_in(*store.activation);
-      store_.activation = nullptr;
-    } else if (store.activation != nullptr && store.residual.data == nullptr) {
-      take_as_clamp();
+    const PostOp* ops = store.ops;
+    has_table_ = store.op_count > 0 && ops[0].kind == Kind::table;
+    if (has_table_)
+      table_ = typename Isa::Table(reinterpret_cast<const uint8_t*>(store.operands[0]));
+    if (store.op_count > 1 && ops[0].kind == Kind::function && ops[1].kind == Kind::gain &&
+        !store.encoding.quantized && !ops[0].result.quantized) {
+      bend_ = formulas::bend_in(ops[0].function);
     }
-    if (store.table != nullptr) table_ = typename Isa::Table(store.table);
   }
 
   template <class Vector>
-  [[gnu::noinline, gnu::flatten]] void operator()(const Vector* sums, const RowList rows) {
+  [[gnu::noinline, gnu::flatten]] void operator()(const Vector* sums, const RowList& rows) {
     Floats multipliers[Vectors];
     unrolled<Vectors>([&](int v) { multipliers[v] = multipliers_[v]; });
     const auto steps = [&](int row, int v) {
       return __builtin_convertvector(sums[row * Vectors + v], Floats) * multipliers[v];
     };
-    if (is_plain_) return write(steps, rows, store_.table != nullptr);
-    if (bend_ != nullptr) {
-      const formulas::Bend bend = *bend_;
-      Floats gains[Vectors];
-      Floats offsets[Vectors];
-      unrolled<Vectors>([&](int v) {
-        gains[v] = load<Floats>(store_.gains + v * Isa::lanes);
-        offsets[v] = load<Floats>(store_.offsets + v * Isa::lanes);
-      });
-      const auto gained = [&](int row, int v) {
-        return Isa::FloatSums::multiply_add(offsets[v], bent<Isa>(steps(row, v), bend), gains[v]);
-      };
-      // A pass of its own: with the rounding, the chains would be too long to overlap.
-      settle(gained, rows.count, {});
-      if (store_.activated.quantized && !store_.activated.wide) {
-        return write_bytes([this](int row, int v) { return real(row, v); }, rows, false);
-      }
-    } else if (store_.table != nullptr) {
-      look_up(steps, rows.count);
-    } else {
-      settle(steps, rows.count, store_.encoding);
+    if (store_.op_count == int{has_table_}) return write(steps, rows, has_table_);
+    if (bend_ == nullptr) {
+      has_table_ ? look_up(steps, rows.count) : settle(steps, rows.count, store_.encoding);
+      return carry_on(rows, int{has_table_});
     }
-    carry_on(rows);
+    const formulas::Bend bend = *bend_;
+    // A pass of its own: with the rounding, the chains would be too long to overlap.
+    gain([&](int row, int v) { return bent<Isa>(steps(row, v), bend); }, rows.count, 1);
+    const Encoding& gained = store_.ops[1].result;
+    if (store_.op_count == 2 && gained.quantized && !gained.wide) {
+      return write_bytes([this](int row, int v) { return real(row, v); }, rows, false);
+    }
+    carry_on(rows, 2);
   }
 
  private:
+  using Kind = PostOp::Kind;
+
   /// The rows whose bytes fill a register.
   static constexpr int together = 4 / Vectors;
   static constexpr int64_t row_size = 4 / together * Isa::lanes;
-
-  /// The commonest activations of floats need no pass of their own.
-  void take_as_clamp() {
-    const auto [function, alpha, beta] = *store_.activation;
-    if (store_.encoding.quantized || store_.output.encoding.quantized) return;
-    if (function != UnaryFunction::relu && function != UnaryFunction::clip) return;
-    is_plain_ = true;
-    low_ = function == UnaryFunction::clip ? alpha : 0;
-    if (function == UnaryFunction::clip) high_ = beta;
-  }
 
   static int64_t count_in(int64_t columns, int v) {
     return v + 1 < Vectors ? Isa::lanes : columns - v * Isa::lanes;
@@ -138,8 +119,8 @@ class Finisher {
     const int64_t columns = columns_;
     const auto count_in = [=](int v) { return Finisher::count_in(columns, v); };
     if (!y.encoding.quantized) {
-      const float low = low_;
-      const float high = high_;
+      const float low = store_.low;
+      const float high = store_.high;
       return for_each_in(rows, y.data, pitch, [&](int row, int v, std::byte* to) {
         store_steps<Isa>(formulas::clamp(steps(row, v), low, high), {to, {}}, v * Isa::lanes,
                          count_in(v));
@@ -147,7 +128,10 @@ class Finisher {
     }
     if (y.encoding.wide) {
       return for_each_in(rows, y.data, pitch, [&](int row, int v, std::byte* to) {
-        store_steps<Isa>(steps(row, v), {to, y.encoding}, v * Isa::lanes, count_in(v));
+        if (v % 2 != 0) return;
+        const int next = v + 1 < Vectors ? v + 1 : v;
+        store_up_to<Isa>(Isa::to_halves(steps(row, v), steps(row, next), y.encoding.zero_point),
+                         to + v * Isa::lanes * 2, (count_in(next) + (next - v) * Isa::lanes) * 2);
       });
     }
     write_bytes(steps, rows, through_table);
@@ -190,50 +174,74 @@ class Finisher {
       store(table_.lookup(levels<height>(steps, row, store_.encoding.zero_point)),
             bytes + row * row_size);
     });
-    const Source x{bytes, {true, store_.activated.scale, store_.activated.zero_point}};
+    const Source x{bytes, {true, store_.ops[0].result.scale, store_.ops[0].result.zero_point}};
     for_each(rows, [&](int row, int v) {
       real(row, v) = load_reals<Isa>(x, row * row_size + v * Isa::lanes, Isa::lanes);
     });
   }
 
-  auto steps_for(const Encoding& encoding) {
-    return [this, encoding](int row, int v) {
-      return encoding.quantized ? real(row, v) / encoding.scale : real(row, v);
-    };
+  /// Leaves steps of the result, not real numbers.
+  template <class Values>
+  void gain(Values values, int rows, int op) {
+    Floats gains[Vectors];
+    Floats offsets[Vectors];
+    unrolled<Vectors>([&](int v) {
+      gains[v] = load<Floats>(store_.operands[op] + v * sizeof(Floats));
+      offsets[v] = load<Floats>(store_.operands[op] + store_.ops[op].pitch + v * sizeof(Floats));
+    });
+    for_each(rows, [&](int row, int v) {
+      real(row, v) = Isa::FloatSums::multiply_add(offsets[v], values(row, v), gains[v]);
+    });
   }
 
-  [[gnu::noinline, gnu::flatten]] void carry_on(const RowList rows) {
-    if (store_.activation != nullptr) {
-      apply_in_place<Isa>(*store_.activation, reals_, rows.count * Vectors);
+  void combine(const RowList& rows, const PostOp op, const std::byte* operand) {
+    const auto take = [&](int row, int v, Floats x) {
+      real(row, v) = op.kind == Kind::add ? real(row, v) + x : real(row, v) * x;
+    };
+    if (op.repeats) {
+      const auto all =
+          formulas::splat<Floats>(load_last<Isa>({operand, op.operand}, 0, 1).parts[0][0]);
+      return for_each(rows.count, [&](int row, int v) { take(row, v, all); });
     }
-    if (store_.residual.data != nullptr) {
-      if (store_.activation != nullptr && store_.activated.quantized) {
-        settle(steps_for(store_.activated), rows.count, store_.activated);
-      }
-      const int64_t columns = columns_;
-      with_encoding(store_.residual.encoding, [&](const Encoding known) {
-        for_each_in(
-            rows, store_.residual.data, store_.residual_pitch,
-            [&](int row, int v, const std::byte* from) {
-              real(row, v) += load_reals<Isa>({from, known}, v * Isa::lanes, count_in(columns, v));
-            });
+    const int64_t columns = columns_;
+    with_encoding(op.operand, [&](const Encoding known) {
+      for_each_in(rows, operand, op.pitch, [&](int row, int v, const std::byte* from) {
+        take(row, v, load_reals<Isa>({from, known}, v * Isa::lanes, count_in(columns, v)));
       });
+    });
+  }
+
+  /// What `op` has left, in the units of its result.
+  auto steps_after(const PostOp& op) {
+    return [this, divides = op.result.quantized && op.kind != Kind::gain, scale = op.result.scale](
+               int row, int v) { return divides ? real(row, v) / scale : real(row, v); };
+  }
+
+  /// Does the post-ops from `first` on, each in a pass of its own, and stores the results.
+  [[gnu::noinline, gnu::flatten]] void carry_on(const RowList& rows, int first) {
+    const PostOp* ops = store_.ops;
+    for (int op = first; op < store_.op_count; ++op) {
+      if (op > 0 && ops[op - 1].kind != Kind::table && ops[op - 1].result.quantized) {
+        settle(steps_after(ops[op - 1]), rows.count, ops[op - 1].result);
+      }
+      if (ops[op].kind == Kind::function) {
+        apply_in_place<Isa>(ops[op].function, reals_, rows.count * Vectors);
+      } else if (ops[op].kind == Kind::gain) {
+        gain([this](int row, int v) { return real(row, v); }, rows.count, op);
+      } else {
+        combine(rows, ops[op], store_.operands[op]);
+      }
     }
-    if (store_.last_activation != nullptr) {
-      apply_in_place<Isa>(*store_.last_activation, reals_, rows.count * Vectors);
-    }
-    write(steps_for(store_.output.encoding), rows, false);
+    write(steps_after(ops[store_.op_count - 1]), rows, false);
   }
 
   Floats multipliers_[Vectors];
   Floats reals_[RowList::most * Vectors];
   typename Isa::Table table_;
-  Store store_;
+  const Store& store_;
   const formulas::Bend* bend_ = nullptr;
   int64_t columns_;
-  bool is_plain_;
-  float low_ = -__builtin_inff();
-  float high_ = __builtin_inff();
+  bool has_table_;
 };
 
 }  // namespace edgewise::kernels::simd

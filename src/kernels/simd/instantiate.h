@@ -67,6 +67,11 @@ consteval ProductKernel wide_kernel() {
   return kernel;
 }
 
+template <class Isa, class Sums>
+consteval winograd::Kernel winograd_kernel() {
+  return {transform_input<Isa, Sums>, transform_weights<Isa, Sums>, winograd_product<Isa, Sums>};
+}
+
 template <class Isa>
 consteval KernelSet integer_kernels(const char* name) {
   KernelSet set;
@@ -75,7 +80,7 @@ consteval KernelSet integer_kernels(const char* name) {
   set.int8_product = int8_kernel<Isa>();
   set.pair_safe_product = pair_safe_kernel<Isa>();
   set.wide_product = wide_kernel<Isa>();
-  set.winograd = {transform_input<Isa>, transform_weights<Isa>, winograd_product<Isa>};
+  set.winograd = winograd_kernel<Isa, typename Isa::Int16Sums>();
   set.copy = copy<Isa>;
   set.widen = widen<Isa>;
   set.lookup = lookup<Isa>;
@@ -87,6 +92,8 @@ template <class Isa>
 consteval KernelSet instantiate(const char* name) {
   KernelSet set = integer_kernels<Isa>(name);
   set.float_product = product_kernel<Isa, typename Isa::FloatSums>();
+  set.float_winograd = winograd_kernel<Isa, typename Isa::FloatSums>();
+  set.look_below_peak = look_below_peak<Isa>;
   set.normalize = normalize<Isa>;
   set.centre = centre<Isa>;
   set.pick = pick<Isa>;
@@ -119,6 +126,12 @@ consteval KernelSet extend(const char* name) {
   borrow<Isa, Base, &Set::float_product, &ProductKernel::dense>(product.dense);
   borrow<Isa, Base, &Set::float_product, &ProductKernel::depthwise>(product.depthwise);
   borrow<Isa, Base, &Set::float_product, &ProductKernel::exercise>(product.exercise);
+  using Tiled = winograd::Kernel;
+  Tiled& tiled = set.float_winograd;
+  borrow<Isa, Base, &Set::float_winograd, &Tiled::transform_input>(tiled.transform_input);
+  borrow<Isa, Base, &Set::float_winograd, &Tiled::transform_weights>(tiled.transform_weights);
+  borrow<Isa, Base, &Set::float_winograd, &Tiled::multiply>(tiled.multiply);
+  borrow<Isa, Base, &Set::look_below_peak>(set.look_below_peak);
   borrow<Isa, Base, &Set::normalize>(set.normalize);
   borrow<Isa, Base, &Set::centre>(set.centre);
   borrow<Isa, Base, &Set::pick>(set.pick);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/simd/vectors.h"
+#include "kernels/simd/four.h"
 
 // Kernels that make one output pixel from several input pixels, a vector of channels at a time.
 
@@ -26,9 +26,38 @@ template <int64_t Lanes, class Body>
   }
 }
 
+/// Folds the pixels of each patch into `start` by `fold(value, so_far)`, and stores `finish` of
+/// that. They keep their order, so only the channels' chains can overlap.
+template <class Isa, class Fold, class Finish>
+[[gnu::always_inline]] inline void fold_patches(const Patch& patches, Destination output,
+                                                float start, Fold fold, Finish finish) {
+  for_each_patch<4 * Isa::lanes>(
+      patches, output, [&](const Patch& patch, Destination y, int64_t index, int64_t count) {
+        auto all = formulas::splat<Reals<Isa>>(start);
+        const auto fold_parts = [&](auto first, auto parts, int64_t each_count) {
+          with_encoding(patch.first.encoding, [&](const Encoding known) {
+            for_each_pixel(patch, [&](const Source& pixel) {
+              unrolled<parts>([&](int i) {
+                const int64_t at = index + (first + i) * Isa::lanes;
+                auto& own = all.parts[first + i];
+                own = fold(load_reals<Isa>({pixel.data, known}, at, each_count), own);
+              });
+            });
+          });
+        };
+        if (count == 4 * Isa::lanes) {
+          fold_parts(0, std::integral_constant<int, 4>{}, Isa::lanes);
+        } else {
+          for (int part = 0; part * Isa::lanes < count; ++part) {
+            fold_parts(part, std::integral_constant<int, 1>{}, count - part * Isa::lanes);
+          }
+        }
+        store_four<Isa>(finish(all), y, index, count);
+      });
+}
+
 template <class Isa>
 [[gnu::flatten]] void maximum(const Patch& patches, Destination output) {
-  using Floats = typename Isa::Floats;
   using Bytes = typename Isa::Bytes;
   const Encoding& from = patches.first.encoding;
   const Encoding& to = output.encoding;
@@ -43,25 +72,16 @@ template <class Isa>
           store_up_to<Isa>(best, y.data + index, count);
         });
   }
-  for_each_patch<Isa::lanes>(
-      patches, output, [](const Patch& patch, Destination y, int64_t index, int64_t count) {
-        auto best = formulas::splat<Floats>(-__builtin_inff());
-        for_each_pixel(patch, [&](const Source& pixel) {
-          best = formulas::larger(load_reals<Isa>(pixel, index, count), best);
-        });
-        store_reals<Isa>(best, y, index, count);
-      });
+  fold_patches<Isa>(
+      patches, output, -__builtin_inff(),
+      [](auto x, auto best) { return formulas::larger(x, best); }, [](auto best) { return best; });
 }
 
 template <class Isa>
 [[gnu::flatten]] void average(const Patch& patches, float divisor, Destination output) {
-  for_each_patch<Isa::lanes>(
-      patches, output, [=](const Patch& patch, Destination y, int64_t index, int64_t count) {
-        typename Isa::Floats sum{};
-        for_each_pixel(patch,
-                       [&](const Source& pixel) { sum += load_reals<Isa>(pixel, index, count); });
-        store_reals<Isa>(sum / divisor, y, index, count);
-      });
+  fold_patches<Isa>(
+      patches, output, 0, [](auto x, auto sum) { return sum + x; },
+      [=](auto sum) { return sum / divisor; });
 }
 
 template <class Isa>
@@ -77,19 +97,19 @@ template <class Isa>
 }
 
 template <class Isa>
-[[gnu::flatten]] void blend_rows(const RowBlend& given, Destination y) {
-  using Floats = typename Isa::Floats;
+[[gnu::flatten]] void blend_rows(const RowBlend& given, const Destination y) {
   const RowBlend rows = given;
-  for_each_vector<Isa::lanes>(rows.length, [=](int64_t index, int64_t count) {
+  for_each_four<Isa>(rows.length, [&](int64_t index, int64_t count) {
     const auto read = [&](const float* row, int side) {
-      return load_up_to<Isa, Floats>(row + side * rows.length + index, count * word_size);
+      return load_four<Isa>(row + side * rows.length, index, count);
     };
-    Floats sum{};
+    Reals<Isa> sum{};
     unrolled<4>([&](int tap) {
-      sum += read(tap < 2 ? rows.upper : rows.lower, tap % 2) *
-             ((tap < 2 ? rows.upper_share : rows.lower_share) * read(rows.shares, tap % 2));
+      sum =
+          sum + read(tap < 2 ? rows.upper : rows.lower, tap % 2) *
+                    ((tap < 2 ? rows.upper_share : rows.lower_share) * read(rows.shares, tap % 2));
     });
-    store_reals<Isa>(sum, y, index, count);
+    store_four<Isa>(sum, y, index, count);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/simd/vectors.h"
+#include "kernels/simd/four.h"
 
 namespace edgewise::kernels::simd {
 
@@ -10,8 +10,6 @@ inline constexpr int64_t pixel_stretch = 128;
 
 template <class Isa>
 struct GatheredPixels {
-  using Floats = typename Isa::Floats;
-
   uint8_t taps[2][2][pixel_stretch] = {};  ///< Upper and lower, left and right.
   bool blends_rows = false;
   bool blends_columns = false;
@@ -47,82 +45,93 @@ struct GatheredPixels {
     }
   }
 
-  Floats blended(int64_t index, Floats across, float down) const {
-    const auto line = [&](int y) {
-      const auto left = __builtin_convertvector(Isa::widen(taps[y][0] + index), Floats);
-      if (!blends_columns) return left;
-      const auto right = __builtin_convertvector(Isa::widen(taps[y][1] + index), Floats);
-      return left + (right - left) * across;
+  Reals<Isa> blended(int64_t index, const Reals<Isa>& across, float down) const {
+    const auto tap = [&](int y, int x) {
+      return load_four<Isa>({reinterpret_cast<const std::byte*>(taps[y][x]), {true}}, index,
+                            4 * Isa::lanes);
     };
-    const Floats upper = line(0);
+    const auto line = [&](int y) {
+      const Reals<Isa> left = tap(y, 0);
+      return blends_columns ? left + (tap(y, 1) - left) * across : left;
+    };
+    const Reals<Isa> upper = line(0);
     return blends_rows ? upper + (line(1) - upper) * down : upper;
   }
 };
 
+/// A stretch of a row, in passes: as one, the chain from a frame's bytes to levels would be too
+/// long.
 template <class Isa>
-[[gnu::always_inline]] inline void store_pixels(const PixelRow& row, auto channel, int64_t index,
-                                                int64_t count) {
-  using Ints = typename Isa::Ints;
-  if (row.pixel_step == 1) {
-    for (int c = 0; c < row.channels; ++c) {
-      const auto values = channel(c);
-      store_up_to<Isa, Isa::lanes>(Isa::to_levels({values, values, values, values}, 0),
-                                   row.bytes + c * row.channel_step + index, count);
+class PixelStretch {
+ public:
+  [[gnu::noinline, gnu::flatten]] void blend(const PixelRow& row, int64_t first, int64_t length) {
+    for (int c = 0; c < 3; ++c) gathered_[c].gather(row, row.components[c], first, length);
+    for (int64_t index = 0; index < length; index += four) {
+      const Reals<Isa> across = row.across != nullptr
+                                    ? load_four<Isa>(row.across + first, index, length - index)
+                                    : Reals<Isa>{};
+      for (int c = 0; c < 3; ++c)
+        parts_[c][index / four] = whole(gathered_[c].blended(index, across, row.down));
     }
-    return;
   }
-  int32_t packed[Isa::lanes];
-  store(__builtin_convertvector(channel(0) + channel(1) * 0x1p8F + channel(2) * 0x1p16F, Ints),
-        packed);
-  // Each store's fourth byte is replaced by the next.
-  uint8_t* to = row.bytes + 3 * index;
-#pragma GCC unroll 16
-  for (int64_t lane = 0; lane + 1 < count; ++lane) {
-    __builtin_memcpy(to + 3 * lane, packed + lane, 4);
+
+  /// Writes channel `c` as floats, or as bytes.
+  [[gnu::noinline, gnu::flatten]] void write(const PixelRow& row, int c, std::byte* to,
+                                             int64_t length) const {
+    const float* m = row.matrix[c];
+    const int source = m[1] != 0 ? 1 : m[2] != 0 ? 2 : 0;
+    const bool only_picks =
+        m[source] == 1 && m[(source + 1) % 3] == 0 && m[(source + 2) % 3] == 0 && m[3] == 0;
+    const bool normalizes = row.bytes == nullptr || row.levels.quantized;
+    const Destination y{to, {row.bytes != nullptr, row.levels.scale, row.levels.zero_point}};
+    const float mean = row.mean[c];
+    const float deviation = row.deviation[c];
+    for (int64_t index = 0; index < length; index += four) {
+      const auto part = [&](int from) { return parts_[from][index / four]; };
+      const Reals<Isa> x = only_picks
+                               ? part(source)
+                               : whole(part(0) * m[0] + part(1) * m[1] + part(2) * m[2] + m[3]);
+      const Reals<Isa> real = normalizes ? (x - mean) / deviation : x;
+      store_four_steps<Isa>(row.bytes != nullptr && normalizes ? real / y.encoding.scale : real, y,
+                            index, length - index);
+    }
   }
-  __builtin_memcpy(to + 3 * (count - 1), packed + count - 1, 3);
+
+ private:
+  static constexpr int64_t four = 4 * Isa::lanes;
+
+  static Reals<Isa> whole(const Reals<Isa>& x) {
+    return biased_steps(x, Encoding{true}) - formulas::rounding_bias;
+  }
+
+  GatheredPixels<Isa> gathered_[3];
+  Reals<Isa> parts_[3][pixel_stretch / four];
+};
+
+/// For a row of `Element`s that starts at `to`.
+template <class Isa, class Element>
+[[gnu::always_inline]] inline void convert_pixels_to(const PixelRow& row, Element* __restrict to) {
+  PixelStretch<Isa> stretch;
+  Element planes[3][pixel_stretch];
+  for (int64_t first = 0; first < row.count; first += pixel_stretch) {
+    const int64_t length = row.count - first < pixel_stretch ? row.count - first : pixel_stretch;
+    stretch.blend(row, first, length);
+    for (int c = 0; c < row.channels; ++c) {
+      Element* plane = row.pixel_step == 1 ? to + c * row.channel_step + first : planes[c];
+      stretch.write(row, c, reinterpret_cast<std::byte*>(plane), length);
+    }
+    if (row.pixel_step == 1) continue;
+    // A plain loop, which the compiler gives the set's own shuffles.
+    for (int64_t i = 0; i < length; ++i) {
+      for (int c = 0; c < 3; ++c) to[3 * (first + i) + c] = planes[c][i];
+    }
+  }
 }
 
 template <class Isa>
-[[gnu::flatten]] void convert_pixels(const PixelRow& given) {
-  using Floats = typename Isa::Floats;
-  const PixelRow row = given;  // A copy, which the stores cannot alias.
-  const auto whole = [](Floats x) {
-    return biased_steps(x, Encoding{true}) - formulas::rounding_bias;
-  };
-  GatheredPixels<Isa> gathered[3];
-  for (int64_t first = 0; first < row.count; first += pixel_stretch) {
-    const int64_t length = row.count - first < pixel_stretch ? row.count - first : pixel_stretch;
-    for (int c = 0; c < 3; ++c) gathered[c].gather(row, row.components[c], first, length);
-    for_each_vector<Isa::lanes>(length, [&](int64_t index, int64_t count) {
-      Floats across{};
-      if (row.across != nullptr) {
-        across = load_up_to<Isa, Floats>(row.across + first + index, count * word_size);
-      }
-      Floats parts[3];
-      unrolled<3>([&](auto c) { parts[c] = whole(gathered[c].blended(index, across, row.down)); });
-      const auto pixel = [&](int c) {
-        const float* m = row.matrix[c];
-        return whole(parts[0] * m[0] + parts[1] * m[1] + parts[2] * m[2] + m[3]);
-      };
-      const auto normalized = [&](int c) { return (pixel(c) - row.mean[c]) / row.deviation[c]; };
-      const auto level = [&](int c) {
-        if (!row.levels.quantized) return pixel(c);
-        return biased_steps(normalized(c) / row.levels.scale, row.levels) -
-               (formulas::rounding_bias - static_cast<float>(row.levels.zero_point));
-      };
-      if (row.bytes != nullptr) return store_pixels<Isa>(row, level, first + index, count);
-      for (int c = 0; c < row.channels; ++c) {
-        const Floats values = normalized(c);
-        float* to = row.output + c * row.channel_step + (first + index) * row.pixel_step;
-        if (row.pixel_step == 1) {
-          store_up_to<Isa>(values, to, count * word_size);
-        } else {
-          for (int lane = 0; lane < count; ++lane) to[lane * row.pixel_step] = values[lane];
-        }
-      }
-    });
-  }
+[[gnu::flatten]] void convert_pixels(const PixelRow& row) {
+  row.bytes != nullptr ? convert_pixels_to<Isa>(row, row.bytes)
+                       : convert_pixels_to<Isa>(row, row.output);
 }
 
 }  // namespace edgewise::kernels::simd

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/reference/scalar.h"
-#include "kernels/simd/vectors.h"
+#include "kernels/simd/four.h"
 
 namespace edgewise::kernels::simd {
 
@@ -12,127 +12,102 @@ template <class Isa>
       x, bend, [](auto sum, auto a, auto b) { return Isa::FloatSums::multiply_add(sum, a, b); });
 }
 
-/// Calls `use` with `f` as a callable on a vector.
-template <class Isa, class Use>
-[[gnu::always_inline]] inline void with_function(const Pointwise& f, Use use) {
-  using Floats = typename Isa::Floats;
-  if (formulas::with_formula<Floats>(f, use)) return;
-  const formulas::Bend* bend = formulas::bend_in(f);
-  use([&](Floats values) {
-    if (bend != nullptr) return bent<Isa>(values, *bend);
-    for (int lane = 0; lane < Isa::lanes; ++lane) values[lane] = scalar::apply(f, values[lane]);
-    return values;
-  });
-}
-
-template <class Isa>
-[[gnu::noinline, gnu::flatten]] void apply_in_place(const Pointwise& f,
-                                                    typename Isa::Floats* values, int count) {
-  with_function<Isa>(f, [=](auto formula) {
-    int i = 0;
-    // An exponential is one long chain, so several must be under way.
-    for (; Isa::lanes > 4 && i + 4 <= count; i += 4) {
-      unrolled<4>([&](int k) { values[i + k] = formula(values[i + k]); });
-    }
-    for (; i < count; ++i) values[i] = formula(values[i]);
-  });
-}
-
-/// Some elements as real numbers in the first cache. Reading, computing and writing are passes of
-/// their own, so that none has a test in its loop.
-template <class Isa>
-struct Reals {
-  using Floats = typename Isa::Floats;
-  static constexpr int64_t most = 32 * Isa::lanes;
-
-  [[gnu::noinline, gnu::flatten]] Reals(const Source x, int64_t first, int64_t elements)
-      : count(elements) {
-    if (x.repeats) {
-      const auto all = formulas::splat<Floats>(load_reals<Isa>(x, 0, 1)[0]);
-      for (int i = 0; i < vectors(); ++i) values[i] = all;
-      return;
-    }
-    with_encoding(x.encoding, [&](const Encoding known) {
-      Floats* to = values;
-      for_each_vector<Isa::lanes>(elements, [&](int64_t index, int64_t part) {
-        *to++ = load_reals<Isa>({x.data, known}, first + index, part);
-      });
-    });
-  }
-
-  int vectors() const { return static_cast<int>(ceil_div(count, Isa::lanes)); }
-
-  [[gnu::noinline, gnu::flatten]] void write(const Destination y, int64_t first) const {
-    const Floats* from = values;
-    int64_t left = count;
-    for (; y.encoding.quantized && !y.encoding.wide && left >= 4 * Isa::lanes;
-         left -= 4 * Isa::lanes, first += 4 * Isa::lanes, from += 4) {
-      const auto at = [&](int i) { return from[i] / y.encoding.scale; };
-      store(Isa::to_levels({at(0), at(1), at(2), at(3)}, y.encoding.zero_point), y.data + first);
-    }
-    with_encoding(y.encoding, [&](const Encoding known) {
-      for_each_vector<Isa::lanes>(left, [&](int64_t index, int64_t part) {
-        store_reals<Isa>(*from++, {y.data, known}, first + index, part);
-      });
-    });
-  }
-
-  Floats values[most / Isa::lanes];
-  int64_t count;
-};
-
-/// Has `change(reals, first)` make `y` of `x`.
-template <class Isa, class Change>
-[[gnu::always_inline]] inline void map_reals(Source x, Destination y, int64_t total,
-                                             Change change) {
-  for (int64_t first = 0; first < total; first += Reals<Isa>::most) {
-    Reals<Isa> reals(x, first, total - first < Reals<Isa>::most ? total - first : Reals<Isa>::most);
-    change(reals, first);
-    reals.write(y, first);
-  }
-}
-
-template <class Isa>
-[[gnu::flatten]] void unary(const Pointwise& f, Source x, Destination y, int64_t total) {
-  map_reals<Isa>(x, y, total, [&](Reals<Isa>& reals, int64_t) {
-    if (f.function == UnaryFunction::identity) return;
-    apply_in_place<Isa>(f, reals.values, reals.vectors());
-  });
-}
-
-template <class Isa>
-[[gnu::flatten]] void binary(BinaryFunction f, Source a, Source b, Destination y, int64_t total) {
-  using Floats = typename Isa::Floats;
-  map_reals<Isa>(a, y, total, [&](Reals<Isa>& left, int64_t first) {
-    const Reals<Isa> right(b, first, left.count);
-    const auto map = [&](auto formula) {
-      for (int i = 0; i < right.vectors(); ++i) {
-        left.values[i] = formula(left.values[i], right.values[i]);
-      }
+/// For functions that need libm.
+template <class Isa, class Function, class... Others>
+[[gnu::noinline]] Reals<Isa> lane_by_lane(const Function& f, Reals<Isa> x, Others... others) {
+  for (int i = 0; i < 4 * Isa::lanes; ++i) {
+    const auto of = [i](const Reals<Isa>& all) {
+      return all.parts[i / Isa::lanes][i % Isa::lanes];
     };
-    if (formulas::with_formula<Floats>(f, map)) return;
-    map([&](Floats own, Floats other) {
-      for (int lane = 0; lane < Isa::lanes; ++lane) {
-        own[lane] = scalar::apply(f, own[lane], other[lane]);
-      }
-      return own;
-    });
+    x.parts[i / Isa::lanes][i % Isa::lanes] = scalar::apply(f, of(x), of(others)...);
+  }
+  return x;
+}
+
+/// For a count of floats that is whole Fours.
+template <class Isa>
+[[gnu::noinline, gnu::flatten]] void apply(const Pointwise& f, const void* from, void* to,
+                                           int64_t count) {
+  const auto map = [=](auto formula) {
+    constexpr int64_t four = 4 * Isa::lanes;
+    for (int64_t index = 0; index < count; index += four) {
+      store_four<Isa>(formula(load_four<Isa>(static_cast<const float*>(from), index, four)),
+                      {static_cast<std::byte*>(to), {}}, index, four);
+    }
+  };
+  if (formulas::with_formula<Reals<Isa>>(f, map)) return;
+  const formulas::Bend* bend = formulas::bend_in(f);
+  map([&](Reals<Isa> x) {
+    if (bend == nullptr) return lane_by_lane<Isa>(f, x);
+    return each([bend](auto part) { return bent<Isa>(part, *bend); }, x);
+  });
+}
+
+/// `values` has room for `count` vectors rounded up to four.
+template <class Isa>
+[[gnu::always_inline]] inline void apply_in_place(const Pointwise& f, typename Isa::Floats* values,
+                                                  int64_t count) {
+  for (; count % 4 != 0; ++count) values[count] = typename Isa::Floats{};
+  apply<Isa>(f, values, values, count * Isa::lanes);
+}
+
+template <class Isa>
+[[gnu::noinline, gnu::flatten]] void convert(const Source x, const Destination y, int64_t total) {
+  for_each_four<Isa>(total, [&](int64_t index, int64_t count) {
+    store_four<Isa>(load_four<Isa>(x, index, count), y, index, count);
   });
 }
 
 template <class Isa>
-[[gnu::flatten]] void normalize(Source x, float offset, const float* gains, const float* biases,
-                                Destination y, int64_t total) {
-  using Floats = typename Isa::Floats;
-  map_reals<Isa>(x, y, total, [&](Reals<Isa>& reals, int64_t first) {
-    Floats* own = reals.values;
-    for_each_vector<Isa::lanes>(reals.count, [&](int64_t index, int64_t count) {
-      const auto read = [&](const float* all) {
-        return load_up_to<Isa, Floats>(all + first + index, count * word_size);
-      };
-      *own = (*own + offset) * read(gains) + read(biases);
-      ++own;
-    });
+void unary(const Pointwise& f, const Source x, const Destination y, int64_t total) {
+  if (f.function == UnaryFunction::identity) return convert<Isa>(x, y, total);
+  typename Isa::Floats values[64];
+  constexpr int64_t most = 64 * Isa::lanes;
+  const bool are_floats = !x.encoding.quantized && !y.encoding.quantized;
+  const int64_t done = are_floats ? total - total % (4 * Isa::lanes) : 0;
+  if (done > 0) apply<Isa>(f, x.data, y.data, done);
+  for (int64_t first = done; first < total; first += most) {
+    const int64_t count = total - first < most ? total - first : most;
+    const auto at_first = [&](auto own) {
+      own.data += first * size_of(own.encoding);
+      return own;
+    };
+    auto* reals = reinterpret_cast<std::byte*>(values);
+    values[(count - 1) / Isa::lanes] = typename Isa::Floats{};
+    convert<Isa>(at_first(x), {reals, {}}, count);
+    apply_in_place<Isa>(f, values, ceil_div(count, Isa::lanes));
+    convert<Isa>({reals, {}}, at_first(y), count);
+  }
+}
+
+template <class Isa>
+[[gnu::flatten]] void binary(BinaryFunction f, const Source a, const Source b, const Destination y,
+                             int64_t total) {
+  const auto only = [](const Source& x) {
+    return x.repeats ? load_last<Isa>(x, 0, 1).parts[0][0] : 0;
+  };
+  const float only_a = only(a);
+  const float only_b = only(b);
+  for_each_four<Isa>(total, [&](int64_t index, int64_t count) {
+    const auto read = [&](const Source& x, float single) {
+      return x.repeats ? formulas::splat<Reals<Isa>>(single) : load_four<Isa>(x, index, count);
+    };
+    Reals<Isa> left = read(a, only_a);
+    const Reals<Isa> right = read(b, only_b);
+    if (!formulas::with_formula<Reals<Isa>>(f,
+                                            [&](auto formula) { left = formula(left, right); })) {
+      left = lane_by_lane<Isa>(f, left, right);
+    }
+    store_four<Isa>(left, y, index, count);
+  });
+}
+
+template <class Isa>
+[[gnu::flatten]] void normalize(const Source x, float offset, const float* gains,
+                                const float* biases, const Destination y, int64_t total) {
+  for_each_four<Isa>(total, [&](int64_t index, int64_t count) {
+    const auto read = [&](const auto& all) { return load_four<Isa>(all, index, count); };
+    store_four<Isa>((read(x) + offset) * read(gains) + read(biases), y, index, count);
   });
 }
 
@@ -157,16 +132,12 @@ LevelSums sum_levels(const uint16_t* levels, int64_t count) {
 }
 
 template <class Isa>
-[[gnu::flatten]] void gain(Source x, const float* gains, const float* offsets, Destination y,
-                           int64_t total) {
-  using Floats = typename Isa::Floats;
-  for_each_vector<Isa::lanes>(total, [=](int64_t index, int64_t count) {
-    const auto read = [&](const float* all) {
-      return load_up_to<Isa, Floats>(all + index, count * word_size);
-    };
-    store_steps<Isa>(
-        Isa::FloatSums::multiply_add(read(offsets), load_reals<Isa>(x, index, count), read(gains)),
-        y, index, count);
+[[gnu::flatten]] void gain(const Source x, const float* gains, const float* offsets,
+                           const Destination y, int64_t total) {
+  for_each_four<Isa>(total, [&](int64_t index, int64_t count) {
+    const auto read = [&](const auto& all) { return load_four<Isa>(all, index, count); };
+    store_four_steps<Isa>(each(Isa::FloatSums::multiply_add, read(offsets), read(x), read(gains)),
+                          y, index, count);
   });
 }
 

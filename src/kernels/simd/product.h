@@ -46,6 +46,8 @@ struct Operand {
   }
 };
 
+inline constexpr int64_t cache_line = 64;
+
 template <class Isa, class Sums>
 consteval int tile_sums() {
   if constexpr (requires { Sums::tile_sums; }) return Sums::tile_sums;
@@ -192,6 +194,13 @@ template <class Isa, class Vector, int Most, int Vectors, class Sum>
   int waiting = 0;
   for_each_tile<Most>(p.rows, [&](int64_t first, int count, const std::byte* const* rows) {
     Vector* own = sums + waiting * Vectors;
+    // Stores of floats would wait for their lines, with no products under way beside them.
+    for (int r = 0; !p.store.output.encoding.quantized && r < count; ++r) {
+      const std::byte* row = p.store.output.data + (first + r) * p.store.output_pitch;
+      unrolled<ceil_div(Vectors * sizeof(Vector), cache_line)>([&](int line) {
+        __builtin_prefetch(row + Vectors * sizeof(Vector) - 1 - line * cache_line, 1);
+      });
+    }
     sum(rows, count, own);
     if constexpr (std::is_same_v<Vector, typename Isa::Ints>) {
       for (int r = 0; p.row_terms != nullptr && r < count; ++r) {
@@ -199,11 +208,10 @@ template <class Isa, class Vector, int Most, int Vectors, class Sum>
       }
     }
     waiting += count;
-    if (waiting <= 3 * Most && first + count < p.rows.count) return;
+    if (waiting + Most <= RowList::most && first + count < p.rows.count) return;
     finish(sums, {first + count - waiting, waiting});
     waiting = 0;
   });
-  static_assert(4 * Most <= RowList::most);
 }
 
 /// Calls `body` with the vectors that `columns` take, as a constant.
@@ -233,7 +241,7 @@ void dense(const Product& p) {
     Lookahead ahead{
         reinterpret_cast<uintptr_t>(f.weights + words * vectors * Operand<Isa, Sums>::weight_bytes),
         static_cast<uintptr_t>(ceil_div(f.upcoming_bytes, words * ceil_div(p.rows.count, most)))};
-    if (ahead.step > 64) ahead.step = 64;
+    if (ahead.step > cache_line) ahead.step = cache_line;
     using Vector = typename Sums::Vector;
     sum_and_finish<Isa, Vector, most, vectors>(p, [&](auto rows, int count, Vector* result) {
       sum_tile<Isa, Sums, vectors>(f, rows, count, ahead, result);

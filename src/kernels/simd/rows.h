@@ -55,6 +55,22 @@ template <class Isa>
   });
 }
 
+/// A plain loop, which the compiler gives the set's own vectors.
+template <class Isa>
+[[gnu::flatten]] void split(const Rows& levels, int64_t low_plane) {
+  Rows rows = levels;
+  if (rows.from_pitch == 2 * rows.length && rows.to_pitch == rows.length) {
+    rows.length *= rows.count;
+    rows.count = 1;
+  }
+  for (; rows.count > 0; --rows.count, rows.from += rows.from_pitch, rows.to += rows.to_pitch) {
+    for (int64_t i = 0; i < rows.length; ++i) {
+      rows.to[i] = rows.from[2 * i + 1];
+      rows.to[low_plane + i] = rows.from[2 * i];
+    }
+  }
+}
+
 template <class Isa>
 [[gnu::flatten]] void pick(const Picks& given, const Rows& bytes) {
   using Piece = uint8_t __attribute__((vector_size(Picks::size)));

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/simd/pointwise.h"
-#include "kernels/simd/vectors.h"
+#include "kernels/simd/four.h"
 
 namespace edgewise::kernels::simd {
 
@@ -22,24 +21,41 @@ template <class Isa>
       peak = formulas::larger(read(rows.from + i * rows.from_pitch), peak);
     }
     Floats total{};
-    constexpr int64_t together = 32;
-    for (int64_t first = 0; first < rows.count; first += together) {
-      const auto height =
-          static_cast<int>(rows.count - first < together ? rows.count - first : together);
-      Floats own[together];
-      for (int i = 0; i < height; ++i) {
-        own[i] = read(rows.from + (first + i) * rows.from_pitch) - peak;
-      }
-      apply_in_place<Isa>({UnaryFunction::exp}, own, height);
-      for (int i = 0; i < height; ++i) {
-        write(own[i], rows.to + (first + i) * rows.to_pitch);
-        total += own[i];
-      }
+    for (int64_t first = 0; first < rows.count; first += 4) {
+      const int64_t last = rows.count - 1;
+      Reals<Isa> x;
+      unrolled<4>([&](int i) {
+        x.parts[i] =
+            read(rows.from + (first + i < last ? first + i : last) * rows.from_pitch) - peak;
+      });
+      // Masks give many exponentials that underflow, which is slow on x86.
+      const auto vanishes = x < formulas::exp_vanishes;
+      x = choose(vanishes, Reals<Isa>{}, formulas::exp(choose(vanishes, Reals<Isa>{}, x)));
+      unrolled<4>([&](int i) {
+        if (first + i > last) return;
+        write(x.parts[i], rows.to + (first + i) * rows.to_pitch);
+        total += x.parts[i];
+      });
     }
     for (int64_t i = 0; i < rows.count; ++i) {
       write(read(rows.to + i * rows.to_pitch) / total, rows.to + i * rows.to_pitch);
     }
   });
+}
+
+/// Plain loops, of which the compiler gives all but the table's the set's own vectors.
+template <class Isa>
+int64_t look_below_peak(const uint16_t* table, uint16_t last, const uint16_t* levels,
+                        uint16_t* entries, int64_t count) {
+  uint16_t peak = 0;
+  for (int64_t i = 0; i < count; ++i) peak = formulas::larger(levels[i], peak);
+  for (int64_t i = 0; i < count; ++i) {
+    entries[i] = formulas::smaller(static_cast<uint16_t>(peak - levels[i]), last);
+  }
+  int64_t total = 0;
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < count; ++i) total += entries[i] = table[entries[i]];
+  return total;
 }
 
 }  // namespace edgewise::kernels::simd

@@ -37,55 +37,104 @@ struct Strip {
   Ints* sums;
 };
 
-template <class Isa, class Sums, int Layers, int Taps, bool Wide>
+/// The vectors of channels that a sweep takes at once.
+template <class Isa, class Sums>
+inline constexpr int sweep_vectors = Sums::operands == Operands::byte_quads&& requires {
+  Isa::stacks_four;
+}
+? 4 : 1;
+
+/// Sets `words[v]` for each of those.
+template <class Isa, class Sums, int Layers, bool Wide>
+[[gnu::always_inline]] inline void read_words(const std::byte* from, int64_t step,
+                                              typename Isa::Ints* words) {
+  const auto centred = [](auto x) { return Operand<Isa, Sums>::centred(x); };
+  if constexpr (sweep_vectors<Isa, Sums> == 4) {
+    const auto all = Isa::template stacked_quads<Layers>(from, step, centred);
+    unrolled<4>([&](int v) { words[v] = all.parts[v]; });
+  } else {
+    *words = centred(
+        stacked<Isa, Layers, word_size / operands_per_word(Sums::operands), Wide>(from, step));
+  }
+}
+
+template <class Isa, class Sums, int Layers, int Taps, int Advance, bool Wide>
 [[gnu::noinline, gnu::flatten]] void add_sweep(const Strip<typename Isa::Ints>& given,
                                                const Sweep& sweep) {
   using Ints = typename Isa::Ints;
-  constexpr int room = word_size / operands_per_word(Sums::operands);
+  constexpr int per_word = operands_per_word(Sums::operands);
+  constexpr int all = (Layers + per_word - 1) / per_word * Taps;  // As [word][tap].
+  constexpr int group = sweep_vectors<Isa, Sums>;
   const Strip<Ints> strip = given;
   const int64_t layer_step = sweep.layer_step;
+  const int64_t tap_step = sweep.tap_step;
   const std::byte* first = strip.first + sweep.offset;
-  for (int64_t v = 0; v < strip.vectors; ++v, first += Isa::lanes * (Wide ? 2 : 1)) {
-    Ints weights[Taps];
-    unrolled<Taps>([&](int tap) {
-      weights[tap] = load<Ints>(strip.weights + (tap * strip.vectors + v) * sizeof(Ints));
+  for (int64_t v = 0; v < strip.vectors; v += group, first += group * Isa::lanes * (Wide ? 2 : 1)) {
+    // Where vectors are missing from the group, the last one takes their place, and is stored last.
+    const auto own = [&](int64_t g) { return g == 0 || g < strip.vectors ? g : strip.vectors - 1; };
+    Ints weights[all][group];
+    unrolled<all * group>([&](int i) {
+      weights[i / group][i % group] = load<Ints>(
+          strip.weights + (i / group * strip.vectors + v + own(i % group)) * sizeof(Ints));
     });
     const Ints* earlier = strip.earlier + v;
     Ints* sums = strip.sums + v;
     for (int64_t line = 0; line < strip.lines; ++line) {
       const std::byte* pixel = first + line * strip.line_step;
-      Ints words[Taps];
+      Ints words[all][group];
       const auto read = [&](int tap) {
-        words[tap] =
-            Operand<Isa, Sums>::centred(stacked<Isa, Layers, room, Wide>(pixel, layer_step));
-        pixel += strip.step;
+        unrolled<all / Taps>([&](auto word) {
+          constexpr int left = Layers - word * per_word;
+          read_words<Isa, Sums, (left < per_word ? left : per_word), Wide>(
+              pixel + tap * tap_step + word * per_word * layer_step, layer_step,
+              words[word * Taps + tap]);
+        });
       };
-      unrolled<Taps - 1>(read);
+      unrolled<Taps - Advance>(read);
       for (const Ints* end = sums + strip.width * strip.vectors; sums != end;
-           earlier += strip.earlier_step, sums += strip.vectors) {
-        read(Taps - 1);
-        Ints sum = load<Ints>(earlier);
-        unrolled<Taps>([&](int tap) { sum = Sums::multiply_add(sum, words[tap], weights[tap]); });
-        *sums = sum;
-        unrolled<Taps - 1>([&](int tap) { words[tap] = words[tap + 1]; });
+           earlier += strip.earlier_step, sums += strip.vectors, pixel += strip.step) {
+        unrolled<Advance>([&](int i) { read(Taps - Advance + i); });
+        Ints sum[group];
+        unrolled<group>([&](int g) { sum[g] = load<Ints>(earlier + own(g)); });
+        unrolled<all * group>([&](int i) {
+          Ints& one = sum[i % group];
+          one = Sums::multiply_add(one, words[i / group][i % group], weights[i / group][i % group]);
+        });
+        unrolled<group>([&](int g) { sums[own(group - 1 - g)] = sum[group - 1 - g]; });
+        unrolled<(all - Advance) * group>(
+            [&](int i) { words[i / group][i % group] = words[i / group + Advance][i % group]; });
       }
     }
   }
 }
 
+template <class Isa, class Sums, bool Wide>
+[[gnu::always_inline]] inline void add_any_sweep(const Strip<typename Isa::Ints>& strip,
+                                                 const Sweep& sweep) {
+  if (sweep.layers == 3 && sweep.taps == 3) {
+    return with_constant<3>(sweep.advance, [&](auto advance) {
+      add_sweep<Isa, Sums, 3, 3, advance, Wide>(strip, sweep);
+    });
+  }
+  with_constant<operands_per_word(Sums::operands)>(sweep.layers, [&](auto layers) {
+    with_constant<Sweep::most_taps>(
+        sweep.taps, [&](auto taps) { add_sweep<Isa, Sums, layers, taps, 1, Wide>(strip, sweep); });
+  });
+}
+
 template <class Isa, class Sums>
 [[gnu::noinline]] void add_sweeps(Strip<typename Isa::Ints>& strip, const Sweep* sweep,
-                                  int64_t all_taps) {
-  for (; all_taps > 0; all_taps -= sweep++->taps) {
-    with_constant<operands_per_word(Sums::operands)>(sweep->layers, [&](auto layers) {
-      with_constant<Sweep::most_taps>(sweep->taps, [&](auto taps) {
-        if constexpr (Sums::operands == Operands::int16_pairs) {
-          if (sweep->wide) return add_sweep<Isa, Sums, layers, taps, true>(strip, *sweep);
-        }
-        add_sweep<Isa, Sums, layers, taps, false>(strip, *sweep);
-      });
-    });
-    strip.weights += sweep->taps * strip.vectors * sizeof *strip.sums;
+                                  int64_t runs) {
+  constexpr int per_word = operands_per_word(Sums::operands);
+  for (; runs > 0; ++sweep) {
+    if (per_word == 2 && sweep->wide) {
+      add_any_sweep<Isa, Sums, per_word == 2>(strip, *sweep);
+    } else {
+      add_any_sweep<Isa, Sums, false>(strip, *sweep);
+    }
+    const int64_t own = ceil_div(sweep->layers, per_word) * sweep->taps;
+    runs -= own;
+    strip.weights += own * strip.vectors * sizeof *strip.sums;
     strip.earlier = strip.sums;
     strip.earlier_step = strip.vectors;
   }

@@ -16,11 +16,12 @@
 //   load_first, store_first       fewer bytes than a register holds
 //   widen, widen_halves           from `lanes` uint8 or uint16 in memory to Ints
 //   to_shorts, signed_to_shorts   from twice as many uint8 or int8 in memory to Shorts
-//   narrow_to_halves              from Ints to uint16, in the first half of the result
 //   to_levels                     rounds four Floats, adds a zero point and saturates to Bytes
+//   to_halves                     the same from two Floats to uint16
 //   Table                         256 bytes, with a `lookup` for a register of indices
 //   pick                          optional: 16 bytes by their indices, with 0 for 0x80
 //   stacked                       optional: see sweep.h
+//   stacks_four, stacked_quads    optional: the same for four vectors of bytes at once
 //   FloatSums, Int16Sums          see product.h
 //   Int8Sums, PairSafeSums        optional: the same for bytes, in general or for such weights
 
@@ -83,7 +84,7 @@ template <class Isa, int64_t Size = sizeof(typename Isa::Bytes), int64_t First =
     return __builtin_shufflevector(all, all, (First + I) % sizeof all...);
   };
   if (bytes >= Size) [[likely]] {
-    store(piece(std::make_integer_sequence<int64_t, Size>{}), to);
+    __builtin_memcpy(to, reinterpret_cast<const std::byte*>(&value) + First, Size);
   } else {
     Isa::store_first(piece(std::make_integer_sequence<int64_t, sizeof(Bytes)>{}), to, bytes);
   }
@@ -134,8 +135,9 @@ template <class Floats>
 [[gnu::always_inline]] inline Floats biased_steps(Floats steps, const Encoding& encoding) {
   const int32_t zero = encoding.zero_point;
   const int32_t top = encoding.wide ? UINT16_MAX : UINT8_MAX;
-  steps = formulas::larger(steps, formulas::splat<Floats>(static_cast<float>(-zero)));
-  steps = formulas::smaller(steps, formulas::splat<Floats>(static_cast<float>(top - zero)));
+  using formulas::larger, formulas::smaller;
+  steps = larger(steps, formulas::splat<Floats>(static_cast<float>(-zero)));
+  steps = smaller(steps, formulas::splat<Floats>(static_cast<float>(top - zero)));
   return steps + formulas::rounding_bias;
 }
 
@@ -153,7 +155,7 @@ template <class Isa>
   if (!y.encoding.quantized) {
     store_up_to<Isa>(steps, y.data + index * word_size, count * word_size);
   } else if (y.encoding.wide) {
-    store_up_to<Isa, 2 * Isa::lanes>(Isa::narrow_to_halves(levels_of<Isa>(steps, y.encoding)),
+    store_up_to<Isa, 2 * Isa::lanes>(Isa::to_halves(steps, steps, y.encoding.zero_point),
                                      y.data + index * 2, count * 2);
   } else {
     store_up_to<Isa, Isa::lanes>(

@@ -16,7 +16,7 @@ struct WideSum {
   using Floats = typename Isa::Floats;
 
   Ints high;
-  Ints low;  ///< Below 65536.
+  Ints low;  ///< Below 65536 after an addition.
 
   void add(Ints stretch) {
     low += stretch & UINT16_MAX;
@@ -78,6 +78,40 @@ void wide_block(const Product& p) {
     for_each_stretch(f, sizeof zeros, reinterpret_cast<const std::byte*>(zeros), add);
     for (int i = 0; i < count * Vectors; ++i) totals[i] = sums[i].total();
   });
+}
+
+template <class Isa, class Sums, int Vectors>
+void split_block(const Product& p) {
+  using Ints = typename Isa::Ints;
+  using Floats = typename Isa::Floats;
+  constexpr int most = tile_rows<Isa, Sums, Vectors>;
+  const Ints zeros[Vectors]{};
+  Filters f = p.filters;
+  f.initial = reinterpret_cast<const std::byte*>(zeros);
+  const int32_t* terms = p.row_terms;
+  sum_and_finish<Isa, Floats, most, Vectors>(p, [&](auto rows, int count, Floats* totals) {
+    Ints planes[2][most * Vectors];
+    for (int plane = 0; plane < 2; ++plane) {
+      const std::byte* starts[most];
+      for (int r = 0; r < most; ++r) starts[r] = rows[r] + plane * p.low_plane;
+      sum_tile<Isa, Sums, Vectors>(f, starts, count, {}, planes[plane]);
+    }
+    for (int r = 0; r < count; ++r, terms += terms != nullptr ? 2 : 0) {
+      unrolled<Vectors>([&](int v) {
+        const Ints high = planes[0][r * Vectors + v] + (terms != nullptr ? terms[0] : 0);
+        WideSum<Isa> sum{
+            load<Ints>(p.filters.initial_high + v * sizeof(Ints)) + (high >> 8),
+            load<Ints>(p.filters.initial + v * sizeof(Ints)) + ((high & UINT8_MAX) << 8)};
+        sum.add(planes[1][r * Vectors + v] + (terms != nullptr ? terms[1] : 0));
+        totals[r * Vectors + v] = sum.total();
+      });
+    }
+  });
+}
+
+template <class Isa, class Sums>
+void split_product(const Product& p) {
+  with_vectors<Isa>(p.filters.columns, [&](auto width) { split_block<Isa, Sums, width>(p); });
 }
 
 template <class Isa, bool Depthwise>

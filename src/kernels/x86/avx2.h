@@ -37,6 +37,11 @@ struct Avx2 {
   /// Broadcasts cost no more than loads. They put two layers into both halves, for one shuffle.
   template <int Layers, int Room>
   static Ints stacked(const std::byte* from, int64_t step) {
+    if constexpr (Layers == 1) return widen(from);
+    if constexpr (Room == 2 && Layers == 2) {
+      return Ints(_mm256_cvtepu8_epi16(
+          _mm_unpacklo_epi8(_mm_loadu_si64(from), _mm_loadu_si64(from + step))));
+    }
     const auto layer = [&](int i) {
       return _mm256_set1_epi64x(simd::load<int64_t>(from + i * step));
     };
@@ -68,8 +73,12 @@ struct Avx2 {
   static Shorts signed_to_shorts(const void* from) {
     return Shorts(_mm256_cvtepi8_epi16(simd::load<__m128i>(from)));
   }
-  static Bytes narrow_to_halves(Ints x) {
-    return Bytes(_mm256_permute4x64_epi64(_mm256_packus_epi32(__m256i(x), __m256i(x)), 0b1000));
+  static Bytes to_halves(Floats first, Floats second, int32_t zero) {
+    const auto rounded = [&](Floats steps) {
+      return __m256i(Ints(_mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(65536), steps))) + zero);
+    };
+    return Bytes(
+        _mm256_permute4x64_epi64(_mm256_packus_epi32(rounded(first), rounded(second)), 0b11011000));
   }
 
   /// A conversion gives the lowest integer for NaN, as it should, but also for what is too large.

@@ -46,8 +46,13 @@ struct Avx512 {
   static Shorts signed_to_shorts(const void* from) {
     return Shorts(_mm512_cvtepi8_epi16(simd::load<__m256i>(from)));
   }
-  static Bytes narrow_to_halves(Ints x) {
-    return Bytes(_mm512_castsi256_si512(_mm512_cvtepi32_epi16(__m512i(x))));
+  static Bytes to_halves(Floats first, Floats second, int32_t zero) {
+    const auto rounded = [&](Floats steps) {
+      return __m512i(Ints(_mm512_cvtps_epi32(_mm512_min_ps(_mm512_set1_ps(65536), steps))) + zero);
+    };
+    const Ints order{0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+    return Bytes(_mm512_permutexvar_epi32(__m512i(order),
+                                          _mm512_packus_epi32(rounded(first), rounded(second))));
   }
 
   /// A conversion gives the lowest integer for NaN, as it should, but also for what is too large.

@@ -78,16 +78,9 @@ class LevelSoftmaxStep : public LineStep<LevelSoftmaxStep, Softmax> {
 
   void normalize(const Call& /*call*/, std::span<const uint16_t> levels, std::span<uint16_t> spare,
                  kernels::Destination y) const {
-    uint16_t peak = 0;
-    for (const uint16_t level : levels) peak = std::max(peak, level);
     const auto last = static_cast<uint16_t>(exponentials_.size() - 1);
-    std::ranges::transform(levels, spare.begin(), [=](uint16_t level) {
-      return std::min(static_cast<uint16_t>(peak - level), last);
-    });
-    const uint16_t* table = exponentials_.data();
-    int64_t total = 0;
-#pragma GCC unroll 8
-    for (uint16_t& level : spare) total += level = table[level];
+    const int64_t total = kernels_.look_below_peak(exponentials_.data(), last, levels.data(),
+                                                   spare.data(), std::ssize(levels));
     kernels_.unary({}, source(spare, 1 / static_cast<float>(total), 0), y, std::ssize(levels));
   }
 

@@ -49,20 +49,10 @@ class Step {
   virtual void run(const Call& call) const = 0;
 };
 
-/// The nodes that a Conv applies to its sums before it stores them, in this order. Any may be null.
+/// A node that a product applies to its results before it stores them.
 struct Fused {
-  const Node* activation = nullptr;  ///< A Unary or a Lookup.
-  const Node* gain = nullptr;
-  const Node* sum = nullptr;
-  const Node* last_activation = nullptr;  ///< A Unary.
-  ValueId residual = 0;                   ///< What the sum adds.
-
-  ValueId result(const Node& conv) const {
-    for (const Node* node : {last_activation, sum, gain, activation}) {
-      if (node != nullptr) return node->output;
-    }
-    return conv.output;
-  }
+  const Node* node = nullptr;
+  std::optional<ValueId> operand;  ///< What a Binary reads besides them.
 };
 
 /// Which of the layers that it is exact for use Winograd's method.
@@ -79,12 +69,14 @@ struct Site {
   const Graph& graph;
   const Node& node;
   const kernels::KernelSet& kernels;
-  Fused fused{};
+  std::span<const Fused> fused{};
   std::span<const int64_t> pitches{};  ///< For each value; without them, all are dense.
   Winograd winograd = Winograd::where_faster;
 
   const Type& input(size_t index) const { return graph.type(node.inputs[index]); }
   const Type& output() const { return graph.type(node.output); }
+  /// What the step stores.
+  ValueId result() const { return (fused.empty() ? node : *fused.back().node).output; }
   /// The bytes from one of a value's rows to the next.
   int64_t pitch(ValueId id) const {
     return pitches.empty() ? dense_pitch(graph.type(id)) : pitches[id];
@@ -98,8 +90,23 @@ inline kernels::Encoding encoding_of(const Type& type) {
           type.dtype == DType::uint16};
 }
 
+/// The `index`th of `parts` nearly equal parts of `total`.
+struct Share {
+  int64_t first;
+  int64_t count;
+
+  Share(int64_t total, int64_t index, int64_t parts)
+      : first(total * index / parts), count(total * (index + 1) / parts - first) {}
+};
+
 /// Wide products take a uint16 less this, as an int16.
 inline constexpr int32_t wide_centre = 32768;
+
+/// What is taken off the levels of that input before the kernel multiplies them.
+inline int32_t centre_of(const Type& input, const kernels::ProductKernel& kernel) {
+  if (input.dtype != DType::uint16) return kernel.centre;
+  return kernel.operands == kernels::Operands::byte_quads ? kernel.centre * 0x101 : wide_centre;
+}
 
 /// Sets word `slot` of the two parts that a wide product's sum starts from.
 inline void start_wide_sum(int64_t sum, std::byte* low, std::byte* high, int64_t slot) {
@@ -119,7 +126,7 @@ std::unique_ptr<Step> make_copy_step(const Site& site);
 std::unique_ptr<Step> make_transpose_step(const Site& site);
 /// For a Transpose or a Slice, if it moves only a few bytes at a time. Otherwise null.
 std::unique_ptr<Step> make_pick_step(const Site& site);
-/// For a Compare or a Select of floats, if each operand is whole or a single value. Otherwise null.
+/// For a Compare or a Select, if each operand is whole or a single value. Otherwise null.
 std::unique_ptr<Step> make_mask_step(const Site& site);
 std::unique_ptr<Step> make_binary_step(const Site& site);
 std::unique_ptr<Step> make_softmax_step(const Site& site);

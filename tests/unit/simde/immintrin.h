@@ -55,7 +55,6 @@ static void copy_where(uint64_t mask, const void* from, void* to) {
 
 }  // namespace simde_gaps
 
-#define _mm512_cvtepi32_epi16 simde_gaps::converted<int32_t, int16_t, __m256i>
 #define _mm512_cvtepu16_epi32 simde_gaps::converted<uint16_t, int32_t, simde__m512i>
 #define _mm512_cvtepu8_epi16 simde_gaps::converted<uint8_t, int16_t, simde__m512i>
 #define _mm512_cvtepu8_epi32 simde_gaps::converted<uint8_t, int32_t, simde__m512i>

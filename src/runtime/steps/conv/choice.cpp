@@ -1,4 +1,5 @@
 #include "runtime/steps/conv/forms.h"
+#include "runtime/steps/post_ops.h"
 
 namespace edgewise::runtime {
 namespace {
@@ -20,19 +21,11 @@ bool is_pair_safe(const Tensor& weights) {
 
 /// Whether no input of 16 bits can take a sum beyond an int32.
 bool sums_stay_narrow(const Site& site) {
-  const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
   const auto biases = site.graph.constant(site.node.inputs[2])->values<int32_t>();
-  const int64_t depth = Conv::depth(weights.type());
-  const int32_t weight_zero = weights.type().quantization->zero_point;
   const int64_t below = site.input(0).quantization->zero_point;
   const int64_t above = UINT16_MAX - below;
   for (int64_t filter = 0; filter < std::ssize(biases); ++filter) {
-    int32_t rising = 0;
-    int32_t falling = 0;
-    for (const int8_t weight : weights.values<int8_t>().subspan(filter * depth, depth)) {
-      rising += std::max(weight - weight_zero, 0);
-      falling += std::max(weight_zero - weight, 0);
-    }
+    const auto [rising, falling] = weight_totals(site, filter);
     if (biases[filter] + rising * above + falling * below > INT32_MAX ||
         biases[filter] - rising * below - falling * above < INT32_MIN) {
       return false;
@@ -46,6 +39,10 @@ NamedKernel kernel_for(const Site& site) {
   const auto& quantization = site.input(1).quantization;
   if (!quantization) return {all.float_product, "float"};
   if (site.input(0).dtype == DType::uint16) {
+    if (all.split_product.dense != nullptr && quantization->zero_point == 0 &&
+        !is_depthwise(site)) {
+      return {all.split_product, "wide"};
+    }
     return {sums_stay_narrow(site) ? all.int16_product : all.wide_product, "wide"};
   }
   const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
@@ -68,14 +65,21 @@ double direct_cost(const Site& site, const kernels::ProductKernel& kernel) {
 
 }  // namespace
 
-int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel) {
-  const auto is_dense = [&](ValueId id) {
-    return site.pitch(id) == dense_pitch(site.graph.type(id));
-  };
-  if (!is_dense(site.fused.result(site.node)) ||
-      (site.fused.sum != nullptr && !is_dense(site.fused.residual))) {
-    return 1;
+WeightTotals weight_totals(const Site& site, int64_t filter) {
+  const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
+  const int64_t depth = Conv::depth(weights.type());
+  const int32_t zero = weights.type().quantization->zero_point;
+  int32_t rising = 0;
+  int32_t falling = 0;
+  for (const int8_t weight : weights.values<int8_t>().subspan(filter * depth, depth)) {
+    rising += std::max(weight - zero, 0);
+    falling += std::max(zero - weight, 0);
   }
+  return {rising, falling};
+}
+
+int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel) {
+  if (!rows_can_join(site)) return 1;
   const Conv& op = *site.node.as<Conv>();
   const int64_t filters = site.output().shape[3];
   int64_t most = 1;
@@ -104,6 +108,7 @@ int64_t pixels_together(const Site& site, const kernels::ProductKernel& kernel) 
 }
 
 std::unique_ptr<Step> make_conv_step(const Site& site) {
+  if (site.node.as<Conv>()->winograd) return make_winograd_step(site);
   const NamedKernel named = kernel_for(site);
   if (is_depthwise(site) && named.kernel.sweep != nullptr) return make_depthwise_step(site, named);
   const bool pays =

@@ -48,8 +48,11 @@ class DepthwiseStep : public Step {
  private:
   int64_t line_step() const { return window_.y.stride * stager_.row_bytes(); }
 
+  bool is_three_by_three() const { return window_.y.kernel == 3 && window_.x.kernel == 3; }
+
   /// The kernel's columns, in lists that one sweep can take.
   std::vector<std::vector<int64_t>> columns_of_sweeps() const {
+    if (is_three_by_three()) return {{0, 1, 2}};
     std::vector<std::vector<int64_t>> lists;
     for (int64_t x = 0; x < window_.x.kernel; ++x) {
       const auto list = std::ranges::find_if(lists, [&](const std::vector<int64_t>& own) {
@@ -61,18 +64,33 @@ class DepthwiseStep : public Step {
     return lists;
   }
 
+  kernels::Sweep sweep_of(int64_t top, std::span<const int64_t> columns, int64_t per_word) const {
+    const int64_t layer_step = window_.y.dilation * stager_.row_bytes();
+    const int64_t column_step = window_.x.dilation * stager_.pixel_bytes();
+    const int64_t step = together_ * window_.x.stride;
+    kernels::Sweep sweep{.offset = top * layer_step + columns[0] * column_step,
+                         .layer_step = layer_step,
+                         .tap_step = step * stager_.pixel_bytes(),
+                         .layers = static_cast<int>(std::min(per_word, window_.y.kernel - top)),
+                         .taps = static_cast<int>(columns.size()),
+                         .wide = element_bytes_ == 2};
+    if (is_three_by_three()) {
+      sweep.tap_step = column_step;
+      sweep.layers = 3;
+      const bool shares = step % window_.x.dilation == 0 && step / window_.x.dilation < 3;
+      sweep.advance = static_cast<int>(shares ? step / window_.x.dilation : 3);
+    }
+    return sweep;
+  }
+
   Arrangement plan_sweeps() {
     const int64_t per_word = operands_per_word(kernel_.operands);
-    const int64_t layer_step = window_.y.dilation * stager_.row_bytes();
     const std::vector<std::vector<int64_t>> lists = columns_of_sweeps();
     Arrangement result{
         ceil_div(window_.y.kernel, per_word) * window_.x.kernel, per_word, {}, together_};
     for (int64_t top = 0; top < window_.y.kernel; top += per_word) {
       for (const std::vector<int64_t>& columns : lists) {
-        sweeps_.push_back(
-            {top * layer_step + columns[0] * window_.x.dilation * stager_.pixel_bytes(), layer_step,
-             static_cast<int>(std::min(per_word, window_.y.kernel - top)),
-             static_cast<int>(columns.size()), element_bytes_ == 2});
+        if (top == 0 || !is_three_by_three()) sweeps_.push_back(sweep_of(top, columns, per_word));
         for (const int64_t x : columns) {
           for (int64_t y = top; y < top + per_word; ++y) {
             const auto tap = static_cast<int32_t>(y * window_.x.kernel + x);

@@ -109,6 +109,7 @@ class DirectStep : public Step {
     for (const Layer::Block& block : blocks) {
       kernels::Product product{pixels_, block.filters, layer_.store(call, block, first_pixel)};
       product.rows.first = input + (depthwise_ ? block.first_filter : block.group) * group_bytes_;
+      product.low_plane = stager_.low_plane();
       product.rows.count = rows.count * out_[2];
       product.filters.run_offsets = run_offsets_.data();
       (depthwise_ ? kernel_.depthwise : kernel_.dense)(product);

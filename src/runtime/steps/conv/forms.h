@@ -26,19 +26,17 @@ std::unique_ptr<Step> make_depthwise_step(const Site& site, const NamedKernel& k
 /// For any other convolution.
 std::unique_ptr<Step> make_direct_step(const Site& site, const NamedKernel& kernel);
 
-/// Whether the layer has the form for Winograd's method, and no input can overflow its sums.
+/// Whether an integer layer has the form for Winograd's method, and no input can overflow its sums.
 bool winograd_is_exact(const Site& site);
 /// Its time for a vector of filters, in the units of ProductKernel::cost.
 double winograd_cost(const Site& site);
 std::unique_ptr<Step> make_winograd_step(const Site& site);
 
-/// The `index`th of `parts` nearly equal parts of `total`.
-struct Share {
-  int64_t first;
-  int64_t count;
-
-  Share(int64_t total, int64_t index, int64_t parts)
-      : first(total * index / parts), count(total * (index + 1) / parts - first) {}
+/// The sums of a filter's weights above and below their zero point, both as magnitudes.
+struct WeightTotals {
+  int64_t rising = 0;
+  int64_t falling = 0;
 };
+WeightTotals weight_totals(const Site& site, int64_t filter);
 
 }  // namespace edgewise::runtime

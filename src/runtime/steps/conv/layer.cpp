@@ -1,5 +1,4 @@
 #include "runtime/steps/conv/layer.h"
-#include "ir/emulator.h"
 
 #include <numeric>
 
@@ -11,47 +10,6 @@ using kernels::word_size;
 
 int32_t zero_of(const Tensor& weights) {
   return weights.type().is_quantized() ? weights.type().quantization->zero_point : 0;
-}
-
-int64_t size_of(const kernels::Encoding& encoding) {
-  if (!encoding.quantized) return word_size;
-  return encoding.wide ? 2 : 1;
-}
-
-kernels::Store store_for(const Site& site) {
-  const Graph& graph = site.graph;
-  const Fused& fused = site.fused;
-  kernels::Store store;
-  store.activated = store.encoding = encoding_of(site.output());
-  if (fused.activation != nullptr) {
-    store.activated = encoding_of(graph.type(fused.activation->output));
-    store.activation = fused.activation->as<Unary>();
-    if (store.activation == nullptr) {
-      store.table = graph.constant(fused.activation->inputs[1])->view().as<uint8_t>();
-    }
-  }
-  if (fused.gain != nullptr) store.activated = encoding_of(graph.type(fused.gain->output));
-  if (fused.sum != nullptr) {
-    store.residual.encoding = encoding_of(graph.type(fused.residual));
-    store.residual_pitch = site.pitch(fused.residual);
-  }
-  if (fused.last_activation != nullptr) store.last_activation = fused.last_activation->as<Unary>();
-  const ValueId result = fused.result(site.node);
-  store.output.encoding = encoding_of(graph.type(result));
-  if (fused.gain != nullptr && fused.sum == nullptr) store.output.encoding.scale = 1;
-  store.output_pitch = site.pitch(result);
-  // Where the lowest level is 0, saturation does the work of a ReLU.
-  const kernels::Encoding& levels = store.output.encoding;
-  const auto is_idle = [&](const Pointwise* f) {
-    return f != nullptr && f->function == UnaryFunction::relu && levels.quantized &&
-           levels.zero_point == 0;
-  };
-  if (is_idle(store.last_activation)) store.last_activation = nullptr;
-  if (is_idle(store.activation) && fused.sum == nullptr &&
-      graph.type(result).stored_like(site.output())) {
-    store.activation = nullptr;
-  }
-  return store;
 }
 
 }  // namespace
@@ -79,28 +37,15 @@ Layer::Layer(const Site& site, const kernels::ProductKernel& kernel, const Arran
       initial_(layout_.padded_columns() * groups * word_size),
       initial_high_(
           site.input(0).dtype == DType::uint16 ? layout_.padded_columns() * groups * word_size : 0),
-      store_(store_for(site)) {
+      post_ops_(site, arrangement.pixels, kernel.max_columns) {
   const Tensor& weights = *site.graph.constant(site.node.inputs[1]);
   switch (kernel.operands) {
     case Operands::floats: pack<float, float>(weights, arrangement); break;
     case Operands::int16_pairs: pack<int8_t, int16_t>(weights, arrangement); break;
     default: pack<int8_t, int8_t>(weights, arrangement);
   }
-  const bool wide = &kernel == &site.kernels.wide_product;
-  start_sums(site, site.input(0).dtype == DType::uint16 ? wide_centre : kernel.centre, wide);
-  store_.output_pitch *= arrangement.pixels;
-  store_.residual_pitch *= arrangement.pixels;
-
-  if (const Node* gain = site.fused.gain) {
-    for (const size_t index : {1, 2}) {
-      const Tensor& given = *site.graph.constant(gain->inputs[index]);
-      const Tensor line = in_steps_of(site.graph.type(gain->output), given);
-      for (int64_t pixel = 0; pixel < arrangement.pixels; ++pixel) {
-        append(gains_, line.values<float>());
-      }
-      gains_.resize(gains_.size() + kernel.max_columns);
-    }
-  }
+  const bool wide = &kernel == &site.kernels.wide_product || &kernel == &site.kernels.split_product;
+  start_sums(site, centre_of(site.input(0), kernel), wide);
   for (int64_t group = 0; group < groups; ++group) {
     for (int64_t index = 0; index < layout_.blocks(); ++index) {
       const auto block = layout_.block(index);
@@ -181,19 +126,9 @@ void Layer::start_sums(const Site& site, int32_t centre, bool in_two_parts) {
 }
 
 kernels::Store Layer::store(const Call& call, const Block& block, int64_t pixel) const {
-  kernels::Store store = store_;
+  kernels::Store store = post_ops_.store(call, pixel, block.first_filter);
   if (!multipliers_.empty()) {
     store.multipliers = &multipliers_[(block.filters.initial - initial_.data()) / word_size];
-  }
-  if (!gains_.empty()) {
-    store.gains = &gains_[block.first_filter];
-    store.offsets = store.gains + gains_.size() / 2;
-  }
-  store.output.data = call.output.data() + pixel * store.output_pitch +
-                      block.first_filter * size_of(store.output.encoding);
-  if (store.residual_pitch != 0) {
-    store.residual.data = call.inputs.back().data() + pixel * store.residual_pitch +
-                          block.first_filter * size_of(store.residual.encoding);
   }
   return store;
 }

@@ -2,7 +2,7 @@
 
 #include "base/aligned_buffer.h"
 #include "kernels/packing.h"
-#include "runtime/steps/step.h"
+#include "runtime/steps/post_ops.h"
 
 namespace edgewise::runtime {
 
@@ -54,10 +54,9 @@ class Layer {
   AlignedBuffer weights_;
   AlignedBuffer initial_;
   AlignedBuffer initial_high_;
-  std::vector<float> gains_;  ///< And then the offsets.
   std::vector<float> multipliers_;
   std::vector<Block> blocks_;
-  kernels::Store store_;  ///< Without addresses in the arena.
+  PostOps post_ops_;
 };
 
 }  // namespace edgewise::runtime

@@ -26,7 +26,10 @@ int64_t Stager::bytes_for(int64_t output_rows) const {
 void Stager::pad(std::byte* to, int64_t pixels) const {
   const int32_t zero = encoding_.zero_point ^ (encoding_.wide ? wide_centre : 0);
   if (pixels == 0) return;
-  if (element_bytes_ == 1) {
+  if (low_plane() != 0) {
+    std::memset(to, encoding_.zero_point >> 8, pixels * pixel_bytes_);
+    std::memset(to + low_plane(), encoding_.zero_point & UINT8_MAX, pixels * pixel_bytes_);
+  } else if (element_bytes_ == 1) {
     std::memset(to, zero, pixels * pixel_bytes_);
   } else if (element_bytes_ == 2) {
     std::fill_n(reinterpret_cast<uint16_t*>(to), pixels * in_[3], zero);
@@ -37,7 +40,9 @@ void Stager::pad(std::byte* to, int64_t pixels) const {
 
 void Stager::convert(const std::byte* from, std::byte* to) const {
   kernels::Rows pixels{from, pitch_, to, pixel_bytes_, in_[2], in_[3]};
-  if (encoding_.wide) {
+  if (low_plane() != 0) {
+    kernels_.split(pixels, low_plane());
+  } else if (encoding_.wide) {
     kernels_.centre(pixels, element_bytes_);
   } else if (encoding_.quantized && element_bytes_ == 2) {
     kernels_.widen(pixels);

@@ -8,11 +8,15 @@ namespace edgewise::runtime {
 /// so that the kernel needs no checks.
 class Stager {
  public:
-  /// Each element takes `element_bytes`. Rows are padded to at least `least_width` pixels.
+  /// Each element takes `element_bytes`. Rows are padded to at least `least_width` pixels. A uint16
+  /// that gets one byte is split: each row has the high bytes, and then the low ones.
   Stager(const Site& site, int64_t element_bytes, int64_t least_width = 0);
 
   int64_t pixel_bytes() const { return pixel_bytes_; }
-  int64_t row_bytes() const { return width_ * pixel_bytes_; }
+  int64_t row_bytes() const { return width_ * pixel_bytes_ + low_plane(); }
+  int64_t low_plane() const {
+    return encoding_.wide && element_bytes_ == 1 ? width_ * pixel_bytes_ : 0;
+  }
   /// For that many rows of output, with room for a kernel to read a vector too far.
   int64_t bytes_for(int64_t output_rows) const;
 

@@ -11,32 +11,34 @@ namespace winograd = kernels::winograd;
 
 /// The sizes that follow from a layer's shape.
 struct Tiling {
+  bool is_float;
+  kernels::ProductKernel packing;
   int64_t rows;
   int64_t columns;
-  int64_t pairs;  ///< Of channels.
+  int64_t words;  ///< That the channels take.
   int64_t point_bytes;
-  kernels::ProductKernel packing;
   int64_t block_bytes;  ///< Once transformed.
   int64_t blocks_together;
   /// Whether the transformed input is small enough to be kept for all blocks of filters.
   bool keeps_input;
 
   explicit Tiling(const Site& site)
-      : rows(ceil_div(site.output().shape[1], winograd::side)),
+      : is_float(!site.input(0).is_quantized()),
+        packing(is_float ? site.kernels.float_product : site.kernels.int16_product),
+        rows(ceil_div(site.output().shape[1], winograd::side)),
         columns(ceil_div(site.output().shape[2], winograd::side)),
-        pairs(ceil_div(site.input(0).shape[3], 2)),
-        point_bytes(round_up(pairs, site.kernels.int16_product.lanes) * kernels::word_size),
-        packing(site.kernels.int16_product) {
+        words(ceil_div(site.input(0).shape[3], operands_per_word(packing.operands))),
+        point_bytes(round_up(words, packing.lanes) * kernels::word_size) {
     constexpr int64_t cache_bytes = 400 << 10;
     const auto transformed_bytes = [&] {
-      return winograd::points * (pairs * packing.max_columns * kernels::word_size + winograd::gap);
+      return winograd::points * (words * packing.max_columns * kernels::word_size + winograd::gap);
     };
-    packing.operands = kernels::Operands::int16_by_int8_pairs;
+    if (!is_float) packing.operands = kernels::Operands::int16_by_int8_pairs;
     if (transformed_bytes() > cache_bytes) packing.max_columns = 2 * packing.lanes;
     block_bytes = transformed_bytes();
     const int64_t blocks = ceil_div(site.output().shape[3], packing.max_columns);
     keeps_input = blocks * block_bytes > cache_bytes && site.output().shape[0] == 1 &&
-                  rows * row_bytes() < cache_bytes * 5 / 4;
+                  rows * row_bytes() < (is_float ? 4 * cache_bytes : cache_bytes * 5 / 4);
     blocks_together = keeps_input ? 1 : std::clamp<int64_t>(cache_bytes / block_bytes, 1, blocks);
   }
 
@@ -44,14 +46,14 @@ struct Tiling {
 };
 
 /// Keeps the weights as they are, and transforms a few blocks at a time into scratch memory.
-/// Transformed, they would be eight times as large, and take longer to fetch than to make.
+/// Transformed, they would be four or eight times as large, and take longer to fetch than to make.
 class WinogradStep : public Step {
  public:
   explicit WinogradStep(const Site& site)
-      : kernel_(site.kernels.winograd),
+      : kernel_(site.input(0).is_quantized() ? site.kernels.winograd : site.kernels.float_winograd),
         out_(site.output().shape),
         tiling_(site),
-        stager_(site, 1, tiling_.columns * winograd::side + 2),
+        stager_(site, element_size(site.input(0).dtype), tiling_.columns * winograd::side + 2),
         layer_(site, tiling_.packing, Arrangement::by_taps(site.input(1).shape, 1), 1) {
     constexpr int64_t least_tiles = 16;
     band_rows_ = tiling_.keeps_input
@@ -59,7 +61,9 @@ class WinogradStep : public Step {
                      : std::min(tiling_.rows, ceil_div(least_tiles, tiling_.columns));
   }
 
-  std::string_view kernel() const override { return "winograd"; }
+  std::string_view kernel() const override {
+    return tiling_.is_float ? "winograd float" : "winograd";
+  }
   int64_t scratch_bytes() const override {
     return tiling_.blocks_together * tiling_.block_bytes + staged_bytes() +
            band_rows_ * tiling_.row_bytes();
@@ -125,26 +129,14 @@ class WinogradStep : public Step {
 }  // namespace
 
 bool winograd_is_exact(const Site& site) {
-  const Conv& conv = *site.node.as<Conv>();
-  const auto fits = [](const Slide& s) {
-    return s.kernel == 3 && s.stride == 1 && s.dilation == 1;
-  };
-  if (conv.groups != 1 || !fits(conv.window.y) || !fits(conv.window.x) ||
-      site.input(0).dtype != DType::uint8 || site.input(1).quantization->zero_point != 0) {
+  if (!site.node.as<Conv>()->suits_winograd() || site.input(0).dtype != DType::uint8 ||
+      site.input(1).quantization->zero_point != 0) {
     return false;
   }
   // The extreme sums take 255 for the weights of one sign, and 0 for the others.
-  const auto weights = site.graph.constant(site.node.inputs[1])->values<int8_t>();
-  const int64_t depth = Conv::depth(site.input(1));
-  for (size_t first = 0; first < weights.size(); first += depth) {
-    int32_t positive = 0;
-    int32_t negative = 0;
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number here.
-    for (const int32_t weight : weights.subspan(first, depth)) {
-      positive += std::max(weight, 0);
-      negative -= std::min(weight, 0);
-    }
-    if (int64_t{UINT8_MAX} * std::max(positive, negative) >= winograd::sum_limit) return false;
+  for (int64_t filter = 0; filter < site.output().shape[3]; ++filter) {
+    const auto [rising, falling] = weight_totals(site, filter);
+    if (UINT8_MAX * std::max(rising, falling) >= winograd::sum_limit) return false;
   }
   return true;
 }
@@ -156,14 +148,14 @@ double winograd_cost(const Site& site) {
   const Tiling tiling(site);
   const kernels::ProductKernel& kernel = tiling.packing;
   const auto of_weights = static_cast<double>(20 * kernel.lanes);  // It waits for the cache.
-  const auto pairs = static_cast<double>(tiling.pairs);
+  const auto words = static_cast<double>(tiling.words);
   const int64_t all = site.output().shape[3];
   const int64_t filters =
       tiling.keeps_input ? all : std::min(all, tiling.blocks_together * kernel.max_columns);
-  const double per_tile = winograd::points * pairs * kernel.cost + of_sums +
-                          of_input * static_cast<double>(ceil_div(tiling.pairs, kernel.lanes)) /
+  const double per_tile = winograd::points * words * kernel.cost + of_sums +
+                          of_input * static_cast<double>(ceil_div(tiling.words, kernel.lanes)) /
                               static_cast<double>(ceil_div(filters, kernel.lanes));
-  return static_cast<double>(tiling.rows * tiling.columns) * per_tile + pairs * of_weights;
+  return static_cast<double>(tiling.rows * tiling.columns) * per_tile + words * of_weights;
 }
 
 std::unique_ptr<Step> make_winograd_step(const Site& site) {
