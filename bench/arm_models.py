@@ -107,7 +107,9 @@ def main() -> None:
 
     print(f"| Model | {' | '.join(f'{e}: million instructions | ms' for e in options.engines)} |")
     for model, row in table.items():
-        cells = (f"{row[e][0]:.0f} | {row[e][1]:.1f}" if e in row else " | " for e in options.engines)
+        cells = (
+            f"{row[e][0]:.0f} | {row[e][1]:.1f}" if e in row else " | " for e in options.engines
+        )
         print(f"| {model} | {' | '.join(cells)} |")
     ratios = [
         min(ms for engine, (_, ms) in row.items() if engine != "Edgewise") / row["Edgewise"][1]

@@ -84,7 +84,8 @@ instruction_set(x86/avx512 ${avx512} ${interleaved})
 instruction_set(x86/avx512_vnni ${avx512} -mavx512vnni)
 instruction_set(x86/avx512_vbmi ${avx512} -mavx512vnni -mavx512vbmi)
 # GCC would load a tile's weights all at once, and spill the sums for them.
-instruction_set(arm/neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+# The `.arch` of its assembly stays in force, so the compiler must use nothing later.
+instruction_set(arm/neon -march=armv8-a $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 add_united_sources(edgewise_rt_objects ${runtime_sources})
 
 add_executable(edgewise-rt)

@@ -32,7 +32,12 @@ void declare_convert(Verb verb) {
 }
 void declare_report(Verb verb) { declare_with_report(verb, verb.runs(report_model), "FILE.html"); }
 void declare_optimize(Verb verb) { declare_job(verb, verb.runs(optimize_model), "FILE.ewa", true); }
-void declare_compile(Verb verb) { declare_job(verb, verb.runs(compile_model), "FILE.ewm", false); }
+void declare_compile(Verb verb) {
+  auto& options = verb.runs(compile_model);
+  declare_job(verb, options, "FILE.ewm", false);
+  verb.flag("--no-winograd", options.model.winograd, false,
+            "Keep the plain sums of a float model's 3x3 layers, which are slower");
+}
 
 void declare_inspect(Verb verb) {
   thread_local int unused_threads = 1;

@@ -272,6 +272,7 @@ Compilation compile_traceably(const Graph& graph) { return Compiler(graph, Reade
 Graph compile(const Graph& graph) { return pruned(compile_traceably(graph).graph); }
 
 Graph with_winograd(Graph graph) {
+  using kernels::winograd::points, kernels::winograd::side;
   if (std::ranges::any_of(graph.values, &Type::is_quantized, &Value::type)) return graph;
   for (Node& node : graph.nodes) {
     auto* conv = std::get_if<Conv>(&node.op);
@@ -279,9 +280,9 @@ Graph with_winograd(Graph graph) {
     const auto [images, filters, height, width] = graph.shape(node.output).as<4>();
     const auto channels = static_cast<double>(graph.shape(node.inputs[0])[1]);
     // In multiply-adds for a filter: the products, then the transforms of sums, pixels and weights.
-    const auto tiles = static_cast<double>(ceil_div(height, 4) * ceil_div(width, 4));
+    const auto tiles = static_cast<double>(ceil_div(height, side) * ceil_div(width, side));
     const double cost =
-        tiles * (36 * channels + 300 + 300 * channels / static_cast<double>(filters)) +
+        tiles * (points * channels + 300 + 300 * channels / static_cast<double>(filters)) +
         200 * channels;
     conv->winograd = cost < 0.85 * 9 * channels * static_cast<double>(height * width);
   }

@@ -15,8 +15,8 @@ struct Compilation {
 /// own, and the source's shapes and plain types at both ends.
 Graph compile(const Graph& graph);
 
-/// For a float model: has those of its layers that gain by it take Winograd's method. That changes
-/// the last bits, so the choice is the graph's, and the same for every CPU.
+/// For a float model: has those of its layers that gain by it take Winograd's method. That rounds
+/// differently, so the choice is the graph's, and the same for every CPU.
 Graph with_winograd(Graph graph);
 
 /// As `compile`, for those who need to find values again. It leaves unused constants in.

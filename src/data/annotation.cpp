@@ -1,33 +1,18 @@
 #include "data/annotation.h"
 
-#include <opencv2/imgproc.hpp>
+#include <cmath>
 
 #include "data/image_file.h"
 #include "data/images/lettering.h"
+#include "kernels/pixel/frame_reader.h"
 #include "runtime/results.h"
 #include "tensor/npy.h"
 
 namespace edgewise {
 namespace {
 
-cv::Mat canvas_of(Image& image) {
-  return {static_cast<int>(image.height), static_cast<int>(image.width), CV_8UC3, image.rgb.data()};
-}
-
 bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
-}
-
-/// In OpenCV's own strokes, which need no font and are the same on every machine.
-Lettering stroked(const std::string& ascii, double zoom) {
-  constexpr int font = cv::FONT_HERSHEY_SIMPLEX;
-  const int stroke = cvRound(zoom);
-  int descent = 0;
-  const cv::Size size = cv::getTextSize(ascii, font, 0.45 * zoom, stroke, &descent);
-  Lettering line{size.width, stroke + size.height + descent};
-  cv::Mat ink(line.height, line.width, CV_8UC1, line.ink.data());
-  cv::putText(ink, ascii, {0, stroke + size.height}, font, 0.45 * zoom, 255, stroke, cv::LINE_AA);
-  return line;
 }
 
 std::string class_palette() {
@@ -43,19 +28,22 @@ std::string class_palette() {
 }  // namespace
 
 Letterer letterer_for(const Description& model) {
-  const bool needs_fonts = !std::ranges::all_of(model.class_names, is_ascii);
-  return [&model, needs_fonts](int32_t class_index, const std::string& before,
-                               const std::string& after, double zoom) {
+  return [&model](int32_t class_index, const std::string& before, const std::string& after,
+                  double zoom) {
     constexpr size_t longest = 400;
     const bool is_text = class_index < 0;
     std::string name = printable((is_text ? before : model.label(class_index)).substr(0, longest));
     const auto whole = [&] { return is_text ? name : before + name + after; };
-    if (is_text ? !is_ascii(name) : needs_fonts) {
-      if (auto line = images::lettered(whole(), cvRound(14 * zoom))) return *line;
+    const auto in_fonts = [&] {
+      return images::lettered(whole(), static_cast<int>(std::lrint(14 * zoom)));
+    };
+    std::optional<Lettering> line = in_fonts();
+    if (!line && !is_ascii(name)) {
+      // A name that no font can show gives way to the class's number.
+      name = is_text ? "?" : cat("class ", class_index);
+      line = in_fonts();
     }
-    // A name that no font can show gives way to the class's number.
-    if (!is_ascii(name)) name = is_text ? "?" : cat("class ", class_index);
-    return stroked(whole(), zoom);
+    return line ? std::move(*line) : dotted(whole(), zoom);
   };
 }
 
@@ -88,9 +76,8 @@ Image shrunk(Image image, int64_t longest_side) {
   Image small{std::max<int64_t>(image.width * longest_side / side, 1),
               std::max<int64_t>(image.height * longest_side / side, 1),
               {}};
-  small.rgb.resize(3 * small.width * small.height);
-  cv::Mat target = canvas_of(small);
-  cv::resize(canvas_of(image), target, target.size(), 0, 0, cv::INTER_AREA);
+  const Tensor pixels = stretched(Frame(image), small.size(), true);
+  append(small.rgb, pixels.values<uint8_t>());
   return small;
 }
 

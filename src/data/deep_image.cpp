@@ -1,9 +1,12 @@
 #include "data/deep_image.h"
 
-#include <opencv2/imgproc.hpp>
+#include <cmath>
+#include <numeric>
 
 #include "data/image_file.h"
+#include "data/transform/resize.h"
 #include "ir/emulator.h"
+#include "kernels/pixel/yuv.h"
 
 namespace edgewise {
 
@@ -22,26 +25,24 @@ Tensor deep_input(const Tensor& image, const Port& input) {
   const Preprocessing& preprocessing = input.preprocessing.value();
   const auto [rows, columns, colours] = image.shape().as<3>();
   const auto [x, y] = place({columns, rows}, input);
-  Tensor own(image.view());
-  cv::Mat scaled;
-  cv::resize(cv::Mat(static_cast<int>(rows), static_cast<int>(columns), CV_32FC3,
-                     own.mutable_view().data()),
-             scaled, {static_cast<int>(x.scaled), static_cast<int>(y.scaled)}, 0, 0,
-             preprocessing.antialias && x.scaled < columns ? cv::INTER_AREA : cv::INTER_LINEAR);
-  if (preprocessing.color != Color::rgb) {
-    cv::cvtColor(scaled, scaled,
-                 preprocessing.color == Color::gray ? cv::COLOR_RGB2GRAY : cv::COLOR_RGB2BGR);
-  }
+  const ImageSize size{x.scaled, y.scaled};
+  const Tensor scaled = preprocessing.antialias ? transform::resize_antialiased(
+                                                      image, size, transform::Filter::bilinear)
+                                                : transform::resize_opencv(image, size);
+  const auto value_at = [&](int64_t pixel, int64_t channel) {
+    const float* rgb = scaled.view().as<float>() + 3 * pixel;
+    if (preprocessing.color == Color::gray)
+      return std::inner_product(rgb, rgb + 3, luma_weights.begin(), 0.0F);
+    return rgb[preprocessing.color == Color::bgr ? 2 - channel : channel];
+  };
   const auto [channels, height, width] = input.image_size();
   Tensor values(Type::float32({1, height, width, channels}));
   for (int64_t i = 0; i < values.elements(); ++i) {
     const int64_t row = i / channels / width - y.offset;
     const int64_t column = i / channels % width - x.offset;
     const bool is_inside = row >= 0 && row < y.scaled && column >= 0 && column < x.scaled;
-    const float pixel =
-        is_inside
-            ? std::round(scaled.ptr<float>(static_cast<int>(row))[column * channels + i % channels])
-            : static_cast<float>(preprocessing.pad_value);
+    const float pixel = is_inside ? std::round(value_at(row * x.scaled + column, i % channels))
+                                  : static_cast<float>(preprocessing.pad_value);
     values.mutable_values<float>()[i] = preprocessing.normalize(pixel, i % channels);
   }
   return input.layout == Layout::nhwc ? values : transposed(values, nhwc_to_nchw());

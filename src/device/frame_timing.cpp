@@ -20,8 +20,7 @@ Camera camera_to_time(const Port& input) {
 }
 
 std::string frame_like(const Frame& image, const Camera& camera) {
-  const Port stretched{{}, {1, camera.height, camera.width, 3}, {}, Layout::nhwc, Preprocessing{}};
-  const Tensor pixels = preprocess(image, stretched, DType::uint8);
+  const Tensor pixels = stretched(image, {camera.width, camera.height});
   const std::span<const uint8_t> rgb = pixels.values<uint8_t>();
   return capture({camera.width, camera.height, {rgb.begin(), rgb.end()}}, camera);
 }

@@ -25,7 +25,8 @@ constexpr std::string_view from_compiler =
     "bundle of it";
 constexpr std::string_view from_pytorch =
     "build the model in Python, load these weights and call `torch.onnx.export(model.eval(), "
-    "(example_input,), \"model.onnx\")`; for an Ultralytics model, run `yolo export model=FILE "
+    "(example_input,), \"model.onnx\")`; an Ultralytics model can be given to `convert` or `parse` "
+    "by name, or exported with `yolo export model=FILE "
     "format=onnx`";
 constexpr std::string_view from_paddle =
     "make ONNX with `paddle2onnx --model_dir FOLDER --model_filename MODEL_FILE --params_filename "

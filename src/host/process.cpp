@@ -21,6 +21,13 @@ TemporaryFolder::~TemporaryFolder() {
   remove_all(path, ignored);
 }
 
+std::string users_python() {
+  const char* named = std::getenv("EDGEWISE_PYTHON");
+  const Path program = named != nullptr && *named != 0 ? named : "python3";
+  // It may be started in another folder.
+  return program.has_parent_path() ? absolute(program) : program;
+}
+
 ProgramRun run_program(std::vector<std::string> words) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);

@@ -17,6 +17,9 @@ class TemporaryFolder {
   Path path;
 };
 
+/// `$EDGEWISE_PYTHON`, or else `python3`.
+std::string users_python();
+
 struct ProgramRun {
   std::optional<int> status;  ///< Null if a signal ended it.
   std::optional<int> signal;

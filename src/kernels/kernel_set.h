@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/functions.h"
+#include "kernels/winograd_transforms.h"
 
 // The boundary between portable code and code built for one instruction set. It is plain data on
 // purpose: an inline function shared across it could be linked in from the wrong side.
@@ -53,7 +54,8 @@ struct PostOp {
   Pointwise function = {};
   Encoding operand = {};
   bool repeats = false;  ///< One element of the operand stands for all.
-  int64_t pitch = 0;     ///< The bytes from one row of the operand to the next.
+  int64_t pitch =
+      0;  ///< The bytes from one row of the operand to the next, or from gains to offsets.
   Encoding result = {};
 };
 
@@ -141,7 +143,8 @@ struct ProductKernel {
   /// Column c multiplies word c of each run. May read a vector past the last column. For floats
   /// and wide sums.
   void (*depthwise)(const Product&) = nullptr;
-  /// The same for other integers, with the sweeps' taps as its runs. Takes whole lines.
+  /// The same for other integers, with a run for each word of each of the sweeps' taps. Takes whole
+  /// lines.
   void (*sweep)(const Product&, const Sweep* sweeps) = nullptr;
   /// Multiplies in registers only, to show the CPU's peak. Returns its count of multiply-adds.
   int64_t (*exercise)(int64_t rounds) = nullptr;
@@ -158,8 +161,6 @@ struct ProductKernel {
 /// `sum_limit` before its initial value is added.
 namespace winograd {
 
-inline constexpr int64_t side = 4;
-inline constexpr int64_t points = 36;
 inline constexpr int64_t sum_limit = int64_t{1} << 25;
 /// Bytes after each point's weights. Without them, all 36 could fall into one set of the cache.
 inline constexpr int64_t gap = 64;

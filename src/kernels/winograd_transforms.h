@@ -7,6 +7,9 @@
 
 namespace edgewise::kernels::winograd {
 
+inline constexpr int side = 4;  ///< Of a tile of sums.
+inline constexpr int points = 36;
+
 /// Gains at most 10 along each axis, so bytes stay within 25,500.
 template <class Value, class In, class Out>
 [[gnu::always_inline]] inline void transform_pixels(In in, Out out) {

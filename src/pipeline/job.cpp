@@ -25,6 +25,7 @@ Configs open_configs(const BuildOptions& options, Reporter& reporter) {
 BuildOptions completed(BuildOptions options, const Configs& configs, Reporter& reporter) {
   options.quantize.check(options.writes_report);
   ModelOptions& model = options.model;
+  model.may_run_code = !model.file.empty();  // Before a config can name one.
   const auto try_parsing = [&](const ParseFlags& flags) -> std::optional<Description> {
     ModelOptions trial = model;
     trial.device = {};

@@ -7,6 +7,7 @@
 #include "data/sound.h"
 #include "formats/text_file.h"
 #include "passes/passes.h"
+#include "pipeline/checkpoint.h"
 #include "pipeline/input_scales.h"
 #include "pipeline/parse.h"
 #include "pipeline/sizes.h"
@@ -89,7 +90,7 @@ void apply_flags(Description& description, const ModelOptions& options, Reporter
 
 ModelFile::ModelFile(const ModelOptions& options, Reporter& reporter, Stage last_needed,
                      FunctionRef<void(Description&)> describe)
-    : path_(options.file), paths_{path_}, device_(options.device) {
+    : path_(options.file), paths_{path_}, device_(options.device), winograd_(options.winograd) {
   for (const Path& plugin : options.plugins) capi::load_plugin(paths_.emplace_back(plugin));
   read(options, last_needed, reporter);
   forget_after(std::max(last_needed, Stage::parsed));
@@ -127,6 +128,9 @@ void ModelFile::read(const ModelOptions& options, Stage last_needed, Reporter& r
   constexpr int64_t signature_size = 64;
   const bool is_archive = looks_like_archive(file.part(0, signature_size).read());
   std::string bytes = compiled || is_archive ? "" : file.read();
+  if (options.may_run_code && is_ultralytics_checkpoint(bytes)) {
+    bytes = exported_by_ultralytics(bytes, path_, options.parse.given_inputs(), reporter);
+  }
   const auto [kind, format] = is_archive ? ModelFileKind{FileKind::archive}
                               : compiled ? ModelFileKind{FileKind::compiled}
                                          : model_file_kind(bytes, path_);
@@ -396,6 +400,10 @@ Graph ModelFile::source_graph() const {
   return pruned(b.graph);
 }
 
+Graph ModelFile::compiled(Graph graph) const {
+  return compile(winograd_ ? with_winograd(std::move(graph)) : std::move(graph));
+}
+
 Model ModelFile::release(Stage stage) {
   Model model = at(stage);
   contents_.graphs.clear();
@@ -416,8 +424,7 @@ Model ModelFile::at(Stage stage) const {
     return {description(), stage == Stage::compiled ? compile(quantized) : quantized};
   }
   if (stage == Stage::compiled) {
-    return {description(),
-            compile(with_winograd(at(std::max(last_stage(), Stage::optimized)).graph))};
+    return {description(), compiled(at(std::max(last_stage(), Stage::optimized)).graph)};
   }
   throw Error("stage-missing"_code, cat("`", path_, "` has not been quantized"),
               "quantize it first, with `edgewise optimize --calib PATH`");

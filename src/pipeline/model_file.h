@@ -35,6 +35,8 @@ struct ModelOptions {
   std::optional<Path> class_names;
   std::vector<Path> plugins;
   Purpose purpose = Purpose::reading;
+  bool winograd = true;       ///< For a float model that is compiled.
+  bool may_run_code = false;  ///< The user has named the file, so it may be a checkpoint.
 };
 
 /// The options for a verb that runs this stage, or by default the fastest form of the last.
@@ -66,6 +68,8 @@ class ModelFile {
   /// The flags, with what an archive's choices add to them.
   const TargetFlags& device() const { return device_; }
   /// Whether its stages were made for that target and placement.
+  /// A graph of its last stage, for the CPU runtime.
+  Graph compiled(Graph graph) const;
   bool is_made_for_device() const { return is_made_for_device_; }
   Choices& choices() { return choices_; }
   const Choices& choices() const { return choices_; }
@@ -120,6 +124,7 @@ class ModelFile {
   Archive contents_;
   Choices choices_;
   TargetFlags device_;
+  bool winograd_;
   bool is_made_for_device_ = true;
   std::optional<Fitted> fit_;
 };

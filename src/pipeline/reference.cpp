@@ -14,10 +14,8 @@ std::vector<Tensor> run_reference(const SourceFiles& source, const Description& 
   require(!source.format->runtime.empty(), "no open runtime reads such a file");
   const TemporaryFolder folder;
   const Path file = folder.path / "source" / "edgewise-model";
-  const char* python = std::getenv("EDGEWISE_PYTHON");
-  std::vector<std::string> words{python != nullptr ? python : "python3",
-                                 folder.path / "reference.py", folder.path / "runtime.py", file,
-                                 folder.path};
+  std::vector<std::string> words{users_python(), folder.path / "reference.py",
+                                 folder.path / "runtime.py", file, folder.path};
   OutputFiles files({});
   files.add(words[1], embedded::pipeline_reference_py);
   files.add(words[2], source.format->runtime_script);

@@ -63,7 +63,7 @@ std::vector<Model> smaller_sizes_at(const ModelFile& file, Stage stage) {
     } catch (const Invalid& cause) {
       fail_on_size(description, cause.what());
     }
-    if (stage == Stage::compiled) graph = compile(with_winograd(std::move(graph)));
+    if (stage == Stage::compiled) graph = file.compiled(std::move(graph));
   }
   return models;
 }

@@ -58,7 +58,11 @@ std::vector<Launch> join_attention(const Graph& graph, std::vector<Launch> launc
   const Dataflow flow(graph);
   for (size_t count = launches.size(); count > 0; --count) {
     std::vector<Launch*> members = attention_up_to(std::span(launches).first(count), graph, flow);
-    if (members.empty() || graph.type(members.back()->output).bytes() <= band_bytes) continue;
+    if (members.empty()) continue;
+    // With longer rows, no band would stay in the cache, and each thread would hold a large one.
+    constexpr int64_t longest_row = 32 << 10;
+    const Type& scores = graph.type(members.back()->output);
+    if (scores.bytes() <= band_bytes || dense_pitch(scores) > longest_row) continue;
     std::ranges::reverse(members);
     Launch joined{members.front()->node, {}, {}, members.back()->output};
     for (Launch* member : members) {

@@ -36,7 +36,8 @@ Engine::Engine(Graph graph, const EngineOptions& options)
   make_steps();
   heads_need_ = needed_for(graph_, graph_.heads);
   const auto input = options.fuse ? find_quantized_input(graph_) : std::nullopt;
-  if (input && memory_.pitches[input->value] == dense_pitch(graph_.type(input->value))) {
+  if (input && std::ranges::count(launches_, input->on_the_way, &Launch::output) > 0 &&
+      memory_.pitches[input->value] == dense_pitch(graph_.type(input->value))) {
     quantized_input_ = input;
   }
 }

@@ -28,8 +28,7 @@ bool suits_kernel(const Shape& operand, const Shape& result, const Node& product
       own.part(product.as<MatMul>() != nullptr ? own.rank() - 2 : 0, own.rank()).product();
   const int64_t elements = operand.product();
   const Shape aligned = with_rank(operand, result.rank());
-  int first = 0;
-  while (first < aligned.rank() && aligned[first] == 1) ++first;
+  const int first = first_long_axis(aligned);
   return aligned.part(first, aligned.rank()) == result.part(first, result.rank()) &&
          (elements == 1 || elements == own.back() || elements % whole == 0);
 }

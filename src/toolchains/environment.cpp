@@ -72,8 +72,7 @@ std::optional<Environment> find_environment(const Toolchain& toolchain) {
   if (auto found = probed(toolchain, program ? python_of(*program) : std::nullopt, program)) {
     return found;
   }
-  return probed(toolchain, find_program(variable("EDGEWISE_PYTHON").value_or("python3").string()),
-                program);
+  return probed(toolchain, find_program(users_python()), program);
 }
 
 std::string how_to_install(const Toolchain& toolchain) {

@@ -37,6 +37,10 @@ def two_classes(g):
     return g.Sigmoid(g.Flatten(g.conv(x, 4, 1)))
 
 
+def float_winograd(g):
+    return g.conv(g.input(1, 16, 12, 15), 16, 16, 3)
+
+
 FLAGS = {
     two_classes: "--std 64 --mean 128 --antialias --target rdk-x5 --precision n0=int16",
     mixed_precision: "--precision n0=int4 n2=int16",
@@ -48,13 +52,19 @@ def write(version, build):
     g, folder = Graph(), version / build.__name__
     folder.mkdir(parents=True)
     model = g.save(folder, build(g))
-    flags = ("--calib", *input_flags(g.feeds, folder), *FLAGS[build].split())
-    answer = edgewise("convert", model, *flags, "-o", folder)
-    edgewise("run", folder / "model.ewa", folder / "input_0.npy", "-o", folder)
+    samples = input_flags(g.feeds, folder)
+    if build in FLAGS:
+        answer = edgewise(
+            "convert", model, "--calib", *samples, *FLAGS[build].split(), "-o", folder
+        )
+    else:
+        answer = edgewise("parse", model, "-o", folder / "model.ewa")
+        edgewise("compile", folder / "model.ewa", "-o", folder / "model.ewm")
+    edgewise("run", folder / "model.ewm", folder / "input_0.npy", "-o", folder)
     description = {key: answer[key] for key in KEPT_KEYS}
     (folder / "description.json").write_text(json.dumps(description) + "\n")
     model.unlink()
-    (folder / "report.html").unlink()
+    (folder / "report.html").unlink(missing_ok=True)
     shutil.rmtree(folder / "bundle", ignore_errors=True)
 
 
@@ -75,11 +85,22 @@ def test_saved_files_open_whole(folder, tmp_path):
             edgewise("inspect", folder / name),
             json.loads((folder / "description.json").read_text()),
         )
-        assert_close(run_on(folder / name, feeds, tmp_path), saved_outputs(folder), 0)
+        stage = ("--stage", "compiled") * (folder.name == "float_winograd")
+        assert_close(run_on(folder / name, feeds, tmp_path, *stage), saved_outputs(folder), 0)
     with zipfile.ZipFile(folder / "model.ewa") as archive:
         expected = oracle(archive.read("source/model.onnx"), feeds)
     for stage in ("source", "parsed", "optimized"):
         assert_close(run_on(folder / "model.ewa", feeds, tmp_path, "--stage", stage), expected)
+
+
+def test_a_float_model_can_keep_its_plain_sums(tmp_path):
+    folder = ROOT / "tests/compatibility/4/float_winograd"
+    feeds = {"x0": np.load(folder / "input_0.npy")}
+    edgewise("compile", folder / "model.ewa", "--no-winograd", "-o", tmp_path / "plain.ewm")
+    (plain,) = run_on(tmp_path / "plain.ewm", feeds, tmp_path)
+    assert_close([plain], run_on(folder / "model.ewa", feeds, tmp_path), 0)
+    (tiled,) = saved_outputs(folder)
+    assert 0 < np.abs(tiled - plain).max() < 1e-5 * np.abs(plain).max()
 
 
 @pytest.mark.parametrize("folder", BUNDLES, ids=lambda path: f"{path.parent.name}-{path.name}")
@@ -96,6 +117,6 @@ def test_there_are_saved_files():
 
 
 if __name__ == "__main__":
-    for build in FLAGS:
+    for build in [*FLAGS, float_winograd]:
         if not any(folder.name == build.__name__ for folder in FOLDERS):
             write(Path(sys.argv[1]), build)

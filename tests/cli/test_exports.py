@@ -1,10 +1,11 @@
 """Fresh PyTorch exports of large models. Slow and optional: `./dev test-exports` runs them."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
-from harness import assert_close, edgewise, oracle, run_on
+from harness import DEMO, assert_close, edgewise, oracle, run_on
 
 if "EDGEWISE_EXPORTS" not in os.environ:
     pytest.skip("EDGEWISE_EXPORTS is not set", allow_module_level=True)
@@ -80,3 +81,14 @@ def test_ultralytics_model_from_its_yaml(tmp_path, monkeypatch, name):
     answer = assert_agrees(path, tmp_path, (1, 3, 320, 320), 1e-2)
     assert (answer["detector"]["classes"], answer["detector"]["strides"]) == (80, [8, 16, 32])
     assert [point["role"] for point in answer["cut"]] == ["box", "class"] * 3
+
+
+def test_an_ultralytics_checkpoint_converts_with_its_data_set(tmp_path):
+    model = ultralytics.YOLO("yolov8n.yaml")
+    model.save(tmp_path / "best.pt")
+    (tmp_path / "data.yaml").write_text(f"train: {DEMO / 'calibration'}\n")
+    flags = ("--calib", tmp_path / "data.yaml", "--tensor-shapes", "images=[1,3,96,128]")
+    flags += ("--effort", "fast", "--trust-samples", "-o", tmp_path / "out")
+    answer = edgewise("convert", tmp_path / "best.pt", *flags, EDGEWISE_PYTHON=sys.executable)
+    assert answer["inputs"][0]["shape"] == [1, 3, 96, 128]
+    assert answer["detector"]["classes"] == 80

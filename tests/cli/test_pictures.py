@@ -219,7 +219,10 @@ def test_names_look_as_pillow_draws_them(demo, tmp_path, name, glyphs, font):
 def test_without_a_font_a_box_shows_its_class_number(demo, tmp_path):
     for environment in (only_font(tmp_path, DEJAVU), {"FONTCONFIG_FILE": "/nowhere"}):
         picture, found = drawn(demo, tmp_path, "三角形", **environment)
-        np.testing.assert_array_equal(picture, drawn(demo, tmp_path, f"class {found['class']}")[0])
+        np.testing.assert_array_equal(
+            picture, drawn(demo, tmp_path, f"class {found['class']}", **environment)[0]
+        )
+        assert (picture != drawn(demo, tmp_path, "class 9", **environment)[0]).any()
 
 
 @pytest.mark.parametrize("size", [(1, 1), (33, 2), (700, 900)])

@@ -1,10 +1,11 @@
 #include "data/transform/resize.h"
 
-#include <opencv2/imgproc.hpp>
-
 #include <cmath>
 #include <numbers>
 #include <utility>
+
+#include "ir/ops/resize.h"
+#include "kernels/pixel/frame_reader.h"
 
 namespace edgewise::transform {
 namespace {
@@ -13,23 +14,6 @@ void check_size(ImageSize size, const Tensor& image) {
   size_of(image);
   require(size.width > 0 && size.height > 0, "the result would be ", size.width, "x", size.height);
   check_shape({size.height, size.width, image.shape()[2]});
-}
-
-Tensor with_opencv(const Tensor& image, ImageSize size,
-                   FunctionRef<void(const cv::Mat&, cv::Mat&)> operation) {
-  check_size(size, image);
-  const auto matrix = [](Tensor& tensor) {
-    const auto [height, width, channels] = tensor.shape().as<3>();
-    require(channels <= 4, "it takes at most 4 channels, not ", channels);
-    const int depth = tensor.type().dtype == DType::uint8 ? CV_8U : CV_32F;
-    return cv::Mat(static_cast<int>(height), static_cast<int>(width),
-                   CV_MAKETYPE(depth, static_cast<int>(channels)), tensor.mutable_view().data());
-  };
-  Tensor source = image.type().dtype == DType::uint8 ? image : image.converted(DType::float32);
-  Tensor result(source.type().with_shape({size.height, size.width, image.shape()[2]}));
-  cv::Mat target = matrix(result);
-  operation(matrix(source), target);
-  return result;
 }
 
 /// The weights of the pixels from `first` on, which are mirrored beyond the edges.
@@ -84,6 +68,33 @@ Tensor filtered(const Tensor& image, int axis, int64_t count,
   return result;
 }
 
+/// Resamples both axes with `taps_at(axis, position)`. Bytes are rounded once, and stay bytes.
+Tensor resampled(const Tensor& image, ImageSize size, FunctionRef<Taps(int, double)> taps_at) {
+  check_size(size, image);
+  const bool is_bytes = image.type().dtype == DType::uint8;
+  const Tensor rows = filtered(image.converted(DType::float32), 0, size.height,
+                               [&](double position) { return taps_at(0, position); });
+  const Tensor all = filtered(
+      rows, 1, size.width, [&](double position) { return taps_at(1, position); }, is_bytes);
+  return is_bytes ? all.converted(DType::uint8) : all;
+}
+
+/// Beyond the edges, the outermost pixel is repeated.
+Taps opencv_taps(double position, double ratio, int64_t size, Filter filter) {
+  const Taps free =
+      taps_around((position + 0.5) * ratio - 0.5, filter == Filter::bicubic ? 2 : 1, [&](double x) {
+        return filter == Filter::bicubic ? cubic_weight(static_cast<float>(x), -0.75F) : 1 - x;
+      });
+  const auto inside = [&](int64_t tap) {
+    return std::clamp<int64_t>(free.first + tap, 0, size - 1);
+  };
+  Taps taps{inside(0), std::vector<double>(free.weights.size())};
+  for (int64_t tap = 0; tap < std::ssize(free.weights); ++tap) {
+    taps.weights[inside(tap) - taps.first] += free.weights[tap];
+  }
+  return taps;
+}
+
 double sinc(double x) { return x == 0 ? 1 : std::sin(std::numbers::pi * x) / std::numbers::pi / x; }
 
 double pillow_kernel(Filter filter, double x) {
@@ -92,7 +103,7 @@ double pillow_kernel(Filter filter, double x) {
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * -0.5;
 }
 
-Tensor pillow_pass(const Tensor& image, int axis, int64_t count, Filter filter) {
+Tensor pillow_pass(const Tensor& image, int axis, int64_t count, Filter filter, bool rounds) {
   const int64_t size = image.shape()[axis];
   const double ratio = static_cast<double>(size) / static_cast<double>(count);
   const double widening = std::max(ratio, 1.0);
@@ -110,7 +121,7 @@ Tensor pillow_pass(const Tensor& image, int axis, int64_t count, Filter filter) 
     for (double& weight : taps.weights) weight = std::round(weight * unit) / unit;
     return taps;
   };
-  return filtered(image, axis, count, taps_at, true);
+  return filtered(image, axis, count, taps_at, rounds);
 }
 
 double b_spline(int order, double x) {
@@ -154,33 +165,49 @@ Tensor spline_pass(Tensor image, int axis, int64_t count, int order) {
 }  // namespace
 
 Tensor resize_opencv(const Tensor& image, ImageSize size, Filter filter) {
-  return with_opencv(image, size, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::resize(from, to, to.size(), 0, 0,
-               filter == Filter::bicubic ? cv::INTER_CUBIC : cv::INTER_LINEAR);
+  check_size(size, image);
+  const auto [height, width, channels] = image.shape().as<3>();
+  if (filter == Filter::bilinear && image.type().dtype == DType::uint8 && channels == 3) {
+    return stretched({Camera().sized(width, height), image.bytes()}, size)
+        .reshaped({size.height, size.width, 3});
+  }
+  const std::array counts{size.height, size.width};
+  return resampled(image, size, [&](int axis, double position) {
+    const int64_t own = image.shape()[axis];
+    return opencv_taps(position, static_cast<double>(own) / static_cast<double>(counts[axis]), own,
+                       filter);
   });
 }
 
 Tensor zoom_opencv(const Tensor& image, double factor) {
   const auto [width, height] = size_of(image);
   const auto zoomed = [&](int64_t side) { return std::lrint(static_cast<double>(side) * factor); };
-  return with_opencv(image, {zoomed(width), zoomed(height)}, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::resize(from, to, {}, factor, factor, cv::INTER_LINEAR);
+  return resampled(image, {zoomed(width), zoomed(height)}, [&](int axis, double position) {
+    return opencv_taps(position, 1 / factor, image.shape()[axis], Filter::bilinear);
   });
 }
 
 Tensor warp_opencv(const Tensor& image, ImageSize size, double factor,
                    std::array<double, 2> shift) {
-  const auto [width, height] = size_of(image);
-  require(std::max(width, height) < INT16_MAX, "it takes sides below ", INT16_MAX);
-  return with_opencv(image, size, [&](const cv::Mat& from, cv::Mat& to) {
-    cv::warpAffine(from, to, cv::Matx23d(factor, 0, shift[0], 0, factor, shift[1]), to.size());
+  return resampled(image, size, [&](int axis, double position) {
+    const auto last = static_cast<double>(image.shape()[axis] - 1);
+    // OpenCV 4 rounds positions to a 32nd of a pixel.
+    const double centre = std::round((position - shift[1 - axis]) / factor * 32) / 32;
+    if (!(centre > -1 && centre < last + 1)) return Taps{};
+    const double low = std::floor(centre);
+    const double share = centre - low;
+    return Taps{static_cast<int64_t>(low), {low < 0 ? 0 : 1 - share, low < last ? share : 0}};
   });
 }
 
-Tensor resize_pillow(const Tensor& image, ImageSize size, Filter filter) {
+Tensor resize_antialiased(const Tensor& image, ImageSize size, Filter filter, bool rounds) {
   check_size(size, image);
-  const Tensor levels = image.converted(DType::uint8).converted(DType::float32);
-  return pillow_pass(pillow_pass(levels, 1, size.width, filter), 0, size.height, filter)
+  return pillow_pass(pillow_pass(image.converted(DType::float32), 1, size.width, filter, rounds), 0,
+                     size.height, filter, rounds);
+}
+
+Tensor resize_pillow(const Tensor& image, ImageSize size, Filter filter) {
+  return resize_antialiased(image.converted(DType::uint8), size, filter, true)
       .converted(DType::uint8);
 }
 

@@ -16,6 +16,8 @@ Tensor zoom_opencv(const Tensor& image, double factor);
 /// A point p lands at `factor * p + shift`, on black.
 Tensor warp_opencv(const Tensor& image, ImageSize size, double factor, std::array<double, 2> shift);
 
+/// As Pillow, but in floats of any range. With `rounds`, each pass gives whole pixel values.
+Tensor resize_antialiased(const Tensor& image, ImageSize size, Filter filter, bool rounds = false);
 /// Antialiased, in uint8.
 Tensor resize_pillow(const Tensor& image, ImageSize size, Filter filter);
 

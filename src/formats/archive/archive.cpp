@@ -62,7 +62,11 @@ Archive parse(const FileBytes& file, const Path& path, ArchivePart part) {
     Model model =
         read_model(manifest.at("description"), from_json(member(graph_member(stage)).read()),
                    {constants.size(), read});
-    require(stage != Stage::compiled && model.graph.layout == Layout::nchw,
+    const auto is_tiled = [](const Node& node) {
+      return node.as<Conv>() && node.as<Conv>()->winograd;
+    };
+    require(stage != Stage::compiled && model.graph.layout == Layout::nchw &&
+                std::ranges::none_of(model.graph.nodes, is_tiled),
             "it holds a compiled graph");
     archive.description = std::move(model.description);
     archive.graphs[stage] = std::move(model.graph);

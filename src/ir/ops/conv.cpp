@@ -7,7 +7,8 @@ namespace edgewise {
 /// Tiles of 4x4 sums start at the top left. Each of their points adds up the channels in order.
 void Conv::convolve_by_winograd(Inputs in, View output) const {
   namespace method = kernels::winograd;
-  using Points = std::array<float, 36>;
+  using method::side;
+  using Points = std::array<float, method::points>;
   const int64_t filters = output.shape()[1];
   const int64_t height = output.shape()[2];
   const int64_t width = output.shape()[3];
@@ -20,16 +21,16 @@ void Conv::convolve_by_winograd(Inputs in, View output) const {
     method::points_of_taps<float>([=](int y, int x) { return taps[y * 3 + x]; }, into(points));
     taps += 9;
   }
-  const Window tiling{{6, 4, 1, window.y.pad_before}, {6, 4, 1, window.x.pad_before}};
-  const Shape tiles{output.shape()[0], ceil_div(height, 4), ceil_div(width, 4)};
+  const Window tiling{{6, side, 1, window.y.pad_before}, {6, side, 1, window.x.pad_before}};
+  const Shape tiles{output.shape()[0], ceil_div(height, side), ceil_div(width, side)};
   std::vector<Points> pixels(channels);
   for (int64_t tile = 0; tile < tiles.product(); ++tile) {
     const int64_t image = tile / tiles[2] / tiles[1];
-    const int64_t top = tile / tiles[2] % tiles[1] * 4;
-    const int64_t left = tile % tiles[2] * 4;
+    const int64_t top = tile / tiles[2] % tiles[1] * side;
+    const int64_t left = tile % tiles[2] * side;
     for (int64_t channel = 0; channel < channels; ++channel) {
       Points patch;
-      gather(in[0], image * channels + channel, 1, tiling, top / 4, left / 4, patch.data());
+      gather(in[0], image * channels + channel, 1, tiling, top / side, left / side, patch.data());
       method::points_of_pixels<float>([&](int y, int x) { return patch[y * 6 + x]; },
                                       into(pixels[channel]));
     }

@@ -17,7 +17,7 @@ struct Conv {
 
   Window window;
   int32_t groups = 1;
-  /// Float sums are made by Winograd's method instead, which rounds otherwise.
+  /// Float sums are made by Winograd's method instead, which rounds differently.
   bool winograd = false;
 
   static void fields(auto& self, auto&& field) {

@@ -210,6 +210,13 @@ Tensor preprocess(const Frame& frame, const Port& input, DType dtype) {
   return FrameReader(input, dtype).read(frame);
 }
 
+Tensor stretched(const Frame& frame, ImageSize size, bool antialias) {
+  Preprocessing plain;
+  plain.antialias = antialias;
+  return preprocess(frame, {{}, {1, size.height, size.width, 3}, {}, Layout::nhwc, plain},
+                    DType::uint8);
+}
+
 Image seen_in(const Tensor& values, const Port& input) {
   const Preprocessing& preprocessing = input.preprocessing.value();
   const auto [channels, height, width] = input.image_size();

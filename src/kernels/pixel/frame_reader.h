@@ -61,6 +61,9 @@ class FrameReader {
 /// The same for one frame.
 Tensor preprocess(const Frame& frame, const Port& input, DType dtype = DType::float32);
 
+/// Its RGB pixels at another size, as uint8 [1, H, W, 3].
+Tensor stretched(const Frame& frame, ImageSize size, bool antialias = false);
+
 /// The way back: the image that the first item of `values` shows to the model.
 Image seen_in(const Tensor& values, const Port& input);
 

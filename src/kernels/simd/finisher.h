@@ -199,8 +199,7 @@ class Finisher {
       real(row, v) = op.kind == Kind::add ? real(row, v) + x : real(row, v) * x;
     };
     if (op.repeats) {
-      const auto all =
-          formulas::splat<Floats>(load_last<Isa>({operand, op.operand}, 0, 1).parts[0][0]);
+      const auto all = formulas::splat<Floats>(load_one<Isa>({operand, op.operand}));
       return for_each(rows.count, [&](int row, int v) { take(row, v, all); });
     }
     const int64_t columns = columns_;

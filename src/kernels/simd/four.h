@@ -82,6 +82,12 @@ template <class Isa>
   return reals;
 }
 
+/// The real value of the first element.
+template <class Isa>
+[[gnu::always_inline]] inline float load_one(const Source& x) {
+  return load_last<Isa>(x, 0, 1).parts[0][0];
+}
+
 /// Up to `count` elements from `index` on.
 template <class Isa>
 [[gnu::always_inline]] inline Reals<Isa> load_four(const Source& x, int64_t index, int64_t count) {

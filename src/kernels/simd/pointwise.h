@@ -83,9 +83,7 @@ void unary(const Pointwise& f, const Source x, const Destination y, int64_t tota
 template <class Isa>
 [[gnu::flatten]] void binary(BinaryFunction f, const Source a, const Source b, const Destination y,
                              int64_t total) {
-  const auto only = [](const Source& x) {
-    return x.repeats ? load_last<Isa>(x, 0, 1).parts[0][0] : 0;
-  };
+  const auto only = [](const Source& x) { return x.repeats ? load_one<Isa>(x) : 0; };
   const float only_a = only(a);
   const float only_b = only(b);
   for_each_four<Isa>(total, [&](int64_t index, int64_t count) {

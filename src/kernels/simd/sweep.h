@@ -37,12 +37,13 @@ struct Strip {
   Ints* sums;
 };
 
-/// The vectors of channels that a sweep takes at once.
+template <class Isa>
+concept StacksFour = Isa::stacks_four && Isa::tile_vectors == 4;
+
+/// The vectors of channels that a sweep takes at once: one, or all of a block.
 template <class Isa, class Sums>
-inline constexpr int sweep_vectors = Sums::operands == Operands::byte_quads&& requires {
-  Isa::stacks_four;
-}
-? 4 : 1;
+inline constexpr int sweep_vectors =
+    Sums::operands == Operands::byte_quads&& StacksFour<Isa> ? 4 : 1;
 
 /// Sets `words[v]` for each of those.
 template <class Isa, class Sums, int Layers, bool Wide>

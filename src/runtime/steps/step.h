@@ -55,7 +55,7 @@ struct Fused {
   std::optional<ValueId> operand;  ///< What a Binary reads besides them.
 };
 
-/// Which of the layers that it is exact for use Winograd's method.
+/// Which of the integer layers that it is exact for use Winograd's method.
 enum class Winograd { never, where_faster, always };
 
 /// A row is a run along the last axis, such as a pixel's channels.
