@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from speed_worker import ENGINES, Load, Run, samples_for
 
-
 DTYPES = {"float32": 1, "int64": 5}  # As in edgewise.h.
 
 

@@ -14,17 +14,16 @@ IMAGENET = "--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
 CROPPED = f"{IMAGENET} --resize center-crop:256"
 SIGNED = "--mean 127.5 --std 127.5"
 CACHE = Path("build/models")
-# A third of the convolutional models, on which no kernel is tuned.
+# About a third of the convolutional models, on which no kernel is tuned.
 HELD_OUT = {
     "resnet50",
-    "efficientnet_b0",
     "yolov8n_seg",
     "nanodet_m_320",
-    "yunet_n_320",
-    "scrfd_500m",
-    "ppocr_cls",
+    "ppocrv4_rec",
     "deeplabv3_257",
     "mobilenet_v1_025_224",
+    "resnet8_cifar10",
+    "vww_96",
 }
 
 

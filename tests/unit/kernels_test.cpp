@@ -251,6 +251,16 @@ TEST_P(Kernels, Transpositions) {
   });
 }
 
+TEST_P(Kernels, Padding) {
+  sweep(60, [](RandomGraph& g) {
+    const ValueId x = g.feed({g.between(1, 2), g.between(1, 5), edgy_channels(g)}, quantized());
+    Pad op{{0, 0, 0}, {0, 0, 0}, Padding::constant, 0.7F};
+    op.before[g.between(0, 2)] = g.between(0, 3);
+    op.after[g.between(0, 2)] = g.one_of({0, 1, 40});
+    return g.add(op, {x}, g.type(x));
+  });
+}
+
 TEST_P(Kernels, ShufflesAndStridedSlices) {
   sweep(400, [](RandomGraph& g) {
     const auto few = [&] { return g.one_of({1, 2, 3, 4, 12, 24}); };

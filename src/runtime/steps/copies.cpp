@@ -1,7 +1,5 @@
 #include "runtime/steps/copies.h"
 
-#include "runtime/steps/step.h"
-
 // Steps that carry rows of bytes: as they are, or through a table.
 
 namespace edgewise::runtime {
@@ -82,6 +80,42 @@ class CopyStep : public Step {
 
   const kernels::KernelSet& kernels_;
   std::vector<Piece> pieces_;
+};
+
+/// Constant padding along one axis, as of the channels of a residual.
+class PadStep : public Step {
+ public:
+  PadStep(const Site& site, int axis)
+      : kernels_(site.kernels),
+        inside_(along(site.output(), axis, site.node.as<Pad>()->before[axis],
+                      site.input(0).shape[axis])),
+        border_(site.output().with_shape(
+            {(inside_.whole_length - inside_.length) / element_size(site.output().dtype)})) {
+    const Pad all_border{border_.shape(), {0}, Padding::constant, site.node.as<Pad>()->value};
+    all_border.evaluate(std::array{Tensor(site.output().with_shape({0})).view()},
+                        border_.mutable_view());
+  }
+
+  std::string_view kernel() const override { return "copy"; }
+
+  void run(const Call& call) const override {
+    const auto copy = [&](const std::byte* from, int64_t pitch, int64_t offset, int64_t length) {
+      if (length == 0) return;
+      share_rows(
+          call,
+          {from, pitch, call.output.data() + offset, inside_.whole_length, inside_.rows, length},
+          kernels_.copy);
+    };
+    const int64_t end = inside_.offset + inside_.length;
+    copy(border_.view().data(), 0, 0, inside_.offset);
+    copy(call.inputs[0].data(), inside_.length, inside_.offset, inside_.length);
+    copy(border_.view().data(), 0, end, inside_.whole_length - end);
+  }
+
+ private:
+  const kernels::KernelSet& kernels_;
+  Stretch inside_;
+  Tensor border_;
 };
 
 class TransposeStep : public Step {
@@ -165,6 +199,15 @@ std::optional<Stretch> stretch_of(const Graph& graph, const Node& node) {
 }
 
 std::unique_ptr<Step> make_copy_step(const Site& site) { return std::make_unique<CopyStep>(site); }
+std::unique_ptr<Step> make_pad_step(const Site& site) {
+  const Shape& from = site.input(0).shape;
+  for (int axis = 0; site.node.as<Pad>()->mode == Padding::constant && axis < from.rank(); ++axis) {
+    Shape padded = from;
+    padded[axis] = site.output().shape[axis];
+    if (padded == site.output().shape) return std::make_unique<PadStep>(site, axis);
+  }
+  return nullptr;
+}
 std::unique_ptr<Step> make_transpose_step(const Site& site) {
   return std::make_unique<TransposeStep>(site);
 }

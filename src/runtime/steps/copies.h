@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ir/graph.h"
+#include "runtime/steps/step.h"
 
 namespace edgewise::runtime {
 
@@ -20,5 +20,8 @@ std::vector<Stretch> parts_of(const Graph& graph, const Node& concat);
 
 /// Of a Slice's output, in its input, if it only shortens one axis.
 std::optional<Stretch> stretch_of(const Graph& graph, const Node& node);
+
+/// For a constant along one axis. Otherwise null.
+std::unique_ptr<Step> make_pad_step(const Site& site);
 
 }  // namespace edgewise::runtime

@@ -67,6 +67,7 @@ std::unique_ptr<Step> make_step(const Site& site) {
     if (auto step = make_pick_step(site)) return step;
   }
   if (node.as<Transpose>()) return make_transpose_step(site);
+  if (auto step = node.as<Pad>() ? make_pad_step(site) : nullptr) return step;
   if (auto step = make_mask_step(site)) return step;
   return std::make_unique<PlainStep>(site);
 }
