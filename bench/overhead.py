@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import command
 import cv2
@@ -29,7 +30,7 @@ def one_round(program: Path, file: Path, pictures: list[Path]) -> tuple[float, f
     answer = command.edgewise(on_board, "bench", file, "--threads", 1, "--runs", 20).answer
     network = answer["frame_latency_ms"]["median"] / (1 + answer["frame_overhead"])
 
-    images = []
+    images: list[Any] = []
     decoding = milliseconds(lambda: images.extend(cv2.imread(str(p)) for p in pictures[FEW:]))
     frames = [edgewise.Picture(image, "bgr") for image in images]
     model = edgewise.Model(file, threads=1)
@@ -37,7 +38,7 @@ def one_round(program: Path, file: Path, pictures: list[Path]) -> tuple[float, f
     in_python = milliseconds(lambda: [model.predict(frame) for frame in frames])
 
     def run(count: int) -> float:
-        words = [program, "run", file, *pictures[:count], "--threads", "1"]
+        words: list[str | Path] = [program, "run", file, *pictures[:count], "--threads", "1"]
         return milliseconds(lambda: subprocess.run(words, capture_output=True, check=True))
 
     by_command = run(MANY) - run(FEW) - decoding  # The difference leaves out starting and loading.

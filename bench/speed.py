@@ -1,4 +1,7 @@
-"""Edgewise's speed beside that of other runtimes, interleaved in one run."""
+"""Edgewise's speed beside that of other runtimes, interleaved in one run.
+
+Without EDGEWISE_CORPUS it times the models that can be downloaded or made, on the demo's images.
+"""
 
 import argparse
 import dataclasses
@@ -50,7 +53,7 @@ def parse_options() -> argparse.Namespace:
     names = [model.name for model in MODELS]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--edgewise", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--models", nargs="+", choices=names, default=names)
+    parser.add_argument("--models", nargs="+", choices=names)
     parser.add_argument(
         "--peers",
         nargs="*",
@@ -71,8 +74,11 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--as-avx2", action="store_true", help="hide AVX-512 and VNNI from all")
     options = parser.parse_args()
-    if "EDGEWISE_CORPUS" not in os.environ:
-        parser.error("set EDGEWISE_CORPUS")
+    options.corpus = Path(folder) if (folder := os.environ.get("EDGEWISE_CORPUS")) else None
+    at_hand = [model.name for model in MODELS if options.corpus or not model.needs_corpus]
+    options.models = options.models or at_hand
+    if lacking := [name for name in options.models if name not in at_hand]:
+        parser.error(f"set EDGEWISE_CORPUS for {', '.join(lacking)}")
     return options
 
 
@@ -100,13 +106,13 @@ def main() -> None:
         environment = avx2_environment(FOLDER)
         os.environ["EDGEWISE_ISA"] = "avx2"
 
-    corpus, threads = Path(os.environ["EDGEWISE_CORPUS"]), sorted(set(options.threads))
+    threads = sorted(set(options.threads))
     peers = [peer for key, peer in PEERS.items() if key in options.peers]
     with_float = "ort-float" in options.peers
     results = []
     for model in (model for model in MODELS if model.name in options.models):
         print(f"timing {model.name}", file=sys.stderr)
-        work = Workload(options.edgewise, model, corpus, options.keep_models)
+        work = Workload(options.edgewise, model, options.corpus, options.keep_models)
         results.append(race(work, peers, threads, options.rounds, environment, with_float))
 
     title = f"{processor()}{' as AVX2' * options.as_avx2}, Edgewise with {results[0].isa} kernels"

@@ -43,6 +43,7 @@ class Timed:
     """Leaves out boxes or the first output's offset, either of which would drown the scores."""
     convolutional: bool = True
     untrained: bool = False
+    needs_corpus: bool = False
 
     def flags(self) -> list[str]:
         return self.words.split()
@@ -50,7 +51,8 @@ class Timed:
 
 def in_corpus(name: str, words: str, folder: str = "onnx", samples: str = "coco") -> Timed:
     suffix = "tflite" if folder == "tflite" else "onnx"
-    return Timed(name, lambda corpus: corpus / folder / f"{name}.{suffix}", words, samples)
+    path = f"{folder}/{name}.{suffix}"
+    return Timed(name, lambda corpus: corpus / path, words, samples, needs_corpus=True)
 
 
 def shared(name: str) -> Timed:
@@ -60,8 +62,10 @@ def shared(name: str) -> Timed:
     if decoder is None:
         return Timed(name, file, words, "imagenet", convolutional=name != "vit_b16")
     if decoder is accuracy_models.nanodet:
-        return Timed(name, file, words)
-    return Timed(name, file, words, scores=lambda output: decoder([output], model.side)[1])
+        return Timed(name, file, words, needs_corpus=True)
+    return Timed(
+        name, file, words, scores=lambda output: decoder([output], model.side)[1], needs_corpus=True
+    )
 
 
 def untrained(name: str, network: str, convolutional: bool = True) -> Timed:

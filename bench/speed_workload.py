@@ -18,17 +18,18 @@ from speed_cache import cached, code_of, digest
 from speed_models import Timed
 
 FOLDER = Path("build/bench")
+DEMO_PICTURES = Path("demo/calibration")
 # Few, because of the peers only speed and sanity are asked.
 PEER_PICTURES = 8
 CHECKED_PICTURES = 4
 
 
 class Workload:
-    def __init__(self, program: Path, model: Timed, corpus: Path, keep_models: bool) -> None:
+    def __init__(self, program: Path, model: Timed, corpus: Path | None, keep_models: bool) -> None:
         self.program, self.model, self.keep_models = program, model, keep_models
         self.folder = FOLDER / model.name
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.source = model.file(corpus)
+        self.source = model.file(corpus or Path())
         self.key = (digest(self.source), model.flags())
         self.peer_samples: Any
         if model.samples == "tokens":
@@ -36,9 +37,10 @@ class Workload:
             np.save(self.calibration, samples := speed_exports.tokens())
             self.peer_samples, checked = samples[:PEER_PICTURES], samples[-CHECKED_PICTURES:]
         else:
-            self.calibration = corpus / model.samples / "calibration"
+            self.calibration = corpus / model.samples / "calibration" if corpus else DEMO_PICTURES
+            unseen = self.calibration.with_name("eval") if corpus else DEMO_PICTURES
             self.peer_samples = self.inputs_from(self.calibration, PEER_PICTURES)
-            checked = self.inputs_from(self.calibration.with_name("eval"), CHECKED_PICTURES)
+            checked = self.inputs_from(unseen, CHECKED_PICTURES)
         self.checks, self.sample = self.folder / "checks.npy", self.folder / "sample.npy"
         np.save(self.checks, checked)
         np.save(self.sample, checked[:1])

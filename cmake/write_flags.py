@@ -9,19 +9,21 @@ from pathlib import Path
 
 HEAD = '''"""The verbs' flags as keywords. The build writes this file."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, Union
 
 from numpy.typing import ArrayLike
 
 from .picture import Picture
 
-Path = str | os.PathLike[str]
-Names = str | Sequence[str]
-Numbers = float | str | Sequence[float]
-Sample = Path | ArrayLike | Picture
-Samples = Sample | Iterable[Any] | Mapping[str, Any]
+Path = Union[str, os.PathLike[str]]
+Names = Union[str, Sequence[str]]
+Numbers = Union[float, str, Sequence[float]]
+Sample = Union[Path, ArrayLike, Picture]
+Samples = Union[Sample, Iterable[Any], Mapping[str, Any]]
 '''
 TYPES = {
     "nothing": "bool",

@@ -49,7 +49,7 @@ std::pair<Descriptor, Descriptor> make_sockets() {
 }
 
 Spawned::Spawned(std::vector<std::string> words, const std::vector<int>& files,
-                 std::vector<std::string> variables, const Path& folder) {
+                 std::vector<std::string> variables) {
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
   std::vector<Descriptor> copies;  // With higher numbers, which no earlier action can replace.
@@ -61,7 +61,6 @@ Spawned::Spawned(std::vector<std::string> words, const std::vector<int>& files,
       posix_spawn_file_actions_adddup2(&actions, copies.back().number(), own);
     }
   }
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   posix_spawnattr_t attributes{};
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

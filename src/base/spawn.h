@@ -38,7 +38,7 @@ class Spawned {
   /// Runs `words` without a shell. `files` become its descriptors from 0 on, with /dev/null for -1.
   /// `variables`, each NAME=VALUE, are added to our environment. Throws Invalid.
   Spawned(std::vector<std::string> words, const std::vector<int>& files,
-          std::vector<std::string> variables = {}, const Path& folder = ".");
+          std::vector<std::string> variables = {});
   Spawned(const Spawned&) = delete;
   Spawned& operator=(const Spawned&) = delete;
   ~Spawned();

@@ -307,7 +307,7 @@ void Verb::json_lines() {
 
 void Verb::samples(std::vector<std::string>& target, const char* besides) {
   list("--input", Takes::samples, "NAME=PATH", target, "A sample for a named input");
-  list("samples", Takes::samples, "PATH", target,
+  list("paths", Takes::samples, "PATH", target,
        cat("Images, frames, .npy arrays, or folders of them", besides));
 }
 

@@ -27,9 +27,11 @@ Child::Child(std::vector<std::string> words, const Path& folder, const Path& log
   auto [ours, theirs] = make_sockets();
   const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   require(bool(output), "`", log, "` cannot be written: ", std::strerror(errno));
+  // Before glibc 2.29, posix_spawn cannot change the folder. The shell takes the words as they are.
+  words.insert(words.begin(), {"/bin/sh", "-c", R"(cd -- "$0" && exec "$@")", absolute(folder)});
   process_.emplace(std::move(words),
                    std::vector{-1, output.number(), output.number(), theirs.number()},
-                   std::move(variables), folder);
+                   std::move(variables));
   socket_ = std::move(ours);
 }
 

@@ -1,17 +1,16 @@
-execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
-                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-find_package(nanobind CONFIG REQUIRED)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_include())"
                 OUTPUT_VARIABLE numpy_headers OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-nanobind_add_module(edgewise_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE)
+add_library(edgewise_python MODULE)
+target_compile_definitions(edgewise_python PRIVATE Py_LIMITED_API=0x03090000)
 add_united_sources(edgewise_python ${sources})
 target_include_directories(edgewise_python SYSTEM PRIVATE ${numpy_headers})
-target_link_libraries(edgewise_python PRIVATE edgewise_cli)
+target_link_libraries(edgewise_python PRIVATE edgewise_cli Python::Module)
 set(package ${PROJECT_BINARY_DIR}/python/edgewise)
-set_target_properties(edgewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(edgewise_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+                      LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # So that the package can be imported from the build folder.
 file(MAKE_DIRECTORY ${package})

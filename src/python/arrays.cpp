@@ -12,18 +12,13 @@ constexpr std::pair<DType, int> numpy_types[] = {
     {DType::int32, NPY_INT32},     {DType::int64, NPY_INT64},   {DType::boolean, NPY_BOOL},
     {DType::uint16, NPY_UINT16},   {DType::int64, NPY_LONGLONG}};
 
-PyArrayObject* fields_of(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
-
-nb::object checked(PyObject* made) {
-  if (made == nullptr) throw nb::python_error();
-  return nb::steal(made);
+PyArrayObject* fields_of(const Object& array) {
+  return reinterpret_cast<PyArrayObject*>(array.get());
 }
 
-nb::object in_c_order(nb::handle given) {
-  if (PyArray_CheckExact(given.ptr()) && PyArray_ISCARRAY_RO(fields_of(given))) {
-    return nb::borrow(given);
-  }
-  return checked(PyArray_FROM_OF(given.ptr(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
+Object in_c_order(const Object& given) {
+  if (PyArray_CheckExact(given.get()) && PyArray_ISCARRAY_RO(fields_of(given))) return given;
+  return Object(PyArray_FROM_OF(given.get(), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_NOTSWAPPED));
 }
 
 Type type_of(const PyArrayObject* array) {
@@ -46,24 +41,26 @@ int number_of(DType dtype) {
 }  // namespace
 
 void import_numpy() {
-  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  if (PyArray_ImportNumPyAPI() < 0) throw PythonError();
 }
 
-GivenArray::GivenArray(nb::handle given)
+GivenArray::GivenArray(const Object& given)
     : array_(in_c_order(given)),
       type_(type_of(fields_of(array_))),
       data_(static_cast<const std::byte*>(PyArray_DATA(fields_of(array_)))) {}
 
-nb::object to_array(Tensor tensor) {
+Object to_array(Tensor tensor) {
   auto owned = std::make_unique<Tensor>(std::move(tensor));
   const View view = owned->mutable_view();
-  nb::capsule owner(owned.release(),
-                    [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  Object owner(PyCapsule_New(owned.get(), nullptr, [](PyObject* capsule) {
+    delete static_cast<Tensor*>(PyCapsule_GetPointer(capsule, nullptr));
+  }));
+  std::ignore = owned.release();
   std::array<npy_intp, max_rank> shape{};
   std::copy(view.shape().begin(), view.shape().end(), shape.begin());
-  nb::object array = checked(PyArray_SimpleNewFromData(view.shape().rank(), shape.data(),
-                                                       number_of(view.type().dtype), view.data()));
-  if (PyArray_SetBaseObject(fields_of(array), owner.release().ptr()) < 0) throw nb::python_error();
+  Object array = Object(PyArray_SimpleNewFromData(view.shape().rank(), shape.data(),
+                                                  number_of(view.type().dtype), view.data()));
+  if (PyArray_SetBaseObject(fields_of(array), owner.release()) < 0) throw PythonError();
   return array;
 }
 

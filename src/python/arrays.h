@@ -4,13 +4,10 @@
 // buffers then cost tens of microseconds. Making and dropping an array needs the interpreter's
 // lock.
 
-#include <nanobind/nanobind.h>
-
+#include "python/objects.h"
 #include "tensor/tensor.h"
 
 namespace edgewise::python {
-
-namespace nb = nanobind;
 
 /// Once, before the rest.
 void import_numpy();
@@ -19,18 +16,18 @@ void import_numpy();
 class GivenArray {
  public:
   /// Throws Invalid for elements that graphs do not compute with.
-  explicit GivenArray(nb::handle given);
+  explicit GivenArray(const Object& given);
 
   ConstView view() const { return {type_, data_}; }
   std::string_view bytes() const { return {view().as<char>(), static_cast<size_t>(type_.bytes())}; }
 
  private:
-  nb::object array_;
+  Object array_;
   Type type_;
   const std::byte* data_;
 };
 
 /// It keeps the tensor's elements alive.
-nb::object to_array(Tensor tensor);
+Object to_array(Tensor tensor);
 
 }  // namespace edgewise::python

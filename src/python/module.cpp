@@ -1,12 +1,5 @@
 // The extension `edgewise._core`. The package around it is the public interface.
 
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/unique_ptr.h>
-#include <nanobind/stl/vector.h>
-
 #include <sstream>
 
 #include "base/reflect.h"
@@ -15,6 +8,7 @@
 #include "data/image_file.h"
 #include "formats/json.h"
 #include "python/arrays.h"
+#include "python/binding.h"
 #include "python/loaded_model.h"
 #include "python/operators.h"
 #include "python/shims.h"
@@ -22,22 +16,12 @@
 namespace edgewise::python {
 namespace {
 
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-
-/// As bytes, since a file's name need not be UTF-8.
-std::vector<std::string> words_in(const std::vector<nb::bytes>& given) {
-  std::vector<std::string> words;
-  words.reserve(given.size());
-  for (const nb::bytes& word : given) words.emplace_back(word.c_str(), word.size());
-  return words;
-}
+using Words = std::vector<std::string>;
 
 /// One thread runs it, and another may watch or cancel it.
 class Command : public Reporter {
  public:
-  Command(const std::vector<nb::bytes>& words, const std::vector<nb::bytes>& program,
-          const nb::bytes& scratch)
-      : invocation_{words_in(words), words_in(program), words_in({scratch}).front()} {}
+  explicit Command(cli::Invocation invocation) : invocation_(std::move(invocation)) {}
 
   /// What `--json` prints.
   std::string execute() {
@@ -77,20 +61,14 @@ class Command : public Reporter {
 };
 
 struct GivenArrays {
-  explicit GivenArrays(const nb::tuple& given) {
+  explicit GivenArrays(const std::vector<Object>& given) {
     arrays.reserve(given.size());
-    for (const nb::handle array : given) views.push_back(arrays.emplace_back(array).view());
+    for (const Object& array : given) views.push_back(arrays.emplace_back(array).view());
   }
 
   std::vector<GivenArray> arrays;
   std::vector<ConstView> views;
 };
-
-template <class Work>
-auto unlocked(Work work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
 
 using Sides = std::vector<std::pair<int64_t, int64_t>>;
 
@@ -98,11 +76,11 @@ std::vector<ImageSize> sizes_of(const Sides& sides) {
   return mapped(sides, [](const auto& one) { return ImageSize{one.first, one.second}; });
 }
 
-nb::list run(LoadedModel& model, const nb::tuple& given, const Sides& sides) {
+std::vector<Object> run(LoadedModel& model, const std::vector<Object>& given, const Sides& sides) {
   const GivenArrays inputs(given);
-  nb::list arrays;
+  std::vector<Object> arrays;
   for (Tensor& output : unlocked([&] { return model.run(inputs.views, sizes_of(sides)); })) {
-    arrays.append(to_array(std::move(output)));
+    arrays.push_back(to_array(std::move(output)));
   }
   return arrays;
 }
@@ -123,26 +101,32 @@ DecodeOptions decoding(const LoadedModel& model, const Selection& selection) {
 }
 
 /// An entry of `results`, and its maps by name.
-nb::tuple entry_of(const Document& json, const Findings& findings) {
-  const nb::dict maps;
-  for (const PixelMap& map : findings.maps) maps[map.name.c_str()] = to_array(map.values);
-  return nb::make_tuple(to_json(json), maps);
+using Entry = std::pair<std::string, Object>;
+
+Entry entry_of(const Document& json, const Findings& findings) {
+  const Object maps(PyDict_New());
+  for (const PixelMap& map : findings.maps) {
+    if (PyDict_SetItemString(maps.get(), map.name.c_str(), to_array(map.values).get()) < 0) {
+      throw PythonError();
+    }
+  }
+  return {to_json(json), maps};
 }
 
-nb::tuple entry_of(const LoadedModel& model, const Findings& findings) {
+Entry entry_of(const LoadedModel& model, const Findings& findings) {
   Document json;
   put_findings(json, findings, model.description());
   return entry_of(json, findings);
 }
 
-nb::list predict(LoadedModel& model, const nb::tuple& given, const Sides& sides,
-                 const Selection& selection) {
+std::vector<Entry> predict(LoadedModel& model, const std::vector<Object>& given, const Sides& sides,
+                           const Selection& selection) {
   const GivenArrays inputs(given);
-  nb::list entries;
+  std::vector<Entry> entries;
   for (const Findings& findings : unlocked([&] {
          return model.predict(inputs.views, sizes_of(sides), decoding(model, selection));
        })) {
-    entries.append(entry_of(model, findings));
+    entries.push_back(entry_of(model, findings));
   }
   return entries;
 }
@@ -151,8 +135,8 @@ Frame frame_in(const GivenArray& pixels, const std::string& camera) {
   return {from_document<Camera>(from_json(camera)), pixels.bytes()};
 }
 
-nb::tuple predict_frame(LoadedModel& model, nb::handle given, const std::string& camera,
-                        const Selection& selection) {
+Entry predict_frame(LoadedModel& model, const Object& given, const std::string& camera,
+                    const Selection& selection) {
   const GivenArray pixels(given);
   return entry_of(model, unlocked([&] {
                     return model.predict(frame_in(pixels, camera), decoding(model, selection));
@@ -161,128 +145,137 @@ nb::tuple predict_frame(LoadedModel& model, nb::handle given, const std::string&
 
 /// Its threads may call operators in Python, so it is closed without the interpreter's lock.
 struct Video {
-  Video(const LoadedModel& model, const nb::bytes& source, const Selection& selection, bool tracks)
-      : description(model.description()),
-        run(model.open_video(words_in({source}).front(), decoding(model, selection), tracks)) {}
-
-  /// The entry of `results`, and with `pixels` the frame's RGB. None at the end.
-  nb::object next(bool pixels) const;
-
-  const Description& description;
+  Object model;
   std::unique_ptr<VideoRun> run;
 };
 
-nb::object prepare(const LoadedModel& model, size_t input, nb::handle given,
-                   const std::string& camera) {
+Object open_video(const Object& model, const std::string& source, const Selection& selection,
+                  bool tracks) {
+  const auto& loaded = value_of<LoadedModel>(model.get());
+  return instance(std::make_unique<Video>(
+      Video{model, loaded.open_video(source, decoding(loaded, selection), tracks)}));
+}
+
+void close_video(Video& video) {
+  unlocked([&] { video.run.reset(); });
+}
+
+Object prepare(const LoadedModel& model, size_t input, const Object& given,
+               const std::string& camera) {
   const GivenArray pixels(given);
   return to_array(unlocked([&] { return model.prepare(input, frame_in(pixels, camera)); }));
 }
 
-nb::object pixels_of(FunctionRef<Image()> make) {
+Object pixels_of(FunctionRef<Image()> make) {
   const auto [width, height, rgb] = unlocked(make);
   return to_array(Tensor({DType::uint8, {height, width, 3}, {}},
                          {reinterpret_cast<const char*>(rgb.data()), rgb.size()}));
 }
 
-nb::object Video::next(bool pixels) const {
-  while (!unlocked([&] { return run->is_ready(); })) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+/// The entry of `results`, and with `pixels` the frame's RGB. None at the end.
+Object next_frame(Video& video, bool pixels) {
+  VideoRun& run = *video.run;
+  while (!unlocked([&] { return run.is_ready(); })) {
+    if (PyErr_CheckSignals() != 0) throw PythonError();
   }
-  const VideoFrame* frame = run->next();
-  if (frame == nullptr) return nb::none();
-  Document json =
-      result_json(run->name(), Moment{frame->index, frame->time}, frame->findings, description);
-  put(json, "dropped", run->summary().dropped);
-  return nb::make_tuple(entry_of(json, frame->findings),
-                        pixels ? pixels_of([&] { return to_image(frame->pixels()); }) : nb::none());
+  const VideoFrame* frame = run.next();
+  if (frame == nullptr) return Object::none();
+  Document json = result_json(run.name(), Moment{frame->index, frame->time}, frame->findings,
+                              value_of<LoadedModel>(video.model.get()).description());
+  put(json, "dropped", run.summary().dropped);
+  return to_python(
+      std::pair(entry_of(json, frame->findings),
+                pixels ? pixels_of([&] { return to_image(frame->pixels()); }) : Object::none()));
 }
 
-nb::object to_rgb(nb::handle given, const std::string& camera) {
+Object to_rgb(const Object& given, const std::string& camera) {
   const GivenArray pixels(given);
   return pixels_of([&] { return to_image(frame_in(pixels, camera)); });
 }
 
-nb::object read_rgb(const nb::bytes& path) {
-  const Path file = words_in({path}).front();
-  return pixels_of([&] { return read_image(file); });
+Object read_rgb(const std::string& path) {
+  return pixels_of([&] { return read_image(path); });
 }
 
-nb::tuple apply_transformer(const std::string& call, nb::handle given) {
+std::pair<Object, Object> apply_transformer(const std::string& call, const Object& given) {
   const GivenArray values(given);
   auto [result, info] = unlocked([&] {
     transform::Chain chain;
     chain.add(call);
     return chain.apply(Tensor(values.view()), "the array");
   });
-  return nb::make_tuple(to_array(std::move(result)), info ? to_array(*info) : nb::none());
+  return {to_array(std::move(result)), info ? to_array(*info) : Object::none()};
 }
 
-void raise_as_diagnostics(const std::exception_ptr& thrown, void* /*payload*/) {
-  std::vector<Diagnostic> errors;
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const Interrupted&) {
-    return PyErr_SetNone(PyExc_KeyboardInterrupt);
-  } catch (const Invalid& cause) {
-    errors = Error("input-mismatch"_code, cause.what(), "see docs/python.md").diagnostics();
-  } catch (const Error& error) {
-    errors = error.diagnostics();
-  }
-  const nb::object error = nb::module_::import_("edgewise.diagnostics")
-                               .attr("error_from_json")(to_json(to_document(errors)));
-  PyErr_SetObject(error.type().ptr(), error.ptr());
+/// For each box that is tracked, its index, its track and its smooth box.
+auto update(Tracker& tracker, const std::vector<float>& boxes, const std::vector<float>& scores) {
+  require(boxes.size() == 4 * scores.size(), "a box has four numbers");
+  return mapped(tracker.tracked(boxes, scores), [](const Detection& found) {
+    return std::tuple(found.class_index, found.track,
+                      std::vector(found.smooth_box.begin(), found.smooth_box.end()));
+  });
 }
 
-void define_module(nb::module_& module) {
+std::string describe(const LoadedModel& model) { return to_json(model.describe()); }
+void reset(LoadedModel& model) {
+  unlocked([&] { model.reset_state(); });
+}
+Object refuse_model() { raise(PyExc_TypeError, "a Command loads a model"); }
+Object new_tracker() { return instance(std::make_unique<Tracker>()); }
+
+Object new_command(const Words& words, const Words& program, const std::string& scratch) {
+  return instance(std::make_unique<Command>(cli::Invocation{words, program, scratch}));
+}
+std::string execute(Command& command) {
+  return unlocked([&] { return command.execute(); });
+}
+std::pair<Object, std::string> load(Command& command, bool ends_at_cut) {
+  auto [model, diagnostics] = unlocked([&] { return command.load(ends_at_cut); });
+  return {instance(std::move(model)), diagnostics};
+}
+void cancel(Command& command) { command.cancel(); }
+std::string state(Command& command) { return command.state(); }
+
+void remove_operator(const std::string& type) { define_operator(type, nullptr); }
+
+int run_main(const Words& words, const Words& program) {
+  return unlocked([&] { return cli::run_on_terminal({words, program}); });
+}
+
+Object make_module() {
   import_numpy();
-  nb::set_leak_warnings(false);  // Registered operators stay to the end, with all that they hold.
-  nb::register_exception_translator(raise_as_diagnostics);
-  module.attr("version") = std::string(version_number());
+  static std::array functions{function<to_rgb>("to_rgb"),
+                              function<read_rgb>("read_rgb"),
+                              function<apply_transformer>("transform"),
+                              function<scripted_input>("scripted_input"),
+                              function<define_in_python>("define_operator"),
+                              function<remove_operator>("remove_operator"),
+                              function<run_main>("main"),
+                              PyMethodDef{}};
+  static PyModuleDef definition{
+      PyModuleDef_HEAD_INIT, "edgewise._core", {}, -1, functions.data(), {}, {}, {}, {}};
+  Object module(PyModule_Create(&definition));
+  const std::string version(version_number());
+  if (PyModule_AddStringConstant(module.get(), "version", version.c_str()) < 0) throw PythonError();
 
-  nb::class_<LoadedModel>(module, "LoadedModel")
-      .def("describe", [](const LoadedModel& model) { return to_json(model.describe()); })
-      .def("reset", &LoadedModel::reset_state, Unlocked())
-      .def("run", run)
-      .def("predict", predict)
-      .def("predict_frame", predict_frame)
-      .def("prepare", prepare);
-  nb::class_<Video>(module, "Video")
-      .def(nb::init<const LoadedModel&, const nb::bytes&, const Selection&, bool>(),
-           nb::keep_alive<1, 2>())
-      .def("next", &Video::next)
-      .def(
-          "close", [](Video& video) { video.run.reset(); }, Unlocked());
-  nb::class_<Tracker>(module, "Tracker")
-      .def(nb::init<>())
-      .def("update",
-           [](Tracker& tracker, const std::vector<float>& boxes, const std::vector<float>& scores) {
-             require(boxes.size() == 4 * scores.size(), "a box has four numbers");
-             return mapped(tracker.tracked(boxes, scores), [](const Detection& found) {
-               return std::tuple(found.class_index, found.track,
-                                 std::vector(found.smooth_box.begin(), found.smooth_box.end()));
-             });
-           });
-  nb::class_<Command>(module, "Command")
-      .def(nb::init<const std::vector<nb::bytes>&, const std::vector<nb::bytes>&,
-                    const nb::bytes&>())
-      .def("execute", &Command::execute, Unlocked())
-      .def("load", &Command::load, Unlocked())
-      .def("cancel", &Command::cancel)
-      .def("state", &Command::state);
-  module.def("to_rgb", to_rgb);
-  module.def("read_rgb", read_rgb);
-  module.def("transform", apply_transformer);
-  define_for_shims(module);
-  module.def("define_operator", define_in_python);
-  module.def("remove_operator", [](const std::string& type) { define_operator(type, nullptr); });
-  module.def("main",
-             [](const std::vector<nb::bytes>& words, const std::vector<nb::bytes>& program) {
-               const cli::Invocation invocation{words_in(words), words_in(program)};
-               return unlocked([&] { return cli::run_on_terminal(invocation); });
-             });
+  define_class<LoadedModel, refuse_model>(
+      module, "edgewise._core.LoadedModel",
+      {method<describe>("describe"), method<reset>("reset"), method<run>("run"),
+       method<predict>("predict"), method<predict_frame>("predict_frame"),
+       method<prepare>("prepare")});
+  define_class<Video, open_video>(module, "edgewise._core.Video",
+                                  {method<next_frame>("next"), method<close_video>("close")});
+  define_class<Tracker, new_tracker>(module, "edgewise._core.Tracker", {method<update>("update")});
+  define_class<Command, new_command>(module, "edgewise._core.Command",
+                                     {method<execute>("execute"), method<load>("load"),
+                                      method<cancel>("cancel"), method<state>("state")});
+  return module;
 }
 
 }  // namespace
 }  // namespace edgewise::python
 
-NB_MODULE(_core, module) { edgewise::python::define_module(module); }  // NOLINT: it is their macro.
+// NOLINTNEXTLINE: Python chooses the name.
+PyMODINIT_FUNC PyInit__core() {
+  return edgewise::python::answer([] { return edgewise::python::make_module(); });
+}

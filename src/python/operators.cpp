@@ -1,9 +1,5 @@
 #include "python/operators.h"
 
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
 #include "formats/json.h"
 #include "ir/custom.h"
 #include "python/arrays.h"
@@ -12,11 +8,11 @@ namespace edgewise::python {
 namespace {
 
 /// A callable that any thread may hold and drop.
-using Shared = std::shared_ptr<nb::callable>;
+using Shared = std::shared_ptr<Object>;
 
-Shared shared(nb::callable callable) {
-  return {new nb::callable(std::move(callable)), [](nb::callable* held) {
-            const nb::gil_scoped_acquire lock;
+Shared shared(const Object& callable) {
+  return {new Object(callable), [](Object* held) {
+            const Locked lock;
             delete held;
           }};
 }
@@ -41,26 +37,25 @@ std::string attributes_json(onnx_format::Attributes attributes) {
 /// Needs the interpreter's lock.
 template <class Result>
 Result ask(const Shared& callable, const CustomCall& call, const CustomInputs& inputs) {
-  nb::list operands;
+  std::vector<Object> operands;
   for (const std::optional<ConstView>& input : inputs) {
     if (!input) {
-      operands.append(nb::none());
+      operands.push_back(Object::none());
       continue;
     }
-    const nb::object values = input->data() != nullptr ? to_array(Tensor(*input)) : nb::none();
-    operands.append(nb::make_tuple(cat(input->type().dtype),
-                                   std::vector(input->shape().begin(), input->shape().end()),
-                                   values));
+    operands.push_back(to_python(std::tuple(
+        cat(input->type().dtype), std::vector(input->shape().begin(), input->shape().end()),
+        input->data() != nullptr ? to_array(Tensor(*input)) : Object::none())));
   }
-  const nb::object answer = (*callable)(attributes_json(call.attributes), operands);
-  if (nb::isinstance<nb::str>(answer)) reject(nb::cast<std::string>(answer));
-  return nb::cast<Result>(answer);
+  const Object answer = python::call(*callable, attributes_json(call.attributes), operands);
+  if (PyUnicode_Check(answer.get())) reject(from_python<std::string>(answer.get()));
+  return from_python<Result>(answer.get());
 }
 
 std::vector<Type> infer_in(const Shared& callable, const CustomCall& call,
                            const CustomInputs& inputs) {
   using Types = std::vector<std::pair<std::string, std::vector<int64_t>>>;
-  const nb::gil_scoped_acquire lock;
+  const Locked lock;
   std::vector<Type> types;
   for (const auto& [name, shape] : ask<Types>(callable, call, inputs)) {
     const std::optional<DType> dtype = enum_named<DType>(name);
@@ -72,8 +67,8 @@ std::vector<Type> infer_in(const Shared& callable, const CustomCall& call,
 
 void run_in(const Shared& callable, const CustomCall& call, const CustomInputs& inputs,
             std::span<const View> outputs) {
-  const nb::gil_scoped_acquire lock;
-  const auto arrays = ask<std::vector<nb::object>>(callable, call, inputs);
+  const Locked lock;
+  const auto arrays = ask<std::vector<Object>>(callable, call, inputs);
   require(arrays.size() == outputs.size(), "it gives ", counted(arrays.size(), "array"), ", not ",
           outputs.size());
   for (size_t index = 0; index < arrays.size(); ++index) {
@@ -88,10 +83,10 @@ void run_in(const Shared& callable, const CustomCall& call, const CustomInputs& 
 
 }  // namespace
 
-void define_in_python(const std::string& op_type, nb::callable infer, nb::callable run) {
+void define_in_python(const std::string& op_type, const Object& infer, const Object& run) {
   define_operator(op_type, std::make_shared<CustomOperator>(
-                               CustomOperator{std::bind_front(infer_in, shared(std::move(infer))),
-                                              std::bind_front(run_in, shared(std::move(run)))}));
+                               CustomOperator{std::bind_front(infer_in, shared(infer)),
+                                              std::bind_front(run_in, shared(run))}));
 }
 
 }  // namespace edgewise::python

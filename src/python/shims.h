@@ -1,10 +1,12 @@
 #pragma once
 
-#include <nanobind/nanobind.h>
+// What the packages that stand in for vendors' own need.
+
+#include <string>
 
 namespace edgewise::python {
 
-/// What the packages that stand in for vendors' own need.
-void define_for_shims(nanobind::module_& module);
+/// What a Hailo model script does to the data for an input, as JSON.
+std::string scripted_input(const std::string& script, size_t index);
 
 }  // namespace edgewise::python

@@ -3,10 +3,14 @@
 #include <graphviz/gvc.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
+
+extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;  // NOLINT: Graphviz names it.
 
 namespace edgewise {
 namespace {
@@ -38,7 +42,7 @@ bool is_too_large(const Arrangement& plain) {
 /// Where a route, which only descends, passes the height `y`.
 double position_at(const bezier& route, double y) {
   int first = 0;
-  while (first + 4 < route.size && route.list[first + 3].y > y) first += 3;
+  while (std::cmp_less(first + 4, route.size) && route.list[first + 3].y > y) first += 3;
   const pointf* p = route.list + first;
   const auto at = [&](double t, double pointf::*axis) {
     const double s = 1 - t;
@@ -75,7 +79,10 @@ void set_defaults(Agraph_t* graph) {
 void improve(Arrangement& arrangement) {
   static std::mutex mutex;  // Graphviz keeps its state in globals.
   const std::lock_guard lock(mutex);
-  static GVC_t* const context = gvContext();
+  // Linked in, the layout needs no Graphviz installed.
+  static const std::array<lt_symlist_t, 2> plugins{
+      {{"gvplugin_dot_layout_LTX_library", &gvplugin_dot_layout_LTX_library}}};
+  static GVC_t* const context = gvContextPlugins(plugins.data(), 0);
   agseterr(AGMAX);
   const std::unique_ptr<Agraph_t, int (*)(Agraph_t*)> graph(agopen(nullptr, Agdirected, nullptr),
                                                             agclose);

@@ -71,6 +71,21 @@ def test_nested_functions_with_attributes_defaults_and_clashing_names(tmp_path):
     assert_close(run_on(model, g.feeds, tmp_path), oracle(model, g.feeds))
 
 
+def test_overloads_of_one_name_are_told_apart(tmp_path):
+    functions = [
+        function("F", ["x"], ["y"], helper.make_node(kind, ["x"], ["y"]), overload=kind)
+        for kind in ("Abs", "Neg")
+    ]
+    g = Graph()
+    x = g.input(2, 5)
+    path = save(g, tmp_path, g.F(x, domain="local"), g.F(x, domain="local"), functions=functions)
+    model = onnx.load(path)
+    model.graph.node[0].overload, model.graph.node[1].overload = "Neg", "Abs"
+    onnx.save(model, path)
+    (values,) = g.feeds.values()
+    assert_close(run_on(path, g.feeds, tmp_path), [-values, abs(values)])
+
+
 def test_a_function_that_calls_itself_is_refused(tmp_path):
     g = Graph()
     endless = function(

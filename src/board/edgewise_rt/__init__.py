@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import json
 import os
+import pathlib
+import shutil
 import subprocess
+import sysconfig
 from collections.abc import Generator, Sequence
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_int32, c_size_t, c_void_p
-from typing import Any, Union
+from typing import Any, Dict, Union
 
 __all__ = ["Error", "Model", "bench", "run", "verify"]
 
 Path = Union[str, "os.PathLike[str]"]
-Answer = dict[str, Any]
+Answer = Dict[str, Any]
 
 _DEVICES = [None, "npu", "cpu"]
 _FORMATS = ["rgb", "bgr", "gray", "rgbx", "yuv444", "nv12", "yuy2", "i420"]
@@ -49,7 +53,13 @@ class _Tensor(ctypes.Structure):
     )
 
 
-_library = ctypes.CDLL("libedgewise_rt.so.1")
+# A wheel has the library here, and its program's folder need not be on the PATH.
+_CARRIED = pathlib.Path(__file__).with_name("libedgewise_rt.so.1")
+_PROGRAM = (
+    shutil.which("edgewise-rt", path=sysconfig.get_path("scripts")) if _CARRIED.exists() else None
+)
+
+_library = ctypes.CDLL(str(_CARRIED) if _CARRIED.exists() else _CARRIED.name)
 _library.ew_last_error.restype = POINTER(c_char_p * 3)
 _library.ew_result_map.restype = POINTER(_Tensor)
 _library.ew_results_json.restype = c_char_p
@@ -145,7 +155,10 @@ class Model:
         _check(text is None)
         entry = dict(json.loads(text)[0])
         maps: dict[str, Any] = {}
-        while found := _library.ew_result_map(self._context, c_size_t(0), c_size_t(len(maps))):
+        for index in itertools.count():
+            found = _library.ew_result_map(self._context, c_size_t(0), c_size_t(index))
+            if not found:
+                break
             own = found.contents
             values = memoryview(ctypes.string_at(own.data, own.size))
             shape = own.shape[:2]
@@ -163,7 +176,7 @@ def run(model: Path, source: Path, **options: Any) -> Generator[Answer, None, No
 
 def _call(verb: str, model: Path, flags: dict[str, Any]) -> Answer:
     words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-    command = ["edgewise-rt", verb, "--json", *words, "--", os.fspath(model)]
+    command = [_PROGRAM or "edgewise-rt", verb, "--json", *words, "--", os.fspath(model)]
     answer: Answer = json.loads(subprocess.run(command, capture_output=True).stdout)
     for one in answer["diagnostics"]:
         if one["severity"] == "error":

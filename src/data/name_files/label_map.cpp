@@ -4,14 +4,15 @@
 #include <map>
 
 #include "data/name_files/name_files.h"
+#include "formats/protobuf.h"
 
 namespace edgewise::name_files {
 namespace {
 
 using google::protobuf::io::Tokenizer;
 
-struct TokenFaults : google::protobuf::io::ErrorCollector {
-  void AddError(int line, int /*column*/, const std::string& message) override {
+struct TokenFaults : ProtobufFaults {
+  void error(int line, int /*column*/, std::string_view message) override {
     reject("line ", line + 1, ": ", lowercase(message));
   }
 };

@@ -12,6 +12,7 @@
 #include <set>
 
 #include "base/reflect.h"
+#include "formats/protobuf.h"
 #include "formats/text_file.h"
 
 namespace edgewise::caffe_format {
@@ -21,16 +22,16 @@ namespace pb = google::protobuf;
 using Field = pb::FieldDescriptor;
 
 /// Keeps the first fault. An unknown field is one, unless it can only be for training.
-class Faults : public pb::io::ErrorCollector {
+class Faults : public ProtobufFaults {
  public:
-  void AddError(int line, int column, const std::string& message) override {
+  void error(int line, int column, std::string_view message) override {
     if (first.empty()) first = cat("line ", line + 1, ", column ", column + 1, ": ", message);
   }
-  void AddWarning(int line, int column, const std::string& message) override {
+  void warning(int line, int column, std::string_view message) override {
     for (const char* type : {"Net", "Layer", "OldLayer", "Rule", "Filler", "Ignored"}) {
       if (message.starts_with(cat("Message type \"", type, "\""))) return;
     }
-    AddError(line, column, message);
+    error(line, column, message);
   }
 
   std::string first;
@@ -166,7 +167,7 @@ std::vector<Parameters> Parameters::messages(const std::string& field) const {
 std::vector<std::string> Parameters::words(const std::string& field) const {
   const Field& own = field_of(*message_, field);
   if (own.enum_type() != nullptr) {
-    return {message_->GetReflection()->GetEnum(*message_, &own)->name()};
+    return {std::string(message_->GetReflection()->GetEnum(*message_, &own)->name())};
   }
   return values_of<std::string>(*message_, own, &pb::Reflection::GetString);
 }
@@ -199,7 +200,7 @@ Document Parameters::document() const {
   message_->GetReflection()->ListFields(*message_, &fields);
   Document map(Document::Map{});
   for (const Field* field : fields) {
-    const std::string& name = field->name();
+    const std::string name(field->name());
     const bool is_word = field->enum_type() != nullptr || field->type() == Field::TYPE_STRING;
     const Document list = field->message_type() != nullptr ? to_document(messages(name))
                           : is_word                        ? to_document(words(name))

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "formats/onnx/scopes.h"
+#include "formats/protobuf.h"
 #include "formats/skeleton.h"
 #include "onnx_ops/element_type.h"
 
@@ -97,15 +98,31 @@ Attribute read_attribute(const onnx::AttributeProto& proto, ExternalReader exter
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-/// The fields with this number that are newer than our message classes.
+/// The values of a field that later versions of ONNX's message classes have, and earlier ones lack.
 std::vector<std::string> newer_fields(const google::protobuf::UnknownFieldSet& fields, int number) {
   std::vector<std::string> found;
   for (int i = 0; i < fields.field_count(); ++i) {
     const auto& field = fields.field(i);
     if (field.number() == number &&
         field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
-      found.push_back(field.length_delimited());
+      found.emplace_back(field.length_delimited());
     }
+  }
+  return found;
+}
+
+std::vector<std::string> overload_of(const auto& proto, int number) {
+  if constexpr (requires { proto.overload(); }) {
+    if (proto.has_overload()) return {proto.overload()};
+  }
+  return newer_fields(proto.unknown_fields(), number);
+}
+
+/// A function's default attributes, each as its bytes.
+std::vector<std::string> defaults_of(const auto& function, int number) {
+  std::vector<std::string> found = newer_fields(function.unknown_fields(), number);
+  if constexpr (requires { function.attribute_proto(); }) {
+    for (const auto& own : function.attribute_proto()) found.push_back(own.SerializeAsString());
   }
   return found;
 }
@@ -119,8 +136,7 @@ std::string qualified(const std::string& domain, const std::string& name,
 FileNode read_node(const onnx::NodeProto& proto, ExternalReader external) {
   constexpr int overload_field = 8;
   FileNode node{proto.name(),
-                qualified(proto.domain(), proto.op_type(),
-                          newer_fields(proto.unknown_fields(), overload_field)),
+                qualified(proto.domain(), proto.op_type(), overload_of(proto, overload_field)),
                 {proto.input().begin(), proto.input().end()},
                 {proto.output().begin(), proto.output().end()},
                 {}};
@@ -175,13 +191,13 @@ Functions read_functions(const onnx::ModelProto& model, ExternalReader external)
   constexpr int overload_field = 13;
   Functions functions;
   for (const onnx::FunctionProto& proto : model.functions()) {
-    Function& function = functions[qualified(proto.domain(), proto.name(),
-                                             newer_fields(proto.unknown_fields(), overload_field))];
+    Function& function =
+        functions[qualified(proto.domain(), proto.name(), overload_of(proto, overload_field))];
     function = {{proto.input().begin(), proto.input().end()},
                 {{}, {proto.output().begin(), proto.output().end()}},
                 {}};
     for (const auto& node : proto.node()) function.body.nodes.push_back(read_node(node, external));
-    for (const std::string& bytes : newer_fields(proto.unknown_fields(), defaults_field)) {
+    for (const std::string& bytes : defaults_of(proto, defaults_field)) {
       onnx::AttributeProto attribute;
       require(attribute.ParseFromString(bytes), "the function `", proto.name(), "` is corrupt");
       function.defaults.emplace(attribute.name(), read_attribute(attribute, external));
@@ -233,7 +249,7 @@ std::optional<Tensor> declare(const Proto& proto, File& file) {
 }  // namespace
 
 File parse_file(std::string_view bytes, ExternalReader external) {
-  const google::protobuf::LogSilencer quiet;
+  [[maybe_unused]] const QuietProtobuf quiet;
   onnx::ModelProto model;
   require(std::in_range<int>(bytes.size()), "it is larger than the 2 GB that ONNX allows");
   require(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())),

@@ -6,14 +6,7 @@ Each verb of the `edgewise` command is a function here. Its flags are keywords, 
 
 from pathlib import Path
 
-try:
-    from . import _core
-except ImportError as cause:
-    raise ImportError(
-        f"{cause}. The wheel uses the libraries of the system that it was built on: build it on "
-        "this one with `pip install SOURCE_FOLDER`, which names any that are missing."
-    ) from cause
-
+from . import _core
 from .diagnostics import Diagnostic, DiagnosticWarning, Error
 from .model import Model, Tracker
 from .operators import TensorType, register_operator, remove_operator

@@ -33,7 +33,7 @@ def _text(value: Any, separator: str = ",") -> str:
 
 def _several(value: Any) -> Iterable[Any]:
     """A list of lists, such as an input's shapes, repeats its flag."""
-    return value if isinstance(value, list | tuple) and all(map(_is_list, value)) else [value]
+    return value if isinstance(value, (list, tuple)) and all(map(_is_list, value)) else [value]
 
 
 def _values(takes: str, value: Any) -> list[str]:

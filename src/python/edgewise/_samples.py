@@ -21,7 +21,7 @@ def _bitmap(picture: Picture) -> bytes:
 
 def _is_one(value: Any) -> bool:
     return (
-        isinstance(value, str | os.PathLike)
+        isinstance(value, (str, os.PathLike))
         or hasattr(value, "__array__")
         or not isinstance(value, Iterable)
     )
@@ -56,7 +56,7 @@ class Spool:
         return None
 
     def _add(self, sample: Any, prefix: str, alone: bool) -> None:
-        if isinstance(sample, str | os.PathLike):
+        if isinstance(sample, (str, os.PathLike)):
             self._last.pop(prefix, None)
             self._words.append(prefix + os.fspath(sample))
         elif picture := as_picture(sample):

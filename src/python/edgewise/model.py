@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, Union
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,14 +22,14 @@ from .picture import Picture, as_picture
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Input = f.Sample | Sequence[f.Path | Picture]
-Inputs = Input | Mapping[str, Input]
+Input = Union[f.Sample, Sequence[Union[f.Path, Picture]]]
+Inputs = Union[Input, Mapping[str, Input]]
 
 
 def _pictures_in(value: Any) -> list[Picture] | None:
-    items = value if isinstance(value, list | tuple) else [value]
+    items = value if isinstance(value, (list, tuple)) else [value]
     found = [
-        Picture.read(item) if isinstance(item, str | os.PathLike) else as_picture(item)
+        Picture.read(item) if isinstance(item, (str, os.PathLike)) else as_picture(item)
         for item in items
     ]
     pictures = [picture for picture in found if picture]
@@ -66,7 +66,7 @@ def _selection(flags: SelectionFlags, every_class: bool = False) -> _core.Select
     ):
         remedy = "give score_threshold and iou_threshold from 0 to 1, and max_detections from 1"
         raise error("usage", f"cannot select by {flags}", remedy)
-    names = [str(one) for one in ([classes] if isinstance(classes, str | int) else classes)]
+    names = [str(one) for one in ([classes] if isinstance(classes, (str, int)) else classes)]
     return score, iou, most, every_class, names
 
 

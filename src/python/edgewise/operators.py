@@ -1,8 +1,10 @@
 """Operators that Python defines, for calibration, the emulator and the runtime alike."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -10,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from .diagnostics import Error
 
-Operand = tuple[str, list[int], NDArray[Any] | None] | None
+Operand = Optional[tuple[str, list[int], Optional[NDArray[Any]]]]
 _failures: list[BaseException] = []
 
 
@@ -92,7 +94,7 @@ def register_operator(name: str, run: Callable[..., Any], *, shape: Callable[...
     def evaluate(attributes: dict[str, Any], operands: list[Operand]) -> Any:
         answer = run(*(own and own[2] for own in operands), **attributes)
         arrays = [
-            _as_array(own) for own in (answer if isinstance(answer, tuple | list) else [answer])
+            _as_array(own) for own in (answer if isinstance(answer, (tuple, list)) else [answer])
         ]
         if any(array.dtype.kind not in "fiub" for array in arrays):
             raise TypeError(f"`run` must give arrays of numbers, not {answer!r}")

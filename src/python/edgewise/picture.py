@@ -1,5 +1,7 @@
 """Pixels that a model's own preprocessing is still to be applied to."""
 
+from __future__ import annotations
+
 import importlib
 import json
 import os
@@ -46,7 +48,7 @@ class Picture:
         self._camera = json.dumps(camera | {"range": "full" if full_range else "video"})
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> "Picture":
+    def read(cls, path: str | os.PathLike[str]) -> Picture:
         """An image file, turned upright."""
         return cls(_core.read_rgb(os.fsencode(path)), "rgb")
 

@@ -6,6 +6,7 @@
 
 #include "base/version.h"
 #include "formats/onnx/scopes.h"
+#include "formats/protobuf.h"
 #include "tensor/nibbles.h"
 
 namespace edgewise::onnx_format {
@@ -149,7 +150,7 @@ std::string encode_metadata(const std::map<std::string, std::string>& metadata) 
 }
 
 std::string encode(const Contents& contents) {
-  const google::protobuf::LogSilencer quiet;
+  [[maybe_unused]] const QuietProtobuf quiet;
   onnx::ModelProto model;
   model.set_ir_version(lowest_ir_version(contents.opset));
   model.set_producer_name("edgewise");

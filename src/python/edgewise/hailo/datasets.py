@@ -39,5 +39,5 @@ def samples_in(data: Any, layers: Sequence[Layer]) -> Iterator[list[NDArray[Any]
             arrays = [own[np.newaxis] for own in arrays]
         if len({len(own) for own in arrays}) != 1:
             raise error("input-mismatch", "the inputs' counts differ", "give each as many samples")
-        for sample in zip(*arrays, strict=True):
-            yield [layer.checked(own) for layer, own in zip(layers, sample, strict=True)]
+        for sample in zip(*arrays):
+            yield [layer.checked(own) for layer, own in zip(layers, sample)]

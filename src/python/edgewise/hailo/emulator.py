@@ -1,5 +1,7 @@
 """Runs one stage as Hailo's emulator shows it: channels-last, and with the script's layers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from enum import Enum
 from itertools import islice
@@ -51,7 +53,7 @@ class Emulator:
         self._activations = [given.get(tensor) for tensor in tensors]
         self.nms: dict[str, Any] | None = (device_io or {}).get("nms")
         self._steps = steps or [{} for _ in network.inputs]
-        for step, layer in zip(self._steps, network.inputs, strict=True):
+        for step, layer in zip(self._steps, network.inputs):
             if len(layer.source_shape) > 4 and (step.get("mean") or step.get("swaps")):
                 message = f"`{layer.name}` has several views, so its script cannot be emulated"
                 raise error("config-unused", message, "normalize the data yourself, for SDK_NATIVE")
@@ -72,14 +74,11 @@ class Emulator:
             if len(group) != batch:
                 message = f"the model takes {batch} samples at once, and {len(group)} are left over"
                 raise error("input-mismatch", message, f"give a multiple of {batch}")
-            inputs = [
-                self._input(i, np.concatenate(own))
-                for i, own in enumerate(zip(*group, strict=True))
-            ]
+            inputs = [self._input(i, np.concatenate(own)) for i, own in enumerate(zip(*group))]
             runs.append([self._boxes(inputs, self.nms)] if self.nms else self._outputs(inputs))
         if not runs:
             raise error("no-samples", "the data set is empty", "give an array of [N, H, W, C]")
-        outputs = [np.concatenate(own) for own in zip(*runs, strict=True)]
+        outputs = [np.concatenate(own) for own in zip(*runs)]
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _input(self, index: int, values: NDArray[Any]) -> NDArray[Any]:
@@ -93,7 +92,7 @@ class Emulator:
 
     def _outputs(self, inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
         outputs = self._model.run(*inputs)
-        parts = zip(self._network.outputs, self._order, self._activations, strict=True)
+        parts = zip(self._network.outputs, self._order, self._activations)
         return [
             _activated(layer.from_source(np.atleast_1d(outputs[index])), activation)
             for layer, index, activation in parts
@@ -114,7 +113,7 @@ class Emulator:
             every_class=True,
         )
         boxes = np.zeros((len(items), classes, 5, most), np.float32)
-        for own, detections in zip(boxes, items, strict=True):
+        for own, detections in zip(boxes, items):
             counts = np.zeros(classes, int)
             for found in detections:
                 left, top, right, bottom = np.divide(found["box"], [width, height] * 2)

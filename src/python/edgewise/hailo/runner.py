@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -340,7 +342,7 @@ class ClientRunner:
         folder, layers = self._parsed().folder / name, self.get_hn_model().inputs
         shutil.rmtree(folder, ignore_errors=True)
         for count, sample in enumerate(samples_in(data, layers)):
-            for index, (port, values) in enumerate(zip(self._facts["inputs"], sample, strict=True)):
+            for index, (port, values) in enumerate(zip(self._facts["inputs"], sample)):
                 (folder / str(index)).mkdir(parents=True, exist_ok=True)
                 # The script's convention covers only images.
                 own = values if port["layout"] else layers[index].to_source(values)
@@ -367,7 +369,7 @@ class ClientRunner:
             deliver([one for one in diagnostics if one["code"].startswith("config-")])
         manifest = json.loads((bundle / "manifest.json").read_text())
         steps = work.input_steps(len(manifest["inputs"]))
-        for step, port in zip(steps, manifest["inputs"], strict=True):
+        for step, port in zip(steps, manifest["inputs"]):
             if step["mean"]:
                 # It leaves out a normalization that the graph has already.
                 recipe = manifest["preprocessing"].get(port["name"], {})

@@ -1,5 +1,7 @@
 """A runner's files, and how they go into an archive and come back."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -95,7 +97,7 @@ class Workspace:
             temporary.unlink(missing_ok=True)
 
     @classmethod
-    def load(cls, path: Path) -> "Workspace":
+    def load(cls, path: Path) -> Workspace:
         """Of an archive that has been checked. One that `save` did not write gets the defaults."""
         workspace = cls(Settings(net_name=path.stem))
         shutil.copyfile(path, workspace.archive)

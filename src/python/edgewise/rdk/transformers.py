@@ -1,16 +1,18 @@
 """The 36 transformers of docs/preprocessing.md, with the vendor's names and parameters."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 
-Size = int | Sequence[int]
+Size = Union[int, Sequence[int]]
 Samples = TypeVar("Samples", bound=MutableSequence[Any])
 
 

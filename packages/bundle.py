@@ -1,0 +1,86 @@
+"""Gives an unpacked wheel the libraries that it links, and their licences.
+
+auditwheel would leave libstdc++, GLib and others to the system. But a bare system lacks some, and
+conda-forge's libraries need a newer libstdc++ than an old system has.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+SYSTEM = ("ld-linux", "libc.", "libdl.", "libgcc_s.", "libm.", "libpthread.", "librt.")
+MARK = "edgewise"
+
+
+def patchelf(*words: str | Path) -> list[str]:
+    return subprocess.check_output(["patchelf", *words], text=True).split()
+
+
+def needed(file: Path) -> list[str]:
+    return [name for name in patchelf("--print-needed", file) if not name.startswith(SYSTEM)]
+
+
+def closure(files: Iterable[Path], prefix: Path) -> dict[str, Path]:
+    """By soname, the libraries that the files need, directly or not."""
+    found: dict[str, Path] = {}
+    waiting = [name for file in files for name in needed(file)]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            (found[name],) = [*prefix.glob(f"lib/{name}"), *prefix.glob(f"lib/graphviz/{name}")]
+            waiting += needed(found[name])
+    return found
+
+
+def exported(library: Path) -> set[str]:
+    with library.open("rb") as file:
+        symbols = ELFFile(file).get_section_by_name(".dynsym").iter_symbols()
+        return {one.name for one in symbols if one["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS")}
+
+
+def bundle(files: list[Path], prefix: Path, folder: Path, strip: Path) -> list[Path]:
+    """Copies what the files need from `prefix` into `folder`, and gives the originals."""
+    libraries = closure(files, prefix)
+    # A process may hold another libstdc++ or protobuf, as PyTorch's and TensorFlow's do. The loader
+    # merges C++'s unique symbols across libraries, so file names alone would not keep them apart.
+    in_cpp = [own for name, own in libraries.items() if "stdc++" in " ".join([name, *needed(own)])]
+    symbols = sorted({name for library in in_cpp for name in exported(library)})
+    folder.mkdir()
+    renames = folder / "renames"
+    renames.write_text("".join(f"{name} {name}.{MARK}\n" for name in symbols))
+
+    private = {name: name.replace(".so", f"-{MARK}.so", 1) for name in libraries}
+    copies = [Path(shutil.copy(own, folder / private[name])) for name, own in libraries.items()]
+    for file in [*files, *copies]:
+        subprocess.run([strip, "--strip-unneeded", file], check=True)
+        patchelf("--rename-dynamic-symbols", renames, file)
+        swaps = [word for own in needed(file) for word in ("--replace-needed", own, private[own])]
+        soname = ["--set-soname", file.name] if file in copies else []
+        patchelf(*swaps, *soname, file)
+        # Unlike a RUNPATH, an RPATH goes before LD_LIBRARY_PATH.
+        place = os.path.relpath(folder, file.parent)
+        patchelf("--force-rpath", "--set-rpath", f"$ORIGIN/{place}", file)
+    renames.unlink()
+    return list(libraries.values())
+
+
+def copy_licences(prefix: Path, files: Iterable[Path], folder: Path) -> None:
+    """Of the packages in `prefix` that hold the files, each with where its source is."""
+    left = {str(file.resolve().relative_to(prefix)) for file in files}
+    for record in sorted(prefix.glob("conda-meta/*.json")):
+        package = json.loads(record.read_text())
+        if left.isdisjoint(package["files"]):
+            continue
+        left -= set(package["files"])
+        name = f"{package['name']}-{package['version']}"
+        shutil.copytree(Path(package["extracted_package_dir"], "info/licenses"), folder / name)
+        (folder / name / "ORIGIN").write_text(
+            f"{name}, under {package['license']}, is conda-forge's build {package['build']}.\n"
+            "That package holds its recipe, which names the source and has any patches.\n"
+        )
+    if left:
+        raise LookupError(f"no package of {prefix} holds {sorted(left)}")
