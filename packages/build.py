@@ -35,7 +35,8 @@ def tool(machine: str, name: str) -> Path:
 
 def definitions(machine: str, linking: str) -> dict[str, str]:
     flags = {f"CMAKE_{kind}_LINKER_FLAGS": linking for kind in ("EXE", "MODULE", "SHARED")}
-    return {"CMAKE_CXX_COMPILER": str(tool(machine, "g++")), **flags}
+    programs = {"CMAKE_CXX_COMPILER": "g++", "CMAKE_STRIP": "strip"}
+    return flags | {key: str(tool(machine, name)) for key, name in programs.items()}
 
 
 def unpacked_wheel(source: Path, machine: str, defined: dict[str, str], scratch: Path) -> Path:
@@ -53,12 +54,12 @@ def licences_in(tree: Path) -> Path:
     return next(tree.glob("*.dist-info")) / "licenses"
 
 
-def pack(tree: Path, machine: str) -> None:
+def pack(tree: Path, platform: str) -> None:
     """auditwheel gives the tag, if nothing needs a later system."""
     run("wheel", "pack", "-d", tree.parent, tree)
     (wheel,) = tree.parent.glob("*.whl")
-    tag = ("--plat", f"manylinux_2_28_{machine}", "--only-plat")
-    run("auditwheel", "repair", *tag, "--zip-compression-level", "9", "-w", OUTPUT, wheel)
+    flags = ("--plat", platform, "--only-plat", "--zip-compression-level", "9")
+    run("auditwheel", "repair", *flags, "-w", OUTPUT, wheel)
 
 
 def compiled_stb() -> Path:
@@ -66,9 +67,14 @@ def compiled_stb() -> Path:
     folder = ROOT / "build/conda/stb"
     if not (folder / "stb.o").exists():
         shutil.copytree("/usr/include/stb", folder / "stb", dirs_exist_ok=True)
-        only_bmp = ("-DSTB_IMAGE_IMPLEMENTATION", "-DSTBI_ONLY_BMP", "-fvisibility=hidden")
+        only_bmp = (
+            "-DSTB_IMAGE_IMPLEMENTATION",
+            "-DSTBI_ONLY_BMP",
+            f"-ffile-prefix-map={folder}=.",
+        )
         source = ("-xc", folder / "stb/stb_image.h")
-        run(tool("x86_64", "gcc"), "-O2", "-fPIC", *only_bmp, "-c", *source, "-o", folder / "stb.o")
+        flags = ("-O2", "-fPIC", "-fvisibility=hidden", *only_bmp)
+        run(tool("x86_64", "gcc"), *flags, "-c", *source, "-o", folder / "stb.o")
     return folder
 
 
@@ -87,15 +93,20 @@ def toolchain(scratch: Path) -> None:
     copy_licences(LIBRARIES, theirs, licences_in(tree))
     (licences_in(tree) / "stb").mkdir()
     shutil.copy("/usr/share/doc/libstb-dev/copyright", licences_in(tree) / "stb")
-    pack(tree, "x86_64")
+    shutil.copy("/usr/share/common-licenses/GPL-3", licences_in(tree))  # GCC's exception amends it.
+    pack(tree, "manylinux_2_28_x86_64")
 
 
 def board(scratch: Path) -> None:
-    defined = definitions("aarch64", "-static-libstdc++") | {
+    # conda-forge's own specs would have the board search this machine's folders for libraries.
+    specs = ROOT / "build/conda/aarch64.specs"
+    specs.write_bytes(subprocess.check_output([tool("aarch64", "g++"), "-dumpspecs"]))
+    defined = definitions("aarch64", f"-static-libstdc++ -specs={specs}") | {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",
     }
-    pack(unpacked_wheel(ROOT / "src/board", "aarch64", defined, scratch), "aarch64")
+    # For another machine, auditwheel chooses the tag itself.
+    pack(unpacked_wheel(ROOT / "src/board", "aarch64", defined, scratch), "auto")
 
     folder = ROOT / "build/deb-aarch64"
     defined |= {

@@ -6,6 +6,7 @@ conda-forge's libraries need a newer libstdc++ than an old system has.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from elftools.elf.elffile import ELFFile
 
 SYSTEM = ("ld-linux", "libc.", "libdl.", "libgcc_s.", "libm.", "libpthread.", "librt.")
 MARK = "edgewise"
+LICENSED_IN = {"libfreetype6": "freetype"}
 
 
 def patchelf(*words: str | Path) -> list[str]:
@@ -42,6 +44,15 @@ def exported(library: Path) -> set[str]:
         return {one.name for one in symbols if one["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS")}
 
 
+def rename_versions(file: Path) -> None:
+    """auditwheel takes libstdc++'s versions for the system's, whichever file defines them."""
+    file.write_bytes(
+        re.sub(
+            rb"(?<=\0)(GLIBCXX_3\.4|CXXABI_1\.3)", lambda name: name[0].lower(), file.read_bytes()
+        )
+    )
+
+
 def bundle(files: list[Path], prefix: Path, folder: Path, strip: Path) -> list[Path]:
     """Copies what the files need from `prefix` into `folder`, and gives the originals."""
     libraries = closure(files, prefix)
@@ -58,6 +69,7 @@ def bundle(files: list[Path], prefix: Path, folder: Path, strip: Path) -> list[P
     for file in [*files, *copies]:
         subprocess.run([strip, "--strip-unneeded", file], check=True)
         patchelf("--rename-dynamic-symbols", renames, file)
+        rename_versions(file)
         swaps = [word for own in needed(file) for word in ("--replace-needed", own, private[own])]
         soname = ["--set-soname", file.name] if file in copies else []
         patchelf(*swaps, *soname, file)
@@ -71,13 +83,17 @@ def bundle(files: list[Path], prefix: Path, folder: Path, strip: Path) -> list[P
 def copy_licences(prefix: Path, files: Iterable[Path], folder: Path) -> None:
     """Of the packages in `prefix` that hold the files, each with where its source is."""
     left = {str(file.resolve().relative_to(prefix)) for file in files}
-    for record in sorted(prefix.glob("conda-meta/*.json")):
-        package = json.loads(record.read_text())
+    records = (json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json"))
+    packages = {record["name"]: record for record in records}
+    for package in packages.values():
         if left.isdisjoint(package["files"]):
             continue
         left -= set(package["files"])
         name = f"{package['name']}-{package['version']}"
-        shutil.copytree(Path(package["extracted_package_dir"], "info/licenses"), folder / name)
+        holder = packages[LICENSED_IN.get(package["name"], package["name"])]
+        own = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
+        texts = own[0].parent if own else Path(holder["extracted_package_dir"], "info/licenses")
+        shutil.copytree(texts, folder / name)
         (folder / name / "ORIGIN").write_text(
             f"{name}, under {package['license']}, is conda-forge's build {package['build']}.\n"
             "That package holds its recipe, which names the source and has any patches.\n"

@@ -21,7 +21,8 @@ precompile(edgewise_rt_objects)  # With none of ours, so that they get their war
 add_library(edgewise_rt_static STATIC $<TARGET_OBJECTS:edgewise_rt_objects>)
 target_include_directories(edgewise_rt_static PUBLIC "$<BUILD_INTERFACE:${headers}>")
 # A C program's linker does not add the last two by itself.
-target_link_libraries(edgewise_rt_static PUBLIC Threads::Threads ${CMAKE_DL_LIBS} stdc++ m)
+target_link_libraries(edgewise_rt_static PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
+                      "$<INSTALL_INTERFACE:stdc++;m>")
 set_target_properties(edgewise_rt_static PROPERTIES OUTPUT_NAME edgewise_rt EXPORT_NAME runtime_static)
 
 add_library(edgewise_rt_shared SHARED $<TARGET_OBJECTS:edgewise_rt_objects>)
@@ -104,7 +105,7 @@ if(EDGEWISE_RUNTIME_ONLY)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/embedding.cmake)
-embed(diagnostics_page ${PROJECT_SOURCE_DIR}/docs/diagnostics.md)
+embed(explanations commands/explanations.md)
 # vendors/hailo/compile.py becomes `hailo_compile_py`.
 file(GLOB scripts CONFIGURE_DEPENDS formats/*/*.py pipeline/*.py toolchains/*.py vendors/*/*.py)
 foreach(script ${scripts})

@@ -10,8 +10,8 @@
 
 namespace edgewise {
 
-/// A diagnostic's code. Scripts match on it, so a spelling never changes. docs/diagnostics.md is
-/// the one list of them, and a test holds the source against that.
+/// A diagnostic's code. Scripts match on it, so a spelling never changes.
+/// commands/explanations.md is the one list of them, and a test holds the source against that.
 constexpr std::string_view operator""_code(const char* text, size_t size) { return {text, size}; }
 
 enum class Severity { note, warning, error };

@@ -202,7 +202,7 @@ void declare_verify(Verb verb) {
   verb.text("--against", "FILE.har", options.against,
             "Say what a vendor's parser has changed in this file");
   verb.list("--tolerance", Takes::pairs, "STAGE=DB", options.tolerances,
-            "The minimum SNR for a stage's comparison");
+            "The minimum SQNR for a stage's comparison");
   verb.threads(options.threads);
 }
 

@@ -1,6 +1,6 @@
 #include "commands/explain.h"
 
-#include <embedded/diagnostics_page.h>
+#include <embedded/explanations.h>
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 std::vector<Explanation> all_explanations() {
   std::vector<Explanation> entries;
   bool inside = false;
-  for (const std::string_view line : split(embedded::diagnostics_page, '\n')) {
+  for (const std::string_view line : split(embedded::explanations, '\n')) {
     if (line.starts_with('#')) {
       inside = line.starts_with("### ");
       if (inside) entries.push_back({std::string(line.substr(4)), {}});

@@ -21,7 +21,7 @@ struct ExplainResult {
   std::vector<Explanation> entries;
 };
 
-/// From docs/diagnostics.md, which is built into the program. Throws an Error for an unknown code.
+/// From explanations.md, which is built into the program. Throws an Error for an unknown code.
 ExplainResult explain_code(const ExplainOptions& options, Reporter& reporter);
 
 }  // namespace edgewise

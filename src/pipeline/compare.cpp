@@ -22,7 +22,7 @@ bool check_differences(std::span<const OutputError> errors, const Model& model,
     reporter.warn(
         "rewrite-mismatch"_code,
         cat("the output `", error.output, "` ",
-            error.snr_db ? cat("has an SNR of only ", fixed_text(*error.snr_db, 1), " dB")
+            error.snr_db ? cat("has an SQNR of only ", fixed_text(*error.snr_db, 1), " dB")
                          : "differs in shape",
             " against the run by ", error.reference),
         selects ? "rows with nearly equal scores may have swapped; give a real sample with --input"

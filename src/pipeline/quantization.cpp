@@ -11,7 +11,7 @@ namespace {
 
 void check_rewrites(double snr_db, const Description& description, Reporter& reporter) {
   if (snr_db >= tolerance::other_runtime) return;
-  const std::string cause = cat("the rewritten float model's SNR against the source is only ",
+  const std::string cause = cat("the rewritten float model's SQNR against the source is only ",
                                 fixed_text(snr_db, 1), " dB");
   const char* help =
       "compare `run --stage source` with `--stage optimized`, and report it as a bug";

@@ -26,7 +26,9 @@ def on_arm(system, *words, **variables):
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("board")
     (wheel,) = ROOT.glob("build/packages/edgewise_rt-*.whl")
-    fitting = ("--platform", "manylinux_2_28_aarch64", "--python-version", "3.7", "--no-deps")
+    platform = wheel.stem.split("-")[-1].split(".")[-1]
+    assert int(platform.split("_")[2]) <= 28
+    fitting = ("--platform", platform, "--python-version", "3.7", "--no-deps")
     call(sys.executable, "-m", "pip", "install", *fitting, "--target", folder / "wheel", wheel)
     (package,) = ROOT.glob("build/packages/libedgewise-rt_*_arm64.deb")
     call("dpkg-deb", "--extract", package, folder / "deb")
@@ -38,10 +40,17 @@ def video(tmp_path_factory):
     return scene_video(tmp_path_factory.mktemp("video") / "a.mp4", 2)
 
 
+def test_no_file_searches_the_builders_folders(installed):
+    files = [*installed.glob("**/bin/edgewise-rt"), *installed.glob("**/libedgewise_rt.so.1")]
+    assert len(files) == 4
+    for file in files:
+        assert "PATH" not in call("readelf", "--dynamic", file)
+
+
 @pytest.mark.parametrize("prefix", ["wheel", "deb/usr"])
 def test_the_program_runs_on_glibc_2_28(installed, demo, video, prefix):
     words = (installed / prefix / "bin/edgewise-rt", "run", demo / "model.ewm", video, "--jsonl")
-    libgcc = str(GLIBC_2_28.parent / "lib")
+    (libgcc,) = map(str, ROOT.glob("build/conda/tools/lib/gcc/aarch64-*/*"))
     found = lines_in(on_arm(GLIBC_2_28, *words, LD_LIBRARY_PATH=libgcc).encode())
     expected, _ = run_lines(demo / "model.ewm", video)
     assert [one["detections"] for one in found] == [one["detections"] for one in expected]

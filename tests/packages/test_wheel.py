@@ -75,18 +75,22 @@ def test_the_python_package_works(system):
     system("python", "-c", "import edgewise.hailo, edgewise.rdk")
 
 
-@pytest.mark.parametrize("order", ["onnxruntime, onnx, edgewise", "edgewise, onnx, onnxruntime"])
-def test_it_lives_beside_another_protobuf_and_libstdcxx(wheel, tmp_path, order):
+PEERS = "onnx.checker.check_model(model); onnxruntime.InferenceSession(model)"
+OPENINGS = {
+    "after": f"import onnxruntime, onnx, edgewise; {PEERS}",
+    "before": f"import edgewise, onnx, onnxruntime; {PEERS}",
+    "global": "ctypes.CDLL('libonnx_proto.so', os.RTLD_GLOBAL); import edgewise",
+}
+
+
+@pytest.mark.parametrize("opening", OPENINGS)
+def test_it_lives_beside_another_protobuf_and_libstdcxx(wheel, tmp_path, opening):
     call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, wheel)
     script = f"""
 import ctypes, os
-for name in ("libstdc++.so.6", "libonnx_proto.so"):
-    ctypes.CDLL(name, os.RTLD_GLOBAL)
-import {order}
-assert edgewise.__file__.startswith(os.getcwd())
 model = "{DEMO / "shapes.onnx"}"
-onnx.checker.check_model(model)
-onnxruntime.InferenceSession(model)
+{OPENINGS[opening]}
+assert edgewise.__file__.startswith(os.getcwd())
 print(edgewise.inspect(model)["detector"]["classes"])
 try:
     edgewise.Model("missing.ewm")
