@@ -40,14 +40,15 @@ static void watch(uint64_t plugin, void* translated) {
   if (block == NULL) abort();
   *block = (Block){blocks, 0, size};
   for (size_t i = 0; i < size; ++i) {
-    block->code[i] = *(const uint32_t*)qemu_plugin_insn_data(qemu_plugin_tb_get_insn(translated, i));
+    block->code[i] =
+        *(const uint32_t*)qemu_plugin_insn_data(qemu_plugin_tb_get_insn(translated, i));
   }
   blocks = block;
   qemu_plugin_register_vcpu_tb_exec_cb(translated, count, 0, block);
 }
 
-static void report(uint64_t plugin, unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c,
-                   uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
+static void report(uint64_t plugin, unsigned cpu, int64_t number, uint64_t a, uint64_t b,
+                   uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
   (void)plugin, (void)cpu, (void)a, (void)b, (void)c, (void)d, (void)e, (void)f, (void)g, (void)h;
   enum { getppid_call = 173 };
   if (number != getppid_call) return;

@@ -4,38 +4,31 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from speed_report import label, on_threads
-from speed_results import OURS, Result
+from speed_report import on_threads
+from speed_results import Result
+
+TICKS = (0.7, 1, 1.5, 2, 3, 4, 6)
+MARKERS = "osD^v<>P"
 
 
 def plot(
     results: Sequence[Result], peers: Sequence[str], threads: Sequence[int], title: str, path: Path
 ) -> None:
-    """Bars are relative to the fastest of each model, since the models differ a hundredfold."""
-    names = [OURS, *peers]
-    height = 1.6 + 0.16 * (len(names) + 1) * len(results)
-    figure = Figure((2 + 4.5 * len(threads), height), layout="constrained")
-    panels = figure.subplots(1, len(threads), sharey=True, squeeze=False)[0]
-    step = 1 / (len(names) + 1)
+    """Ratios, since the models' times differ a thousandfold."""
+    rows = sorted(results, key=lambda one: (one.convolutional, one.speedup(peers, threads[0]) or 0))
+    figure = Figure((2 + 4 * len(threads), 1.6 + 0.2 * len(rows)), layout="constrained")
+    panels = figure.subplots(1, len(threads), sharex=True, sharey=True, squeeze=False)[0]
     for panel, count in zip(panels, threads, strict=True):
-        for row, result in enumerate(results):
-            best_ms = result.entries[result.fastest(names, count) or OURS].ms(count)
-            for index, name in enumerate(names):
-                place = row + step * (index - (len(names) - 1) / 2)
-                entry = result.entries.get(name)
-                length, text = 0.0, f"{name}: not run"
-                if entry and entry.right:
-                    length, text = best_ms / entry.ms(count), f"{entry.ms(count):.1f} ms"
-                elif entry:
-                    text = f"{name}: wrong answers in {entry.ms(count):.1f} ms"
-                panel.barh(place, length, step * 0.9, color=f"C{index}")
-                panel.text(length + 0.01, place, text, va="center", fontsize=7)
-        panel.set(title=on_threads(count), xlim=(0, 1.15), ylim=(len(results) - 0.5, -0.5))
-        panel.set_xlabel("int8 speed as a share of the fastest (longer is better)")
-        panel.set_yticks(range(len(results)), [label(r).replace(" (", "\n(") for r in results])
-        panel.spines[["top", "right"]].set_visible(False)
-    keys = [Patch(color=f"C{index}", label=name) for index, name in enumerate(names)]
-    figure.legend(handles=keys, loc="outside lower center", ncols=3 * len(threads), frameon=False)
-    figure.suptitle(title)
-    figure.savefig(path, dpi=110)
+        for index, name in enumerate(peers):
+            ratios = [row.speedup([name], count) or float("nan") for row in rows]
+            panel.plot(ratios, range(len(rows)), MARKERS[index], markersize=4, label=name)
+        panel.axvline(1, color="black", linewidth=1)
+        panel.set(title=on_threads(count), xscale="log", xlabel="its time over Edgewise's in int8")
+        panel.set_xticks(TICKS, map(str, TICKS))
+        panel.set_yticks(range(len(rows)), [row.model + " †" * row.held_out for row in rows])
+        panel.minorticks_off()
+        panel.grid(linewidth=0.3)
+    keys = panels[0].get_legend_handles_labels()
+    figure.legend(*keys, loc="outside lower center", ncols=4, frameon=False)
+    figure.suptitle(f"{title} († held out of tuning)")
+    figure.savefig(path, dpi=90)

@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("only", nargs="?", choices=["toolchain", "board"])
     only = parser.parse_args().only
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
-    os.environ["PATH"] += f":{TOOLS}/bin"
+    os.environ["PATH"] = f"{TOOLS}/bin:{os.environ['PATH']}"
     for build in (toolchain, board):
         if only in (None, build.__name__):
             with tempfile.TemporaryDirectory() as scratch:

@@ -94,6 +94,9 @@ def copy_licences(prefix: Path, files: Iterable[Path], folder: Path) -> None:
         own = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
         texts = own[0].parent if own else Path(holder["extracted_package_dir"], "info/licenses")
         shutil.copytree(texts, folder / name)
+        for file in package["files"]:  # PCRE2's COPYING only points to such a file.
+            if re.match(r"share/doc/[^/]+/LICEN[CS]E", file):
+                shutil.copy(prefix / file, folder / name)
         (folder / name / "ORIGIN").write_text(
             f"{name}, under {package['license']}, is conda-forge's build {package['build']}.\n"
             "That package holds its recipe, which names the source and has any patches.\n"

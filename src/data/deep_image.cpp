@@ -31,8 +31,9 @@ Tensor deep_input(const Tensor& image, const Port& input) {
                                                 : transform::resize_opencv(image, size);
   const auto value_at = [&](int64_t pixel, int64_t channel) {
     const float* rgb = scaled.view().as<float>() + 3 * pixel;
-    if (preprocessing.color == Color::gray)
+    if (preprocessing.color == Color::gray) {
       return std::inner_product(rgb, rgb + 3, luma_weights.begin(), 0.0F);
+    }
     return rgb[preprocessing.color == Color::bgr ? 2 - channel : channel];
   };
   const auto [channels, height, width] = input.image_size();

@@ -6,8 +6,9 @@ namespace {
 std::string label_of(const runtime::Launch& launch) {
   std::vector<std::string> labels;
   for (const Node* node : launch.nodes()) {
-    if (node->as<Gain>() == nullptr || node == launch.node)
+    if (node->as<Gain>() == nullptr || node == launch.node) {
       labels.push_back(operator_label(node->op));
+    }
   }
   return join(labels, "+");
 }

@@ -14,4 +14,7 @@ program = os.path.join(os.path.dirname(package.origin), "edgewise")  # noqa: PTH
 # Python ignores these, and the program would inherit that.
 for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
     signal.signal(ignored, signal.SIG_DFL)
-os.execv(program, [program, *sys.argv[1:]])
+try:
+    os.execv(program, [program, *sys.argv[1:]])
+except OSError as error:
+    sys.exit(f"edgewise: cannot run {program}: {error.strerror}; check PYTHONPATH, or reinstall")

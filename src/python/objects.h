@@ -5,6 +5,7 @@
 // ship.
 
 #include <Python.h>
+#include <unistd.h>
 
 #include <memory>
 #include <optional>
@@ -51,6 +52,17 @@ class Object {
   PyObject* pointer_;
 };
 
+/// At exit, Python before 3.14 unwinds a daemon thread that asks for the lock. Our destructors need
+/// that lock, so the thread waits here for the end, as in later versions.
+template <class Take>
+auto take_lock(Take take) {
+  try {
+    return take();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 /// Holds the interpreter's lock, on any thread.
 class Locked {
  public:
@@ -60,14 +72,14 @@ class Locked {
   ~Locked() { PyGILState_Release(state_); }
 
  private:
-  PyGILState_STATE state_ = PyGILState_Ensure();
+  PyGILState_STATE state_ = take_lock(PyGILState_Ensure);
 };
 
 /// Lets other threads run Python meanwhile.
 template <class Work>
 auto unlocked(Work work) {
-  const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> state(PyEval_SaveThread(),
-                                                                       PyEval_RestoreThread);
+  const auto restore = [](PyThreadState* own) { take_lock([=] { PyEval_RestoreThread(own); }); };
+  const std::unique_ptr<PyThreadState, decltype(restore)> state(PyEval_SaveThread(), restore);
   return work();
 }
 
@@ -104,6 +116,7 @@ T from_python(PyObject* given) {
   } else if constexpr (is_a<T, std::vector>) {
     const Object items(PySequence_Tuple(given));
     T values;
+    values.reserve(PyTuple_Size(items.get()));
     for (Py_ssize_t i = 0; i < PyTuple_Size(items.get()); ++i) {
       values.push_back(from_python<typename T::value_type>(PyTuple_GetItem(items.get(), i)));
     }

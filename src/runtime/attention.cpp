@@ -27,8 +27,9 @@ std::vector<Launch*> attention_up_to(std::span<Launch> launches, const Graph& gr
                                      const Dataflow& flow) {
   constexpr size_t farthest = 16;
   Launch& last = launches.back();
-  if (last.node == nullptr || last.node->as<MatMul>() == nullptr || !goes_by_rows(last, graph))
+  if (last.node == nullptr || last.node->as<MatMul>() == nullptr || !goes_by_rows(last, graph)) {
     return {};
+  }
   std::vector<Launch*> members{&last};
   std::vector<const Node*> nodes = last.nodes();
   for (size_t back = 2; back <= std::min(farthest, launches.size()); ++back) {

@@ -187,6 +187,23 @@ def test_a_model_gives_the_tensors_at_its_cut(tmp_path):
         )
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_python_exits_cleanly_while_daemon_threads_run(demo, threads, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
+    script = f"""
+import edgewise, threading, time
+model = edgewise.Model("{demo / "model.ewm"}", threads={threads})
+def watch():
+    while True:
+        model.predict("{SCENE}")
+for _ in range(2):
+    threading.Thread(target=watch, daemon=True).start()
+time.sleep(0.2)
+print("done")
+"""
+    assert call(sys.executable, "-c", script) == "done\n"
+
+
 def test_threads_share_a_model_and_run_at_once(tmp_path):
     """Each run waits, inside the runtime, for the other to get there."""
     meeting = threading.Barrier(2, timeout=60)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -105,6 +106,7 @@ def test_it_is_small_and_has_the_licences(wheel):
     assert wheel.stat().st_size <= 30_000_000
     with zipfile.ZipFile(wheel) as files:
         origins = [files.read(name).decode() for name in files.namelist() if "/ORIGIN" in name]
+        assert any(re.search("licenses/pcre2.*/LICENCE", name) for name in files.namelist())
         assert not any(str(ROOT).encode() in files.read(name) for name in files.namelist())
     for name in ("graphviz", "libarchive", "libprotobuf", "libsndfile", "libstdcxx"):
         assert any(text.startswith(name) for text in origins)

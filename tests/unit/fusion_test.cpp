@@ -114,8 +114,9 @@ TEST(Fusion, ABendAndItsGainKeepTheirBits) {
     g.graph.outputs = {result};
     ASSERT_TRUE(runtime_equals_emulator(g.graph, g.feeds)) << "seed " << seed;
     const Engine engine(compile(g.graph));
-    for (const Launch& launch : engine.launches())
+    for (const Launch& launch : engine.launches()) {
       fused += launch.fused.size() > 1 && launch.fused[1].node->as<Gain>() != nullptr;
+    }
   }
   EXPECT_EQ(fused, 120);
 }

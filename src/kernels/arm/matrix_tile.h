@@ -35,9 +35,12 @@ template <int Rows, int Vectors>
       const Ints pairs[]{__builtin_shufflevector(first, second, 0, 4, 1, 5),
                          __builtin_shufflevector(first, second, 2, 6, 3, 7)};
       unrolled<Rows>([&](int i) {
+        Ints& sum = sums[i / 2][2 * v + i % 2];  // Clang captures nothing for an `asm`.
+        const Ints left = x[i / 2];
+        const Ints right = pairs[i % 2];
         asm(".arch armv8.2-a+i8mm\nsmmla %0.4s, %1.16b, %2.16b"
-            : "+w"(sums[i / 2][2 * v + i % 2])
-            : "w"(x[i / 2]), "w"(pairs[i % 2]));
+            : "+w"(sum)
+            : "w"(left), "w"(right));
       });
     });
     weights += words * Vectors * sizeof(Ints);

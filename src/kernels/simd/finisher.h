@@ -38,8 +38,9 @@ class Finisher {
     });
     const PostOp* ops = store.ops;
     has_table_ = store.op_count > 0 && ops[0].kind == Kind::table;
-    if (has_table_)
+    if (has_table_) {
       table_ = typename Isa::Table(reinterpret_cast<const uint8_t*>(store.operands[0]));
+    }
     if (store.op_count > 1 && ops[0].kind == Kind::function && ops[1].kind == Kind::gain &&
         !store.encoding.quantized && !ops[0].result.quantized) {
       bend_ = formulas::bend_in(ops[0].function);

@@ -70,8 +70,9 @@ class PixelStretch {
       const Reals<Isa> across = row.across != nullptr
                                     ? load_four<Isa>(row.across + first, index, length - index)
                                     : Reals<Isa>{};
-      for (int c = 0; c < 3; ++c)
+      for (int c = 0; c < 3; ++c) {
         parts_[c][index / four] = whole(gathered_[c].blended(index, across, row.down));
+      }
     }
   }
 

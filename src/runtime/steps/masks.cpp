@@ -74,8 +74,9 @@ std::unique_ptr<Step> make_mask_step(const Site& site) {
     if (both_are(DType::float32, 0)) return std::make_unique<CompareStep<float>>(op->comparison);
     if (both_are(DType::boolean, 0)) return std::make_unique<CompareStep<uint8_t>>(op->comparison);
   }
-  if (site.node.as<Select>() && is_whole(0) && both_are(DType::float32, 1))
+  if (site.node.as<Select>() && is_whole(0) && both_are(DType::float32, 1)) {
     return std::make_unique<SelectStep>();
+  }
   return nullptr;
 }
 
