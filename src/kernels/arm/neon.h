@@ -25,7 +25,7 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
     constexpr uint8_t none = 0x80;
     const Bytes spread{0, none, none, none, 1, none, none, none,
                        2, none, none, none, 3, none, none, none};
-    return Ints(vqtbl1q_u8(uint8x16_t(Ints{simd::load<int32_t>(from)}), uint8x16_t(spread)));
+    return Ints(vqtbl1q_u8(uint8x16_t(Ints{} + simd::load<int32_t>(from)), uint8x16_t(spread)));
   }
   static uint8x16_t pick(const void* bytes, const void* indices) {
     return vqtbl1q_u8(simd::load<uint8x16_t>(bytes), simd::load<uint8x16_t>(indices));
@@ -109,8 +109,9 @@ struct Neon : simd::ThroughMemory<NeonBytes> {
 
     /// The pairs' first members, then their second ones. All rows of a tile share the weights'.
     static int16x8_t unzipped(Ints pairs) {
-      const auto x = Shorts(pairs);
-      return int16x8_t(__builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7));
+      // For a shuffle, GCC would look up in two registers, and copy into both.
+      const uint8x16_t order{0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+      return int16x8_t(vqtbl1q_u8(uint8x16_t(pairs), order));
     }
     static Ints multiply_add(Ints sum, Ints x, Ints w) {
       const int32x4_t half =
