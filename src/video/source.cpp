@@ -98,7 +98,7 @@ std::vector<std::string> input_words(const std::string& word, const SourceHints&
   }
   if (isatty(STDIN_FILENO) != 0) {
     throw Error("usage"_code, "`-` means a video on standard input, and that is a terminal",
-                "pipe one in, as in `rpicam-vid -t 0 -o - | edgewise run MODEL -`");
+                "pipe one in, as in `cat street.h264 | edgewise run MODEL -`");
   }
   if (const std::optional<Camera>& raw = hints.raw) {
     append(words, std::vector<std::string>{"-f", "rawvideo", "-pixel_format",
@@ -225,6 +225,8 @@ void VideoSource::note(std::string_view line) {
     replace_all(complaint_, word_, name_);
     if (is_remote_ && !is_camera(word_)) replace_all(complaint_, login_in(word_), "");
     complaint_at_ = count_ + std::ssize(stamps_);
+    // From version 7 on, the demuxer says so many frames ahead.
+    is_cut_off_ = is_cut_off_ || has("File ended prematurely") || has(": partial file");
     if (damage_.empty() && complaint_at_ > 0) damage_ = complaint_;
   }
   if (count_ > 0) return;
@@ -316,8 +318,8 @@ void VideoSource::finish() {
   read_log();
   // It ends in peace where a file is cut off, but complains just before. Decoders hold some frames.
   constexpr int64_t held_frames = 16;
-  const bool is_cut_off = !complaint_.empty() && complaint_at_ + held_frames >= count_;
-  if (is_cut_off || !ending->empty()) fail(complaint_.empty() ? "ffmpeg " + *ending : complaint_);
+  is_cut_off_ = is_cut_off_ || (!complaint_.empty() && complaint_at_ + held_frames >= count_);
+  if (is_cut_off_ || !ending->empty()) fail(complaint_.empty() ? "ffmpeg " + *ending : complaint_);
   if (count_ == 0) fail("it has no frames");
   if (never_ends_ && !seconds_) fail("the other side has closed it");
 }

@@ -87,6 +87,7 @@ class VideoSource {
   std::string damage_;
   std::string complaint_;  ///< The last, and the number of the frame that followed it.
   int64_t complaint_at_ = 0;
+  bool is_cut_off_ = false;
 };
 
 }  // namespace edgewise

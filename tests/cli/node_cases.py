@@ -26,6 +26,7 @@ TOLERANCES: dict[int, float] = {TensorProto.FLOAT16: 4e-3, TensorProto.BFLOAT16:
 # By pattern of the case's name.
 LEFT_OUT = {
     r"packaged/.*(to_BFLOAT16|BFLOAT16_to)": "its bfloat16 is stored as uint16",
+    r"packaged/test_qlinearmatmul_.D_int8": "its expected values wrap, where later ones saturate",
     r"log1p_near_negative_one_float64": "its input is -1 once it is rounded to float32",
     r"training": "training mode; Edgewise warns and does inference",
     r"resize_downsample_scales_\w+_align_corners|large_count_include_pad_is_1_ceil_mode_is_True"

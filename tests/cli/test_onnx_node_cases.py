@@ -8,6 +8,7 @@ import edgewise as ew
 import node_cases
 import numpy as np
 import pytest
+from native import call
 from test_export_onnx import OPSETS, checked, run
 from test_microsoft_operators import OPERATORS
 
@@ -38,6 +39,8 @@ def test_the_operators_without_cases_are_those_that_meet_onnx_runtime_instead(re
 
 def test_the_operator_page_is_current(results):
     """This also shows any case that begins to be refused."""
+    if not call("dpkg-query", "-Wf", "${Version}", "libonnx-testdata").startswith("1.12."):
+        pytest.skip("the page counts the cases of another libonnx-testdata")
     assert node_cases.PAGE.read_text() == node_cases.page(results), "run tests/cli/node_cases.py"
 
 

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from graphs import Graph
 from harness import DEMO, DEMO_RECIPE, PROGRAM, codes, edgewise, execute, refusal
+from native import call
 from stand_ins import assert_same_results
 from videos import ffmpeg, lines_in, probed, run_lines, scene_video
 
@@ -57,7 +58,8 @@ def served(send):
 def test_each_frame_gets_what_opencvs_picture_of_it_does(tmp_path, ending):
     # In float, lest a rounding turn the two decoders' small differences into another box.
     edgewise("compile", DEMO / "shapes.onnx", *DEMO_RECIPE, "-o", model := tmp_path / "a.ewm")
-    video = scene_video(tmp_path / f"a.{ending.lower()}", 6, "-q:v", 2, filters="scroll=h=0.004")
+    flags = ("-q:v", 2, "-color_range", "tv")  # OpenCV ignores a stated range.
+    video = scene_video(tmp_path / f"a.{ending.lower()}", 6, *flags, filters="scroll=h=0.004")
     video = video.rename(tmp_path / f"-i 100%d it's: a.{ending}")
     lines, messages = run_lines(model, video)
     assert [(one["frame"], one["time"]) for one in lines] == [(i, i / 25) for i in range(6)]
@@ -102,7 +104,10 @@ def test_colours_are_read_as_the_file_states_and_written_so(
 def test_times_are_the_files_own_and_a_phones_turn_is_undone(model, tmp_path):
     uneven = ("-vsync", "vfr")
     video = scene_video(tmp_path / "a.mp4", 4, *uneven, filters="transpose=1,setpts=N*N/25/TB")
-    ffmpeg("-i", video, "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "b.mp4")
+    turned = ("-i", video, "-metadata:s:v", "rotate=90")
+    if "-display_rotation" in call("ffmpeg", "-h", "long"):  # It has replaced that key.
+        turned = ("-display_rotation", 90, "-i", video)
+    ffmpeg(*turned, "-c", "copy", tmp_path / "b.mp4")
     lines, _ = run_lines(model, tmp_path / "b.mp4")
     assert [line["time"] for line in lines] == [0, 0.04, 0.16, 0.36]
     assert_same_results(lines[0], edgewise("run", model, SCENE)["results"][0], score=0.1, iou=0.9)
