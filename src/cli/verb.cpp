@@ -79,11 +79,11 @@ CLI::Option* Verb::list(const std::string& name, Takes takes, const char* value_
     append(target, values);
     return true;
   };
-  const bool positional = !name.starts_with('-');
-  return declare(app_.add_option(name, add, help), takes)
-      ->type_name(value_name)
-      ->expected(1, -1)
-      ->allow_extra_args(positional);
+  CLI::Option* option = declare(app_.add_option(name, add, help), takes);
+  if (!name.starts_with('-'))
+    return option->type_name(value_name)->expected(1, -1)->allow_extra_args();
+  // If it expected several values, CLI11 would take brackets apart in some releases.
+  return option->type_name(cat(value_name, " ..."))->take_all();
 }
 
 void Verb::number(const std::string& name, std::optional<float>& target, float low, float high,

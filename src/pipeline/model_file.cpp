@@ -401,7 +401,7 @@ Graph ModelFile::source_graph() const {
 }
 
 Graph ModelFile::compiled(Graph graph) const {
-  return compile(winograd_ ? with_winograd(graph) : std::move(graph));
+  return winograd_ ? compile(with_winograd(std::move(graph))) : compile(graph);
 }
 
 Model ModelFile::release(Stage stage) {

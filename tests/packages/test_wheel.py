@@ -102,6 +102,13 @@ except edgewise.Error as error:
     assert call(sys.executable, "-c", script, cwd=tmp_path) == f"{classes}\nfile-missing\n"
 
 
+def test_its_libraries_read_flags_and_files_as_the_systems_do(wheel, tmp_path):
+    call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, wheel)
+    tests = [ROOT / f"tests/cli/test_{name}.py" for name in ("bad_input", "decoders", "pictures")]
+    environment = os.environ | {"EDGEWISE_PROGRAM": str(tmp_path / "edgewise/edgewise")}
+    call(sys.executable, "-m", "pytest", "-m", "not corpus", *tests, env=environment)
+
+
 def test_it_is_small_and_has_the_licences(wheel):
     assert wheel.stat().st_size <= 30_000_000
     with zipfile.ZipFile(wheel) as files:

@@ -18,9 +18,10 @@ using Owned = std::unique_ptr<T, std::integral_constant<decltype(Destroy), Destr
 class Fonts {
  public:
   Fonts() {
-    // Unlike FcInit, this is silent on a machine that has no configuration.
+    // Loading would complain on a machine that has no configuration.
+    const Owned<FcChar8, FcStrFree> file(FcConfigGetFilename(config_.get(), nullptr));
     FT_Library library = nullptr;
-    if (FcConfigParseAndLoad(config_.get(), nullptr, FcFalse) == FcFalse ||
+    if (!file || FcConfigParseAndLoad(config_.get(), nullptr, FcFalse) == FcFalse ||
         FcConfigBuildFonts(config_.get()) == FcFalse || FT_Init_FreeType(&library) != 0) {
       return;
     }
