@@ -80,8 +80,9 @@ CLI::Option* Verb::list(const std::string& name, Takes takes, const char* value_
     return true;
   };
   CLI::Option* option = declare(app_.add_option(name, add, help), takes);
-  if (!name.starts_with('-'))
+  if (!name.starts_with('-')) {
     return option->type_name(value_name)->expected(1, -1)->allow_extra_args();
+  }
   // If it expected several values, CLI11 would take brackets apart in some releases.
   return option->type_name(cat(value_name, " ..."))->take_all();
 }
