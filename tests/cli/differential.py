@@ -100,7 +100,8 @@ def check_quantized(path, feeds, expected, seed):
     target = "cpu" if seed % 2 else TARGETS[seed // 2 % len(TARGETS)]
     flags = {"effort": ("fast", "default", "default")[seed % 3], "target": target, "threads": 1}
     archive = folder / "int8.ewa"
-    ew.optimize(path, archive, calib=calib, **flags)
+    # The statistics of a random BatchNorm are not those of the samples.
+    ew.optimize(path, archive, calib=calib, trust_samples=True, **flags)
     ew.compile(archive, folder / "int8.ewm")
     assert_agree(
         f"equalized with {flags}", ew.Model(archive, stage="optimized").run(feeds), expected, 60
