@@ -59,6 +59,13 @@ std::vector<std::string> reversed_words(const Grammar& grammar,
   return {words.rbegin(), words.rend()};
 }
 
+/// Later releases of CLI11 would wrap the examples, and drop their indentation.
+void keep_footers(auto& formatter) {
+  if constexpr (requires { formatter.enable_footer_formatting(false); }) {
+    formatter.enable_footer_formatting(false);
+  }
+}
+
 /// Reads the words. Gives the cause if that fails.
 std::optional<std::string> parse(Grammar& grammar, std::span<const std::string> arguments) try {
   grammar.app.parse(reversed_words(grammar, arguments));
@@ -82,6 +89,7 @@ std::optional<std::string> parse(Grammar& grammar, std::span<const std::string> 
 Command parse_arguments(const Invocation& invocation, Supervisor& supervisor, Reporter& reporter) {
   CLI::App app("Edgewise gets a trained ONNX or TFLite model onto an edge device.", "edgewise");
   app.set_version_flag("--version", std::string(program_version()));
+  keep_footers(*app.get_formatter());
   app.footer(
       "Example:\n  edgewise convert yolov8n.onnx --calib images/ -o out\n  edgewise run "
       "out/model.ewm street.jpg -o result");

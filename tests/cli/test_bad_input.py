@@ -1,7 +1,6 @@
 """Bad input gets one clear message and status 2, and harms no existing output."""
 
 import json
-import re
 import shutil
 import zipfile
 
@@ -160,5 +159,5 @@ def test_without_json_an_error_is_plain_text_on_standard_error():
 def test_help_has_an_example(verb):
     process = execute(verb, "--help")
     assert process.returncode == 0
-    assert re.search(f"Example:\n *edgewise {verb} ", process.stdout)
+    assert f"Example:\n  edgewise {verb} " in process.stdout
     assert "--json" in process.stdout
