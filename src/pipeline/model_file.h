@@ -65,11 +65,12 @@ class ModelFile {
     return last_stage() == Stage::quantized ? Stage::compiled : last_stage();
   }
 
+  /// A graph of its last stage, for the CPU runtime.
+  Graph compiled(Graph graph) const;
+
   /// The flags, with what an archive's choices add to them.
   const TargetFlags& device() const { return device_; }
   /// Whether its stages were made for that target and placement.
-  /// A graph of its last stage, for the CPU runtime.
-  Graph compiled(Graph graph) const;
   bool is_made_for_device() const { return is_made_for_device_; }
   Choices& choices() { return choices_; }
   const Choices& choices() const { return choices_; }

@@ -53,12 +53,8 @@ class _Tensor(ctypes.Structure):
     )
 
 
-# A wheel has the library here, and its program's folder need not be on the PATH.
+# A wheel has the library here.
 _CARRIED = pathlib.Path(__file__).with_name("libedgewise_rt.so.1")
-_PROGRAM = (
-    shutil.which("edgewise-rt", path=sysconfig.get_path("scripts")) if _CARRIED.exists() else None
-)
-
 _library = ctypes.CDLL(str(_CARRIED) if _CARRIED.exists() else _CARRIED.name)
 _library.ew_last_error.restype = POINTER(c_char_p * 3)
 _library.ew_result_map.restype = POINTER(_Tensor)
@@ -176,7 +172,9 @@ def run(model: Path, source: Path, **options: Any) -> Generator[Answer, None, No
 
 def _call(verb: str, model: Path, flags: dict[str, Any]) -> Answer:
     words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-    command = [_PROGRAM or "edgewise-rt", verb, "--json", *words, "--", os.fspath(model)]
+    # A wheel's program need not be on the PATH.
+    carried = _CARRIED.exists() and shutil.which("edgewise-rt", path=sysconfig.get_path("scripts"))
+    command = [carried or "edgewise-rt", verb, "--json", *words, "--", os.fspath(model)]
     answer: Answer = json.loads(subprocess.run(command, capture_output=True).stdout)
     for one in answer["diagnostics"]:
         if one["severity"] == "error":
